@@ -1,0 +1,3 @@
+module github.com/muster/muster
+
+go 1.26

@@ -1,0 +1,219 @@
+package value
+
+import (
+	"iter"
+	"maps"
+	"math"
+	"math/big"
+	"slices"
+
+	"github.com/muster/muster/internal/diag"
+)
+
+// Dict is Python's dict: it keeps its keys in the order in which they arrived. The zero Dict is empty, and a nil one
+// can be read.
+type Dict struct {
+	entries []Entry
+	names   map[string]int // the string keys, once there are too many to scan
+	others  map[any]int    // all other keys, by hashKey
+	// Pos is where the mapping starts, if it was read from a file.
+	Pos diag.Pos
+}
+
+// Entry is a key with its value.
+type Entry struct {
+	Key, Value any
+	Where      *Span // nil unless read from a file
+}
+
+// Span is where an entry was written.
+type Span struct{ Key, Value diag.Pos }
+
+// scanLimit is the size up to which comparing every key beats hashing one.
+const scanLimit = 8
+
+// DictOf makes a dict from alternating keys and values, converting each as [Of] does.
+func DictOf(pairs ...any) *Dict {
+	d := &Dict{entries: make([]Entry, 0, len(pairs)/2)}
+	for pair := range slices.Chunk(pairs, 2) {
+		d.Put(Entry{Key: Of(pair[0]), Value: Of(pair[1])})
+	}
+	return d
+}
+
+// Entries returns the entries in order. The caller must not change them.
+func (d *Dict) Entries() []Entry {
+	if d == nil {
+		return nil
+	}
+	return d.entries
+}
+
+// Len returns the number of entries.
+func (d *Dict) Len() int { return len(d.Entries()) }
+
+// All yields each entry in order, with its key as [Str] prints it.
+func (d *Dict) All() iter.Seq2[string, any] {
+	return func(yield func(string, any) bool) {
+		for _, e := range d.Entries() {
+			if !yield(Str(e.Key), e.Value) {
+				return
+			}
+		}
+	}
+}
+
+// Names returns the keys in order, each as [Str] prints it.
+func (d *Dict) Names() []string {
+	names := make([]string, d.Len())
+	for i, e := range d.Entries() {
+		names[i] = Str(e.Key)
+	}
+	return names
+}
+
+// Get returns the value under a string key.
+func (d *Dict) Get(name string) (any, bool) { return d.valueAt(d.findName(name)) }
+
+// Lookup returns the value under a key of any type. As in Python, 1, 1.0 and true are one key.
+func (d *Dict) Lookup(key any) (any, bool) { return d.valueAt(d.find(key)) }
+
+// At returns the value under a string key, or nil.
+func (d *Dict) At(name string) any {
+	v, _ := d.Get(name)
+	return v
+}
+
+// Has reports whether a string key is present.
+func (d *Dict) Has(name string) bool { return d.findName(name) >= 0 }
+
+// Dict returns the dict under a string key, or nil where there is none or it is something else.
+func (d *Dict) Dict(name string) *Dict {
+	inner, _ := d.At(name).(*Dict)
+	return inner
+}
+
+// Where returns where an entry was written, or failing that where the dict was.
+func (d *Dict) Where(name string) Span {
+	if i := d.findName(name); i >= 0 && d.entries[i].Where != nil {
+		return *d.entries[i].Where
+	}
+	if d == nil {
+		return Span{}
+	}
+	return Span{d.Pos, d.Pos}
+}
+
+// Set stores v, converted as [Of] does, under a string key.
+func (d *Dict) Set(name string, v any) { d.Put(Entry{Key: name, Value: Of(v)}) }
+
+// Put stores an entry as it is. A key that is already present keeps its place in the order.
+func (d *Dict) Put(e Entry) {
+	if i := d.find(e.Key); i >= 0 {
+		d.entries[i].Value, d.entries[i].Where = e.Value, e.Where
+		return
+	}
+	d.entries = append(d.entries, e)
+	if len(d.entries) == scanLimit+1 {
+		d.reindex()
+	} else {
+		d.index(len(d.entries) - 1)
+	}
+}
+
+// Update stores every entry of other.
+func (d *Dict) Update(other *Dict) {
+	for _, e := range other.Entries() {
+		d.Put(e)
+	}
+}
+
+// Delete removes a key and returns the value that it had.
+func (d *Dict) Delete(key any) (any, bool) {
+	i := d.find(key)
+	v, ok := d.valueAt(i)
+	if ok {
+		d.entries = slices.Delete(d.entries, i, i+1)
+		d.reindex()
+	}
+	return v, ok
+}
+
+// Clone returns a shallow copy, never nil.
+func (d *Dict) Clone() *Dict {
+	if d == nil {
+		return &Dict{}
+	}
+	return &Dict{entries: slices.Clone(d.entries), names: maps.Clone(d.names), others: maps.Clone(d.others), Pos: d.Pos}
+}
+
+func (d *Dict) valueAt(i int) (any, bool) {
+	if i < 0 {
+		return nil, false
+	}
+	return d.entries[i].Value, true
+}
+
+func (d *Dict) findName(name string) int {
+	if d != nil && d.names != nil {
+		return d.names[name] - 1
+	}
+	for i, e := range d.Entries() {
+		if key, ok := e.Key.(string); ok && key == name {
+			return i
+		}
+	}
+	return -1
+}
+
+func (d *Dict) find(key any) int {
+	if name, ok := key.(string); ok {
+		return d.findName(name)
+	}
+	if d == nil {
+		return -1
+	}
+	return d.others[hashKey(key)] - 1
+}
+
+// index records entry i. Both maps count from 1, so that a missing key reads as entry -1.
+func (d *Dict) index(i int) {
+	name, isName := d.entries[i].Key.(string)
+	switch {
+	case !isName:
+		if d.others == nil {
+			d.others = map[any]int{}
+		}
+		d.others[hashKey(d.entries[i].Key)] = i + 1
+	case d.names != nil:
+		d.names[name] = i + 1
+	}
+}
+
+func (d *Dict) reindex() {
+	d.names, d.others = nil, nil
+	if len(d.entries) > scanLimit {
+		d.names = make(map[string]int, cap(d.entries))
+	}
+	for i := range d.entries {
+		d.index(i)
+	}
+}
+
+// hashKey returns a comparable Go value that is equal for the keys that Python holds equal.
+func hashKey(key any) any {
+	switch k := key.(type) {
+	case bool:
+		if k {
+			return int64(1)
+		}
+		return int64(0)
+	case float64:
+		if k == math.Trunc(k) && math.Abs(k) < 1<<63 {
+			return int64(k)
+		}
+	case *big.Int, Tuple, Time:
+		return Repr(k)
+	}
+	return key
+}
