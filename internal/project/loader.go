@@ -1,0 +1,177 @@
+// Package project reads the user's own files: the only ones whose text is trusted as templates.
+package project
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"sync"
+
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/vault"
+	"github.com/muster/muster/internal/yaml"
+)
+
+// Loader reads, decrypts and parses files, and remembers what it read. It is safe for concurrent use. The zero Loader
+// is ready; set its fields before the first call.
+type Loader struct {
+	Keyring    vault.Keyring
+	Duplicates yaml.Duplicates
+	// Extensions are those of variable files. Nil stands for .yml, .yaml and .json.
+	Extensions []string
+	Warn       diag.Warner
+
+	documents  sync.Map // path → *document
+	plaintexts sync.Map // ciphertext → func() (string, error)
+	written    stringSet
+	secrets    stringSet
+}
+
+// document is a file's content, with its meaning worked out at most once.
+type document struct {
+	content []byte
+	parse   func() (any, error)
+}
+
+// Data returns the content of a trusted YAML or JSON file, decrypted if need be. The result is shared: do not change
+// it. A missing file is an error that matches [fs.ErrNotExist].
+//
+// Every call reads the file, and only the parsing is saved, because a task can rewrite a file twice within one tick of
+// the file system's clock.
+func (l *Loader) Data(path string) (any, error) {
+	content, err := read(path)
+	if err != nil {
+		return nil, err
+	}
+	fresh := &document{content, sync.OnceValues(func() (any, error) { return l.parseFile(content, path) })}
+	if known, loaded := l.documents.LoadOrStore(path, fresh); loaded {
+		if known := known.(*document); bytes.Equal(known.content, content) {
+			return known.parse()
+		}
+		l.documents.Store(path, fresh)
+	}
+	return fresh.parse()
+}
+
+func (l *Loader) parseFile(content []byte, path string) (any, error) {
+	plaintext, err := l.open(content, path)
+	if err != nil {
+		return nil, err
+	}
+	data, err := yaml.Parse(plaintext, l.Options(path))
+	if vault.IsEncrypted(content) {
+		l.noteSecrets(data)
+	}
+	return data, err
+}
+
+// Parse reads trusted YAML or JSON that is not in a file, such as the argument of -e. The name stands in positions.
+func (l *Loader) Parse(text, name string) (any, error) {
+	return l.parseFile([]byte(text), name)
+}
+
+// Options returns the options with which the loader parses a trusted source.
+func (l *Loader) Options(name string) yaml.Options {
+	return yaml.Options{
+		File: name, Trusted: true, Wrote: l.Trust, Vault: l.decrypter, Duplicates: l.Duplicates, Warn: l.Warn,
+	}
+}
+
+// Bytes returns the content of a file, decrypted if it is a vault.
+func (l *Loader) Bytes(path string) ([]byte, error) {
+	content, err := read(path)
+	if err != nil {
+		return nil, err
+	}
+	return l.open(content, path)
+}
+
+// Encrypted reports whether a file is a vault, from its first bytes. What cannot be read is not one.
+func Encrypted(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	head := make([]byte, 32)
+	n, _ := file.Read(head)
+	return vault.IsEncrypted(head[:n])
+}
+
+func read(path string) ([]byte, error) {
+	content, err := os.ReadFile(path)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, diag.Errorf("", diag.Pos{}, "Unable to read '%s': %w", path, failure.Err)
+	}
+	return content, err
+}
+
+func (l *Loader) open(content []byte, path string) ([]byte, error) {
+	if !vault.IsEncrypted(content) {
+		return content, nil
+	}
+	plaintext, err := l.Decrypt(string(content))
+	if err != nil {
+		return nil, diag.Locate(err, "", diag.Pos{File: path})
+	}
+	return []byte(plaintext), nil
+}
+
+// Decrypt opens a vault with the run's passwords, once however often it is asked, and notes the result as a secret.
+func (l *Loader) Decrypt(ciphertext string) (string, error) {
+	once, _ := l.plaintexts.LoadOrStore(ciphertext, sync.OnceValues(func() (string, error) {
+		plaintext, _, err := l.Keyring.Decrypt([]byte(ciphertext))
+		if errors.Is(err, vault.ErrNoSecrets) {
+			return "", &diag.Error{Err: err, Hint: "Give the password with --vault-password-file, --vault-id or -J."}
+		}
+		l.AddSecret(string(plaintext))
+		return string(plaintext), err
+	}))
+	return once.(func() (string, error))()
+}
+
+func (l *Loader) decrypter(ciphertext string, trusted bool) func() (string, error) {
+	return sync.OnceValues(func() (string, error) {
+		plaintext, err := l.Decrypt(ciphertext)
+		if err == nil && trusted {
+			l.Trust(plaintext)
+		}
+		return plaintext, err
+	})
+}
+
+// Trust records text as written by the user.
+func (l *Loader) Trust(text string) { l.written.add(text) }
+
+// Wrote reports whether text stood verbatim, as a string or a key and not under !unsafe, in something trusted that
+// was loaded, or was given to [Loader.Trust].
+func (l *Loader) Wrote(text string) bool { return l.written.has(text) }
+
+// AddSecret records text that must not be shown.
+func (l *Loader) AddSecret(text string) {
+	if text != "" {
+		l.secrets.add(text)
+	}
+}
+
+// Secrets returns what is known to be secret so far: the plaintext of each vault that was opened, each string value
+// in an encrypted variable file, and what was given to [Loader.AddSecret]. The list only grows, and has no repeats.
+// The caller must not change it.
+func (l *Loader) Secrets() []string { return l.secrets.list() }
+
+func (l *Loader) noteSecrets(v any) {
+	switch v := v.(type) {
+	case string:
+		l.AddSecret(v)
+	case *value.List:
+		for _, item := range v.Items {
+			l.noteSecrets(item)
+		}
+	case *value.Dict:
+		for _, e := range v.Entries() {
+			l.noteSecrets(e.Value)
+		}
+	}
+}
