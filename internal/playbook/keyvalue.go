@@ -1,0 +1,151 @@
+package playbook
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/value"
+)
+
+// commandOptions are the only keys that are taken out of the text of a command.
+var commandOptions = []string{
+	"creates", "removes", "chdir", "executable", "warn", "stdin", "stdin_add_newline", "strip_empty_ends",
+}
+
+// TakesCommand reports whether an action's free-form text is a command line, in which key=value is mostly just text.
+func TakesCommand(action string) bool {
+	short := action[strings.LastIndexByte(action, '.')+1:]
+	return slices.Contains([]string{"command", "shell", "script", "raw", "win_command", "win_shell"}, short)
+}
+
+// KeyValues reads arguments in the short form: key=value words, and other words that end up under [FreeForm]. It
+// splits before anything is evaluated, so no variable's value can add an argument. The pieces of a template stay
+// templates.
+func KeyValues(text any, isCommand bool, pos diag.Pos) (*value.Dict, error) {
+	source := value.Str(text)
+	words, balanced := splitWords(source)
+	if !balanced {
+		return nil, errorf(pos, "Error loading tasks: failed at splitting arguments, either an unbalanced jinja2 block or quotes").
+			WithHint("Close the quote or the braces, or give the arguments as a YAML mapping.")
+	}
+	args := &value.Dict{Pos: pos}
+	set := func(key, piece string) {
+		var v any = piece
+		if _, trusted := text.(*value.Template); trusted {
+			v = value.Trusted(piece, pos)
+		}
+		args.Put(value.Entry{Key: key, Value: v})
+	}
+	var free strings.Builder
+	for _, w := range words {
+		key, val, isPair := cutPair(w.text)
+		switch {
+		case isPair && (!isCommand || slices.Contains(commandOptions, key)):
+			set(key, unquote(strings.TrimSpace(unescape(val))))
+			free.WriteString(strings.TrimSuffix(w.before, " "))
+		case isPair:
+			free.WriteString(w.before + w.text)
+		default:
+			free.WriteString(w.before + strings.ReplaceAll(w.text, `\=`, "="))
+		}
+	}
+	if rest := free.String(); strings.TrimSpace(rest) != "" {
+		if !isCommand {
+			rest = strings.TrimSpace(rest)
+		} else if args.Len() > 0 {
+			rest = strings.TrimLeft(rest, " \n")
+		}
+		set(FreeForm, rest)
+	}
+	return args, nil
+}
+
+// word is a run of text with the spaces and newlines before it. The last one's text may be empty.
+type word struct{ before, text string }
+
+// splitWords divides text at the spaces and newlines that are outside quotes and Jinja's brackets. A backslash that
+// stands alone joins its line to the next.
+func splitWords(text string) (words []word, balanced bool) {
+	joined, pending := false, ""
+	for text != "" {
+		rest := strings.TrimLeft(text, " \n")
+		before := text[:len(text)-len(rest)]
+		if joined && strings.Contains(before, "\n") {
+			before, joined = strings.Replace(before, "\n", " ", 1), false
+		}
+		end, ok := wordEnd(rest)
+		if !ok {
+			return nil, false
+		}
+		if text = rest[end:]; rest[:end] == `\` {
+			joined, pending = true, pending+strings.TrimSuffix(before, " ")
+			continue
+		}
+		words, pending = append(words, word{pending + before, rest[:end]}), ""
+	}
+	return words, true
+}
+
+func wordEnd(text string) (end int, balanced bool) {
+	var quote byte
+	var open [3]int // of {{, {% and {#
+	for ; end < len(text); end++ {
+		c, pair := text[end], text[end:min(end+2, len(text))]
+		if (c == ' ' || c == '\n') && quote == 0 && open == [3]int{} {
+			break
+		}
+		if (c == '"' || c == '\'') && (end == 0 || text[end-1] != '\\') {
+			switch quote {
+			case 0:
+				quote = c
+			case c:
+				quote = 0
+			}
+		} else if kind := slices.Index([]string{"{{", "{%", "{#"}, pair); kind >= 0 {
+			open[kind]++
+			end++
+		} else if kind := slices.Index([]string{"}}", "%}", "#}"}, pair); kind >= 0 && open[kind] > 0 {
+			open[kind]--
+			end++
+		}
+	}
+	return end, quote == 0 && open == [3]int{}
+}
+
+// cutPair divides a word at its first = that has no backslash before it and does not stand inside a template.
+func cutPair(w string) (key, val string, ok bool) {
+	for i := 1; i < len(w); i++ {
+		if w[i] == '=' && w[i-1] != '\\' && strings.Count(w[:i], "{{") <= strings.Count(w[:i], "}}") {
+			return strings.TrimSpace(w[:i]), w[i+1:], true
+		}
+	}
+	return "", "", false
+}
+
+func unquote(s string) string {
+	if n := len(s); n > 1 && s[0] == s[n-1] && (s[0] == '"' || s[0] == '\'') && s[n-2] != '\\' {
+		return s[1 : n-1]
+	}
+	return s
+}
+
+// unescape decodes the backslash escapes of a Python string literal, but for the octal ones, and leaves any other
+// backslash alone.
+func unescape(s string) string {
+	var out strings.Builder
+	for {
+		at := strings.IndexByte(s, '\\')
+		if at < 0 || at == len(s)-1 {
+			return out.String() + s
+		}
+		out.WriteString(s[:at])
+		r, _, rest, err := strconv.UnquoteChar(s[at:], s[at+1])
+		if err != nil || '0' <= s[at+1] && s[at+1] <= '7' {
+			r, rest = '\\', s[at+1:]
+		}
+		out.WriteRune(r)
+		s = rest
+	}
+}

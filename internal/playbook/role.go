@@ -1,0 +1,316 @@
+package playbook
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/collection"
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/value"
+)
+
+// Role is one use of a role: in a play's roles, as another's dependency, or through an import or an include.
+type Role struct {
+	Name       string
+	Collection string // empty outside collections
+	Path       string
+	// Defaults and FileVars come from the role's own files, the weakest first.
+	Defaults, FileVars []*value.Dict
+	// Params and Vars were given where the role is used: as plain keys, and under the keyword vars.
+	Params, Vars *value.Dict
+	Dependencies []*Role
+	// Dependent is the role that has this one as a dependency, and Includer the one whose task brought it in.
+	Dependent, Includer *Role
+	// Identity is equal for the uses that count as one, and so run only once in a play unless Repeatable.
+	Identity   string
+	Repeatable bool
+	// Public is whether the rest of the play sees the role's variables.
+	Public bool
+}
+
+// FullName returns the role's name with its collection.
+func (r *Role) FullName() string {
+	if r.Collection == "" {
+		return r.Name
+	}
+	return r.Collection + "." + r.Name
+}
+
+// roleUse is a request for a role.
+type roleUse struct {
+	name string
+	pos  diag.Pos
+	// options are those of import_role or include_role; nil for other uses.
+	options *value.Dict
+	// definition is the entry in roles or dependencies; nil for other uses.
+	definition *value.Dict
+	*Role
+}
+
+// roleList reads the entries of a play's roles, or of a role's dependencies.
+func (r *reader) roleList(v any, pos diag.Pos, outer Context, dependent *Role) (steps []Step, roles []*Role, err error) {
+	list, ok := v.(*value.List)
+	if v == nil {
+		return nil, nil, nil
+	} else if !ok {
+		return nil, nil, errorf(pos, "A malformed role declaration was encountered.").WithHint("Roles are given as a list.")
+	}
+	for i, item := range list.Items {
+		use, inner, err := r.roleEntry(item, list.Pos(i).Or(pos), outer)
+		if err != nil {
+			return nil, nil, err
+		}
+		use.Dependent = dependent
+		block, err := r.role(use, inner)
+		if err != nil {
+			return nil, nil, err
+		}
+		steps, roles = append(steps, block), append(roles, use.Role)
+	}
+	return steps, roles, nil
+}
+
+func (r *reader) roleEntry(item any, pos diag.Pos, outer Context) (roleUse, Context, error) {
+	d, isDict := item.(*value.Dict)
+	if !isDict {
+		d = value.DictOf("role", item)
+	}
+	use := roleUse{pos: pos, definition: d, Role: &Role{Params: &value.Dict{}, Vars: d.Dict("vars"), Public: !r.PrivateRoleVars}}
+	inner := outer.Inner()
+	others, err := inner.read(d, onRole)
+	if err != nil {
+		return use, inner, err
+	}
+	inner.Vars = outer.Vars // the role holds its own, at another precedence
+	for _, name := range others {
+		if name != "role" {
+			use.Params.Put(value.Entry{Key: name, Value: d.At(name), Where: new(d.Where(name))})
+		}
+	}
+	name, err := r.Evaluate(&outer, first(d, "role", "name", "src"))
+	if err != nil {
+		return use, inner, diag.Locate(err, diag.Playbook, pos)
+	}
+	if _, isText := name.(string); !isText && value.TypeName(name) != "int" {
+		return use, inner, errorf(pos, "role definitions must contain a role name")
+	}
+	if use.name = value.Str(name); !isDict && strings.Contains(use.name, ",") {
+		return use, inner, errorf(pos, "Invalid old style role requirement: %s", use.name)
+	}
+	if !d.Has("role") && !d.Has("name") {
+		use.name = strings.TrimSuffix(strings.TrimSuffix(filepath.Base(use.name), ".git"), ".tar.gz")
+	}
+	return use, inner, nil
+}
+
+// roleTask reads the role that an import_role or include_role task names.
+func (r *reader) roleTask(t *Task, options *value.Dict, outer Context) (*Block, error) {
+	option := func(name string, fallback bool) bool {
+		if truth, ok := value.Bool(options.At(name)); ok {
+			return truth
+		}
+		return fallback
+	}
+	use := roleUse{name: t.Target(options), pos: t.Pos, options: options, Role: &Role{
+		Includer:   t.Role,
+		Vars:       t.ownVars,
+		Repeatable: option("allow_duplicates", true),
+		Public:     option("public", !t.Includes() && !r.PrivateRoleVars),
+	}}
+	r.Roles = append(r.Roles, use.Role)
+	return r.role(use, outer.Inner())
+}
+
+// role reads a role and its dependencies into one block.
+func (r *reader) role(use roleUse, outer Context) (*Block, error) {
+	if err := r.locate(use, &outer); err != nil {
+		return nil, err
+	}
+	meta, err := r.roleMeta(use)
+	if err != nil {
+		return nil, err
+	}
+	if use.options == nil {
+		use.Repeatable, _ = value.Bool(meta.At("allow_duplicates"))
+	}
+	use.Identity = value.Repr(value.Tuple{
+		use.Path, sorted(use.Params), sorted(use.Vars), use.definition.At("when"), use.definition.At("tags"), use.options != nil,
+		use.options.At("tasks_from"), use.options.At("vars_from"), use.options.At("defaults_from"), use.options.At("handlers_from"),
+	})
+	if use.Defaults, err = r.roleVars(use, "defaults"); err != nil {
+		return nil, err
+	}
+	if use.FileVars, err = r.roleVars(use, "vars"); err != nil {
+		return nil, err
+	}
+	inner := outer
+	inner.Role, inner.Keywords[Collections] = use.Role, nil
+	if search := slices.DeleteFunc(append([]string{use.Collection}, value.Strings(meta.At("collections"))...), isEmpty); len(search) > 0 {
+		inner.Set(Collections, value.ListOf(search), meta.Where("collections").Value)
+	}
+	steps, dependencies, err := r.roleList(meta.At("dependencies"), meta.Where("dependencies").Value, inner, use.Role)
+	if err != nil {
+		return nil, err
+	}
+	use.Dependencies = dependencies
+	own, err := r.roleTasks(use, meta, inner)
+	if err != nil {
+		return nil, err
+	}
+	return &Block{Steps: append(steps, own)}, r.roleHandlers(use, inner)
+}
+
+func isEmpty(s string) bool { return s == "" }
+
+func sorted(d *value.Dict) string { return value.JSON(d.Clone(), value.JSONStyle{SortKeys: true}) }
+
+// locate finds the role's folder, and refuses a role that depends on itself.
+func (r *reader) locate(use roleUse, outer *Context) error {
+	if !r.locateInCollection(use, outer.Collections()) {
+		dirs := append([]string{filepath.Join(outer.Play.Dir, "roles")}, r.RolesPath...)
+		if outer.Role != nil {
+			dirs = append(dirs, filepath.Dir(outer.Role.Path))
+		}
+		dirs = append(dirs, outer.Play.Dir)
+		var near []string
+		for _, dir := range append(dirs, ".") {
+			if path := absolute(dir, use.name); use.Path == "" && use.name != "" && isDir(path) {
+				use.Name, use.Path = use.name, path
+				if dir == "." {
+					use.Name = filepath.Base(path)
+				}
+			}
+		}
+		if use.Path == "" {
+			for _, dir := range dirs {
+				near = append(near, entries(dir)...)
+			}
+			return missingf(use.pos, "the role '%s' was not found in %s", use.name, strings.Join(dirs, ":")).
+				WithHint(diag.DidYouMean(use.name, near))
+		}
+	}
+	for role := use.Dependent; role != nil; role = role.Dependent {
+		if role.Path == use.Path {
+			return errorf(use.pos, "A recursion loop was detected with the roles specified: '%s' depends on itself.", use.name)
+		}
+	}
+	return nil
+}
+
+func (r *reader) locateInCollection(use roleUse, search []string) bool {
+	name := use.name
+	if owner, rest, qualified := collection.Split(name); qualified {
+		search, name = []string{owner}, rest
+	}
+	for _, owner := range search {
+		dir, installed := r.Collections.Dir(owner)
+		if path := filepath.Join(dir, "roles", strings.ReplaceAll(name, ".", "/")); installed && isDir(path) {
+			use.Name, use.Collection, use.Path = name, owner, path
+			return true
+		}
+	}
+	return false
+}
+
+// roleFile finds the file that a role reads from one of its folders: main, or the one that an option names.
+func roleFile(use roleUse, folder string, allowDir bool) (string, error) {
+	given := ""
+	if v := use.options.At(folder + "_from"); v != nil {
+		given = value.Str(v)
+	}
+	base := absolute(filepath.Join(use.Path, folder), cmp.Or(given, "main"))
+	extensions := []string{".yml", ".yaml", ".json", ""}
+	if given != "" {
+		extensions = []string{"", ".yml", ".yaml", ".json"}
+	}
+	for _, extension := range extensions {
+		switch path := base + extension; {
+		case !isFile(path) && (!allowDir || !isDir(path)):
+		case !within(path, use.Path):
+			return "", errorf(use.pos, "Failed loading '%s' for role (%s) as it is not inside the expected role path: '%s'",
+				path, use.Name, filepath.Join(use.Path, folder))
+		default:
+			return path, nil
+		}
+	}
+	if given != "" {
+		return "", missingf(use.pos, "Could not find specified file in role: %s/%s", folder, given).
+			WithHint(diag.DidYouMean(given+".yml", entries(filepath.Join(use.Path, folder))))
+	}
+	return "", nil
+}
+
+func (r *reader) roleMeta(use roleUse) (*value.Dict, error) {
+	path, err := roleFile(use, "meta", false)
+	if path == "" {
+		return nil, err
+	}
+	return r.dictFile(path)
+}
+
+func (r *reader) roleVars(use roleUse, folder string) ([]*value.Dict, error) {
+	path, err := roleFile(use, folder, true)
+	if path == "" {
+		return nil, err
+	}
+	paths := []string{path}
+	if isDir(path) {
+		if paths, err = r.Files.VarsFiles(filepath.Split(path)); err != nil {
+			return nil, err
+		}
+	}
+	dicts := make([]*value.Dict, len(paths))
+	for i, path := range paths {
+		if dicts[i], err = r.dictFile(path); err != nil {
+			return nil, err
+		}
+		r.warnReserved(dicts[i])
+	}
+	return dicts, nil
+}
+
+// dictFile reads a file that holds a mapping, or nothing.
+func (l *Loader) dictFile(path string) (*value.Dict, error) {
+	data, err := l.Files.Data(path)
+	d, ok := data.(*value.Dict)
+	if err == nil && !ok && value.Truth(data) {
+		err = errorf(diag.Pos{File: path}, "The file %s must contain a dictionary, not a %s.", path, value.TypeName(data))
+	}
+	return d, err
+}
+
+func (r *reader) roleTasks(use roleUse, meta *value.Dict, inner Context) (*Block, error) {
+	block := &Block{}
+	path, err := roleFile(use, "tasks", false)
+	if path != "" {
+		block, err = r.taskFile(path, use.pos, inner)
+	}
+	if err != nil {
+		return nil, err
+	}
+	block.Role = use.Role
+	if validate, given := value.Bool(use.options.At("rolespec_validate")); given && !validate {
+		return block, nil
+	}
+	check, err := r.roleArgumentCheck(use, meta, inner)
+	if check != nil {
+		block.Steps = append([]Step{check}, block.Steps...)
+	}
+	return block, err
+}
+
+func (r *reader) roleHandlers(use roleUse, inner Context) error {
+	path, err := roleFile(use, "handlers", false)
+	if path == "" {
+		return err
+	}
+	inner, data, err := r.enter(path, use.pos, inner)
+	if err != nil {
+		return err
+	}
+	handlers, err := r.handlers(data, diag.Pos{File: path}, inner)
+	r.Handlers = append(r.Handlers, handlers...)
+	return err
+}
