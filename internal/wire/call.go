@@ -1,7 +1,10 @@
+// Package wire is the protocol between the controller and a helper: channels over one stream, the messages on them,
+// and the encoding of values. docs/wire.md specifies it. Nothing that the far end sends is trusted.
 package wire
 
 import (
 	"io"
+	"time"
 
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/outcome"
@@ -20,12 +23,49 @@ type Call struct {
 	Env []string
 	// Dir is the working folder; empty for the one in which the helper started.
 	Dir string
-	// Payloads is content that the controller offers. None of it travels until the module opens it.
+	// Payloads is content that the controller offers. Unless it is small, it travels only when the module opens it.
 	Payloads []Payload
 	// Download, if set, receives content that the module sends back, streamed.
 	Download io.Writer
 	// Live, if set, receives the output of commands while they run.
 	Live io.Writer
+	// Job, if set, has the module run detached from the stream. The result only says that it has started.
+	Job *Job
+}
+
+// Job is how a call runs in the background.
+type Job struct {
+	// Dir is the folder for the file that holds the job's status.
+	Dir   string
+	Limit time.Duration
+	// Folders and Timeout are as in a [Launch], for the helper that runs the job.
+	Folders []string
+	Timeout time.Duration
+}
+
+// Launch asks a helper to start another, and to relay its stream.
+type Launch struct {
+	// Argv is a command that ends in a POSIX shell reading its input.
+	Argv []string
+	// Become is set where that command changes user.
+	Become Escalation
+	// Folders are tried in order for one in which a program can run. Each is a word of shell.
+	Folders []string
+	// Timeout is how long the command may go without progress.
+	Timeout time.Duration
+	// Image is the program to run; empty for the one that the helper itself runs.
+	Image []byte
+}
+
+// Escalation is how to talk to a program such as sudo. The zero value stands for none.
+type Escalation struct {
+	// Method names the program in messages.
+	Method string
+	// Prompt is part of its question for the password. If empty, any unfinished line that ends in a colon is one.
+	Prompt   string
+	Password string
+	// Success is the line that the command prints once it runs as the other user.
+	Success string
 }
 
 // Payload is content on the controller.

@@ -1,0 +1,195 @@
+package wire
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+)
+
+// ErrProtocol marks a stream that ended because the far end broke the rules.
+var ErrProtocol = errors.New("the helper sent something that is not muster's protocol")
+
+// The types of frame.
+const (
+	frameOpen byte = iota + 1
+	frameData
+	frameCredit
+	frameEnd
+	frameAbort
+	framePing
+	framePong
+)
+
+const (
+	frameHeader = 9 // the type, the channel and the length
+	maxFrame    = 64 << 10
+	// window is how much may be on its way to the reader of one channel.
+	window = 2 << 20
+	// maxQueue is how much may wait for the stream before writers do, whatever credit the far end has granted.
+	maxQueue = 256 << 10
+)
+
+// A mux carries channels over one stream. Its reader never waits for a channel, so none can hold up another.
+type mux struct {
+	stream io.ReadWriter
+	// accept serves a channel that the far end opened. It is nil on the controller, which allows none.
+	accept func(*Channel)
+	done   chan struct{}
+
+	mu       sync.Mutex // also guards every channel
+	channels map[uint32]*Channel
+	lastID   uint32
+	queue    []byte
+	queued   sync.Cond // the queue has frames
+	drained  sync.Cond // the queue has room
+	heard    time.Time
+	pong     chan struct{} // closed by the next pong
+	err      error
+}
+
+func newMux(stream io.ReadWriter, accept func(*Channel)) *mux {
+	m := &mux{stream: stream, accept: accept, done: make(chan struct{}), channels: map[uint32]*Channel{}, heard: time.Now()}
+	m.queued.L, m.drained.L = &m.mu, &m.mu
+	return m
+}
+
+func (m *mux) start() {
+	go func() { m.fail(m.readFrames()) }()
+	go m.writeFrames()
+}
+
+// fail ends the mux and all its channels. The first cause counts.
+func (m *mux) fail(err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.err != nil {
+		return
+	}
+	if errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF // a channel's reader must not take this for the end of its content
+	}
+	m.err = err
+	for _, ch := range m.channels {
+		ch.stop(err)
+	}
+	m.queued.Signal()
+	close(m.done)
+}
+
+// open starts a channel. The frame that says so waits to travel with the first data.
+func (m *mux) open() *Channel {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.lastID++
+	ch := m.add(m.lastID)
+	if m.err != nil {
+		ch.stop(m.err)
+	} else {
+		m.enqueue(frameOpen, ch.id, nil)
+	}
+	return ch
+}
+
+func (m *mux) add(id uint32) *Channel {
+	ch := &Channel{mux: m, id: id, credit: window}
+	ch.changed.L = &m.mu
+	m.channels[id] = ch
+	return ch
+}
+
+func (m *mux) enqueue(frame byte, id uint32, body []byte) {
+	m.queue = append(m.queue, frame)
+	m.queue = binary.BigEndian.AppendUint32(m.queue, id)
+	m.queue = binary.BigEndian.AppendUint32(m.queue, uint32(len(body)))
+	m.queue = append(m.queue, body...)
+}
+
+// send queues a frame. The caller holds the lock.
+func (m *mux) send(frame byte, id uint32, body []byte) {
+	if m.err == nil {
+		m.enqueue(frame, id, body)
+		m.queued.Signal()
+	}
+}
+
+// ping returns a channel that is closed when the far end has answered.
+func (m *mux) ping() <-chan struct{} {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.pong == nil {
+		m.pong = make(chan struct{})
+		m.send(framePing, 0, nil)
+	}
+	return m.pong
+}
+
+// writeFrames stops at an error and leaves it to the reader to say why the stream ended, which it knows better.
+func (m *mux) writeFrames() {
+	var batch []byte
+	for {
+		m.mu.Lock()
+		for len(m.queue) == 0 && m.err == nil {
+			if cap(batch)+cap(m.queue) > maxFrame {
+				batch, m.queue = nil, nil // an idle stream keeps no large buffers
+			}
+			m.queued.Wait()
+		}
+		batch, m.queue = m.queue, batch[:0]
+		m.drained.Broadcast()
+		m.mu.Unlock()
+		if len(batch) == 0 {
+			return
+		}
+		if _, err := m.stream.Write(batch); err != nil {
+			time.AfterFunc(time.Second, func() { m.fail(err) })
+			return
+		}
+	}
+}
+
+func (m *mux) readFrames() error {
+	in := bufio.NewReaderSize(m.stream, 8<<10)
+	var header [frameHeader]byte
+	for {
+		if _, err := io.ReadFull(in, header[:]); err != nil {
+			return err
+		}
+		size := binary.BigEndian.Uint32(header[5:])
+		if header[0] < frameOpen || header[0] > framePong || size > maxFrame {
+			return fmt.Errorf("%w: %q", ErrProtocol, header[:])
+		}
+		body := make([]byte, size)
+		if _, err := io.ReadFull(in, body); err != nil {
+			return err
+		}
+		if err := m.receive(header[0], binary.BigEndian.Uint32(header[1:]), body); err != nil {
+			return err
+		}
+	}
+}
+
+func (m *mux) receive(frame byte, id uint32, body []byte) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.heard = time.Now()
+	switch ch := m.channels[id]; {
+	case m.err != nil:
+		return m.err
+	case (frame == frameOpen || frame == framePing) && m.accept == nil:
+		return fmt.Errorf("%w: a frame that only a controller may send", ErrProtocol)
+	case frame == frameOpen:
+		m.accept(m.add(id))
+	case frame == framePing:
+		m.send(framePong, 0, nil)
+	case frame == framePong && m.pong != nil:
+		close(m.pong)
+		m.pong = nil
+	case ch != nil: // frames may still arrive for a channel that this end is done with
+		return ch.receive(frame, body)
+	}
+	return nil
+}
