@@ -1,0 +1,11 @@
+// Command muster-helper is the program that muster sends to a host. It has the everyday modules, and is kept small.
+package main
+
+import (
+	"os"
+
+	"github.com/muster/muster/internal/helper"
+	"github.com/muster/muster/internal/module/catalog"
+)
+
+func main() { os.Exit(helper.Main(catalog.Everyday())) }

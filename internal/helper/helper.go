@@ -1,0 +1,152 @@
+// Package helper is the program that muster runs on a host: it serves calls on its standard input and output until
+// they end, and starts further helpers, as other users or with more modules.
+package helper
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/muster/muster/internal/launch"
+	"github.com/muster/muster/internal/module"
+	"github.com/muster/muster/internal/wire"
+)
+
+// Wanted reports whether this program was started to do a helper's work, which [Main] does.
+func Wanted() bool {
+	return len(os.Args) > 2 && os.Args[1] == launch.Flag || filepath.Base(os.Args[0]) == AskpassName
+}
+
+// Main is the whole of a helper that has the given modules. It returns the exit status.
+func Main(modules module.Catalog) int {
+	var err error
+	switch {
+	case !Wanted():
+		err = fmt.Errorf("this program is started by muster, and has no use on its own")
+	case filepath.Base(os.Args[0]) == AskpassName:
+		err = askpass(os.Args, os.Stdout)
+	default:
+		err = serve(append(slices.Clip(modules), execModule()), launch.Role(os.Args[2]))
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "muster-helper:", err)
+		return 1
+	}
+	return 0
+}
+
+type helper struct {
+	modules module.Catalog
+	image   func() (*launch.Image, error)
+	session *session // nil unless a new session could differ from this one
+}
+
+func serve(modules module.Catalog, role launch.Role) error {
+	self, err := openSelf()
+	if err != nil {
+		return err
+	}
+	h := &helper{modules: modules, image: sync.OnceValues(func() (*launch.Image, error) { return launch.ReadImage(self) })}
+	if role == launch.Become {
+		h.session = newSession()
+	}
+	stream, err := takeStream()
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	names := make([]string, len(modules))
+	for i, spec := range modules {
+		names[i] = spec.Name
+	}
+	if _, err := fmt.Fprintln(stream, launch.Greeting, wire.Greet(names)); err != nil {
+		return err
+	}
+	if role == launch.Job {
+		return h.serveJob(ctx, stream)
+	}
+	wire.Serve(ctx, stream, h)
+	return nil
+}
+
+// openSelf returns the program's own file, which from here on may have no name.
+func openSelf() (*os.File, error) {
+	if os.Args[len(os.Args)-1] == launch.RemoveSelf {
+		defer os.Remove(os.Args[0])
+		return os.Open(os.Args[0])
+	}
+	if os.Args[0] == launch.StubDescriptor {
+		_ = os.WriteFile("/proc/self/comm", []byte("muster-helper"), 0) // or ps would call it "4"
+		syscall.CloseOnExec(4)
+		return os.NewFile(4, "muster-helper"), nil
+	}
+	return os.Open(os.Args[0])
+}
+
+// takeStream moves the stream off descriptors 0 and 1, where a child could read it or a daemon hold it open.
+func takeStream() (io.ReadWriter, error) {
+	var ends [2]*os.File
+	for std := range ends {
+		fd, err := unix.FcntlInt(uintptr(std), unix.F_DUPFD_CLOEXEC, 3)
+		if err == nil {
+			err = unix.SetNonblock(fd, true) // so that waiting for it holds no thread
+		}
+		if err == nil {
+			err = unix.Dup2(2, std)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("moving descriptor %d: %w", std, err)
+		}
+		ends[std] = os.NewFile(uintptr(fd), "stream")
+	}
+	return struct {
+		io.Reader
+		io.Writer
+	}{ends[0], ends[1]}, nil
+}
+
+func (h *helper) Run(ctx context.Context, call *wire.Call) *wire.Result {
+	if call.Job != nil {
+		return h.startJob(ctx, call)
+	}
+	return h.modules.Run(ctx, call)
+}
+
+func (h *helper) Stale() bool { return h.session != nil && h.session.stale() }
+
+func (h *helper) Launch(ctx context.Context, l *wire.Launch) (io.ReadWriteCloser, string, error) {
+	spec := &launch.Spec{Argv: l.Argv, Become: l.Become, Folders: l.Folders, Timeout: l.Timeout, Role: launch.Serve}
+	if l.Become.Method != "" {
+		spec.Terminal = launch.Private
+	}
+	if l.Become.Method != "" || h.session != nil {
+		spec.Role = launch.Become
+	}
+	if len(l.Image) > 0 {
+		spec.Image = launch.ImageOf(l.Image)
+	}
+	child, err := h.start(ctx, spec)
+	if err != nil {
+		return nil, "", err
+	}
+	return child, child.Greeting, nil
+}
+
+// start feeds the new helper through a pipe, so that no one runs a file which another account could replace.
+func (h *helper) start(ctx context.Context, spec *launch.Spec) (_ *launch.Process, err error) {
+	if spec.Image == nil {
+		if spec.Image, err = h.image(); err != nil {
+			return nil, err
+		}
+	}
+	return launch.Start(ctx, spec)
+}

@@ -1,0 +1,207 @@
+// Package launch starts a helper at the far end of a command. The controller uses it with ssh and container engines,
+// and a helper uses it with sudo, so that there is one way in which a program reaches a host.
+package launch
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/muster/muster/internal/shell"
+	"github.com/muster/muster/internal/wire"
+)
+
+const (
+	// Flag is the first argument of a program that is to be a helper. Its role follows.
+	Flag = "--muster-helper"
+	// Greeting starts a helper's first line.
+	Greeting = "muster-helper-ready"
+	// ExitUnreachable is the status with which ssh reports a failure of its own. The stub never uses it.
+	ExitUnreachable = 255
+)
+
+// Role is what a helper is started for.
+type Role string
+
+// The roles.
+const (
+	Serve  Role = "serve"
+	Become Role = "become" // serves until the files that shaped its session change
+	Job    Role = "job"    // runs one call, and outlives its stream
+)
+
+// Terminal is the controlling terminal that a command gets. Its input and output are never one.
+type Terminal int
+
+// The kinds of terminal.
+const (
+	None    Terminal = iota
+	Shared           // the caller's, on which ssh can ask about a host key
+	Private          // a new one, for programs that insist on it
+)
+
+// Spec describes a command.
+type Spec struct {
+	Argv, Env []string
+	Dir       string
+	Terminal  Terminal
+	// Stderr, if set, gets a copy of the command's standard error.
+	Stderr io.Writer
+	Become wire.Escalation
+	// Timeout is how long the command may take to answer, and then to make any progress.
+	Timeout time.Duration
+
+	Role Role
+	// Folders are tried in order for one in which a program can run. Each is a word of shell.
+	Folders []string
+	// Image is the helper to send, unless Choose picks one by what uname -sm prints.
+	Image  *Image
+	Choose func(platform string) (*Image, error)
+}
+
+// ErrCannotRun marks the failures of a host that was reached.
+var ErrCannotRun = errors.New("the helper cannot run on the host")
+
+// fullFolder is a folder without room for the helper.
+type fullFolder string
+
+func (f fullFolder) Error() string { return "there is no room in " + string(f) }
+
+// Start runs a command that ends in a shell, and turns that shell into a helper.
+func Start(ctx context.Context, spec *Spec) (*Process, error) {
+	var avoid []string
+	for {
+		p, err := begin(ctx, spec, func(p *Process, progress func()) error { return p.bootstrap(spec, avoid, progress) })
+		full, ok := errors.AsType[fullFolder](err)
+		if !ok || len(avoid) == len(spec.Folders) {
+			return p, err
+		}
+		avoid = append(avoid, shell.Quote(string(full)))
+	}
+}
+
+// Exec starts a helper whose file is on this machine.
+func Exec(ctx context.Context, path string, spec Spec) (*Process, error) {
+	spec.Argv = []string{path, Flag, string(spec.Role)}
+	return begin(ctx, &spec, func(p *Process, _ func()) (err error) {
+		p.Greeting, err = p.await(Greeting)
+		return err
+	})
+}
+
+// Run runs a command that needs no helper, with no limit of time once any escalation has let it in. Its standard
+// output goes to stdout.
+func Run(ctx context.Context, spec *Spec, stdin []byte, stdout io.Writer) (*Exit, error) {
+	p, err := begin(ctx, spec, func(p *Process, _ func()) error { return p.escalate(spec) })
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { p.Abort(ctx.Err()) })()
+	go func() {
+		_, _ = p.Write(stdin) // a command need not read its input
+		p.stdin.Close()
+	}()
+	_, err = io.Copy(stdout, p)
+	if exit, ok := errors.AsType[*Exit](err); ok {
+		return exit, nil
+	}
+	return nil, err
+}
+
+// begin starts a command and takes it through a handshake, which the context or a lack of progress cuts short.
+func begin(ctx context.Context, spec *Spec, handshake func(p *Process, progress func()) error) (*Process, error) {
+	p, err := spawn(spec)
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { p.Abort(ctx.Err()) })()
+	watchdog := time.AfterFunc(spec.Timeout, func() { p.Abort(p.timedOut(spec)) })
+	defer watchdog.Stop()
+	if err := handshake(p, func() { watchdog.Reset(spec.Timeout) }); err != nil {
+		p.Abort(err)
+		p.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *Process) timedOut(spec *Spec) error {
+	if spec.Become.Method != "" {
+		text := fmt.Sprintf("Timeout (%.0fs) waiting for privilege escalation prompt: %s", spec.Timeout.Seconds(), p.noise())
+		return Refusal(strings.TrimSuffix(text, ": "))
+	}
+	return errors.New(strings.TrimSuffix(fmt.Sprintf("no shell answered within %s: %s", spec.Timeout, p.noise()), ": "))
+}
+
+// escalate waits until sudo or the like has stopped reading the input that it shares with what it starts.
+func (p *Process) escalate(spec *Spec) (err error) {
+	if spec.Become.Method != "" {
+		_, err = p.await(spec.Become.Success)
+	}
+	return err
+}
+
+func (p *Process) bootstrap(spec *Spec, avoid []string, progress func()) (err error) {
+	if err := p.escalate(spec); err != nil {
+		return err
+	}
+	marker := Greeting + "-" + rand.Text()
+	_, _ = io.WriteString(p, script(spec, marker, avoid)) // if no one reads it, no marker comes
+	if p.Platform, err = p.await(marker); err != nil {
+		return err
+	}
+	p.forgetNoise()
+	image := spec.Image
+	if spec.Choose != nil {
+		if image, err = spec.Choose(p.Platform); err != nil {
+			return fmt.Errorf("%w: %w", ErrCannotRun, err)
+		}
+	}
+	if err := p.feed(image, progress); err != nil {
+		return err
+	}
+	// The stub's own lines start as a greeting does, so whichever comes first is found.
+	line, err := p.await(Greeting)
+	verdict, fromStub := strings.CutPrefix(Greeting+line, marker+" ")
+	exit, exited := errors.AsType[*Exit](err)
+	switch folder, full := strings.CutPrefix(verdict, "full "); {
+	case exited && exit.Code != ExitUnreachable:
+		return fmt.Errorf("%w: %w", ErrCannotRun, err)
+	case fromStub && full:
+		return fmt.Errorf("%w: %w: %s", ErrCannotRun, fullFolder(folder), p.end().Said)
+	case fromStub:
+		return fmt.Errorf("%w: none of %s is writable, has room and allows programs to run; set ansible_remote_tmp to a folder that does",
+			ErrCannotRun, strings.Join(spec.Folders, ", "))
+	}
+	p.Greeting = line
+	return err
+}
+
+// feed sends the helper. Where the far end stops taking it, the reason is on its way, so that is no error here.
+func (p *Process) feed(image *Image, progress func()) error {
+	content := io.MultiReader(strings.NewReader(fmt.Sprintln(image.Size())), image.Open())
+	buf := make([]byte, 64<<10)
+	for {
+		n, err := io.ReadFull(content, buf)
+		progress()
+		_, refused := p.Write(buf[:n])
+		if refused != nil || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			return nil
+		}
+		if err != nil {
+			return fmt.Errorf("reading the helper: %w", err)
+		}
+	}
+}
+
+// forgetNoise drops a login's banners, which explain nothing that happens later.
+func (p *Process) forgetNoise() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.said = nil
+}
+

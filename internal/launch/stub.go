@@ -1,0 +1,59 @@
+package launch
+
+import (
+	"crypto/rand"
+	"strings"
+)
+
+// stub is the shell script that receives a helper and becomes it. The braces make the shell read all of it before it
+// runs any, so that what follows on the same input is left for head.
+//
+// The file is created exclusively, in a folder where no other account can replace it, and test -x also fails on a
+// noexec mount. Where there is a /proc, it loses its name before it has any content; elsewhere the helper removes it.
+const stub = `{
+echo; echo MARKER PLATFORM
+mask=$(umask); umask 077; set -C; file=
+for dir in FOLDERS; do
+  [ -d "$dir" ] && [ -w "$dir" ] && { [ -O "$dir" ] || [ -k "$dir" ]; } || continue
+  case $dir in AVOID) continue; esac
+  command exec 3>"$dir/NAME" || continue
+  file=$dir/NAME
+  chmod 700 "$file" && [ -x "$file" ] && break
+  rm -f "$file"; file=
+done
+[ -n "$file" ] || { echo MARKER nowhere; exit 1; }
+umask "$mask"
+if [ -e /proc/self/fd/3 ]; then exec 4<"$file"; rm -f "$file"; file=
+else trap 'rm -f "$file"' EXIT; trap 'exit 1' HUP INT TERM PIPE; fi
+read -r size || exit 1
+head -c "$size" >&3 || { echo "MARKER full $dir"; exit 1; }
+exec 3>&-
+[ -n "$file" ] || exec ` + StubDescriptor + ` ARGS
+"$file" ARGS ` + RemoveSelf + `
+exit
+}
+`
+
+// How a helper learns that the stub started it.
+const (
+	// StubDescriptor is its name where descriptor 4 is its own nameless file.
+	StubDescriptor = "/proc/self/fd/4"
+	// RemoveSelf is its last argument where it must unlink its file.
+	RemoveSelf = "remove-self"
+)
+
+// script fills in the stub. The file's name is not the marker, which may have shown in a log.
+func script(spec *Spec, marker string, avoid []string) string {
+	platform := ""
+	if spec.Choose != nil {
+		platform = "$(uname -sm)"
+	}
+	return strings.NewReplacer(
+		"MARKER", marker,
+		"PLATFORM", platform,
+		"FOLDERS", strings.Join(spec.Folders, " "),
+		"AVOID", strings.Join(append(avoid, "''"), "|"),
+		"NAME", ".muster-"+rand.Text(),
+		"ARGS", Flag+" "+string(spec.Role),
+	).Replace(stub)
+}

@@ -1,0 +1,220 @@
+package transport_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/testbed"
+	"github.com/muster/muster/internal/transport"
+	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/wire"
+)
+
+func TestOneLoginServesAllAndLeavesNothing(t *testing.T) {
+	t.Parallel()
+	b, dir := newBed(t, transport.Options{}), filepath.Join(t.TempDir(), "it's here")
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	conn := b.ssh(testbed.StartSSHD(t), "remote_tmp", dir)
+	// Each waits for all the others, so they must run at once.
+	var tasks sync.WaitGroup
+	meeting := t.TempDir()
+	for i := range 4 {
+		tasks.Go(func() {
+			wait := fmt.Sprintf("cd %s; touch %d; until [ $(ls | wc -l) = 4 ]; do sleep 0.01; done", meeting, i)
+			if _, err := conn.Call(t.Context(), shellCall(wait)); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	tasks.Wait()
+	if exe := sh(t, conn, "readlink /proc/$PPID/exe"); !strings.HasPrefix(exe, dir) || !strings.HasSuffix(exe, "(deleted)") {
+		t.Errorf("the helper runs from %q", exe)
+	}
+	wantOutput(t, conn, "cat; cd /proc/$$/fd; echo [3-9]", "3") // the one that lists them
+	pid := helperPID(t, conn)
+	b.Close()
+	wantGone(t, pid)
+	b.wantTraced("ESTABLISH", 1)
+	if left, _ := os.ReadDir(dir); len(left) > 0 {
+		t.Errorf("left behind: %v", left)
+	}
+}
+
+func TestLocalStartsInThePlaybooksFolder(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	b := newBed(t, transport.Options{Dir: dir})
+	wantOutput(t, b.conn("connection", "local", "host", "a"), "pwd", dir)
+	wantOutput(t, b.conn("connection", "local", "host", "b"), "pwd", dir)
+	b.wantTraced("ESTABLISH", 1)
+}
+
+func TestCallAllGoesOnAfterAFailure(t *testing.T) {
+	t.Parallel()
+	var got []string
+	calls := []*wire.Call{shellCall("echo a"), shellCall("exit 3"), shellCall("echo c")}
+	err := newBed(t, transport.Options{}).conn("connection", "local").CallAll(t.Context(), calls, func(i int, r *wire.Result) {
+		got = append(got, fmt.Sprint(i, " ", r.Values.At("rc"), " ", r.Values.At("stdout")))
+	})
+	if want := []string{"0 0 a", "1 3 ", "2 0 c"}; err != nil || !slices.Equal(got, want) {
+		t.Fatalf("got %q, %v", got, err)
+	}
+}
+
+func TestCancellingKillsTheChildren(t *testing.T) {
+	t.Parallel()
+	b, file := newBed(t, transport.Options{}), filepath.Join(t.TempDir(), "pid")
+	conn := b.ssh(testbed.StartSSHD(t))
+	ctx, cancel := context.WithCancel(t.Context())
+	done := make(chan error)
+	go func() {
+		_, err := conn.Call(ctx, shellCall("sleep 100 & echo $! >"+file+"; wait"))
+		done <- err
+	}()
+	pid := pidIn(t, file)
+	cancel()
+	if err := <-done; !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+	wantGone(t, pid)
+	wantOutput(t, conn, "echo again", "again")
+	b.wantTraced("ESTABLISH", 1)
+}
+
+func TestHeavyModulesBringTheFullHelper(t *testing.T) {
+	t.Parallel()
+	b := newBed(t, transport.Options{})
+	conn := b.ssh(testbed.StartSSHD(t))
+	sh(t, conn, "true")
+	b.wantTraced("SEND muster-helper-full", 0)
+	for range 2 {
+		result, err := conn.Call(t.Context(), &wire.Call{Module: "no_such_module"})
+		if err != nil || !strings.Contains(value.Str(result.Values.At("msg")), "no_such_module") {
+			t.Fatalf("got %v, %v", result, err)
+		}
+	}
+	b.wantTraced("SEND muster-helper-full", 1)
+	b.wantTraced("ESTABLISH", 1)
+}
+
+func TestRaw(t *testing.T) {
+	t.Parallel()
+	b := newBed(t, transport.Options{})
+	conn := b.ssh(testbed.StartSSHD(t))
+	check := func() {
+		t.Helper()
+		got, err := conn.Raw(t.Context(), "cat; echo oops >&2; exit 7", []byte("in\x00put"))
+		if err != nil || got.Code != 7 || got.Stdout != "in\x00put" || !strings.HasSuffix(got.Stderr, "oops\n") {
+			t.Errorf("got %+v, %v", got, err)
+		}
+	}
+	check()
+	b.wantTraced("SEND", 0)
+	sh(t, conn, "true")
+	check()
+	b.wantTraced("ESTABLISH", 2)
+	if _, err := b.conn("host", "127.0.0.1", "port", testbed.FreePort(t)).Raw(t.Context(), "true", nil); !transport.Unreachable(err) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestResetLogsInAgainPastAControlMaster(t *testing.T) {
+	t.Parallel()
+	dir, err := os.MkdirTemp("/tmp", "cp") //nolint:usetesting // a socket's path must be short
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer os.RemoveAll(dir)
+	conn := newBed(t, transport.Options{}).ssh(testbed.StartSSHD(t), "ssh_args", "-o ControlMaster=auto -o ControlPersist=20 -S "+dir+"/s")
+	defer conn.Reset(t.Context())
+	before := sh(t, conn, "echo $SSH_CONNECTION")
+	conn.Reset(t.Context())
+	if after := sh(t, conn, "echo $SSH_CONNECTION"); after == before {
+		t.Errorf("both tasks came over %s", after)
+	}
+}
+
+func TestFleetLargerThanTheLimit(t *testing.T) {
+	t.Parallel()
+	b, server := newBed(t, transport.Options{MaxStreams: 2}), testbed.StartSSHD(t)
+	host := func(i int) *transport.Conn { return b.ssh(server, "ssh_timeout", 10+i) }
+	first, second := helperPID(t, host(0)), helperPID(t, host(1))
+	helperPID(t, host(2))
+	wantGone(t, second)
+	if again := helperPID(t, host(0)); again != first {
+		t.Error("the login that was needed next was the one evicted")
+	}
+	wantOutput(t, host(1), "echo back", "back")
+}
+
+func TestHelperForAnotherPlatform(t *testing.T) {
+	t.Parallel()
+	uname := script(t, "uname", "echo Linux riscv64")
+	server := testbed.StartSSHD(t)
+	shell := script(t, "sh", "PATH="+filepath.Dir(uname)+":$PATH exec /bin/sh \"$@\"")
+	bin := t.TempDir()
+	conn := newBed(t, transport.Options{Self: filepath.Join(bin, "muster")}).ssh(server, "shell_executable", shell)
+	wantFailure(t, conn, "true", diag.Payload, "there is no muster-helper-linux-riscv64")
+	if err := os.Symlink(filepath.Join(testbed.Helpers(t), "muster-helper"), filepath.Join(bin, "muster-helper-linux-riscv64")); err != nil {
+		t.Fatal(err)
+	}
+	wantOutput(t, conn, "echo found", "found")
+}
+
+func TestJobs(t *testing.T) {
+	t.Parallel()
+	server, dir := testbed.StartSSHD(t), t.TempDir()
+	starter := newBed(t, transport.Options{})
+	start := func(script string, limit time.Duration) any {
+		result, err := starter.ssh(server, "async_dir", dir).Start(t.Context(), shellCall(script), limit)
+		if err != nil || result.Values.At("started") != true {
+			t.Fatalf("got %v, %v", result, err)
+		}
+		return result.Values.At("ansible_job_id")
+	}
+	patient := start("until [ -e "+dir+"/go ]; do sleep 0.01; done; echo done; exit 4", time.Minute)
+	endless := start("echo $$ >"+dir+"/pid; exec sleep 100", time.Second)
+	starter.Close()
+
+	conn := newBed(t, transport.Options{}).conn("connection", "local", "async_dir", dir)
+	var last *value.Dict
+	finished := func(id any, more ...any) bool {
+		result, err := conn.Call(t.Context(), &wire.Call{Module: "async_status", Args: value.DictOf(append(more, "jid", id)...)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		last = result.Values
+		return last.At("finished") == true
+	}
+	want := func(pairs ...any) {
+		t.Helper()
+		for name, v := range value.DictOf(pairs...).All() {
+			if last.At(name) != v {
+				t.Errorf("%s is not %v in %s", name, v, value.Repr(last))
+			}
+		}
+	}
+	if finished(patient) {
+		t.Fatalf("it ended with its stream: %s", value.Repr(last))
+	}
+	sh(t, conn, "touch "+dir+"/go")
+	eventually(t, "the job finished", func() bool { return finished(patient) })
+	want("stdout", "done", "rc", 4, "changed", true, "failed", true)
+	eventually(t, "the job timed out", func() bool { return finished(endless) })
+	want("msg", "Timeout exceeded", "failed", true)
+	wantGone(t, pidIn(t, dir+"/pid"))
+	finished(patient, "mode", "cleanup")
+	finished(patient)
+	want("msg", "could not find job")
+}

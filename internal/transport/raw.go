@@ -1,0 +1,109 @@
+package transport
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/helper"
+	"github.com/muster/muster/internal/launch"
+	"github.com/muster/muster/internal/module"
+	"github.com/muster/muster/internal/shell"
+	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/wire"
+)
+
+// Output is what a command line left. Each text is cut at [module.OutputLimit].
+type Output struct {
+	Code           int
+	Stdout, Stderr string
+}
+
+// Raw has the host's shell run a command line. It works where no helper can, but uses one that is there anyway.
+func (c *Conn) Raw(ctx context.Context, line string, stdin []byte) (Output, error) {
+	c.pool.mu.Lock()
+	connected := c.pool.logins[c.endpoint()] != nil
+	c.pool.mu.Unlock()
+	// Over plain ssh the far end may be a switch, which must not be sent the stub. With become it is a POSIX system.
+	if connected || c.settings.Connection != SSH || c.settings.Become != (Become{}) {
+		if out, err := c.rawByHelper(ctx, line, stdin); !errors.Is(err, launch.ErrCannotRun) {
+			return out, err
+		}
+	}
+	return c.rawByItself(ctx, line, stdin)
+}
+
+func (c *Conn) rawByHelper(ctx context.Context, line string, stdin []byte) (Output, error) {
+	call := &wire.Call{Module: helper.ExecModule, Args: value.DictOf("command", line)}
+	if c.settings.Connection != SSH || c.settings.Become != (Become{}) {
+		call.Args.Set("shell", c.settings.Shell)
+	}
+	if len(stdin) > 0 {
+		open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(stdin)), nil }
+		call.Payloads = []wire.Payload{{Size: int64(len(stdin)), Open: open}}
+	}
+	result, err := c.Call(ctx, call)
+	if err != nil {
+		return Output{}, err
+	}
+	v := result.Values
+	if value.Truth(v.At("failed")) {
+		return Output{}, diag.Errorf(diag.Execution, diag.Pos{}, "%s", value.Str(v.At("msg")))
+	}
+	code, _ := v.At("rc").(int64)
+	return Output{int(code), value.Str(v.At("stdout")), value.Str(v.At("stderr"))}, nil
+}
+
+// rawByItself logs in for this one line.
+func (c *Conn) rawByItself(ctx context.Context, line string, stdin []byte) (Output, error) {
+	var (
+		talk           wire.Escalation
+		exit           *launch.Exit
+		stdout, stderr capped
+	)
+	if become := c.settings.Become; become != (Become{}) {
+		var argv []string
+		argv, talk = become.command(c.settings.Shell, line)
+		line = shell.Join(argv)
+	}
+	// There is no handshake to tell a login that failed from a command that acted, so there is no second try.
+	err := c.dialOnce(line, func(spec *launch.Spec) (err error) {
+		spec.Become, spec.Stderr = talk, &stderr
+		exit, err = launch.Run(ctx, spec, stdin, &stdout)
+		return err
+	})
+	_, refused := errors.AsType[launch.Refusal](err)
+	switch {
+	case ctx.Err() != nil:
+		return Output{}, ctx.Err()
+	case refused:
+		return Output{}, &diag.Error{Stage: diag.Become, Err: err}
+	case err != nil:
+		return Output{}, c.unreachable(err)
+	case c.settings.Connection == SSH && exit.Code == launch.ExitUnreachable:
+		return Output{}, c.unreachable(exit)
+	}
+	return Output{exit.Code, string(stdout.text()), string(bytes.Replace(stderr.text(), []byte(talk.Prompt), nil, 1))}, nil
+}
+
+// capped keeps the start of an output.
+type capped struct {
+	mu   sync.Mutex
+	kept []byte
+}
+
+func (c *capped) Write(p []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.kept = append(c.kept, p[:min(len(p), module.OutputLimit-len(c.kept))]...)
+	return len(p), nil
+}
+
+func (c *capped) text() []byte {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.kept
+}
