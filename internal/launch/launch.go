@@ -204,4 +204,3 @@ func (p *Process) forgetNoise() {
 	defer p.mu.Unlock()
 	p.said = nil
 }
-
