@@ -1,0 +1,188 @@
+package inventory
+
+import (
+	"cmp"
+	"slices"
+	"sync/atomic"
+
+	"github.com/muster/muster/internal/value"
+)
+
+// graph is one reading of the sources. Once it is shared, its inventory's lock guards it.
+type graph struct {
+	inv        *Inventory
+	hosts      []*Host
+	groups     []*Group
+	hostNamed  map[string]*Host
+	groupNamed map[string]*Group
+	localhost  atomic.Pointer[Host] // the first host with a local name, or else the implicit one once it is asked for
+	edits      uint64               // counts changes, and so dates what is derived from the graph
+}
+
+func (g *graph) all() *Group       { return g.groups[0] }
+func (g *graph) ungrouped() *Group { return g.groups[1] }
+
+// IsLocalName reports whether a name stands for the controller where no host has it.
+func IsLocalName(name string) bool {
+	return name == "localhost" || name == "127.0.0.1" || name == "::1"
+}
+
+func (g *graph) findHost(name string) *Host {
+	if host := g.hostNamed[name]; host != nil || !IsLocalName(name) {
+		return host
+	}
+	if g.localhost.Load() == nil {
+		vars := value.DictOf("ansible_connection", "local")
+		if python := g.inv.opts.Python; python != "" {
+			vars.Set("ansible_python_interpreter", python)
+		}
+		g.localhost.CompareAndSwap(nil, &Host{Name: name, Implicit: true, graph: g, vars: vars})
+	}
+	return g.localhost.Load()
+}
+
+// derived caches something that is worked out from the graph, until the graph changes.
+type derived[T any] struct{ last atomic.Pointer[dated[T]] }
+
+type dated[T any] struct {
+	edits uint64
+	value T
+}
+
+func (d *derived[T]) get(g *graph, derive func() T) T {
+	last := d.last.Load()
+	if last == nil || last.edits != g.edits {
+		last = &dated[T]{g.edits, derive()}
+		d.last.Store(last)
+	}
+	return last.value
+}
+
+// read returns what f finds while nothing changes.
+func read[T any](g *graph, f func() T) T {
+	g.inv.mu.RLock()
+	defer g.inv.mu.RUnlock()
+	return f()
+}
+
+// Host is a machine to manage.
+type Host struct {
+	Name string
+	// Implicit marks the localhost that is there without being in any source.
+	Implicit bool
+
+	graph   *graph
+	vars    *value.Dict
+	parents []*Group
+	lineage derived[[]*Group]
+}
+
+// Vars returns the variables that the sources set on the host itself, with inventory_file and inventory_dir.
+func (h *Host) Vars() *value.Dict { return read(h.graph, func() *value.Dict { return h.vars }) }
+
+// Groups returns the groups that the host is in, directly or not, in the order in which their variables apply: by
+// depth, priority and name. The first is always all.
+func (h *Host) Groups() []*Group { return read(h.graph, h.groups) }
+
+func (h *Host) groups() []*Group {
+	return h.lineage.get(h.graph, func() []*Group {
+		groups := walk(append([]*Group{h.graph.all()}, h.parents...), func(g *Group) []*Group { return g.parents })
+		slices.SortFunc(groups[1:], func(a, b *Group) int {
+			return cmp.Or(cmp.Compare(a.depth, b.depth), cmp.Compare(a.priority, b.priority), cmp.Compare(a.Name, b.Name))
+		})
+		return groups
+	})
+}
+
+// GroupNames returns the variable group_names: the host's groups but all, sorted.
+func (h *Host) GroupNames() []string { return sortedNames(h.Groups()[1:]) }
+
+func sortedNames(groups []*Group) []string {
+	names := make([]string, len(groups))
+	for i, g := range groups {
+		names[i] = g.Name
+	}
+	slices.Sort(names)
+	return names
+}
+
+// Names returns the name of each host.
+func Names(hosts []*Host) []string {
+	names := make([]string, len(hosts))
+	for i, h := range hosts {
+		names[i] = h.Name
+	}
+	return names
+}
+
+// Group is a named set of hosts and of other groups.
+type Group struct {
+	Name string
+
+	graph             *graph
+	vars              *value.Dict
+	parents, children []*Group
+	own               []*Host
+	depth, priority   int
+	members           derived[[]*Host]
+}
+
+// Vars returns the variables that the sources set on the group itself.
+func (g *Group) Vars() *value.Dict { return read(g.graph, func() *value.Dict { return g.vars }) }
+
+// Priority returns the group's ansible_group_priority, which is not among its variables.
+func (g *Group) Priority() int { return read(g.graph, func() int { return g.priority }) }
+
+// Children returns the groups directly inside this one.
+func (g *Group) Children() []*Group {
+	return read(g.graph, func() []*Group { return slices.Clip(g.children) })
+}
+
+// OwnHosts returns the hosts directly inside the group.
+func (g *Group) OwnHosts() []*Host {
+	return read(g.graph, func() []*Host { return slices.Clip(g.own) })
+}
+
+// Hosts returns the group's hosts: its own, then its children's, then their children's.
+func (g *Group) Hosts() []*Host { return read(g.graph, g.hosts) }
+
+func (g *Group) hosts() []*Host {
+	return g.members.get(g.graph, func() []*Host {
+		var hosts []*Host
+		for _, inner := range walk([]*Group{g}, func(g *Group) []*Group { return g.children }) {
+			hosts = append(hosts, inner.own...)
+		}
+		if g == g.graph.all() {
+			hosts = slices.DeleteFunc(hosts, func(h *Host) bool { return h.Implicit })
+		}
+		return distinct(hosts)
+	})
+}
+
+// walk returns the given groups and all that next leads to, each once, breadth first.
+func walk(from []*Group, next func(*Group) []*Group) []*Group {
+	var found []*Group
+	seen := map[*Group]bool{}
+	visit := func(groups []*Group) {
+		for _, g := range groups {
+			if !seen[g] {
+				seen[g], found = true, append(found, g)
+			}
+		}
+	}
+	visit(from)
+	for i := 0; i < len(found); i++ {
+		visit(next(found[i]))
+	}
+	return found
+}
+
+// distinct drops the repeats from hosts, in place.
+func distinct(hosts []*Host) []*Host {
+	seen := make(map[*Host]bool, len(hosts))
+	return slices.Clip(slices.DeleteFunc(hosts, func(h *Host) bool {
+		repeat := seen[h]
+		seen[h] = true
+		return repeat
+	}))
+}

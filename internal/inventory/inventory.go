@@ -1,0 +1,189 @@
+// Package inventory holds the hosts and groups of a run: where they come from, and which of them a pattern selects.
+//
+// Everything here may be read from many goroutines while one changes the inventory. The slices and dicts that it
+// returns are shared and never change afterwards; a change replaces them.
+package inventory
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/muster/muster/internal/config"
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/project"
+	"github.com/muster/muster/internal/template"
+	"github.com/muster/muster/internal/value"
+)
+
+// The two groups that every inventory has.
+const (
+	All       = "all"
+	Ungrouped = "ungrouped"
+)
+
+// Options are what an inventory needs from the rest of the run. All may be left out.
+type Options struct {
+	Config *config.Config
+	Files  *project.Loader
+	Warn   diag.Warner
+	// Context ends inventory scripts.
+	Context context.Context
+	// Templates evaluates the expressions of the constructed and generator sources, which may also read ExtraVars and
+	// what Facts has cached for a host.
+	Templates *template.Engine
+	ExtraVars *value.Dict
+	Facts     func(host string) *value.Dict
+	// Python is the ansible_python_interpreter of the implicit localhost.
+	Python  string
+	Plugins Plugins
+}
+
+// Plugins runs the inventory plugins that are not native.
+type Plugins interface {
+	// Parse adds what the named plugin finds in source. It returns false if the plugin does not take such a source,
+	// and an error if there is no such plugin.
+	Parse(plugin, source string, into *Builder) (bool, error)
+}
+
+// Inventory is the hosts and groups of a run.
+type Inventory struct {
+	opts    Options
+	sources []string
+	dirs    []string
+
+	mu      sync.RWMutex
+	version atomic.Uint64
+	graph   *graph
+	limit   []string
+	changes []func(*Builder) error // what tasks added, to be done again after a reload
+
+	folders sync.Map // path of a group_vars or host_vars folder → *varsFolder
+}
+
+// Load reads the sources in order: files, folders, scripts, or hosts with commas. As in Ansible, a source that cannot
+// be parsed is only a warning unless the settings say otherwise.
+func Load(sources []string, opts Options) (*Inventory, error) {
+	if opts.Files == nil {
+		opts.Files = &project.Loader{Warn: opts.Warn}
+	}
+	if opts.Context == nil {
+		opts.Context = context.Background()
+	}
+	inv := &Inventory{opts: opts}
+	inv.sources, inv.dirs = locate(sources)
+	return inv, inv.Reload()
+}
+
+// Reload reads the sources again, and keeps what tasks have added. Hosts and groups that were obtained earlier then
+// describe the old inventory: look them up again by name.
+func (inv *Inventory) Reload() error {
+	inv.folders.Clear()
+	b := newBuilder(inv)
+	if err := b.readSources(); err != nil {
+		return err
+	}
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	for _, change := range inv.changes {
+		if err := change(b); err != nil {
+			return err
+		}
+	}
+	inv.graph = b.graph
+	inv.version.Add(1)
+	return nil
+}
+
+// Version is a number that changes whenever the inventory does.
+func (inv *Inventory) Version() uint64 { return inv.version.Load() }
+
+// Sources returns the sources, with paths made absolute.
+func (inv *Inventory) Sources() []string { return inv.sources }
+
+// Dirs returns the folder of each source that has one, in order. Each may hold group_vars and host_vars.
+func (inv *Inventory) Dirs() []string { return inv.dirs }
+
+// Hosts returns every host in the order of first mention. The implicit localhost is not among them.
+func (inv *Inventory) Hosts() []*Host {
+	inv.mu.RLock()
+	defer inv.mu.RUnlock()
+	return slices.Clip(inv.graph.hosts)
+}
+
+// Groups returns every group in the order of first mention, starting with all and ungrouped.
+func (inv *Inventory) Groups() []*Group {
+	inv.mu.RLock()
+	defer inv.mu.RUnlock()
+	return slices.Clip(inv.graph.groups)
+}
+
+// Host returns a host, or nil. The names localhost, 127.0.0.1 and ::1 always give one.
+func (inv *Inventory) Host(name string) *Host {
+	inv.mu.RLock()
+	defer inv.mu.RUnlock()
+	return inv.graph.findHost(name)
+}
+
+// Group returns a group, or nil.
+func (inv *Inventory) Group(name string) *Group {
+	inv.mu.RLock()
+	defer inv.mu.RUnlock()
+	return inv.graph.groupNamed[name]
+}
+
+// AddHost does what add_host does, and reports whether that changed anything. The name may end in :port.
+func (inv *Inventory) AddHost(name string, groups []string, vars *value.Dict) (changed bool, err error) {
+	if host, port, ok := ParseAddress(name); ok && port != 0 {
+		name, vars = host, vars.Clone()
+		vars.Set("ansible_ssh_port", port)
+	} else if ok {
+		name = host
+	}
+	return inv.change(func(b *Builder) error {
+		isNew := b.hostNamed[name] == nil
+		host, err := b.AddHost(name, 0)
+		if err != nil {
+			return err
+		}
+		if isNew {
+			b.Join(b.all(), host)
+		}
+		b.SetHostVars(host, vars)
+		return b.joinAll(host, groups)
+	})
+}
+
+// GroupBy does what group_by does, and reports whether that changed anything.
+func (inv *Inventory) GroupBy(host, group string, parents []string) (changed bool, err error) {
+	return inv.change(func(b *Builder) error {
+		child, err := b.AddGroup(group)
+		for i := 0; i < len(parents) && err == nil; i++ {
+			var parent *Group
+			if parent, err = b.AddGroup(parents[i]); err == nil {
+				err = b.Nest(parent, child)
+				b.settleGroup(parent)
+			}
+		}
+		if member := b.findHost(host); err == nil && member != nil { // a reload may have dropped the host
+			err = b.joinAll(member, []string{group})
+		}
+		return err
+	})
+}
+
+func (inv *Inventory) change(change func(*Builder) error) (bool, error) {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	before := inv.graph.edits
+	err := change(&Builder{graph: inv.graph})
+	if err == nil {
+		inv.changes = append(inv.changes, change)
+	}
+	changed := inv.graph.edits != before
+	if changed {
+		inv.version.Add(1)
+	}
+	return changed, err
+}
