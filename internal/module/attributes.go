@@ -1,0 +1,224 @@
+package module
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// Attributes are the parameters of every module that manages a file. Embed them.
+type Attributes struct {
+	Mode         any     `arg:"mode" doc:"Permissions: octal in quotes, such as '0644', or symbolic, such as u=rw,g=r."`
+	Owner        string  `arg:"owner" doc:"The user who owns it, by name or number."`
+	Group        string  `arg:"group" doc:"The group that owns it, by name or number."`
+	SEUser       *string `arg:"seuser" doc:"The user in its SELinux label; _default takes the policy's."`
+	SERole       *string `arg:"serole" doc:"The role in its SELinux label; _default takes the policy's."`
+	SEType       *string `arg:"setype" doc:"The type in its SELinux label; _default takes the policy's."`
+	SELevel      *string `arg:"selevel" doc:"The level in its SELinux label; _default takes the policy's."`
+	Flags        *string `arg:"attributes" aliases:"attr" doc:"Flags as for chattr: +i adds, -i removes, and =i or i sets exactly."`
+	UnsafeWrites bool    `arg:"unsafe_writes" default:"false" doc:"Write in place where the file cannot be replaced in one step, as on a bind mount."`
+}
+
+func (a Attributes) label() [4]*string { return [4]*string{a.SEUser, a.SERole, a.SEType, a.SELevel} }
+
+// metadata is the part of a file that is not its content.
+type metadata struct {
+	uid, gid     int64
+	owner, group string // their names
+	perm         uint32
+	label        string
+	flags        Flags
+}
+
+// readMetadata finds what a file has, and what it would have with the declared attributes.
+func (f *File) readMetadata(r *Reader) error {
+	if f.Exists() {
+		f.have = metadata{uid: int64(f.Inode.Uid), gid: int64(f.Inode.Gid), perm: f.Inode.Perm()}
+	}
+	f.want = f.have
+	a, err := f.Attributes, error(nil)
+	if a.Owner != "" {
+		if f.want.uid, err = r.resolve("passwd", a.Owner, 7); err != nil {
+			return err
+		}
+		if f.want.uid != f.have.uid {
+			f.have.owner, f.want.owner = r.UserName(f.have.uid), a.Owner
+		}
+	}
+	if a.Group != "" {
+		if f.want.gid, err = r.resolve("group", a.Group, 4); err != nil {
+			return err
+		}
+		if f.want.gid != f.have.gid {
+			f.have.group, f.want.group = r.GroupName(f.have.gid), a.Group
+		}
+	}
+	if a.Mode != nil && !f.Inode.IsLink() {
+		if f.want.perm, err = ApplyMode(a.Mode, f.have.perm, f.Inode.IsDir(), r.Umask); err != nil {
+			return err
+		}
+	}
+	if a.label() != [4]*string{} {
+		f.have.label = r.SELinuxContext(f.Path)
+		if f.have.label != "" {
+			f.want.label = relabel(f.have.label, a.label(), func() string { return r.defaultContext(f.Path) })
+		}
+	}
+	if a.Flags != nil && (!f.Exists() || f.Inode.IsRegular() || f.Inode.IsDir()) {
+		f.have.flags, _, _ = r.Flags(f.Path) // setting them reports a file system that has none
+		f.want.flags, err = f.have.flags.apply(*a.Flags)
+	}
+	return err
+}
+
+// resolve returns the id of an owner or group. In check mode an earlier task may be about to create it, so there an
+// unknown name is a warning, and an id that no file has.
+func (r *Reader) resolve(database, name string, size int) (int64, error) {
+	if id := number(name); id >= 0 {
+		return id, nil
+	}
+	fields, err := r.account(database, name, size)
+	if fields != nil {
+		return number(fields[2]), nil
+	}
+	verb, noun := "chgrp", "group"
+	if database == "passwd" {
+		verb, noun = "chown", "user"
+	}
+	if err == nil && r.CheckMode() {
+		r.Warnf("failed to look up %s %s. Create %s up to this point in real play", noun, name, noun)
+		return -1, nil
+	}
+	return 0, cmp.Or[error](err, Failf("%s failed: failed to look up %s %s", verb, noun, name))
+}
+
+// attributeDifferences lists what differs, without an action.
+func (f *File) attributeDifferences() []Difference {
+	have, want := f.have, f.want
+	return Together(nil,
+		Attribute("secontext", have.label, &want.label, nil),
+		Attribute("owner", have.owner, &want.owner, nil),
+		Attribute("group", have.group, &want.group, nil),
+		Attribute("mode", Octal(have.perm), new(Octal(want.perm)), nil),
+		Attribute("attributes", have.flags.String(), new(want.flags.String()), nil))
+}
+
+// SetAttributes gives a path that an action has just made its declared attributes.
+func (h *Host) SetAttributes(path string, a Attributes) error {
+	f, err := h.File(path, FileOptions{Attributes: a})
+	if err != nil {
+		return err
+	}
+	differences, err := f.CompareAttributes()
+	if len(differences) == 0 {
+		return err
+	}
+	return f.setAttributes(h)
+}
+
+// setAttributes works through a descriptor that is checked to be the file that was read, so that a link swapped in
+// since then, for the file or for a folder above it, leads nowhere.
+func (f *File) setAttributes(h *Host) error {
+	target := pinned{path: h.Abs(f.Path)}
+	if f.Inode.IsRegular() || f.Inode.IsDir() {
+		if target.file, _ = openInode(target.path); target.file != nil {
+			defer target.file.Close()
+		}
+	}
+	if now, err := target.stat(); err != nil || !now.Same(f.Inode) {
+		return cmp.Or[error](err, Failf("%s was replaced while the task ran.", f.Path))
+	}
+	have, want := f.have, f.want
+	// Nothing else can change while a file is immutable, so flags are taken off first and put on last.
+	if kept := have.flags & want.flags; kept != have.flags {
+		if err := target.chattr(kept); err != nil {
+			return err
+		}
+	}
+	if want.label != have.label {
+		if err := target.relabel(want.label); err != nil {
+			return err
+		}
+	}
+	chowned := want.uid != have.uid || want.gid != have.gid
+	if chowned {
+		if err := target.chown(want.uid, want.gid); err != nil {
+			return err
+		}
+	}
+	// chown clears the setuid bit, so the mode comes after it.
+	if want.perm != have.perm || chowned && f.Mode != nil && !f.Inode.IsLink() {
+		if err := target.chmod(want.perm); err != nil {
+			return err
+		}
+	}
+	if want.flags&^have.flags != 0 {
+		return target.chattr(want.flags)
+	}
+	return nil
+}
+
+// pinned is a file held open, or just its path where it cannot be opened.
+type pinned struct {
+	path string
+	file *os.File
+}
+
+func (p pinned) stat() (*Inode, error) {
+	if p.file == nil {
+		return stat(unix.Lstat, p.path)
+	}
+	return stat(func(_ string, st *unix.Stat_t) error { return unix.Fstat(int(p.file.Fd()), st) }, p.path)
+}
+
+func (p pinned) chown(uid, gid int64) error {
+	if p.file == nil {
+		return p.failure("chown", os.Lchown(p.path, int(uid), int(gid)))
+	}
+	return p.failure("chown", p.file.Chown(int(uid), int(gid)))
+}
+
+func (p pinned) chmod(perm uint32) error {
+	if p.file == nil {
+		return p.failure("chmod", unix.Chmod(p.path, perm))
+	}
+	return p.failure("chmod", unix.Fchmod(int(p.file.Fd()), perm))
+}
+
+func (p pinned) chattr(flags Flags) error {
+	if p.file == nil {
+		return p.failure("chattr", unix.EACCES)
+	}
+	return p.failure("chattr", setFlags(p.file, uint32(flags)))
+}
+
+// relabel lets pass a file system, such as NFS, whose one label is fixed when it is mounted.
+func (p pinned) relabel(label string) (err error) {
+	if p.file == nil {
+		err = unix.Lsetxattr(p.path, selinuxAttr, []byte(label+"\x00"), 0)
+	} else {
+		err = unix.Fsetxattr(int(p.file.Fd()), selinuxAttr, []byte(label+"\x00"), 0)
+	}
+	if errors.Is(err, unix.ENOTSUP) {
+		return nil
+	}
+	return p.failure("setting the SELinux context "+strconv.Quote(label), err)
+}
+
+func (p pinned) failure(verb string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return Failf("%s failed: %s: %w", verb, p.path, Cause(err)).With("path", p.path)
+}
+
+// Cause strips an error of the operation and path that package os adds.
+func Cause(err error) error {
+	if errno, ok := errors.AsType[unix.Errno](err); ok {
+		return errno
+	}
+	return err
+}

@@ -1,0 +1,30 @@
+// Package catalog lists the everyday modules: those in the small helper that every host is sent. What a module here
+// imports, every run pays for, so anything that needs the network, TLS or archives belongs in package full.
+package catalog
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/muster/muster/internal/module"
+	"github.com/muster/muster/internal/module/async"
+	"github.com/muster/muster/internal/module/command"
+	"github.com/muster/muster/internal/wire"
+)
+
+var modules = sync.OnceValue(func() module.Catalog {
+	return slices.Concat(
+		async.Modules(),
+		command.Modules(),
+	)
+})
+
+// Everyday returns the everyday modules.
+func Everyday() module.Catalog { return modules() }
+
+// Find returns the everyday module with a short or qualified name, or nil.
+func Find(name string) *module.Spec { return modules().Find(name) }
+
+// Run carries out a call to an everyday module.
+func Run(ctx context.Context, call *wire.Call) *wire.Result { return modules().Run(ctx, call) }

@@ -1,0 +1,28 @@
+// Package full lists every native module: the everyday ones, and the heavy and rare ones that only the large helper
+// carries.
+package full
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/muster/muster/internal/module"
+	"github.com/muster/muster/internal/module/catalog"
+	"github.com/muster/muster/internal/wire"
+)
+
+var modules = sync.OnceValue(func() module.Catalog {
+	return slices.Concat(
+		catalog.Everyday(),
+	)
+})
+
+// Catalog returns every module.
+func Catalog() module.Catalog { return modules() }
+
+// Find returns the module with a short or qualified name, or nil.
+func Find(name string) *module.Spec { return modules().Find(name) }
+
+// Run carries out a call to any module.
+func Run(ctx context.Context, call *wire.Call) *wire.Result { return modules().Run(ctx, call) }

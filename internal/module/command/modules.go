@@ -1,0 +1,25 @@
+// Package command holds the modules that run what the user wrote: command and shell, and ping, which runs nothing.
+package command
+
+import "github.com/muster/muster/internal/module"
+
+// Modules lists the package's modules.
+func Modules() module.Catalog {
+	return module.Catalog{
+		module.NewQuery[ping]("ping", "Check that a host can be reached and can run modules."),
+		module.NewProcedure[command]("command", "Run a program, without a shell.").WithFreeForm().WithCheckMode(),
+		module.NewProcedure[shellCommand]("shell", "Run a command line through a shell.").WithFreeForm().WithCheckMode(),
+	}
+}
+
+type ping struct {
+	Data string `arg:"data" default:"pong" doc:"What to answer. The word crash makes the task fail."`
+}
+
+func (p ping) Query(host *module.Reader) error {
+	if p.Data == "crash" {
+		return module.Failf("Task failed: Module failed: boom")
+	}
+	host.Return("ping", p.Data)
+	return nil
+}

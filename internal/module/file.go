@@ -1,0 +1,196 @@
+package module
+
+import (
+	"crypto/sha1"
+	"encoding/hex"
+	"hash"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/wire"
+)
+
+// Safeguards are the parameters of modules that rewrite a file which something depends on. Embed them.
+type Safeguards struct {
+	Backup   bool   `arg:"backup" default:"false" doc:"Keep the old file beside the new one, with the time in its name."`
+	Validate string `arg:"validate" doc:"A command that must accept the new file before it is put in place; %s stands for its path. No shell is used."`
+}
+
+// FileOptions is all that can be declared of a file but its content.
+type FileOptions struct {
+	Attributes
+	Safeguards
+	// Parents makes the folders above a new file, where they are missing.
+	Parents bool
+}
+
+// File is a path as it was found. Its Compare methods touch nothing, and return differences whose actions go through
+// the one atomic writer.
+type File struct {
+	Path string
+	FileOptions
+	// Inode is nil where there is nothing at the path.
+	Inode *Inode
+	// Text is the content, if [Reader.TextFile] read it.
+	Text string
+	// BackupPath is where the old file is, once an action has made a backup.
+	BackupPath string
+
+	abs        string
+	have, want metadata
+	// problem is what is wrong with the declared attributes. It counts only if they are compared.
+	problem error
+}
+
+// File reads what is at a path, without following a final link and without its content.
+func (r *Reader) File(path string, options FileOptions) (*File, error) {
+	inode, err := r.Lstat(path)
+	if err != nil {
+		return nil, err
+	}
+	f := &File{Path: path, FileOptions: options, Inode: inode, abs: r.Abs(path)}
+	if f.problem = f.readMetadata(r); f.problem == nil && f.Validate != "" && !strings.Contains(f.Validate, "%s") {
+		f.problem = Failf("validate must contain %%s: %s", f.Validate)
+	}
+	return f, nil
+}
+
+// FollowedFile is [Reader.File] for what a path leads to.
+func (r *Reader) FollowedFile(path string, options FileOptions) (*File, error) {
+	if inode, _ := r.Lstat(path); inode.IsLink() {
+		path = r.RealPath(path)
+	}
+	return r.File(path, options)
+}
+
+// maxTextSize bounds a file that is edited in memory.
+const maxTextSize = 512 << 20
+
+// TextFile reads the file that a path leads to, with its content. One that does not exist is empty.
+func (r *Reader) TextFile(path string, options FileOptions) (*File, error) {
+	f, err := r.FollowedFile(path, options)
+	switch {
+	case err != nil || !f.Exists():
+		return f, err
+	case f.Inode.IsDir():
+		return nil, Failf("Path %s is a directory !", path).With("rc", 256)
+	case !f.Inode.IsRegular():
+		return nil, Failf("Path %s is not a regular file.", path)
+	case f.Inode.Size > maxTextSize:
+		return nil, Failf("%s is larger than %d MiB, which is too large to edit.", path, maxTextSize>>20)
+	}
+	f.Text, err = r.ReadFile(f.Path)
+	return f, err
+}
+
+// Exists reports whether there is anything at the path.
+func (f *File) Exists() bool { return f.Inode != nil }
+
+// CompareAttributes compares the declared attributes of a file that exists.
+func (f *File) CompareAttributes() ([]Difference, error) {
+	if f.problem != nil || !f.Exists() {
+		return nil, f.problem
+	}
+	return Together(Func(f.setAttributes), f.attributeDifferences()), nil
+}
+
+// CompareText compares a file that [Reader.TextFile] read with the content that it should have, and its attributes.
+func (f *File) CompareText(text string) ([]Difference, error) {
+	if f.Exists() && text == f.Text {
+		return f.CompareAttributes()
+	}
+	return f.Rewrite(TextPayload(text))
+}
+
+// Rewrite returns the differences of a file whose content is known to differ, attributes included.
+func (f *File) Rewrite(content wire.Payload) ([]Difference, error) {
+	if f.problem != nil {
+		return nil, f.problem
+	}
+	write := Func(func(host *Host) error { return f.write(host, content) })
+	differences := []Difference{{What: "created", Diff: func() *value.Dict { return f.contentDiff(content) }}}
+	if f.Exists() {
+		differences[0].What = "content"
+	}
+	if f.Inode.IsRegular() {
+		differences = append(differences, f.attributeDifferences()...)
+	}
+	return Together(write, differences), nil
+}
+
+// CompareAbsent returns the difference of a file or link that should not exist.
+func (f *File) CompareAbsent() []Difference {
+	if !f.Exists() {
+		return nil
+	}
+	differences := Removed(Func(func(*Host) error {
+		if err := f.backUp(); err != nil {
+			return err
+		}
+		return os.Remove(f.abs)
+	}))
+	if f.Text != "" {
+		differences[0].Diff = TextDiff(f.Path, f.Text, "")
+	}
+	return differences
+}
+
+// maxDiffSize is the size past which Ansible shows no diff of a file.
+const maxDiffSize = 104448
+
+func (f *File) contentDiff(content wire.Payload) *value.Dict {
+	diff := TextDiff(f.Path, "", "")()
+	side := func(name, prefix string, p wire.Payload) {
+		if p.Size > maxDiffSize {
+			diff.Set(prefix+"_larger", maxDiffSize)
+		} else if text, _ := ReadPayload(p); strings.Contains(text, "\x00") { // writing reports what cannot be read
+			diff.Set(prefix+"_binary", 1)
+		} else {
+			diff.Set(name, text)
+		}
+	}
+	if f.Inode.IsRegular() {
+		side("before", "dst", FilePayload(f.abs, f.Inode.Size))
+	}
+	side("after", "src", content)
+	return diff
+}
+
+// TextPayload returns text as content to write.
+func TextPayload(text string) wire.Payload {
+	sum := sha1.Sum([]byte(text))
+	return wire.Payload{Size: int64(len(text)), SHA1: hex.EncodeToString(sum[:]), Open: func() (io.ReadCloser, error) {
+		return io.NopCloser(strings.NewReader(text)), nil
+	}}
+}
+
+// FilePayload returns a file, by its absolute path, as content to write. It has no checksum.
+func FilePayload(path string, size int64) wire.Payload {
+	return wire.Payload{Size: size, Open: func() (io.ReadCloser, error) { return os.Open(path) }}
+}
+
+// ReadPayload returns all of some content.
+func ReadPayload(p wire.Payload) (string, error) {
+	var text strings.Builder
+	err := CopyPayload(&text, p)
+	return text.String(), err
+}
+
+// CopyPayload streams some content to w.
+func CopyPayload(w io.Writer, p wire.Payload) error {
+	content, err := p.Open()
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	_, err = io.Copy(w, content)
+	return err
+}
+
+// Checksum returns a file's digest in hexadecimal.
+func (r *Reader) Checksum(path string, digest hash.Hash) (string, error) {
+	err := CopyPayload(digest, FilePayload(r.Abs(path), 0))
+	return hex.EncodeToString(digest.Sum(nil)), err
+}
