@@ -146,6 +146,9 @@ func (t *Task) SearchPath() []string {
 	return dirs
 }
 
+// SearchPath lists the folders in which the relative files of the play itself are looked for.
+func (p *Play) SearchPath() []string { return []string{p.Dir} }
+
 // Collections lists the collections in which short names are looked for first.
 func (c *Context) Collections() []string {
 	if c.Keywords[Collections] == nil {

@@ -28,6 +28,8 @@ type Role struct {
 	Repeatable bool
 	// Public is whether the rest of the play sees the role's variables.
 	Public bool
+	// Dynamic is true of a role that include_role brought in.
+	Dynamic bool
 }
 
 // FullName returns the role's name with its collection.
@@ -115,6 +117,7 @@ func (r *reader) roleTask(t *Task, options *value.Dict, outer Context) (*Block, 
 	}
 	use := roleUse{name: t.Target(options), pos: t.Pos, options: options, Role: &Role{
 		Includer:   t.Role,
+		Dynamic:    t.Includes(),
 		Vars:       t.ownVars,
 		Repeatable: option("allow_duplicates", true),
 		Public:     option("public", !t.Includes() && !r.PrivateRoleVars),

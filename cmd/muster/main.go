@@ -1,0 +1,17 @@
+// Command muster runs Ansible playbooks. Under one of Ansible's command names, it is that command.
+package main
+
+import (
+	"os"
+
+	"github.com/muster/muster/internal/cli"
+	"github.com/muster/muster/internal/helper"
+	"github.com/muster/muster/internal/module/catalog/full"
+)
+
+func main() {
+	if helper.Wanted() {
+		os.Exit(helper.Main(full.Modules()))
+	}
+	os.Exit(cli.Main(os.Args))
+}

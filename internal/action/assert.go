@@ -1,0 +1,111 @@
+package action
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/module/param"
+	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/wire"
+)
+
+type assertArgs struct {
+	That       any  `arg:"that" doc:"A condition, or a list of them, written as for when."`
+	FailMsg    any  `arg:"fail_msg" aliases:"msg" doc:"The message, or its lines, if a condition is false."`
+	SuccessMsg any  `arg:"success_msg" doc:"The message, or its lines, if all are true."`
+	Quiet      bool `arg:"quiet" doc:"Keep the result to one line."`
+}
+
+func assert(_ context.Context, t *Task, args assertArgs) (*wire.Result, error) {
+	if !t.Args.Has("that") {
+		return nil, fmt.Errorf("missing required arguments: that")
+	}
+	for _, msg := range []any{args.FailMsg, args.SuccessMsg} {
+		for _, line := range value.Items(msg) {
+			if _, isText := line.(string); !isText {
+				return nil, fmt.Errorf("fail_msg and success_msg must each be a string or a list of strings, not %s", value.TypeName(line))
+			}
+		}
+	}
+	pos := t.Args.Where("that").Value.Or(t.Pos)
+	conditions, isList := args.That.(*value.List)
+	if template, ok := args.That.(*value.Template); ok {
+		// One template may stand for the whole list. If it fails, it fails again below, as a condition.
+		evaluated, _ := t.Templar.Value(template)
+		conditions, isList = evaluated.(*value.List)
+	}
+	if !isList {
+		conditions = &value.List{Items: []any{args.That}}
+	}
+	t.Effects.Expand = !args.Quiet
+	for i, condition := range conditions.Items {
+		holds, err := t.Templar.Cond(condition, conditions.Pos(i).Or(pos))
+		if err != nil {
+			return nil, err
+		}
+		if !holds {
+			if text, ok := value.Text(condition); ok {
+				condition = text
+			}
+			result := answer("failed", true, "evaluated_to", false, "assertion", condition, "msg", cmp.Or(args.FailMsg, "Assertion failed"))
+			result.Stage = diag.Evaluation
+			return result, nil
+		}
+	}
+	return answer("changed", false, "msg", cmp.Or(args.SuccessMsg, "All assertions passed")), nil
+}
+
+type failArgs struct {
+	Msg any `arg:"msg" doc:"Why the task fails."`
+}
+
+func fail(_ context.Context, _ *Task, args failArgs) (*wire.Result, error) {
+	result := answer("failed", true, "msg", cmp.Or(args.Msg, "Failed as requested from task"))
+	result.Stage = diag.Evaluation
+	return result, nil
+}
+
+type validateArgs struct {
+	Spec     any `arg:"argument_spec,required" doc:"The arguments that are expected, described as in a role's argument_specs."`
+	Provided any `arg:"provided_arguments" doc:"Values to check in place of the variables of the same names."`
+	Context  any `arg:"validate_args_context" doc:"Says in the result what was being checked."`
+}
+
+func validateArgumentSpec(_ context.Context, t *Task, args validateArgs) (*wire.Result, error) {
+	spec, ok := args.Spec.(*value.Dict)
+	if !ok {
+		return nil, fmt.Errorf("Incorrect type for argument_spec, expected dict and got %s", value.TypeName(args.Spec))
+	}
+	provided, ok := args.Provided.(*value.Dict)
+	if !ok && args.Provided != nil {
+		return nil, fmt.Errorf("Incorrect type for provided_arguments, expected dict and got %s", value.TypeName(args.Provided))
+	}
+	schema, err := param.FromData(spec)
+	if err != nil {
+		return nil, err
+	}
+	given := &value.Dict{}
+	for name := range spec.All() {
+		v, defined, err := t.Templar.Var(name)
+		if err != nil {
+			return nil, err
+		}
+		if defined && v != value.Omit {
+			given.Set(name, v)
+		}
+	}
+	given.Update(provided)
+	result := answer("changed", false, "validate_args_context", cmp.Or(args.Context, any(&value.Dict{})), "msg", "The arg spec validation passed")
+	if _, problems := schema.Validate(given, param.Context{Warn: t.Warn}); len(problems) > 0 {
+		msg, texts := "Validation of arguments failed:", make([]string, len(problems))
+		for i, problem := range problems {
+			texts[i] = param.MaskText(problem.Error(), schema.Secrets(given))
+			msg += "\n" + texts[i]
+		}
+		result.Values.Update(value.DictOf("failed", true, "msg", msg, "argument_spec_data", spec, "argument_errors", texts))
+		result.Stage = diag.Variables
+	}
+	return result, nil
+}

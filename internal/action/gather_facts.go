@@ -1,0 +1,49 @@
+package action
+
+import (
+	"context"
+
+	"github.com/muster/muster/internal/config"
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/wire"
+)
+
+// FactsGathered is the fact by which smart gathering knows a host that it can pass over.
+const FactsGathered = "_ansible_facts_gathered"
+
+// gatherFacts runs each of the configured modules and joins their facts.
+func gatherFacts(ctx context.Context, t *Task) (*wire.Result, error) {
+	modules, err := config.FactsModules.For(t.Config, t.Templar.Var)
+	if err != nil {
+		return nil, err
+	}
+	t.Args.Delete("parallel")
+	total, facts, failures := answer(), &value.Dict{}, &value.Dict{}
+	for _, name := range modules {
+		if name == "smart" {
+			name = "ansible.legacy.setup"
+		}
+		result, err := t.Other(ctx, name, t.Args)
+		if err != nil {
+			return nil, err
+		}
+		if total.Evidence = result.Evidence; value.Truth(result.Values.At("failed")) {
+			failures.Set(name, result.Values)
+			continue
+		}
+		facts.Update(result.Values.Dict("ansible_facts"))
+		total.Values.Update(result.Values)
+	}
+	total.Values.Set("ansible_facts", facts)
+	if failures.Len() > 0 {
+		msg := "The following modules failed to execute:"
+		for name, failure := range failures.All() {
+			msg += " " + name + ": " + value.Str(failure.(*value.Dict).At("msg"))
+		}
+		total.Values.Update(value.DictOf("failed", true, "failed_modules", failures, "msg", msg))
+		total.Stage = diag.Facts
+	}
+	t.Effects.Gathered = failures.Len() == 0
+	return total, nil
+}

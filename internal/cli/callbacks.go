@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/muster/muster/internal/config"
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/engine"
+	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/report"
+	"github.com/muster/muster/internal/value"
+)
+
+// sinks returns the callback that has standard output and, withEnabled, those that callbacks_enabled adds.
+func (a *app) sinks(stdout string, withEnabled bool, run *engine.Options) (event.Sink, error) {
+	options, err := a.consoleOptions(run)
+	if err != nil {
+		return nil, err
+	}
+	var sinks event.Sinks
+	switch shortName(stdout) {
+	case "yaml":
+		options.Format.YAML = true
+		fallthrough
+	case "default":
+		sinks = append(sinks, &report.Console{Display: a.display, Options: options})
+	case "minimal", "oneline":
+		sinks = append(sinks, &report.Minimal{Display: a.display, Options: options, OneLine: shortName(stdout) == "oneline"})
+	case "json":
+		sinks = append(sinks, &report.JSON{Display: a.display, Indent: config.JSONIndent.In(a.cfg)})
+	default:
+		return nil, diag.Errorf(diag.Config, config.StdoutCallback.Of(a.cfg).Pos, "Could not load '%s' callback plugin.", stdout).
+			WithHint("muster has default, minimal, oneline and json.")
+	}
+	var enabled []string
+	if withEnabled {
+		enabled = config.CallbacksEnabled.In(a.cfg)
+	}
+	for _, name := range enabled {
+		if sink := a.enabledCallback(shortName(name)); sink != nil {
+			sinks = append(sinks, sink)
+		} else if !slices.Contains([]string{"default", "minimal", "oneline", "json"}, shortName(name)) {
+			a.warn(diag.Warning{Msg: "Skipping callback plugin '" + name + "', unable to load", Pos: config.CallbacksEnabled.Of(a.cfg).Pos})
+		}
+	}
+	return sinks, nil
+}
+
+// shortName drops the collection from the name of a callback that muster may have natively.
+func shortName(name string) string {
+	for _, prefix := range []string{"ansible.builtin.", "ansible.legacy.", "ansible.posix.", "community.general."} {
+		name = strings.TrimPrefix(name, prefix)
+	}
+	return name
+}
+
+func (a *app) enabledCallback(name string) event.Sink {
+	cfg := a.cfg
+	switch name {
+	case "timer":
+		return &report.Timer{Display: a.display}
+	case "profile_tasks":
+		limit, _ := strconv.Atoi(config.ProfileTasksOutputLimit.In(cfg)) // "all" is no limit
+		return &report.Profile{
+			Display: a.display, Limit: limit, Order: config.ProfileTasksSortOrder.In(cfg), SummaryOnly: config.ProfileTasksSummaryOnly.In(cfg),
+		}
+	case "junit":
+		return &report.JUnit{
+			Display: a.display, Dir: config.JUnitOutputDir.In(cfg), Prefix: config.JUnitTestCasePrefix.In(cfg),
+			FailOnChange: config.JUnitFailOnChange.In(cfg), FailOnIgnore: config.JUnitFailOnIgnore.In(cfg),
+			HideArguments: config.JUnitHideTaskArguments.In(cfg), WithSetup: config.JUnitIncludeSetupTasksInReport.In(cfg),
+			ClassByFile: strings.EqualFold(config.JUnitTaskClass.In(cfg), "true"),
+			RelativeTo:  config.JUnitTaskRelativePath.In(cfg), OutOfTree: config.JUnitReplaceOutOfTreePath.In(cfg),
+		}
+	}
+	return nil
+}
+
+// consoleOptions reads the default callback's settings, which extra variables may give too.
+func (a *app) consoleOptions(run *engine.Options) (report.Options, error) {
+	cfg, extra := a.cfg, run.Vars.Templates.With(run.Vars.Extra).Var
+	var firstErr error
+	flag := func(key config.Key[bool]) bool {
+		truth, err := key.For(cfg, extra)
+		if firstErr == nil {
+			firstErr = err
+		}
+		return truth
+	}
+	width, _ := strconv.Atoi(config.CallbackResultYAMLLineWidth.In(cfg))
+	switch config.CallbackResultYAMLLineWidth.In(cfg) {
+	case "no-break":
+		width = 1 << 30
+	case "terminal":
+		width = max(a.display.Columns, 79)
+	}
+	internals, _ := value.Bool(os.Getenv("ANSIBLE_DEBUG"))
+	options := report.Options{
+		Format: report.Format{
+			YAML: config.CallbackResultFormat.In(cfg) == "yaml", Indent: config.CallbackResultIndentation.In(cfg), Width: width,
+		},
+		HideOK: !flag(config.CallbackDisplayOKHosts), HideSkipped: !flag(config.CallbackDisplaySkippedHosts),
+		HideIncluded:     !flag(config.CallbackDisplayIncludedHosts),
+		FailuresToStderr: flag(config.CallbackDisplayFailedStderr), PathOnFailure: flag(config.CallbackShowTaskPathOnFailure),
+		CheckMarkers: flag(config.CallbackCheckModeMarkers), HostStarts: flag(config.CallbackShowPerHostStart),
+		CustomStats: flag(config.ShowCustomStats), ShowArgs: flag(config.DisplayArgsToStdout),
+		Check: run.Check, Internals: internals, DiffContext: config.DiffContext.In(cfg),
+	}
+	if config.CallbackPrettyResults.IsSet(cfg) {
+		options.Format.Pretty = new(config.CallbackPrettyResults.In(cfg))
+	}
+	return options, firstErr
+}

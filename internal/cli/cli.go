@@ -1,0 +1,222 @@
+// Package cli turns a command line into a request, one file a command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/report"
+)
+
+// commands lists the subcommands. One that stands for a command of Ansible's says so through [asAnsible].
+func commands(a *app) []*cobra.Command {
+	return []*cobra.Command{
+		playbookCommand(a),
+		adhocCommand(a),
+		checkCommand(a),
+	}
+}
+
+// exitCode is an error that has been reported already, and only says how the process ends.
+type exitCode int
+
+// The exit codes, which are Ansible's.
+const (
+	exitError       exitCode = 1
+	exitUsage       exitCode = 2
+	exitHostFailed  exitCode = 2
+	exitUnreachable exitCode = 4
+	exitParser      exitCode = 4
+	exitOptions     exitCode = 5
+	exitInterrupted exitCode = 99
+	exitInternal    exitCode = 250
+)
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
+
+// codedError is an error with an exit code other than its stage's.
+type codedError struct {
+	error
+	code exitCode
+}
+
+func (e codedError) Unwrap() error { return e.error }
+
+// optionsErrorf says that options which parse do not make sense.
+func optionsErrorf(format string, args ...any) error {
+	return codedError{fmt.Errorf(format, args...), exitOptions}
+}
+
+// Main runs a command line, whose first word is the program's name, and returns the exit code.
+func Main(args []string) (code int) {
+	a := &app{program: args[0], stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	a.display = &report.Display{Out: a.stdout, Err: a.stderr}
+	defer func() {
+		if p := recover(); p != nil {
+			a.display.Error(fmt.Errorf("internal error: %v\nThis is a fault in muster. Please report it with this trace:\n%s", p, debug.Stack()))
+			code = int(exitInternal)
+		}
+	}()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	// A second signal ends the process at once, and a closed standard output does not end it at all.
+	context.AfterFunc(ctx, stop)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	root := a.root()
+	root.SetArgs(spelledOut(root, args[1:]))
+	cmd, err := root.ExecuteContextC(ctx)
+	switch {
+	case ctx.Err() != nil:
+		err = codedError{errors.New("User interrupted execution"), exitInterrupted}
+	case err != nil && !a.started:
+		err = codedError{diag.Errorf("", diag.Pos{}, "%w", err).WithHint("\nSee '" + cmd.CommandPath() + " --help'."), exitUsage}
+	}
+	return int(a.conclude(err))
+}
+
+// conclude shows an error, if that is still to do, and returns its exit code.
+func (a *app) conclude(err error) exitCode {
+	if err == nil {
+		return 0
+	}
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return code
+	}
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		var code exitCode
+		for _, err := range joined.Unwrap() {
+			code = max(code, a.conclude(err))
+		}
+		return code
+	}
+	a.display.Error(err)
+	if coded, ok := errors.AsType[codedError](err); ok {
+		return coded.code
+	}
+	if stage := diag.Locate(err, "", diag.Pos{}).Stage; stage == diag.Playbook || stage == diag.Variables {
+		return exitParser
+	}
+	return exitError
+}
+
+const ansibleNameKey = "ansible-name"
+
+// asAnsible marks a command as the one that runs when the program has the given name.
+func asAnsible(name string) map[string]string { return map[string]string{ansibleNameKey: name} }
+
+// root returns the command that the program's name stands for.
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{Use: "muster", Short: "Run Ansible playbooks, unchanged and fast"}
+	subcommands := commands(a)
+	for _, cmd := range subcommands {
+		if name := filepath.Base(a.program); cmd.Annotations[ansibleNameKey] == name {
+			_, operands, _ := strings.Cut(cmd.Use, " ")
+			root, subcommands, a.linked = cmd, nil, true
+			root.Use, root.CompletionOptions.DisableDefaultCmd = name+" "+operands, true
+		}
+	}
+	root.AddCommand(subcommands...)
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetFlagErrorFunc(suggestFlag)
+	root.PersistentFlags().CountVarP(&a.verbosity, "verbose", "v", "say more; up to three times for a trace of each stage")
+	root.PersistentFlags().BoolVar(&a.wantsVersion, "version", false, "show the version and the configuration file in force")
+	a.prepareCommands(root)
+	return root
+}
+
+// prepareCommands has each command read the settings first, and answer --version without its operands.
+func (a *app) prepareCommands(cmd *cobra.Command) {
+	checkOperands, run := cmd.Args, cmd.RunE
+	if checkOperands == nil && cmd.HasSubCommands() {
+		checkOperands = unknownCommand
+	}
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if a.wantsVersion || checkOperands == nil {
+			return nil
+		}
+		return checkOperands(cmd, args)
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if !a.wantsVersion && run == nil {
+			_ = cmd.Help() // it fails only where standard output does
+			return errors.New("a command is required")
+		}
+		a.started = true
+		if err := a.configure(); err != nil {
+			return err
+		}
+		if a.wantsVersion {
+			a.showVersion(cmd.Root().Name())
+			return nil
+		}
+		return run(cmd, args)
+	}
+	for _, sub := range cmd.Commands() {
+		a.prepareCommands(sub)
+	}
+}
+
+func unknownCommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	var names []string
+	for _, sub := range cmd.Commands() {
+		names = append(names, sub.Name())
+	}
+	return fmt.Errorf("unknown command '%s'. %s", args[0], diag.DidYouMean(args[0], names))
+}
+
+func flagNames(cmd *cobra.Command) []string {
+	var names []string
+	add := func(f *pflag.Flag) { names = append(names, "--"+f.Name) }
+	cmd.LocalFlags().VisitAll(add)
+	cmd.InheritedFlags().VisitAll(add)
+	return names
+}
+
+func suggestFlag(cmd *cobra.Command, err error) error {
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		return fmt.Errorf("%w. %s", err, diag.DidYouMean("--"+unknown.GetSpecifiedName(), flagNames(cmd)))
+	}
+	return err
+}
+
+// spelledOut completes the long flags that were cut short, as in --tag or --extra-var, which Ansible accepts where only
+// one flag starts that way.
+func spelledOut(root *cobra.Command, args []string) []string {
+	cmd, _, _ := root.Find(args)
+	names, spelled := flagNames(cmd), append([]string{}, args...)
+	for i, arg := range args {
+		if arg == "--" {
+			break
+		}
+		given, _, _ := strings.Cut(arg, "=")
+		meant := map[pflag.Value]string{} // the names of one flag share its value
+		for _, name := range names {
+			if strings.HasPrefix(given, "--") && strings.HasPrefix(name, given) {
+				meant[cmd.Flag(name[2:]).Value] = name
+			}
+		}
+		for _, name := range meant {
+			if len(meant) == 1 && cmd.Flag(given[2:]) == nil {
+				spelled[i] = name + arg[len(given):]
+			}
+		}
+	}
+	return spelled
+}

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/muster/muster/internal/transport"
+)
+
+// alias gives a flag further names, which the help does not show.
+func alias(flags *pflag.FlagSet, name string, aliases ...string) {
+	flag := flags.Lookup(name)
+	for _, other := range aliases {
+		flags.AddFlag(&pflag.Flag{Name: other, Value: flag.Value, NoOptDefVal: flag.NoOptDefVal, DefValue: flag.DefValue, Hidden: true})
+	}
+}
+
+// vaultFlags say where the passwords of vaults come from.
+type vaultFlags struct {
+	ids, passwordFiles []string
+	ask                bool
+}
+
+func (v *vaultFlags) register(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&v.ids, "vault-id", nil, "a vault password, as `LABEL@SOURCE`: a file, a script, or prompt")
+	flags.StringArrayVar(&v.passwordFiles, "vault-password-file", nil, "a `file` or script that gives a vault password")
+	flags.BoolVarP(&v.ask, "ask-vault-password", "J", false, "ask for a vault password")
+	alias(flags, "vault-password-file", "vault-pass-file")
+	alias(flags, "ask-vault-password", "ask-vault-pass")
+}
+
+// projectFlags say what the hosts and their variables are.
+type projectFlags struct {
+	vaultFlags
+	inventories, extraVars []string
+	limit                  string
+	flushCache             bool
+}
+
+func (p *projectFlags) register(flags *pflag.FlagSet) {
+	p.vaultFlags.register(flags)
+	flags.StringArrayVarP(&p.inventories, "inventory", "i", nil, "an inventory `source`: a file, a folder, a script, or hosts with commas")
+	flags.StringVarP(&p.limit, "limit", "l", "", "keep only the hosts that match a `pattern`")
+	flags.StringArrayVarP(&p.extraVars, "extra-vars", "e", nil, "`variables` that override all others: key=value, YAML, or @file")
+	flags.BoolVar(&p.flushCache, "flush-cache", false, "forget the cached facts of every host first")
+	alias(flags, "inventory", "inventory-file")
+}
+
+// runFlags say how tasks are run.
+type runFlags struct {
+	projectFlags
+	connection                       transport.Flags
+	askPass, askBecomePass           bool
+	passwordFile, becomePasswordFile string
+	modulePaths                      []string
+	check, diff, listHosts           bool
+	forks                            int
+	flags                            *pflag.FlagSet
+}
+
+func (r *runFlags) register(flags *pflag.FlagSet) {
+	r.projectFlags.register(flags)
+	r.flags = flags
+	flags.BoolVar(&r.listHosts, "list-hosts", false, "list the hosts that match, and run nothing")
+	flags.BoolVarP(&r.check, "check", "C", false, "change nothing, and say what would change")
+	flags.BoolVarP(&r.diff, "diff", "D", false, "show how files and attributes change")
+	flags.IntVarP(&r.forks, "forks", "f", 0, "how many hosts to work on at once (default 5)")
+	flags.StringArrayVarP(&r.modulePaths, "module-path", "M", nil, "more `folders` of modules, with colons")
+
+	c := &r.connection
+	flags.StringVarP(&c.Connection, "connection", "c", "", "the `kind` of connection (default ssh)")
+	flags.StringVarP(&c.User, "user", "u", "", "the `account` to log in as")
+	flags.IntVarP(&c.Timeout, "timeout", "T", 0, "how many `seconds` a connection may take to open")
+	flags.StringVar(&c.PrivateKeyFile, "private-key", "", "the `file` of the key to log in with")
+	flags.StringVar(&c.SSHCommonArgs, "ssh-common-args", "", "more `arguments` for ssh")
+	flags.StringVar(&c.SSHExtraArgs, "ssh-extra-args", "", "still more `arguments` for ssh")
+	flags.BoolVarP(&r.askPass, "ask-pass", "k", false, "ask for the password to log in with")
+	flags.StringVar(&r.passwordFile, "connection-password-file", "", "a `file` or script that gives that password")
+	for _, program := range []string{"scp", "sftp"} {
+		flags.String(program+"-extra-args", "", "accepted, and not needed: muster does not run "+program)
+	}
+	flags.BoolVarP(&c.Become, "become", "b", false, "run tasks as another user")
+	flags.StringVar(&c.BecomeMethod, "become-method", "", "the `way` to do so: sudo (the default), su or doas")
+	flags.StringVar(&c.BecomeUser, "become-user", "", "that `user` (default root)")
+	flags.BoolVarP(&r.askBecomePass, "ask-become-pass", "K", false, "ask for the password that this needs")
+	flags.StringVar(&r.becomePasswordFile, "become-password-file", "", "a `file` or script that gives that password")
+	alias(flags, "private-key", "key-file")
+	alias(flags, "connection-password-file", "conn-pass-file")
+	alias(flags, "become-password-file", "become-pass-file")
+}
+
+// commaSeparated splits each of the values at its commas.
+func commaSeparated(values []string) []string {
+	var items []string
+	for item := range strings.SplitSeq(strings.Join(values, ","), ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}

@@ -1,0 +1,192 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/muster/muster/internal/action"
+	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/outcome"
+	"github.com/muster/muster/internal/playbook"
+	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/vars"
+)
+
+// apply makes a job's result part of the run: its counts, its variables and its notifications.
+func (r *round) apply(h *host, j *job) {
+	if r.ctx.Err() != nil {
+		return // the job was cut short, so its result says nothing about the host
+	}
+	for _, e := range j.pending {
+		r.emit(e)
+	}
+	res := j.result
+	e := res.event(r.start, h.name)
+	e.Duration = j.took
+	sharers := []*host{h}
+	if r.once {
+		sharers = filter(r.hosts, func(h *host) bool { return !r.unreachable[h.name] })
+	}
+	r.count(h, res, e)
+	if e.State == outcome.OK || e.State == outcome.Changed {
+		for _, part := range res.parts() {
+			r.takeEffect(h, sharers, part)
+		}
+		r.notifyFrom(h, res)
+	}
+	if t := r.task; t.Role != nil && e.State != outcome.Skipped && e.State != outcome.Unreachable && h.roles[t.Role.Identity] == 0 {
+		h.roles[t.Role.Identity] = roleActed
+	}
+	for _, sharer := range sharers {
+		if res.registered != nil {
+			r.vars.Host(sharer.name).Register(res.registered, res.Evidence != outcome.None)
+		}
+		if e.Rescued {
+			r.vars.Host(sharer.name).Set(value.DictOf("ansible_failed_task", r.describe(), "ansible_failed_result", res.Values))
+		}
+	}
+	r.emit(e)
+}
+
+// count adds a result to its host's line in the recap, and takes the host out of the play if need be.
+func (r *round) count(h *host, res *result, e *event.Result) {
+	n := r.stats[h.name]
+	e.Ignored = e.State == outcome.Failed && res.ignoreErrors || e.State == outcome.Unreachable && res.ignoreUnreachable
+	switch {
+	case e.State == outcome.Skipped:
+		n.Skipped++
+	case e.State == outcome.Unreachable && !e.Ignored:
+		n.Unreachable++
+		r.unreachable[h.name] = true
+		r.drop(h)
+	case e.State == outcome.Failed && !e.Ignored:
+		if e.Rescued = r.at.rescuable; e.Rescued {
+			n.Rescued++
+		} else {
+			n.Failed++
+		}
+		r.fail(h, r.at)
+	case r.task.Includes() && !e.Ignored:
+		// Each inclusion counts when it has been read.
+	default:
+		n.OK++
+		if e.Ignored {
+			n.Ignored++
+		}
+		if res.is("changed") {
+			n.Changed++
+		}
+	}
+	r.stats[h.name] = n
+}
+
+// takeEffect stores what one result has set or found out. Sharers are the hosts that the task ran for.
+func (r *round) takeEffect(h *host, sharers []*host, res *result) {
+	effects, targets := res.effects, names(sharers)
+	if res.delegate != "" && res.delegateFacts {
+		targets = []string{res.delegate}
+	}
+	facts := res.facts
+	if effects.CacheVars {
+		facts = effects.SetVars
+	} else if effects.Gathered {
+		facts = facts.Clone()
+		facts.Set(action.FactsGathered, true)
+	}
+	for _, name := range targets {
+		target := r.vars.Host(name)
+		if facts.Len() > 0 {
+			r.vars.AddFacts(target, facts)
+		}
+		if effects.SetVars != nil {
+			target.Set(effects.SetVars)
+		}
+		if effects.IncludeVars != nil {
+			target.Include(effects.IncludeVars)
+		}
+	}
+	if stats := effects.Stats; stats != nil {
+		owners := []string{event.WholeRun}
+		if stats.PerHost {
+			owners = names(sharers)
+		}
+		for _, owner := range owners {
+			r.addStats(owner, stats)
+		}
+	}
+}
+
+func (e *Engine) addStats(owner string, stats *action.Stats) {
+	figures := e.custom.Dict(owner).Clone()
+	for name, v := range stats.Data.All() {
+		if before, ok := figures.Get(name); ok && stats.Aggregate {
+			v = sum(before, v)
+		}
+		figures.Set(name, v)
+	}
+	e.custom.Set(owner, figures)
+}
+
+// sum adds two figures of one type. A figure of another type than the first changes nothing.
+func sum(a, b any) any {
+	if value.TypeName(a) != value.TypeName(b) {
+		return a
+	}
+	switch a := a.(type) {
+	case int64:
+		if b, ok := b.(int64); ok {
+			return a + b
+		}
+	case float64:
+		return a + b.(float64)
+	case string:
+		return a + value.Str(b)
+	case *value.List:
+		return &value.List{Items: slices.Concat(a.Items, value.Items(b))}
+	}
+	return vars.Merged(a, b)
+}
+
+// describe returns the variable ansible_failed_task: the task as it was written, as plain text.
+func (r *round) describe() *value.Dict {
+	t := r.task
+	d := value.DictOf("action", t.Action, "args", inert(r.start.Args.Clone()), "register", nil)
+	for keyword := range playbook.FactPath {
+		if setting := t.Keywords[keyword]; keyword == playbook.When || keyword == playbook.Tags {
+			var all []any
+			for _, item := range setting.All() {
+				all = append(all, inert(item.Value))
+			}
+			d.Set(keyword.String(), all)
+		} else if d.Set(keyword.String(), nil); setting != nil {
+			d.Set(keyword.String(), inert(setting.Value))
+		}
+	}
+	d.Set("name", r.name)
+	if len(t.Register) == 1 {
+		d.Set("register", t.Register[0].Name)
+	}
+	return d
+}
+
+// inert returns v with the text of each template in its place, so that reading it evaluates nothing.
+func inert(v any) any {
+	switch v := v.(type) {
+	case *value.Template:
+		return v.Text
+	case *value.Vaulted:
+		return v.Ciphertext
+	case *value.List:
+		items := make([]any, len(v.Items))
+		for i, item := range v.Items {
+			items[i] = inert(item)
+		}
+		return &value.List{Items: items}
+	case *value.Dict:
+		d := &value.Dict{}
+		for _, e := range v.Entries() {
+			d.Put(value.Entry{Key: e.Key, Value: inert(e.Value)})
+		}
+		return d
+	}
+	return v
+}

@@ -1,0 +1,204 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/action"
+	"github.com/muster/muster/internal/collection"
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/playbook"
+	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/wire"
+)
+
+// prepare evaluates all that the action needs, and fills in h.
+func (a *attempt) prepare(k *keywords, h *handling) (*action.Action, *action.Task, error) {
+	act, err := a.chooseAction()
+	if err != nil {
+		return nil, nil, err
+	}
+	task := &action.Task{
+		Pos: a.task.Pos, Title: a.start.Title, Host: a.host, Verbosity: a.Verbosity, Search: a.task.SearchPath(),
+		Check: k.flag(playbook.CheckMode, a.Check), Diff: k.flag(playbook.Diff, a.Diff), NoLog: k.flag(playbook.NoLog, a.settings.noLog),
+		Vars: a.stack, Templar: a.templar, Files: a.Files, Config: a.Config, Inventory: a.vars.Inventory,
+		Warn: a.warn, Console: console{a.Engine},
+	}
+	h.showDiff = task.Diff
+	to, err := a.destination(k, h, act, task)
+	if err != nil {
+		return nil, nil, err
+	}
+	task.Remote = to
+	task.Other = func(ctx context.Context, name string, args *value.Dict) (*wire.Result, error) {
+		return a.other(ctx, *task, name, args)
+	}
+	if task.Args, err = a.arguments(act); err != nil {
+		return nil, nil, diag.Locate(fmt.Errorf("Finalization of task args for '%s' failed: %w", qualified(act), err), diag.Template, a.task.Pos)
+	}
+	if task.Args.Has(playbook.FreeForm) && !act.FreeForm {
+		return nil, nil, fmt.Errorf("Action '%s' does not support raw params.", qualified(act))
+	}
+	a.trace(a.host, diag.Template, "evaluated the arguments of %s", act.Name)
+	return act, task, nil
+}
+
+func qualified(act *action.Action) string {
+	if strings.Contains(act.Name, ".") {
+		return act.Name
+	}
+	return collection.Builtin + "." + act.Name
+}
+
+func (a *attempt) chooseAction() (*action.Action, error) {
+	if a.action != nil {
+		return a.action, nil
+	}
+	var name any = a.task.Action
+	if a.task.ActionTemplate != nil {
+		var err error
+		if name, err = a.templar.Value(a.task.ActionTemplate); err != nil {
+			return nil, err
+		}
+	}
+	return a.resolve(a.task, value.Str(name))
+}
+
+// other runs another action in the place of a task's own.
+func (a *attempt) other(ctx context.Context, task action.Task, name string, args *value.Dict) (*wire.Result, error) {
+	act, err := a.resolve(a.task, name)
+	if err != nil {
+		return nil, err
+	}
+	if task.Args, err = a.defaults(act); err != nil {
+		return nil, err
+	}
+	task.Args.Update(args)
+	return act.Run(ctx, &task)
+}
+
+// arguments evaluates the task's arguments: module_defaults, under the dicts that templates give, under those written out.
+func (a *attempt) arguments(act *action.Action) (*value.Dict, error) {
+	args, err := a.defaults(act)
+	if err != nil {
+		return nil, err
+	}
+	written, sources := a.task.Args, a.task.ArgSources
+	if whole, ok := written.At(playbook.FreeForm).(*value.Template); ok && !act.FreeForm {
+		written, sources = written.Clone(), append(slices.Clip(sources), whole)
+		written.Delete(playbook.FreeForm)
+	}
+	for _, source := range sources {
+		v, err := a.templar.Value(source)
+		if err != nil {
+			return nil, err
+		}
+		d, isDict := v.(*value.Dict)
+		if !isDict && v != nil && v != value.Omit {
+			return nil, diag.Errorf(diag.Template, source.Pos, "Task args must resolve to a 'dict' not '%s'.", value.TypeName(v))
+		}
+		args.Update(d)
+	}
+	return args, a.evaluateInto(args, written, act.Unevaluated)
+}
+
+// evaluateInto stores arguments in args, evaluated. One that is omitted leaves what args had.
+func (a *attempt) evaluateInto(args, written *value.Dict, unevaluated []string) error {
+	for _, e := range written.Entries() {
+		if name := value.Str(e.Key); !slices.Contains(unevaluated, name) {
+			var err error
+			if e.Value, err = a.templar.Value(e.Value); err != nil {
+				return diag.Locate(fmt.Errorf("Error while resolving value for '%s': %w", name, err), diag.Template, written.Where(name).Value)
+			}
+		}
+		if e.Value != value.Omit {
+			args.Put(e)
+		}
+	}
+	return nil
+}
+
+// defaults evaluates what module_defaults gives an action: the entries of its groups, under its own.
+func (a *attempt) defaults(act *action.Action) (*value.Dict, error) {
+	args := &value.Dict{}
+	setting := a.task.Keywords[playbook.ModuleDefaults]
+	if setting == nil {
+		return args, nil
+	}
+	// Of the entries for one action or group, the innermost replaces the others.
+	var groups value.Dict
+	var own any
+	for _, level := range setting.All() {
+		entries, _ := level.Value.(*value.Dict)
+		for name, v := range entries.All() {
+			if group, isGroup := strings.CutPrefix(name, "group/"); !isGroup {
+				if named, _ := a.resolve(a.task, name); named != nil && named.Name == act.Name {
+					own = v
+				}
+			} else if a.inGroup(a.task, group, act) {
+				groups.Put(value.Entry{Key: group, Value: v})
+			}
+		}
+	}
+	groups.Put(value.Entry{Value: own})
+	for _, v := range groups.All() {
+		if template, ok := v.(*value.Template); ok {
+			var err error
+			if v, err = a.templar.Value(template); err != nil {
+				return nil, err
+			}
+		}
+		d, isDict := v.(*value.Dict)
+		if !isDict && v != nil {
+			return nil, diag.Errorf(diag.Template, setting.Pos, "An entry of module_defaults must be a dict, not a %s.", value.TypeName(v))
+		}
+		if err := a.evaluateInto(args, d, act.Unevaluated); err != nil {
+			return nil, err
+		}
+	}
+	return args, nil
+}
+
+// errUnsupported marks the failure of a task that muster cannot run. No keyword lets it pass for a success.
+var errUnsupported = errors.New("couldn't resolve module/action")
+
+// resolve returns the action that a name stands for at a task's place.
+func (e *Engine) resolve(t *playbook.Task, name string) (*action.Action, error) {
+	native := e.Actions.Find(name)
+	if e.Foreign != nil {
+		if act, err := e.Foreign.Action(t, name, native); act != nil || err != nil {
+			if err != nil {
+				err = diag.Locate(fmt.Errorf("%w '%s': %w", errUnsupported, name, err), diag.Playbook, t.Args.Pos.Or(t.Pos))
+			}
+			return act, err
+		}
+	}
+	if native != nil {
+		return native, nil
+	}
+	hint := diag.DidYouMean(collection.Short(name), append(e.Actions.Names(), "meta", "include_tasks", "import_tasks", "include_role", "import_role"))
+	if hint == "" {
+		hint = "Check the spelling, and that its collection or library folder is installed."
+	}
+	return nil, diag.Errorf(diag.Playbook, t.Args.Pos.Or(t.Pos), "%w '%s'.", errUnsupported, name).WithHint(hint)
+}
+
+func (e *Engine) inGroup(t *playbook.Task, group string, act *action.Action) bool {
+	return e.Foreign != nil && e.Foreign.InGroup(t, group, qualified(act))
+}
+
+// console is the operator, as an action sees them.
+type console struct{ e *Engine }
+
+func (c console) Say(text string) { c.e.emit(&event.Notice{Msg: text}) }
+
+func (c console) Ask(ctx context.Context, prompt string, echo bool) (string, error) {
+	if !c.e.Interactive {
+		return "", action.ErrNoTerminal
+	}
+	return c.e.Ask(ctx, prompt, echo)
+}

@@ -1,0 +1,213 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/muster/muster/internal/action"
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/outcome"
+	"github.com/muster/muster/internal/playbook"
+	"github.com/muster/muster/internal/template"
+	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/vars"
+	"github.com/muster/muster/internal/wire"
+)
+
+// attempt is a task on one host for one item, from its condition to its verdict.
+type attempt struct {
+	*job
+	// base holds the variables, and stack adds progress and learnt to them.
+	base, stack *vars.Stack
+	progress    *progress
+	learnt      value.Dict
+	loopVars    *value.Dict
+	templar     *template.Templar
+	// warnings are those raised on the controller since the last result.
+	warnings []diag.Warning
+}
+
+func (j *job) newAttempt(base *vars.Stack, p *progress) *attempt {
+	a := &attempt{job: j, base: base, progress: p}
+	a.stack = base.With(&a.learnt, p)
+	a.templar = j.templates.With(a.stack).ForAction(j.task.Builtin()).WarnTo(a.warn)
+	return a
+}
+
+func (a *attempt) warn(w diag.Warning) { a.warnings = append(a.warnings, w) }
+
+func (a *attempt) keywords() *keywords {
+	return &keywords{Keywords: &a.task.Keywords, templar: a.templar}
+}
+
+func skipped(condition any) *result {
+	r := newResult("changed", false, "skipped", true, "skip_reason", "Conditional result was False", "false_condition", condition)
+	r.Skip, r.condition = outcome.ByCondition, value.Str(condition)
+	return r
+}
+
+func (a *attempt) run() *result {
+	var r *result
+	switch ok, condition, err := holds(a.templar, "when", a.task.Keywords[playbook.When]); {
+	case err != nil:
+		r = failedWith(err, diag.Evaluation, a.task.Pos)
+	case !ok:
+		r = skipped(condition)
+	case a.task.Includes():
+		r = a.requestInclude()
+	default:
+		r = a.perform()
+	}
+	a.readHandling(r)
+	a.passOnWarnings(r)
+	return r
+}
+
+// readHandling evaluates the keywords that say what becomes of a result. Where one is wrong, it errs towards failing
+// and hiding.
+func (a *attempt) readHandling(r *result) {
+	flag := func(keyword playbook.Keyword, fallback, ifWrong bool) bool {
+		k := a.keywords()
+		truth := k.flag(keyword, fallback)
+		if k.err == nil {
+			return truth
+		}
+		if state := r.state(); state == outcome.OK || state == outcome.Changed {
+			r.fail(k.err, diag.Template, a.task.Pos)
+		}
+		return ifWrong
+	}
+	r.noLog = flag(playbook.NoLog, a.settings.noLog, true) || r.effects.Hide
+	r.ignoreUnreachable = flag(playbook.IgnoreUnreachable, false, false)
+	r.ignoreErrors = flag(playbook.IgnoreErrors, false, false) && (r.failure == nil || !errors.Is(r.failure, errUnsupported))
+}
+
+// perform evaluates the task and carries it out, again and again under until.
+func (a *attempt) perform() *result {
+	k := a.keywords()
+	h := handling{notify: k.list(playbook.Notify), delegateFacts: k.flag(playbook.DelegateFacts, false)}
+	retries, delay := 0, time.Duration(max(0, k.number(playbook.Delay, 5))*float64(time.Second))
+	if a.task.Keywords[playbook.Until] != nil {
+		retries = 3
+	}
+	retries = max(0, k.integer(playbook.Retries, retries))
+	timeout := k.integer(playbook.Timeout, a.TaskTimeout)
+	// These two are read after the task too, but one that is wrong must fail it before it acts.
+	k.flag(playbook.NoLog, false)
+	k.flag(playbook.IgnoreErrors, false)
+	act, task, err := a.prepare(k, &h)
+	if err != nil {
+		r := failedWith(err, diag.Template, a.task.Pos)
+		r.handling = h
+		return r
+	}
+	for tries := 1; ; tries++ {
+		r, ran := a.try(act, *task, timeout)
+		if r.handling = h; !ran {
+			return r
+		}
+		if retries > 0 {
+			r.Values.Set("attempts", tries)
+		}
+		if a.judge(r); retries == 0 || a.satisfied(r) {
+			return r
+		}
+		if tries > retries {
+			a.giveUp(r, retries)
+			return r
+		}
+		r.Values.Set("retries", retries+1)
+		a.readHandling(r)
+		a.report(&event.Retry{Result: r.event(a.start, a.host), Left: retries + 1 - tries})
+		if err := action.Sleep(a.ctx, delay); err != nil {
+			return failedWith(err, diag.Evaluation, a.task.Pos)
+		}
+	}
+}
+
+// try runs the action once. It reports whether there is a result to judge.
+func (a *attempt) try(act *action.Action, task action.Task, timeout int) (*result, bool) {
+	ctx := a.ctx
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Duration(timeout)*time.Second)
+		defer cancel()
+	}
+	task.Args = task.Args.Clone()
+	answer, err := act.Run(ctx, &task)
+	switch {
+	case ctx.Err() != nil && a.ctx.Err() == nil:
+		r := failedWith(fmt.Errorf("Timed out after %d second(s).", timeout), diag.Execution, task.Pos)
+		r.Values.Set("timedout", value.DictOf("frame", noTraceback, "period", timeout))
+		return r, false
+	case err != nil:
+		r := failedWith(err, diag.Payload, task.Pos)
+		return r, !r.unreachable && a.ctx.Err() == nil
+	}
+	r := a.adopt(act, answer, task.Effects)
+	if r.is("failed") {
+		who, stage := "Module", diag.Execution
+		if act.Local {
+			who, stage = "Action", diag.Evaluation
+		}
+		r.failOnItsWord(who, cmp.Or(r.Stage, stage), task.Pos)
+	}
+	return r, true
+}
+
+// adopt makes an action's answer a result, with the keys that every result has.
+func (a *attempt) adopt(act *action.Action, answer *wire.Result, effects action.Effects) *result {
+	r := &result{Result: *answer, effects: effects}
+	if !act.Local {
+		r.Values = fromHost(r.Values, a.warn)
+		r.facts = r.Values.Dict("ansible_facts")
+	}
+	if !r.Values.Has("failed") {
+		code := r.Values.At("rc")
+		r.Values.Set("failed", code != nil && value.Str(code) != "0")
+	}
+	if !r.Values.Has("changed") {
+		r.Values.Set("changed", false)
+	}
+	return r
+}
+
+// passOnWarnings reports the warnings raised for a result, on either side, and lists them in it.
+func (a *attempt) passOnWarnings(r *result) {
+	for _, v := range value.Items(r.Values.At("warnings")) {
+		a.warn(diag.Warning{Msg: value.Str(v)})
+	}
+	for _, v := range value.Items(r.Values.At("deprecations")) {
+		if d, ok := v.(*value.Dict); ok {
+			v = d.At("msg")
+		}
+		a.warn(diag.Warning{Msg: value.Str(v), Deprecated: true})
+	}
+	var warnings, deprecations value.Dict // as ordered sets
+	for _, w := range a.warnings {
+		if w.Deprecated {
+			deprecations.Set(w.Msg, value.DictOf("msg", w.Msg))
+		} else {
+			warnings.Set(w.Msg, w.Msg)
+		}
+		if !r.noLog {
+			a.report(&event.Warning{Warning: w})
+		}
+	}
+	for key, notes := range map[string]*value.Dict{"warnings": &warnings, "deprecations": &deprecations} {
+		if notes.Len() == 0 {
+			r.Values.Delete(key)
+			continue
+		}
+		list := &value.List{}
+		for _, note := range notes.All() {
+			list.Items = append(list.Items, note)
+		}
+		r.Values.Set(key, list)
+	}
+	a.warnings = nil
+}

@@ -1,0 +1,228 @@
+// Package engine runs playbooks: it takes hosts through plays, blocks, loops and handlers, gives each result its
+// verdict and keeps the counts. It prints nothing. All that it has to say goes to an [event.Sink].
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"runtime/debug"
+	"slices"
+	"sync"
+
+	"github.com/muster/muster/internal/action"
+	"github.com/muster/muster/internal/collection"
+	"github.com/muster/muster/internal/config"
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/outcome"
+	"github.com/muster/muster/internal/playbook"
+	"github.com/muster/muster/internal/project"
+	"github.com/muster/muster/internal/template"
+	"github.com/muster/muster/internal/transport"
+	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/vars"
+)
+
+// Options are what a run is given.
+type Options struct {
+	Config *config.Config
+	Files  *project.Loader
+	// Vars has the inventory and the extra variables.
+	Vars        *vars.Manager
+	Actions     *action.Catalog
+	Collections collection.Path
+	// Foreign, if set, supplies what is not native.
+	Foreign Foreign
+	Sink    event.Sink
+
+	Tags, SkipTags []string
+	StartAt        string
+	Step           bool
+	Check, Diff    bool
+	ForceHandlers  bool
+	Forks          int
+	Verbosity      int
+	// TaskTimeout is in seconds; zero for none.
+	TaskTimeout int
+	Connection  transport.Flags
+
+	// Ask reads a line from the operator. Interactive is whether one is there.
+	Ask         func(ctx context.Context, prompt string, echo bool) (string, error)
+	Interactive bool
+}
+
+// Foreign finds the actions that come from collections, roles and library folders.
+type Foreign interface {
+	// Action returns what a name routes to at a task's place. Native is what muster itself has under that name, or nil.
+	// With neither an action nor an error, native stands.
+	Action(t *playbook.Task, name string, native *action.Action) (*action.Action, error)
+	// InGroup reports whether an action, by its qualified name, is in a group of module_defaults.
+	InGroup(t *playbook.Task, group, action string) bool
+}
+
+// settings are those that the engine reads often.
+type settings struct {
+	strategy                                         string
+	gathering                                        gathering
+	anyErrorsFatal, noLog, needHandlers, injectFacts bool
+}
+
+// Engine is one run, of one playbook or several.
+type Engine struct {
+	Options
+	settings  settings
+	vars      *vars.Manager
+	templates *template.Engine
+	loader    *playbook.Loader
+	resolver  *transport.Resolver
+	pool      *transport.Pool
+	warn      diag.Warner
+	tracing   bool
+
+	emitting sync.Mutex
+	// ids numbers plays and tasks, and staticScopes holds the variables of the plays that are being read.
+	ids          map[any]int
+	factsTasks   map[*playbook.Play]*playbook.Task
+	staticScopes map[*playbook.Play]*staticScope
+	// seeking is true until the task that --start-at-task names has been reached.
+	seeking             bool
+	stats               map[string]outcome.Counts
+	custom              *value.Dict
+	failed, unreachable map[string]bool
+}
+
+// New prepares a run. It reads no playbook and contacts no host.
+func New(options Options) *Engine {
+	cfg := options.Config
+	e := &Engine{
+		Options: options, vars: options.Vars, templates: options.Vars.Templates,
+		settings: settings{
+			strategy: config.Strategy.In(cfg), gathering: gathering(config.Gathering.In(cfg)),
+			anyErrorsFatal: config.AnyErrorsFatal.In(cfg), noLog: config.NoLog.In(cfg),
+			needHandlers: config.ErrorOnMissingHandler.In(cfg), injectFacts: config.InjectFactsAsVars.In(cfg),
+		},
+		resolver: transport.NewResolver(cfg, options.Connection),
+		tracing:  max(options.Verbosity, config.LogVerbosity.In(cfg)) >= 3,
+		seeking:  options.StartAt != "",
+		ids:      map[any]int{}, factsTasks: map[*playbook.Play]*playbook.Task{}, staticScopes: map[*playbook.Play]*staticScope{},
+		stats: map[string]outcome.Counts{}, custom: &value.Dict{}, failed: map[string]bool{}, unreachable: map[string]bool{},
+	}
+	if len(e.Tags) == 0 {
+		e.Tags = []string{"all"}
+	}
+	e.vars.Run.Update(value.DictOf("ansible_run_tags", e.Tags, "ansible_skip_tags", e.SkipTags))
+	e.warn = func(w diag.Warning) { e.emit(&event.Warning{Warning: w}) }
+	e.loader = &playbook.Loader{
+		Files: e.Files, RolesPath: config.RolesPath.In(cfg), Collections: e.Collections,
+		PrivateRoleVars: config.PrivateRoleVars.In(cfg), Evaluate: e.evaluateStatic, Warn: e.warn,
+	}
+	return e
+}
+
+// Loader returns the reader of playbooks that evaluates imports with this run's variables.
+func (e *Engine) Loader() *playbook.Loader { return e.loader }
+
+// staticScope is the variables of a play as far as it has been read.
+type staticScope struct {
+	*vars.Play
+	roles int
+}
+
+func (e *Engine) evaluateStatic(c *playbook.Context, v any) (any, error) {
+	if names, pure := template.Reads(v, false); len(names) == 0 && pure {
+		return e.templates.With(&value.Dict{}).Value(v)
+	}
+	scope := e.staticScopes[c.Play]
+	if scope == nil || scope.roles != len(c.Play.Roles) {
+		play, err := e.vars.Play(c.Play, nil)
+		if err != nil {
+			return nil, err
+		}
+		scope = &staticScope{play, len(c.Play.Roles)}
+		e.staticScopes[c.Play] = scope
+	}
+	stack, err := scope.At(c, c.Play.SearchPath).For(nil)
+	if err != nil {
+		return nil, err
+	}
+	return e.templates.With(stack).Value(v)
+}
+
+// Summary is how a run ended for its hosts.
+type Summary struct {
+	// Failed and Unreachable are the hosts that left the run and were not let back in, in alphabetical order.
+	Failed, Unreachable []string
+}
+
+// Run runs playbooks in order, until one leaves a host failed or unreachable. An error ends the run where it stands,
+// without its final stats.
+func (e *Engine) Run(ctx context.Context, playbooks ...*playbook.Playbook) (Summary, error) {
+	options := transport.Options{Dir: playbooks[0].Plays[0].Dir}
+	if e.tracing {
+		options.Trace = func(host, line string) { e.trace(host, diag.Connection, "%s", line) }
+	}
+	e.pool = transport.NewPool(options)
+	defer e.pool.Close()
+	for _, pb := range playbooks {
+		if err := e.playbook(ctx, pb); err != nil || ctx.Err() != nil {
+			return Summary{}, errors.Join(err, ctx.Err())
+		}
+		if len(e.failed)+len(e.unreachable) > 0 {
+			break
+		}
+	}
+	if e.seeking {
+		e.warn.Warnf(diag.Pos{}, "No matching task \"%s\" found. Note: --start-at-task can only follow static includes.", e.StartAt)
+	}
+	return Summary{slices.Sorted(maps.Keys(e.failed)), slices.Sorted(maps.Keys(e.unreachable))}, nil
+}
+
+func (e *Engine) playbook(ctx context.Context, pb *playbook.Playbook) error {
+	e.emit(&event.PlaybookStart{Path: pb.Path, Plays: len(pb.Plays)})
+	for _, play := range pb.Plays {
+		goOn, err := e.play(ctx, play)
+		if err != nil || ctx.Err() != nil {
+			return err
+		}
+		if !goOn {
+			break
+		}
+	}
+	e.emit(&event.Stats{Hosts: maps.Clone(e.stats), Custom: e.custom.Clone()})
+	return nil
+}
+
+func (e *Engine) emit(ev event.Event) {
+	e.emitting.Lock()
+	defer e.emitting.Unlock()
+	e.Sink.Emit(ev)
+}
+
+func (e *Engine) trace(host string, stage diag.Stage, format string, args ...any) {
+	if e.tracing {
+		e.emit(&event.Trace{Host: host, Stage: stage, Msg: fmt.Sprintf(format, args...)})
+	}
+}
+
+// id numbers a play or a task, from 1.
+func (e *Engine) id(of any) int {
+	if e.ids[of] == 0 {
+		e.ids[of] = len(e.ids) + 1
+	}
+	return e.ids[of]
+}
+
+func (e *Engine) factsTask(play *playbook.Play) *playbook.Task {
+	if e.factsTasks[play] == nil {
+		e.factsTasks[play] = play.FactsTask()
+	}
+	return e.factsTasks[play]
+}
+
+// internalError describes a panic, which is always muster's own fault.
+func internalError(p any) error {
+	return (&diag.Error{Err: fmt.Errorf("internal error: %v", p)}).
+		WithHint("This is a fault in muster. Please report it with this trace:\n" + string(debug.Stack()))
+}

@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/playbook"
+	"github.com/muster/muster/internal/vars"
+)
+
+// job is one task on one host. It runs on a goroutine of its own, reads snapshots and changes nothing of the run: what
+// it wants changed is in its result.
+type job struct {
+	*round
+	host  string
+	state *vars.Host
+	// own holds the host's variables for this task.
+	own *vars.Stack
+	// held is true if the job's events wait in pending until its result is applied.
+	held    bool
+	pending []event.Event
+	result  *result
+	took    time.Duration
+}
+
+func (j *job) report(e event.Event) {
+	if j.held {
+		j.pending = append(j.pending, e)
+	} else {
+		j.emit(e)
+	}
+}
+
+func (j *job) work() {
+	for _, limit := range []chan struct{}{j.throttle, j.slots} {
+		if limit != nil {
+			limit <- struct{}{}
+			defer func() { <-limit }()
+		}
+	}
+	began := time.Now()
+	defer func() {
+		if p := recover(); p != nil {
+			j.result = failedWith(internalError(p), diag.Evaluation, j.task.Pos)
+			j.result.noLog = j.start.NoLog
+		}
+		j.took = time.Since(began)
+	}()
+	if err := j.ctx.Err(); err != nil {
+		j.result = failedWith(err, diag.Evaluation, j.task.Pos)
+		return
+	}
+	j.report(&event.HostStart{Task: j.start, Host: j.host})
+	j.result = j.execute()
+}
+
+func (j *job) execute() *result {
+	stack, err := j.frame.For(j.state)
+	if err != nil {
+		return failedWith(err, diag.Variables, j.task.Pos)
+	}
+	p := &progress{projections: j.task.Register, looped: j.task.Keywords[playbook.Loop] != nil}
+	a := j.newAttempt(j.withConnectionVars(stack), p)
+	var r *result
+	if p.looped {
+		r, a = a.loop()
+	} else {
+		r = a.run()
+	}
+	p.finished = r
+	if r.registered, err = p.evaluate(a.templar); err != nil {
+		r.fail(err, diag.Evaluation, j.task.Pos)
+	}
+	return r
+}

@@ -1,0 +1,226 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/muster/muster/internal/action"
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/outcome"
+	"github.com/muster/muster/internal/playbook"
+	"github.com/muster/muster/internal/template"
+	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/vars"
+)
+
+// loop is a task's items with its loop_control, evaluated.
+type loop struct {
+	items              *value.List
+	itemVar, indexVar  string
+	pause              time.Duration
+	extended, allItems bool
+	// learnt holds the variables and facts that earlier items have set.
+	learnt *value.Dict
+}
+
+// loop runs the task once for each item. It also returns the attempt of the last.
+func (a *attempt) loop() (*result, *attempt) {
+	l, err := a.newLoop()
+	if err != nil {
+		r := a.withoutItems(err)
+		return r, a
+	}
+	last := a
+	for i := range l.items.Items {
+		if i > 0 && l.pause > 0 && action.Sleep(a.ctx, l.pause) != nil || a.ctx.Err() != nil {
+			break
+		}
+		last = a.forItem(l, i)
+		r := last.run()
+		stop := last.finishItem(l, r)
+		a.report(r.event(a.start, a.host))
+		if stop {
+			break
+		}
+	}
+	if len(l.items.Items) == 0 {
+		r := newResult("changed", false, "skipped", true, "skipped_reason", "No items in the list", "results", []any{})
+		r.Skip, r.noLog = outcome.ByEmptyLoop, a.start.NoLog
+		return r, a
+	}
+	return summed(a.progress.done), last
+}
+
+// withoutItems returns the result of a task whose loop is undefined or wrong. A condition that guards against the
+// undefined skips the task.
+func (a *attempt) withoutItems(loopErr error) *result {
+	r := failedWith(loopErr, diag.Template, a.task.Keywords[playbook.Loop].Pos)
+	if template.IsUndefined(loopErr) {
+		if ok, condition, err := holds(a.templar, "when", a.task.Keywords[playbook.When]); !ok && err == nil {
+			r = skipped(condition)
+		}
+	}
+	a.readHandling(r)
+	return r
+}
+
+func (a *attempt) newLoop() (*loop, error) {
+	control, k := a.task.LoopControl, a.keywords()
+	l := &loop{itemVar: "item", learnt: &value.Dict{}, allItems: true}
+	for name, setting := range map[*string]*playbook.Setting{&l.itemVar: control.LoopVar, &l.indexVar: control.IndexVar} {
+		if v := k.evaluate("loop_control", setting); v != nil {
+			if *name = value.Str(v); k.err == nil {
+				k.err = playbook.CheckVariableName(v, setting.Pos)
+			}
+		}
+	}
+	seconds, _ := asNumber(k.evaluate("pause", control.Pause))
+	l.pause = time.Duration(seconds * float64(time.Second))
+	l.extended, _ = value.Bool(k.evaluate("extended", control.Extended))
+	if truth, given := value.Bool(k.evaluate("extended_allitems", control.ExtendedAllItems)); given {
+		l.allItems = truth
+	}
+	if k.err != nil {
+		return nil, k.err
+	}
+	if _, taken := a.stack.Get(l.itemVar); taken {
+		a.warn(diag.Warning{
+			Msg: fmt.Sprintf("The variable '%s' is already in use.", l.itemVar), Pos: a.task.Pos,
+			Hint: "Set loop_var under loop_control to another name, so that this loop does not hide it.",
+		})
+	}
+	var err error
+	l.items, err = a.loopItems()
+	return l, err
+}
+
+func (a *attempt) loopItems() (*value.List, error) {
+	setting := a.task.Keywords[playbook.Loop]
+	if a.task.LoopLookup != "" {
+		items, err := a.templar.Loop(a.task.LoopLookup, setting.Value)
+		return &value.List{Items: items}, err
+	}
+	switch v, err := a.templar.Value(setting.Value); v.(type) {
+	case *value.List, value.Tuple:
+		return &value.List{Items: value.Items(v)}, nil
+	default:
+		if err == nil {
+			err = diag.Errorf(diag.Template, setting.Pos, "The `loop` value must resolve to a 'list', not '%s'.", value.TypeName(v)).
+				WithHint("Provide a list of items/templates, or a template resolving to a list.")
+		}
+		return nil, err
+	}
+}
+
+func (a *attempt) forItem(l *loop, i int) *attempt {
+	items := l.items.Items
+	own := value.DictOf(l.itemVar, items[i], "ansible_loop_var", l.itemVar)
+	if l.indexVar != "" {
+		own.Update(value.DictOf(l.indexVar, i, "ansible_index_var", l.indexVar))
+	}
+	if n := len(items); l.extended {
+		facts := value.DictOf("index", i+1, "index0", i, "first", i == 0, "last", i == n-1, "length", n, "revindex", n-i, "revindex0", n-i-1)
+		if l.allItems {
+			facts.Set("allitems", l.items)
+		}
+		if i+1 < n {
+			facts.Set("nextitem", items[i+1])
+		}
+		if i > 0 {
+			facts.Set("previtem", items[i-1])
+		}
+		own.Set("ansible_loop", facts)
+	}
+	item := a.newAttempt(a.base.With(l.learnt, own), a.progress)
+	item.loopVars = own
+	return item
+}
+
+// finishItem completes an item's result, and reports whether break_when ends the loop.
+func (a *attempt) finishItem(l *loop, r *result) (stop bool) {
+	r.Values.Update(a.loopVars)
+	r.item = &event.Item{Label: a.loopVars.At(l.itemVar)}
+	if label := a.task.LoopControl.Label; label != nil {
+		var problems []error
+		r.item.Label, problems = a.templar.Lenient(label.Value)
+		if !r.noLog {
+			action.WarnTemplateErrors(a.Engine.warn, problems, label.Pos)
+		}
+	}
+	if r.include != nil {
+		r.include.item = r.event(a.start, a.host).Item
+	}
+	a.learn(l.learnt, r)
+	a.progress.done, a.progress.current = append(a.progress.done, r), nil
+	setting := a.task.LoopControl.BreakWhen
+	if setting == nil {
+		return false
+	}
+	stop, _, err := holds(a.templar, "break_when", setting)
+	if err == nil {
+		r.Values.Set("break_when_result", stop)
+		return stop
+	}
+	msg, failedBefore := r.Values.At("msg"), r.is("failed")
+	if r.conditionFailed("break_when", err, a.task.Pos); failedBefore && msg != nil {
+		r.Values.Set("msg", msg)
+	}
+	return true
+}
+
+// learn adds to a layer the variables and facts that a result sets on the task's own host, so that the rest of the
+// task sees them.
+func (a *attempt) learn(layer *value.Dict, r *result) {
+	if r.is("failed") || r.delegateFacts && r.delegate != "" {
+		return
+	}
+	if r.facts.Len() > 0 {
+		known, _ := a.stack.Get("ansible_facts")
+		namespace, _ := known.(*value.Dict)
+		layer.Update(vars.FactVars(namespace, r.facts, a.settings.injectFacts))
+	}
+	layer.Update(r.effects.IncludeVars)
+	layer.Update(r.effects.SetVars)
+}
+
+// summed returns the result of a loop, from those of its items.
+func summed(items []*result) *result {
+	all := make([]any, len(items))
+	r := newResult("results", &value.List{Items: all}, "changed", false, "msg", "All items completed")
+	r.looped, r.items = true, items
+	for i, item := range items {
+		all[i] = item.Values
+		r.ignoreErrors = r.ignoreErrors || item.ignoreErrors
+		r.ignoreUnreachable = r.ignoreUnreachable || item.ignoreUnreachable
+		r.noLog, r.unreachable = r.noLog || item.noLog, r.unreachable || item.unreachable
+		r.Changes = append(r.Changes, item.Changes...)
+		if item.is("changed") {
+			r.Values.Set("changed", true)
+		}
+		if item.is("failed") {
+			r.Values.Update(value.DictOf("failed", true, "msg", "One or more items failed"))
+		}
+		if r.failure == nil && (item.is("failed") || item.unreachable) {
+			r.failure = item.failure
+		}
+		for _, key := range []string{"warnings", "deprecations"} {
+			if notes := value.Items(item.Values.At(key)); len(notes) > 0 {
+				r.Values.Set(key, &value.List{Items: append(value.Items(r.Values.At(key)), notes...)})
+			}
+		}
+	}
+	// A loop proves as much as the weakest of the items that ran.
+	ran := slices.DeleteFunc(slices.Clone(items), func(item *result) bool { return item.is("skipped") })
+	if len(ran) > 0 {
+		r.Evidence = slices.MinFunc(ran, func(a, b *result) int { return int(a.Evidence) - int(b.Evidence) }).Evidence
+	} else if len(items) > 0 {
+		r.Values.Update(value.DictOf("skipped", true, "msg", "All items skipped"))
+		r.Skip, r.condition = items[0].Skip, items[0].condition
+	}
+	if r.unreachable {
+		r.Values.Set("unreachable", true)
+	}
+	return r
+}

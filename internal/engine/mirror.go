@@ -1,0 +1,58 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/config"
+	"github.com/muster/muster/internal/playbook"
+	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/vars"
+)
+
+// mirroredNames are the variables through which a task can read how it connects, even where it was told in another way.
+var mirroredNames = []string{
+	"ansible_host", "ansible_ssh_host", "ansible_connection", "ansible_user", "ansible_ssh_user", "ansible_port", "ansible_ssh_port",
+}
+
+// mirror is the weakest layer of a task's variables. It gives the mirroredNames.
+type mirror struct{ *job }
+
+func (j *job) withConnectionVars(own *vars.Stack) *vars.Stack {
+	j.own = own
+	return own.Over(mirror{j})
+}
+
+func (m mirror) Get(name string) (any, bool) {
+	if !slices.Contains(mirroredNames, name) {
+		return nil, false
+	}
+	what := name[strings.LastIndexByte(name, '_')+1:]
+	for _, alias := range []string{"ansible_" + what, "ansible_ssh_" + what} {
+		if v, ok := m.own.Get(alias); ok {
+			return v, true
+		}
+	}
+	var keyword *playbook.Setting
+	var given any = m.host
+	switch what {
+	case "connection":
+		keyword, given = m.task.Keywords[playbook.Connection], cmp.Or(m.Connection.Connection, config.Transport.In(m.Config))
+	case "user":
+		keyword, given = m.task.Keywords[playbook.RemoteUser], cmp.Or(m.Connection.User, config.RemoteUser.In(m.Config))
+	case "port":
+		keyword, given = m.task.Keywords[playbook.Port], int64(config.RemotePort.In(m.Config))
+	}
+	if keyword != nil {
+		return keyword.Value, true
+	}
+	return given, value.Truth(given)
+}
+
+func (m mirror) Names() []string {
+	return slices.DeleteFunc(slices.Clone(mirroredNames), func(name string) bool {
+		_, ok := m.Get(name)
+		return !ok
+	})
+}

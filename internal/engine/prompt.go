@@ -1,0 +1,86 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/playbook"
+	"github.com/muster/muster/internal/value"
+)
+
+// prompt asks a play's vars_prompt, but for the variables that the command line gives.
+func (e *Engine) prompt(ctx context.Context, play *playbook.Play) (*value.Dict, error) {
+	answers := &value.Dict{}
+	for _, p := range play.Prompts {
+		if e.vars.Extra.Has(p.Name) {
+			continue
+		}
+		evaluated, err := e.evaluateStatic(&play.Context, p.Options)
+		if err != nil {
+			return nil, diag.Locate(err, diag.Variables, p.Options.Pos)
+		}
+		options, _ := evaluated.(*value.Dict)
+		answer, err := e.answer(ctx, p.Name, options)
+		if err != nil {
+			return nil, diag.Locate(err, diag.Variables, p.Options.Pos)
+		}
+		answers.Set(p.Name, answer)
+	}
+	return answers, nil
+}
+
+func (e *Engine) answer(ctx context.Context, name string, options *value.Dict) (any, error) {
+	flag := func(option string, fallback bool) bool {
+		truth, given := value.Bool(options.At(option))
+		return truth || !given && fallback
+	}
+	private, typed := flag("private", true), ""
+	if e.Interactive {
+		var err error
+		if typed, err = e.askTwiceIf(ctx, flag("confirm", false), question(name, options), !private); err != nil {
+			return nil, err
+		}
+	} else {
+		e.warn.Warnf(diag.Pos{}, "Not prompting as we are not in interactive mode")
+	}
+	var answer any = typed
+	switch fallback := options.At("default"); {
+	case typed == "" && (fallback != nil || !e.Interactive):
+		answer = value.Str(fallback)
+	case private:
+		e.Files.AddSecret(typed)
+	case !flag("unsafe", false) && !options.Has("encrypt"):
+		answer = value.Trusted(typed, options.Pos)
+	}
+	if !options.Has("encrypt") {
+		return answer, nil
+	}
+	given := value.DictOf("text", answer, "scheme", options.At("encrypt"), "salt", options.At("salt"), "size", options.At("salt_size"))
+	return e.templates.With(given).Expr("text | password_hash(scheme, salt=salt, salt_size=size)", options.Pos)
+}
+
+func question(name string, options *value.Dict) string {
+	text := "input for " + name
+	if prompt := options.At("prompt"); prompt != nil {
+		text = value.Str(prompt)
+	}
+	if fallback := options.At("default"); fallback != nil {
+		text += fmt.Sprintf(" [%s]", value.Str(fallback))
+	}
+	return text + ": "
+}
+
+func (e *Engine) askTwiceIf(ctx context.Context, confirm bool, question string, echo bool) (string, error) {
+	for {
+		first, err := e.Ask(ctx, question, echo)
+		if err != nil || !confirm {
+			return first, err
+		}
+		if second, err := e.Ask(ctx, "confirm "+question, echo); err != nil || second == first {
+			return first, err
+		}
+		e.emit(&event.Notice{Msg: "***** VALUES ENTERED DO NOT MATCH ****"})
+	}
+}

@@ -1,0 +1,118 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/playbook"
+	"github.com/muster/muster/internal/template"
+	"github.com/muster/muster/internal/value"
+)
+
+// progress is what a task can see of its own results while it runs. As a layer of variables it gives _task, and from
+// the first result on the variables of register, each evaluated only if it is read.
+type progress struct {
+	projections []playbook.Projection
+	looped      bool
+	// done holds the results of the loop's finished items, and current the one that is being judged.
+	done     []*result
+	current  *result
+	finished *result
+}
+
+func (p *progress) latest() *result {
+	switch {
+	case p.current != nil:
+		return p.current
+	case len(p.done) > 0:
+		return p.done[len(p.done)-1]
+	}
+	return p.finished
+}
+
+// whole returns what a plain register holds: the latest result, and in the end that of the whole task.
+func (p *progress) whole() *result {
+	if p.finished != nil {
+		return p.finished
+	}
+	return p.latest()
+}
+
+func (p *progress) Get(name string) (any, bool) {
+	if name == "_task" {
+		return taskObject{p}, true
+	}
+	for _, projection := range p.projections {
+		switch {
+		case projection.Name != name || p.whole() == nil:
+		case projection.Expr == "":
+			return p.whole().Values, true
+		default:
+			return &value.Template{Text: "{{ " + projection.Expr + " }}", Pos: projection.Pos}, true
+		}
+	}
+	return nil, false
+}
+
+func (p *progress) Names() []string {
+	var names []string
+	for _, projection := range p.projections {
+		if p.whole() != nil {
+			names = append(names, projection.Name)
+		}
+	}
+	return names
+}
+
+// evaluate returns the variables of register once the task has finished.
+func (p *progress) evaluate(templar *template.Templar) (*value.Dict, error) {
+	var vars *value.Dict
+	for _, projection := range p.projections {
+		var v any = p.finished.Values
+		if projection.Expr != "" {
+			var err error
+			if v, err = templar.Expr(projection.Expr, projection.Pos); err != nil {
+				return vars, diag.Locate(fmt.Errorf("Error while registering '%s': %w", projection.Name, err), diag.Evaluation, projection.Pos)
+			}
+		}
+		if vars == nil {
+			vars = &value.Dict{}
+		}
+		vars.Put(value.Entry{Key: projection.Name, Value: v})
+	}
+	return vars, nil
+}
+
+// taskObject is the variable _task.
+type taskObject struct{ *progress }
+
+func (t taskObject) Get(name string) (any, bool) {
+	var r *result
+	switch {
+	case name == "result":
+		r = t.latest()
+	case name == "polymorphic_result":
+		r = t.whole()
+	case name != "loop_result" || !t.looped:
+	case t.finished != nil:
+		r = t.finished
+	case t.current != nil:
+		r = summed(append(t.done[:len(t.done):len(t.done)], t.current))
+	default:
+		r = summed(t.done)
+	}
+	if r == nil {
+		return nil, false
+	}
+	return r.Values, true
+}
+
+func (t taskObject) Names() []string {
+	var names []string
+	for _, name := range []string{"result", "loop_result", "polymorphic_result"} {
+		if _, ok := t.Get(name); ok {
+			names = append(names, name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,167 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/muster/muster/internal/action"
+	"github.com/muster/muster/internal/config"
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/playbook"
+	"github.com/muster/muster/internal/template"
+	"github.com/muster/muster/internal/transport"
+	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/wire"
+)
+
+// remote is the machine that an attempt runs on. It implements [action.Remote].
+type remote struct {
+	*attempt
+	// name and there are the inventory name and the variables of that machine.
+	name  string
+	there *template.Templar
+	// conn works out the connection's settings when they are first needed, so that a task which stays on the controller
+	// does not depend on them.
+	conn        func() (*transport.Conn, error)
+	check, diff bool
+	env         []string
+	// async and poll are in seconds.
+	async, poll int
+}
+
+// destination evaluates the keywords that say where and how a task runs.
+func (a *attempt) destination(k *keywords, h *handling, act *action.Action, task *action.Task) (*remote, error) {
+	to := &remote{attempt: a, check: task.Check, diff: task.Diff}
+	if err := to.readDelegate(k, h); err != nil || act.Local {
+		return to, err
+	}
+	to.env = to.environment(k)
+	to.async, to.poll = k.integer(playbook.Async, 0), k.integer(playbook.Poll, config.PollInterval.In(a.Config))
+	switch {
+	case to.async > 0 && !act.Async:
+		return nil, fmt.Errorf("This action (%s) does not support async.", act.Name)
+	case to.async > 0 && task.Check:
+		return nil, fmt.Errorf("check mode and async cannot be used on same task.")
+	}
+	return to, k.err
+}
+
+// environment evaluates the keyword of that name. It may read the facts, so it does not count while they are gathered.
+func (to *remote) environment(k *keywords) []string {
+	if k.err != nil {
+		return nil
+	}
+	env := k.environment()
+	if name := to.task.Builtin(); template.IsUndefined(k.err) && (name == "gather_facts" || name == "setup") {
+		k.err = nil
+	}
+	return env
+}
+
+func (to *remote) readDelegate(k *keywords, h *handling) error {
+	to.name, to.there = to.host, to.templar
+	to.conn = sync.OnceValues(to.connect)
+	v := k.value(playbook.DelegateTo)
+	if v == nil || k.err != nil {
+		return k.err
+	}
+	if to.name = value.Str(v); to.name == "" {
+		return diag.Errorf(diag.Template, k.pos(playbook.DelegateTo), "Empty hostname produced from delegate_to: %s",
+			value.Repr(k.Keywords[playbook.DelegateTo].Value))
+	}
+	stack, err := to.frame.For(to.vars.Host(to.name))
+	if err != nil {
+		return err
+	}
+	to.there = to.templar.With(stack.With(to.loopVars, value.DictOf("inventory_hostname", to.host)))
+	to.learnt.Set("ansible_delegated_vars", value.DictOf(to.name, value.Scope{View: stack}))
+	h.delegate = to.name
+	if address, _, _ := to.there.Var("ansible_host"); address != nil && address != to.name {
+		h.delegateAddress = value.Str(address)
+	}
+	return nil
+}
+
+func (to *remote) connect() (*transport.Conn, error) {
+	k := to.keywords()
+	given := transport.Keywords{
+		Connection: k.text(playbook.Connection, ""), RemoteUser: k.text(playbook.RemoteUser, ""), Port: k.integer(playbook.Port, 0),
+		Become: k.optionalFlag(playbook.Become), BecomeUser: k.text(playbook.BecomeUser, ""), BecomeMethod: k.text(playbook.BecomeMethod, ""),
+		BecomeFlags: k.text(playbook.BecomeFlags, ""), BecomeExe: k.text(playbook.BecomeExe, ""),
+	}
+	if k.err != nil {
+		return nil, k.err
+	}
+	settings, err := to.resolver.Resolve(to.name, to.declared, given)
+	if err != nil {
+		return nil, diag.Locate(err, diag.Variables, to.task.Pos)
+	}
+	return to.pool.Conn(settings), nil
+}
+
+// declared reads a variable of the machine, unless it only mirrors a keyword or a flag.
+func (to *remote) declared(name string) (any, bool, error) {
+	if _, ok := to.there.Vars().Get(name); !ok {
+		return nil, false, nil
+	}
+	if _, ok := to.own.Get(name); !ok && to.there == to.templar && slices.Contains(mirroredNames, name) {
+		return nil, false, nil
+	}
+	v, found, err := to.there.Var(name)
+	return v, found && v != value.Omit, err
+}
+
+func (to *remote) Environment() []string { return to.env }
+
+func (to *remote) Vars() *template.Templar { return to.there }
+
+func (to *remote) Call(ctx context.Context, call *wire.Call) (*wire.Result, error) {
+	conn, err := to.conn()
+	if err != nil {
+		return nil, err
+	}
+	call.Check, call.Diff, call.Verbosity = call.Check || to.check, to.diff, to.Verbosity
+	call.Env = slices.Concat(to.env, call.Env)
+	if conn.Settings().Connection == transport.Local {
+		call.Dir = cmp.Or(call.Dir, to.play.Dir)
+	}
+	to.trace(to.host, diag.Payload, "sending a call to %s with %d payloads", call.Module, len(call.Payloads))
+	var result *wire.Result
+	if to.async > 0 {
+		result, err = to.inBackground(ctx, conn, call)
+	} else {
+		result, err = conn.Call(ctx, call)
+	}
+	if err == nil && to.tracing {
+		stage := diag.Execution
+		if call.Module == "setup" {
+			stage = diag.Facts
+		}
+		to.trace(to.host, stage, "%s ran on %s", call.Module, to.name)
+		to.trace(to.host, diag.Result, "received %d values", result.Values.Len())
+	}
+	return result, err
+}
+
+func (to *remote) Raw(ctx context.Context, command string, stdin io.Reader) (*action.Output, error) {
+	conn, err := to.conn()
+	var input []byte
+	if err == nil && stdin != nil {
+		input, err = io.ReadAll(stdin)
+	}
+	if err != nil {
+		return nil, err
+	}
+	out, err := conn.Raw(ctx, command, input)
+	return &action.Output{Stdout: out.Stdout, Stderr: out.Stderr, Code: out.Code}, err
+}
+
+func (to *remote) Reset() {
+	if conn, err := to.conn(); err == nil {
+		conn.Reset(to.ctx)
+	}
+}

@@ -1,0 +1,140 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/muster/muster/internal/action"
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/outcome"
+	"github.com/muster/muster/internal/transport"
+	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/wire"
+)
+
+// result is what came of a task on one host, or of one item of its loop.
+type result struct {
+	wire.Result
+	effects action.Effects
+	// facts are those that the host reported.
+	facts *value.Dict
+	// failure is why it failed, and condition why it was skipped.
+	failure   *diag.Error
+	condition string
+	// unreachable is true if the connection failed. A host cannot claim it.
+	unreachable bool
+	handling
+	// item is set on the result of a loop item, and items on the result that sums a loop up.
+	item   *event.Item
+	items  []*result
+	looped bool
+	// include holds an include's options and loop variables.
+	include *includeRequest
+	// registered holds the variables that register sets.
+	registered *value.Dict
+}
+
+// handling is what a task's keywords say about its result.
+type handling struct {
+	ignoreErrors, ignoreUnreachable bool
+	noLog, showDiff                 bool
+	notify                          []string
+	delegate, delegateAddress       string
+	delegateFacts                   bool
+}
+
+func newResult(pairs ...any) *result {
+	return &result{Result: wire.Result{Values: value.DictOf(pairs...)}}
+}
+
+func (r *result) is(key string) bool { return value.Truth(r.Values.At(key)) }
+
+func (r *result) state() outcome.State {
+	switch {
+	case r.unreachable:
+		return outcome.Unreachable
+	case r.is("failed"):
+		return outcome.Failed
+	case r.is("skipped"):
+		return outcome.Skipped
+	case r.is("changed"):
+		return outcome.Changed
+	}
+	return outcome.OK
+}
+
+// parts returns the results of the loop's items, or the result itself where there is no loop.
+func (r *result) parts() []*result {
+	if r.looped {
+		return r.items
+	}
+	return []*result{r}
+}
+
+// noTraceback stands under "exception" in a failed result, where playbooks test for it.
+const noTraceback = "(traceback unavailable)"
+
+// failedWith returns the result of a task that an error kept from giving one.
+func failedWith(err error, stage diag.Stage, pos diag.Pos) *result {
+	r := newResult("changed", false)
+	r.fail(err, stage, pos)
+	if r.unreachable = transport.Unreachable(err); r.unreachable {
+		r.Values.Delete("failed")
+		r.Values.Set("unreachable", true)
+	}
+	return r
+}
+
+// fail makes r a failure with err as its message.
+func (r *result) fail(err error, stage diag.Stage, pos diag.Pos) {
+	r.failure = diag.Locate(fmt.Errorf("Task failed: %w", err), stage, pos)
+	r.Values.Update(value.DictOf("failed", true, "exception", noTraceback, "msg", r.failure.Error()))
+}
+
+// failOnItsWord records the failure that a result's own values tell of.
+func (r *result) failOnItsWord(who string, stage diag.Stage, pos diag.Pos) {
+	msg := strings.Join(value.Strings(r.Values.At("msg")), "\n")
+	if msg == "" {
+		msg = "Unknown error."
+	}
+	r.failure = &diag.Error{Stage: stage, Pos: pos, Err: errors.New("Task failed: " + who + " failed: " + msg)}
+	if !r.Values.Has("msg") {
+		r.Values.Set("msg", r.failure.Error())
+	}
+	if !r.Values.Has("exception") {
+		r.Values.Set("exception", noTraceback)
+	}
+}
+
+const censored = "the output has been hidden due to the fact that 'no_log: true' was specified for this result"
+
+// event describes r for the sinks. This is the one place where no_log is applied.
+func (r *result) event(task *event.TaskStart, host string) *event.Result {
+	e := &event.Result{
+		Task: task, Host: host, Delegate: r.delegate, DelegateAddress: r.delegateAddress, State: r.state(), Values: r.Values,
+		Item: r.item, Looped: r.looped && len(r.items) > 0, NoLog: r.noLog, Expand: r.effects.Expand, ShowDiff: r.showDiff,
+		Changes: r.Changes, Evidence: r.Evidence, Skip: r.Skip, Condition: r.condition,
+	}
+	if e.State == outcome.Failed || e.State == outcome.Unreachable {
+		e.Failure = r.failure
+	}
+	if !r.noLog {
+		return e
+	}
+	e.Values, e.Changes, e.Condition, e.Expand, e.ShowDiff = value.DictOf("censored", censored), nil, "", false, false
+	for _, key := range []string{"changed", "attempts", "retries"} {
+		switch v := r.Values.At(key).(type) {
+		case bool, int64:
+			e.Values.Set(key, v)
+		}
+	}
+	if e.Item != nil {
+		e.Item = &event.Item{Label: "(censored due to no_log)"}
+	}
+	if e.Failure != nil {
+		e.Failure = &diag.Error{Stage: e.Failure.Stage, Pos: task.Pos, Err: errors.New(censored)}
+	}
+	return e
+}

@@ -1,0 +1,134 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/muster/muster/internal/playbook"
+)
+
+// A play is interpreted over a set of hosts: each step is taken by all the hosts that have reached it, before the next
+// begins. That is the linear strategy. The free strategy is the same interpreter, once for each host.
+
+// host is one host's progress through a batch.
+type host struct {
+	name string
+	// failing is true from a failure until a rescue takes the host. It then takes only the steps of always sections.
+	failing bool
+	// rescuable is whether a rescue awaits it.
+	rescuable bool
+	// doomed is true while a failing host takes such steps.
+	doomed bool
+	// forgiven is true if clear_host_errors came meanwhile.
+	forgiven bool
+	// gone is true once the host is unreachable, or has ended its play.
+	gone bool
+	// leaving is the role that the host has ended early.
+	leaving *playbook.Role
+	// topics are the notifications that no flush has seen yet, and due the handlers that they came to.
+	topics []string
+	due    map[*playbook.Task]bool
+	// roles tells, by identity, how far each role has come.
+	roles map[string]roleProgress
+}
+
+type roleProgress uint8
+
+const (
+	roleActed roleProgress = iota + 1
+	roleDone
+)
+
+// place is what a step needs to know about the steps around it.
+type place struct {
+	// rescuable is true inside a block that has a rescue section.
+	rescuable bool
+}
+
+func (b *batch) active(hosts []*host) []*host {
+	if b.halted() {
+		return nil
+	}
+	return filter(hosts, func(h *host) bool { return !h.failing && !h.gone && h.leaving == nil })
+}
+
+// filter returns the hosts that keep accepts. Where that is all of them, it copies nothing.
+func filter(hosts []*host, keep func(*host) bool) []*host {
+	drop := func(h *host) bool { return !keep(h) }
+	if !slices.ContainsFunc(hosts, drop) {
+		return hosts
+	}
+	return slices.DeleteFunc(slices.Clone(hosts), drop)
+}
+
+func (b *batch) steps(steps []playbook.Step, hosts []*host, at place) {
+	for _, step := range steps {
+		if hosts = b.active(hosts); len(hosts) == 0 {
+			return
+		}
+		switch step := step.(type) {
+		case *playbook.Task:
+			b.task(step, hosts, at)
+		case *playbook.Block:
+			if step.Role != nil {
+				b.role(step, hosts, at)
+			} else {
+				b.block(step, hosts, at)
+			}
+		}
+	}
+}
+
+func (b *batch) block(block *playbook.Block, hosts []*host, at place) {
+	b.steps(block.Steps, hosts, place{rescuable: at.rescuable || len(block.Rescue) > 0})
+	if len(block.Rescue) > 0 {
+		rescued := filter(hosts, func(h *host) bool { return h.failing })
+		for _, h := range rescued {
+			h.failing, b.stale = false, true
+		}
+		b.steps(block.Rescue, rescued, at)
+	}
+	if len(block.Always) > 0 {
+		b.always(hosts, at, func() { b.steps(block.Always, hosts, at) })
+	}
+}
+
+// always lets the hosts that are failing take some steps with the others, and leaves them failing.
+func (b *batch) always(hosts []*host, at place, take func()) {
+	failing := filter(hosts, func(h *host) bool { return h.failing })
+	wasDoomed := make([]bool, len(failing))
+	for i, h := range failing {
+		wasDoomed[i], h.failing, h.doomed, h.forgiven = h.doomed, false, h.doomed || !at.rescuable, false
+	}
+	take()
+	for i, h := range failing {
+		if h.forgiven {
+			continue
+		}
+		h.doomed = wasDoomed[i]
+		b.fail(h, at)
+	}
+}
+
+// role takes a role's own steps with the hosts that have not been through the same role already.
+func (b *batch) role(block *playbook.Block, hosts []*host, at place) {
+	role := block.Role
+	hosts = filter(hosts, func(h *host) bool { return role.Repeatable || h.roles[role.Identity] != roleDone })
+	b.steps(block.Steps, hosts, at)
+	for _, h := range hosts {
+		if h.leaving == role {
+			h.leaving = nil
+		}
+		if !h.failing && h.roles[role.Identity] == roleActed {
+			h.roles[role.Identity] = roleDone
+		}
+	}
+}
+
+// fail marks a host as failing.
+func (b *batch) fail(h *host, at place) { h.failing, h.rescuable, b.stale = true, at.rescuable, true }
+
+// lost reports whether the host has failed past any rescue.
+func (h *host) lost() bool { return h.doomed || h.failing && !h.rescuable }
+
+// drop takes a host out of the play.
+func (b *batch) drop(h *host) { h.gone, b.stale = true, true }

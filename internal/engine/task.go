@@ -1,0 +1,222 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/muster/muster/internal/action"
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/outcome"
+	"github.com/muster/muster/internal/playbook"
+	"github.com/muster/muster/internal/template"
+	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/vars"
+)
+
+// round is one task on its way through the hosts that have reached it.
+type round struct {
+	*batch
+	task  *playbook.Task
+	at    place
+	frame *vars.Frame
+	start *event.TaskStart
+	// name is the task's own name, evaluated.
+	name string
+	// action is nil where the task's name routes to none, or is a template.
+	action *action.Action
+	// once is true where one host runs the task for all, and fatal where one host's failure is everyone's.
+	once, fatal bool
+	throttle    chan struct{}
+}
+
+// task takes hosts through one task.
+func (b *batch) task(t *playbook.Task, hosts []*host, at place) {
+	r := &round{batch: b, task: t, at: at, frame: b.frame(t)}
+	first, err := r.frame.For(b.vars.Host(hosts[0].name))
+	if err != nil {
+		b.abort(err)
+		return
+	}
+	templar := b.templates.With(first)
+	if !r.wanted(hosts) {
+		return
+	}
+	if err := r.prepare(templar); err != nil {
+		b.abort(err)
+		return
+	}
+	if r.once {
+		hosts = hosts[:1]
+	}
+	r.announce(templar, hosts)
+	if !b.confirmed(r.start) {
+		return
+	}
+	if t.Builtin() == "meta" {
+		r.meta(hosts)
+		return
+	}
+	b.emit(r.start)
+	results := r.dispatch(hosts)
+	var included []*inclusion
+	if t.Includes() {
+		included = r.load(hosts, results)
+	}
+	r.weighFailures(hosts, results)
+	for _, in := range included {
+		b.steps(in.unit.Steps, in.hosts, at)
+	}
+}
+
+// prepare works out what holds for the whole round, with the variables of its first host.
+func (r *round) prepare(templar *template.Templar) error {
+	t := r.task
+	if t.ActionTemplate == nil && !structural(t) {
+		r.action, _ = r.resolve(t, t.Action) // the error is each host's own, unless the task is skipped there
+	}
+	k := &keywords{Keywords: &t.Keywords, templar: templar}
+	runOnce, bypass := k.flag(playbook.RunOnce, false), r.action != nil && r.action.Once
+	r.fatal = k.flag(playbook.AnyErrorsFatal, r.settings.anyErrorsFatal)
+	if k.err != nil {
+		return k.err
+	}
+	switch {
+	case r.plan.strategy == linear:
+		r.once = runOnce || bypass
+		r.fatal = r.fatal || r.once
+	case bypass:
+		return diag.Errorf(diag.Evaluation, t.Pos, "The '%s' module bypasses the host loop, which is currently not supported in the "+
+			"free strategy and would instead execute for every host in the inventory list.", t.Action)
+	case runOnce:
+		r.warn.Warnf(t.Pos, "Using run_once with the free strategy is not currently supported. This task will still be executed for every host in the inventory list.")
+	case r.fatal:
+		r.warn.Warnf(t.Pos, "Using any_errors_fatal with the free strategy is not supported, as tasks are executed independently on each host")
+		r.fatal = false
+	}
+	return r.prepareThrottle(templar)
+}
+
+func (r *round) prepareThrottle(templar *template.Templar) error {
+	setting := r.task.Keywords[playbook.Throttle]
+	if setting == nil {
+		return nil
+	}
+	v, err := templar.Value(setting.Value)
+	limit := 0
+	if err == nil && v != value.Omit {
+		if limit, err = strconv.Atoi(strings.TrimSpace(value.Str(v))); err != nil {
+			err = fmt.Errorf("invalid literal for int: %s", value.Repr(v))
+		}
+	}
+	if err != nil {
+		return diag.Errorf(diag.Evaluation, setting.Pos, "Failed to convert the throttle value to an integer: %w", err)
+	}
+	if limit > 0 && r.throttles[r.task] == nil {
+		r.throttles[r.task] = make(chan struct{}, limit)
+	}
+	r.throttle = r.throttles[r.task]
+	return nil
+}
+
+// structural reports whether the engine itself carries out the task.
+func structural(t *playbook.Task) bool { return t.Includes() || t.Builtin() == "meta" }
+
+func (r *round) announce(templar *template.Templar, hosts []*host) {
+	t := r.task
+	if setting := t.Keywords[playbook.Name]; setting != nil {
+		r.name = r.lenient(templar, setting)
+	}
+	k := &keywords{Keywords: &t.Keywords, templar: templar}
+	r.start = &event.TaskStart{
+		ID: r.id(t), Title: t.Title(r.name), RawName: cmp.Or(t.Name(), t.Action), Action: t.Action, Builtin: t.Builtin(), Pos: t.Pos,
+		Handler: t.Handler, Implicit: t.Implicit, Hosts: names(hosts), Time: time.Now(),
+		Check: k.flag(playbook.CheckMode, r.Check), NoLog: k.flag(playbook.NoLog, r.settings.noLog) || k.err != nil,
+	}
+	if t.Role != nil {
+		r.start.Role = t.Role.FullName()
+	}
+	if !r.start.NoLog {
+		r.start.Args = t.Args
+	}
+}
+
+func names(hosts []*host) []string {
+	list := make([]string, len(hosts))
+	for i, h := range hosts {
+		list[i] = h.name
+	}
+	return list
+}
+
+// dispatch runs the task on up to forks hosts at once, and applies each result as it comes. The results of a task that
+// stays on the controller are applied in the order of the hosts, so that its output is the same every time.
+func (r *round) dispatch(hosts []*host) []*result {
+	inOrder := r.action == nil || r.action.Local
+	jobs, done := make([]*job, len(hosts)), make(chan int, len(hosts))
+	for i, h := range hosts {
+		jobs[i] = &job{round: r, host: h.name, state: r.vars.Host(h.name), held: inOrder && len(hosts) > 1}
+	}
+	workers := min(r.Forks, len(hosts))
+	if r.action != nil && r.action.Name == "group_by" {
+		workers = 1 // a group lists its hosts in the order in which they joined
+	}
+	var next atomic.Int64
+	for range workers {
+		go func() {
+			for i := int(next.Add(1) - 1); i < len(jobs); i = int(next.Add(1) - 1) {
+				jobs[i].work()
+				done <- i
+			}
+		}()
+	}
+	results, ready, applied := make([]*result, len(hosts)), make([]bool, len(hosts)), 0
+	for range hosts {
+		r.turn.Unlock()
+		i := <-done
+		r.turn.Lock()
+		if results[i], ready[i] = jobs[i].result, true; !inOrder {
+			r.apply(hosts[i], jobs[i])
+		}
+		for ; inOrder && applied < len(hosts) && ready[applied]; applied++ {
+			r.apply(hosts[applied], jobs[applied])
+		}
+	}
+	return results
+}
+
+// weighFailures holds the round's failures against any_errors_fatal and max_fail_percentage.
+func (r *round) weighFailures(hosts []*host, results []*result) {
+	if r.plan.strategy != linear || r.halted() {
+		return
+	}
+	broke := false
+	for i, h := range hosts {
+		broke = broke || h.failing || results[i].state() == outcome.Unreachable && h.gone
+	}
+	if !broke {
+		return
+	}
+	if r.fatal {
+		for _, h := range r.hosts {
+			if !h.gone && !h.failing {
+				r.fail(h, r.at)
+			}
+		}
+		if !slices.ContainsFunc(r.hosts, func(h *host) bool { return !h.gone && !h.lost() }) {
+			r.emit(&event.NoHostsLeft{})
+		}
+	}
+	if lost := len(filter(r.hosts, (*host).lost)); float64(lost)/float64(len(r.hosts)) > r.plan.maxFailed {
+		for _, h := range filter(r.hosts, func(h *host) bool { return !h.gone }) {
+			r.fail(h, place{})
+		}
+		r.emit(&event.NoHostsLeft{})
+		r.end = endRun
+	}
+}

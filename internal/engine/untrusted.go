@@ -1,0 +1,70 @@
+package engine
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/vars"
+)
+
+// fromHost returns a host's values without the keys that are the controller's to set.
+func fromHost(values *value.Dict, warn diag.Warner) *value.Dict {
+	values = values.Clone()
+	dropInternalKeys(values)
+	for _, key := range []string{"add_host", "add_group", "ansible_stats", "unreachable"} {
+		if _, had := values.Delete(key); had {
+			warn.Warnf(diag.Pos{}, "Removed restricted key from module data: %s", key)
+		}
+	}
+	for name := range values.Dict("ansible_facts").All() {
+		if vars.Restricted(name) {
+			warn.Warnf(diag.Pos{}, "Removed restricted key from module data: %s", name)
+		}
+	}
+	for _, stream := range []string{"stdout", "stderr"} {
+		if text, ok := values.At(stream).(string); ok && !values.Has(stream+"_lines") {
+			values.Set(stream+"_lines", lines(text))
+		}
+	}
+	return values
+}
+
+// dropInternalKeys removes the keys that start with _ansible_, at any depth. What came from a host is not yet shared.
+func dropInternalKeys(v any) {
+	switch v := v.(type) {
+	case *value.List:
+		for _, item := range v.Items {
+			dropInternalKeys(item)
+		}
+	case *value.Dict:
+		var internal []string
+		for name, item := range v.All() {
+			if dropInternalKeys(item); strings.HasPrefix(name, "_ansible_") {
+				internal = append(internal, name)
+			}
+		}
+		for _, name := range internal {
+			v.Delete(name)
+		}
+	}
+}
+
+// lines splits text as Python's splitlines does.
+func lines(text string) *value.List {
+	list := &value.List{}
+	for text != "" {
+		end := strings.IndexAny(text, "\n\r\v\f\x1c\x1d\x1e\u0085\u2028\u2029")
+		if end < 0 {
+			end = len(text)
+		}
+		list.Items = append(list.Items, text[:end])
+		_, size := utf8.DecodeRuneInString(text[end:])
+		if strings.HasPrefix(text[end:], "\r\n") {
+			size++
+		}
+		text = text[end+size:]
+	}
+	return list
+}

@@ -1,0 +1,126 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/outcome"
+	"github.com/muster/muster/internal/playbook"
+	"github.com/muster/muster/internal/template"
+)
+
+// judge applies changed_when and failed_when.
+func (a *attempt) judge(r *result) {
+	a.passOnWarningsIfRead(r)
+	a.progress.current = r
+	a.learn(&a.learnt, r)
+	if r.is("skipped") {
+		return
+	}
+	if a.task.Builtin() == "assert" && a.looksAtHost(a.task.Args.At("that")) {
+		r.Evidence = outcome.Judged
+	}
+	if changed, given, ok := a.verdict(r, playbook.ChangedWhen); !ok {
+		return
+	} else if given {
+		r.Values.Set("changed", changed)
+		if !changed {
+			r.Changes = nil
+		} else if len(r.Changes) == 0 {
+			r.Changes = []outcome.Change{{What: "changed_when was true"}}
+		}
+	}
+	failed, given, _ := a.verdict(r, playbook.FailedWhen)
+	if !given {
+		return
+	}
+	r.suppress("failed_when")
+	if r.Values.Set("failed", failed); failed && r.failure == nil {
+		const reason = "A 'failed_when' expression evaluated to 'True'."
+		r.failure = diag.Errorf(diag.Evaluation, a.task.Keywords[playbook.FailedWhen].Pos, "Task failed: Action failed: "+reason)
+		if !r.Values.Has("msg") {
+			r.Values.Set("msg", r.failure.Error())
+		}
+	}
+	if failed {
+		r.Values.Set("exception", noTraceback)
+	} else if r.failure != nil && errors.Is(r.failure, errUnsupported) {
+		r.Values.Set("failed", true)
+	}
+}
+
+// passOnWarningsIfRead lists the warnings in a result before a condition of the task can look for them.
+func (a *attempt) passOnWarningsIfRead(r *result) {
+	if len(a.warnings) > 0 && a.task.Keywords[playbook.FailedWhen] != nil {
+		a.readHandling(r)
+		a.passOnWarnings(r)
+	}
+}
+
+// verdict evaluates one of the author's conditions on a result. If that fails, so does the task.
+func (a *attempt) verdict(r *result, keyword playbook.Keyword) (truth, given, ok bool) {
+	setting := a.task.Keywords[keyword]
+	if len(setting.Items()) == 0 {
+		return false, false, true
+	}
+	truth, _, err := holds(a.templar, keyword.String(), setting)
+	if err != nil {
+		r.conditionFailed(keyword.String(), err, setting.Pos)
+		return false, false, false
+	}
+	if keyword != playbook.Until {
+		r.Values.Set(keyword.String()+"_result", truth)
+	}
+	if r.Evidence == outcome.Claimed && a.looksAtResult(setting.Value) {
+		r.Evidence = outcome.Judged
+	}
+	return truth, true, true
+}
+
+// conditionFailed fails a task whose own condition is wrong, and keeps its result.
+func (r *result) conditionFailed(keyword string, err error, pos diag.Pos) {
+	r.Values.Set(keyword+"_result", err.Error())
+	if r.suppress(keyword) {
+		err = fmt.Errorf("Module failed: %w", err)
+	}
+	r.fail(err, diag.Evaluation, pos)
+}
+
+// suppress moves an earlier failure's mark aside, and reports whether there was one.
+func (r *result) suppress(keyword string) bool {
+	exception, had := r.Values.Delete("exception")
+	if had {
+		r.Values.Set(keyword+"_suppressed_exception", exception)
+	}
+	return had
+}
+
+// satisfied reports whether the retries are over. Without until, they are over at the first success.
+func (a *attempt) satisfied(r *result) bool {
+	truth, given, ok := a.verdict(r, playbook.Until)
+	return !ok || truth || !given && !r.is("failed")
+}
+
+func (a *attempt) giveUp(r *result, retries int) {
+	r.Values.Set("attempts", retries)
+	if !r.is("failed") {
+		r.Values.Set("failed", true)
+		r.failOnItsWord("Action", diag.Evaluation, a.task.Pos)
+		r.failure.Err = fmt.Errorf("Task failed: The 'until' condition was still false after %d retries.", retries)
+	}
+}
+
+// looksAtResult reports whether conditions read the task's own result.
+func (a *attempt) looksAtResult(conditions any) bool {
+	read, _ := template.Reads(conditions, true)
+	return slices.Contains(read, "_task") ||
+		slices.ContainsFunc(a.task.Register, func(p playbook.Projection) bool { return slices.Contains(read, p.Name) })
+}
+
+// looksAtHost reports whether conditions read something that the host returned: a fact, or a registered result.
+func (a *attempt) looksAtHost(conditions any) bool {
+	read, _ := template.Reads(conditions, true)
+	return slices.ContainsFunc(read, a.state.Observed)
+}

@@ -1,0 +1,71 @@
+package report
+
+import (
+	"strings"
+
+	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/yaml"
+)
+
+// Format is how the values of a result are written.
+type Format struct {
+	YAML bool
+	// Pretty is nil for the format's own default.
+	Pretty *bool
+	Indent int
+	Width  int // of YAML lines
+}
+
+// shown returns the values of a result without those that the line around them already tells.
+func shown(r *event.Result, verbosity int) *value.Dict {
+	values := r.Values.Clone()
+	drop := func(keys ...string) {
+		for _, key := range keys {
+			values.Delete(key)
+		}
+	}
+	drop("failed", "skipped", "exception", "warnings", "deprecations")
+	if verbosity < 3 {
+		drop("invocation", "diff")
+	}
+	if r.Looped && values.Has("msg") {
+		drop("results")
+	}
+	switch {
+	case r.Task.Builtin != "debug" || r.NoLog:
+	case values.Has("msg"):
+		values = value.DictOf("msg", values.At("msg"))
+	default:
+		drop("changed", "invocation", "skip_reason", "ansible_loop_var", "results")
+	}
+	return values
+}
+
+// dump writes values after "=> ". Expand asks for one key to a line.
+func (f Format) dump(values *value.Dict, expand bool) string {
+	if f.YAML {
+		return f.dumpYAML(values, expand)
+	}
+	if f.Pretty != nil {
+		expand = expand || *f.Pretty
+	}
+	return value.JSON(values, value.JSONStyle{
+		SortKeys: true, Unicode: true, Multiline: expand, Indent: strings.Repeat(" ", f.Indent),
+	})
+}
+
+func (f Format) dumpYAML(values *value.Dict, expand bool) string {
+	pretty := f.Pretty == nil || *f.Pretty
+	if pretty && !expand {
+		values = values.Clone()
+		for _, stream := range []string{"stdout", "stderr"} {
+			if values.Has(stream) && values.Has(stream+"_lines") {
+				values.Set(stream+"_lines", "<omitted>")
+			}
+		}
+	}
+	text := dumpYAML(values, f, pretty)
+	margin := "\n" + strings.Repeat(" ", f.Indent)
+	return margin + strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", margin)
+}

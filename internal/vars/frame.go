@@ -1,0 +1,116 @@
+package vars
+
+import (
+	"github.com/muster/muster/internal/config"
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/playbook"
+	"github.com/muster/muster/internal/template"
+	"github.com/muster/muster/internal/value"
+)
+
+// Frame is the variables of one place in a play, as far as they are the same for every host.
+type Frame struct {
+	Play
+	context *playbook.Context
+	role    roleLayers
+	search  func() []string
+	// varsRoots are the folders of the play whose group_vars and host_vars count.
+	varsRoots []string
+}
+
+// At returns the frame of a step. Search gives ansible_search_path.
+func (p *Play) At(c *playbook.Context, search func() []string) *Frame {
+	f := &Frame{Play: *p, context: c, search: search, varsRoots: p.play.SearchPath()}
+	switch config.PlaybookVarsRoot.In(p.m.Config) {
+	case "all":
+		f.varsRoots = search()
+	case "bottom":
+		f.varsRoots = search()[:1]
+	}
+	if c.Role != nil {
+		var known bool
+		if f.role, known = p.byRole[c.Role]; !known {
+			f.role = p.m.layersOfRole(c.Role)
+			p.byRole[c.Role] = f.role
+		}
+	}
+	return f
+}
+
+// For returns a host's variables in the frame. With no host, it returns those that do not depend on one.
+func (f *Frame) For(host *Host) (*Stack, error) {
+	s := &Stack{layers: make([]value.View, 0, 24), merge: f.m.Merge}
+	s.push(f.roleDefaults...)
+	s.push(f.role.defaults)
+	var inventory *inventoryLayers
+	if host != nil {
+		var err error
+		if inventory, err = f.m.inventoryOf(host, f.varsRoots); err != nil {
+			return nil, err
+		}
+		s.push(inventory.vars...)
+		s.layers = append(s.layers, &host.facts)
+	}
+	s.push(f.vars)
+	magic := []value.View{f.m.Extra, f.m.Run, f.magic, f.role.magic, f.computedMagic(s)}
+	if inventory != nil {
+		magic = append(magic, inventory.magic)
+	}
+	if err := f.pushVarsFiles(s, magic, host); err != nil {
+		return nil, err
+	}
+	s.push(f.roleVars...)
+	s.push(f.role.vars)
+	s.push(f.context.Vars...)
+	if host != nil {
+		s.layers = append(s.layers, &host.included, &host.set)
+	}
+	s.push(f.role.params)
+	s.push(f.context.Params...)
+	s.layers = append(s.layers, magic...)
+	return s, nil
+}
+
+// pushVarsFiles adds the play's vars_files. A name that is a template sees the variables below it, and those on top.
+func (f *Frame) pushVarsFiles(s *Stack, top []value.View, host *Host) error {
+	for i, vars := range f.files {
+		if vars == nil {
+			below := &Stack{layers: s.layers, merge: s.merge}
+			var err error
+			vars, err = f.readVarsFile(f.play.VarsFiles[i], f.m.Templates.With(below.With(top...)))
+			switch {
+			case template.IsUndefined(err) && host == nil:
+			case template.IsUndefined(err):
+				f.m.Warn.Warnf(diag.Locate(err, "", f.play.Pos).Pos, "skipping vars_files item due to an undefined variable: %v", err)
+			case err != nil:
+				return err
+			}
+		}
+		s.push(vars)
+	}
+	return nil
+}
+
+var computedNames = []string{
+	"hostvars", "groups", "ansible_search_path",
+	"role_names", "ansible_play_role_names", "ansible_dependent_role_names", "ansible_role_names",
+}
+
+// computedMagic returns the magic variables that few tasks read. All is what the variable vars gives.
+func (f *Frame) computedMagic(all *Stack) value.View {
+	return computed{computedNames, func(name string) (any, bool) {
+		switch name {
+		case "hostvars":
+			return hostVars{f.m, f.play.Dir}, true
+		case "groups":
+			return f.m.list().groups, true
+		case "vars":
+			return all, true
+		case "ansible_search_path":
+			return value.ListOf(f.search()), true
+		case "role_names", "ansible_play_role_names", "ansible_dependent_role_names", "ansible_role_names":
+			return f.roleNames().Get(name)
+		}
+		return nil, false
+	}}
+}

@@ -1,0 +1,178 @@
+package vars
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/muster/muster/internal/config"
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/inventory"
+	"github.com/muster/muster/internal/project"
+	"github.com/muster/muster/internal/template"
+	"github.com/muster/muster/internal/value"
+)
+
+// Manager holds the variables of a run. Set its fields before the first call. It is safe for concurrent use.
+type Manager struct {
+	Config    *config.Config
+	Files     *project.Loader
+	Templates *template.Engine
+	Inventory *inventory.Inventory
+	Cache     *Cache
+	Warn      diag.Warner
+	// Extra are the variables from the command line, and Run the magic variables that hold for the whole run.
+	Extra, Run *value.Dict
+	// Merge is hash_behaviour=merge.
+	Merge bool
+
+	hosts  sync.Map // of name to *Host
+	listed atomic.Pointer[listing]
+}
+
+// Host returns what the run knows of a host, which need not be in the inventory.
+func (m *Manager) Host(name string) *Host {
+	h, known := m.hosts.Load(name)
+	if !known {
+		fresh := &Host{name: name, merge: m.Merge, inject: config.InjectFactsAsVars.In(m.Config)}
+		fresh.setFacts(m.Cache.load(name, m.Warn))
+		h, _ = m.hosts.LoadOrStore(name, fresh)
+	}
+	return h.(*Host)
+}
+
+// inventoryLayers is what one version of the inventory says of a host, with the group_vars and host_vars of some folders.
+type inventoryLayers struct {
+	version uint64
+	dirs    []string
+	vars    []*value.Dict
+	magic   *value.Dict
+}
+
+func (m *Manager) inventoryOf(h *Host, playDirs []string) (*inventoryLayers, error) {
+	version := m.Inventory.Version()
+	if l := h.inventory.Load(); l != nil && l.version == version && slices.Equal(l.dirs, playDirs) {
+		return l, nil
+	}
+	l := &inventoryLayers{version: version, dirs: playDirs}
+	groups, groupNames, own := []*inventory.Group{m.Inventory.Group(inventory.All)}, []string{}, (*value.Dict)(nil)
+	if host := m.Inventory.Host(h.name); host != nil {
+		groups, groupNames, own = host.Groups(), host.GroupNames(), host.Vars()
+	}
+	l.magic = value.DictOf("inventory_hostname", h.name, "inventory_hostname_short", inventory.ShortName(h.name), "group_names", groupNames)
+	for _, level := range config.VariablePrecedence.In(m.Config) {
+		if err := m.addGroupLayers(l, level, groups); err != nil {
+			return nil, err
+		}
+	}
+	l.vars = append(l.vars, own)
+	for _, dir := range slices.Concat(m.Inventory.Dirs(), playDirs) {
+		files, err := m.Inventory.HostVars(dir, h.name)
+		if err != nil {
+			return nil, err
+		}
+		l.vars = append(l.vars, files...)
+	}
+	h.inventory.Store(l)
+	return l, nil
+}
+
+// addGroupLayers adds one level of the setting precedence, such as all_inventory or groups_plugins_play.
+func (m *Manager) addGroupLayers(l *inventoryLayers, level string, groups []*inventory.Group) error {
+	which, from, _ := strings.Cut(level, "_")
+	if which == "all" {
+		groups = groups[:1]
+	} else {
+		groups = groups[1:]
+	}
+	if from == "inventory" {
+		for _, group := range groups {
+			l.vars = append(l.vars, group.Vars())
+		}
+		return nil
+	}
+	dirs := l.dirs
+	if from == "plugins_inventory" {
+		dirs = m.Inventory.Dirs()
+	}
+	for _, dir := range dirs {
+		for _, group := range groups {
+			files, err := m.Inventory.GroupVars(dir, group.Name)
+			if err != nil {
+				return err
+			}
+			l.vars = append(l.vars, files...)
+		}
+	}
+	return nil
+}
+
+// listing is the names in one version of the inventory.
+type listing struct {
+	version uint64
+	groups  *value.Dict
+	hosts   []string
+}
+
+func (m *Manager) list() *listing {
+	version := m.Inventory.Version()
+	if l := m.listed.Load(); l != nil && l.version == version {
+		return l
+	}
+	l := &listing{version: version, groups: &value.Dict{}, hosts: inventory.Names(m.Inventory.Hosts())}
+	for _, group := range m.Inventory.Groups() {
+		l.groups.Set(group.Name, inventory.Names(group.Hosts()))
+	}
+	m.listed.Store(l)
+	return l
+}
+
+// hostVars is the variable hostvars: each host's variables, without those of any play or role.
+type hostVars struct {
+	m   *Manager
+	dir string
+}
+
+func (v hostVars) Names() []string { return v.m.list().hosts }
+
+func (v hostVars) Get(name string) (any, bool) {
+	if v.m.Inventory.Host(name) == nil {
+		return nil, false
+	}
+	h := v.m.Host(name)
+	layers, err := v.m.inventoryOf(h, []string{v.dir})
+	if err != nil {
+		return &value.Vaulted{Decrypt: func() (string, error) { return "", err }}, true
+	}
+	if known := h.outside.Load(); known != nil && known.from == layers {
+		return known.scope, true
+	}
+	s := &Stack{merge: v.m.Merge}
+	s.push(layers.vars...)
+	s.layers = append(s.layers, &h.facts, &h.included, &h.set, v.m.Extra, v.m.Run, layers.magic, v.magic())
+	known := &outsideView{layers, value.Scope{View: s}}
+	h.outside.Store(known)
+	return known.scope, true
+}
+
+// outsideView is a host's entry in hostvars.
+type outsideView struct {
+	from  *inventoryLayers
+	scope any
+}
+
+// magic gives what a host's own templates may need. It does not list hostvars, so that printing a host ends.
+func (v hostVars) magic() value.View {
+	return computed{[]string{"groups", "playbook_dir"}, func(name string) (any, bool) {
+		switch name {
+		case "groups":
+			return v.m.list().groups, true
+		case "playbook_dir":
+			return v.dir, true
+		case "hostvars":
+			return v, true
+		}
+		return nil, false
+	}}
+}

@@ -1,0 +1,133 @@
+package vars
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+	"sync"
+
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/playbook"
+	"github.com/muster/muster/internal/template"
+	"github.com/muster/muster/internal/value"
+)
+
+// Play holds the variables that all tasks of a play share. One goroutine at a time may use it; the frames that it
+// gives out are snapshots, for any.
+type Play struct {
+	m    *Manager
+	play *playbook.Play
+	vars *value.Dict
+	// files holds each entry of vars_files whose name is fixed, once it has been read.
+	files []*value.Dict
+
+	roles                  []*playbook.Role
+	roleDefaults, roleVars []*value.Dict
+	roleNames              func() *value.Dict
+	byRole                 map[*playbook.Role]roleLayers
+	magic                  *value.Dict
+}
+
+// Play starts the variables of a play. Answers are those to its vars_prompt, and may be nil.
+func (m *Manager) Play(play *playbook.Play, answers *value.Dict) (*Play, error) {
+	p := &Play{
+		m: m, play: play, vars: m.flatten([]*value.Dict{play.PlayVars, answers}),
+		files:  make([]*value.Dict, len(play.VarsFiles)),
+		byRole: map[*playbook.Role]roleLayers{},
+		magic:  value.DictOf("playbook_dir", play.Dir),
+	}
+	p.AddRoles(play.Roles)
+	for i, entry := range play.VarsFiles {
+		if slices.ContainsFunc(value.Items(entry), isTemplate) {
+			continue
+		}
+		var err error
+		if p.files[i], err = p.readVarsFile(entry, nil); err != nil {
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+func isTemplate(v any) bool {
+	_, ok := v.(*value.Template)
+	return ok
+}
+
+// AddRoles shows the play the variables of those of the roles that are public.
+func (p *Play) AddRoles(roles []*playbook.Role) {
+	var defaults, vars []*value.Dict
+	for _, role := range roles {
+		if role.Public {
+			defaults, vars = exported(defaults, role, defaultsOf), exported(vars, role, fileVarsOf)
+		}
+		if role.Public || !role.Dynamic {
+			p.roles = append(slices.Clip(p.roles), role)
+		}
+	}
+	p.roleDefaults, p.roleVars = p.m.piled(p.roleDefaults, defaults), p.m.piled(p.roleVars, vars)
+	all := p.roles
+	p.roleNames = sync.OnceValue(func() *value.Dict { return roleNames(all) })
+}
+
+// piled adds variables on top of layers. A layer is joined with the one below it once it is half that one's size, so
+// that a play that includes many roles neither copies all their variables each time nor looks through a layer a role.
+func (m *Manager) piled(layers, dicts []*value.Dict) []*value.Dict {
+	top := m.flatten(dicts)
+	if top.Len() == 0 {
+		return layers
+	}
+	n := len(layers)
+	for ; n > 0 && layers[n-1].Len() <= 2*top.Len(); n-- {
+		top = m.flatten([]*value.Dict{layers[n-1], top})
+	}
+	return append(layers[:n:n], top)
+}
+
+// SetName gives the play's evaluated name.
+func (p *Play) SetName(name string) { p.setMagic("ansible_play_name", name) }
+
+// SetHosts gives the hosts that the play matched, those of them that have not failed, and those in the current batch.
+func (p *Play) SetHosts(all, active, batch []string) {
+	inBatch := value.ListOf(batch)
+	p.setMagic("ansible_play_hosts_all", all, "ansible_play_hosts", active, "ansible_play_batch", inBatch, "play_hosts", inBatch)
+}
+
+func (p *Play) setMagic(pairs ...any) {
+	p.magic = p.magic.Clone()
+	p.magic.Update(value.DictOf(pairs...))
+}
+
+// readVarsFile reads the first file of an entry of vars_files that exists. Templar is nil if the names are fixed.
+func (p *Play) readVarsFile(entry any, templar *template.Templar) (*value.Dict, error) {
+	for _, name := range value.Items(entry) {
+		if templar != nil {
+			var err error
+			if name, err = templar.Value(name); err != nil {
+				return nil, err
+			}
+		}
+		text, ok := name.(string)
+		if !ok {
+			return nil, diag.Errorf(diag.Playbook, p.play.Pos, "Invalid `vars_files` value of type '%s'.", value.TypeName(name)).
+				WithHint("An entry of `vars_files` is a string or a list of strings.")
+		}
+		path, err := p.m.Files.Find([]string{p.play.Dir}, "vars", text)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		data, err := p.m.Files.Data(path)
+		vars, isDict := data.(*value.Dict)
+		if err == nil && !isDict && data != nil {
+			err = diag.Errorf(diag.Variables, diag.Pos{File: path}, "A file of variables must hold a dictionary, not a %s.", value.TypeName(data))
+		}
+		if vars == nil {
+			vars = &value.Dict{}
+		}
+		return vars, err
+	}
+	if templar == nil {
+		p.m.Warn.Warnf(p.play.Pos, "The vars_files entry %s names no file that exists, so it gives no variables.", value.Repr(entry))
+	}
+	return &value.Dict{}, nil
+}

@@ -1,0 +1,102 @@
+// Package vars gives each task on each host its variables, in Ansible's order of precedence.
+//
+// Nothing is copied or merged per task. A task's variables are a [Stack] of layers that it shares with every other
+// task, and a name is looked up from the strongest layer down.
+package vars
+
+import (
+	"slices"
+
+	"github.com/muster/muster/internal/value"
+)
+
+// Stack is layers of variables, of which the later win. It is a [value.View], and never changes.
+type Stack struct {
+	layers []value.View
+	// merge is hash_behaviour=merge: a dict adds to the dicts below it and does not replace them.
+	merge bool
+}
+
+// Get returns the winning value of a variable, unevaluated.
+func (s *Stack) Get(name string) (any, bool) {
+	for i, layer := range slices.Backward(s.layers) {
+		v, ok := layer.Get(name)
+		if !ok {
+			continue
+		}
+		if _, isDict := v.(*value.Dict); isDict && s.merge {
+			below, _ := (&Stack{s.layers[:i], true}).Get(name)
+			v = Merged(below, v)
+		}
+		return v, true
+	}
+	return nil, false
+}
+
+// Names lists the variables.
+func (s *Stack) Names() []string {
+	var names []string
+	seen := map[string]bool{}
+	for _, layer := range s.layers {
+		for _, name := range layer.Names() {
+			if !seen[name] {
+				seen[name], names = true, append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+// With returns the stack under further layers, which replace what they cover.
+func (s *Stack) With(layers ...value.View) *Stack {
+	return &Stack{layers: append([]value.View{s}, layers...)}
+}
+
+// Over returns the stack on top of one more layer.
+func (s *Stack) Over(layer value.View) *Stack { return &Stack{layers: []value.View{layer, s}} }
+
+func (s *Stack) push(dicts ...*value.Dict) {
+	for _, d := range dicts {
+		if d.Len() > 0 {
+			s.layers = append(s.layers, d)
+		}
+	}
+}
+
+// Merged lays over on top of base: dict by dict at every depth, and otherwise in its place.
+func Merged(base, over any) any {
+	lower, lowerIsDict := base.(*value.Dict)
+	upper, upperIsDict := over.(*value.Dict)
+	if !lowerIsDict || !upperIsDict {
+		return over
+	}
+	merged := lower.Clone()
+	Combine(merged, upper, true)
+	return merged
+}
+
+// Combine stores the variables of over in d, merging dicts or replacing them.
+func Combine(d, over *value.Dict, merge bool) {
+	for _, e := range over.Entries() {
+		if merge {
+			below, _ := d.Lookup(e.Key)
+			e.Value = Merged(below, e.Value)
+		}
+		d.Put(e)
+	}
+}
+
+// computed is a layer whose values are worked out when they are read.
+type computed struct {
+	names []string
+	get   func(name string) (any, bool)
+}
+
+func (c computed) Get(name string) (any, bool) { return c.get(name) }
+
+func (c computed) Names() []string {
+	return slices.DeleteFunc(slices.Clone(c.names), func(name string) bool {
+		_, ok := c.get(name)
+		return !ok
+	})
+}
