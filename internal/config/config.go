@@ -178,7 +178,7 @@ func (c *Config) Resolve(s *Setting) (Value, error) {
 		if name == "NO_COLOR" { // by its own convention, any text means yes
 			text, found = "true", text != ""
 		}
-		if found {
+		if found && (text != "" || s.Type != Int && s.Type != Float) {
 			raw, dir, v.Origin, v.Pos = text, c.dir, "env: "+name, diag.Pos{}
 		}
 	}

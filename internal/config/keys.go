@@ -167,6 +167,7 @@ const (
 	ProfileTasksSummaryOnly        Key[bool]   = "callback/profile_tasks/summary_only"
 	CallbackCheckModeMarkers       Key[bool]   = "callback/default/check_mode_markers"
 	CallbackDisplayFailedStderr    Key[bool]   = "callback/default/display_failed_stderr"
+	CallbackDisplayIncludedHosts   Key[bool]   = "callback/default/display_included_hosts"
 	CallbackDisplayOKHosts         Key[bool]   = "callback/default/display_ok_hosts"
 	CallbackDisplaySkippedHosts    Key[bool]   = "callback/default/display_skipped_hosts"
 	CallbackPrettyResults          Key[bool]   = "callback/default/pretty_results"

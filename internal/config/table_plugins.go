@@ -32,6 +32,7 @@ var ofPlugins = [...]Setting{
 
 	{Plugin: "callback/default", Name: "check_mode_markers", Type: Bool, Default: false, Env: "ANSIBLE_CHECK_MODE_MARKERS", INI: "defaults.check_mode_markers"},
 	{Plugin: "callback/default", Name: "display_failed_stderr", Type: Bool, Default: false, Env: "ANSIBLE_DISPLAY_FAILED_STDERR", INI: "defaults.display_failed_stderr"},
+	{Plugin: "callback/default", Name: "display_included_hosts", Type: Bool, Default: true, Env: "ANSIBLE_DISPLAY_INCLUDED_HOSTS", INI: "defaults.display_included_hosts"},
 	{Plugin: "callback/default", Name: "display_ok_hosts", Type: Bool, Default: true, Env: "ANSIBLE_DISPLAY_OK_HOSTS", INI: "defaults.display_ok_hosts"},
 	{Plugin: "callback/default", Name: "display_skipped_hosts", Type: Bool, Default: true, Env: "ANSIBLE_DISPLAY_SKIPPED_HOSTS", INI: "defaults.display_skipped_hosts", Vars: "ansible_display_skipped_hosts"},
 	{Plugin: "callback/default", Name: "pretty_results", Type: Bool, Env: "ANSIBLE_CALLBACK_FORMAT_PRETTY", INI: "defaults.callback_format_pretty"},

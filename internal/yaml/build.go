@@ -20,6 +20,7 @@ type builder struct {
 	Options
 	source  []byte
 	anchors map[*goyaml.Node]*anchor
+	bangs   map[[2]int]bool // see inferTag
 	// weight counts the values built so far with aliases expanded, and aliased is the aliases' share of it.
 	weight, aliased int
 	depth, deepest  int
@@ -73,7 +74,7 @@ func (b *builder) reach(n *goyaml.Node, depth int) error {
 
 // tagOf returns the tag that the author wrote, or "".
 func tagOf(n *goyaml.Node) string {
-	if n.Style&goyaml.TaggedStyle == 0 || n.Tag == "!" {
+	if n.Style&goyaml.TaggedStyle == 0 {
 		return ""
 	}
 	return n.ShortTag()

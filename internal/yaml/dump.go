@@ -40,15 +40,12 @@ type Style struct {
 	ASCII                      bool // allow_unicode: false
 	ExplicitStart, ExplicitEnd bool
 	Canonical                  bool
-	// Anchors writes a list or dict that appears several times, by identity, once with an anchor and then as aliases.
-	Anchors bool
 }
 
 // Dump writes a value byte for byte as PyYAML does with libyaml. A template is written as its text, and an encrypted
-// string as !vault.
+// string as !vault. What appears twice is written twice, never as an alias.
 func Dump(v any, style Style) (string, error) {
-	r := representer{Style: style}
-	root, err := r.represent(v, 0)
+	root, err := style.represent(v, 0)
 	if err != nil {
 		return "", err
 	}
@@ -64,73 +61,45 @@ type node struct {
 	// Of a collection. A mapping's children alternate between key and value.
 	children []*node
 	flow     bool
-	anchor   string
-	written  bool
 }
 
 func (n *node) isCollection() bool { return n.tag == "!!seq" || n.tag == "!!map" }
 
-type representer struct {
-	Style
-	seen    map[any]*node
-	anchors int
-}
-
-func (r *representer) represent(v any, depth int) (*node, error) {
-	switch v.(type) {
-	case *value.List, *value.Dict:
-		if earlier := r.seen[v]; earlier != nil {
-			if earlier.anchor == "" {
-				r.anchors++
-				earlier.anchor = fmt.Sprintf("id%03d", r.anchors)
-			}
-			return earlier, nil
-		}
-		n := &node{}
-		if r.Anchors {
-			if r.seen == nil {
-				r.seen = map[any]*node{}
-			}
-			r.seen[v] = n
-		}
-		return n, r.fill(n, v, depth)
-	case value.Tuple:
-		n := &node{}
-		return n, r.fill(n, v, depth)
-	}
-	return r.scalar(v)
-}
-
-func (r *representer) fill(n *node, v any, depth int) error {
+func (s *Style) represent(v any, depth int) (*node, error) {
 	if depth > value.MaxDepth {
-		return fmt.Errorf("values are nested more than %d levels deep", value.MaxDepth)
+		return nil, fmt.Errorf("values are nested more than %d levels deep", value.MaxDepth)
 	}
-	var members []any
-	if d, ok := v.(*value.Dict); ok {
-		n.tag = "!!map"
-		for _, e := range r.ordered(d.Entries()) {
+	switch v := v.(type) {
+	case *value.List, value.Tuple:
+		return s.collection("!!seq", value.Items(v), depth)
+	case *value.Dict:
+		var members []any
+		for _, e := range s.ordered(v.Entries()) {
 			members = append(members, e.Key, e.Value)
 		}
-	} else {
-		n.tag, members = "!!seq", value.Items(v)
+		return s.collection("!!map", members, depth)
 	}
-	n.flow = r.Flow != Block
+	return s.scalar(v)
+}
+
+func (s *Style) collection(tag string, members []any, depth int) (*node, error) {
+	n := &node{tag: tag, flow: s.Flow != Block}
 	for _, member := range members {
-		child, err := r.represent(member, depth+1)
+		child, err := s.represent(member, depth+1)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if r.Flow == FlowLeaves && (child.isCollection() || child.style != 0) {
+		if s.Flow == FlowLeaves && (child.isCollection() || child.style != 0) {
 			n.flow = false
 		}
 		n.children = append(n.children, child)
 	}
-	return nil
+	return n, nil
 }
 
 // ordered sorts the entries if Python can compare their keys.
-func (r *representer) ordered(entries []value.Entry) []value.Entry {
-	if r.Unsorted {
+func (s *Style) ordered(entries []value.Entry) []value.Entry {
+	if s.Unsorted {
 		return entries
 	}
 	canCompare := true
@@ -172,8 +141,8 @@ func asFloat(v any) (float64, bool) {
 	return 0, false
 }
 
-func (r *representer) scalar(v any) (*node, error) {
-	n := &node{style: r.Scalars}
+func (s *Style) scalar(v any) (*node, error) {
+	n := &node{style: s.Scalars}
 	switch v := v.(type) {
 	case nil:
 		n.tag, n.text = "!!null", "null"
@@ -191,7 +160,7 @@ func (r *representer) scalar(v any) (*node, error) {
 		n.tag, n.text, n.style = "!vault", v.Ciphertext, '|'
 	case string, *value.Template:
 		n.tag, n.text = "!!str", value.Str(v)
-		if r.LiteralLines && strings.ContainsFunc(n.text, isBreak) {
+		if s.LiteralLines && strings.ContainsFunc(n.text, isBreak) {
 			n.style = '|'
 		}
 	default:

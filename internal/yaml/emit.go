@@ -101,15 +101,6 @@ func (e *emitter) startLine() {
 }
 
 func (e *emitter) node(n *node, at place) {
-	if n.written {
-		if e.word("*" + n.anchor); at == asSimpleKey {
-			e.write(" ")
-		}
-		return
-	}
-	if n.written = true; n.anchor != "" {
-		e.word("&" + n.anchor)
-	}
 	outer := e.margin
 	defer func() { e.margin = outer }()
 	if n.isCollection() && !n.flow && e.flowDepth == 0 && !e.Canonical && len(n.children) > 0 {

@@ -35,14 +35,29 @@ func sourceLine(data []byte, number int) (string, int) {
 // any other problem.
 func repair(data []byte, problem *goyaml.LoadError) []byte {
 	line, offset := sourceLine(data, problem.Mark.Line)
-	switch characters := []rune(line); {
-	case strings.Contains(problem.Message, "comment without preceding whitespace") && problem.Mark.Column <= len(characters):
-		offset += len(string(characters[:max(problem.Mark.Column-1, 0)]))
-		return slices.Concat(data[:offset], []byte(" "), data[offset:])
-	case strings.HasPrefix(line, "%YAML 1.2"):
-		return slices.Concat(data[:offset], []byte("%YAML 1.1"), data[offset+len("%YAML 1.2"):])
+	splice := func(old, replacement string) []byte {
+		return slices.Concat(data[:offset], []byte(replacement), data[offset+len(old):])
+	}
+	rest := fromColumn(line, problem.Mark.Column)
+	switch offset += len(line) - len(rest); {
+	case strings.Contains(problem.Message, "comment without preceding whitespace"):
+		return splice("", " ")
+	case len(rest) > 1 && rest[0] == '-' && strings.ContainsRune(",]}", rune(rest[1])): // as in [cat, -]
+		return splice("-", "'-'")
+	case strings.HasPrefix(rest, "%YAML 1.2"):
+		return splice("%YAML 1.2", "%YAML 1.1")
 	}
 	return nil
+}
+
+// fromColumn returns the rest of a line from a character, counted from 1.
+func fromColumn(line string, column int) string {
+	for offset := range line {
+		if column--; column <= 0 {
+			return line[offset:]
+		}
+	}
+	return ""
 }
 
 func explain(data []byte, file string, problem *goyaml.LoadError) error {

@@ -1,6 +1,7 @@
 package yaml
 
 import (
+	"bytes"
 	"encoding/base64"
 	"math"
 	"math/big"
@@ -18,8 +19,8 @@ import (
 const quotedStyles = goyaml.SingleQuotedStyle | goyaml.DoubleQuotedStyle | goyaml.LiteralStyle | goyaml.FoldedStyle
 
 func (b *builder) scalar(n *goyaml.Node, tag string, trusted bool) (any, error) {
-	if tag == "" && n.Style&quotedStyles == 0 {
-		tag = implicitTag(n.Value)
+	if tag == "" {
+		tag = b.inferTag(n)
 	}
 	var v any
 	var ok bool
@@ -52,6 +53,43 @@ func (b *builder) scalar(n *goyaml.Node, tag string, trusted bool) (any, error) 
 			WithHint("Quote the value if it is meant as text.")
 	}
 	return v, nil
+}
+
+// inferTag gives a type to a scalar that has no tag. PyYAML also gives one to a quoted scalar after a lone !, which
+// is how it writes numbers when told to quote everything. The parser drops that !, but starts the node there.
+func (b *builder) inferTag(n *goyaml.Node) string {
+	tag := implicitTag(n.Value)
+	switch quoted := n.Style&quotedStyles != 0; {
+	case tag == "":
+	case quoted && !b.hasBang(n), n.Value == "" && b.hasBang(n):
+		return ""
+	}
+	return tag
+}
+
+func (b *builder) hasBang(n *goyaml.Node) bool {
+	if b.bangs == nil {
+		b.bangs = loneBangs(b.source)
+	}
+	return b.bangs[[2]int{n.Line, n.Column}]
+}
+
+// loneBangs returns the line and column of each ! that has a blank after it.
+func loneBangs(source []byte) map[[2]int]bool {
+	bangs := map[[2]int]bool{}
+	if !bytes.Contains(source, []byte("!")) {
+		return bangs
+	}
+	line, column, text := 1, 1, []rune(string(source))
+	for i, r := range text {
+		if r == '!' && isBlankOrEnd(at(text, i+1)) {
+			bangs[[2]int{line, column}] = true
+		}
+		if column++; isBreak(r) && (r != '\r' || at(text, i+1) != '\n') {
+			line, column = line+1, 1
+		}
+	}
+	return bangs
 }
 
 func lazyPattern(pattern string) func() *regexp.Regexp {
