@@ -1,0 +1,192 @@
+package jinja
+
+import (
+	"cmp"
+	"math"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/value"
+)
+
+// Compare applies one of == != < <= > >= in, or "not in".
+func (s *State) Compare(op string, a, b any) bool {
+	switch op {
+	case "==":
+		return s.Equal(a, b)
+	case "!=":
+		return !s.Equal(a, b)
+	case "in":
+		return s.Contains(b, a)
+	case "not in":
+		return !s.Contains(b, a)
+	}
+	order, ordered := s.order(op, s.Plain(a), s.Plain(b))
+	return ordered && (order < 0 && op[0] == '<' || order > 0 && op[0] == '>' || order == 0 && len(op) == 2)
+}
+
+// Equal is Python's ==.
+func (s *State) Equal(a, b any) bool {
+	a, b = Need(s.Force(a)), Need(s.Force(b))
+	switch x := a.(type) {
+	case string:
+		y, ok := b.(string)
+		return ok && x == y
+	case Range:
+		y, ok := b.(Range)
+		return ok && x.len() == y.len() && s.Equal(NewList(x.items()), NewList(y.items()))
+	}
+	// Values of different shapes differ, whatever is inside them.
+	if isScalar(a) != isScalar(b) || IsIterable(a) && IsIterable(b) && s.Len(a) != s.Len(b) {
+		return false
+	}
+	return value.Equal(s.Plain(a), s.Plain(b))
+}
+
+// Contains is Python's in.
+func (s *State) Contains(container, item any) bool {
+	switch container := Need(container).(type) {
+	case string:
+		part, ok := Need(item).(string)
+		if !ok {
+			Failf("'in <string>' requires string as left operand, not %s", TypeName(item))
+		}
+		return strings.Contains(container, part)
+	case value.Bytes:
+		if part, ok := item.(value.Bytes); ok {
+			return strings.Contains(string(container), string(part))
+		}
+	case *value.Dict:
+		_, found := container.Lookup(s.Key(item))
+		return found
+	case value.View:
+		name, found := s.Key(item).(string)
+		if found {
+			_, found = container.Get(name)
+		}
+		return found
+	case Range:
+		if n, ok := item.(int64); ok {
+			i := Range{container.start, n, container.step}.len()
+			return i < container.len() && container.at(i) == n
+		}
+	}
+	if !IsIterable(Need(container)) {
+		Failf("argument of type '%s' is not iterable", TypeName(container))
+	}
+	text, isText := item.(string)
+	return slices.ContainsFunc(s.LazyItems(container), func(other any) bool {
+		if other, ok := other.(string); ok && isText {
+			return other == text
+		}
+		return s.Equal(other, item)
+	})
+}
+
+// Order compares two plain values for sorting.
+func (s *State) Order(a, b any) int {
+	order, _ := s.order("<", a, b)
+	return order
+}
+
+// order compares two plain values. They are not ordered if one is NaN.
+func (s *State) order(op string, a, b any) (order int, ordered bool) {
+	if IsNumber(a) && IsNumber(b) {
+		return orderNumbers(numeric(a), numeric(b))
+	}
+	if TypeName(a) == TypeName(b) {
+		switch a := a.(type) {
+		case string:
+			return strings.Compare(a, b.(string)), true
+		case value.Bytes:
+			return cmp.Compare(a, b.(value.Bytes)), true
+		case Duration:
+			return cmp.Compare(a, b.(Duration)), true
+		case value.Time:
+			return cmp.Compare(between(a, b.(value.Time)), 0), true
+		case *value.List, value.Tuple:
+			x, y := value.Items(a), value.Items(b)
+			for i := range min(len(x), len(y)) {
+				if !value.Equal(x[i], y[i]) {
+					return s.order(op, x[i], y[i])
+				}
+			}
+			return cmp.Compare(len(x), len(y)), true
+		}
+	}
+	panic(failed("'%s' not supported between instances of '%s' and '%s'", op, TypeName(a), TypeName(b)))
+}
+
+func orderNumbers(a, b any) (order int, ordered bool) {
+	if x, ok := a.(int64); ok {
+		if y, ok := b.(int64); ok {
+			return cmp.Compare(x, y), true
+		}
+	}
+	if math.IsNaN(AsFloat(a)) || math.IsNaN(AsFloat(b)) {
+		return 0, false
+	}
+	exact := func(v any) *big.Float {
+		if n := BigInt(v); n != nil {
+			return new(big.Float).SetInt(n)
+		}
+		return big.NewFloat(v.(float64))
+	}
+	return exact(a).Cmp(exact(b)), true
+}
+
+// Set is a set of plain values of any type, by Python's equality.
+type Set struct {
+	keys   value.Dict
+	others map[int][]any // lists and dicts, by a hash of their content
+}
+
+// Has reports whether v is in the set.
+func (set *Set) Has(v any) bool {
+	if hashable(v) {
+		_, found := set.keys.Lookup(v)
+		return found
+	}
+	return slices.ContainsFunc(set.others[roughHash(v)], func(other any) bool { return value.Equal(other, v) })
+}
+
+// Add puts v in the set and reports whether it is new.
+func (set *Set) Add(v any) bool {
+	switch {
+	case set.Has(v):
+		return false
+	case hashable(v):
+		set.keys.Put(value.Entry{Key: v})
+	default:
+		if set.others == nil {
+			set.others = map[int][]any{}
+		}
+		hash := roughHash(v)
+		set.others[hash] = append(set.others[hash], v)
+	}
+	return true
+}
+
+// roughHash is equal for equal values, and takes no account of order.
+func roughHash(v any) (hash int) {
+	switch v := v.(type) {
+	case string:
+		for i := range len(v) {
+			hash = hash*1000003 + int(v[i])
+		}
+	case *value.List, value.Tuple:
+		for _, item := range value.Items(v) {
+			hash += roughHash(item)
+		}
+	case *value.Dict:
+		for _, e := range v.Entries() {
+			hash += roughHash(e.Value)
+		}
+	default:
+		if IsNumber(v) {
+			hash = int(AsFloat(v))
+		}
+	}
+	return hash
+}

@@ -1,0 +1,236 @@
+package jinja
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/muster/muster/internal/value"
+)
+
+// Duration is Python's timedelta, in microseconds.
+type Duration int64
+
+const (
+	second Duration = 1e6
+	day             = 86400 * second
+)
+
+// TypeName is part of [Object].
+func (d Duration) TypeName() string { return "timedelta" }
+
+// split returns whole days, and a rest that is never negative.
+func (d Duration) split() (days int64, rest Duration) {
+	rest = (d%day + day) % day
+	return int64((d - rest) / day), rest
+}
+
+// Attr is part of [Object].
+func (d Duration) Attr(name string) (any, bool) {
+	days, rest := d.split()
+	if name == "total_seconds" {
+		return NewFunc("total_seconds()", 0, func(Call) any { return float64(d) / 1e6 }), true
+	}
+	return value.DictOf("days", days, "seconds", int64(rest/second), "microseconds", int64(rest%second)).Get(name)
+}
+
+func (d Duration) String() string {
+	days, rest := d.split()
+	text := fmt.Sprintf("%d:%02d:%02d", rest/second/3600, rest/second/60%60, rest/second%60)
+	if rest%second != 0 {
+		text += fmt.Sprintf(".%06d", rest%second)
+	}
+	switch days {
+	case 0:
+		return text
+	case 1, -1:
+		return fmt.Sprintf("%d day, %s", days, text)
+	}
+	return fmt.Sprintf("%d days, %s", days, text)
+}
+
+func between(a, b value.Time) Duration {
+	if a.Aware != b.Aware {
+		Failf("can't compare or subtract offset-naive and offset-aware datetimes")
+	}
+	return Duration(a.UnixMicro() - b.UnixMicro())
+}
+
+// timeArithmetic returns nil if the operator does not apply.
+func timeArithmetic(op string, a, b any) any {
+	t, aIsTime := a.(value.Time)
+	u, bIsTime := b.(value.Time)
+	d, aIsDuration := a.(Duration)
+	e, bIsDuration := b.(Duration)
+	switch {
+	case aIsTime && bIsTime && op == "-":
+		return between(t, u)
+	case aIsTime && bIsDuration && (op == "+" || op == "-"):
+		t.Time = time.UnixMicro(arithmetic(op, t.UnixMicro(), int64(e)).(int64)).In(t.Location())
+		return t
+	case aIsDuration && bIsTime && op == "+", IsNumber(a) && bIsDuration && op == "*":
+		return timeArithmetic(op, b, a)
+	case aIsDuration && bIsDuration && (op == "/" || op == "//"):
+		return arithmetic(op, int64(d), int64(e))
+	case aIsDuration && bIsDuration && (op == "+" || op == "-" || op == "%"):
+		return Duration(AsInt(arithmetic(op, int64(d), int64(e))))
+	case aIsDuration && IsNumber(b) && (op == "*" || op == "/" || op == "//"):
+		return Duration(math.RoundToEven(AsFloat(arithmetic(op, int64(d), numeric(b)))))
+	}
+	return nil
+}
+
+// Naive returns the reading of t's clock as a datetime without a zone.
+func Naive(t time.Time) value.Time { return value.Time{Time: withClock(t, time.UTC)} }
+
+func withClock(t time.Time, zone *time.Location) time.Time {
+	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond()/1000*1000, zone)
+}
+
+// instant places a datetime without a zone in the local one.
+func instant(t value.Time) time.Time {
+	if t.Aware {
+		return t.Time
+	}
+	return withClock(t.Time, time.Local)
+}
+
+// FromTimestamp returns the time that many seconds after 1970.
+func FromTimestamp(seconds float64) time.Time {
+	return time.UnixMicro(int64(math.Round(seconds * 1e6)))
+}
+
+func timeField(t value.Time, name string) (any, bool) {
+	return value.DictOf("year", t.Year(), "month", int(t.Month()), "day", t.Day(), "hour", t.Hour(),
+		"minute", t.Minute(), "second", t.Second(), "microsecond", t.Nanosecond()/1000).Get(name)
+}
+
+func isoWeekday(t time.Time) int64 { return int64(t.Weekday()+6)%7 + 1 }
+
+func timeMethods() Library { return methods.times.get(addTimeMethods) }
+
+func addTimeMethods(l Library) {
+	add := func(header string, f func(c Call, t value.Time) any) {
+		l.Add(header, 0, func(c Call) any { return f(c, c.Args[0].(value.Time)) })
+	}
+	add("strftime(t, format)", func(c Call, t value.Time) any { return Strftime(t, c.String(1)) })
+	add("strptime(t, text, format)", func(c Call, _ value.Time) any { return Strptime(c.String(1), c.String(2)) })
+	add("ctime(t)", func(_ Call, t value.Time) any { return Strftime(t, "%c") })
+	add("timestamp(t)", func(_ Call, t value.Time) any { return float64(instant(t).UnixMicro()) / 1e6 })
+	add("weekday(t)", func(_ Call, t value.Time) any { return isoWeekday(t.Time) - 1 })
+	add("isoweekday(t)", func(_ Call, t value.Time) any { return isoWeekday(t.Time) })
+	add("astimezone(t)", func(_ Call, t value.Time) any { return value.Time{Time: instant(t).Local(), Aware: true} })
+	add("fromtimestamp(t, seconds)", func(c Call, _ value.Time) any { return Naive(FromTimestamp(c.Float(1))) })
+	add("utcfromtimestamp(t, seconds)", func(c Call, _ value.Time) any { return Naive(FromTimestamp(c.Float(1)).UTC()) })
+	add("date(t)", func(_ Call, t value.Time) any {
+		return value.Time{Time: time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC), DateOnly: true}
+	})
+	add("isocalendar(t)", func(_ Call, t value.Time) any {
+		year, week := t.ISOWeek()
+		return value.Tuple{int64(year), int64(week), isoWeekday(t.Time)}
+	})
+	add("isoformat(t, sep='T', timespec='auto')", isoFormat)
+	add("replace(t, year=None, month=None, day=None, hour=None, minute=None, second=None, microsecond=None, tzinfo=0)",
+		func(c Call, t value.Time) any {
+			t.Time = checkedDate([7]int{c.IntOr(1, t.Year()), c.IntOr(2, int(t.Month())), c.IntOr(3, t.Day()),
+				c.IntOr(4, t.Hour()), c.IntOr(5, t.Minute()), c.IntOr(6, t.Second()), c.IntOr(7, t.Nanosecond()/1000)},
+				t.Location())
+			if c.Args[8] == nil {
+				return Naive(t.Time)
+			}
+			return t
+		})
+	l.Add("now|today(t)", Impure, func(Call) any { return Naive(time.Now()) })
+	l.Add("utcnow(t)", Impure, func(Call) any { return Naive(time.Now().UTC()) })
+}
+
+func isoFormat(c Call, t value.Time) any {
+	if c.Args[2] == "auto" {
+		return t.ISO(c.String(1))
+	}
+	layout := map[string]string{"hours": "15", "minutes": "15:04", "seconds": "15:04:05",
+		"milliseconds": "15:04:05.000", "microseconds": "15:04:05.000000"}[c.String(2)]
+	if layout == "" {
+		Failf("Unknown timespec value")
+	}
+	if t.Aware {
+		layout += "-07:00"
+	}
+	return t.Format(time.DateOnly) + c.String(1) + t.Format(layout)
+}
+
+// checkedDate builds a time from its year down to its microsecond, and refuses what would roll over.
+func checkedDate(f [7]int, zone *time.Location) time.Time {
+	t := time.Date(f[0], time.Month(f[1]), f[2], f[3], f[4], f[5], f[6]*1000, zone)
+	if f != [7]int{t.Year(), int(t.Month()), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond() / 1000} {
+		Failf("day or time is out of range")
+	}
+	return t
+}
+
+// shorthand returns the directives that one stands for, or "".
+func shorthand(directive byte) string {
+	if i := strings.IndexByte("cDxFTXRrh", directive); i >= 0 {
+		return [...]string{"%a %b %e %H:%M:%S %Y", "%m/%d/%y", "%m/%d/%y", "%Y-%m-%d", "%H:%M:%S", "%H:%M:%S", "%H:%M",
+			"%I:%M:%S %p", "%b"}[i]
+	}
+	return ""
+}
+
+// Strftime is Python's strftime, with glibc's directives and flags.
+func Strftime(t value.Time, format string) string {
+	var out strings.Builder
+	for {
+		text, after, _ := strings.Cut(format, "%")
+		rest := cursor(after)
+		flag := rest.one("-_0^:")
+		if rest == "" {
+			return out.String() + format
+		}
+		field, known := timeDirective(t, rest[0], flag)
+		if !known {
+			field = "%" + flag + string(rest[:1])
+		} else if flag == "^" {
+			field = strings.ToUpper(field)
+		}
+		out.WriteString(text + field)
+		format = string(rest[1:])
+	}
+}
+
+func timeDirective(t value.Time, directive byte, flag string) (string, bool) {
+	if long := shorthand(directive); long != "" {
+		return Strftime(t, long), true
+	}
+	if i := strings.IndexByte("aAbBpP%nt", directive); i >= 0 {
+		return t.Format([...]string{"Mon", "Monday", "Jan", "January", "PM", "pm", "%", "\n", "\t"}[i]), true
+	}
+	switch {
+	case directive == 's':
+		return strconv.FormatInt(instant(t).Unix(), 10), true
+	case directive|0x20 == 'z' && !t.Aware:
+		return "", true
+	case directive == 'z':
+		return t.Format("-07" + flag + "00"), true
+	case directive == 'Z':
+		return t.Format("MST"), true
+	}
+	i := strings.IndexByte("dmyHIMSCgVUWeklwujYGf", directive)
+	if i < 0 {
+		return "", false
+	}
+	year, week := t.ISOWeek()
+	hour12, sunday, monday := (t.Hour()+11)%12+1, int(t.Weekday()), int(isoWeekday(t.Time))
+	n := [...]int{t.Day(), int(t.Month()), t.Year() % 100, t.Hour(), hour12, t.Minute(), t.Second(), t.Year() / 100,
+		year % 100, week, (t.YearDay() + 6 - sunday) / 7, (t.YearDay() + 7 - monday) / 7, t.Day(), t.Hour(), hour12,
+		sunday, monday, t.YearDay(), t.Year(), year, t.Nanosecond() / 1000}[i]
+	width, fill := int("222222222222222113116"[i]-'0'), "0"
+	if flag == "-" {
+		width = 0
+	} else if flag == "_" || flag != "0" && strings.IndexByte("ekl", directive) >= 0 {
+		fill = " "
+	}
+	return pad(strconv.Itoa(n), width, fill, '>'), true
+}

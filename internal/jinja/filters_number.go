@@ -1,0 +1,144 @@
+package jinja
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"math/big"
+	"strconv"
+	"strings"
+
+	"github.com/muster/muster/internal/value"
+)
+
+func addNumberFilters(l Library) {
+	l.Add("abs(x)", 0, func(c Call) any {
+		if d, ok := c.Args[0].(Duration); ok {
+			return max(d, -d)
+		}
+		if n := BigInt(c.Args[0]); n != nil {
+			return value.Int(new(big.Int).Abs(n))
+		}
+		return math.Abs(c.Float(0))
+	})
+	l.Add("int(value, default=0, base=10)", Lazy, func(c Call) any {
+		if n, ok := ToInt(c.Args[0], c.Int(2)); ok {
+			return n
+		}
+		if f, ok := ToFloat(c.Args[0]); ok {
+			if n, ok := ToInt(f, 10); ok {
+				return n
+			}
+		}
+		return c.Args[1]
+	})
+	l.Add("float(value, default=0.0)", Lazy, func(c Call) any {
+		if f, ok := ToFloat(c.Args[0]); ok {
+			return f
+		}
+		return c.Args[1]
+	})
+	l.Add("round(value, precision=0, method='common')", 0, round)
+	l.Add("filesizeformat(value, binary=False)", 0, fileSize)
+}
+
+// ToInt is Python's int.
+func ToInt(v any, base int) (any, bool) {
+	switch v := numeric(v).(type) {
+	case int64, *big.Int:
+		return v, true
+	case string:
+		return parseInt(strings.TrimSpace(v), base)
+	case value.Bytes:
+		return ToInt(string(v), base)
+	case float64:
+		if math.Abs(v) < 1<<62 {
+			return int64(v), true
+		}
+		if !math.IsNaN(v) && !math.IsInf(v, 0) {
+			n, _ := big.NewFloat(v).Int(nil)
+			return value.Int(n), true
+		}
+	}
+	return nil, false
+}
+
+func parseInt(text string, base int) (any, bool) {
+	rest := cursor(strings.ToLower(text))
+	sign, digits := rest.one("+-"), string(rest)
+	for prefix, implied := range map[string]int{"0b": 2, "0o": 8, "0x": 16} {
+		if strings.HasPrefix(digits, prefix) && (base == 0 || base == implied) {
+			digits, base = digits[2:], implied
+			break
+		}
+	}
+	if base < 0 || base == 1 || base > 36 || digitRun(digits, 0, decimal+"abcdefghijklmnopqrstuvwxyz") < len(digits) {
+		return nil, false
+	}
+	return value.ParseInt(sign+strings.ReplaceAll(digits, "_", ""), cmp.Or(base, 10))
+}
+
+// ToFloat is Python's float.
+func ToFloat(v any) (float64, bool) {
+	if IsNumber(v) {
+		return AsFloat(v), true
+	}
+	text, ok := v.(string)
+	if !ok || strings.ContainsAny(text, "xX") {
+		return 0, false
+	}
+	if end := digitRun(text, 0, decimal); end > 0 {
+		text = strings.ReplaceAll(text[:end], "_", "") + text[end:]
+	}
+	f, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	return f, err == nil || errors.Is(err, strconv.ErrRange)
+}
+
+func round(c Call) any {
+	if !IsNumber(c.Args[0]) {
+		Failf("type %s doesn't define __round__ method", TypeName(c.Args[0]))
+	}
+	f, digits := c.Float(0), min(max(c.Int(1), -308), 308)
+	switch c.Args[2] {
+	case "ceil":
+		return (math.Ceil(f*math.Pow10(digits)) + 0) / math.Pow10(digits)
+	case "floor":
+		return (math.Floor(f*math.Pow10(digits)) + 0) / math.Pow10(digits)
+	case "common":
+	default:
+		Failf("method must be common, ceil or floor")
+	}
+	isInt := BigInt(c.Args[0]) != nil
+	if digits >= 0 && isInt {
+		return numeric(c.Args[0])
+	} else if digits >= 0 {
+		return Must(strconv.ParseFloat(strconv.FormatFloat(f, 'f', digits, 64), 64))
+	}
+	if f = math.RoundToEven(f/math.Pow10(-digits)) * math.Pow10(-digits); isInt {
+		n, _ := ToInt(f, 10)
+		return n
+	}
+	return f
+}
+
+func fileSize(c Call) any {
+	size, ok := ToFloat(c.Args[0])
+	if !ok {
+		Failf("could not convert to float: %s", value.Repr(c.Args[0]))
+	}
+	base, units, suffix := 1000.0, "kMGTPEZY", "B"
+	if c.Bool(1) {
+		base, units, suffix = 1024, "KMGTPEZY", "iB"
+	}
+	if size == 1 {
+		return "1 Byte"
+	} else if size < base {
+		return fmt.Sprintf("%d Bytes", int64(size))
+	}
+	i, unit := 0, base*base
+	for ; size >= unit && i < len(units)-1; i++ {
+		unit *= base
+	}
+	return fmt.Sprintf("%.1f %c%s", base*size/unit, units[i], suffix)
+}

@@ -1,0 +1,287 @@
+package jinja
+
+import (
+	"errors"
+	"math/big"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/value"
+)
+
+// Traits say how a [Func] wants its arguments. With none, it gets them evaluated throughout, and it is not called at
+// all if any part of them is undefined: the result is then that undefined value.
+type Traits int
+
+// The traits.
+const (
+	// Lazy leaves what is inside the arguments unevaluated.
+	Lazy Traits = 1 << iota
+	// Raw is Lazy, and also passes arguments that are undefined.
+	Raw
+	// Impure marks a function whose result depends on more than its arguments.
+	Impure
+	// Embeds marks a global function whose constant string arguments are templates.
+	Embeds
+)
+
+// Func is a filter, a test, a method or a global function.
+type Func struct {
+	Name   string
+	Traits Traits
+	// Kind and Collection name the function in its errors, as in "The filter plugin 'a.b.c' failed".
+	Kind, Collection string
+
+	body   func(Call) any
+	header string
+	once   sync.Once
+	parsed *signature
+}
+
+// Renamed returns a copy of f that goes by another name in errors.
+func (f *Func) Renamed(name string) *Func {
+	other := &Func{Name: name, Traits: f.Traits, Kind: f.Kind, Collection: f.Collection, body: f.body}
+	other.once.Do(func() { other.parsed = f.signature() })
+	return other
+}
+
+// Invoke runs the body of f on a call whose arguments already fit it.
+func (f *Func) Invoke(c Call) any { return f.body(c) }
+
+type signature struct {
+	params     []parameter
+	positional int // how many of params can be given by position
+	rest, more bool
+}
+
+// NewFunc makes a function from a header as Python would write it: "name(a, b=1, *rest, c=None, **more)".
+func NewFunc(header string, traits Traits, body func(Call) any) *Func {
+	name, _, _ := strings.Cut(header, "(")
+	return &Func{Name: name, Traits: traits, body: body, header: header[len(name):]}
+}
+
+// signature reads the header on first use, so that a big table of functions costs nothing at start-up.
+func (f *Func) signature() *signature {
+	f.once.Do(func() {
+		f.parsed = &signature{}
+		sig, p, starred := f.parsed, parser{tokens: lexExpr(f.header), template: &Template{}}, false
+		p.expect("(")
+		p.list(")", func() {
+			switch {
+			case p.take("**"):
+				sig.more = p.name() != ""
+			case p.take("*"):
+				starred, sig.rest = true, !p.peek().is(",") && p.name() != ""
+			default:
+				if sig.params = append(sig.params, p.parameter()); !starred {
+					sig.positional++
+				}
+			}
+		})
+	})
+	return f.parsed
+}
+
+// Library is a table of functions by name.
+type Library map[string]*Func
+
+// Add defines a function as [NewFunc] does. The header may start with further names for it, each followed by "|".
+func (l Library) Add(header string, traits Traits, body func(Call) any) {
+	names, params, _ := strings.Cut(header, "(")
+	for name := range strings.SplitSeq(names, "|") {
+		l[name] = &Func{Name: name, Traits: traits, body: body, header: "(" + params}
+	}
+}
+
+// methods holds the methods of each type. They refer to themselves through the evaluator, so sync.OnceValue in an
+// initializer would be a cycle.
+var methods struct{ strings, bytes, lists, dicts, numbers, times lazyLibrary }
+
+type lazyLibrary struct {
+	once    sync.Once
+	library Library
+}
+
+func (l *lazyLibrary) get(fill func(Library)) Library {
+	l.once.Do(func() {
+		l.library = Library{}
+		fill(l.library)
+	})
+	return l.library
+}
+
+// method is a function with its first argument.
+type method struct {
+	*Func
+	receiver any
+}
+
+// Call is one call of a [Func].
+type Call struct {
+	*State
+	// Args has a value for each named parameter, in order.
+	Args []any
+	// Rest and More have the arguments that * and ** caught.
+	Rest []any
+	More *value.Dict
+}
+
+// Apply calls a filter, test or global function. It takes over args and named.
+func (s *State) Apply(f *Func, args []any, named *value.Dict) (result any) {
+	if f.Traits&Raw == 0 {
+		for _, arg := range args {
+			if u, ok := arg.(*Undefined); ok {
+				return u
+			}
+		}
+	}
+	defer func() {
+		if err := caught(recover()); err != nil {
+			result = s.blame(f, err)
+		}
+	}()
+	return s.invoke(f, args, named)
+}
+
+// blame handles the failure of a function. One that met an undefined value gives that as its result.
+func (s *State) blame(f *Func, err error) any {
+	if _, ok := errors.AsType[*Undefined](err); ok {
+		return s.describe(err)
+	}
+	if _, described := errors.AsType[*diag.Error](err); !described && f.Kind != "" {
+		err = PluginError(f.Kind, f.Collection+"."+f.Name, s.Pos(), err)
+	}
+	panic(failure{err})
+}
+
+// PluginError says which filter, test or lookup failed.
+func PluginError(kind, name string, pos diag.Pos, err error) error {
+	return diag.Errorf(diag.Template, pos, "The %s plugin '%s' failed: %w", kind, strings.TrimPrefix(name, "."), err)
+}
+
+func (s *State) invoke(f *Func, args []any, named *value.Dict) any {
+	if f.Traits&Impure != 0 {
+		s.impure++
+	}
+	for i, arg := range args {
+		args[i] = s.prepare(f, arg)
+	}
+	for _, e := range named.Entries() {
+		e.Value = s.prepare(f, e.Value)
+		named.Put(e)
+	}
+	return s.Force(f.body(f.bind(s, args, named)))
+}
+
+func (s *State) prepare(f *Func, arg any) any {
+	switch {
+	case f.Traits&Raw != 0:
+		return s.Force(arg)
+	case f.Traits&Lazy != 0:
+		return Need(s.Force(arg))
+	}
+	return s.Plain(arg)
+}
+
+func (f *Func) bind(s *State, args []any, named *value.Dict) Call {
+	sig := f.signature()
+	c := Call{State: s, Args: args, More: named}
+	if len(args) > sig.positional {
+		if !sig.rest {
+			Failf("%s() takes %d positional arguments but %d were given", f.Name, sig.positional, len(args))
+		}
+		c.Args, c.Rest = args[:sig.positional:sig.positional], args[sig.positional:]
+	}
+	given := len(c.Args)
+	for _, p := range sig.params[given:] {
+		if named.Has(p.name) {
+			v, _ := named.Delete(p.name)
+			c.Args = append(c.Args, v)
+		} else if p.fallback != nil {
+			c.Args = append(c.Args, p.fallback.eval(s))
+		} else {
+			Failf("%s() missing required argument: '%s'", f.Name, p.name)
+		}
+	}
+	for name := range named.All() {
+		if slices.ContainsFunc(sig.params[:given], func(p parameter) bool { return p.name == name }) {
+			Failf("%s() got multiple values for argument '%s'", f.Name, name)
+		} else if !sig.more {
+			Failf("%s() got an unexpected keyword argument '%s'", f.Name, name)
+		}
+	}
+	return c
+}
+
+// Bool returns the truth of argument i.
+func (c Call) Bool(i int) bool { return c.Truth(c.Args[i]) }
+
+// Show returns argument i as Python's str prints it.
+func (c Call) Show(i int) string { return c.Str(c.Args[i]) }
+
+// List returns the items of argument i, as [State.Items] does.
+func (c Call) List(i int) []any { return c.Items(c.Args[i]) }
+
+// String returns argument i, which must be a string.
+func (c Call) String(i int) string { return AsString(c.Args[i]) }
+
+// Int returns argument i, which must be an integer.
+func (c Call) Int(i int) int { return AsInt(c.Args[i]) }
+
+// Float returns argument i, which must be a number.
+func (c Call) Float(i int) float64 { return AsFloat(c.Args[i]) }
+
+// StringOr is [Call.String] with a value to use for None.
+func (c Call) StringOr(i int, fallback string) string {
+	if c.Args[i] == nil {
+		return fallback
+	}
+	return c.String(i)
+}
+
+// IntOr is [Call.Int] with a value to use for None.
+func (c Call) IntOr(i, fallback int) int {
+	if c.Args[i] == nil {
+		return fallback
+	}
+	return c.Int(i)
+}
+
+// AsString returns v, which must be a string.
+func AsString(v any) string {
+	text, ok := Need(v).(string)
+	if !ok {
+		Failf("expected a string, got '%s'", TypeName(v))
+	}
+	return text
+}
+
+// AsInt returns v, which must be an integer.
+func AsInt(v any) int {
+	switch n := numeric(Need(v)).(type) {
+	case int64:
+		return int(n)
+	case *big.Int:
+		Failf("the integer is too large")
+	}
+	panic(failed("'%s' object cannot be interpreted as an integer", TypeName(v)))
+}
+
+// AsFloat returns v, which must be a number.
+func AsFloat(v any) float64 {
+	switch n := numeric(Need(v)).(type) {
+	case int64:
+		return float64(n)
+	case *big.Int:
+		f, _ := n.Float64()
+		return f
+	case float64:
+		return n
+	}
+	panic(failed("must be real number, not %s", TypeName(v)))
+}
+
+// NewList wraps items, which are values already, in a list.
+func NewList(items []any) *value.List { return &value.List{Items: items} }

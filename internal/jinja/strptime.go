@@ -1,0 +1,87 @@
+package jinja
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/muster/muster/internal/pyre"
+	"github.com/muster/muster/internal/value"
+)
+
+// timePattern turns a format into a regular expression with a group for each directive.
+func timePattern(format string) string {
+	const day, month = `3[01]|[12]\d|0?[1-9]| [1-9]`, `1[0-2]|0?[1-9]`
+	const monthName = `jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec`
+	patterns := map[byte]string{
+		'Y': `\d{4}`, 'y': `\d\d`, 'm': month, 'd': day, 'e': day, 'H': `2[0-3]|[01]?\d`, 'I': month, 'M': `[0-5]?\d`,
+		'S': `[0-5]?\d`, 'f': `\d{1,6}`, 'j': `\d{1,3}`, 'p': `am|pm`, 'b': monthName, 'B': `(?:` + monthName + `)[a-z]*`,
+		'a': `mon|tue|wed|thu|fri|sat|sun`, 'A': `[a-z]+day`, 'w': `[0-6]`, 'u': `[1-7]`, 'Z': `[a-z]{3,5}`,
+		'z': `[+-]\d\d:?[0-5]\d|Z`,
+	}
+	var pattern strings.Builder
+	for i := 0; i < len(format); i++ {
+		switch c := format[i]; {
+		case c == ' ' && strings.HasSuffix(format[:i], " "):
+		case c == ' ':
+			pattern.WriteString(`\s+`)
+		case c != '%' || i+1 == len(format):
+			pattern.WriteString(pyre.Escape(format[i : i+1]))
+		default:
+			i++
+			if c = format[i]; c == '%' {
+				pattern.WriteByte(c)
+			} else if shorthand(c) != "" {
+				pattern.WriteString(timePattern(shorthand(c)))
+			} else if patterns[c] != "" {
+				pattern.WriteString("(?P<" + string(c) + ">" + patterns[c] + ")")
+			} else {
+				Failf("'%c' is a bad directive in format '%s'", c, format)
+			}
+		}
+	}
+	return pattern.String()
+}
+
+// Strptime is Python's datetime.strptime.
+func Strptime(text, format string) value.Time {
+	re := Must(pyre.Compile(timePattern(format), pyre.IgnoreCase|pyre.ASCII))
+	m := Must(re.FullMatch(text))
+	if m == nil {
+		Failf("time data %s does not match format %s", value.Repr(text), value.Repr(format))
+	}
+	fields, zone, yearDay, afternoon := [7]int{1900, 1, 1}, (*time.Location)(nil), 1, false
+	for i, name := range re.Names() {
+		found := m.Group(i)
+		n, _ := strconv.Atoi(strings.TrimSpace(found))
+		switch name {
+		case "Y", "m", "d", "H", "M", "S":
+			fields[strings.Index("YmdHMS", name)] = n
+		case "y":
+			fields[0] = 1969 + (n+31)%100
+		case "e":
+			fields[2] = n
+		case "I":
+			fields[3] = n % 12
+		case "p":
+			afternoon = strings.EqualFold(found, "pm") && strings.Contains(re.String(), "<I>")
+		case "f":
+			fields[6], _ = strconv.Atoi(pad(found, 6, "0", '<'))
+		case "j":
+			yearDay = n
+		case "b", "B":
+			fields[1] = int(Must(time.Parse("Jan", found[:3])).Month())
+		case "z":
+			_, offset := Must(time.Parse("Z0700", strings.ReplaceAll(found, ":", ""))).Zone()
+			zone = time.FixedZone(strings.TrimSuffix(time.Unix(0, 0).In(time.FixedZone("", offset)).Format("UTC-07:00"), "+00:00"), offset)
+		}
+	}
+	if afternoon {
+		fields[3] += 12
+	}
+	t := checkedDate(fields, time.UTC).AddDate(0, 0, yearDay-1)
+	if zone == nil {
+		return value.Time{Time: t}
+	}
+	return value.Time{Time: withClock(t, zone), Aware: true}
+}

@@ -1,0 +1,72 @@
+package template
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/muster/muster/internal/config"
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/jinja"
+	"github.com/muster/muster/internal/value"
+)
+
+// Cond evaluates a conditional: a bool, an expression that the user wrote, or a template that gives one of those.
+func (t *Templar) Cond(v any, pos diag.Pos) (bool, error) {
+	pos = posOf(v).Or(pos)
+	result, err := t.condition(v, pos)
+	if IsUndefined(err) {
+		err = diag.Locate(fmt.Errorf("Error while evaluating conditional: %w", err), diag.Template, pos) //nolint:staticcheck // Ansible's words
+	}
+	truth, ok := result.(bool)
+	if ok || err != nil {
+		return truth, err
+	}
+	truth = value.Truth(result)
+	return truth, t.broken(pos, "Conditional result (%s) was derived from value of type '%s' at '%s'. Conditionals must have a boolean result.",
+		value.Repr(truth), jinja.TypeName(result), pos)
+}
+
+func (t *Templar) condition(v any, pos diag.Pos) (any, error) {
+	text, isText := value.Text(v)
+	if text = strings.TrimSpace(text); v == nil || isText && text == "" {
+		return true, t.broken(pos, "Empty conditional expressions are not allowed.")
+	}
+	if !isText {
+		return t.Value(v)
+	}
+	if isWrapped(text) {
+		result, err := t.Value(&value.Template{Text: text, Pos: pos})
+		if text, isText = result.(string); err != nil {
+			return nil, err
+		} else if !isText {
+			t.warn.Deprecatef(pos, "Conditionals should not be surrounded by templating delimiters such as {{ }} or {%% %%}.")
+			return result, nil
+		}
+		// Running text that came from a host would hand it the controller.
+		if !t.engine.opts.Project.Wrote(text) {
+			return nil, diag.Errorf(diag.Template, pos, "Encountered untrusted template or expression.").
+				WithHint("Write the condition without {{ }}: only text from the project's own files can be an expression.")
+		}
+		if strings.TrimSpace(text) == "" {
+			return t.condition(nil, pos)
+		}
+	}
+	return t.run(pos, func(s *jinja.State) any { return t.expr(s, text, pos, t.engine.allowEmbedded) })
+}
+
+func isWrapped(text string) bool {
+	return (strings.HasPrefix(text, "{{") || strings.HasPrefix(text, "{%")) &&
+		(strings.HasSuffix(text, "}}") || strings.HasSuffix(text, "%}"))
+}
+
+// broken reports a conditional that is not a bool: as an error, or as a deprecation where the settings allow it.
+func (t *Templar) broken(pos diag.Pos, format string, args ...any) error {
+	msg := fmt.Sprintf(format, args...)
+	if t.engine.allowBroken {
+		t.warn.Deprecatef(pos, "%s", msg)
+		return nil
+	}
+	return &diag.Error{Stage: diag.Template, Pos: pos, Err: errors.New(msg),
+		Hint: "Use a comparison, a test or the filter bool. The setting " + string(config.AllowBrokenConditionals) + " lets this pass for now."}
+}

@@ -1,0 +1,180 @@
+package template
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/muster/muster/internal/collection"
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/jinja"
+	"github.com/muster/muster/internal/template/filter"
+	"github.com/muster/muster/internal/template/lookup"
+	"github.com/muster/muster/internal/template/plugin"
+	"github.com/muster/muster/internal/template/test"
+	"github.com/muster/muster/internal/value"
+)
+
+// Kind is a kind of plugin.
+type Kind string
+
+// The kinds of plugin that a template can name.
+const (
+	Filter Kind = "filter"
+	Test   Kind = "test"
+	Lookup Kind = "lookup"
+)
+
+func kindOf(kind jinja.RefKind) Kind { return [...]Kind{Filter, Test, Lookup}[kind] }
+
+// table has the native plugins of one kind, by their short names and by their collection's.
+type table struct {
+	once  sync.Once
+	funcs jinja.Library
+}
+
+var tables struct{ filters, tests, lookups, globals table }
+
+func (t *table) get(kind Kind, libraries func() []jinja.Library) jinja.Library {
+	t.once.Do(func() {
+		t.funcs = jinja.Library{}
+		for _, library := range libraries() {
+			for name, f := range library {
+				if f.Kind = string(kind); f.Collection == "" {
+					f.Collection = collection.Builtin
+				} else {
+					t.funcs[f.Collection+"."+name] = f
+				}
+				if old := t.funcs[name]; old == nil || old.Collection == f.Collection {
+					t.funcs[name] = f
+				}
+			}
+		}
+	})
+	return t.funcs
+}
+
+func natives(kind Kind) jinja.Library {
+	switch kind {
+	case Filter:
+		return tables.filters.get(kind, filter.Libraries)
+	case Test:
+		return tables.tests.get(kind, test.Libraries)
+	}
+	return tables.lookups.get(kind, func() []jinja.Library {
+		l := jinja.Library{}
+		l.Add(templateLookupHeader, jinja.Lazy, templateLookup)
+		return append(lookup.Libraries(), l)
+	})
+}
+
+func native(kind Kind, name string) *jinja.Func {
+	all := natives(kind)
+	if f := all[name]; f != nil {
+		return f
+	}
+	// ansible.netcommon sends its address filters on to ansible.utils.
+	if short, ok := strings.CutPrefix(name, "ansible.netcommon."); ok {
+		return all["ansible.utils."+short]
+	}
+	return all[collection.Short(name)]
+}
+
+// Native reports whether muster itself has a plugin, named in short or in full.
+func Native(kind Kind, name string) bool { return native(kind, name) != nil }
+
+// Names lists the native plugins by their full names, in order.
+func Names(kind Kind) []string {
+	var names []string
+	for _, f := range natives(kind) {
+		names = append(names, f.Collection+"."+f.Name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func globals() jinja.Library {
+	return tables.globals.get("", func() []jinja.Library {
+		l := jinja.Globals()
+		l.Add("lookup(_name, *terms, wantlist=False, errors='strict', allow_unsafe=False, **options)",
+			jinja.Raw|jinja.Impure|jinja.Embeds, func(c jinja.Call) any { return callLookup(c, c.Bool(1)) })
+		l.Add("query|q(_name, *terms, wantlist=True, errors='strict', allow_unsafe=False, **options)",
+			jinja.Raw|jinja.Impure|jinja.Embeds, func(c jinja.Call) any { return callLookup(c, true) })
+		l.Add("now(utc=False, fmt=None)", jinja.Impure, now)
+		l.Add("undef(hint=None)", 0, func(c jinja.Call) any {
+			if !c.Bool(0) {
+				return jinja.Undefinedf("Mandatory variable has not been overridden")
+			}
+			return jinja.Undefinedf("%s", c.Show(0))
+		})
+		return []jinja.Library{l}
+	})
+}
+
+func now(c jinja.Call) any {
+	t := time.Now()
+	if c.Bool(0) {
+		t = t.UTC()
+	}
+	if c.Bool(1) {
+		return jinja.Strftime(jinja.Naive(t), c.String(1))
+	}
+	return jinja.Naive(t)
+}
+
+// env is a templar as the language sees it.
+type env struct{ t *Templar }
+
+func (e env) templar() *Templar { return e.t }
+
+// templarOf returns a templar for the variables that an evaluation has reached.
+func templarOf(s *jinja.State) *Templar {
+	return s.Env.(interface{ templar() *Templar }).templar().With(s.Vars())
+}
+
+func (e env) Run() plugin.Run {
+	o := e.t.engine.opts
+	return plugin.Run{Context: o.Context, Project: o.Project, Config: o.Config, Hosts: o.Hosts, Warn: e.t.warn, Action: e.t.action}
+}
+
+func (e env) Func(kind jinja.RefKind, name string) *jinja.Func {
+	f := native(kindOf(kind), name)
+	plugins := e.t.engine.opts.Plugins
+	if f != nil || plugins == nil || !plugins.Has(kindOf(kind), name) {
+		return f
+	}
+	f = jinja.NewFunc("plugin(*args, **kwargs)", jinja.Impure, func(c jinja.Call) any {
+		return jinja.Must(plugins.Call(templarOf(c.State), kindOf(kind), name, c.Rest, c.More))
+	})
+	f.Name, f.Kind = name, string(kindOf(kind))
+	return f
+}
+
+func (e env) Suggest(kind jinja.RefKind, name string) string {
+	return diag.DidYouMean(name, slices.Collect(maps.Keys(natives(kindOf(kind)))))
+}
+
+func (e env) Global(name string) (any, bool) {
+	if name == "omit" {
+		return value.Omit, true
+	}
+	f, ok := globals()[name]
+	return f, ok
+}
+
+func (e env) Inline(t *value.Template, embedded bool) (*jinja.Template, error) {
+	if embedded && !e.t.engine.allowEmbedded {
+		return jinja.Literal(t.Text), nil
+	}
+	if embedded {
+		e.t.warn.Warnf(t.Pos, "Jinja constant strings should not contain embedded templates. "+
+			"This feature will be disabled by default in ansible-core 2.23.")
+	}
+	return e.t.engine.parsed.inline(t)
+}
+
+func (e env) Load(s *jinja.State, name string) (jinja.Source, error) {
+	return fileEnv{e, e.t.engine.parsed.syntax, []string{plugin.BaseDir(s)}}.Load(s, name)
+}

@@ -1,0 +1,93 @@
+package filter
+
+import (
+	"slices"
+
+	"github.com/muster/muster/internal/jinja"
+	"github.com/muster/muster/internal/template/plugin"
+)
+
+func addLists(l jinja.Library) {
+	l.Add("flatten(mylist, levels=None, skip_nulls=True)", jinja.Lazy, func(c jinja.Call) any {
+		levels := -1
+		if c.Args[1] != nil {
+			levels = max(c.Int(1), 0)
+		}
+		return jinja.NewList(plugin.Flatten(c.State, c.Args[0], levels, c.Bool(2)))
+	})
+	l.Add("zip(*lists, strict=False)", jinja.Lazy, func(c jinja.Call) any {
+		lists := jinja.Map(c.Rest, c.LazyItems)
+		if c.Bool(0) && slices.Min(lengths(lists)) != slices.Max(lengths(lists)) {
+			jinja.Failf("zip() arguments differ in length")
+		}
+		return plugin.Tuples(plugin.Zip(lists, slices.Min(lengths(lists)), nil))
+	})
+	l.Add("zip_longest(*lists, fillvalue=None)", jinja.Lazy, func(c jinja.Call) any {
+		lists := jinja.Map(c.Rest, c.LazyItems)
+		return plugin.Tuples(plugin.Zip(lists, slices.Max(lengths(lists)), c.Args[0]))
+	})
+	l.Add("product(*lists, repeat=1)", jinja.Lazy, func(c jinja.Call) any {
+		jinja.CheckItems(c.Int(0))
+		return plugin.Tuples(plugin.Product(slices.Repeat(jinja.Map(c.Rest, c.LazyItems), c.Int(0))))
+	})
+	l.Add("permutations(iterable, r=None)", jinja.Lazy, func(c jinja.Call) any {
+		return arrangements(c.List(0), c.IntOr(1, len(c.List(0))), true)
+	})
+	l.Add("combinations(iterable, r)", jinja.Lazy, func(c jinja.Call) any { return arrangements(c.List(0), c.Int(1), false) })
+}
+
+func lengths(lists [][]any) []int { return jinja.Map(lists, func(list []any) int { return len(list) }) }
+
+// arrangements returns the ways to choose size of the items, in every order or only in their own.
+func arrangements(items []any, size int, everyOrder bool) any {
+	if size < 0 {
+		jinja.Failf("r must be non-negative")
+	}
+	var rows [][]any
+	var choose func(chosen, left []any)
+	choose = func(chosen, left []any) {
+		if len(chosen) == size {
+			rows = append(rows, slices.Clone(chosen))
+			jinja.CheckItems(len(rows) * size)
+			return
+		}
+		for i := 0; i < len(left) && len(chosen)+len(left) >= size; i++ {
+			rest := left[i+1:]
+			if everyOrder {
+				rest = slices.Concat(left[:i], rest)
+			}
+			choose(append(chosen, left[i]), rest)
+		}
+	}
+	choose(nil, items)
+	return plugin.Tuples(rows)
+}
+
+// The results of the set filters keep the order of their inputs. Ansible's come in the order of Python's hashes.
+func addSets(l jinja.Library) {
+	for name, keep := range map[string]func(inA, inB bool) bool{
+		"union":                func(bool, bool) bool { return true },
+		"intersect":            func(inA, inB bool) bool { return inA && inB },
+		"difference":           func(_, inB bool) bool { return !inB },
+		"symmetric_difference": func(inA, inB bool) bool { return inA != inB },
+	} {
+		l.Add(name+"(a, b)", 0, func(c jinja.Call) any { return jinja.NewList(sift(c.List(0), c.List(1), keep)) })
+	}
+}
+
+// sift returns, once each, the items of two lists for which keep holds.
+func sift(a, b []any, keep func(inA, inB bool) bool) (kept []any) {
+	var inA, inB, seen jinja.Set
+	for _, item := range a {
+		inA.Add(item)
+	}
+	for _, item := range b {
+		inB.Add(item)
+	}
+	for _, item := range slices.Concat(a, b) {
+		if keep(inA.Has(item), inB.Has(item)) && seen.Add(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,81 @@
+package template
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/collection"
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/jinja"
+	"github.com/muster/muster/internal/template/plugin"
+	"github.com/muster/muster/internal/value"
+)
+
+// Lookup is the function lookup, so kwargs may also hold wantlist and errors.
+func (t *Templar) Lookup(name string, terms []any, kwargs *value.Dict) (any, error) {
+	return t.run(diag.Pos{}, func(s *jinja.State) any {
+		return s.Apply(globals()["lookup"], append([]any{name}, terms...), kwargs.Clone())
+	})
+}
+
+// Loop returns the items of with_NAME. The terms are unevaluated.
+func (t *Templar) Loop(name string, terms any) ([]any, error) {
+	items, err := t.run(posOf(terms), func(s *jinja.State) any {
+		terms := s.Force(terms)
+		if collection.Short(name) != "first_found" {
+			terms = jinja.Need(terms)
+		}
+		switch terms.(type) {
+		case *value.List, value.Tuple, jinja.Range:
+		default:
+			terms = value.Tuple{terms}
+		}
+		return runLookup(s, findLookup(s, name), slices.Clone(s.Items(terms)), nil)
+	})
+	return value.Items(items), err
+}
+
+func findLookup(s *jinja.State, name string) *jinja.Func {
+	f := s.Env.Func(jinja.CallRef, name)
+	if f == nil {
+		jinja.Check(diag.Errorf(diag.Template, s.Pos(), "The lookup plugin '%s' was not found.", name).
+			WithHint(s.Env.Suggest(jinja.CallRef, name)))
+	}
+	named := f.Renamed(name)
+	named.Collection = ""
+	return named
+}
+
+func runLookup(s *jinja.State, f *jinja.Func, terms []any, options *value.Dict) any {
+	s.Impure()
+	return s.Apply(f, terms, options)
+}
+
+// callLookup is the body of lookup and query.
+func callLookup(c jinja.Call, wantList bool) any {
+	f := findLookup(c.State, c.Show(0))
+	var result any
+	if err := jinja.Try(func() { result = runLookup(c.State, f, c.Rest, c.More) }); err != nil {
+		if errors.Is(err, plugin.Of(c.State).Context.Err()) || c.Args[2] != "warn" && c.Args[2] != "ignore" {
+			jinja.Check(err)
+		} else if c.Args[2] == "warn" {
+			plugin.Warnf(c.State, "An error occurred while running the lookup plugin '%s': %v", c.Show(0), errors.Unwrap(errors.Unwrap(err)))
+		}
+		if result = nil; wantList {
+			return jinja.NewList(nil)
+		}
+	}
+	list, ok := result.(*value.List)
+	if !ok || wantList || len(list.Items) == 0 {
+		return result
+	}
+	items := c.Items(list)
+	if len(items) == 1 {
+		return items[0]
+	}
+	if slices.ContainsFunc(items, func(item any) bool { return jinja.TypeName(item) != "str" }) {
+		return list
+	}
+	return strings.Join(value.Strings(value.Tuple(items)), ",")
+}

@@ -1,0 +1,247 @@
+// Package lookup holds Ansible's lookups. Each takes its terms and its options, and returns a list.
+package lookup
+
+import (
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/jinja"
+	"github.com/muster/muster/internal/template/plugin"
+	"github.com/muster/muster/internal/value"
+)
+
+// Libraries returns new tables of the lookups.
+func Libraries() []jinja.Library {
+	l := jinja.Library{}
+	for _, add := range []func(jinja.Library){addLists, addVariables, addFiles} {
+		add(l)
+	}
+	return []jinja.Library{l, plugin.Qualified("community.general", addGeneral)}
+}
+
+// each defines a lookup that gives some results for each term. Like Ansible's, it ignores options that it lacks.
+func each(l jinja.Library, name, options string, f func(c jinja.Call, term string) []any) {
+	l.Add(name+"(*terms, "+options+"**ignored)", 0, func(c jinja.Call) any {
+		var results []any
+		for _, term := range c.Rest {
+			results = append(results, f(c, c.Str(term))...)
+		}
+		return jinja.NewList(results)
+	})
+}
+
+func texts(items []string) []any { return value.ListOf(items).Items }
+
+// flag reads an option that may be written as a word, such as "no".
+func flag(v any) bool {
+	truth, ok := value.Bool(v)
+	if !ok && v != nil {
+		jinja.Failf("%s is not a valid boolean", value.Repr(v))
+	}
+	return truth
+}
+
+func whole(name string, v any) int {
+	n, ok := jinja.ToInt(v, 0)
+	if !ok {
+		jinja.Failf("Invalid value provided for '%s': %s is not an integer", name, value.Repr(v))
+	}
+	return jinja.AsInt(n)
+}
+
+// opened returns some terms with each list among them replaced by its items.
+func opened(c jinja.Call, terms []any) []any {
+	return plugin.Flatten(c.State, value.Tuple(terms), 1, false)
+}
+
+// columns reads each term as a list.
+func columns(c jinja.Call, name string) [][]any {
+	if len(c.Rest) == 0 {
+		jinja.Failf("with_%s requires at least one element in the nested list", name)
+	}
+	return jinja.Map(c.Rest, func(term any) []any { return opened(c, []any{term}) })
+}
+
+func rows(c jinja.Call, table [][]any) any {
+	return jinja.NewList(jinja.Map(table, func(row []any) any { return jinja.NewList(opened(c, row)) }))
+}
+
+func addLists(l jinja.Library) {
+	add := func(name string, f func(c jinja.Call) any) { l.Add(name+"(*terms, **ignored)", jinja.Lazy, f) }
+	add("list", func(c jinja.Call) any { return jinja.NewList(c.Rest) })
+	add("items", func(c jinja.Call) any { return jinja.NewList(opened(c, c.Rest)) })
+	add("nested", func(c jinja.Call) any { return rows(c, plugin.Product(columns(c, "nested"))) })
+	add("together", func(c jinja.Call) any {
+		lists := columns(c, "together")
+		return rows(c, plugin.Zip(lists, slices.Max(jinja.Map(lists, func(list []any) int { return len(list) })), nil))
+	})
+	add("indexed_items", func(c jinja.Call) any {
+		items := opened(c, c.Rest)
+		for i, item := range items {
+			items[i] = value.Tuple{int64(i), item}
+		}
+		return jinja.NewList(items)
+	})
+	add("random_choice", func(c jinja.Call) any {
+		if len(c.Rest) == 0 {
+			return jinja.NewList(nil)
+		}
+		return jinja.NewList([]any{c.Rest[rand.IntN(len(c.Rest))]})
+	})
+	add("dict", func(c jinja.Call) any {
+		var entries []any
+		for _, term := range c.Rest {
+			if !plugin.IsDict(term) {
+				jinja.Failf("the 'dict' lookup plugin expects a dictionary, got '%s' of type <class '%s'>", c.Str(term), jinja.TypeName(term))
+			}
+			entries = append(entries, plugin.Entries(c.State, term, "key", "value")...)
+		}
+		return jinja.NewList(entries)
+	})
+	l.Add("subelements(*terms, skip_missing=False, **ignored)", 0, subelements)
+	l.Add("sequence(*terms, **options)", 0, sequence)
+}
+
+func subelements(c jinja.Call) any {
+	const usage = "subelements lookup expects a list of two or three items, "
+	if len(c.Rest) < 2 || len(c.Rest) > 3 {
+		jinja.Failf(usage)
+	}
+	path, isText := c.Rest[1].(string)
+	if !isText || !plugin.IsList(c.Rest[0]) && !plugin.IsDict(c.Rest[0]) {
+		jinja.Failf(usage + "first a dict or a list, second a string pointing to the subkey")
+	}
+	skipMissing := flag(c.Args[0])
+	if len(c.Rest) == 3 {
+		flags, ok := c.Rest[2].(*value.Dict)
+		if !ok || flags.Len() > 0 && !flags.Has("skip_missing") {
+			jinja.Failf(usage + "the optional third item must be a dict with flags ['skip_missing']")
+		}
+		skipMissing = flag(flags.At("skip_missing"))
+	}
+	elements := value.Items(c.Rest[0])
+	if d, ok := c.Rest[0].(*value.Dict); ok {
+		if elements = jinja.Map(d.Entries(), func(e value.Entry) any { return e.Value }); value.Truth(d.At("skipped")) {
+			elements = nil
+		}
+	}
+	var pairs []any
+	for _, element := range elements {
+		d, ok := element.(*value.Dict)
+		if !ok {
+			jinja.Failf("subelements lookup expects a dictionary, got '%s'", c.Str(element))
+		} else if value.Truth(d.At("skipped")) {
+			continue
+		}
+		rest, items := takeList(d, strings.Split(path, "."), skipMissing)
+		for _, item := range items {
+			pairs = append(pairs, value.Tuple{rest, item})
+		}
+	}
+	return jinja.NewList(pairs)
+}
+
+// takeList returns d without the list at a path, and that list.
+func takeList(d *value.Dict, path []string, skipMissing bool) (*value.Dict, []any) {
+	rest := d.Clone()
+	v, found := d.Get(path[0])
+	switch inner, isDict := v.(*value.Dict); {
+	case skipMissing && (!found || len(path) > 1 && !isDict):
+		return nil, nil
+	case !found:
+		jinja.Failf("could not find '%s' key in iterated item '%s'", path[0], value.Str(d))
+	case len(path) > 1 && !isDict:
+		jinja.Failf("the key %s should point to a dictionary, got '%s'", path[0], value.Str(v))
+	case len(path) > 1:
+		inner, items := takeList(inner, path[1:], skipMissing)
+		rest.Set(path[0], inner)
+		return rest, items
+	case !plugin.IsList(v):
+		jinja.Failf("the key %s should point to a list, got '%s'", path[0], value.Str(v))
+	}
+	rest.Delete(path[0])
+	return rest, value.Items(v)
+}
+
+func addVariables(l jinja.Library) {
+	l.Add("vars(*terms, default=None, **ignored)", jinja.Lazy, func(c jinja.Call) any {
+		return jinja.NewList(jinja.Map(c.Rest, func(term any) any {
+			name, ok := term.(string)
+			if !ok {
+				jinja.Failf("Variable name must be 'str' not '%s'.", jinja.TypeName(term))
+			}
+			v, found := c.Vars().Get(name)
+			if !found {
+				v = &jinja.Undefined{Name: name, Hint: "No variable named " + value.Repr(name) + " was found."}
+			}
+			if v = c.Force(v); c.Args[0] != nil && jinja.IsUndefined(v) {
+				return c.Args[0]
+			}
+			return v
+		}))
+	})
+	l.Add("varnames(*terms, **ignored)", 0, func(c jinja.Call) any {
+		var found []any
+		names := c.Vars().Names()
+		for _, term := range c.Rest {
+			if jinja.TypeName(term) != "str" {
+				jinja.Failf(`Invalid setting identifier, "%s" is not a string, it is a <class '%s'>`, c.Str(term), jinja.TypeName(term))
+			}
+			err := jinja.Try(func() {
+				re := plugin.Regexp(c.Str(term), false, false)
+				found = append(found, texts(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return jinja.Must(re.Search(name)) == nil }))...)
+			})
+			if err != nil {
+				jinja.Failf(`Unable to use "%s" as a search parameter: %w`, c.Str(term), err)
+			}
+		}
+		return jinja.NewList(found)
+	})
+	l.Add("env(*terms, default='', **ignored)", jinja.Raw, func(c jinja.Call) any {
+		return jinja.NewList(jinja.Map(c.Rest, func(term any) any {
+			name, _, _ := strings.Cut(strings.TrimSpace(c.Str(term)), " ")
+			if text, ok := plugin.Of(c.State).Config.LookupEnv(name); ok {
+				return text
+			} else if jinja.IsUndefined(c.Args[0]) {
+				return jinja.Undefinedf("The environment variable '%s' is not set.", name)
+			}
+			return c.Args[0]
+		}))
+	})
+	l.Add("inventory_hostnames(*terms, **ignored)", 0, func(c jinja.Call) any {
+		hosts := plugin.Of(c.State).Hosts
+		if hosts == nil {
+			jinja.Failf("there is no inventory here")
+		}
+		names, _ := hosts(strings.Join(value.Strings(value.Tuple(opened(c, c.Rest))), ",")) // a bad pattern matches nothing
+		return value.ListOf(names)
+	})
+}
+
+func addGeneral(l jinja.Library) {
+	l.Add("flattened(*terms, **ignored)", jinja.Lazy, func(c jinja.Call) any {
+		return jinja.NewList(plugin.Flatten(c.State, value.Tuple(c.Rest), -1, true))
+	})
+	l.Add("cartesian(*terms, **ignored)", jinja.Lazy, func(c jinja.Call) any { return rows(c, plugin.Product(columns(c, "cartesian"))) })
+}
+
+// withOptions reads the key=value words of a term over the options of the call, and returns the other words. A key
+// that is not among the defaults is refused.
+func withOptions(c jinja.Call, words []string, defaults map[string]any, refusal string) (*value.Dict, []string) {
+	options := value.Of(defaults).(*value.Dict)
+	options.Update(c.More)
+	var others []string
+	for _, word := range words {
+		key, text, found := strings.Cut(word, "=")
+		if _, known := defaults[key]; found && !known {
+			jinja.Failf(refusal+" The options are %s.", key, strings.Join(slices.Sorted(maps.Keys(defaults)), ", "))
+		} else if found {
+			options.Set(key, text)
+		} else {
+			others = append(others, word)
+		}
+	}
+	return options, others
+}

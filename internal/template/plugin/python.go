@@ -1,0 +1,133 @@
+package plugin
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/muster/muster/internal/jinja"
+	"github.com/muster/muster/internal/pyre"
+	"github.com/muster/muster/internal/value"
+)
+
+// Regexp compiles a pattern with the two flags that filters and tests offer.
+func Regexp(pattern string, ignoreCase, multiline bool) *pyre.Regexp {
+	var flags pyre.Flags
+	if ignoreCase {
+		flags |= pyre.IgnoreCase
+	}
+	if multiline {
+		flags |= pyre.Multiline
+	}
+	return jinja.Must(pyre.Compile(pattern, flags))
+}
+
+// Groups matches the whole of text against a fixed pattern and returns the groups, or nil if it does not match.
+func Groups(pattern, text string) []string {
+	re := Regexp(pattern, false, false)
+	m := jinja.Must(re.FullMatch(text))
+	if m == nil {
+		return nil
+	}
+	groups := make([]string, re.Groups())
+	for i := range groups {
+		groups[i] = m.Group(i + 1)
+	}
+	return groups
+}
+
+// SplitURL is Python's urlsplit, which unlike net/url takes any text and decodes nothing.
+func SplitURL(url string) *value.Dict {
+	g := Groups(`(?s)(?:([A-Za-z][A-Za-z0-9+.-]*):)?(?://([^/?#]*))?([^?#]*)(?:\?([^#]*))?(?:#(.*))?`, url)
+	parts := value.DictOf("fragment", g[4], "hostname", nil, "netloc", g[1], "password", nil, "path", g[2], "port", nil,
+		"query", g[3], "scheme", strings.ToLower(g[0]), "username", nil)
+	login := Groups(`(?s)(?:([^:]*)(:.*)?(@))?(?:\[(.*)\]|([^:]*))(?::(.*))?`, g[1])
+	if login[2] != "" {
+		parts.Set("username", login[0])
+	}
+	if login[1] != "" {
+		parts.Set("password", login[1][1:])
+	}
+	if host := login[3] + login[4]; host != "" {
+		parts.Set("hostname", strings.ToLower(host))
+	}
+	if login[5] != "" {
+		port, err := strconv.ParseUint(login[5], 10, 16)
+		if err != nil {
+			jinja.Failf("Port could not be cast to integer value as '%s'", login[5])
+		}
+		parts.Set("port", port)
+	}
+	return parts
+}
+
+// IsList reports whether v is a list or a tuple.
+func IsList(v any) bool { return jinja.TypeName(v) == "list" || jinja.TypeName(v) == "tuple" }
+
+// IsDict reports whether v is a mapping.
+func IsDict(v any) bool {
+	_, ok := v.(value.View)
+	return ok
+}
+
+// Product returns every way to take one item from each list.
+func Product(lists [][]any) [][]any {
+	rows := [][]any{nil}
+	for _, list := range lists {
+		jinja.CheckItems(len(rows) * len(list) * len(lists))
+		longer := make([][]any, 0, len(rows)*len(list))
+		for _, row := range rows {
+			for _, item := range list {
+				longer = append(longer, append(row[:len(row):len(row)], item))
+			}
+		}
+		rows = longer
+	}
+	return rows
+}
+
+// Zip returns n rows, each with the next item of every list, or fill once that has run out.
+func Zip(lists [][]any, n int, fill any) [][]any {
+	rows := make([][]any, n)
+	for i := range rows {
+		rows[i] = jinja.Map(lists, func(list []any) any {
+			if i < len(list) {
+				return list[i]
+			}
+			return fill
+		})
+	}
+	return rows
+}
+
+// Tuples returns a list with a tuple for each row.
+func Tuples(rows [][]any) *value.List {
+	return jinja.NewList(jinja.Map(rows, func(row []any) any { return value.Tuple(row) }))
+}
+
+// Flatten opens the lists among some items, down to a number of levels, or all of them if that is negative.
+func Flatten(s *jinja.State, items any, levels int, skipNulls bool) (flat []any) {
+	if levels < -1000 {
+		jinja.Failf("the list contains itself")
+	}
+	for _, item := range s.Items(items) {
+		switch item = jinja.Need(item); {
+		case skipNulls && (item == nil || item == "None" || item == "null"):
+		case levels != 0 && (IsList(item) || jinja.TypeName(item) == "range"):
+			flat = append(flat, Flatten(s, item, levels-1, skipNulls)...)
+			jinja.CheckItems(len(flat))
+		default:
+			flat = append(flat, item)
+		}
+	}
+	return flat
+}
+
+// Entries returns a small dict for each entry of a mapping, with its key and its value under two names.
+func Entries(s *jinja.State, mapping, keyName, valueName any) []any {
+	keyName, valueName = s.Key(keyName), s.Key(valueName)
+	return jinja.Map(s.Dict(mapping).Entries(), func(e value.Entry) any {
+		d := value.DictOf(keyName, e.Key, valueName, nil)
+		d.Put(value.Entry{Key: valueName, Value: e.Value})
+		return d
+	})
+}

@@ -1,0 +1,179 @@
+// Package template evaluates templates as Ansible does: lazy variables, native values, its rules for conditionals,
+// template files, and its filters, tests and lookups, which live in the packages below this one.
+//
+// Only a *[value.Template] is ever evaluated. A plain string is data, whatever it holds.
+package template
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/muster/muster/internal/config"
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/jinja"
+	"github.com/muster/muster/internal/project"
+	"github.com/muster/muster/internal/value"
+)
+
+// Plugins supplies the filters, tests and lookups that are not native.
+type Plugins interface {
+	// Has reports whether there is such a plugin.
+	Has(kind Kind, name string) bool
+	// Call runs it on plain data. The args of a lookup are its terms; those of a filter or test start with its input.
+	Call(t *Templar, kind Kind, name string, args []any, kwargs *value.Dict) (any, error)
+}
+
+// Options are what an [Engine] needs from the rest of the run. Each may be left out.
+type Options struct {
+	// Context ends the commands and requests of lookups.
+	Context context.Context
+	Project *project.Loader
+	Config  *config.Config
+	Warn    diag.Warner
+	// Hosts returns the names of the inventory's hosts that match a pattern.
+	Hosts   func(pattern string) ([]string, error)
+	Plugins Plugins
+}
+
+// Engine holds what one run's evaluations share. It is safe for concurrent use.
+type Engine struct {
+	opts                       Options
+	parsed                     *parser
+	allowBroken, allowEmbedded bool
+}
+
+// New makes the engine of a run.
+func New(opts Options) *Engine {
+	opts.Context, opts.Project = cmp.Or(opts.Context, context.Background()), cmp.Or(opts.Project, &project.Loader{})
+	return &Engine{
+		opts:          opts,
+		parsed:        newParser(config.Jinja2Extensions.In(opts.Config), opts.Warn),
+		allowBroken:   config.AllowBrokenConditionals.In(opts.Config),
+		allowEmbedded: config.AllowEmbeddedTemplates.In(opts.Config),
+	}
+}
+
+// Templar evaluates against one set of variables. It is cheap to make, and belongs to one goroutine.
+type Templar struct {
+	engine *Engine
+	vars   value.View
+	warn   diag.Warner
+	action string
+}
+
+// With returns a templar for some variables.
+func (e *Engine) With(vars value.View) *Templar {
+	return (&Templar{engine: e, warn: e.opts.Warn}).With(vars)
+}
+
+// With returns a templar like t for other variables.
+func (t *Templar) With(vars value.View) *Templar {
+	other := *t
+	if other.vars = vars; vars == nil {
+		other.vars = (*value.Dict)(nil)
+	}
+	return &other
+}
+
+// WarnTo sends the warnings of evaluations to w. It returns t.
+func (t *Templar) WarnTo(w diag.Warner) *Templar {
+	t.warn = w
+	return t
+}
+
+// ForAction tells first_found the task's action, by which it picks files/, templates/ or vars/. It returns t.
+func (t *Templar) ForAction(action string) *Templar {
+	t.action = action
+	return t
+}
+
+// Vars returns the variables, unevaluated.
+func (t *Templar) Vars() value.View { return t.vars }
+
+// run evaluates to plain data. An error that has no place of its own gets pos.
+func (t *Templar) run(pos diag.Pos, f func(*jinja.State) any) (any, error) {
+	v, err := jinja.Run(env{t}, t.vars, func(s *jinja.State) any { return s.Final(f(s)) })
+	if err != nil {
+		return nil, diag.Locate(err, diag.Template, pos)
+	}
+	return v, nil
+}
+
+// Value evaluates v throughout. [value.Omit] leaves the list or dict that holds it, but may be the result itself.
+func (t *Templar) Value(v any) (any, error) {
+	if jinja.IsPlain(v) {
+		return v, nil
+	}
+	return t.run(posOf(v), func(*jinja.State) any { return v })
+}
+
+func posOf(v any) diag.Pos {
+	switch v := v.(type) {
+	case *value.Template:
+		return v.Pos
+	case *value.Vaulted:
+		return v.Pos
+	}
+	return diag.Pos{}
+}
+
+// Var evaluates a variable. False means that there is none of that name.
+func (t *Templar) Var(name string) (any, bool, error) {
+	v, ok := t.vars.Get(name)
+	v, err := t.Value(v)
+	return v, ok, err
+}
+
+// Expr evaluates an expression that the user wrote.
+func (t *Templar) Expr(text string, pos diag.Pos) (any, error) {
+	return t.run(pos, func(s *jinja.State) any { return t.expr(s, text, pos, false) })
+}
+
+func (t *Templar) expr(s *jinja.State, text string, pos diag.Pos, embed bool) any {
+	return s.Eval(jinja.Source{Template: jinja.Must(t.engine.parsed.expr(text, pos, embed)), Pos: pos})
+}
+
+// Lenient is [Templar.Value] with a numbered mark in place of each failure. It returns the failures too.
+func (t *Templar) Lenient(v any) (any, []error) {
+	if jinja.IsPlain(v) {
+		return v, nil
+	}
+	return t.lenient(posOf(v), func(*jinja.State) any { return v })
+}
+
+// LenientExpr is [Templar.Lenient] for an expression.
+func (t *Templar) LenientExpr(text string, pos diag.Pos) (any, []error) {
+	return t.lenient(pos, func(s *jinja.State) any { return t.expr(s, text, pos, false) })
+}
+
+func (t *Templar) lenient(pos diag.Pos, f func(*jinja.State) any) (any, []error) {
+	var errs []error
+	mark := func(err error) string {
+		errs = append(errs, diag.Locate(err, diag.Template, pos))
+		return fmt.Sprintf("<< error %d - %v >>", len(errs), err)
+	}
+	v, err := t.run(pos, func(s *jinja.State) any {
+		s.Replace = mark
+		return f(s)
+	})
+	if err != nil {
+		v = mark(err)
+	}
+	return v, errs
+}
+
+// IsUndefined reports whether err comes from reading something undefined.
+func IsUndefined(err error) bool {
+	_, ok := errors.AsType[*jinja.Undefined](err)
+	return ok
+}
+
+// UndefinedName returns the variable or attribute whose absence caused err, or "".
+func UndefinedName(err error) string {
+	if u, ok := errors.AsType[*jinja.Undefined](err); ok {
+		return u.Name
+	}
+	return ""
+}
