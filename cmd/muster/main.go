@@ -11,7 +11,7 @@ import (
 
 func main() {
 	if helper.Wanted() {
-		os.Exit(helper.Main(full.Modules()))
+		os.Exit(helper.Main(full.Catalog()))
 	}
 	os.Exit(cli.Main(os.Args))
 }

@@ -33,7 +33,7 @@ type Action struct {
 	Unevaluated []string
 	// Local is true of an action that never contacts the host.
 	Local bool
-	// Once is true of an action that runs for one host and counts for all.
+	// Once is true of an action that runs only for the first of the hosts.
 	Once bool
 	// OneCall is true where Run calls at most one module and changes nothing on the controller, so that the calls of a
 	// loop's items can travel together.

@@ -93,7 +93,7 @@ func (a *app) consoleOptions(run *engine.Options) (report.Options, error) {
 	width, _ := strconv.Atoi(config.CallbackResultYAMLLineWidth.In(cfg))
 	switch config.CallbackResultYAMLLineWidth.In(cfg) {
 	case "no-break":
-		width = 1 << 30
+		width = -1
 	case "terminal":
 		width = max(a.display.Columns, 79)
 	}

@@ -25,6 +25,10 @@ func commands(a *app) []*cobra.Command {
 		playbookCommand(a),
 		adhocCommand(a),
 		checkCommand(a),
+		inventoryCommand(a),
+		vaultCommand(a),
+		configCommand(a),
+		linkCommand(a),
 	}
 }
 

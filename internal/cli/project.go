@@ -102,7 +102,7 @@ func extraVars(files *project.Loader, given []string, merge bool) (*value.Dict, 
 		if !isDict {
 			return nil, optionsErrorf("Invalid extra vars data supplied: a %s cannot be made into a dictionary.", value.TypeName(data))
 		}
-		vars.Combine(extra, d, merge)
+		extra.Combine(d, merge)
 	}
 	return extra, nil
 }
@@ -126,11 +126,7 @@ func (a *app) runOptions(ctx context.Context, f *runFlags, playbooks []string, c
 	if f.forks < 1 {
 		return nil, codedError{optionsErrorf("The number of processes (--forks) must be >= 1"), exitUsage}
 	}
-	if a.cfg.File != "" {
-		a.display.Verbose(1, "Using "+a.cfg.File+" as config file")
-	} else {
-		a.display.Verbose(1, "No config file found; using defaults")
-	}
+	a.nameConfigFile()
 	if connecting {
 		if err := a.connectionPasswords(ctx, f); err != nil {
 			return nil, err
@@ -146,7 +142,7 @@ func (a *app) runOptions(ctx context.Context, f *runFlags, playbooks []string, c
 	m.Files.AddSecret(f.connection.Password)
 	m.Files.AddSecret(f.connection.BecomePassword)
 	options := &engine.Options{
-		Config: cfg, Files: m.Files, Vars: m, Actions: action.NewCatalog(full.Modules()), Collections: a.collections(playbooks),
+		Config: cfg, Files: m.Files, Vars: m, Actions: action.NewCatalog(full.Catalog()), Collections: a.collections(playbooks),
 		Check: f.check, Diff: f.diff || config.DiffAlways.In(cfg), ForceHandlers: config.ForceHandlers.In(cfg), Forks: f.forks,
 		Verbosity: a.verbosity, TaskTimeout: config.TaskTimeout.In(cfg), Connection: f.connection,
 		Ask: a.ask, Interactive: a.interactive(),
@@ -194,4 +190,13 @@ func (a *app) collections(playbooks []string) collection.Path {
 		}
 	}
 	return append(path, config.CollectionsPaths.In(a.cfg)...)
+}
+
+// nameConfigFile says, under -v, which file is in force.
+func (a *app) nameConfigFile() {
+	if a.cfg.File != "" {
+		a.display.Verbose(1, "Using "+a.cfg.File+" as config file")
+	} else {
+		a.display.Verbose(1, "No config file found; using defaults")
+	}
 }

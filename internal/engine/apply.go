@@ -23,7 +23,7 @@ func (r *round) apply(h *host, j *job) {
 	e := res.event(r.start, h.name)
 	e.Duration = j.took
 	sharers := []*host{h}
-	if r.once {
+	if r.shared {
 		sharers = filter(r.hosts, func(h *host) bool { return !r.unreachable[h.name] })
 	}
 	r.count(h, res, e)

@@ -3,6 +3,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,6 +61,8 @@ type Foreign interface {
 	Action(t *playbook.Task, name string, native *action.Action) (*action.Action, error)
 	// InGroup reports whether an action, by its qualified name, is in a group of module_defaults.
 	InGroup(t *playbook.Task, group, action string) bool
+	// AddDir adds the plugins in the folder of a playbook or a role.
+	AddDir(dir string)
 }
 
 // settings are those that the engine reads often.
@@ -117,6 +120,9 @@ func New(options Options) *Engine {
 	e.loader = &playbook.Loader{
 		Files: e.Files, RolesPath: config.RolesPath.In(cfg), Collections: e.Collections,
 		PrivateRoleVars: config.PrivateRoleVars.In(cfg), Evaluate: e.evaluateStatic, Warn: e.warn,
+	}
+	if e.Foreign != nil {
+		e.loader.Entered = e.Foreign.AddDir
 	}
 	return e
 }
@@ -180,6 +186,10 @@ func (e *Engine) Run(ctx context.Context, playbooks ...*playbook.Playbook) (Summ
 }
 
 func (e *Engine) playbook(ctx context.Context, pb *playbook.Playbook) error {
+	e.trace("", diag.Config, "the settings come from %s", cmp.Or(e.Config.File, "the environment and the defaults"))
+	e.trace("", diag.Inventory, "%d hosts come from %s", len(e.vars.Inventory.Hosts()), value.Repr(value.Of(e.vars.Inventory.Sources())))
+	e.trace("", diag.Variables, "%d extra variables stand over all others", e.vars.Extra.Len())
+	e.trace("", diag.Playbook, "%s has been read, with its roles and imports", pb.Path)
 	e.emit(&event.PlaybookStart{Path: pb.Path, Plays: len(pb.Plays)})
 	for _, play := range pb.Plays {
 		goOn, err := e.play(ctx, play)

@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -30,8 +29,10 @@ type round struct {
 	name string
 	// action is nil where the task's name routes to none, or is a template.
 	action *action.Action
-	// once is true where one host runs the task for all, and fatal where one host's failure is everyone's.
-	once, fatal bool
+	// once is true where only one host runs the task, and shared where its result then counts for all.
+	once, shared bool
+	// fatal is true where one host's failure is everyone's.
+	fatal bool
 	throttle    chan struct{}
 }
 
@@ -88,7 +89,7 @@ func (r *round) prepare(templar *template.Templar) error {
 	}
 	switch {
 	case r.plan.strategy == linear:
-		r.once = runOnce || bypass
+		r.once, r.shared = runOnce || bypass, runOnce
 		r.fatal = r.fatal || r.once
 	case bypass:
 		return diag.Errorf(diag.Evaluation, t.Pos, "The '%s' module bypasses the host loop, which is currently not supported in the "+
@@ -207,9 +208,6 @@ func (r *round) weighFailures(hosts []*host, results []*result) {
 			if !h.gone && !h.failing {
 				r.fail(h, r.at)
 			}
-		}
-		if !slices.ContainsFunc(r.hosts, func(h *host) bool { return !h.gone && !h.lost() }) {
-			r.emit(&event.NoHostsLeft{})
 		}
 	}
 	if lost := len(filter(r.hosts, (*host).lost)); float64(lost)/float64(len(r.hosts)) > r.plan.maxFailed {

@@ -20,7 +20,15 @@ type Loader struct {
 	PrivateRoleVars bool
 	// Evaluate works out a value with the variables that are known without a host.
 	Evaluate func(c *Context, v any) (any, error)
+	// Entered, if set, is told of the folder of each playbook and role that is read, since it may hold plugins.
+	Entered func(dir string)
 	Warn     diag.Warner
+}
+
+func (l *Loader) entered(dir string) {
+	if l.Entered != nil {
+		l.Entered(dir)
+	}
 }
 
 // Load reads a playbook, given by its path or by its name in a collection.
@@ -56,6 +64,7 @@ func (l *Loader) plays(path string, imported Context) ([]*Play, error) {
 	if err != nil {
 		return nil, err
 	}
+	l.entered(filepath.Dir(path))
 	imported.files = pushed(imported.files, path)
 	list, ok := data.(*value.List)
 	switch start := (diag.Pos{File: path, Line: 1}); {

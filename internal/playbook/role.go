@@ -131,6 +131,7 @@ func (r *reader) role(use roleUse, outer Context) (*Block, error) {
 	if err := r.locate(use, &outer); err != nil {
 		return nil, err
 	}
+	r.entered(use.Path)
 	meta, err := r.roleMeta(use)
 	if err != nil {
 		return nil, err

@@ -1,8 +1,11 @@
 package report
 
 import (
+	"fmt"
 	"io"
+	"strings"
 
+	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/event"
 	"github.com/muster/muster/internal/outcome"
 	"github.com/muster/muster/internal/value"
@@ -16,6 +19,9 @@ func (c *Console) result(r *event.Result) {
 		c.skipped(r)
 	case outcome.Failed, outcome.Unreachable:
 		c.failed(r)
+	}
+	if max(c.Verbosity, c.LogVerbosity) >= 3 && !r.Looped {
+		c.aside(&event.Trace{Host: r.Host, Stage: diag.Evaluation, Msg: account(r)})
 	}
 }
 
@@ -38,7 +44,6 @@ func (c *Console) succeeded(r *event.Result) {
 		line += " => " + itemLabel(r)
 	}
 	c.Print(color, line+c.details(r))
-	c.explainChanges(r)
 }
 
 func (c *Console) skipped(r *event.Result) {
@@ -84,16 +89,19 @@ func (d *Display) failure(stream io.Writer, r *event.Result) {
 	}
 }
 
-// explainChanges adds to the trace why a task changed and what its result proves.
-func (c *Console) explainChanges(r *event.Result) {
-	if max(c.Verbosity, c.LogVerbosity) < 3 {
-		return
+// account says why a task was skipped, where it failed, or what it proves and why it changed.
+func account(r *event.Result) string {
+	switch f := r.Failure; {
+	case r.State == outcome.Skipped && r.Skip != "":
+		return strings.TrimSuffix("skipped by "+string(r.Skip)+": "+r.Condition, ": ")
+	case f != nil:
+		return fmt.Sprintf("failed at the stage %s, on the %s, at %s", f.Stage, f.Stage.Machine(), f.Pos)
 	}
-	line := "<" + r.Host + "> [evaluation, on the controller] evidence: " + r.Evidence.String()
+	text := "evidence: " + r.Evidence.String()
 	for _, change := range r.Changes {
-		line += "; " + change.String()
+		text += "; " + change.String()
 	}
-	c.Verbose(3, line)
+	return text
 }
 
 // details returns the values of a result that did not fail, where they are asked for.

@@ -65,7 +65,10 @@ func (f Format) dumpYAML(values *value.Dict, expand bool) string {
 			}
 		}
 	}
-	text := dumpYAML(values, f, pretty)
+	text, err := yaml.Dump(values, yaml.Style{Indent: f.Indent, Width: f.Width, LiteralLines: pretty})
+	if err != nil {
+		return Format{Indent: f.Indent}.dump(values, expand)
+	}
 	margin := "\n" + strings.Repeat(" ", f.Indent)
 	return margin + strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", margin)
 }

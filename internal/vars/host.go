@@ -71,7 +71,7 @@ func (h *Host) Observed(name string) bool {
 
 // Include stores variables from include_vars.
 func (h *Host) Include(vars *value.Dict) {
-	h.included.change(func(d *value.Dict) { Combine(d, vars, h.merge) })
+	h.included.change(func(d *value.Dict) { d.Combine(vars, h.merge) })
 }
 
 // Facts returns the facts under the names with which they were returned.

@@ -56,7 +56,7 @@ func (m *Manager) flatten(dicts []*value.Dict) *value.Dict {
 	}
 	flat := &value.Dict{}
 	for _, d := range dicts {
-		Combine(flat, d, m.Merge)
+		flat.Combine(d, m.Merge)
 	}
 	return flat
 }

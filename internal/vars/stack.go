@@ -71,19 +71,8 @@ func Merged(base, over any) any {
 		return over
 	}
 	merged := lower.Clone()
-	Combine(merged, upper, true)
+	merged.Combine(upper, true)
 	return merged
-}
-
-// Combine stores the variables of over in d, merging dicts or replacing them.
-func Combine(d, over *value.Dict, merge bool) {
-	for _, e := range over.Entries() {
-		if merge {
-			below, _ := d.Lookup(e.Key)
-			e.Value = Merged(below, e.Value)
-		}
-		d.Put(e)
-	}
 }
 
 // computed is a layer whose values are worked out when they are read.

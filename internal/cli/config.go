@@ -1,0 +1,276 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/internal/collection"
+	"github.com/muster/muster/internal/config"
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/shell"
+	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/yaml"
+)
+
+// configTool is one run of an action of the config command.
+type configTool struct {
+	*app
+	file, kind, format    string
+	onlyChanged, disabled bool
+	plugins               []string
+}
+
+func configCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{Use: "config", Short: "Show the settings and where they come from", Annotations: asAnsible("ansible-config")}
+	t := &configTool{app: a}
+	cmd.PersistentFlags().StringVarP(&t.file, "config", "c", "", "read this `file`, not the first that is found")
+	cmd.PersistentFlags().StringVarP(&t.kind, "type", "t", "base", "the settings of a `kind` of plugin, or base, or all")
+	action := func(name, short string, run func() (string, error), formats ...string) *cobra.Command {
+		sub := &cobra.Command{Use: name + " [PLUGIN...]", Short: short, RunE: func(cmd *cobra.Command, plugins []string) error {
+			t.plugins = plugins
+			return t.run(cmd.Context(), run, formats)
+		}}
+		if formats != nil {
+			sub.Flags().StringVarP(&t.format, "format", "f", "", "the `format`: "+strings.Join(formats, ", "))
+		}
+		cmd.AddCommand(sub)
+		return sub
+	}
+	action("list", "List the settings, with their names and defaults", t.list, "yaml", "json")
+	action("view", "Show the configuration file in force", t.view)
+	action("validate", "Report the keys that no setting reads", t.validate, "ini", "env")
+	dump := action("dump", "Show each setting's value and origin", t.dump, "display", "json", "yaml")
+	dump.Flags().BoolVar(&t.onlyChanged, "only-changed", false, "leave out the settings that have their defaults")
+	alias(dump.Flags(), "only-changed", "changed-only")
+	action("init", "Write a configuration with every default", t.sample, "ini", "env", "vars").
+		Flags().BoolVar(&t.disabled, "disabled", false, "comment every setting out")
+	return cmd
+}
+
+func (t *configTool) run(ctx context.Context, action func() (string, error), formats []string) error {
+	kinds := strings.Fields("all base become cache callback cliconf connection httpapi inventory lookup netconf shell vars muster")
+	if err := cmp.Or(checkChoice("--type", t.kind, kinds), checkChoice("--format", t.format, formats)); err != nil {
+		return err
+	}
+	if t.file != "" {
+		dir, err := os.Getwd()
+		if err == nil {
+			t.cfg, err = config.LoadFile(os.Environ(), dir, t.file)
+		}
+		if err != nil {
+			return codedError{err, exitOptions}
+		}
+	}
+	t.nameConfigFile()
+	for _, lost := range t.cfg.Lost {
+		t.warn(diag.Warning{Msg: lost + " is not read: " + t.cfg.File + " was found first, and files are never merged."})
+	}
+	text, err := action()
+	if err != nil {
+		return err
+	}
+	return t.page(ctx, text)
+}
+
+// checkChoice refuses a flag's value that is not among the choices. The empty value stands for the default.
+func checkChoice(flag, given string, choices []string) error {
+	if given == "" || slices.Contains(choices, given) {
+		return nil
+	}
+	return codedError{fmt.Errorf("argument %s: invalid choice: '%s' (choose from %s)", flag, given, strings.Join(choices, ", ")), exitUsage}
+}
+
+// selected returns the settings that --type and the operands ask for.
+func (t *configTool) selected() (values []*config.Value) {
+	for v := range t.cfg.All() {
+		kind, plugin, _ := strings.Cut(v.Plugin, "/")
+		if kind == "" || strings.HasPrefix(v.Plugin, config.GalaxyServerPlugin) {
+			kind = "base"
+		}
+		named := len(t.plugins) == 0 || kind == "base" || slices.ContainsFunc(t.plugins, func(name string) bool {
+			_, short, _ := collection.Split(name)
+			return short == plugin
+		})
+		if (t.kind == "all" || t.kind == kind) && named && (!t.onlyChanged || v.Origin != config.FromDefault) {
+			values = append(values, v)
+		}
+	}
+	return values
+}
+
+// encode writes data as indented JSON, or else as YAML.
+func encode(data any, asJSON bool) (string, error) {
+	if asJSON {
+		return value.JSON(data, value.JSONStyle{Multiline: true, Indent: "    ", SortKeys: true}), nil
+	}
+	return yaml.Dump(data, yaml.Style{})
+}
+
+// under returns the dict under a key, adding it if need be.
+func under(d *value.Dict, name string) *value.Dict {
+	if !d.Has(name) {
+		d.Set(name, &value.Dict{})
+	}
+	return d.Dict(name)
+}
+
+func (t *configTool) list() (string, error) {
+	top := &value.Dict{}
+	for _, v := range t.selected() {
+		parent := top
+		switch kind, plugin, _ := strings.Cut(v.Plugin, "/"); {
+		case strings.HasPrefix(v.Plugin, config.GalaxyServerPlugin):
+			parent = under(under(top, "GALAXY_SERVERS"), plugin)
+		case plugin != "" && t.kind != "all":
+			parent = under(top, plugin)
+		case kind != "":
+			parent = under(under(under(top, "PLUGINS"), strings.ToUpper(kind)), cmp.Or(plugin, kind))
+		}
+		parent.Set(v.Name, t.describe(v.Setting))
+	}
+	return encode(top, t.format == "json")
+}
+
+func (t *configTool) describe(s *config.Setting) *value.Dict {
+	d := value.DictOf("type", s.Type.String(), "default", t.cfg.Default(s), "in_muster", s.Use.String())
+	each := func(name, words string, item func(string) any) {
+		var items []any
+		for word := range strings.FieldsSeq(words) {
+			items = append(items, item(word))
+		}
+		if items != nil {
+			d.Set(name, items)
+		}
+	}
+	named := func(name string) any { return value.DictOf("name", name) }
+	each("env", s.Env, named)
+	each("vars", s.Vars, named)
+	each("choices", s.Choices, func(choice string) any { return choice })
+	each("ini", s.INI, func(place string) any {
+		section, key := config.SplitPlace(place)
+		return value.DictOf("section", section, "key", key)
+	})
+	return d
+}
+
+func (t *configTool) view() (string, error) {
+	if t.cfg.File == "" {
+		return "", errors.New("Invalid or no config file was supplied")
+	}
+	text, err := os.ReadFile(t.cfg.File)
+	return string(text), err
+}
+
+func (t *configTool) validate() (string, error) {
+	problems := t.cfg.UnknownKeys()
+	if t.format == "env" {
+		problems = t.cfg.UnknownEnv()
+	}
+	return "All configurations seem valid!", errors.Join(problems...)
+}
+
+func (t *configTool) dump() (string, error) {
+	if t.format == "json" || t.format == "yaml" {
+		return encode(t.dumpData(), t.format == "json")
+	}
+	var lines []string
+	heading := func(text, rule string) { lines = append(lines, "", text, strings.Repeat(rule, len(text)-1)) }
+	lastKind, lastPlugin := "", ""
+	for _, v := range t.selected() {
+		kind, plugin, _ := strings.Cut(v.Plugin, "/")
+		if kind != lastKind && kind != t.kind {
+			heading(strings.Replace(strings.ToUpper(kind), "SERVER", "SERVERS", 1)+":", "=")
+		}
+		if v.Plugin != lastPlugin && plugin != "" {
+			heading(plugin+":", "_")
+		}
+		lastKind, lastPlugin = kind, v.Plugin
+		lines = append(lines, fmt.Sprintf("%s(%s) = %s", v.Name, v.Origin, value.Str(v.Data())))
+	}
+	return strings.Join(lines, "\n"), nil
+}
+
+// dumpData has the shape of Ansible's: one list of the base settings, the servers, and each kind's list of plugins.
+func (t *configTool) dumpData() *value.List {
+	top, servers := &value.List{}, &value.Dict{}
+	lists := map[string]*value.List{"": top}
+	listIn := func(parent *value.List, id, title string) *value.List {
+		if lists[id] == nil {
+			lists[id] = &value.List{}
+			parent.Items = append(parent.Items, value.DictOf(title, lists[id]))
+		}
+		return lists[id]
+	}
+	for _, v := range t.selected() {
+		list := top
+		switch kind, plugin, _ := strings.Cut(v.Plugin, "/"); {
+		case strings.HasPrefix(v.Plugin, config.GalaxyServerPlugin):
+			list = listIn(&value.List{}, v.Plugin, plugin)
+			servers.Set(plugin, list)
+		case kind == t.kind:
+			list = listIn(top, v.Plugin, cmp.Or(plugin, kind))
+		case kind != "":
+			list = listIn(listIn(top, kind+"/", strings.ToUpper(kind)+"_PLUGINS"), v.Plugin, cmp.Or(plugin, kind))
+		}
+		list.Items = append(list.Items, value.DictOf("name", v.Name, "origin", v.Origin, "value", v.Data()))
+	}
+	if t.kind == "base" || t.kind == "all" {
+		top.Items = append(top.Items, value.DictOf("GALAXY_SERVERS", servers))
+	}
+	return top
+}
+
+// sample writes each setting with its default, once for each name under which it can be set.
+func (t *configTool) sample() (string, error) {
+	sections, seen := &value.Dict{}, map[string]bool{}
+	for _, v := range t.selected() {
+		names := strings.Fields(map[string]string{"": v.INI, "ini": v.INI, "env": v.Env, "vars": v.Vars}[t.format])
+		if len(names) == 0 || seen[names[len(names)-1]] {
+			continue
+		}
+		name := names[len(names)-1]
+		seen[name] = true
+		section, line := t.sampleLine(name, v.Setting)
+		note := "# " + v.ID() + " (" + v.Type.String() + "), " + v.Use.String() + " in muster"
+		if v.Choices != "" {
+			note += ". One of: " + v.Choices
+		}
+		sections.Set(section, append(value.Strings(sections.At(section)), note, line, ""))
+	}
+	var lines []string
+	for section, entries := range sections.All() {
+		if section != "" {
+			lines = append(lines, "["+section+"]")
+		}
+		lines = append(lines, value.Strings(entries)...)
+	}
+	return strings.Join(lines, "\n"), nil
+}
+
+func (t *configTool) sampleLine(name string, s *config.Setting) (section, line string) {
+	usual, separator, comment := t.cfg.Default(s), ",", "#"
+	if s.Type == config.PathSpec {
+		separator = ":"
+	}
+	text := strings.Join(value.Strings(usual), separator)
+	switch t.format {
+	case "env":
+		line = name + "=" + shell.Quote(text)
+	case "vars":
+		line = name + ": " + value.JSON(usual, value.JSONStyle{})
+	default:
+		section, name = config.SplitPlace(name)
+		line, comment = name+"="+text, ";"
+	}
+	if t.disabled || usual == nil { // no text stands for unset
+		line = comment + line
+	}
+	return section, line
+}

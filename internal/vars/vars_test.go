@@ -1,0 +1,63 @@
+package vars
+
+import (
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/muster/muster/internal/value"
+)
+
+func TestFactsCannotSteerAConnection(t *testing.T) {
+	for name, injected := range map[string]bool{
+		"ansible_host": false, "ansible_connection": false, "ansible_ssh_common_args": false, "ansible_ssh_executable": false,
+		"ansible_ssh_host_key_checking": false, "ansible_become_exe": false, "ansible_sudo_flags": false,
+		"ansible_python_interpreter": false, "ansible_private_key_file": false, "ansible_docker_extra_args": false,
+		"ansible_hostname": true, "ansible_user_id": true, "ansible_local": true, "ansible_docker0": true,
+		"ansible_ssh_host_key_rsa_public": true, "ansible_docker_gwbridge": true, "ansible_python": true,
+	} {
+		if got := FactVars(nil, value.DictOf(name, "x"), true).Has(name); got != injected {
+			t.Errorf("the fact %s is a variable: %v, want %v", name, got, injected)
+		}
+	}
+	if got := FactVars(nil, value.DictOf("ansible_facts", value.DictOf("host", "x")), true).Dict("ansible_facts"); got.Has("host") {
+		t.Errorf("a fact replaced ansible_facts with %s", value.Repr(got))
+	}
+}
+
+// TestPiledLayersReadAsOne holds the layers of a play's roles against plain merging, with either hash_behaviour.
+func TestPiledLayersReadAsOne(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		m := &Manager{Merge: rapid.Bool().Draw(t, "merge")}
+		name := rapid.StringMatching(`[a-h]`)
+		var layers []*value.Dict
+		flat := &value.Dict{}
+		for _, vars := range rapid.SliceOf(rapid.MapOf(name, rapid.MapOf(name, rapid.Int()))).Draw(t, "roles") {
+			d := value.Of(vars).(*value.Dict)
+			layers = m.piled(layers, []*value.Dict{d})
+			flat.Combine(d, m.Merge)
+		}
+		s := &Stack{merge: m.Merge}
+		s.push(layers...)
+		for name, want := range flat.All() {
+			if got, _ := s.Get(name); !value.Equal(got, want) {
+				t.Fatalf("%s is %s, want %s", name, value.Repr(got), value.Repr(want))
+			}
+		}
+		if len(s.Names()) != flat.Len() || len(layers) > 4 {
+			t.Fatalf("%d layers give the names %v, want %v", len(layers), s.Names(), flat.Names())
+		}
+	})
+}
+
+func TestCachedFactsAreData(t *testing.T) {
+	c := &Cache{dir: t.TempDir()}
+	tagged := value.DictOf("value", "{{ 6 * 7 }}", "tags", []any{value.DictOf("__ansible_type", "TrustedAsTemplate")}, "__ansible_type", "_AnsibleTaggedStr")
+	c.store("../a/host", value.DictOf("x", []any{tagged}), nil)
+	if got := value.Items(c.load("../a/host", nil).At("x")); len(got) != 1 || got[0] != "{{ 6 * 7 }}" {
+		t.Errorf("got %#v", got)
+	}
+	if c.remove("../a/host", nil); c.load("../a/host", nil) != nil {
+		t.Error("the facts outlived their removal")
+	}
+}
