@@ -1,6 +1,14 @@
 package action
 
+import "github.com/muster/muster/internal/module/param"
+
 // withControllerHalf lists the actions that do more than send their arguments to the module of the same name.
 func withControllerHalf() []*Action {
-	return []*Action{}
+	sources := &sources{}
+	return []*Action{
+		{Name: "copy", Run: sources.copy, OneCall: true},
+		{Name: "template", Summary: "Render a Jinja template to a file on the host.", Run: renderTemplate, Schema: param.Of[templateArgs], OneCall: true},
+		{Name: "raw", Summary: "Run a command line in the login's shell, without the helper.", Run: raw, Schema: param.Of[rawArgs], FreeForm: true},
+		{Name: "script", Summary: "Run a script from the controller, without the helper.", Run: script, Schema: param.Of[scriptArgs], FreeForm: true},
+	}
 }

@@ -85,6 +85,9 @@ func (r *Reader) TextFile(path string, options FileOptions) (*File, error) {
 	return f, err
 }
 
+// Abs returns the path to hand to the operating system.
+func (f *File) Abs() string { return f.abs }
+
 // Exists reports whether there is anything at the path.
 func (f *File) Exists() bool { return f.Inode != nil }
 
@@ -104,10 +107,32 @@ func (f *File) CompareText(text string) ([]Difference, error) {
 	return f.Rewrite(TextPayload(text))
 }
 
+// CompareContent compares a file with content that may be large, and its attributes. It reads the file only if the
+// sizes are equal, and the content only if that has no checksum.
+func (r *Reader) CompareContent(f *File, content wire.Payload) ([]Difference, error) {
+	if !f.Inode.IsRegular() || f.Inode.Size != content.Size {
+		return f.Rewrite(content)
+	}
+	if content.SHA1 == "" {
+		var err error
+		if content.SHA1, err = Digest(content, sha1.New()); err != nil {
+			return nil, err
+		}
+	}
+	// A file that cannot be read may still be replaced.
+	if have, err := r.Checksum(f.Path, sha1.New()); err != nil || have != content.SHA1 {
+		return f.Rewrite(content)
+	}
+	return f.CompareAttributes()
+}
+
 // Rewrite returns the differences of a file whose content is known to differ, attributes included.
 func (f *File) Rewrite(content wire.Payload) ([]Difference, error) {
 	if f.problem != nil {
 		return nil, f.problem
+	}
+	if f.Exists() && !f.Inode.IsRegular() && !f.Inode.IsLink() {
+		return nil, Failf("%s is not a regular file, so its content cannot be replaced.", f.Path)
 	}
 	write := Func(func(host *Host) error { return f.write(host, content) })
 	differences := []Difference{{What: "created", Diff: func() *value.Dict { return f.contentDiff(content) }}}
@@ -191,6 +216,11 @@ func CopyPayload(w io.Writer, p wire.Payload) error {
 
 // Checksum returns a file's digest in hexadecimal.
 func (r *Reader) Checksum(path string, digest hash.Hash) (string, error) {
-	err := CopyPayload(digest, FilePayload(r.Abs(path), 0))
+	return Digest(FilePayload(r.Abs(path), 0), digest)
+}
+
+// Digest returns the digest of some content in hexadecimal.
+func Digest(content wire.Payload, digest hash.Hash) (string, error) {
+	err := CopyPayload(digest, content)
 	return hex.EncodeToString(digest.Sum(nil)), err
 }

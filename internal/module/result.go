@@ -1,6 +1,7 @@
 package module
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,7 +24,8 @@ func Failf(format string, args ...any) *Failure {
 	return &Failure{err: fmt.Errorf(format, args...), values: &value.Dict{}}
 }
 
-// With adds return values, as alternating keys and values, and returns f.
+// With adds return values, as alternating keys and values, and returns f. A path or dest among them is described
+// as by [Reader.ReturnFile].
 func (f *Failure) With(pairs ...any) *Failure {
 	f.values.Update(value.DictOf(pairs...))
 	return f
@@ -69,11 +71,17 @@ func (h *Host) Skip(msg string) {
 	h.evidence, h.skip = outcome.None, outcome.ByCheckMode
 }
 
+// maxChanges bounds the reasons that one result gives, since a task may change a whole tree.
+const maxChanges = 100
+
 func (h *Host) result(err error) *wire.Result {
 	result := &wire.Result{Values: h.values, Changes: h.changes, Evidence: h.evidence, Skip: h.skip}
 	if err != nil {
 		if failure, ok := errors.AsType[*Failure](err); ok {
 			h.values.Update(failure.values)
+			if path, ok := cmp.Or(failure.values.At("path"), failure.values.At("dest")).(string); ok {
+				h.ReturnFile(path)
+			}
 		}
 		located := diag.Locate(err, diag.Execution, diag.Pos{})
 		msg := err.Error()
@@ -89,6 +97,9 @@ func (h *Host) result(err error) *wire.Result {
 		h.Return("diff", h.diff[0])
 	default:
 		h.Return("diff", h.diff)
+	}
+	if more := len(h.changes) - maxChanges; more > 0 {
+		result.Changes = append(h.changes[:maxChanges], outcome.Change{What: fmt.Sprintf("and %d more", more)})
 	}
 	if len(h.warnings) > 0 {
 		h.Return("warnings", h.warnings)

@@ -28,8 +28,8 @@ func (h *Host) WriteFile(path, text string, options FileOptions) error {
 	if err != nil {
 		return err
 	}
-	if f.problem != nil {
-		return f.problem
+	if _, err := f.Rewrite(TextPayload(text)); err != nil {
+		return err
 	}
 	return f.write(h, TextPayload(text))
 }
@@ -38,9 +38,6 @@ func (h *Host) WriteFile(path, text string, options FileOptions) error {
 // the folder's group and default ACL. It is private until it is whole, and has its final owner and mode before it
 // takes the old one's name. Whatever fails, the old file stays and the new one goes.
 func (f *File) write(h *Host, content wire.Payload) error {
-	if f.Exists() && !f.Inode.IsRegular() && !f.Inode.IsLink() {
-		return Failf("%s is not a regular file, so its content cannot be replaced.", f.Path)
-	}
 	staged, err := f.stage(h)
 	if err != nil {
 		return err
@@ -187,8 +184,7 @@ func (f *File) validate(h *Host, path string) error {
 		return Failf("failed to validate: %w", err)
 	}
 	if out.Code != 0 {
-		return Failf("failed to validate: rc:%d error:%s", out.Code, out.Stderr).
-			With("exit_status", out.Code, "stdout", out.Stdout, "stderr", out.Stderr)
+		return Failf("failed to validate").With("exit_status", out.Code, "stdout", out.Stdout, "stderr", out.Stderr)
 	}
 	return nil
 }

@@ -7,9 +7,13 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/muster/muster/internal/facts"
 	"github.com/muster/muster/internal/module"
+	"github.com/muster/muster/internal/module/account"
+	"github.com/muster/muster/internal/module/apt"
 	"github.com/muster/muster/internal/module/async"
 	"github.com/muster/muster/internal/module/command"
+	"github.com/muster/muster/internal/module/files"
 	"github.com/muster/muster/internal/wire"
 )
 
@@ -17,6 +21,10 @@ var modules = sync.OnceValue(func() module.Catalog {
 	return slices.Concat(
 		async.Modules(),
 		command.Modules(),
+		files.Modules(),
+		facts.Modules(),
+		account.Modules(),
+		apt.Modules(),
 	)
 })
 

@@ -1,0 +1,272 @@
+package files
+
+import (
+	"cmp"
+	"crypto/md5"
+	"crypto/sha1"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/muster/muster/internal/module"
+	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/wire"
+)
+
+// Destination holds the parameters that copy and template share.
+type Destination struct {
+	Dest          string `arg:"dest,required,path" doc:"Where it goes. A folder, or a path with a final slash, takes the source's name; the latter is made if missing."`
+	Force         bool   `arg:"force" default:"true" doc:"Replace a file whose content differs. Without this, one that exists is left alone."`
+	Follow        bool   `arg:"follow" default:"false" doc:"Write through a link at the destination, in place of replacing it."`
+	DirectoryMode any    `arg:"directory_mode" doc:"The permissions of the folders that are made."`
+	Checksum      string `arg:"checksum" doc:"The SHA-1 that the content must have."`
+	module.Attributes
+	module.Safeguards
+}
+
+// Copy is the copy module. The controller reads the source, unless it is on the host, and offers it as payloads.
+type Copy struct {
+	Src         string `arg:"src" doc:"The file or folder to copy. With a final slash, only a folder's content is copied."`
+	Content     any    `arg:"content" type:"raw" doc:"The text to write, in place of src. A list or mapping is written as JSON."`
+	RemoteSrc   bool   `arg:"remote_src" default:"false" doc:"src is on the host."`
+	LocalFollow *bool  `arg:"local_follow" doc:"Copy what the links in a source tree lead to. The default is true, and false with remote_src."`
+	Decrypt     bool   `arg:"decrypt" default:"true" doc:"Decrypt source files that are vaults."`
+	Destination
+	// Tree lists a source folder. Without it the one payload is the file that Src names, or if none does, the content.
+	Tree []Entry `arg:"_tree"`
+}
+
+// delivery is what copy finds.
+type delivery struct {
+	differences []module.Difference
+	// file and checksum are those of a single file.
+	file     *module.File
+	checksum string
+}
+
+// Read compares the source with the destination, by checksum.
+func (c Copy) Read(host *module.Reader) (*delivery, error) {
+	switch payloads := host.Payloads(); {
+	case c.RemoteSrc:
+		return c.readRemote(host)
+	case c.Tree != nil:
+		for i := range c.Tree {
+			if c.Tree[i].Kind == "file" {
+				c.Tree[i].Content, payloads = payloads[0], payloads[1:]
+			}
+		}
+		return c.readTree(host)
+	case len(payloads) != 1:
+		return nil, module.Failf("src (or content) is required")
+	default:
+		return c.readFile(host, payloads[0])
+	}
+}
+
+func (c Copy) readRemote(host *module.Reader) (*delivery, error) {
+	c.Src = host.Expand(c.Src)
+	source, err := host.Stat(c.Src)
+	switch {
+	case err == nil && source == nil:
+		return nil, module.Failf("Source %s not found", c.Src)
+	case err != nil || unix.Access(host.Abs(c.Src), unix.R_OK) != nil:
+		return nil, module.Failf("Source %s not readable", c.Src)
+	case source.IsDir():
+		if c.Tree, err = Walk(host.Abs(c.Src), c.LocalFollow != nil && *c.LocalFollow); err != nil {
+			return nil, err
+		}
+		c.Tree = Rooted(c.Src, int64(source.Perm()), c.Tree)
+		return c.readTree(host)
+	case !source.IsRegular():
+		return nil, module.Failf("Cannot copy invalid source '%s': not a file", c.Src)
+	}
+	if c.Mode == "preserve" {
+		c.Mode = int64(source.Perm())
+	}
+	content := module.FilePayload(host.Abs(c.Src), source.Size)
+	if content.SHA1, err = host.Checksum(c.Src, sha1.New()); err != nil {
+		return nil, err
+	}
+	return c.readFile(host, content)
+}
+
+// Rooted puts a tree under the name of its folder, unless that was written with a final slash.
+func Rooted(src string, perm int64, tree []Entry) []Entry {
+	if strings.HasSuffix(src, "/") {
+		return tree
+	}
+	name := filepath.Base(src)
+	for i := range tree {
+		tree[i].Path = join(name, tree[i].Path)
+	}
+	return append([]Entry{{Path: name, Kind: "directory", Perm: perm}}, tree...)
+}
+
+func (c Copy) readFile(host *module.Reader, content wire.Payload) (*delivery, error) {
+	d, dest := &delivery{checksum: content.SHA1}, c.Dest
+	if c.Checksum != "" && c.Checksum != content.SHA1 {
+		return nil, module.Failf("Copied file does not match the expected checksum. Transfer failed.").
+			With("checksum", content.SHA1, "expected_checksum", c.Checksum)
+	}
+	if isDir := host.IsDir(dest); isDir || strings.HasSuffix(dest, "/") {
+		if c.Src == "" {
+			return nil, module.Failf("can not use content with a dir as dest")
+		}
+		if !isDir {
+			d.differences = about(dest, module.Created(makeFolders(dest, c.folderAttributes(nil), stamps{})))
+		}
+		dest = join(dest, filepath.Base(c.Src))
+	}
+	var err error
+	if d.file, err = c.open(host, dest, c.Attributes); err != nil {
+		return nil, err
+	}
+	differences, err := c.compare(host, d.file, content)
+	d.differences = append(d.differences, differences...)
+	return d, err
+}
+
+func (c Copy) open(host *module.Reader, path string, attributes module.Attributes) (*module.File, error) {
+	options := module.FileOptions{Attributes: attributes, Safeguards: c.Safeguards}
+	if c.Follow {
+		return host.FollowedFile(path, options)
+	}
+	return host.File(path, options)
+}
+
+func (c Copy) compare(host *module.Reader, f *module.File, content wire.Payload) ([]module.Difference, error) {
+	if f.Exists() && !c.Force {
+		return nil, nil
+	}
+	return host.CompareContent(f, content)
+}
+
+// folderAttributes returns the attributes of a new folder, which has a mode of its own.
+func (c Copy) folderAttributes(fallback any) module.Attributes {
+	attributes := c.Attributes
+	attributes.Mode, attributes.Flags = cmp.Or(c.DirectoryMode, fallback), nil
+	return attributes
+}
+
+func (c Copy) readTree(host *module.Reader) (*delivery, error) {
+	d := &delivery{}
+	top, err := host.FollowedFile(c.Dest, module.FileOptions{Attributes: c.folderAttributes(nil)})
+	if err != nil {
+		return nil, err
+	}
+	if _, err := top.CompareAttributes(); err != nil {
+		return nil, err
+	}
+	if !top.Exists() {
+		d.differences = about(c.Dest, module.Created(makeFolders(c.Dest, top.Attributes, stamps{})))
+	} else if !top.Inode.IsDir() {
+		return nil, module.Failf("%s is not a folder, so a folder cannot be copied into it.", c.Dest)
+	}
+	// New folders get their attributes last and innermost first, since those may shut out the user who is copying.
+	var closing []module.Action
+	for _, entry := range c.Tree {
+		path := join(c.Dest, entry.Path)
+		var differences []module.Difference
+		switch entry.Kind {
+		case "file":
+			differences, err = c.treeFile(host, path, entry)
+		case "link":
+			differences, err = c.treeLink(host, path, entry)
+		case "directory":
+			if host.IsDir(path) {
+				differences, err = c.treeFolder(host, path)
+				break
+			}
+			var perm any
+			if c.RemoteSrc {
+				perm = entry.Perm
+			}
+			differences = module.Created(makeFolders(path, module.Attributes{}, stamps{}))
+			closing = append(closing, setAttributes(path, c.folderAttributes(perm)))
+		}
+		if err = cmp.Or(err, host.Context().Err()); err != nil {
+			return nil, err
+		}
+		d.differences = append(d.differences, about(path, differences)...)
+	}
+	if slices.Reverse(closing); len(closing) > 0 {
+		last := &d.differences[len(d.differences)-1]
+		last.Action = module.Steps(last.Action, module.Steps(closing...))
+	}
+	return d, nil
+}
+
+func (c Copy) treeFile(host *module.Reader, path string, entry Entry) ([]module.Difference, error) {
+	attributes := c.Attributes
+	if inode, _ := host.Lstat(path); c.Mode == "preserve" || c.Mode == nil && c.RemoteSrc && inode == nil {
+		attributes.Mode = entry.Perm
+	}
+	f, err := c.open(host, path, attributes)
+	if err != nil {
+		return nil, err
+	}
+	return c.compare(host, f, entry.Content)
+}
+
+// treeFolder compares the owner, group and label of a folder that exists. Its mode stays.
+func (c Copy) treeFolder(host *module.Reader, path string) ([]module.Difference, error) {
+	attributes := c.folderAttributes(nil)
+	attributes.Mode = nil
+	f, err := host.FollowedFile(path, module.FileOptions{Attributes: attributes})
+	if err != nil {
+		return nil, err
+	}
+	return f.CompareAttributes()
+}
+
+func (c Copy) treeLink(host *module.Reader, path string, entry Entry) ([]module.Difference, error) {
+	attributes := module.Attributes{Owner: c.Owner, Group: c.Group}
+	f, err := host.File(path, module.FileOptions{Attributes: attributes})
+	if err != nil || f.Exists() && !c.Force {
+		return nil, err
+	}
+	current, _ := os.Readlink(f.Abs()) // empty unless it is a link
+	if current == entry.Target {
+		return f.CompareAttributes()
+	}
+	return module.Attribute("src", current, &entry.Target, module.Steps(symlink(f, entry.Target), setAttributes(path, attributes))), nil
+}
+
+// Compare has nothing left to do: each file was compared as it was read, so that a large tree needs little memory.
+func (Copy) Compare(d *delivery) ([]module.Difference, error) { return d.differences, nil }
+
+// maxMD5 is the size up to which the legacy return value md5sum is worth reading the file again.
+const maxMD5 = 64 << 20
+
+// Report gives the return values.
+func (c Copy) Report(r *module.Report[*delivery]) {
+	if r.Return("src", c.Src); r.DiffMode() {
+		r.Return("diff", value.ListOf(r.Diff))
+	}
+	f := r.Before.file
+	switch {
+	case f == nil && c.RemoteSrc:
+		r.Return("dest", c.Dest, "checksum", nil, "md5sum", nil)
+		r.ReturnFile(c.Dest)
+		return
+	case f == nil:
+		r.Return("dest", join(c.Dest, ""))
+		return
+	case f.Exists() && !c.Force:
+		r.Return("dest", f.Path)
+		return
+	}
+	r.Return("dest", f.Path, "checksum", r.Before.checksum)
+	r.ReturnFile(f.Path)
+	returnBackup(r.Reader, f)
+	if !r.Changed() && !c.RemoteSrc {
+		r.Return("path", f.Path)
+	} else if now, _ := r.Stat(f.Path); now.IsRegular() && now.Size <= maxMD5 && !r.CheckMode() {
+		if sum, err := r.Checksum(f.Path, md5.New()); err == nil {
+			r.Return("md5sum", sum)
+		}
+	}
+}

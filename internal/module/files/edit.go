@@ -1,0 +1,161 @@
+package files
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding"
+
+	"github.com/muster/muster/internal/module"
+	"github.com/muster/muster/internal/pyre"
+	"github.com/muster/muster/internal/value"
+)
+
+// editable holds the parameters that the modules which edit text share.
+type editable struct {
+	Path     string `arg:"path,required,path" aliases:"dest,destfile,name" doc:"The file to edit. A link is followed."`
+	Encoding string `arg:"encoding" default:"utf-8" doc:"The file's character encoding."`
+	module.Attributes
+	module.Safeguards
+}
+
+// edit is a file together with what a task would make of its text.
+type edit struct {
+	*module.File
+	charset  encoding.Encoding
+	old, new string
+	// summary says what became of the text, in Ansible's words, and count how many places that concerned.
+	summary string
+	count   int
+}
+
+func (e editable) open(host *module.Reader) (*edit, error) {
+	codec, err := charset(e.Encoding)
+	if err != nil {
+		return nil, err
+	}
+	f, err := host.TextFile(e.Path, module.FileOptions{Attributes: e.Attributes, Safeguards: e.Safeguards, Parents: true})
+	if err != nil {
+		return nil, err
+	}
+	text, err := codec.NewDecoder().String(f.Text)
+	if again, _ := codec.NewEncoder().String(text); err != nil || again != f.Text && f.Text != "" {
+		return nil, module.Failf("%s is not in the encoding %s, so editing it would damage it.", e.Path, e.Encoding)
+	}
+	return &edit{File: f, charset: codec, old: text, new: text}, nil
+}
+
+// Compare is the same for every way of editing.
+func (editable) Compare(e *edit) ([]module.Difference, error) {
+	if e.new == e.old && (e.Exists() || e.summary == "") {
+		return e.CompareAttributes()
+	}
+	raw, err := e.charset.NewEncoder().String(e.new)
+	if err != nil {
+		return nil, module.Failf("The new text cannot be written in the file's encoding: %w", err)
+	}
+	return e.CompareText(raw)
+}
+
+// report returns the message, and a diff in two parts: the text, then the attributes.
+func (editable) report(r *module.Report[*edit]) {
+	e, msg := r.Before, r.Before.summary
+	if others, _ := e.CompareAttributes(); len(others) > 0 {
+		if msg != "" {
+			msg += " and "
+		}
+		msg += "ownership, perms or SE linux context changed"
+	}
+	r.Return("msg", msg)
+	text, attributes := module.TextDiff(e.Path+" (content)", "", "")(), &value.Dict{}
+	for _, entry := range r.Diff {
+		if entry.Dict("before") != nil {
+			attributes = entry
+		} else {
+			text.Update(entry)
+		}
+	}
+	text.Update(value.DictOf("before_header", e.Path+" (content)", "after_header", e.Path+" (content)"))
+	attributes.Update(value.DictOf("before_header", e.Path+" (file attributes)", "after_header", e.Path+" (file attributes)"))
+	r.Return("diff", []any{text, attributes})
+}
+
+func compile(name, pattern string, flags pyre.Flags) (*pyre.Regexp, error) {
+	re, err := pyre.Compile(pattern, flags)
+	if err != nil {
+		return nil, module.Failf("%s is not a valid regular expression: %w", name, err)
+	}
+	return re, nil
+}
+
+// lines is a text cut after each newline. Joined, they are that text to the byte.
+type lines []string
+
+func linesOf(text string) lines { return slices.Collect(strings.Lines(text)) }
+
+func (l lines) String() string { return strings.Join(l, "") }
+
+// newline returns how this text ends its lines.
+func (l lines) newline() string {
+	if len(l) > 0 && strings.HasSuffix(l[0], "\r\n") {
+		return "\r\n"
+	}
+	return "\n"
+}
+
+// insert puts new lines before line i, ending the line above if it was the last and had no end.
+func (l lines) insert(i int, added ...string) lines {
+	newline := l.newline()
+	if i > 0 && len(added) > 0 {
+		l[i-1] = ended(l[i-1], newline)
+	}
+	for j := range added {
+		added[j] = ended(added[j], newline)
+	}
+	return slices.Insert(l, i, added...)
+}
+
+// ended returns a line with an end, unless it brings its own.
+func ended(line, newline string) string {
+	switch {
+	case strings.HasSuffix(line, "\n"):
+		return line
+	case strings.HasSuffix(line, "\r"):
+		return line + "\n"
+	}
+	return line + cmp.Or(newline, "\n")
+}
+
+// bare returns a line without its end.
+func bare(line string) string { return strings.TrimRight(line, "\r\n") }
+
+// searchLine lets $ match before CRLF, as it does before LF.
+func searchLine(re *pyre.Regexp, line string) (*pyre.Match, error) {
+	if body, ok := strings.CutSuffix(line, "\r\n"); ok {
+		if m, err := re.Search(body + "\n"); m != nil || err != nil {
+			return m, err
+		}
+	}
+	return re.Search(line)
+}
+
+// placement says where text goes that is not in the file yet.
+type placement struct {
+	InsertAfter  *string `arg:"insertafter" doc:"A regular expression: new text goes after its last match, or at the end if there is none. EOF is the end."`
+	InsertBefore *string `arg:"insertbefore" doc:"A regular expression: new text goes before its last match, or at the end if there is none. BOF is the start."`
+}
+
+// anchor returns the pattern to look for, nil for the start or end of the file, and 1 if the text goes after it.
+func (p placement) anchor() (re *pyre.Regexp, offset int, err error) {
+	switch {
+	case p.InsertAfter != nil && *p.InsertAfter != "" && *p.InsertAfter != "EOF" && !p.atStart():
+		re, err = compile("insertafter", *p.InsertAfter, 0)
+		return re, 1, err
+	case p.InsertBefore != nil && *p.InsertBefore != "" && !p.atStart():
+		re, err = compile("insertbefore", *p.InsertBefore, 0)
+	}
+	return re, 0, err
+}
+
+func (p placement) atStart() bool { return *cmp.Or(p.InsertBefore, p.InsertAfter, new("")) == "BOF" }

@@ -1,0 +1,278 @@
+package files
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/module"
+	"github.com/muster/muster/internal/value"
+)
+
+type file struct {
+	Path    string `arg:"path,required,path" aliases:"dest,name" doc:"The path to manage."`
+	State   string `arg:"state" choices:"absent,directory,file,hard,link,touch" doc:"What should be there. file never creates one; touch does. The default is what is there now."`
+	Src     string `arg:"src,path" doc:"What a link points to."`
+	Force   bool   `arg:"force" default:"false" doc:"Make a link even if its target is missing, or a file is in its place."`
+	Follow  bool   `arg:"follow" default:"true" doc:"Apply the attributes to what a link leads to."`
+	Recurse bool   `arg:"recurse" default:"false" doc:"Apply the attributes to everything inside a folder too."`
+	module.Attributes
+	times
+}
+
+// place is what the file module finds.
+type place struct {
+	// state and path are the parameters, with what they leave open filled in from the host.
+	state, path string
+	// at is what is at the path, and subject what the attributes apply to: the same, or where a link leads.
+	at, subject *module.File
+	stamps      stamps
+	// inside is what differs within a folder, under recurse.
+	inside []module.Difference
+	link   link
+}
+
+func (f file) options() module.FileOptions { return module.FileOptions{Attributes: f.Attributes} }
+
+func (f file) Read(host *module.Reader) (*place, error) {
+	p, err := f.locate(host)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case f.Recurse && p.state != "directory":
+		return nil, module.Failf("recurse option requires state to be 'directory'").With("path", f.Path)
+	case f.Src != "" && p.state != "link" && p.state != "hard":
+		return nil, module.Failf("src option requires state to be 'link' or 'hard'").With("path", f.Path)
+	}
+	unset := "preserve"
+	if p.state == "touch" {
+		unset = "now"
+	}
+	if p.stamps, err = f.stamps(unset); err != nil {
+		return nil, err
+	}
+	switch p.subject = p.at; {
+	case p.state == "link" || p.state == "hard":
+		err = f.readLink(host, p)
+	case p.state != "absent" && f.Follow && p.at.Inode.IsLink():
+		p.subject, err = host.FollowedFile(p.path, f.options())
+	}
+	if err == nil && f.Recurse && p.subject.Inode.IsDir() {
+		err = f.readInside(host, p, p.subject.Path, []*module.Inode{p.subject.Inode})
+	}
+	return p, err
+}
+
+func (f file) locate(host *module.Reader) (*place, error) {
+	p := &place{state: f.State, path: f.Path}
+	if f.Src != "" && f.State != "link" && f.State != "absent" && host.IsDir(f.Path) {
+		p.path = join(f.Path, filepath.Base(f.Src))
+	}
+	var err error
+	if p.at, err = host.File(p.path, f.options()); errors.Is(err, fs.ErrPermission) && f.State == "absent" {
+		host.Warnf("Insufficient permissions to access %s. Treating it as absent.", p.path)
+		p.at, err = &module.File{Path: p.path}, nil
+	}
+	switch {
+	case err != nil || p.state != "":
+	case p.at.Exists():
+		p.state = p.at.Inode.State()
+	case f.Recurse:
+		p.state = "directory"
+	default:
+		p.state = "file"
+	}
+	return p, err
+}
+
+// readInside keeps only what differs, so that a large tree that is already right costs no memory.
+func (f file) readInside(host *module.Reader, p *place, dir string, above []*module.Inode) error {
+	entries, err := os.ReadDir(host.Abs(dir))
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		paths := []string{join(dir, entry.Name())}
+		if f.Follow && entry.Type() == fs.ModeSymlink {
+			paths = append(paths, host.RealPath(paths[0]))
+		}
+		for _, path := range paths {
+			inner, err := host.File(path, f.options())
+			if err != nil {
+				return err
+			}
+			differences, err := p.settle(inner)
+			p.inside = append(p.inside, about(path, differences)...)
+			if err == nil && inner.Inode.IsDir() && !slices.ContainsFunc(above, inner.Inode.Same) {
+				err = f.readInside(host, p, path, append(above, inner.Inode))
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return host.Context().Err()
+}
+
+// settle compares the attributes and times of something that stays what it is.
+func (p *place) settle(f *module.File) ([]module.Difference, error) {
+	differences, err := f.CompareAttributes()
+	if err != nil || !f.Exists() {
+		return nil, err
+	}
+	return append(differences, p.stamps.compare(f)...), nil
+}
+
+func (f file) Compare(p *place) ([]module.Difference, error) {
+	if p.state == "absent" {
+		return p.removal(), nil
+	}
+	settled, err := p.settle(p.subject)
+	if err != nil {
+		return nil, err
+	}
+	path, found := p.subject.Path, p.subject.Inode.State()
+	switch {
+	case p.state == "link" || p.state == "hard":
+		return f.compareLink(p, settled)
+	case p.state == "touch" && found == "absent":
+		return p.becomes("touch", module.Steps(touch(path), setAttributes(path, f.Attributes), p.stamps.set(path))), nil
+	case p.state == "directory" && found == "absent":
+		return p.becomes("directory", makeFolders(path, f.Attributes, p.stamps)), nil
+	case p.state == "directory" && found != "directory":
+		return nil, module.Failf("%s already exists as a %s", path, found).With("path", path)
+	case p.state == "file" && found != "file" && found != "hard":
+		return nil, module.Failf("file (%s) is %s, cannot continue", path, found).With("path", path, "state", found)
+	}
+	return append(settled, p.inside...), nil
+}
+
+// becomes is the difference of a path that must turn into another kind of thing.
+func (p *place) becomes(state string, action module.Action) []module.Difference {
+	d := module.Difference{What: "state", Before: p.at.Inode.State(), After: state, Action: action}
+	diff := value.DictOf("before", value.DictOf("state", d.Before), "after", value.DictOf("state", d.After))
+	switch {
+	case state == "absent":
+		d = module.Removed(action)[0]
+	case !p.at.Exists():
+		d = module.Created(action)[0]
+	}
+	d.Diff = func() *value.Dict { return diff }
+	return []module.Difference{d}
+}
+
+func (p *place) removal() []module.Difference {
+	if !p.at.Exists() {
+		return nil
+	}
+	differences := p.becomes("absent", module.Func(func(host *module.Host) error {
+		// With a final slash, a link to a folder would stand for the folder, and its content would be lost.
+		if bare, _ := host.Lstat(strings.TrimRight(p.path, "/")); p.at.Inode.IsDir() && !bare.IsDir() {
+			return module.Failf("Refusing to remove %s: it is the root, or a link written with a final slash.", p.path)
+		}
+		return os.RemoveAll(host.Abs(p.path))
+	}))
+	if diff := differences[0].Diff; p.at.Inode.IsDir() {
+		differences[0].Diff = func() *value.Dict {
+			d := diff()
+			d.Dict("before").Set("path_content", contentOf(p.at))
+			return d
+		}
+	}
+	return differences
+}
+
+func contentOf(dir *module.File) *value.Dict {
+	var folders, others []string
+	entries, _ := Walk(dir.Abs(), false) // removing reports what cannot be read
+	for _, entry := range entries {
+		if entry.Kind == "directory" {
+			folders = append(folders, join(dir.Path, entry.Path))
+		} else {
+			others = append(others, join(dir.Path, entry.Path))
+		}
+	}
+	return value.DictOf("directories", folders, "files", others)
+}
+
+func (f file) Report(r *module.Report[*place]) {
+	p := r.Before
+	if len(r.Diff) > 0 && r.Differences[0].Subject == "" {
+		for _, side := range []string{"before", "after"} {
+			r.Diff[0].Dict(side).Set("path", p.path)
+		}
+	}
+	path := p.subject.Path
+	switch p.state {
+	case "absent":
+		r.Return("path", path, "state", "absent")
+	case "link", "hard":
+		path = p.path
+		r.Return("dest", path, "src", p.link.target)
+	case "touch":
+		path = p.path
+		r.Return("dest", path)
+	default:
+		r.Return("path", path)
+	}
+	r.ReturnFile(path)
+}
+
+func touch(path string) module.Action {
+	return module.Func(func(host *module.Host) error {
+		f, err := os.OpenFile(host.Abs(path), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		if errors.Is(err, fs.ErrExist) {
+			return nil // another host's task, delegated here, was first
+		} else if err != nil {
+			return module.Failf("Error, could not touch target: %w", err).With("path", path)
+		}
+		return f.Close()
+	})
+}
+
+func setAttributes(path string, attributes module.Attributes) module.Action {
+	return module.Func(func(host *module.Host) error { return host.SetAttributes(path, attributes) })
+}
+
+// makeFolders makes a folder and those above it that are missing. Each that it makes gets the attributes.
+func makeFolders(path string, attributes module.Attributes, stamps stamps) module.Action {
+	return module.Func(func(host *module.Host) error {
+		var made []string
+		for end := 1; end <= len(path); end++ {
+			if end < len(path) && path[end] != '/' || host.IsDir(path[:end]) {
+				continue
+			}
+			if err := os.Mkdir(host.Abs(path[:end]), 0o777); err != nil && !host.IsDir(path[:end]) {
+				return module.Failf("There was an issue creating %s as requested: %s", path[:end], strerror(err)).With("path", path)
+			}
+			made = append(made, path[:end])
+		}
+		// The innermost comes first, while its way is still open.
+		for _, dir := range slices.Backward(made) {
+			if err := module.Steps(setAttributes(dir, attributes), stamps.set(dir)).Do(host); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// join joins without cleaning, which would change what ".." after a link means.
+func join(dir, name string) string {
+	if dir == "" || strings.HasPrefix(name, "/") {
+		return name
+	}
+	return strings.TrimSuffix(dir, "/") + "/" + name
+}
+
+// about says which of several paths some differences concern.
+func about(path string, differences []module.Difference) []module.Difference {
+	for i := range differences {
+		differences[i].Subject = path
+	}
+	return differences
+}
