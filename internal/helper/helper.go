@@ -17,6 +17,7 @@ import (
 
 	"github.com/muster/muster/internal/launch"
 	"github.com/muster/muster/internal/module"
+	"github.com/muster/muster/internal/module/foreign"
 	"github.com/muster/muster/internal/wire"
 )
 
@@ -46,6 +47,7 @@ func Main(modules module.Catalog) int {
 type helper struct {
 	modules module.Catalog
 	image   func() (*launch.Image, error)
+	foreign foreign.Runner
 	session *session // nil unless a new session could differ from this one
 }
 
@@ -64,9 +66,9 @@ func serve(modules module.Catalog, role launch.Role) error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
-	names := make([]string, len(modules))
-	for i, spec := range modules {
-		names[i] = spec.Name
+	names := []string{foreign.Module}
+	for _, spec := range modules {
+		names = append(names, spec.Name)
 	}
 	if _, err := fmt.Fprintln(stream, launch.Greeting, wire.Greet(names)); err != nil {
 		return err
@@ -117,6 +119,13 @@ func takeStream() (io.ReadWriter, error) {
 func (h *helper) Run(ctx context.Context, call *wire.Call) *wire.Result {
 	if call.Job != nil {
 		return h.startJob(ctx, call)
+	}
+	return h.execute(ctx, call)
+}
+
+func (h *helper) execute(ctx context.Context, call *wire.Call) *wire.Result {
+	if call.Module == foreign.Module {
+		return h.foreign.Run(ctx, call)
 	}
 	return h.modules.Run(ctx, call)
 }

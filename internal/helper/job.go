@@ -61,7 +61,7 @@ func (w *worker) Run(ctx context.Context, call *wire.Call) *wire.Result {
 	w.running.Go(func() {
 		ctx, cancel := context.WithTimeout(w.life, call.Job.Limit)
 		defer cancel()
-		values := w.modules.Run(ctx, call).Values
+		values := w.execute(ctx, call).Values
 		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 			values = async.TimedOut()
 		}

@@ -1,0 +1,180 @@
+"""A warm interpreter on a host: it compiles what modules are made of once, and forks for each task.
+
+A connection brings a socket and the task's two outputs. The request is one line of JSON on that socket, and the
+fork answers with its process id and then, if it lives that long, with how it ended.
+"""
+
+from __future__ import annotations
+
+import sys
+
+del sys.path[0]  # the working folder
+
+import array
+import contextlib
+import gc
+import importlib
+import importlib.machinery
+import json
+import os
+import signal
+import site
+import socket
+import types
+import warnings
+import zipfile
+from typing import Any
+
+PRELOADED = "ansible.module_utils._internal._ansiballz._loader"
+STDLIB = os.path.dirname(os.__file__) + os.sep
+
+
+class Payload:
+    """Finds and loads the members of a module's archive, from code that was compiled before the fork."""
+
+    def __init__(self, archive: str, compiled: dict[bytes, types.CodeType]) -> None:
+        self.archive = archive
+        self.members: dict[str, tuple[str, bytes, types.CodeType]] = {}
+        with zipfile.ZipFile(archive) as members, warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            for path in members.namelist():
+                source = members.read(path)
+                key = path.encode() + b"\0" + source
+                # What does not compile is left to the archive itself, to fail if it is ever imported.
+                with contextlib.suppress(SyntaxError, ValueError):
+                    if path.endswith(".py"):
+                        compiled[key] = compiled.get(key) or compile(source, "<payload>/" + path, "exec", dont_inherit=True)
+                        self.members[path[:-3].replace("/__init__", "").replace("/", ".")] = (path, source, compiled[key])
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> importlib.machinery.ModuleSpec | None:
+        if name not in self.members:
+            return None
+        origin = os.path.join(self.archive, self.members[name][0])
+        spec = importlib.machinery.ModuleSpec(name, self, origin=origin)  # type: ignore[arg-type]
+        spec.has_location = True
+        if origin.endswith("/__init__.py"):
+            spec.submodule_search_locations = [os.path.dirname(origin)]
+        return spec
+
+    def create_module(self, spec: object) -> None:
+        return None
+
+    def exec_module(self, module: types.ModuleType) -> None:
+        exec(self.get_code(module.__name__), vars(module))
+
+    def get_code(self, name: str) -> types.CodeType:
+        return self.members[name][2]
+
+    def get_source(self, name: str) -> str:
+        return self.members[name][1].decode(errors="replace")
+
+    def get_data(self, path: str) -> bytes:
+        with zipfile.ZipFile(self.archive) as members:
+            return members.read(os.path.relpath(path, self.archive))
+
+
+class Server:
+    def __init__(self) -> None:
+        self.compiled: dict[bytes, types.CodeType] = {}
+        self.payloads: dict[str, Payload] = {}
+        self.preloaded: dict[str, types.CodeType] = {}
+
+    def prepare(self, request: dict[str, Any]) -> Payload:
+        """Do, before the fork, all that later tasks can share."""
+        if request["sha1"] not in self.payloads:
+            self.payloads[request["sha1"]] = Payload(request["archive"], self.compiled)
+        payload = self.payloads[request["sha1"]]
+        payload.archive = request["archive"]
+        if not self.preloaded:
+            sys.meta_path.insert(0, payload)  # type: ignore[arg-type]
+            preload(PRELOADED)
+            del sys.meta_path[0]
+            self.preloaded = {name: payload.get_code(name) for name in payload.members if name in sys.modules}
+        for name in request["stdlib"]:
+            preload(name)
+        gc.freeze()
+        return payload
+
+    def adopt(self, payload: Payload) -> None:
+        """Make what was preloaded part of this task's payload, or drop it if the payload has another version."""
+        same = all(payload.get_code(name) is code for name, code in self.preloaded.items() if name in payload.members)
+        for name in self.preloaded:
+            spec = payload.find_spec(name)
+            if not same:
+                del sys.modules[name]
+            elif spec and spec.submodule_search_locations:
+                vars(sys.modules[name]).update(__path__=spec.submodule_search_locations, __file__=spec.origin, __spec__=spec)
+        sys.meta_path.insert(0, payload)  # type: ignore[arg-type]
+        sys.path.insert(0, payload.archive)
+
+    def serve(self) -> None:
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        with socket.socket(fileno=3) as control:
+            while True:
+                _, rights, _, _ = control.recvmsg(1, socket.CMSG_SPACE(12))
+                if not rights:
+                    return
+                link, stdout, stderr = array.array("i", rights[0][2])
+                with open(link, "rb", closefd=False) as lines:
+                    line = lines.readline()
+                if line.endswith(b"\n"):
+                    request = json.loads(line)
+                    payload = self.prepare(request)
+                    if os.fork() == 0:
+                        break
+                for fd in (link, stdout, stderr):
+                    os.close(fd)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        os.setsid()
+        os.set_inheritable(link, False)
+        tell(link, os.getpid())
+        for source, target in ((stdout, 1), (stderr, 2)):
+            os.dup2(source, target)
+            os.close(source)
+        self.adopt(payload)
+        run(link, request)
+
+
+def preload(name: str) -> None:
+    # A failure is the task's to report, when its fork tries again.
+    with contextlib.suppress(Exception), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        importlib.import_module(name)
+
+
+def tell(link: int, news: object) -> None:
+    with contextlib.suppress(OSError), open(link, "w", closefd=False) as out:
+        print(json.dumps(news), file=out)
+
+
+def from_stdlib(module: object) -> bool:
+    path = getattr(module, "__dict__", {}).get("__file__") or ""
+    return path.startswith(STDLIB) and "-packages" not in path
+
+
+def run(link: int, request: dict[str, Any]) -> None:
+    before, pid, code = set(sys.modules), os.getpid(), 1
+    try:
+        os.chdir(request["dir"] or ".")
+        importlib.invalidate_caches()
+        sys.argv = [os.path.join(os.path.dirname(request["archive"]), "AnsiballZ_" + request["fqn"].rpartition(".")[2] + ".py")]
+        importlib.import_module(PRELOADED).run_module(
+            json_params=request["params"].encode(),
+            profile=request["profile"],
+            module_fqn=request["fqn"],
+            modlib_path=request["archive"],
+            extensions={},
+        )
+        code = 0
+    except SystemExit as end:
+        code = end.code if isinstance(end.code, int) else int(end.code is not None)
+        raise
+    finally:
+        if os.getpid() == pid:  # and not a daemon that the module has forked
+            stdlib = [name for name, module in list(sys.modules.items()) if name not in before and from_stdlib(module)]
+            watched = [sys.executable, site.getusersitepackages(), *site.getsitepackages(), *SEARCHED]
+            tell(link, {"code": code, "stdlib": stdlib, "watched": watched})
+
+
+SEARCHED = list(sys.path)
+Server().serve()

@@ -1,0 +1,121 @@
+// Package python runs the content that is not native: modules and plugins from collections, roles and plugin folders.
+// Those import ansible-core, so they run in the user's own, in workers that start only when something needs them.
+package python
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/muster/muster/internal/action"
+	"github.com/muster/muster/internal/config"
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/project"
+)
+
+// Options are what the bridge needs from the rest of the run.
+type Options struct {
+	// Context ends whatever plugins are doing.
+	Context context.Context
+	Config  *config.Config
+	Files   *project.Loader
+	Warn    diag.Warner
+	// Actions are the native ones.
+	Actions   *action.Catalog
+	Verbosity int
+}
+
+// Bridge finds and runs foreign content for one run. Its methods may be called at the same time.
+type Bridge struct {
+	opts    Options
+	workers pool
+
+	mu sync.Mutex
+	// seen holds every folder that was added, and dirs those that have plugin folders, in the order of their precedence.
+	seen               map[string]bool
+	dirs, playbookDirs []string
+	folders            map[string][]string // the plugin folders in dirs, by their name
+
+	routes   memo[routeKey, *action.Action]
+	listings memo[string, map[string]string]
+	programs memo[string, *program]
+	groups   memo[string, []string]
+	plugins  memo[pluginKey, bool]
+	entities memo[entityKey, layers]
+}
+
+// New returns a bridge that has started nothing.
+func New(opts Options) *Bridge {
+	return &Bridge{opts: opts, workers: pool{config: opts.Config, idle: make(chan *worker, maxIdle)}, seen: map[string]bool{}, folders: map[string][]string{}}
+}
+
+// Close ends the workers.
+func (b *Bridge) Close() { b.workers.close() }
+
+// The folders of a playbook or a role that hold plugins.
+const (
+	library         = "library"
+	actionPlugins   = "action_plugins"
+	varsPlugins     = "vars_plugins"
+	callbackPlugins = "callback_plugins"
+)
+
+// AddPlaybookDir is [Bridge.AddDir] for the folder of a playbook that the user named, where collections may lie too.
+func (b *Bridge) AddPlaybookDir(dir string) {
+	dir, _ = filepath.Abs(dir) // without a working folder there is no playbook either
+	b.AddDir(dir)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !slices.Contains(b.playbookDirs, dir) {
+		b.playbookDirs = append(b.playbookDirs, dir)
+	}
+}
+
+// AddDir makes the plugins in the folder of a playbook or a role available. As in Ansible they stay so for the rest of
+// the run, and of two with one name the first to be added wins.
+func (b *Bridge) AddDir(dir string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.seen[dir] {
+		return
+	}
+	b.seen[dir] = true
+	entries, _ := os.ReadDir(dir) // what cannot be listed has no plugins
+	for _, entry := range entries {
+		name := entry.Name()
+		if isPlugins, _ := filepath.Match("*_plugins", name); !isPlugins && name != library && name != "module_utils" {
+			continue
+		}
+		b.folders[name] = append(b.folders[name], filepath.Join(dir, name))
+		if !slices.Contains(b.dirs, dir) {
+			b.dirs = append(b.dirs, dir)
+		}
+	}
+}
+
+// version changes whenever a name may have come to mean something else.
+func (b *Bridge) version() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.dirs) + len(b.playbookDirs)
+}
+
+// pluginFolders returns the folders of one name that were added, and then those that a setting lists.
+func (b *Bridge) pluginFolders(name string, setting config.Key[[]string]) []string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.Concat(b.folders[name], setting.In(b.opts.Config))
+}
+
+// A memo works out each value once, however many ask for it at the same time.
+type memo[K comparable, V any] struct{ entries sync.Map }
+
+func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
+	entry, found := m.entries.Load(key)
+	if !found {
+		entry, _ = m.entries.LoadOrStore(key, sync.OnceValues(compute))
+	}
+	return entry.(func() (V, error))()
+}

@@ -1,0 +1,188 @@
+package python
+
+import (
+	"encoding/base64"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/template"
+	"github.com/muster/muster/internal/value"
+)
+
+// tagKey marks an object that stands for something which JSON has no form for. A dict that has this key itself, as
+// one from a hostile host might, travels as pairs, so that no data can pass for a tag.
+const tagKey = "\x00"
+
+func tagged(kind string, content any) *value.Dict { return value.DictOf(tagKey, kind, "is", content) }
+
+// A codec turns values into what can be written as JSON and back, for one request.
+type codec struct {
+	// keepTrust has the trusted strings that Python returns become templates. It is for sources of variables.
+	keepTrust bool
+	views     map[int64]lent
+}
+
+// lent is variables that a worker reads one at a time.
+type lent struct {
+	value.View
+	// templar is for these variables, or for those around them.
+	templar *template.Templar
+	// evaluated is true of another host's, which would mean something else if Python evaluated them for this one.
+	evaluated bool
+}
+
+// variables lends a templar's variables, unevaluated, as plugins get them in Ansible.
+func variables(t *template.Templar) *lent { return &lent{View: t.Vars(), templar: t} }
+
+// encode converts v, which is part of the variables within, if any.
+func (c *codec) encode(v any, within *lent) (any, error) {
+	switch v := v.(type) {
+	case *value.Template:
+		return tagged("trusted", v.Text), nil
+	case *value.Vaulted:
+		plaintext, err := v.Decrypt()
+		if v.Trusted {
+			return tagged("trusted", plaintext), err
+		}
+		return plaintext, err
+	case value.Bytes:
+		return tagged("bytes", base64.StdEncoding.EncodeToString([]byte(v))), nil
+	case value.Time:
+		if v.DateOnly {
+			return tagged("date", v.ISO("T")), nil
+		}
+		return tagged("datetime", v.ISO("T")), nil
+	case value.Tuple:
+		items, err := c.encodeItems(v, within)
+		return tagged("tuple", items), err
+	case *value.List:
+		return c.encodeItems(v.Items, within)
+	case *value.Dict:
+		return c.encodeDict(v, within)
+	case part:
+		return c.encode(v.content, v.lent)
+	case *lent:
+		if c.views == nil {
+			c.views = map[int64]lent{}
+		}
+		handle := rand.Int64N(1 << 52) // so that one which a plugin has kept means nothing in a later request
+		c.views[handle] = *v
+		return tagged("view", handle), nil
+	case value.Scope:
+		if within != nil {
+			return c.encode(&lent{v.View, within.templar.With(v.View), true}, nil)
+		}
+	case value.View:
+		if within != nil {
+			return c.encode(&lent{v, within.templar, within.evaluated}, nil)
+		}
+	}
+	return v, nil
+}
+
+func (c *codec) encodeItems(items []any, within *lent) (_ *value.List, err error) {
+	list := &value.List{Items: make([]any, len(items))}
+	for i := 0; i < len(items) && err == nil; i++ {
+		list.Items[i], err = c.encode(items[i], within)
+	}
+	return list, err
+}
+
+func (c *codec) encodeDict(d *value.Dict, within *lent) (any, error) {
+	object, pairs, plain := &value.Dict{}, &value.List{}, true
+	for _, e := range d.Entries() {
+		pair, err := c.encodeItems([]any{e.Key, e.Value}, within)
+		if err != nil {
+			return nil, err
+		}
+		name, isName := e.Key.(string)
+		plain = plain && isName && name != tagKey
+		object.Put(value.Entry{Key: name, Value: pair.Items[1]})
+		pairs.Items = append(pairs.Items, pair)
+	}
+	if plain {
+		return object, nil
+	}
+	return tagged("pairs", pairs), nil
+}
+
+// A part is a value from lent variables, in which further views may lie.
+type part struct {
+	*lent
+	content any
+}
+
+// readView returns the names in lent variables, or a list that holds the value of one if there is such a one.
+func (c *codec) readView(handle int64, names bool, name string) (any, error) {
+	view, ok := c.views[handle]
+	if !ok {
+		return nil, errors.New("the plugin has kept variables from an earlier call, which muster's bridge does not allow")
+	}
+	if names {
+		return view.Names(), nil
+	}
+	v, found := view.Get(name)
+	if !found || v == value.Omit {
+		return nil, nil
+	}
+	_, isDict := v.(*value.Dict)
+	_, isView := v.(value.View)
+	var err error
+	if view.evaluated && (isDict || !isView) {
+		if v, err = view.templar.Value(v); template.IsUndefined(err) {
+			return nil, nil
+		}
+	}
+	return []any{part{&view, v}}, err
+}
+
+// decode converts, in place, what was read as JSON.
+func (c *codec) decode(v any) any {
+	switch v := v.(type) {
+	case *value.List:
+		for i, item := range v.Items {
+			v.Items[i] = c.decode(item)
+		}
+	case *value.Dict:
+		if kind, isTagged := v.Get(tagKey); isTagged {
+			return c.untag(kind, v.At("is"))
+		}
+		for _, e := range v.Entries() {
+			v.Put(value.Entry{Key: e.Key, Value: c.decode(e.Value)})
+		}
+	}
+	return v
+}
+
+func (c *codec) untag(kind, content any) any {
+	text, _ := content.(string)
+	switch kind {
+	case "trusted":
+		if c.keepTrust {
+			return value.Trusted(text, diag.Pos{})
+		}
+	case "bytes":
+		if data, err := base64.StdEncoding.DecodeString(text); err == nil {
+			return value.Bytes(data)
+		}
+	case "tuple":
+		return value.Tuple(value.Items(c.decode(content)))
+	case "pairs":
+		d := &value.Dict{}
+		for _, item := range value.Items(content) {
+			if pair := value.Items(item); len(pair) == 2 {
+				d.Put(value.Entry{Key: new(codec).decode(pair[0]), Value: c.decode(pair[1])})
+			}
+		}
+		return d
+	case "date", "datetime":
+		for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateOnly} {
+			if t, err := time.Parse(layout, text); err == nil {
+				return value.Time{Time: t, DateOnly: kind == "date", Aware: layout == time.RFC3339}
+			}
+		}
+	}
+	return text
+}

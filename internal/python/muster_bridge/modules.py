@@ -1,0 +1,78 @@
+"""Finding modules and actions by Ansible's routing, and packing a module with its module_utils."""
+
+from __future__ import annotations
+
+import ast
+import base64
+import re
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.executor.module_common import modify_module
+from ansible.plugins.loader import action_loader, module_loader
+from ansible.utils.collection_loader._collection_finder import _get_collection_metadata
+
+from .session import Session
+
+
+def resolve(session: Session, name: str, collections: list[str]) -> dict[str, Any] | None:
+    """Return the module and the action plugin that a name routes to; either may be missing."""
+    search = [*collections, "ansible.legacy"] if collections else None
+    module = module_loader.find_plugin_with_context(name, collection_list=search)
+    action = action_loader.find_plugin_with_context(module.action_plugin or name, collection_list=search)
+    found = module if module.resolved else action
+    if not found.resolved:
+        return None
+    plugin = action.resolved and action_loader.get(action.resolved_fqcn, class_only=True)
+    return {
+        "name": found.resolved_fqcn,
+        "module": module.plugin_resolved_path,
+        "action": action.resolved_fqcn if action.resolved else None,
+        "free_form": bool(getattr(plugin, "supports_raw_params", False)),
+    }
+
+
+def group(session: Session, name: str) -> list[str]:
+    """Return the qualified names in a group of module_defaults."""
+    if "." not in name:
+        name = "ansible.builtin." + name
+    members, groups = [], [name]
+    for qualified in groups:
+        collection, _, short = qualified.rpartition(".")
+        try:
+            entries = _get_collection_metadata(collection).get("action_groups", {}).get(short, [])
+        except ValueError:  # the collection is not installed
+            continue
+
+        def qualify(entry: str, collection: str = collection) -> str:
+            return entry if entry.count(".") >= 2 else f"{collection}.{entry}"
+
+        for entry in entries:
+            if isinstance(entry, str):
+                context = module_loader.find_plugin_with_context(qualify(entry), ignore_deprecated=True)
+                members.append(context.resolved_fqcn if context.resolved else qualify(entry))
+                continue
+            more = entry.get("metadata", {}).get("extend_group", [])
+            groups += [g for g in map(qualify, [more] if isinstance(more, str) else more) if g not in groups]
+    return members
+
+
+def build(session: Session, name: str, path: str) -> dict[str, object]:
+    """Return a Python module's archive. The script that Ansible wraps around it is not used."""
+    variables = {"ansible_python_interpreter": "/usr/bin/python3"}
+    built = modify_module(
+        module_name=name,
+        module_path=path,
+        module_args={},
+        templar=session.templar(variables),
+        task_vars=variables,
+        module_compression="ZIP_DEFLATED",
+    )
+
+    def field(key: str) -> Any:
+        match = re.search(rf"^{key}=(.*),$", built.b_module_data.decode(), re.MULTILINE)
+        if not match:
+            raise AnsibleError(f"This version of ansible-core packs {name} in a way that muster does not know.")
+        return ast.literal_eval(match[1])
+
+    return {"archive": base64.b64decode(field("zip_data")), "import": field("module_fqn"), "profile": field("profile")}

@@ -1,0 +1,59 @@
+"""What ansible-core's plugins expect to find around them, backed by muster."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ansible.parsing.dataloader import DataLoader
+from ansible.parsing.vault import VaultLib, VaultSecretsContext, is_encrypted
+from ansible.plugins.loader import add_all_plugin_dirs
+from ansible.template import Templar
+from ansible.utils.collection_loader import AnsibleCollectionConfig
+from ansible.utils.display import Display
+
+from .link import Link
+
+
+class Session:
+    def __init__(self, link: Link) -> None:
+        self.link = link
+        self.callbacks: Any = None
+        self._dirs = 0
+        self._playbook_dirs: list[str] = []
+        self._lend_vault()
+        self.loader = DataLoader()
+        self.loader.set_vault_secrets([("default", None)])  # it refuses to try without any
+        display = Display()
+        display._warning = lambda summary: self._warn(summary, deprecated=False)
+        display._deprecated = lambda summary: self._warn(summary, deprecated=True)
+
+    def _lend_vault(self) -> None:
+        """Have muster open vaults, so that no password comes here."""
+
+        def decrypt(_: object, vaulttext: bytes | str, *args: object, **kwargs: object) -> bytes:
+            data = vaulttext.encode() if isinstance(vaulttext, str) else bytes(vaulttext)
+            return self.link.ask("decrypt", data=data) if is_encrypted(data) else data
+
+        VaultLib.decrypt = decrypt
+        VaultSecretsContext.initialize(VaultSecretsContext([]))
+
+    def _warn(self, summary: Any, deprecated: bool) -> None:
+        event, messages = summary.event, []
+        while event:
+            messages.append(event.msg)
+            event = event.chain and event.chain.event
+        self.link.ask("warn", msg=": ".join(messages), hint=summary.event.help_text or "", deprecated=deprecated)
+
+    def update(self, dirs: list[str], playbook_dirs: list[str], verbosity: int) -> None:
+        """Catch up with the folders that the run has met. The lists only grow."""
+        Display().verbosity = verbosity
+        if playbook_dirs != self._playbook_dirs:
+            AnsibleCollectionConfig.playbook_paths = self._playbook_dirs = playbook_dirs
+        for path in dirs[self._dirs :]:
+            add_all_plugin_dirs(path)
+        self._dirs = len(dirs)
+
+    def templar(self, variables: Mapping[str, Any]) -> Templar:
+        self.loader.set_basedir(variables.get("playbook_dir") or ".")
+        return Templar(loader=self.loader, variables=variables)

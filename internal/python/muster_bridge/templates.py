@@ -1,0 +1,36 @@
+"""Filters, tests and lookups. Each is called from an expression, so that it finds all that it would in Ansible."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.plugins.loader import filter_loader, lookup_loader, test_loader
+from ansible.template import trust_as_template
+
+from .link import View
+from .session import Session
+
+EXPRESSIONS = {
+    "filter": "_args[0] | {}(*_args[1:], **_kwargs)",
+    "test": "_args[0] is {}(*_args[1:], **_kwargs)",
+    "lookup": "query('{}', *_args, **_kwargs)",
+}
+
+
+def has(session: Session, kind: str, name: str) -> bool:
+    if not all(part.isidentifier() for part in name.replace("-", "_").split(".")):
+        return False
+    if kind == "lookup":
+        return bool(lookup_loader.has_plugin(name))
+    try:
+        return (filter_loader if kind == "filter" else test_loader).get(name) is not None
+    except KeyError:
+        return False
+
+
+def call(session: Session, kind: str, name: str, args: list[Any], kwargs: dict[str, Any], variables: View) -> object:
+    if not has(session, kind, name):
+        raise AnsibleError(f"There is no {kind} named {name!r}.")
+    expression = trust_as_template(EXPRESSIONS[kind].format(name))
+    return session.templar(variables).evaluate_expression(expression, local_variables={"_args": args, "_kwargs": kwargs})

@@ -1,0 +1,58 @@
+"""A worker's loop, and the state that its requests share."""
+
+from __future__ import annotations
+
+import os
+import socket
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from ansible._internal._templating._lazy_containers import register_known_types
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.plugins.loader import init_plugin_loader
+
+from . import actions, callbacks, inventory, modules, templates
+from .link import Link, View
+from .session import Session
+
+REQUESTS: dict[str, Callable[..., object]] = {
+    "resolve": modules.resolve,
+    "group": modules.group,
+    "build": modules.build,
+    "has": templates.has,
+    "call": templates.call,
+    "action": actions.run,
+    "inventory": inventory.parse,
+    "vars": inventory.entity_vars,
+    "callbacks": callbacks.load,
+    "event": callbacks.emit,
+}
+
+init_plugin_loader()
+register_known_types(View)
+
+
+def work(connection: socket.socket) -> None:
+    link = Link(connection)
+    session = Session(link)
+    link.send(pid=os.getpid())
+    while request := link.receive():
+        try:
+            session.update(**request.pop("context"))
+            answer = REQUESTS[request.pop("do")](session, **request)
+            sys.stdout.flush()
+            link.send(value=answer)
+        except (Exception, SystemExit) as error:
+            link.send(error=story(error), unreachable=isinstance(error, AnsibleConnectionFailure))
+        finally:
+            session.loader.cleanup_all_tmp_files()
+
+
+def story(error: Any) -> str:
+    """Say what went wrong, without the frame that muster puts around it anyway."""
+    while type(error).__name__ == "AnsibleTemplatePluginRuntimeError" and error.__cause__:
+        error = error.__cause__
+    if isinstance(error, (AttributeError, ImportError)) and not isinstance(error, AnsibleError):
+        return f"{error} (the plugin may need a part of Ansible that muster's bridge does not offer)"
+    return str(error) or type(error).__name__

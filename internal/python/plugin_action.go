@@ -1,0 +1,131 @@
+package python
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/action"
+	"github.com/muster/muster/internal/collection"
+	"github.com/muster/muster/internal/module/foreign"
+	"github.com/muster/muster/internal/outcome"
+	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/wire"
+)
+
+// An errand is one run of an action plugin.
+type errand struct {
+	*request
+	task  *action.Task
+	route *route
+	// reached says that the plugin has asked something of the host.
+	reached bool
+}
+
+func (b *Bridge) runPlugin(ctx context.Context, t *action.Task, r *route) (*wire.Result, error) {
+	e := &errand{request: b.request(), task: t, route: r}
+	e.ctx, e.warn, e.more = ctx, t.Warn, e.serve
+	environment := &value.Dict{}
+	for _, pair := range t.Remote.Environment() {
+		name, text, _ := strings.Cut(pair, "=")
+		environment.Set(name, text)
+	}
+	keywords := value.DictOf("action", strings.TrimPrefix(r.name, collection.Legacy+"."), "name", t.Title, "args", b.vouch(t.Args),
+		"check_mode", t.Check, "diff", t.Diff, "no_log", t.NoLog, "environment", []any{environment},
+		"search_path", t.Search, "path", fmt.Sprint(t.Pos.File, ":", t.Pos.Line))
+	connection := &value.Dict{}
+	for _, option := range []string{"connection", "host", "port", "user"} {
+		v, _, _ := t.Remote.Vars().Var("ansible_" + option) // one that is broken fails the connection, if there is to be one
+		connection.Set(option, v)
+	}
+	answer, err := e.do("action", "plugin", r.plugin, "keywords", keywords, "variables", variables(t.Templar), "connection", connection)
+	values, ok := answer.(*value.Dict)
+	if !ok {
+		return nil, err
+	}
+	t.Effects.Expand, t.Effects.Hide = value.Truth(values.At("_ansible_verbose_always")), value.Truth(values.At("_ansible_no_log"))
+	result := foreign.Claimed(values)
+	if !e.reached {
+		result.Evidence = outcome.None
+	}
+	return result, nil
+}
+
+// vouch marks the strings that the user wrote, so that a plugin may evaluate one as an expression. Text with markup
+// that has come through evaluation was meant to stay text.
+func (b *Bridge) vouch(v any) any {
+	switch v := v.(type) {
+	case string:
+		if !value.HasMarkup(v) && b.opts.Files.Wrote(v) {
+			return &value.Template{Text: v}
+		}
+	case *value.List:
+		list := &value.List{}
+		for _, item := range v.Items {
+			list.Items = append(list.Items, b.vouch(item))
+		}
+		return list
+	case *value.Dict:
+		d := &value.Dict{}
+		for _, e := range v.Entries() {
+			d.Put(value.Entry{Key: e.Key, Value: b.vouch(e.Value)})
+		}
+		return d
+	}
+	return v
+}
+
+func (e *errand) serve(question string, details *value.Dict) (any, error) {
+	e.reached = true
+	switch question {
+	case "module":
+		result, err := e.module(value.Str(details.At("name")), details.Dict("args").Clone(), details.At("check") == true)
+		if err != nil {
+			return nil, err
+		}
+		return result.Values, nil
+	case "raw":
+		stdin, _ := details.At("stdin").(value.Bytes)
+		out, err := e.task.Remote.Raw(e.ctx, value.Str(details.At("command")), bytes.NewReader([]byte(stdin)))
+		if err != nil {
+			return nil, err
+		}
+		return []any{out.Code, value.Bytes(out.Stdout), value.Bytes(out.Stderr)}, nil
+	case "reset":
+		e.task.Remote.Reset()
+		return nil, nil
+	}
+	return nil, fmt.Errorf("muster's bridge does not offer %q", question)
+}
+
+// module runs a module, and never its action.
+func (e *errand) module(name string, args *value.Dict, check bool) (*wire.Result, error) {
+	t := *e.task
+	t.Check = t.Check || check
+	if native := e.opts.Actions.Find(name); native != nil && e.legacyModule(collection.Short(name)) == "" && speaksFor(native, args) {
+		return t.Remote.Call(e.ctx, &wire.Call{Module: native.Name, Args: args, Check: check})
+	}
+	var collections []string
+	if own, _, qualified := collection.Split(e.route.name); qualified && own != collection.Legacy {
+		collections = []string{own}
+	}
+	r, err := e.resolve(name, collections)
+	if err != nil {
+		return nil, err
+	} else if r == nil {
+		r = &route{name: name}
+	}
+	return e.runModule(e.ctx, &t, r, args)
+}
+
+// speaksFor reports whether a native module can stand in for Ansible's. It cannot where the plugin counts on what
+// passes privately between Ansible's own action and its module, such as a file that is on the host already.
+func speaksFor(native *action.Action, args *value.Dict) bool {
+	if native.Local || native.Schema == nil || slices.Contains([]string{"copy", "unarchive", "assemble", "uri"}, native.Name) {
+		return false
+	}
+	schema := native.Schema()
+	return !slices.ContainsFunc(args.Names(), func(name string) bool { return schema.Find(name) == nil })
+}

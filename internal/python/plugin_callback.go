@@ -1,0 +1,139 @@
+package python
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/muster/muster/internal/config"
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/outcome"
+	"github.com/muster/muster/internal/value"
+)
+
+// Callbacks returns a sink that drives callback plugins: the one for standard output unless that is "", those that are
+// enabled, and those in the plugin folders that need no enabling. It returns nil if there are none.
+func (b *Bridge) Callbacks(stdout string, enabled []string, check, diff bool) (event.Sink, error) {
+	if stdout == "" && len(enabled) == 0 && !b.any(b.pluginFolders(callbackPlugins, config.CallbackPluginPath)) {
+		return nil, nil
+	}
+	// They keep state from one event to the next, so they have a worker to themselves.
+	w, err := b.workers.fork()
+	var count any
+	if err == nil {
+		options := value.DictOf("check", check, "diff", diff, "verbosity", b.opts.Verbosity)
+		count, _, err = b.request().on(w, "callbacks", "stdout", stdout, "enabled", enabled, "options", options)
+	}
+	switch {
+	case err != nil && stdout != "":
+		return nil, diag.Locate(fmt.Errorf("The callback %s cannot run: %w", stdout, err), diag.Config, diag.Pos{})
+	case err != nil:
+		b.opts.Warn.Warnf(diag.Pos{}, "Skipping the callback plugins that are not native: %v", err)
+		return nil, nil
+	case count == int64(0):
+		return nil, nil
+	}
+	return &callbacks{b, w}, nil
+}
+
+type callbacks struct {
+	*Bridge
+	worker *worker // nil once it has died
+}
+
+func (c *callbacks) Emit(e event.Event) {
+	kind, fields := describe(e)
+	if kind == "" || c.worker == nil {
+		return
+	}
+	r := c.request()
+	r.ctx = context.WithoutCancel(r.ctx) // the end of an interrupted run is news too
+	_, usable, err := r.on(c.worker, "event", append(fields, "kind", kind)...)
+	if err != nil {
+		c.opts.Warn.Warnf(diag.Pos{}, "The callback plugins missed an event: %v", err)
+	}
+	if !usable {
+		c.worker = nil
+	}
+}
+
+// describe returns the name and the arguments of a method on_NAME in callbacks.py, or "" for an event that has none.
+func describe(e event.Event) (string, []any) {
+	switch e := e.(type) {
+	case *event.PlaybookStart:
+		return "playbook", []any{"path", e.Path}
+	case *event.PlayStart:
+		return "play", []any{"name", e.Name, "hosts", e.Hosts, "check", e.Check, "lockstep", e.Lockstep, "path", place(e.Pos)}
+	case *event.NoHostsMatched:
+		return "plain", []any{"method", "v2_playbook_on_no_hosts_matched"}
+	case *event.NoHostsLeft:
+		return "plain", []any{"method", "v2_playbook_on_no_hosts_remaining"}
+	case *event.TaskStart:
+		return "task", []any{"task", taskFields(e), "handler", e.Handler}
+	case *event.HostStart:
+		return "host", []any{"task", taskFields(e.Task), "host", e.Host}
+	case *event.Notified:
+		return "notify", []any{"handler", e.Handler, "host", e.Host}
+	case *event.Included:
+		item := &value.Dict{}
+		if e.Item != nil {
+			item.Set("_ansible_item_label", e.Item.Label)
+		}
+		return "include", []any{"task", taskFields(e.Task), "target", e.Target, "hosts", e.Hosts, "item", item}
+	case *event.Retry:
+		return "result", resultFields(e.Result, "v2_runner_retry")
+	case *event.Result:
+		return "result", resultFields(e, resultMethods(e)...)
+	case *event.Stats:
+		counts := map[string]any{}
+		for host, n := range e.Hosts {
+			counts[host] = value.DictOf("ok", n.OK, "changed", n.Changed, "dark", n.Unreachable, "failures", n.Failed,
+				"skipped", n.Skipped, "rescued", n.Rescued, "ignored", n.Ignored)
+		}
+		return "stats", []any{"counts", counts, "custom", e.Custom.Clone()}
+	}
+	return "", nil
+}
+
+func place(pos diag.Pos) string { return diag.Pos{File: pos.File, Line: pos.Line}.String() }
+
+func taskFields(t *event.TaskStart) *value.Dict {
+	return value.DictOf("id", t.ID, "title", t.Title, "name", t.RawName, "action", t.Action, "role", t.Role, "path", place(t.Pos),
+		"args", t.Args.Clone(), "check_mode", t.Check, "no_log", t.NoLog, "implicit", t.Implicit)
+}
+
+func resultMethods(r *event.Result) []string {
+	state := string(r.State)
+	if r.State == outcome.Changed {
+		state = string(outcome.OK)
+	}
+	method := "v2_runner_on_" + state
+	if r.Item != nil {
+		if r.State == outcome.Unreachable {
+			state = string(outcome.Failed)
+		}
+		method = "v2_runner_item_on_" + state
+	}
+	if r.ShowDiff && r.Values.Has("diff") {
+		return []string{"v2_on_file_diff", method}
+	}
+	return []string{method}
+}
+
+func resultFields(r *event.Result, methods ...string) []any {
+	values := r.Values.Clone()
+	values.Set("_ansible_no_log", r.NoLog)
+	if r.Expand {
+		values.Set("_ansible_verbose_always", true)
+	}
+	if r.Item != nil {
+		values.Set("_ansible_item_label", r.Item.Label)
+	}
+	task := taskFields(r.Task)
+	task.Update(value.DictOf("ignore_errors", r.Ignored, "looped", r.Looped || r.Item != nil, "delegate_to", nil))
+	if r.Delegate != "" {
+		task.Set("delegate_to", r.Delegate)
+		values.Set("_ansible_delegated_vars", value.DictOf("ansible_host", r.Delegate))
+	}
+	return []any{"methods", methods, "task", task, "host", r.Host, "values", values}
+}

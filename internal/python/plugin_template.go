@@ -1,0 +1,46 @@
+package python
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/muster/muster/internal/config"
+	"github.com/muster/muster/internal/template"
+	"github.com/muster/muster/internal/value"
+)
+
+type pluginKey struct {
+	kind    template.Kind
+	name    string
+	version int
+}
+
+// Has reports whether there is a filter, test or lookup of a name. One that is there and cannot be loaded counts, so
+// that its call says why.
+func (b *Bridge) Has(kind template.Kind, name string) bool {
+	found, _ := b.plugins.get(pluginKey{kind, name, b.version()}, func() (bool, error) {
+		found, err := b.request().do("has", "kind", string(kind), "name", name)
+		if errors.Is(err, errNoAnsible) {
+			setting := map[template.Kind]config.Key[[]string]{
+				template.Filter: config.FilterPluginPath, template.Test: config.TestPluginPath, template.Lookup: config.LookupPluginPath,
+			}[kind]
+			return strings.Contains(name, ".") || b.any(b.pluginFolders(string(kind)+"_plugins", setting)), nil
+		}
+		return found == true || err != nil, nil
+	})
+	return found
+}
+
+// Call runs a filter, test or lookup.
+func (b *Bridge) Call(t *template.Templar, kind template.Kind, name string, args []any, kwargs *value.Dict) (any, error) {
+	var given any = &value.List{Items: args}
+	if kind == template.Lookup {
+		given = b.vouch(given)
+	}
+	result, err := b.request().do("call", "kind", string(kind), "name", name, "args", given, "kwargs", kwargs.Clone(), "variables", variables(t))
+	if errors.Is(err, errNoAnsible) {
+		err = fmt.Errorf("the %s %s cannot run: %w", kind, name, err)
+	}
+	return result, err
+}
