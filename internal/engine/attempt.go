@@ -27,6 +27,7 @@ type attempt struct {
 	progress    *progress
 	learnt      value.Dict
 	loopVars    *value.Dict
+	flight      *flight // nil unless the item is in a pipeline
 	templar     *template.Templar
 	// warnings are those raised on the controller since the last result.
 	warnings []diag.Warning
@@ -35,7 +36,7 @@ type attempt struct {
 func (j *job) newAttempt(base *vars.Stack, p *progress) *attempt {
 	a := &attempt{job: j, base: base, progress: p}
 	a.stack = base.With(&a.learnt, p)
-	a.templar = j.templates.With(a.stack).ForAction(j.task.Builtin()).WarnTo(a.warn)
+	a.templar = j.templates.With(a.stack).ForAction(j.task.Builtin()).WarnTo(a.warn).BeforeLookup(p.pipeline.settle)
 	return a
 }
 

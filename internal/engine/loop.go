@@ -32,19 +32,25 @@ func (a *attempt) loop() (*result, *attempt) {
 		r := a.withoutItems(err)
 		return r, a
 	}
-	last := a
+	last, stop := a, false
+	finish := func(item *attempt, r *result) {
+		stop = item.finishItem(l, r)
+		a.report(r.event(a.start, a.host))
+	}
+	if a.canPipeline(l) {
+		a.progress.pipeline = &pipeline{ctx: a.ctx, finish: finish}
+	}
 	for i := range l.items.Items {
-		if i > 0 && l.pause > 0 && action.Sleep(a.ctx, l.pause) != nil || a.ctx.Err() != nil {
+		if stop || i > 0 && l.pause > 0 && action.Sleep(a.ctx, l.pause) != nil || a.ctx.Err() != nil {
 			break
 		}
-		last = a.forItem(l, i)
-		r := last.run()
-		stop := last.finishItem(l, r)
-		a.report(r.event(a.start, a.host))
-		if stop {
-			break
+		if last = a.forItem(l, i); a.progress.pipeline != nil {
+			a.progress.pipeline.start(last)
+		} else {
+			finish(last, last.run())
 		}
 	}
+	a.progress.pipeline.settle()
 	if len(l.items.Items) == 0 {
 		r := newResult("changed", false, "skipped", true, "skipped_reason", "No items in the list", "results", []any{})
 		r.Skip, r.noLog = outcome.ByEmptyLoop, a.start.NoLog

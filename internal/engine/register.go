@@ -18,6 +18,8 @@ type progress struct {
 	done     []*result
 	current  *result
 	finished *result
+	// pipeline, if set, holds items that have begun and are not done.
+	pipeline *pipeline
 }
 
 func (p *progress) latest() *result {
@@ -40,11 +42,15 @@ func (p *progress) whole() *result {
 
 func (p *progress) Get(name string) (any, bool) {
 	if name == "_task" {
+		p.pipeline.settle()
 		return taskObject{p}, true
 	}
 	for _, projection := range p.projections {
-		switch {
-		case projection.Name != name || p.whole() == nil:
+		if projection.Name != name {
+			continue
+		}
+		switch p.pipeline.settle(); {
+		case p.whole() == nil:
 		case projection.Expr == "":
 			return p.whole().Values, true
 		default:
@@ -56,6 +62,7 @@ func (p *progress) Get(name string) (any, bool) {
 
 func (p *progress) Names() []string {
 	var names []string
+	p.pipeline.settle()
 	for _, projection := range p.projections {
 		if p.whole() != nil {
 			names = append(names, projection.Name)

@@ -126,14 +126,20 @@ func (to *remote) Call(ctx context.Context, call *wire.Call) (*wire.Result, erro
 	}
 	call.Check, call.Diff, call.Verbosity = call.Check || to.check, to.diff, to.Verbosity
 	call.Env = slices.Concat(to.env, call.Env)
-	if conn.Settings().Connection == transport.Local {
+	local := conn.Settings().Connection == transport.Local
+	if local {
 		call.Dir = cmp.Or(call.Dir, to.play.Dir)
 	}
 	to.trace(to.host, diag.Payload, "sending a call to %s with %d payloads", call.Module, len(call.Payloads))
 	var result *wire.Result
-	if to.async > 0 {
+	switch {
+	case to.async > 0:
 		result, err = to.inBackground(ctx, conn, call)
-	} else {
+	case to.flight != nil && to.flight.call == nil && !local:
+		result, err = to.progress.pipeline.send(to.flight, conn, call)
+	default:
+		// A local item could change a file that the next one reads here, and has no round trip to save.
+		to.progress.pipeline.settle()
 		result, err = conn.Call(ctx, call)
 	}
 	if err == nil && to.tracing {

@@ -32,8 +32,8 @@ type round struct {
 	// once is true where only one host runs the task, and shared where its result then counts for all.
 	once, shared bool
 	// fatal is true where one host's failure is everyone's.
-	fatal bool
-	throttle    chan struct{}
+	fatal    bool
+	throttle chan struct{}
 }
 
 // task takes hosts through one task.

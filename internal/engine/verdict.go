@@ -13,6 +13,7 @@ import (
 
 // judge applies changed_when and failed_when.
 func (a *attempt) judge(r *result) {
+	a.progress.pipeline.settle()
 	a.passOnWarningsIfRead(r)
 	a.progress.current = r
 	a.learn(&a.learnt, r)

@@ -48,6 +48,9 @@ func findLookup(s *jinja.State, name string) *jinja.Func {
 }
 
 func runLookup(s *jinja.State, f *jinja.Func, terms []any, options *value.Dict) any {
+	if before := s.Env.(env).beforeLookup; before != nil {
+		before()
+	}
 	s.Impure()
 	return s.Apply(f, terms, options)
 }

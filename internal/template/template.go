@@ -61,6 +61,8 @@ type Templar struct {
 	vars   value.View
 	warn   diag.Warner
 	action string
+	// beforeLookup may be nil.
+	beforeLookup func()
 }
 
 // With returns a templar for some variables.
@@ -86,6 +88,12 @@ func (t *Templar) WarnTo(w diag.Warner) *Templar {
 // ForAction tells first_found the task's action, by which it picks files/, templates/ or vars/. It returns t.
 func (t *Templar) ForAction(action string) *Templar {
 	t.action = action
+	return t
+}
+
+// BeforeLookup has f called before each lookup, which is the only way for a template to see the world. It returns t.
+func (t *Templar) BeforeLookup(f func()) *Templar {
+	t.beforeLookup = f
 	return t
 }
 
