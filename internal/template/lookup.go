@@ -48,7 +48,7 @@ func findLookup(s *jinja.State, name string) *jinja.Func {
 }
 
 func runLookup(s *jinja.State, f *jinja.Func, terms []any, options *value.Dict) any {
-	if before := s.Env.(env).beforeLookup; before != nil {
+	if before := s.Env.(env).t.beforeLookup; before != nil {
 		before()
 	}
 	s.Impure()
