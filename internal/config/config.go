@@ -3,6 +3,7 @@
 package config
 
 import (
+	"cmp"
 	"iter"
 	"os"
 	"path/filepath"
@@ -123,19 +124,24 @@ func (c *Config) read() error {
 	}
 	size := len(base) + len(ofPlugins) + len(ofMuster)
 	c.values, c.index = make([]Value, 0, size), make(map[string]int, size)
-	for _, table := range [][]Setting{base[:], ofPlugins[:], ofMuster[:]} {
-		for i := range table {
-			v, err := c.Resolve(&table[i])
-			if err != nil {
-				return err
-			}
-			c.index[v.ID()] = len(c.values)
-			c.values = append(c.values, v)
-			c.warnIfUnsupported(v)
-		}
+	if err := c.add(base[:]); err != nil {
+		return err
 	}
 	if c.File != "" {
-		c.values[c.index["CONFIG_FILE"]].Value = c.File
+		c.values[c.index["CONFIG_FILE"]] = Value{Setting: c.values[c.index["CONFIG_FILE"]].Setting, Value: c.File}
+	}
+	return cmp.Or(c.add(c.galaxyServerSettings()), c.add(ofPlugins[:]), c.add(ofMuster[:]))
+}
+
+func (c *Config) add(table []Setting) error {
+	for i := range table {
+		v, err := c.resolve(&table[i])
+		if err != nil {
+			return err
+		}
+		c.index[v.ID()] = len(c.values)
+		c.values = append(c.values, v)
+		c.warnIfUnsupported(v)
 	}
 	return nil
 }
@@ -159,17 +165,10 @@ func (c *Config) readFile() error {
 	return nil
 }
 
-// Resolve works out a setting from the environment, the file and its default. It also serves the settings that cannot
-// be in the table, such as those of a Galaxy server that the user names.
-func (c *Config) Resolve(s *Setting) (Value, error) {
-	v, raw, dir := Value{Setting: s, Origin: FromDefault}, s.Default, c.dir
-	if text, ok := raw.(string); ok && strings.HasPrefix(text, "{home}") {
-		home, _ := c.values[c.index[string(Home)]].Value.(string) // it is earlier in the table
-		raw = home + text[len("{home}"):]
-	}
+func (c *Config) resolve(s *Setting) (Value, error) {
+	v, raw, dir := Value{Setting: s, Origin: FromDefault}, c.rawDefault(s), c.dir
 	for place := range strings.FieldsSeq(s.INI) {
-		dot := strings.LastIndexByte(place, '.')
-		if entry, found := c.INI.Get(place[:dot], place[dot+1:]); found {
+		if entry, found := c.INI.Get(SplitPlace(place)); found {
 			raw, dir, v.Origin, v.Pos = unquote(entry.Value), filepath.Dir(c.File), c.File, entry.Pos
 		}
 	}
@@ -186,6 +185,20 @@ func (c *Config) Resolve(s *Setting) (Value, error) {
 	return v, err
 }
 
+func (c *Config) rawDefault(s *Setting) any {
+	if text, ok := s.Default.(string); ok && strings.HasPrefix(text, "{home}") {
+		home, _ := c.values[c.index[string(Home)]].Value.(string) // it is earlier in the table
+		return home + text[len("{home}"):]
+	}
+	return s.Default
+}
+
+// Default returns, in the data model, the value that a setting has where nothing sets it.
+func (c *Config) Default(s *Setting) any {
+	usual, _ := c.convert(s, c.rawDefault(s), c.dir) // a test proves that the defaults are valid
+	return value.Of(usual)
+}
+
 func (c *Config) assign(v *Value, raw any, dir string) (err error) {
 	if v.Value, err = c.convert(v.Setting, raw, dir); err != nil {
 		return diag.Errorf(diag.Config, v.Pos, "Config '%s' from '%s' has an invalid value: %w", v.Name, v.Origin, err)
@@ -194,13 +207,15 @@ func (c *Config) assign(v *Value, raw any, dir string) (err error) {
 }
 
 func (c *Config) warnIfUnsupported(v Value) {
-	if v.Use != Unsupported || v.Origin == FromDefault {
-		return
-	}
-	usual, _ := c.convert(v.Setting, v.Default, c.dir)
-	if !value.Equal(v.Data(), value.Of(usual)) {
+	if v.Use == Unsupported && v.Origin != FromDefault && !value.Equal(v.Data(), c.Default(v.Setting)) {
 		c.Warnings = append(c.Warnings, diag.Warning{
 			Msg: "muster does not obey the setting " + v.ID() + " (from " + v.Origin + ").", Pos: v.Pos,
 		})
 	}
+}
+
+// SplitPlace divides one of a setting's places in the file into its section, which may have dots, and its key.
+func SplitPlace(place string) (section, key string) {
+	dot := strings.LastIndexByte(place, '.')
+	return place[:max(dot, 0)], place[dot+1:]
 }

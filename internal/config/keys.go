@@ -115,6 +115,7 @@ const (
 	MaxFileSizeForDiff           Key[int]      = "MAX_FILE_SIZE_FOR_DIFF"
 	ModuleIgnoreExts             Key[[]string] = "MODULE_IGNORE_EXTS"
 	ModuleStrictUTF8Response     Key[bool]     = "MODULE_STRICT_UTF8_RESPONSE"
+	Pager                        Key[string]   = "PAGER"
 	PlaybookDir                  Key[string]   = "PLAYBOOK_DIR"
 	PlaybookVarsRoot             Key[string]   = "PLAYBOOK_VARS_ROOT"
 	RetryFilesEnabled            Key[bool]     = "RETRY_FILES_ENABLED"

@@ -173,7 +173,7 @@ var base = [...]Setting{
 	{Name: "NETCONF_SSH_CONFIG", Env: "ANSIBLE_NETCONF_SSH_CONFIG", INI: "netconf_connection.ssh_config", Use: Moot},
 	{Name: "NETWORK_GROUP_MODULES", Type: List, Default: "eos,nxos,ios,iosxr,junos,enos,ce,vyos,sros,dellos9,dellos10,dellos6,asa,aruba,aireos,bigip,ironware,onyx,netconf,exos,voss,slxos", Env: "ANSIBLE_NETWORK_GROUP_MODULES", INI: "defaults.network_group_modules", Use: Moot},
 	{Name: "OLD_PLUGIN_CACHE_CLEARING", Type: Bool, Default: false, Env: "ANSIBLE_OLD_PLUGIN_CACHE_CLEAR", INI: "defaults.old_plugin_cache_clear", Use: Moot},
-	{Name: "PAGER", Default: "less", Env: "ANSIBLE_PAGER PAGER", INI: "defaults.pager", Use: Moot},
+	{Name: "PAGER", Default: "less", Env: "ANSIBLE_PAGER PAGER", INI: "defaults.pager"},
 	{Name: "PERSISTENT_COMMAND_TIMEOUT", Type: Int, Default: 30, Env: "ANSIBLE_PERSISTENT_COMMAND_TIMEOUT", INI: "persistent_connection.command_timeout", Use: Moot},
 	{Name: "PERSISTENT_CONNECT_RETRY_TIMEOUT", Type: Int, Default: 15, Env: "ANSIBLE_PERSISTENT_CONNECT_RETRY_TIMEOUT", INI: "persistent_connection.connect_retry_timeout", Use: Moot},
 	{Name: "PERSISTENT_CONNECT_TIMEOUT", Type: Int, Default: 30, Env: "ANSIBLE_PERSISTENT_CONNECT_TIMEOUT", INI: "persistent_connection.connect_timeout", Use: Moot},

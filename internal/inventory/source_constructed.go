@@ -79,14 +79,13 @@ func (c constructor) variables(host *Host) (*value.Dict, error) {
 			dirs = append(dirs, filepath.Dir(name))
 		}
 	}
-	groups := host.groups()
-	vars, err := c.inv.flatten(host, groups, slices.Compact(dirs))
+	vars, err := c.inv.flatten(host, slices.Compact(dirs))
 	if err != nil {
 		return nil, err
 	}
 	vars.Set("inventory_hostname", host.Name)
 	vars.Set("inventory_hostname_short", ShortName(host.Name))
-	vars.Set("group_names", sortedNames(groups[1:]))
+	vars.Set("group_names", sortedNames(host.groups()[1:]))
 	opts := c.inv.opts
 	if opts.Facts != nil {
 		vars.Update(opts.Facts(host.Name))

@@ -92,15 +92,10 @@ func (inv *Inventory) loadVars(dir, name string) ([]*value.Dict, error) {
 	return layers, nil
 }
 
-// Flatten returns a new dict of all that the inventory says of a host, with the group_vars and host_vars in dirs. A
-// run layers these instead; this is for showing them.
-func (inv *Inventory) Flatten(host *Host, dirs []string) (*value.Dict, error) {
-	inv.mu.RLock()
-	defer inv.mu.RUnlock()
-	return inv.flatten(host, host.groups(), dirs)
-}
-
-func (inv *Inventory) flatten(host *Host, groups []*Group, dirs []string) (*value.Dict, error) {
+// flatten returns a new dict of all that the inventory says of a host, with the group_vars and host_vars in dirs. A
+// run layers these instead. The host's groups must not change meanwhile.
+func (inv *Inventory) flatten(host *Host, dirs []string) (*value.Dict, error) {
+	groups := host.groups()
 	var layers []*value.Dict
 	var failure error
 	add := func(files []*value.Dict, err error) { layers, failure = append(layers, files...), cmp.Or(failure, err) }
