@@ -318,3 +318,8 @@ func refuseOthers(d *value.Dict, others, structure []string, on level, what stri
 func errorf(pos diag.Pos, format string, args ...any) *diag.Error {
 	return diag.Errorf(diag.Playbook, pos, format, args...)
 }
+
+// KeywordNames lists every keyword of a play, a role, a block or a task.
+func KeywordNames() []string {
+	return keywordNames(anywhere, slices.Concat(playStructure, blockStructure, taskStructure))
+}

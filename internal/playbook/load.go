@@ -22,7 +22,7 @@ type Loader struct {
 	Evaluate func(c *Context, v any) (any, error)
 	// Entered, if set, is told of the folder of each playbook and role that is read, since it may hold plugins.
 	Entered func(dir string)
-	Warn     diag.Warner
+	Warn    diag.Warner
 }
 
 func (l *Loader) entered(dir string) {

@@ -29,6 +29,7 @@ type Findings struct {
 type surveyor struct {
 	*engine.Engine
 	Findings
+	plugins template.Plugins
 	// seen holds the tasks, roles, files, uses and problems that have been counted, however often they are reached.
 	seen map[any]bool
 	// roles holds one use of each role whose other files are still to be read.
@@ -44,6 +45,7 @@ func (s *surveyor) first(key any) bool {
 // Read surveys a project.
 func Read(run *engine.Engine, content *Content) *Findings {
 	s := &surveyor{Engine: run, seen: map[any]bool{}, Findings: Findings{Native: map[Name][]diag.Pos{}, Bridged: map[Name][]diag.Pos{}}}
+	s.plugins, _ = run.Foreign.(template.Plugins)
 	for _, path := range content.Playbooks {
 		pb, err := run.Loader().Load(path)
 		if s.problem(err, diag.Pos{File: path}); err != nil {
@@ -179,7 +181,7 @@ func (s *surveyor) templatesAt(v any, asExpr bool, pos diag.Pos) {
 func (s *surveyor) uses(uses []template.Use) {
 	for _, use := range uses {
 		switch native := template.Native(use.Kind, use.Name); {
-		case native || s.Vars.Templates.Has(use.Kind, use.Name):
+		case native || s.plugins != nil && s.plugins.Has(use.Kind, use.Name):
 			s.use(Name{string(use.Kind), use.Name}, use.Pos, native)
 		default:
 			s.problem(diag.Errorf(diag.Template, use.Pos, "There is no %s named '%s'.", use.Kind, use.Name).
