@@ -258,7 +258,8 @@ func pick[T any](items []T, r Range) []T {
 	return out
 }
 
-func (s *State) slice(v any, bounds [3]any) any {
+// Slice is v[start:stop:step]. A bound that is left out is nil.
+func (s *State) Slice(v any, bounds [3]any) any {
 	if !isSequence(v) {
 		Failf("'%s' object is not subscriptable", TypeName(v))
 	}

@@ -87,10 +87,10 @@ func Globals() Library {
 		}
 		return r
 	})
-	l.Add("dict(_from=(), **items)", Lazy, func(c Call) any { return c.update(&value.Dict{}, c.Args[0], c.More) })
+	l.Add("dict(_from=(), **items)", Lazy, func(c Call) any { return c.Update(&value.Dict{}, c.Args[0], c.More) })
 	// What the next three make can change, so no two templates may share one.
 	l.Add("namespace(_from=(), **items)", Lazy|Impure, func(c Call) any {
-		return &namespace{c.update(&value.Dict{}, c.Args[0], c.More)}
+		return &namespace{c.Update(&value.Dict{}, c.Args[0], c.More)}
 	})
 	l.Add("cycler(first, *others)", Lazy|Impure, func(c Call) any { return &cycler{items: append(c.Args, c.Rest...)} })
 	l.Add("joiner(sep=', ')", Impure, func(c Call) any {

@@ -115,7 +115,7 @@ func (e *sliceExpr) eval(s *State) any {
 			bounds[i] = Need(b.eval(s))
 		}
 	}
-	return s.slice(Need(object), bounds)
+	return s.Slice(Need(object), bounds)
 }
 
 func (e *signExpr) eval(s *State) any {

@@ -47,9 +47,6 @@ func (f *Func) Renamed(name string) *Func {
 	return other
 }
 
-// Invoke runs the body of f on a call whose arguments already fit it.
-func (f *Func) Invoke(c Call) any { return f.body(c) }
-
 type signature struct {
 	params     []parameter
 	positional int // how many of params can be given by position

@@ -99,8 +99,8 @@ func (s *State) pairs(mapping any) []any {
 	return Map(s.Dict(mapping).Entries(), func(e value.Entry) any { return value.Tuple{e.Key, e.Value} })
 }
 
-// update is Python's dict.update, on a dict that the caller owns.
-func (s *State) update(d *value.Dict, from any, more *value.Dict) *value.Dict {
+// Update is Python's dict.update, on a dict that the caller owns.
+func (s *State) Update(d *value.Dict, from any, more *value.Dict) *value.Dict {
 	if _, ok := from.(value.View); ok {
 		d.Update(s.Dict(from))
 	} else {
@@ -139,7 +139,7 @@ func addDictMethods(l Library) {
 		l.Add(header, Lazy, func(c Call) any { return f(c, c.edit(c.Args[0]).(*value.Dict)) })
 	}
 	change("update(_d, _other=(), **more)", func(c Call, d *value.Dict) any {
-		c.update(d, c.Args[1], c.More)
+		c.Update(d, c.Args[1], c.More)
 		return nil
 	})
 	change("__setitem__(d, key, value)", func(c Call, d *value.Dict) any {

@@ -92,7 +92,7 @@ func addSearches(l Library) {
 			return c.String(0), 0
 		}
 		bounds := [3]any{c.Args[2], c.Args[3]}
-		return c.slice(c.String(0), bounds).(string), int(sliceBounds(bounds, c.Len(c.Args[0])).start)
+		return c.Slice(c.String(0), bounds).(string), int(sliceBounds(bounds, c.Len(c.Args[0])).start)
 	}
 	for name, f := range map[string]func(s, affix string) bool{"startswith": strings.HasPrefix, "endswith": strings.HasSuffix} {
 		l.Add(name+params, 0, func(c Call) any {

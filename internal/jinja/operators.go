@@ -233,18 +233,30 @@ func Pow(x, y float64) float64 {
 	if math.IsNaN(z) || math.IsInf(z, 0) {
 		Failf("math domain error: %s to the power of %s", value.FormatFloat(x), value.FormatFloat(y))
 	}
-	if y != math.Trunc(y) || math.Abs(y) > 1024 || z == 0 {
+	if z == 0 || x == 0 {
 		return z
 	}
-	// Go's Pow may be off in the last digit, where C's is not. Whole powers can be worked out exactly.
-	exact := new(big.Float).SetPrec(256).SetInt64(1)
-	for range int(math.Abs(y)) {
-		if y > 0 {
-			exact.Mul(exact, big.NewFloat(x))
-		} else {
-			exact.Quo(exact, big.NewFloat(x))
-		}
+	// Go's Pow may be off in the last digit, where C's is not: 8 ** (1/3) must be 2.0. One step of Newton's method
+	// doubles the precision of the logarithm.
+	log := big.NewFloat(math.Log(math.Abs(x))).SetPrec(precision)
+	step := exp(new(big.Float).Neg(log))
+	log.Add(log, step.Sub(step.Mul(step, big.NewFloat(math.Abs(x))), big.NewFloat(1)))
+	size, _ := exp(log.Mul(log, big.NewFloat(y))).Float64()
+	return math.Copysign(size, z)
+}
+
+const precision = 192
+
+// exp sums the series for a small fraction of x, and squares its way back.
+func exp(x *big.Float) *big.Float {
+	const halvings = 20
+	small := new(big.Float).SetMantExp(x, -halvings)
+	sum := big.NewFloat(1).SetPrec(precision)
+	for i := 16.0; i > 0; i-- {
+		sum.Add(sum.Quo(sum.Mul(sum, small), big.NewFloat(i)), big.NewFloat(1))
 	}
-	z, _ = exact.Float64()
-	return z
+	for range halvings {
+		sum.Mul(sum, sum)
+	}
+	return sum
 }

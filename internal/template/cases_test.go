@@ -44,8 +44,9 @@ func outcome(templar *template.Templar, c jinjatest.Case) string {
 }
 
 func TestCases(t *testing.T) {
-	templar := caseTemplar(t)
-	for _, c := range allCases(t) {
+	templar, cases := caseTemplar(t), allCases(t)
+	t.Chdir("testdata")
+	for _, c := range cases {
 		c.Check(t, outcome(templar, c))
 	}
 }

@@ -43,17 +43,19 @@ func (t *table) get(kind Kind, libraries func() []jinja.Library) jinja.Library {
 		for _, library := range libraries() {
 			for name, f := range library {
 				if f.Kind = string(kind); f.Collection == "" {
-					f.Collection = collection.Builtin
-				} else {
-					t.funcs[f.Collection+"."+name] = f
-				}
-				if old := t.funcs[name]; old == nil || old.Collection == f.Collection {
+					f.Collection, t.funcs[name] = collection.Builtin, f
+				} else if t.funcs[f.Collection+"."+name] = f; wasBuiltin(f) {
 					t.funcs[name] = f
 				}
 			}
 		}
 	})
 	return t.funcs
+}
+
+// wasBuiltin reports whether a collection's plugin was once part of Ansible itself, and so keeps its short name.
+func wasBuiltin(f *jinja.Func) bool {
+	return f.Collection == "ansible.utils" || slices.Contains([]string{"json_query", "random_mac", "flattened", "cartesian"}, f.Name)
 }
 
 func natives(kind Kind) jinja.Library {
@@ -84,6 +86,11 @@ func native(kind Kind, name string) *jinja.Func {
 
 // Native reports whether muster itself has a plugin, named in short or in full.
 func Native(kind Kind, name string) bool { return native(kind, name) != nil }
+
+// Has reports whether a plugin is native or comes from [Options.Plugins].
+func (e *Engine) Has(kind Kind, name string) bool {
+	return Native(kind, name) || e.opts.Plugins != nil && e.opts.Plugins.Has(kind, name)
+}
 
 // Names lists the native plugins by their full names, in order.
 func Names(kind Kind) []string {

@@ -63,7 +63,7 @@ func callLookup(c jinja.Call, wantList bool) any {
 		if errors.Is(err, plugin.Of(c.State).Context.Err()) || c.Args[2] != "warn" && c.Args[2] != "ignore" {
 			jinja.Check(err)
 		} else if c.Args[2] == "warn" {
-			plugin.Warnf(c.State, "An error occurred while running the lookup plugin '%s': %v", c.Show(0), errors.Unwrap(errors.Unwrap(err)))
+			plugin.Warnf(c.State, "An error occurred while running the lookup plugin '%s': %v", c.Show(0), cause(err))
 		}
 		if result = nil; wantList {
 			return jinja.NewList(nil)
@@ -81,4 +81,12 @@ func callLookup(c jinja.Call, wantList bool) any {
 		return list
 	}
 	return strings.Join(value.Strings(value.Tuple(items)), ",")
+}
+
+// cause drops the words that say which plugin failed.
+func cause(err error) string {
+	if _, rest, found := strings.Cut(err.Error(), "' failed: "); found {
+		return rest
+	}
+	return err.Error()
 }

@@ -5,19 +5,20 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/jinja"
+	"github.com/muster/muster/internal/template/netaddr"
 	"github.com/muster/muster/internal/template/plugin"
 	"github.com/muster/muster/internal/value"
 )
 
-// Libraries returns new tables of the filters. Where two have one name, the earlier has the short name.
+// Libraries returns new tables of the filters.
 func Libraries() []jinja.Library {
 	builtin := jinja.Filters()
 	for _, add := range []func(jinja.Library){
-		addLogic, addText, addRegex, addPaths, addFormats, addDicts, addLists, addSets, addMath,
+		addLogic, addText, addRegex, addPaths, addFormats, addDicts, addLists, addSets, addMath, addRandom, addSecrets,
 	} {
 		add(builtin)
 	}
-	return []jinja.Library{builtin}
+	return []jinja.Library{builtin, plugin.Qualified("community.general", addGeneral), plugin.Qualified("ansible.utils", netaddr.Add)}
 }
 
 func addLogic(l jinja.Library) {
@@ -70,12 +71,4 @@ func toBool(c jinja.Call) any {
 	plugin.Deprecatef(c.State, "The `bool` filter coerced invalid value %s (%s) to %s.",
 		value.Repr(c.Args[0]), jinja.TypeName(c.Args[0]), value.Repr(truth))
 	return truth
-}
-
-// flag reads an option that may be written as a word, such as "no".
-func flag(c jinja.Call, i int) bool {
-	if truth, ok := value.Bool(c.Args[i]); ok {
-		return truth
-	}
-	return c.Bool(i)
 }

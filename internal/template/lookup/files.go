@@ -28,6 +28,10 @@ func addFiles(l jinja.Library) {
 		return []any{text}
 	})
 	each(l, "unvault", "", func(c jinja.Call, term string) []any { return []any{read(c, term)} })
+	each(l, "password", "", password)
+	each(l, "csvfile", "", csvFile)
+	each(l, "ini", "", iniFile)
+	each(l, "url", "", fetch)
 	each(l, "fileglob", "", fileGlob)
 	each(l, "pipe", "", func(c jinja.Call, term string) []any {
 		return []any{strings.TrimRightFunc(output(c, "pipe", term), unicode.IsSpace)}

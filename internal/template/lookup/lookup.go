@@ -210,6 +210,7 @@ func addVariables(l jinja.Library) {
 			return c.Args[0]
 		}))
 	})
+	l.Add("config(*terms, on_missing='error', plugin_type=None, plugin_name=None, show_origin=False, **ignored)", 0, setting)
 	l.Add("inventory_hostnames(*terms, **ignored)", 0, func(c jinja.Call) any {
 		hosts := plugin.Of(c.State).Hosts
 		if hosts == nil {

@@ -25,7 +25,7 @@ func compareVersions(c jinja.Call) any {
 		kind = "strict"
 	}
 	read := map[string]func(string) value.Tuple{
-		"loose": loose, "strict": strict, "semver": semantic, "semantic": semantic, "pep440": pep440,
+		"loose": plugin.LooseVersion, "strict": strict, "semver": semantic, "semantic": semantic, "pep440": pep440,
 	}[kind]
 	if read == nil {
 		jinja.Failf("Invalid version type (%s). Must be one of 'loose', 'strict', 'semver', 'semantic', 'pep440'", kind)
@@ -43,30 +43,6 @@ func compareVersions(c jinja.Call) any {
 	return holds
 }
 
-// part reads digits as a number and leaves anything else as it is.
-func part(text string) any {
-	if strings.Trim(text, "0123456789") != "" {
-		return text
-	}
-	n, _ := jinja.ToInt("0"+text, 10)
-	return n
-}
-
-func loose(text string) (key value.Tuple) {
-	class := func(c byte) int {
-		return slices.Index([]bool{c >= '0' && c <= '9', c >= 'a' && c <= 'z', c == '.'}, true)
-	}
-	for start, end := 0, 1; start < len(text); end++ {
-		if end == len(text) || class(text[end]) != class(text[start]) {
-			if text[start] != '.' {
-				key = append(key, part(text[start:end]))
-			}
-			start = end
-		}
-	}
-	return key
-}
-
 func match(pattern, text, kind string) []string {
 	groups := plugin.Groups(pattern, text)
 	if groups == nil {
@@ -77,25 +53,27 @@ func match(pattern, text, kind string) []string {
 
 func strict(text string) value.Tuple {
 	g := match(`(?a)(\d+)\.(\d+)(?:\.(\d+))?(?:([ab])(\d+))?`, text, "version number")
-	return value.Tuple{part(g[0]), part(g[1]), part(g[2]), cmp.Or(g[3], "final"), part(g[4])}
+	return value.Tuple{plugin.VersionPart(g[0]), plugin.VersionPart(g[1]), plugin.VersionPart(g[2]), cmp.Or(g[3], "final"), plugin.VersionPart(g[4])}
 }
 
 // ranked makes numbers and words comparable: numbers come first, or else last.
 func ranked(labels []string, numbersFirst bool) value.Tuple {
-	return jinja.Map(labels, func(label string) any { return value.Tuple{jinja.IsNumber(part(label)) != numbersFirst, part(label)} })
+	return jinja.Map(labels, func(label string) any {
+		return value.Tuple{jinja.IsNumber(plugin.VersionPart(label)) != numbersFirst, plugin.VersionPart(label)}
+	})
 }
 
 func semantic(text string) value.Tuple {
 	const number, labels = `(0|[1-9]\d*)`, `[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*`
 	g := match(`(?a)`+number+`\.`+number+`\.`+number+`(?:-(`+labels+`))?(?:\+`+labels+`)?`, text, "semantic version")
-	return value.Tuple{part(g[0]), part(g[1]), part(g[2]), g[3] == "", ranked(strings.Split(g[3], "."), true)}
+	return value.Tuple{plugin.VersionPart(g[0]), plugin.VersionPart(g[1]), plugin.VersionPart(g[2]), g[3] == "", ranked(strings.Split(g[3], "."), true)}
 }
 
 func pep440(text string) value.Tuple {
 	g := match(`(?a)\s*v?(?:(\d+)!)?(\d+(?:\.\d+)*)(?:[-_.]?(alpha|a|beta|b|preview|pre|c|rc)[-_.]?(\d*))?`+
 		`(-(\d+)|[-_.]?(?:post|rev|r)[-_.]?(\d*))?([-_.]?dev[-_.]?(\d*))?(?:\+([a-z0-9]+(?:[-_.][a-z0-9]+)*))?\s*`,
 		strings.ToLower(text), "version")
-	release := jinja.Map(strings.Split(g[1], "."), part)
+	release := jinja.Map(strings.Split(g[1], "."), plugin.VersionPart)
 	for len(release) > 0 && release[len(release)-1] == int64(0) {
 		release = release[:len(release)-1]
 	}
@@ -107,8 +85,8 @@ func pep440(text string) value.Tuple {
 	}
 	var dev any = math.Inf(1)
 	if isDev {
-		dev = part(g[8])
+		dev = plugin.VersionPart(g[8])
 	}
 	local := strings.FieldsFunc(g[9], func(r rune) bool { return strings.ContainsRune("-_.", r) })
-	return value.Tuple{part(g[0]), value.Tuple(release), stage, part(g[3]), isPost, part(g[5] + g[6]), dev, ranked(local, false)}
+	return value.Tuple{plugin.VersionPart(g[0]), value.Tuple(release), stage, plugin.VersionPart(g[3]), isPost, plugin.VersionPart(g[5] + g[6]), dev, ranked(local, false)}
 }

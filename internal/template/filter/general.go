@@ -1,0 +1,67 @@
+package filter
+
+import (
+	"fmt"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/jinja"
+	"github.com/muster/muster/internal/template/jmespath"
+	"github.com/muster/muster/internal/template/plugin"
+	"github.com/muster/muster/internal/template/pyrand"
+	"github.com/muster/muster/internal/value"
+)
+
+// addGeneral defines the filters of community.general that are native.
+func addGeneral(l jinja.Library) {
+	l.Add("json_query(data, expr)", jinja.Lazy, func(c jinja.Call) any { return jmespath.Search(c.State, c.String(1), c.Args[0]) })
+	l.Add("dict_kv(value, key)", 0, func(c jinja.Call) any { return value.DictOf(c.Key(c.Args[1]), c.Final(c.Args[0])) })
+	l.Add("dict(sequence)", jinja.Lazy, func(c jinja.Call) any { return c.Update(&value.Dict{}, c.Args[0], nil) })
+	l.Add("random_mac(value, seed=None)", jinja.Impure, randomMAC)
+	l.Add("lists_mergeby(*terms, recursive=False, list_merge='replace')", 0, mergeBy)
+	l.Add("version_sort(value, reverse=False)", 0, func(c jinja.Call) any {
+		return jinja.NewList(c.Sort(c.List(0), func(v any) any { return plugin.LooseVersion(jinja.AsString(v)) }, c.Bool(1)))
+	})
+	l.Add("counter(sequence)", 0, func(c jinja.Call) any {
+		counts := &value.Dict{}
+		for _, item := range c.List(0) {
+			seen, _ := counts.Lookup(c.Key(item))
+			n, _ := seen.(int64)
+			c.Put(counts, item, n+1)
+		}
+		return counts
+	})
+}
+
+func randomMAC(c jinja.Call) any {
+	prefix := strings.FieldsFunc(strings.ToLower(c.String(0)), func(r rune) bool { return r == ':' })
+	if len(prefix) > 5 || slices.ContainsFunc(prefix, func(b string) bool { return plugin.Groups(`([0-9a-f]{2})`, b) == nil }) {
+		jinja.Failf("Invalid value (%s) for random_mac: it takes up to five hexadecimal bytes with colons between them", c.Show(0))
+	}
+	// The collection draws ten hexadecimal digits whose first is not 0, and repeats them if it needs more.
+	const low, high = 1 << 36, 1 << 40
+	drawn := jinja.Must(pyrand.New(c.Args[1])).Below(big.NewInt(high - low)).Int64()
+	digits, mac := strings.Repeat(fmt.Sprintf("%x", low+drawn), 2), strings.ToLower(c.String(0))
+	for i := range 6 - len(prefix) {
+		mac += ":" + digits[2*i:2*i+2]
+	}
+	return mac
+}
+
+func mergeBy(c jinja.Call) any {
+	if len(c.Rest) < 2 {
+		jinja.Failf("At least one list and index are needed.")
+	}
+	index, m, byIndex := jinja.AsString(c.Rest[len(c.Rest)-1]), newMerger(c.State, c.Bool(0), c.Show(1)), &value.Dict{}
+	for _, item := range plugin.Flatten(c.State, value.Tuple(c.Rest[:len(c.Rest)-1]), 2, false) {
+		if key, ok := c.Dict(item).Get(index); ok {
+			if old, ok := byIndex.Lookup(c.Key(key)); ok {
+				item = m.dicts(old, item)
+			}
+			c.Put(byIndex, key, item)
+		}
+	}
+	merged := jinja.Map(byIndex.Entries(), func(e value.Entry) any { return e.Value })
+	return jinja.NewList(c.Sort(merged, func(item any) any { return c.Item(item, index) }, false))
+}

@@ -1,0 +1,107 @@
+package filter
+
+import (
+	"math/big"
+	"slices"
+
+	"github.com/muster/muster/internal/jinja"
+	"github.com/muster/muster/internal/template/crypt"
+	"github.com/muster/muster/internal/template/plugin"
+	"github.com/muster/muster/internal/template/pyrand"
+	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/vault"
+)
+
+func addRandom(l jinja.Library) {
+	l.Add("random(end, start=None, step=None, seed=None)", jinja.Lazy|jinja.Impure, random)
+	l.Add("shuffle(mylist, seed=None)", jinja.Lazy|jinja.Impure, func(c jinja.Call) any {
+		if !jinja.IsIterable(c.Args[0]) {
+			return c.Args[0]
+		}
+		items := slices.Clone(c.LazyItems(c.Args[0]))
+		jinja.Must(pyrand.New(c.Args[1])).Shuffle(items)
+		return jinja.NewList(items)
+	})
+}
+
+func random(c jinja.Call) any {
+	r := jinja.Must(pyrand.New(c.Args[3]))
+	if jinja.BigInt(c.Args[0]) == nil {
+		if !jinja.IsIterable(c.Args[0]) || plugin.IsDict(c.Args[0]) {
+			jinja.Failf("random can only be used on sequences and integers")
+		} else if c.Bool(1) || c.Bool(2) {
+			jinja.Failf("start and step can only be used with integer values")
+		} else if !c.Bool(0) {
+			jinja.Failf("Cannot choose from an empty sequence")
+		}
+		return c.Item(c.Args[0], int64(r.Index(c.Len(c.Args[0]))))
+	}
+	start, step := int64(c.IntOr(1, 0)), int64(1)
+	if c.Bool(2) {
+		step = int64(c.Int(2))
+	}
+	choices := new(big.Int).Neg(jinja.BigInt(c.Binary("//", c.Binary("-", start, c.Args[0]), step)))
+	if choices.Sign() <= 0 {
+		jinja.Failf("empty range in randrange(%d, %s)", start, c.Show(0))
+	}
+	return c.Binary("+", start, c.Binary("*", step, value.Int(r.Below(choices))))
+}
+
+func addSecrets(l jinja.Library) {
+	l.Add("password_hash(password, hashtype='sha512', salt=None, salt_size=None, rounds=None, ident=None)", jinja.Impure,
+		func(c jinja.Call) any {
+			opts := crypt.Options{Salt: c.Text(c.Args[2]), SaltSize: c.IntOr(3, 0), Rounds: c.IntOr(4, 0), Ident: c.Text(c.Args[5])}
+			hash, err := crypt.Hash(c.String(1), secretText(c, 0, "secret must be unicode or bytes"), opts)
+			if err != nil {
+				jinja.Failf("Could not hash the secret: %w", err)
+			}
+			return hash
+		})
+	l.Add("vault(data, secret, salt=None, vault_id='filter_default', wrap_object=False)", jinja.Impure, encrypt)
+	l.Add("unvault(vault, secret, vault_id='filter_default')", jinja.Raw, decrypt)
+}
+
+func secretText(c jinja.Call, i int, complaint string) string {
+	if kind := jinja.TypeName(jinja.Need(c.Args[i])); kind != "str" && kind != "bytes" {
+		jinja.Failf("%s, instead we got <class '%s'>.", complaint, kind)
+	}
+	return bytesOf(c, i)
+}
+
+func vaultSecret(c jinja.Call, id int) vault.Secret {
+	return vault.Secret{ID: c.String(id), Password: secretText(c, 1, "Secret passed is required to be a string")}
+}
+
+func encrypt(c jinja.Call) any {
+	secret, text := vaultSecret(c, 3), secretText(c, 0, "Can only vault strings")
+	var salt []byte
+	if c.Args[2] != nil {
+		salt = []byte(bytesOf(c, 2))
+	}
+	sealed, err := vault.Encrypt([]byte(text), secret, salt)
+	if err != nil {
+		jinja.Failf("Unable to encrypt: %w", err)
+	} else if c.Bool(4) {
+		return &value.Vaulted{Ciphertext: string(sealed), Decrypt: func() (string, error) { return text, nil }}
+	}
+	return string(sealed)
+}
+
+func decrypt(c jinja.Call) any {
+	var sealed string
+	if inline := c.Secret(c.Args[0]); inline != nil {
+		sealed = inline.Ciphertext
+	} else {
+		sealed = secretText(c, 0, "Vault should be in the form of a string")
+	}
+	keyring := vault.Keyring{Secrets: []vault.Secret{vaultSecret(c, 2)}}
+	if !vault.IsEncrypted([]byte(sealed)) {
+		return sealed
+	}
+	text, _, err := keyring.Decrypt([]byte(sealed))
+	if err != nil {
+		jinja.Failf("Unable to decrypt: %w", err)
+	}
+	plugin.Of(c.State).Project.AddSecret(string(text))
+	return string(text)
+}

@@ -1,0 +1,216 @@
+package lookup
+
+import (
+	"encoding/csv"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/muster/muster/internal/jinja"
+	"github.com/muster/muster/internal/shell"
+	"github.com/muster/muster/internal/template/plugin"
+	"github.com/muster/muster/internal/value"
+)
+
+// nameAndOptions reads a term such as "some name key=value". The name may hold spaces.
+func nameAndOptions(c jinja.Call, term string, defaults map[string]any, refusal string) (string, *value.Dict) {
+	parts := plugin.Groups(`(?s)(.*?)(?:\s+(\w+=.*))?`, term)
+	words, err := shell.Split(strings.ReplaceAll(parts[1], `\`, `\\`))
+	if err != nil {
+		words = strings.Fields(parts[1])
+	}
+	options, others := withOptions(c, words, defaults, refusal)
+	if len(others) > 0 {
+		jinja.Failf("Unrecognized value after key=value parameters: %s", strings.Join(others, " "))
+	}
+	return parts[0], options
+}
+
+func readTable(c jinja.Call, options *value.Dict) string {
+	text := jinja.Decode(read(c, c.Str(options.At("file"))), c.Str(options.At("encoding")))
+	return strings.TrimPrefix(text, "\ufeff")
+}
+
+func csvFile(c jinja.Call, term string) []any {
+	key, options := nameAndOptions(c, term, map[string]any{
+		"col": 1, "keycol": 0, "default": nil, "delimiter": "TAB", "file": "ansible.csv", "encoding": "utf-8",
+	}, "'%s' is not a valid option.")
+	if plugin.Groups(`(\w+)=.*|`, key) != nil {
+		jinja.Failf("Search key is required but was not found")
+	}
+	reader := csv.NewReader(strings.NewReader(readTable(c, options)))
+	reader.FieldsPerRecord, reader.LazyQuotes, reader.Comma = -1, true, '\t'
+	if delimiter := c.Str(options.At("delimiter")); delimiter != "TAB" && delimiter != `\t` {
+		reader.Comma, _ = utf8.DecodeRuneInString(delimiter)
+	}
+	cell := func(row []string, option string) any {
+		v := c.Item(value.ListOf(row), int64(whole(option, options.At(option))))
+		if jinja.IsUndefined(v) {
+			jinja.Failf("the option %s is past the end of a row", option)
+		}
+		return v
+	}
+	for _, row := range jinja.Must(reader.ReadAll()) {
+		if cell(row, "keycol") == strings.Trim(key, `"'`) {
+			return []any{cell(row, "col")}
+		}
+	}
+	return value.Items(options.At("default"))
+}
+
+func iniFile(c jinja.Call, term string) []any {
+	key, options := iniTerm(c, term)
+	text, name := readTable(c, options), c.Str(options.At("section"))
+	if options.At("type") == "properties" {
+		text, name = "[properties]\n"+text, "properties"
+	} else if options.At("type") != "ini" {
+		jinja.Failf("the type must be ini or properties")
+	}
+	fold := strings.ToLower
+	if flag(options.At("case_sensitive")) {
+		fold = strings.Clone
+	}
+	sections := parseINI(text, fold, flag(options.At("allow_no_value")) || flag(options.At("allow_none")))
+	if !sections.Has(name) && name != "DEFAULT" {
+		jinja.Failf("No section '%s' in %s", name, c.Str(options.At("file")))
+	}
+	section := sections.Dict("DEFAULT").Clone()
+	section.Update(sections.Dict(name))
+	keys := []string{fold(key)}
+	if flag(options.At("re")) {
+		re := plugin.Regexp(key, false, false)
+		keys = slices.DeleteFunc(section.Names(), func(name string) bool { return jinja.Must(re.Match(name)) == nil })
+	} else if !section.Has(keys[0]) {
+		return value.Items(options.At("default"))
+	}
+	var found []any
+	for _, key := range keys {
+		if text, ok := section.At(key).(string); ok && flag(options.At("interpolation")) {
+			found = append(found, interpolate(text, section, fold, 0))
+		} else if ok {
+			found = append(found, text)
+		}
+	}
+	return found
+}
+
+// iniTerm reads a term in which the key may stand before, between or after the options.
+func iniTerm(c jinja.Call, term string) (string, *value.Dict) {
+	defaults := map[string]any{
+		"type": "ini", "file": "ansible.ini", "section": "global", "re": false, "encoding": "utf-8", "default": "",
+		"case_sensitive": false, "allow_no_value": false, "allow_none": false, "interpolation": true,
+	}
+	phrases := jinja.Must(plugin.Regexp(`\s+(?=\w+=)`, false, false).Split(strings.TrimSpace(term), 0))
+	if _, isOption := defaults[strings.Split(phrases[0], "=")[0]]; len(phrases) == 1 && !isOption {
+		options, _ := withOptions(c, nil, defaults, "")
+		return term, options
+	}
+	options, keys := withOptions(c, phrases, defaults, "%s is not a valid option.")
+	if len(keys) == 0 {
+		jinja.Failf("No key to lookup was provided as first term with in string inline options: %s", term)
+	}
+	return keys[0], options
+}
+
+// parseINI differs from the reader of ansible.cfg: it can keep the case of keys, allows keys without values, and has
+// no comments at the ends of lines.
+func parseINI(text string, fold func(string) string, allowBare bool) *value.Dict {
+	sections := &value.Dict{}
+	var section *value.Dict
+	key, keyIndent, blanks := "", 0, 0
+	for n, raw := range strings.Split(text, "\n") {
+		line := strings.TrimSpace(raw)
+		indent, cut := strings.Index(raw, line), strings.IndexAny(line, "=:")
+		switch {
+		case line == "":
+			blanks++
+			continue
+		case line[0] == '#' || line[0] == ';':
+			continue
+		case key != "" && indent > keyIndent && section.At(key) != nil:
+			section.Set(key, value.Str(section.At(key))+strings.Repeat("\n", blanks+1)+line)
+		case line[0] == '[' && strings.LastIndex(line, "]") > 1:
+			name := line[1:strings.LastIndex(line, "]")]
+			if sections.Has(name) {
+				jinja.Failf("line %d: section '%s' already exists", n+1, name)
+			}
+			section, key = &value.Dict{}, ""
+			sections.Set(name, section)
+		case section == nil:
+			jinja.Failf("line %d: the file contains no section headers", n+1)
+		case cut < 0 && !allowBare:
+			jinja.Failf("Source contains parsing errors: line %d has no = or :", n+1)
+		default:
+			var v any
+			if cut >= 0 {
+				line, v = strings.TrimSpace(line[:cut]), strings.TrimSpace(line[cut+1:])
+			}
+			if key, keyIndent = fold(line), indent; section.Has(key) {
+				jinja.Failf("Duplicate option in line %d: option '%s' already exists", n+1, key)
+			}
+			section.Set(key, v)
+		}
+		blanks = 0
+	}
+	return sections
+}
+
+// interpolate fills in %(key)s and %%.
+func interpolate(text string, section *value.Dict, fold func(string) string, depth int) string {
+	done, rest, found := strings.Cut(text, "%")
+	if !found {
+		return text
+	} else if rest, escaped := strings.CutPrefix(rest, "%"); escaped {
+		return done + "%" + interpolate(rest, section, fold, depth)
+	}
+	key, rest, closed := strings.Cut(rest, ")s")
+	if !closed || !strings.HasPrefix(key, "(") {
+		jinja.Failf("'%%' must be followed by '%%' or '(', found: %s", value.Repr(text[len(done):]))
+	}
+	v, ok := section.At(fold(key[1:])).(string)
+	if !ok || depth >= 10 {
+		jinja.Failf("Bad value substitution: '%s' is missing or refers to itself", key[1:])
+	}
+	return done + interpolate(v, section, fold, depth+1) + interpolate(rest, section, fold, depth)
+}
+
+func setting(c jinja.Call) any {
+	cfg, onMissing := plugin.Of(c.State).Config, strings.ToLower(c.Show(0))
+	if !slices.Contains([]string{"error", "warn", "skip"}, onMissing) {
+		jinja.Failf(`Invalid value '%s' for on_missing. Valid values are: error, warn, skip`, c.Show(0))
+	} else if c.Bool(1) != c.Bool(2) {
+		jinja.Failf("Both plugin_type and plugin_name are required, cannot use one without the other.")
+	}
+	owner := ""
+	if c.Bool(1) {
+		owner = c.Show(1) + "/" + strings.TrimPrefix(c.Show(2), "ansible.builtin.")
+	}
+	var values []any
+	for _, term := range c.Rest {
+		name, ok := term.(string)
+		if !ok {
+			jinja.Failf("Invalid setting identifier, %s is not a string, it is a %s.", value.Repr(term), jinja.TypeName(term))
+		}
+		v, found := cfg.Lookup(owner, name)
+		if found {
+			v = jinja.Must(cfg.For(v, func(name string) (any, bool, error) {
+				_, found := c.Vars().Get(name)
+				if !found {
+					return nil, false, nil
+				}
+				return c.Plain(c.Var(name)), true, nil
+			}))
+		}
+		switch {
+		case found && flag(c.Args[3]):
+			values = append(values, value.Tuple{v.Data(), v.Origin})
+		case found:
+			values = append(values, v.Data())
+		case onMissing == "error":
+			jinja.Failf("No config definition exists for '%s'.", name)
+		case onMissing == "warn":
+			plugin.Warnf(c.State, "Skipping, did not find setting '%s'.", name)
+		}
+	}
+	return jinja.NewList(values)
+}
