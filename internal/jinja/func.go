@@ -161,6 +161,7 @@ func PluginError(kind, name string, pos diag.Pos, err error) error {
 func (s *State) invoke(f *Func, args []any, named *value.Dict) any {
 	if f.Traits&Impure != 0 {
 		s.impure++
+		s.Env.BeforeImpure()
 	}
 	for i, arg := range args {
 		args[i] = s.prepare(f, arg)

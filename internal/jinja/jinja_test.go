@@ -22,6 +22,7 @@ func newEnv(syntax jinja.Syntax, files map[string]string) env {
 }
 
 func (e env) Func(kind jinja.RefKind, name string) *jinja.Func { return e.funcs[kind][name] }
+func (e env) BeforeImpure()                                    {}
 func (e env) Suggest(jinja.RefKind, string) string             { return "" }
 
 func (e env) Global(name string) (any, bool) {

@@ -139,6 +139,8 @@ type Env interface {
 	Suggest(kind RefKind, name string) string
 	// Global returns a name that no variable defines.
 	Global(name string) (any, bool)
+	// BeforeImpure is called before each function that is [Impure].
+	BeforeImpure()
 	// Inline parses a template that was found in a variable, or if embedded in a string constant.
 	Inline(t *value.Template, embedded bool) (*Template, error)
 	// Load finds a template for include, import or extends. Its error wraps [ErrNotFound] if there is none.

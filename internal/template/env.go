@@ -171,6 +171,12 @@ func (e env) Global(name string) (any, bool) {
 	return f, ok
 }
 
+func (e env) BeforeImpure() {
+	if e.t.beforeLookup != nil {
+		e.t.beforeLookup()
+	}
+}
+
 func (e env) Inline(t *value.Template, embedded bool) (*jinja.Template, error) {
 	if embedded && !e.t.engine.allowEmbedded {
 		return jinja.Literal(t.Text), nil

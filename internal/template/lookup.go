@@ -48,10 +48,8 @@ func findLookup(s *jinja.State, name string) *jinja.Func {
 }
 
 func runLookup(s *jinja.State, f *jinja.Func, terms []any, options *value.Dict) any {
-	if before := s.Env.(env).t.beforeLookup; before != nil {
-		before()
-	}
 	s.Impure()
+	s.Env.BeforeImpure()
 	return s.Apply(f, terms, options)
 }
 

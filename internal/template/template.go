@@ -91,7 +91,7 @@ func (t *Templar) ForAction(action string) *Templar {
 	return t
 }
 
-// BeforeLookup has f called before each lookup, which is the only way for a template to see the world. It returns t.
+// BeforeLookup has f called before each lookup, and whatever else lets a template see the world. It returns t.
 func (t *Templar) BeforeLookup(f func()) *Templar {
 	t.beforeLookup = f
 	return t
