@@ -10,5 +10,10 @@ func withControllerHalf() []*Action {
 		{Name: "template", Summary: "Render a Jinja template to a file on the host.", Run: renderTemplate, Schema: param.Of[templateArgs], OneCall: true},
 		{Name: "raw", Summary: "Run a command line in the login's shell, without the helper.", Run: raw, Schema: param.Of[rawArgs], FreeForm: true},
 		{Name: "script", Summary: "Run a script from the controller, without the helper.", Run: script, Schema: param.Of[scriptArgs], FreeForm: true},
+		{Name: "package", Summary: "Manage packages with the module of the host's own manager, or the one that use names.", Run: anyPackage, Async: true},
+		withInterpreter("setup"),
+		withInterpreter("pip"),
+		onHost("reboot", "Reboot the host, and wait until it is back.", reboot),
+		onHost("wait_for_connection", "Wait until modules can run on the host.", waitForConnection),
 	}
 }

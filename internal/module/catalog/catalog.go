@@ -14,6 +14,8 @@ import (
 	"github.com/muster/muster/internal/module/async"
 	"github.com/muster/muster/internal/module/command"
 	"github.com/muster/muster/internal/module/files"
+	"github.com/muster/muster/internal/module/service"
+	"github.com/muster/muster/internal/module/system"
 	"github.com/muster/muster/internal/wire"
 )
 
@@ -25,6 +27,8 @@ var modules = sync.OnceValue(func() module.Catalog {
 		facts.Modules(),
 		account.Modules(),
 		apt.Modules(),
+		service.Modules(),
+		system.Modules(),
 	)
 })
 

@@ -8,13 +8,21 @@ import (
 	"sync"
 
 	"github.com/muster/muster/internal/module"
+	"github.com/muster/muster/internal/module/apt"
 	"github.com/muster/muster/internal/module/catalog"
+	"github.com/muster/muster/internal/module/firewall"
+	"github.com/muster/muster/internal/module/packages"
+	"github.com/muster/muster/internal/module/system"
 	"github.com/muster/muster/internal/wire"
 )
 
 var modules = sync.OnceValue(func() module.Catalog {
 	return slices.Concat(
 		catalog.Everyday(),
+		system.RareModules(),
+		apt.RareModules(),
+		packages.Modules(),
+		firewall.Modules(),
 	)
 })
 

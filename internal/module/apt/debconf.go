@@ -1,0 +1,108 @@
+package apt
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/module"
+	"github.com/muster/muster/internal/module/param"
+	"github.com/muster/muster/internal/value"
+)
+
+type debconf struct {
+	Name     string `arg:"name,required" aliases:"pkg" doc:"The package that asks the question."`
+	Question string `arg:"question" aliases:"selection,setting" doc:"The question. Without one, the task only returns the current answers."`
+	Type     string `arg:"vtype" choices:"boolean,error,multiselect,note,password,seen,select,string,text,title" doc:"The question's type."`
+	Value    any    `arg:"value" aliases:"answer" doc:"The answer. For multiselect it may be a list."`
+	Unseen   bool   `arg:"unseen" default:"false" doc:"Leave the question marked as not yet asked."`
+}
+
+func (debconf) Rules() param.Rules {
+	return param.Rules{Together: [][]string{{"question", "vtype", "value"}}}
+}
+
+type answers struct {
+	all    *value.Dict
+	secret string // the answer to a question of type password, which all leaves out
+}
+
+func (d debconf) Read(host *module.Reader) (have answers, err error) {
+	if strings.HasPrefix(d.Name, "-") || strings.ContainsAny(d.Name+d.Question, " \n") || strings.Contains(d.answer(), "\n") {
+		return have, module.Failf("A package and a question must each be one word, and an answer one line.")
+	}
+	if d.Type == "password" {
+		host.Hide(d.answer())
+		out, err := host.Query(module.Command("debconf-communicate", d.Name).WithStdin("GET " + d.Question + "\n"))
+		if err != nil {
+			return have, err
+		}
+		have.secret = strings.TrimSuffix(strings.TrimPrefix(out.Stdout, "0 "), "\n")
+	}
+	out, err := module.Succeeded(host.Query(module.Command("debconf-show", d.Name)))
+	have.all = &value.Dict{}
+	for line := range strings.Lines(out) {
+		question, answer, _ := strings.Cut(line, ":")
+		have.all.Set(strings.Trim(question, "* "), strings.TrimSpace(answer))
+	}
+	return have, err
+}
+
+func (d debconf) answer() string {
+	switch d.Type {
+	case "boolean":
+		return strings.ToLower(value.Str(d.Value))
+	case "multiselect":
+		return sortedChoices(strings.Join(value.Strings(d.Value), ", "))
+	}
+	return value.Str(d.Value)
+}
+
+func sortedChoices(answer string) string {
+	return strings.Join(slices.Sorted(strings.SplitSeq(answer, ", ")), ", ")
+}
+
+func (d debconf) Compare(have answers) ([]module.Difference, error) {
+	set := module.Command("debconf-set-selections", module.Flag("-u", d.Unseen)).
+		WithStdin(strings.Join([]string{d.Name, d.Question, d.Type, d.answer()}, " ") + "\n")
+	old, asked := have.all.At(d.Question).(string)
+	switch {
+	case d.Question == "", d.Type == "password" && have.secret == d.answer():
+		return nil, nil
+	case d.Type == "password" || !asked:
+		return module.Needs(d.Question+" answered", set), nil
+	case d.Type == "multiselect":
+		old = sortedChoices(old)
+	}
+	return module.Attribute(d.Question, old, new(d.answer()), set), nil
+}
+
+func (d debconf) Report(r *module.Report[answers]) {
+	if !r.Changed() {
+		r.Return("msg", "", "current", r.Before.all)
+		return
+	}
+	old, _ := r.Before.all.At(d.Question).(string)
+	r.Return("msg", "", "current", value.DictOf(d.Question, d.answer()), "previous", value.DictOf(d.Question, old))
+}
+
+type selections struct {
+	Name      string `arg:"name,required" doc:"The package."`
+	Selection string `arg:"selection,required" choices:"install,hold,deinstall,purge" doc:"What dpkg should do with it from now on."`
+}
+
+func (s selections) Read(host *module.Reader) (string, error) {
+	db, err := ReadDatabase(host)
+	p, known := db[db.key(s.Name)]
+	if err == nil && !known {
+		err = module.Failf("Failed to find package '%s' to perform selection '%s'.", s.Name, s.Selection)
+	}
+	return p.Selection, err
+}
+
+func (s selections) Compare(have string) ([]module.Difference, error) {
+	return module.Attribute("selection", have, &s.Selection, module.Command("dpkg", "--set-selections").WithStdin(s.Name+" "+s.Selection+"\n")), nil
+}
+
+func (s selections) Report(r *module.Report[string]) {
+	r.Return("before", r.Before, "after", s.Selection)
+}

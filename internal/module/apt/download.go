@@ -1,0 +1,49 @@
+package apt
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/muster/muster/internal/module"
+)
+
+// download uses apt's own transports, which keeps an HTTP client out of the everyday helper.
+func download(host *module.Reader, url, file string, verify bool) error {
+	scheme, rest, _ := strings.Cut(url, "://")
+	authority, _, _ := strings.Cut(rest, "/")
+	options := []string{"-o", "APT::Sandbox::User=root"} // the folder is private
+	if at := strings.LastIndexByte(authority, '@'); at >= 0 {
+		// In the URL, the password would show in the list of processes.
+		login, secret, _ := strings.Cut(authority[:at], ":")
+		host.Hide(secret)
+		url, options = scheme+"://"+rest[at+1:], append(options, "-o", "Dir::Etc::netrc="+file+".auth")
+		entry := fmt.Appendf(nil, "machine %s://%s login %s password %s\n", scheme, authority[at+1:], login, secret)
+		if err := os.WriteFile(file+".auth", entry, 0o600); err != nil {
+			return err
+		}
+	}
+	if !verify {
+		options = append(options, "-o", "Acquire::https::Verify-Peer=false", "-o", "Acquire::https::Verify-Host=false")
+	}
+	if scheme == "file" {
+		url = "copy://" + rest
+	}
+	if _, err := module.Succeeded(host.Query(module.Command("/usr/lib/apt/apt-helper", options, "download-file", "--", url, file))); err != nil {
+		return module.Failf("Failure downloading %s, %v", url, err)
+	}
+	return nil
+}
+
+// fetch returns what a URL holds.
+func fetch(host *module.Reader, url string, verify bool) (string, error) {
+	scratch, err := host.TempDir()
+	if err == nil {
+		err = download(host, url, scratch+"/fetched", verify)
+	}
+	if err != nil {
+		return "", err
+	}
+	data, err := os.ReadFile(scratch + "/fetched")
+	return string(data), err
+}

@@ -1,0 +1,163 @@
+package apt
+
+import (
+	"cmp"
+	"iter"
+	"os"
+	"strings"
+
+	"github.com/muster/muster/internal/module"
+)
+
+// Package is an entry of dpkg's database.
+type Package struct {
+	Name, Arch, Version, Section string
+	// Selection is what the administrator wants, such as hold, and State how far dpkg has got, such as installed.
+	Selection, State string
+}
+
+// Installed reports whether the package is unpacked and configured.
+func (p Package) Installed() bool {
+	return p.State == "installed" || p.State == "triggers-pending" || p.State == "triggers-awaited"
+}
+
+// Database is what dpkg knows. A package of a foreign architecture is under name:arch, and any other under its name.
+type Database map[string]Package
+
+// ReadDatabase reads dpkg's status file.
+func ReadDatabase(host *module.Reader) (Database, error) {
+	// While dpkg works, or after it was cut short, the latest changes are in a journal that only it can merge.
+	if journal, _ := os.ReadDir("/var/lib/dpkg/updates"); len(journal) > 0 {
+		status, err := module.Succeeded(host.Query(module.Command("dpkg-query", "--status")))
+		return parseStatus(status), err
+	}
+	status, err := os.ReadFile("/var/lib/dpkg/status")
+	if err != nil {
+		return nil, module.Failf("This module needs a host that uses dpkg: %v", err)
+	}
+	return parseStatus(string(status)), nil
+}
+
+func parseStatus(status string) Database {
+	db := make(Database, len(status)/900)
+	native := field(paragraphOf(status, "dpkg"), "Architecture")
+	for paragraph := range paragraphs(status) {
+		p := packageOf(paragraph)
+		if p.Arch == native || p.Arch == "all" || p.Arch == "" {
+			db[p.Name] = p
+		} else {
+			db[p.Name+":"+p.Arch] = p
+		}
+	}
+	return db
+}
+
+func packageOf(paragraph string) (p Package) {
+	for line := range strings.SplitSeq(paragraph, "\n") {
+		switch name, text, _ := strings.Cut(line, ": "); name {
+		case "Package":
+			p.Name = text
+		case "Status":
+			p.Selection, _, _ = strings.Cut(text, " ")
+			p.State = text[strings.LastIndexByte(text, ' ')+1:]
+		case "Section":
+			p.Section = text
+		case "Architecture":
+			p.Arch = text
+		case "Version":
+			p.Version = text
+		}
+		if p.Version != "" && p.Arch != "" {
+			break // dpkg writes the others before these, and the long ones after
+		}
+	}
+	return p
+}
+
+func paragraphs(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for paragraph := range strings.SplitSeq(text, "\n\n") {
+			if strings.TrimSpace(paragraph) != "" && !yield(paragraph) {
+				return
+			}
+		}
+	}
+}
+
+// paragraphOf returns the first paragraph about a package, or "".
+func paragraphOf(text, name string) string {
+	for paragraph := range paragraphs(text) {
+		if rest, ok := strings.CutPrefix(paragraph, "Package: "+name); ok && strings.HasPrefix(rest, "\n") {
+			return paragraph
+		}
+	}
+	return ""
+}
+
+func field(paragraph, name string) string {
+	_, rest, _ := strings.Cut("\n"+paragraph, "\n"+name+": ")
+	text, _, _ := strings.Cut(rest, "\n")
+	return strings.TrimSpace(text)
+}
+
+// key drops an architecture that is not foreign, as apt does when it prints a name.
+func (db Database) key(name string) string {
+	if bare, arch, _ := strings.Cut(name, ":"); arch == db["dpkg"].Arch || arch == "all" {
+		return bare
+	}
+	return name
+}
+
+// compareVersions orders two versions by Debian's policy.
+func compareVersions(a, b string) int {
+	x, y := splitVersion(a), splitVersion(b)
+	return cmp.Or(comparePart(x[0], y[0]), comparePart(x[1], y[1]), comparePart(x[2], y[2]))
+}
+
+// splitVersion returns the epoch, the upstream version and the revision.
+func splitVersion(version string) (parts [3]string) {
+	if epoch, rest, ok := strings.Cut(version, ":"); ok {
+		parts[0], version = epoch, rest
+	}
+	if i := strings.LastIndexByte(version, '-'); i >= 0 {
+		version, parts[2] = version[:i], version[i+1:]
+	}
+	parts[1] = version
+	return parts
+}
+
+func comparePart(a, b string) int {
+	for a != "" || b != "" {
+		for weight(a) != 0 || weight(b) != 0 {
+			if order := cmp.Compare(weight(a), weight(b)); order != 0 {
+				return order
+			}
+			a, b = a[1:], b[1:]
+		}
+		var x, y string
+		x, a = cutNumber(a)
+		y, b = cutNumber(b)
+		if order := cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y)); order != 0 {
+			return order
+		}
+	}
+	return 0
+}
+
+// weight ranks the first character: a tilde, then the end or a digit, then letters, then the rest.
+func weight(text string) int {
+	switch {
+	case text == "" || '0' <= text[0] && text[0] <= '9':
+		return 0
+	case text[0] == '~':
+		return -1
+	case 'a' <= text[0]|0x20 && text[0]|0x20 <= 'z':
+		return int(text[0])
+	}
+	return int(text[0]) + 256
+}
+
+func cutNumber(text string) (digits, rest string) {
+	rest = strings.TrimLeft(text, "0123456789")
+	return strings.TrimLeft(text[:len(text)-len(rest)], "0"), rest
+}

@@ -1,0 +1,199 @@
+package apt
+
+import (
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/module"
+	"github.com/muster/muster/internal/pyre"
+)
+
+// A request is one item of the name parameter.
+type request struct {
+	name, relation, version string
+}
+
+func parseRequests(specs []string) ([]request, error) {
+	var wanted []request
+	for _, spec := range specs {
+		r := request{name: strings.TrimSpace(spec)}
+		if name, version, ok := strings.Cut(r.name, ">="); ok {
+			r = request{name, ">=", version}
+		} else if name, version, ok := strings.Cut(r.name, "="); ok {
+			r = request{name, "=", version}
+		}
+		if strings.HasPrefix(r.name, "-") || strings.Contains(r.version, "=") {
+			return nil, module.Failf("invalid package spec: %s", spec)
+		}
+		if r.name != "" {
+			wanted = append(wanted, r)
+		}
+	}
+	return wanted, nil
+}
+
+func (r request) String() string { return r.name + r.relation + r.version }
+
+func (r request) accepts(version string) bool {
+	switch r.relation {
+	case "=":
+		return version == r.version || pyre.Fnmatch(r.version, version)
+	case ">=":
+		return compareVersions(version, r.version) >= 0
+	}
+	return true
+}
+
+// among returns the keys that r stands for. A pattern takes in foreign packages only if it has an architecture.
+func (r request) among(db Database) []string {
+	if !pyre.IsGlob(r.name) {
+		return []string{db.key(r.name)}
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(db)), func(name string) bool {
+		return strings.Contains(name, ":") != strings.Contains(r.name, ":") || !pyre.Fnmatch(r.name, name)
+	})
+}
+
+// expand replaces each pattern by the available packages that it matches.
+func expand(host *module.Reader, wanted []request) (exact []request, err error) {
+	var available string
+	for _, r := range wanted {
+		if !pyre.IsGlob(r.name) {
+			exact = append(exact, r)
+			continue
+		}
+		if available == "" {
+			if available, err = module.Succeeded(host.Query(module.Command("apt-cache", "pkgnames"))); err != nil {
+				return nil, err
+			}
+		}
+		before := len(exact)
+		pattern, _, _ := strings.Cut(r.name, ":")
+		for name := range strings.FieldsSeq(available) {
+			if pyre.Fnmatch(pattern, name) {
+				exact = append(exact, request{name + r.name[len(pattern):], r.relation, r.version})
+			}
+		}
+		if len(exact) == before {
+			return nil, module.Failf("No package(s) matching '%s' available", r.name)
+		}
+	}
+	return exact, nil
+}
+
+// resolve returns what to ask apt-get to install. It consults apt's lists only where dpkg's cannot settle a request.
+func (a apt) resolve(host *module.Reader, db Database, wanted []request) (missing []string, err error) {
+	var open []request
+	var names []string
+	for _, r := range wanted {
+		p := db[db.key(r.name)]
+		if p.Installed() && (a.State == "latest" || !r.accepts(p.Version)) || !p.Installed() && !a.OnlyUpgrade {
+			open, names = append(open, r), append(names, r.name)
+		}
+	}
+	if open == nil {
+		return nil, nil
+	}
+	out, err := module.Succeeded(host.Query(module.Command("apt-cache", module.Option("-t", a.Release), "policy", names)))
+	if err != nil {
+		return nil, err
+	}
+	offers := parsePolicy(out)
+	for _, r := range open {
+		p, o := db[db.key(r.name)], offers[db.key(r.name)]
+		if o == nil {
+			return nil, module.Failf("No package matching '%s' is available", r.name)
+		}
+		switch version := o.best(r); {
+		case version == "" && r.relation != "":
+			return nil, module.Failf("no available installation candidate for %s", r)
+		case p.Installed() && r.accepts(p.Version) && compareVersions(version, p.Version) == 0:
+		case r.relation == "":
+			missing = append(missing, r.name) // it may be virtual, which apt-get resolves
+		default:
+			missing = append(missing, r.name+"="+version)
+		}
+	}
+	return missing, nil
+}
+
+// An offer is what apt's sources have of one package.
+type offer struct {
+	candidate string
+	versions  []string // the newest first
+}
+
+func (o *offer) best(r request) string {
+	choices := []string{o.candidate}
+	if r.relation == "=" {
+		choices = o.versions
+	}
+	if i := slices.IndexFunc(choices, r.accepts); i >= 0 {
+		return choices[i]
+	}
+	return ""
+}
+
+// parsePolicy reads the output of apt-cache policy.
+func parsePolicy(text string) map[string]*offer {
+	offers, current := map[string]*offer{}, &offer{}
+	for line := range strings.Lines(text) {
+		switch words := strings.Fields(strings.TrimPrefix(line, " ***")); {
+		case len(words) == 1 && line[0] != ' ':
+			current = &offer{}
+			offers[strings.TrimSuffix(words[0], ":")] = current
+		case len(words) != 2:
+		case words[0] == "Candidate:" && words[1] != "(none)":
+			current.candidate = words[1]
+		case strings.Trim(words[1], "-0123456789") == "" && !strings.HasSuffix(words[0], ":"):
+			current.versions = append(current.versions, words[0])
+		}
+	}
+	return offers
+}
+
+// markManual keeps autoremove from taking a declared package that first came as another's dependency.
+// As in Ansible, that does not count as a change.
+func markManual(host *module.Host, db Database, wanted []request) error {
+	states, _ := os.ReadFile("/var/lib/apt/extended_states") // absent until something is marked
+	automatic := map[string]bool{}
+	for paragraph := range paragraphs(string(states)) {
+		automatic[db.key(field(paragraph, "Package")+":"+field(paragraph, "Architecture"))] = field(paragraph, "Auto-Installed") == "1"
+	}
+	var names []string
+	for _, r := range wanted {
+		if automatic[db.key(r.name)] {
+			names = append(names, r.name)
+		}
+	}
+	if names == nil || os.Geteuid() != 0 {
+		return nil
+	}
+	return module.Command("apt-mark", "manual", names).Do(host)
+}
+
+// Origins returns, for each package whose installed version a source has, the Origin that the source gives itself.
+func (db Database) Origins(host *module.Reader) (map[string]string, error) {
+	indexes, err := module.Succeeded(host.Query(module.Command("apt-cache", "policy")))
+	if err != nil || !strings.Contains(indexes, "o=") {
+		return nil, err
+	}
+	out, err := module.Succeeded(host.Query(module.Command("apt-cache", "policy", slices.Collect(maps.Keys(db)))))
+	origins := map[string]string{}
+	var name, previous string
+	for line := range strings.Lines(out) {
+		if line[0] != ' ' {
+			name = strings.TrimSuffix(line, ":\n")
+		} else if strings.HasPrefix(previous, " ***") {
+			_, index, _ := strings.Cut(strings.TrimLeft(line, " "), " ")
+			_, rest, _ := strings.Cut(indexes, index+"     release ")
+			release, _, _ := strings.Cut(rest, "\n")
+			_, origin, _ := strings.Cut(","+release, ",o=")
+			origins[name], _, _ = strings.Cut(origin, ",")
+		}
+		previous = line
+	}
+	return origins, err
+}

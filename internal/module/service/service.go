@@ -1,0 +1,100 @@
+// Package service holds the modules that start, stop, enable and list services.
+package service
+
+import (
+	"strings"
+
+	"github.com/muster/muster/internal/facts"
+	"github.com/muster/muster/internal/module"
+	"github.com/muster/muster/internal/module/param"
+)
+
+// Modules lists the service modules.
+func Modules() module.Catalog {
+	return module.Catalog{
+		module.NewProcedure[service]("service", "Manage a service with whatever init system the host has.").WithCheckMode(),
+		module.NewProcedure[systemd]("systemd_service", "Manage a systemd unit.").WithCheckMode().WithAliases("systemd"),
+		module.NewProcedure[sysvinit]("sysvinit", "Manage a service that has a script in /etc/init.d.").WithCheckMode(),
+		module.NewQuery[serviceFacts]("service_facts", "List the host's services as the fact services."),
+	}
+}
+
+// service takes the parameters of every manager, since Ansible hands them on to the one that it picks.
+type service struct {
+	systemd
+	script
+	Runlevel string `arg:"runlevel" default:"default" doc:"With OpenRC, the runlevel to enable it in."`
+	Use      string `arg:"use" default:"auto" doc:"The manager to use, if not the host's own: systemd, sysvinit or openrc."`
+}
+
+func (service) Rules() param.Rules { return systemd{}.Rules() }
+
+func (s service) Run(host *module.Host) error {
+	manager := strings.ToLower(s.Use[strings.LastIndexByte(s.Use, '.')+1:])
+	switch manager {
+	case "auto", "service":
+		manager = facts.ServiceManager(host.Reader)
+	case "systemd", "systemd_service", "sysvinit", "openrc":
+	default:
+		return module.Failf("muster has no service manager named %s. It has systemd, sysvinit and openrc.", s.Use)
+	}
+	if strings.HasPrefix(manager, "systemd") || manager != s.Use && systemdBooted() {
+		s.warnUnused(host)
+		return s.systemd.Run(host)
+	}
+	if s.Name == "" {
+		return module.Failf("missing required arguments: name")
+	}
+	job := initJob{goal: s.goal, script: s.script, name: s.Name}
+	if manager != "sysvinit" && host.Which("rc-service") != "" {
+		job.openRC, job.runlevels = true, []string{s.Runlevel}
+	}
+	if _, err := job.converge(host); err != nil {
+		return err
+	}
+	host.Return("name", s.Name)
+	s.report(host)
+	return nil
+}
+
+func (s service) warnUnused(host *module.Host) {
+	for i, given := range []bool{s.Pattern != "", s.Runlevel != "default", s.Sleep != nil, s.Arguments != ""} {
+		if given {
+			host.Warnf(`Ignoring "%s" as it is not used in "systemd"`, []string{"pattern", "runlevel", "sleep", "arguments"}[i])
+		}
+	}
+}
+
+// goal is what every manager can be asked for.
+type goal struct {
+	State   *string `arg:"state" choices:"reloaded,restarted,started,stopped" doc:"Whether it should run. restarted and reloaded always act, and start one that is stopped."`
+	Enabled *bool   `arg:"enabled" doc:"Whether it should start at boot."`
+}
+
+// verb returns the command that brings a service to the declared state, or "".
+func (g goal) verb(running bool) string {
+	switch {
+	case g.State == nil, *g.State == "started" && running, *g.State == "stopped" && !running:
+		return ""
+	case *g.State == "stopped":
+		return "stop"
+	case !running:
+		return "start"
+	}
+	return strings.TrimSuffix(*g.State, "ed")
+}
+
+func pastTense(verb string) string { return strings.Replace(verb, "stop", "stopp", 1) + "ed" }
+
+func (g goal) report(host *module.Host) {
+	if g.Enabled != nil {
+		host.Return("enabled", *g.Enabled)
+	}
+	if g.State != nil {
+		host.Return("state", map[bool]string{true: "stopped", false: "started"}[*g.State == "stopped"])
+	}
+}
+
+func notFound(name string) error {
+	return module.Failf("Could not find the requested service %s: host", name)
+}
