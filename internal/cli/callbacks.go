@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/config"
-	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/engine"
 	"github.com/muster/muster/internal/event"
 	"github.com/muster/muster/internal/report"
@@ -21,6 +20,7 @@ func (a *app) sinks(stdout string, withEnabled bool, run *engine.Options) (event
 		return nil, err
 	}
 	var sinks event.Sinks
+	var foreignStdout string
 	switch shortName(stdout) {
 	case "yaml":
 		options.Format.YAML = true
@@ -32,21 +32,41 @@ func (a *app) sinks(stdout string, withEnabled bool, run *engine.Options) (event
 	case "json":
 		sinks = append(sinks, &report.JSON{Display: a.display, Indent: config.JSONIndent.In(a.cfg)})
 	default:
-		return nil, diag.Errorf(diag.Config, config.StdoutCallback.Of(a.cfg).Pos, "Could not load '%s' callback plugin.", stdout).
-			WithHint("muster has default, minimal, oneline and json.")
+		foreignStdout = stdout
 	}
-	var enabled []string
-	if withEnabled {
-		enabled = config.CallbacksEnabled.In(a.cfg)
+	if !withEnabled && foreignStdout == "" {
+		return sinks, nil
 	}
-	for _, name := range enabled {
-		if sink := a.enabledCallback(shortName(name)); sink != nil {
+	var foreign []string
+	for _, name := range config.CallbacksEnabled.In(a.cfg) {
+		switch sink := a.enabledCallback(shortName(name)); {
+		case !withEnabled || slices.Contains([]string{"default", "minimal", "oneline", "json"}, shortName(name)):
+		case sink != nil:
 			sinks = append(sinks, sink)
-		} else if !slices.Contains([]string{"default", "minimal", "oneline", "json"}, shortName(name)) {
-			a.warn(diag.Warning{Msg: "Skipping callback plugin '" + name + "', unable to load", Pos: config.CallbacksEnabled.Of(a.cfg).Pos})
+		default:
+			foreign = append(foreign, name)
 		}
 	}
-	return sinks, nil
+	bridged, err := a.bridge.Callbacks(foreignStdout, foreign, run.Check, run.Diff)
+	if bridged != nil {
+		sinks = append(sinks, bridged)
+	}
+	if foreignStdout != "" {
+		sinks = append(sinks, notices{a.display})
+	}
+	return sinks, err
+}
+
+// notices shows what is for the operator and is no callback's business, where a Python one has standard output.
+type notices struct{ display *report.Display }
+
+func (n notices) Emit(e event.Event) {
+	switch e := e.(type) {
+	case *event.Warning:
+		n.display.Warn(e.Warning)
+	case *event.Notice:
+		n.display.Print("", e.Msg)
+	}
 }
 
 // shortName drops the collection from the name of a callback that muster may have natively.
@@ -94,7 +114,7 @@ func (a *app) consoleOptions(run *engine.Options) (report.Options, error) {
 	switch config.CallbackResultYAMLLineWidth.In(cfg) {
 	case "no-break":
 		width = -1
-	case "terminal":
+	case "terminal-width":
 		width = max(a.display.Columns, 79)
 	}
 	internals, _ := value.Bool(os.Getenv("ANSIBLE_DEBUG"))

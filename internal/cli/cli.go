@@ -28,6 +28,9 @@ func commands(a *app) []*cobra.Command {
 		inventoryCommand(a),
 		vaultCommand(a),
 		configCommand(a),
+		docCommand(a),
+		galaxyCommand(a),
+		pullCommand(a),
 		linkCommand(a),
 	}
 }
@@ -81,6 +84,9 @@ func Main(args []string) (code int) {
 	root := a.root()
 	root.SetArgs(spelledOut(root, args[1:]))
 	cmd, err := root.ExecuteContextC(ctx)
+	if a.bridge != nil {
+		a.bridge.Close()
+	}
 	switch {
 	case ctx.Err() != nil:
 		err = codedError{errors.New("User interrupted execution"), exitInterrupted}

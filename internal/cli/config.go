@@ -133,31 +133,9 @@ func (t *configTool) list() (string, error) {
 		case kind != "":
 			parent = under(under(under(top, "PLUGINS"), strings.ToUpper(kind)), cmp.Or(plugin, kind))
 		}
-		parent.Set(v.Name, t.describe(v.Setting))
+		parent.Set(v.Name, t.cfg.Describe(v.Setting))
 	}
 	return encode(top, t.format == "json")
-}
-
-func (t *configTool) describe(s *config.Setting) *value.Dict {
-	d := value.DictOf("type", s.Type.String(), "default", t.cfg.Default(s), "in_muster", s.Use.String())
-	each := func(name, words string, item func(string) any) {
-		var items []any
-		for word := range strings.FieldsSeq(words) {
-			items = append(items, item(word))
-		}
-		if items != nil {
-			d.Set(name, items)
-		}
-	}
-	named := func(name string) any { return value.DictOf("name", name) }
-	each("env", s.Env, named)
-	each("vars", s.Vars, named)
-	each("choices", s.Choices, func(choice string) any { return choice })
-	each("ini", s.INI, func(place string) any {
-		section, key := config.SplitPlace(place)
-		return value.DictOf("section", section, "key", key)
-	})
-	return d
 }
 
 func (t *configTool) view() (string, error) {

@@ -166,3 +166,26 @@ func (c *Config) absolutes(paths []string, dir string) []string {
 	}
 	return paths
 }
+
+// Describe returns a setting's row in the shape of Ansible's documentation.
+func (c *Config) Describe(s *Setting) *value.Dict {
+	d := value.DictOf("type", s.Type.String(), "default", c.Default(s), "in_muster", s.Use.String())
+	each := func(name, words string, item func(string) any) {
+		var items []any
+		for word := range strings.FieldsSeq(words) {
+			items = append(items, item(word))
+		}
+		if items != nil {
+			d.Set(name, items)
+		}
+	}
+	named := func(name string) any { return value.DictOf("name", name) }
+	each("env", s.Env, named)
+	each("vars", s.Vars, named)
+	each("choices", s.Choices, func(choice string) any { return choice })
+	each("ini", s.INI, func(place string) any {
+		section, key := SplitPlace(place)
+		return value.DictOf("section", section, "key", key)
+	})
+	return d
+}

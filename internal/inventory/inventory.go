@@ -40,11 +40,13 @@ type Options struct {
 	Plugins Plugins
 }
 
-// Plugins runs the inventory plugins that are not native.
+// Plugins runs the inventory and vars plugins that are not native.
 type Plugins interface {
 	// Parse adds what the named plugin finds in source. It returns false if the plugin does not take such a source,
 	// and an error if there is no such plugin.
 	Parse(plugin, source string, into *Builder) (bool, error)
+	// Vars returns what vars plugins say of a host or group, given a folder that may hold group_vars and host_vars.
+	Vars(dir, name string, group bool) ([]*value.Dict, error)
 }
 
 // Inventory is the hosts and groups of a run.

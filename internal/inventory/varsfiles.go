@@ -22,14 +22,23 @@ import (
 // slash in it from leading anywhere else.
 type varsFolder func() (map[string]func() ([]*value.Dict, error), error)
 
-// GroupVars returns the content of a group's files in dir/group_vars, in the order in which they apply.
+// GroupVars returns the content of a group's files in dir/group_vars, and then what vars plugins add.
 func (inv *Inventory) GroupVars(dir, group string) ([]*value.Dict, error) {
-	return inv.varsFiles(dir+"/group_vars", group)
+	return inv.entityVars(dir, "/group_vars", group)
 }
 
-// HostVars returns the content of a host's files in dir/host_vars, in the order in which they apply.
+// HostVars returns the content of a host's files in dir/host_vars, and then what vars plugins add.
 func (inv *Inventory) HostVars(dir, host string) ([]*value.Dict, error) {
-	return inv.varsFiles(dir+"/host_vars", host)
+	return inv.entityVars(dir, "/host_vars", host)
+}
+
+func (inv *Inventory) entityVars(dir, folder, name string) ([]*value.Dict, error) {
+	layers, err := inv.varsFiles(dir+folder, name)
+	if err != nil || inv.opts.Plugins == nil {
+		return layers, err
+	}
+	more, err := inv.opts.Plugins.Vars(dir, name, folder == "/group_vars")
+	return append(slices.Clip(layers), more...), err
 }
 
 func (inv *Inventory) varsFiles(dir, name string) ([]*value.Dict, error) {

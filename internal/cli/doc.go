@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/internal/action"
+	"github.com/muster/muster/internal/config"
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/manual"
+	"github.com/muster/muster/internal/module/catalog/full"
+	"github.com/muster/muster/internal/value"
+)
+
+type docFlags struct {
+	kind, playbookDir, entryPoint  string
+	dirs                           []string
+	list, listFiles, snippet, json bool
+}
+
+func docCommand(a *app) *cobra.Command {
+	var f docFlags
+	cmd := &cobra.Command{
+		Use: "doc [NAME...]", Short: "Show the documentation of modules, plugins, roles and keywords",
+		Annotations: asAnsible("ansible-doc"), Args: cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, names []string) error { return a.doc(cmd.Context(), &f, names) },
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&f.kind, "type", "t", "module", "the `kind` of thing: "+strings.Join(manual.Kinds(), ", "))
+	flags.BoolVarP(&f.list, "list", "l", false, "list them all, or those of the collection NAME")
+	flags.BoolVarP(&f.listFiles, "list_files", "F", false, "the same, with their files")
+	flags.BoolVarP(&f.snippet, "snippet", "s", false, "show a task that calls the module")
+	flags.BoolVarP(&f.json, "json", "j", false, "write JSON")
+	flags.StringVarP(&f.entryPoint, "entry-point", "e", "", "show only this `entry` point of a role")
+	flags.StringArrayVarP(&f.dirs, "module-path", "M", nil, "more `folders` of modules or plugins")
+	flags.VarP(flags.Lookup("module-path").Value, "roles-path", "r", "more `folders` of roles")
+	flags.StringVar(&f.playbookDir, "playbook-dir", "", "also look beside the playbooks in this `folder`")
+	cmd.MarkFlagsMutuallyExclusive("list", "list_files", "snippet", "entry-point")
+	return cmd
+}
+
+func (a *app) library(f *docFlags) *manual.Library {
+	beside, setting := f.kind+"_plugins", "DEFAULT_"+strings.ToUpper(f.kind)+"_PLUGIN_PATH"
+	switch f.kind {
+	case "module":
+		beside, setting = "library", string(config.ModulePath)
+	case "role":
+		beside, setting = "roles", string(config.RolesPath)
+	}
+	dirs, playbooks := filepath.SplitList(strings.Join(f.dirs, ":")), []string(nil)
+	if dir := cmp.Or(f.playbookDir, config.PlaybookDir.In(a.cfg)); dir != "" {
+		dirs, playbooks = append(dirs, filepath.Join(dir, beside)), []string{dir + "/"}
+	}
+	if configured, ok := a.cfg.Lookup("", setting); ok {
+		dirs = append(dirs, value.Strings(configured.Data())...)
+	}
+	return &manual.Library{Actions: action.NewCatalog(full.Catalog()), Config: a.cfg, Collections: a.collections(playbooks), Dirs: dirs}
+}
+
+func (a *app) doc(ctx context.Context, f *docFlags, names []string) error {
+	if err := checkChoice("--type", f.kind, manual.Kinds()); err != nil {
+		return err
+	}
+	library := a.library(f)
+	data, texts := &value.Dict{}, []string(nil)
+	switch {
+	case f.list || f.listFiles:
+		data, texts = a.docIndex(library, f, names)
+		names = nil
+	case len(names) == 0:
+		return optionsErrorf("Missing name(s), incorrect options passed for detailed documentation.")
+	case f.snippet && f.kind != "module":
+		return optionsErrorf("Snippets are only available for modules.")
+	}
+	for _, name := range names {
+		page, err := library.Find(f.kind, name)
+		if err != nil {
+			return err
+		} else if page == nil {
+			a.warn(diag.Warning{Msg: name + " was not found", Hint: nearestPage(name, library.Names(f.kind))})
+			continue
+		}
+		if f.kind == "role" && f.entryPoint != "" {
+			page.Doc = value.DictOf(f.entryPoint, page.Doc.At(f.entryPoint))
+		}
+		if data.Set(name, page.Data()); f.snippet {
+			texts = append(texts, page.Snippet())
+		} else {
+			texts = append(texts, page.Text())
+		}
+	}
+	if f.json {
+		text, _ := encode(data, true)
+		texts = []string{text}
+	}
+	if texts == nil {
+		return nil
+	}
+	return a.page(ctx, strings.Join(texts, "\n"))
+}
+
+func nearestPage(name string, names []string) string {
+	for _, full := range slices.Clone(names) {
+		names = append(names, strings.TrimPrefix(full, "ansible.builtin."))
+	}
+	return diag.DidYouMean(name, names)
+}
+
+func (a *app) docIndex(library *manual.Library, f *docFlags, owners []string) (*value.Dict, []string) {
+	if len(owners) == 0 {
+		owners = []string{""}
+	}
+	index, width := &value.Dict{}, 0
+	for _, owner := range owners {
+		for _, page := range library.All(f.kind, owner, func(err error) { a.warn(diag.Warning{Msg: err.Error()}) }) {
+			if index.Set(page.Name, page.Summary()); f.listFiles {
+				index.Set(page.Name, cmp.Or(page.File, "native"))
+			}
+			width = max(width, len(page.Name))
+		}
+	}
+	var lines []string
+	for name, text := range index.All() {
+		lines = append(lines, fmt.Sprintf("%-*s %s", width, name, text))
+	}
+	return index, lines
+}

@@ -1,0 +1,292 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/internal/config"
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/galaxy"
+	"github.com/muster/muster/internal/project"
+	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/version"
+	"github.com/muster/muster/internal/yaml"
+)
+
+// galaxyTool is one run of an action of the galaxy command.
+type galaxyTool struct {
+	*app
+	installer            galaxy.Installer
+	server, token        string
+	ignoreCerts          bool
+	timeout              int
+	paths                []string
+	requirements, format string
+}
+
+func galaxyCommand(a *app) *cobra.Command {
+	t := &galaxyTool{app: a}
+	cmd := &cobra.Command{Use: "galaxy", Short: "Install and list roles and collections", Annotations: asAnsible("ansible-galaxy")}
+	flags := cmd.PersistentFlags()
+	flags.StringVarP(&t.server, "server", "s", "", "the `URL` or name of the only Galaxy server to ask")
+	flags.StringVar(&t.token, "token", "", "the `token` for that server")
+	flags.BoolVarP(&t.ignoreCerts, "ignore-certs", "c", false, "do not check TLS certificates")
+	flags.IntVar(&t.timeout, "timeout", 0, "how many `seconds` to wait for a server (default 60)")
+	alias(flags, "token", "api-key")
+	role := &cobra.Command{Use: "role", Short: "Install, list and remove roles"}
+	collection := &cobra.Command{Use: "collection", Short: "Install and list collections"}
+	cmd.AddCommand(role, collection)
+	t.addRoleActions(cmd, true)
+	t.addRoleActions(role, false)
+	t.addCollectionActions(collection)
+	return cmd
+}
+
+func (t *galaxyTool) action(parent *cobra.Command, use, short, pathFlag string, run func(context.Context, []string) error) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, RunE: func(cmd *cobra.Command, args []string) error { return run(cmd.Context(), args) }}
+	cmd.Flags().StringArrayVarP(&t.paths, pathFlag, "p", nil, "the `folder` to use, in place of the first that the settings name")
+	parent.AddCommand(cmd)
+	return cmd
+}
+
+// refuse adds the actions that are for authors and publishers, so that they are refused by name.
+func refuse(parent *cobra.Command, names ...string) {
+	for _, name := range names {
+		parent.AddCommand(&cobra.Command{Use: name, Hidden: true, DisableFlagParsing: true, RunE: func(*cobra.Command, []string) error {
+			return optionsErrorf("muster does not have the galaxy action '%s'. Use Ansible's own ansible-galaxy for it.", name)
+		}})
+	}
+}
+
+func (t *galaxyTool) installFlags(cmd *cobra.Command, requirementsFlag string) {
+	flags, in := cmd.Flags(), &t.installer
+	flags.StringVarP(&t.requirements, requirementsFlag, "r", "", "a `file` that lists what to install")
+	flags.BoolVarP(&in.Force, "force", "f", false, "replace what is installed")
+	flags.BoolVar(&in.ForceDependencies, "force-with-deps", false, "replace its dependencies too")
+	flags.BoolVarP(&in.NoDependencies, "no-deps", "n", false, "leave dependencies out")
+	flags.BoolVarP(&in.IgnoreErrors, "ignore-errors", "i", false, "go on after a failure")
+	cmd.MarkFlagsMutuallyExclusive("no-deps", "force-with-deps")
+}
+
+// addRoleActions adds the actions on roles. Directly under galaxy, install also takes a file's collections.
+func (t *galaxyTool) addRoleActions(parent *cobra.Command, implicit bool) {
+	install := t.action(parent, "install [ROLE...]", "Install roles", "roles-path", func(ctx context.Context, args []string) error {
+		return t.install(ctx, args, true, implicit && len(t.paths) == 0)
+	})
+	t.installFlags(install, "role-file")
+	install.Flags().BoolVarP(&t.installer.KeepSCM, "keep-scm-meta", "g", false, "leave a role from git as a repository")
+	t.action(parent, "list [ROLE]", "List the installed roles", "roles-path", t.listRoles).Args = cobra.MaximumNArgs(1)
+	t.action(parent, "remove ROLE...", "Remove installed roles", "roles-path", t.removeRoles).Args = cobra.MinimumNArgs(1)
+	refuse(parent, "init", "delete", "search", "import", "setup", "info")
+}
+
+func (t *galaxyTool) addCollectionActions(parent *cobra.Command) {
+	install := t.action(parent, "install [COLLECTION...]", "Install collections", "collections-path",
+		func(ctx context.Context, args []string) error { return t.install(ctx, args, false, true) })
+	t.installFlags(install, "requirements-file")
+	flags, in := install.Flags(), &t.installer
+	flags.BoolVarP(&in.Upgrade, "upgrade", "U", false, "take newer versions of what is installed")
+	flags.BoolVar(&in.Prereleases, "pre", false, "take pre-releases too")
+	flags.BoolVar(&in.Offline, "offline", false, "ask no server")
+	flags.Bool("no-cache", false, "accepted, and not needed: muster keeps no cache")
+	flags.Bool("clear-response-cache", false, "the same")
+	flags.Bool("disable-gpg-verify", false, "accepted, and not needed: muster checks no signatures")
+	list := t.action(parent, "list [COLLECTION]", "List the installed collections", "collections-path", t.listCollections)
+	list.Flags().StringVar(&t.format, "format", "human", "the `format`: human, yaml or json")
+	list.Args = cobra.MaximumNArgs(1)
+	refuse(parent, "init", "build", "publish", "download", "verify")
+}
+
+// searchPath returns the folders given with -p, and then those of a setting.
+func (t *galaxyTool) searchPath(setting config.Key[[]string]) (dirs []string) {
+	for _, dir := range filepath.SplitList(strings.Join(t.paths, ":")) {
+		dir, _ = filepath.Abs(project.Expand(dir, os.LookupEnv))
+		dirs = append(dirs, dir)
+	}
+	for _, dir := range setting.In(t.cfg) {
+		if !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+func (t *galaxyTool) collectionFolders() []string {
+	dirs := t.searchPath(config.CollectionsPaths)
+	for i, dir := range dirs {
+		dirs[i] = galaxy.CollectionsFolder(dir)
+	}
+	return dirs
+}
+
+func (t *galaxyTool) servers() (servers []*galaxy.Server) {
+	insecure := t.ignoreCerts || config.GalaxyIgnoreCerts.In(t.cfg)
+	for _, name := range config.GalaxyServerList.In(t.cfg) {
+		option := func(key string) string { return config.OfGalaxyServer[string](name, key).In(t.cfg) }
+		server := &galaxy.Server{
+			Name: name, URL: option("url"), Token: option("token"), Username: option("username"), Password: option("password"),
+			AuthURL: option("auth_url"), ClientID: option("client_id"), ClientSecret: option("client_secret"), Insecure: insecure,
+			Timeout: time.Duration(cmp.Or(t.timeout, config.OfGalaxyServer[int](name, "timeout").In(t.cfg))) * time.Second,
+		}
+		if validate := config.OfGalaxyServer[bool](name, "validate_certs"); validate.IsSet(t.cfg) && !t.ignoreCerts {
+			server.Insecure = !validate.In(t.cfg)
+		}
+		if name == t.server {
+			return []*galaxy.Server{server}
+		}
+		servers = append(servers, server)
+	}
+	if servers != nil && t.server == "" {
+		return servers
+	}
+	saved, _ := os.ReadFile(config.GalaxyTokenPath.In(t.cfg)) // most people have none
+	data, _ := yaml.Parse(saved, yaml.Options{})
+	file, _ := data.(*value.Dict)
+	token, _ := file.At("token").(string)
+	return []*galaxy.Server{{
+		URL: cmp.Or(t.server, config.GalaxyServer.In(t.cfg)), Token: cmp.Or(t.token, token), Insecure: insecure,
+		Timeout: time.Duration(cmp.Or(t.timeout, config.GalaxyServerTimeout.In(t.cfg))) * time.Second,
+	}}
+}
+
+func (t *galaxyTool) wanted(args []string, asRoles bool) (wanted galaxy.Requirements, err error) {
+	switch {
+	case t.requirements != "" && len(args) > 0:
+		return wanted, optionsErrorf("The names of what to install and a requirements file are mutually exclusive.")
+	case t.requirements != "":
+		return galaxy.ReadRequirements(project.Expand(t.requirements, os.LookupEnv))
+	case len(args) == 0:
+		return wanted, optionsErrorf("You must specify a name or a requirements file.")
+	}
+	for _, arg := range args {
+		if asRoles {
+			role, roleErr := galaxy.ParseRole(arg)
+			wanted.Roles, err = append(wanted.Roles, role), cmp.Or(err, roleErr)
+		} else {
+			collection, collectionErr := galaxy.ParseCollection(arg)
+			wanted.Collections, err = append(wanted.Collections, collection), cmp.Or(err, collectionErr)
+		}
+	}
+	return wanted, err
+}
+
+func (t *galaxyTool) install(ctx context.Context, args []string, roles, collections bool) error {
+	wanted, err := t.wanted(args, roles)
+	if err != nil {
+		return err
+	}
+	if !roles && wanted.Roles != nil || !collections && wanted.Collections != nil {
+		t.warn(diag.Warning{
+			Msg:  "The requirements file '" + t.requirements + "' contains both roles and collections, of which one kind will be ignored.",
+			Hint: "To install both, run 'galaxy install -r' without -p.",
+		})
+	}
+	in := &t.installer
+	in.Servers, in.Warn, in.Say = t.servers(), t.warn, func(line string) { t.display.Print("", line) }
+	if roles = roles && wanted.Roles != nil; roles {
+		in.Say("Starting galaxy role install process")
+		in.Dir = append(t.searchPath(config.RolesPath), ".")[0]
+		if err := in.InstallRoles(ctx, wanted.Roles); err != nil {
+			return err
+		}
+	}
+	if !collections || wanted.Collections == nil {
+		if !roles {
+			in.Say("Skipping install, no requirements found")
+		}
+		return nil
+	}
+	folders := t.collectionFolders()
+	if len(folders) == 0 {
+		return optionsErrorf("There is no folder to install collections into: give one with -p.")
+	}
+	if config.GalaxyGPGKeyring.IsSet(t.cfg) && !config.GalaxyDisableGPGVerify.In(t.cfg) {
+		return errors.New("muster cannot check the signatures of collections, which gpg_keyring asks for.")
+	}
+	if in.Dir = folders[0]; len(t.paths) == 0 {
+		in.Elsewhere = folders[1:]
+	}
+	if config.CollectionsOnAnsibleVersionMismatch.In(t.cfg) != "ignore" {
+		in.AnsibleVersion = version.Ansible()
+	}
+	in.Say("Starting galaxy collection install process")
+	return in.InstallCollections(ctx, wanted.Collections)
+}
+
+func (t *galaxyTool) listRoles(_ context.Context, args []string) error {
+	found := false
+	for _, dir := range t.searchPath(config.RolesPath) {
+		roles, err := galaxy.ListRoles(dir)
+		roles = slices.DeleteFunc(roles, func(r galaxy.Installed) bool { return len(args) > 0 && r.Name != args[0] })
+		if err != nil || len(args) > 0 && (found || len(roles) == 0) {
+			continue
+		}
+		found = true
+		t.display.Print("", "# "+dir)
+		for _, role := range roles {
+			t.display.Print("", fmt.Sprintf("- %s, %s", role.Name, cmp.Or(role.Version, "(unknown version)")))
+		}
+	}
+	if !found && len(args) > 0 {
+		t.warn(diag.Warning{Msg: "- the role " + args[0] + " was not found"})
+	} else if !found {
+		t.warn(diag.Warning{Msg: "None of the provided paths were usable. Please specify a valid path with --roles-path."})
+	}
+	return nil
+}
+
+func (t *galaxyTool) removeRoles(_ context.Context, names []string) error {
+	for _, name := range names {
+		outcome := "- " + name + " is not installed, skipping."
+		for _, dir := range t.searchPath(config.RolesPath) {
+			if role, found := galaxy.FindRole(dir, name); found {
+				if err := os.RemoveAll(role.Dir); err != nil {
+					return err
+				}
+				outcome = "- successfully removed " + name
+				break
+			}
+		}
+		t.display.Print("", outcome)
+	}
+	return nil
+}
+
+func (t *galaxyTool) listCollections(_ context.Context, args []string) error {
+	if err := checkChoice("--format", t.format, []string{"human", "yaml", "json"}); err != nil {
+		return err
+	}
+	listing := &value.Dict{}
+	for _, dir := range t.collectionFolders() {
+		for _, c := range galaxy.ListCollections(dir) {
+			if len(args) == 0 || c.Name == args[0] {
+				under(listing, dir).Set(c.Name, value.DictOf("version", c.Version))
+			}
+		}
+	}
+	if t.format != "human" {
+		text, err := encode(listing, t.format == "json")
+		t.display.Print("", text)
+		return err
+	}
+	for _, dir := range listing.Names() {
+		collections, width := listing.Dict(dir), len("Collection")
+		for _, name := range collections.Names() {
+			width = max(width, len(name))
+		}
+		t.display.Print("", fmt.Sprintf("\n# %s\n%-*s Version\n%s -------", dir, width, "Collection", strings.Repeat("-", width)))
+		for _, name := range collections.Names() {
+			t.display.Print("", fmt.Sprintf("%-*s %-7s", width, name, collections.Dict(name).At("version")))
+		}
+	}
+	return nil
+}
