@@ -37,6 +37,9 @@ func TestScripts(t *testing.T) {
 				UpdateScripts: *update,
 				Setup:         func(env *testscript.Env) error { return setUp(env, commands) },
 				Condition: func(name string) (bool, error) {
+					if name == "bridge" {
+						return *ansible != "" || os.Getenv("MUSTER_PYTHON") != "", nil
+					}
 					if name != "ansible" && name != "muster" {
 						return false, fmt.Errorf("unknown condition %q", name)
 					}
@@ -77,6 +80,7 @@ func setUp(env *testscript.Env, commands string) error {
 	env.Setenv("PATH", commands+string(filepath.ListSeparator)+env.Getenv("PATH"))
 	env.Setenv("HOME", home)
 	env.Setenv("LC_ALL", "C.UTF-8")
+	env.Setenv("MUSTER_PYTHON", os.Getenv("MUSTER_PYTHON"))
 	env.Setenv("ANSIBLE_FORKS", "1")
 	env.Setenv("ANSIBLE_DEPRECATION_WARNINGS", "false")
 	env.Setenv("ANSIBLE_PYTHON_INTERPRETER", "/usr/bin/python3")

@@ -16,6 +16,7 @@ import (
 	"github.com/muster/muster/internal/action"
 	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/python"
 	"github.com/muster/muster/internal/report"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/version"
@@ -35,6 +36,9 @@ type app struct {
 	cfg     *config.Config
 	display *report.Display
 	lines   *bufio.Reader
+	// actions and bridge are set once a project is open.
+	actions *action.Catalog
+	bridge  *python.Bridge
 }
 
 func (a *app) configure() error {
@@ -48,6 +52,7 @@ func (a *app) configure() error {
 	cfg, d := a.cfg, a.display
 	a.verbosity = cmp.Or(a.verbosity, config.Verbosity.In(cfg))
 	d.Verbosity, d.HideDeprecations = a.verbosity, !config.DeprecationWarnings.In(cfg)
+	d.Terminal = term.IsTerminal(int(a.stdout.Fd())) || term.IsTerminal(int(a.stderr.Fd()))
 	if columns, _, err := term.GetSize(int(a.stdout.Fd())); err == nil {
 		d.Columns = columns - 1
 	}

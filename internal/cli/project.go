@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,6 +16,7 @@ import (
 	"github.com/muster/muster/internal/module/catalog/full"
 	"github.com/muster/muster/internal/playbook"
 	"github.com/muster/muster/internal/project"
+	"github.com/muster/muster/internal/python"
 	"github.com/muster/muster/internal/template"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/vars"
@@ -25,15 +24,21 @@ import (
 	"github.com/muster/muster/internal/yaml"
 )
 
-// openProject takes the first three stages of a run: vault passwords, extra variables and the inventory.
-func (a *app) openProject(ctx context.Context, f *projectFlags) (*vars.Manager, error) {
+// openProject takes the first three stages of a run: vault passwords, extra variables and the inventory. The
+// plugins in the playbooks' folders count from the start.
+func (a *app) openProject(ctx context.Context, f *projectFlags, playbookDirs ...string) (*vars.Manager, error) {
 	cfg := a.cfg
 	files := &project.Loader{
 		Duplicates: yaml.Duplicates(config.DuplicateYAMLDictKey.In(cfg)), Extensions: config.YAMLFilenameExtensions.In(cfg), Warn: a.warn,
 	}
+	a.actions = action.NewCatalog(full.Catalog())
+	a.bridge = python.New(python.Options{Context: ctx, Config: cfg, Files: files, Warn: a.warn, Actions: a.actions, Verbosity: a.verbosity})
+	for _, dir := range playbookDirs {
+		a.bridge.AddPlaybookDir(dir)
+	}
 	m := &vars.Manager{Config: cfg, Files: files, Warn: a.warn, Merge: config.HashBehaviour.In(cfg) == "merge"}
 	m.Templates = template.New(template.Options{
-		Context: ctx, Project: files, Config: cfg, Warn: a.warn,
+		Context: ctx, Project: files, Config: cfg, Warn: a.warn, Plugins: a.bridge,
 		Hosts: func(pattern string) ([]string, error) {
 			hosts, err := m.Inventory.Match([]string{pattern})
 			return inventory.Names(hosts), err
@@ -54,7 +59,8 @@ func (a *app) openProject(ctx context.Context, f *projectFlags) (*vars.Manager, 
 		sources = config.Inventory.In(cfg)
 	}
 	m.Inventory, err = inventory.Load(sources, inventory.Options{
-		Config: cfg, Files: files, Warn: a.warn, Context: ctx, Templates: m.Templates, ExtraVars: m.Extra, Python: a.python(),
+		Config: cfg, Files: files, Warn: a.warn, Context: ctx, Templates: m.Templates, ExtraVars: m.Extra,
+		Python: a.bridge.Interpreter(), Plugins: a.bridge,
 		Facts: func(host string) *value.Dict { return m.Host(host).Facts() },
 	})
 	if err != nil {
@@ -69,12 +75,6 @@ func (a *app) openProject(ctx context.Context, f *projectFlags) (*vars.Manager, 
 		err = m.Inventory.Limit(f.limit)
 	}
 	return m, err
-}
-
-// python returns the controller's interpreter, which playbooks know as ansible_playbook_python. It is not started.
-func (a *app) python() string {
-	path, _ := exec.LookPath(cmp.Or(config.Python.In(a.cfg), "python3"))
-	return cmp.Or(path, "/usr/bin/python3")
 }
 
 // extraVars reads the values of -e, of which the later win.
@@ -132,7 +132,11 @@ func (a *app) runOptions(ctx context.Context, f *runFlags, playbooks []string, c
 			return nil, err
 		}
 	}
-	m, err := a.openProject(ctx, &f.projectFlags)
+	dirs := make([]string, len(playbooks))
+	for i, path := range playbooks {
+		dirs[i] = filepath.Dir(path)
+	}
+	m, err := a.openProject(ctx, &f.projectFlags, dirs...)
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +146,7 @@ func (a *app) runOptions(ctx context.Context, f *runFlags, playbooks []string, c
 	m.Files.AddSecret(f.connection.Password)
 	m.Files.AddSecret(f.connection.BecomePassword)
 	options := &engine.Options{
-		Config: cfg, Files: m.Files, Vars: m, Actions: action.NewCatalog(full.Catalog()), Collections: a.collections(playbooks),
+		Config: cfg, Files: m.Files, Vars: m, Actions: a.actions, Foreign: a.bridge, Collections: a.collections(playbooks),
 		Check: f.check, Diff: f.diff || config.DiffAlways.In(cfg), ForceHandlers: config.ForceHandlers.In(cfg), Forks: f.forks,
 		Verbosity: a.verbosity, TaskTimeout: config.TaskTimeout.In(cfg), Connection: f.connection,
 		Ask: a.ask, Interactive: a.interactive(),
@@ -150,7 +154,7 @@ func (a *app) runOptions(ctx context.Context, f *runFlags, playbooks []string, c
 	m.Run = value.DictOf(
 		"ansible_version", value.DictOf("string", version.Ansible(), "full", version.Ansible(),
 			"major", version.AnsibleMajor, "minor", version.AnsibleMinor, "revision", version.AnsibleRevision),
-		"muster_version", version.Muster, "ansible_playbook_python", a.python(), "ansible_config_file", nil,
+		"muster_version", version.Muster, "ansible_playbook_python", a.bridge.Interpreter(), "ansible_config_file", nil,
 		"ansible_check_mode", options.Check, "ansible_diff_mode", options.Diff, "ansible_forks", options.Forks,
 		"ansible_verbosity", a.verbosity, "ansible_inventory_sources", m.Inventory.Sources(),
 	)

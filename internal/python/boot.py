@@ -27,5 +27,5 @@ class Finder:
         exec(compile(SOURCES[module.__name__], f"<{module.__name__}>", "exec"), vars(module))
 
 
-sys.meta_path.append(Finder())  # type: ignore[arg-type]
+sys.meta_path.append(Finder())
 importlib.import_module("muster_bridge.server").main()

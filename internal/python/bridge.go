@@ -48,7 +48,11 @@ type Bridge struct {
 
 // New returns a bridge that has started nothing.
 func New(opts Options) *Bridge {
-	return &Bridge{opts: opts, workers: pool{config: opts.Config, idle: make(chan *worker, maxIdle)}, seen: map[string]bool{}, folders: map[string][]string{}}
+	interpreter := sync.OnceValue(func() string { return locate(opts.Config) })
+	return &Bridge{
+		opts: opts, workers: pool{config: opts.Config, interpreter: interpreter, idle: make(chan *worker, maxIdle)},
+		seen: map[string]bool{}, folders: map[string][]string{},
+	}
 }
 
 // Close ends the workers.

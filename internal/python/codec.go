@@ -42,11 +42,10 @@ func (c *codec) encode(v any, within *lent) (any, error) {
 	case *value.Template:
 		return tagged("trusted", v.Text), nil
 	case *value.Vaulted:
-		plaintext, err := v.Decrypt()
 		if v.Trusted {
-			return tagged("trusted", plaintext), err
+			return tagged("trusted vaulted", v.Ciphertext), nil
 		}
-		return plaintext, err
+		return tagged("vaulted", v.Ciphertext), nil
 	case value.Bytes:
 		return tagged("bytes", base64.StdEncoding.EncodeToString([]byte(v))), nil
 	case value.Time:
@@ -114,28 +113,42 @@ type part struct {
 	content any
 }
 
-// readView returns the names in lent variables, or a list that holds the value of one if there is such a one.
-func (c *codec) readView(handle int64, names bool, name string) (any, error) {
+// readView answers a question about lent variables: their names, all of them, or one in a list if it is there.
+func (c *codec) readView(handle int64, question, name string) (any, error) {
 	view, ok := c.views[handle]
 	if !ok {
 		return nil, errors.New("the plugin has kept variables from an earlier call, which muster's bridge does not allow")
 	}
-	if names {
+	switch question {
+	case "names":
 		return view.Names(), nil
+	case "variable":
+		v, found, err := view.read(name)
+		if !found {
+			return nil, err
+		}
+		return []any{v}, err
 	}
-	v, found := view.Get(name)
-	if !found || v == value.Omit {
-		return nil, nil
-	}
-	_, isDict := v.(*value.Dict)
-	_, isView := v.(value.View)
-	var err error
-	if view.evaluated && (isDict || !isView) {
-		if v, err = view.templar.Value(v); template.IsUndefined(err) {
-			return nil, nil
+	all := &value.Dict{}
+	for _, name := range view.Names() {
+		if v, found, err := view.read(name); err != nil {
+			return nil, err
+		} else if found {
+			all.Set(name, v)
 		}
 	}
-	return []any{part{&view, v}}, err
+	return all, nil
+}
+
+func (l *lent) read(name string) (_ part, found bool, err error) {
+	v, found := l.Get(name)
+	_, isDict := v.(*value.Dict)
+	if _, isView := v.(value.View); found && l.evaluated && (isDict || !isView) {
+		if v, err = l.templar.Value(v); template.IsUndefined(err) {
+			return part{}, false, nil
+		}
+	}
+	return part{l, v}, found && v != value.Omit, err
 }
 
 // decode converts, in place, what was read as JSON.

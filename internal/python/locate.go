@@ -2,6 +2,7 @@ package python
 
 import (
 	"bufio"
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,9 +13,12 @@ import (
 
 // Interpreter returns the Python in which ansible-core should be: the one that the settings name, else the one behind
 // Ansible's own commands on PATH, else python3. It starts nothing.
-func Interpreter(cfg *config.Config) string {
+func (b *Bridge) Interpreter() string { return b.workers.interpreter() }
+
+func locate(cfg *config.Config) string {
 	if named := config.Python.In(cfg); named != "" {
-		return named
+		path, _ := exec.LookPath(named)
+		return cmp.Or(path, named)
 	}
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		if !filepath.IsAbs(dir) {
@@ -27,7 +31,7 @@ func Interpreter(cfg *config.Config) string {
 	if python, err := exec.LookPath("python3"); err == nil {
 		return python
 	}
-	return "python3"
+	return "/usr/bin/python3"
 }
 
 // behind returns the interpreter of a script, or "" for anything else, such as a link to muster.

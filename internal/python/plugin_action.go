@@ -40,7 +40,7 @@ func (b *Bridge) runPlugin(ctx context.Context, t *action.Task, r *route) (*wire
 		v, _, _ := t.Remote.Vars().Var("ansible_" + option) // one that is broken fails the connection, if there is to be one
 		connection.Set(option, v)
 	}
-	answer, err := e.do("action", "plugin", r.plugin, "keywords", keywords, "variables", variables(t.Templar), "connection", connection)
+	answer, err := e.do("action", "plugin", r.plugin, "keywords", keywords, "view", variables(t.Templar), "connection", connection)
 	values, ok := answer.(*value.Dict)
 	if !ok {
 		return nil, err
@@ -81,7 +81,7 @@ func (e *errand) serve(question string, details *value.Dict) (any, error) {
 	e.reached = true
 	switch question {
 	case "module":
-		result, err := e.module(value.Str(details.At("name")), details.Dict("args").Clone(), details.At("check") == true)
+		result, err := e.module(value.Str(details.At("name")), details.Dict("args").Clone(), details.At("check") == true, details.At("lenient") == true)
 		if err != nil {
 			return nil, err
 		}
@@ -100,12 +100,15 @@ func (e *errand) serve(question string, details *value.Dict) (any, error) {
 	return nil, fmt.Errorf("muster's bridge does not offer %q", question)
 }
 
-// module runs a module, and never its action.
-func (e *errand) module(name string, args *value.Dict, check bool) (*wire.Result, error) {
+// module runs a module, and never its action. A lenient call may have arguments that the module does not know.
+func (e *errand) module(name string, args *value.Dict, check, lenient bool) (*wire.Result, error) {
 	t := *e.task
 	t.Check = t.Check || check
 	if native := e.opts.Actions.Find(name); native != nil && e.legacyModule(collection.Short(name)) == "" && speaksFor(native, args) {
 		return t.Remote.Call(e.ctx, &wire.Call{Module: native.Name, Args: args, Check: check})
+	}
+	if lenient {
+		args.Set("_ansible_ignore_unknown_opts", true)
 	}
 	var collections []string
 	if own, _, qualified := collection.Split(e.route.name); qualified && own != collection.Legacy {

@@ -26,7 +26,7 @@ func (b *Bridge) Callbacks(stdout string, enabled []string, check, diff bool) (e
 	}
 	switch {
 	case err != nil && stdout != "":
-		return nil, diag.Locate(fmt.Errorf("The callback %s cannot run: %w", stdout, err), diag.Config, diag.Pos{})
+		return nil, diag.Locate(fmt.Errorf("Could not load '%s' callback plugin: %w", stdout, err), diag.Config, config.StdoutCallback.Of(b.opts.Config).Pos)
 	case err != nil:
 		b.opts.Warn.Warnf(diag.Pos{}, "Skipping the callback plugins that are not native: %v", err)
 		return nil, nil

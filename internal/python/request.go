@@ -101,9 +101,9 @@ func (r *request) answer(question string, details *value.Dict) (any, error) {
 		ciphertext, _ := details.At("data").(value.Bytes)
 		plaintext, err := r.opts.Files.Decrypt(string(ciphertext))
 		return value.Bytes(plaintext), err
-	case "variable", "names":
+	case "variable", "names", "all":
 		handle, _ := details.At("view").(int64)
-		return r.readView(handle, question == "names", value.Str(details.At("name")))
+		return r.readView(handle, question, value.Str(details.At("name")))
 	}
 	if r.more == nil {
 		return nil, fmt.Errorf("only an action plugin can reach a host (it asked for %q)", question)

@@ -30,8 +30,9 @@ const (
 
 // A pool holds the workers. It has no upper bound, since one request may wait for another that it has caused.
 type pool struct {
-	config *config.Config
-	idle   chan *worker
+	config      *config.Config
+	interpreter func() string
+	idle        chan *worker
 
 	mu     sync.Mutex
 	server *forkserver.Server
@@ -89,7 +90,7 @@ func (p *pool) fork() (*worker, error) {
 		}
 		p.drop(w)
 	}
-	return nil, diag.Errorf("", diag.Pos{}, "%w, and %s cannot load that: %w", errNoAnsible, Interpreter(p.config), err).
+	return nil, diag.Errorf("", diag.Pos{}, "%w, and %s cannot load that: %w", errNoAnsible, p.interpreter(), err).
 		WithHint("Run 'pip install ansible-core', or set MUSTER_PYTHON to a Python that has it.")
 }
 
@@ -124,7 +125,7 @@ func (p *pool) command() *exec.Cmd {
 	for _, path := range paths {
 		modules.Set(strings.ReplaceAll(strings.TrimSuffix(path, ".py"), "/", "."), read(path))
 	}
-	cmd := exec.Command(Interpreter(p.config), "-c", read("boot.py"))
+	cmd := exec.Command(p.interpreter(), "-c", read("boot.py"))
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(value.JSON(modules, value.JSONStyle{})), os.Stdout, os.Stderr
 	cmd.Env = append(os.Environ(), "PYTHONUTF8=1")
 	if p.config != nil && p.config.File != "" {

@@ -86,7 +86,7 @@ class Server:
         payload = self.payloads[request["sha1"]]
         payload.archive = request["archive"]
         if not self.preloaded:
-            sys.meta_path.insert(0, payload)  # type: ignore[arg-type]
+            sys.meta_path.insert(0, payload)
             preload(PRELOADED)
             del sys.meta_path[0]
             self.preloaded = {name: payload.get_code(name) for name in payload.members if name in sys.modules}
@@ -104,7 +104,7 @@ class Server:
                 del sys.modules[name]
             elif spec and spec.submodule_search_locations:
                 vars(sys.modules[name]).update(__path__=spec.submodule_search_locations, __file__=spec.origin, __spec__=spec)
-        sys.meta_path.insert(0, payload)  # type: ignore[arg-type]
+        sys.meta_path.insert(0, payload)
         sys.path.insert(0, payload.archive)
 
     def serve(self) -> None:

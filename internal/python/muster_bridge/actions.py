@@ -36,7 +36,7 @@ class LentTask(Task):
 
     def copy(self, *args: object, **kwargs: object) -> LentTask:
         other = LentTask()
-        vars(other).update(vars(self), _args=dict(self.args))
+        other.__dict__.update(self.__dict__, _args=dict(self.args))
         return other
 
 
@@ -93,6 +93,7 @@ def execute_module(
         name=module_name or self._task.action,
         args=self._task.args if module_args is None else module_args,
         check=bool(self._task.check_mode),
+        lenient=bool(kwargs.get("ignore_unknown_opts")),
     )
     for stream in ("stdout", "stderr"):
         if isinstance(result.get(stream), str):
@@ -105,19 +106,21 @@ def execute_module(
 ActionBase._execute_module = execute_module
 
 
-def lend_task(keywords: dict[str, Any], variables: View) -> LentTask:
+def lend_task(keywords: dict[str, Any], variables: dict[str, Any]) -> LentTask:
     task = LentTask()
     for name, setting in keywords.items():
         setattr(task, name, setting)
     task._resolved_action = task.action
     if role_path := variables.get("role_path"):
-        name = variables.get("role_name")
-        task._role = SimpleNamespace(_role_path=role_path, _role_name=name, name=name, get_name=lambda **_: name)
+        role = variables.get("role_name")
+        task._role = SimpleNamespace(_role_path=role_path, _role_name=role, name=role, get_name=lambda **_: role)
     task._finalized = task._squashed = True
     return task
 
 
-def run(session: Session, plugin: str, keywords: dict[str, Any], variables: View, connection: dict[str, Any]) -> object:
+def run(session: Session, plugin: str, keywords: dict[str, Any], view: View, connection: dict[str, Any]) -> object:
+    variables = view.copy()
+    variables["vars"] = dict(variables)
     task, templar = lend_task(keywords, variables), session.templar(variables)
     context = PlayContext()
     context.check_mode, context.diff, context.no_log = task.check_mode, task.diff, task.no_log

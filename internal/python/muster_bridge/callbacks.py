@@ -126,7 +126,7 @@ def load(session: Session, stdout: str, enabled: list[str], options: dict[str, A
     if stdout:
         plugins.append(callback_loader.get(stdout))
         if plugins[0] is None:
-            raise AnsibleError(f"Could not load {stdout!r} callback plugin.")
+            raise AnsibleError("there is none of that name")
     automatic = [kind._load_name for kind in callback_loader.all(class_only=True) if not needs_enabling(kind)]
     for name in dict.fromkeys([*automatic, *enabled]):
         kind = callback_loader.get(name, class_only=True)

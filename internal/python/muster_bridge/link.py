@@ -6,10 +6,11 @@ import base64
 import datetime
 import json
 import socket
-from collections.abc import Iterable, Iterator, Mapping, MutableMapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.parsing.vault import EncryptedString
 from ansible.template import is_trusted_as_template, trust_as_template
 
 TAG = "\0"
@@ -48,6 +49,8 @@ class Link:
 
 DECODERS: dict[str, Any] = {
     "trusted": trust_as_template,
+    "vaulted": lambda text: EncryptedString(ciphertext=text),
+    "trusted vaulted": lambda text: trust_as_template(EncryptedString(ciphertext=text)),
     "bytes": base64.b64decode,
     "tuple": tuple,
     "pairs": dict,
@@ -74,51 +77,34 @@ def encode(thing: object) -> object:
         return tagged("pairs", [[encode(key), encode(item)] for key, item in thing.items()])
     if isinstance(thing, tuple):
         return tagged("tuple", [encode(item) for item in thing])
-    if type(thing).__name__ == "EncryptedString":
+    if isinstance(thing, EncryptedString):
         return str(thing)
     if isinstance(thing, Iterable):
         return [encode(item) for item in thing]
     raise AnsibleError(f"The plugin returned a {type(thing).__name__}, which cannot be kept in a variable.")
 
 
-ABSENT = object()
-
-
-class View(MutableMapping[str, Any]):
-    """Variables that stay in muster until they are read. Changes stay here."""
+class View(Mapping[str, Any]):
+    """Variables, such as hostvars, that stay in muster until they are read."""
 
     def __init__(self, link: Link, handle: int) -> None:
         self._link, self._handle = link, handle
-        self._known: dict[str, Any] = {}
 
     def __getitem__(self, name: str) -> Any:
-        if name not in self._known:
-            found = self._link.ask("variable", view=self._handle, name=name)
-            self._known[name] = found[0] if found else ABSENT
-        if self._known[name] is ABSENT:
-            raise KeyError(name)
-        return self._known[name]
-
-    def __setitem__(self, name: str, item: Any) -> None:
-        self._known[name] = item
-
-    def __delitem__(self, name: str) -> None:
-        self._known[name] = ABSENT
+        if found := self._link.ask("variable", view=self._handle, name=name):
+            return found[0]
+        raise KeyError(name)
 
     def __iter__(self) -> Iterator[str]:
-        names = dict.fromkeys([*self._link.ask("names", view=self._handle), *self._known])
-        return iter([name for name in names if self._known.get(name) is not ABSENT])
+        return iter(self._link.ask("names", view=self._handle))
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
 
-    def __bool__(self) -> bool:
-        return True
-
-    def copy(self) -> View:
-        other = View(self._link, self._handle)
-        other._known = dict(self._known)
-        return other
-
     def __deepcopy__(self, memo: object) -> View:
-        return self.copy()
+        return self
+
+    def copy(self) -> dict[str, Any]:
+        """Return all of them in one exchange."""
+        whole: dict[str, Any] = self._link.ask("all", view=self._handle)
+        return whole

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 from ansible.parsing.dataloader import DataLoader
@@ -54,6 +53,6 @@ class Session:
             add_all_plugin_dirs(path)
         self._dirs = len(dirs)
 
-    def templar(self, variables: Mapping[str, Any]) -> Templar:
+    def templar(self, variables: dict[str, Any]) -> Templar:
         self.loader.set_basedir(variables.get("playbook_dir") or ".")
         return Templar(loader=self.loader, variables=variables)

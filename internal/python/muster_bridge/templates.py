@@ -24,13 +24,23 @@ def has(session: Session, kind: str, name: str) -> bool:
     if kind == "lookup":
         return bool(lookup_loader.has_plugin(name))
     try:
-        return (filter_loader if kind == "filter" else test_loader).get(name) is not None
+        return plugin_of(kind, name) is not None
     except KeyError:
         return False
+
+
+def plugin_of(kind: str, name: str) -> Any:
+    return (filter_loader if kind == "filter" else test_loader).get(name)
+
+
+def takes_context(plugin: Any) -> bool:
+    return getattr(getattr(plugin.j2_function, "jinja_pass_arg", None), "name", "") == "context"
 
 
 def call(session: Session, kind: str, name: str, args: list[Any], kwargs: dict[str, Any], variables: View) -> object:
     if not has(session, kind, name):
         raise AnsibleError(f"There is no {kind} named {name!r}.")
     expression = trust_as_template(EXPRESSIONS[kind].format(name))
-    return session.templar(variables).evaluate_expression(expression, local_variables={"_args": args, "_kwargs": kwargs})
+    needs_variables = kind == "lookup" or takes_context(plugin_of(kind, name))
+    templar = session.templar(variables.copy() if needs_variables else {})
+    return templar.evaluate_expression(expression, local_variables={"_args": args, "_kwargs": kwargs})

@@ -55,4 +55,4 @@ def story(error: Any) -> str:
         error = error.__cause__
     if isinstance(error, (AttributeError, ImportError)) and not isinstance(error, AnsibleError):
         return f"{error} (the plugin may need a part of Ansible that muster's bridge does not offer)"
-    return str(error) or type(error).__name__
+    return repr(error) if isinstance(error, KeyError) or not str(error) else str(error)
