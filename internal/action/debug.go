@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/value"
@@ -34,26 +33,21 @@ func debug(_ context.Context, t *Task, args debugArgs) (*wire.Result, error) {
 	pos := t.Args.Where("var").Value.Or(t.Pos)
 	expr, isText := args.Var.(string)
 	if !isText {
-		return nil, diag.Errorf(diag.Template, pos, "argument 'var' is of type %s and must be an expression, as a string", value.TypeName(args.Var))
+		return nil, diag.Errorf(diag.Template, pos, "argument 'var' is of type %s, which is not a string and conversion is not allowed", value.TypeName(args.Var))
 	}
-	if !t.Files.Wrote(expr) && !isPath(expr) {
-		return nil, diag.Errorf(diag.Template, pos, "Error while resolving `var` expression: Encountered untrusted template or expression.").
-			WithHint("An expression is evaluated only as it was written in a playbook or a file of variables. Use msg to show a computed value.")
+	if err := t.checkWritten(expr, "var", pos); err != nil {
+		return nil, err
 	}
-	shown, problems := t.Templar.LenientExpr(expr, pos)
+	shown, problems, err := t.Templar.LenientExpr(expr, pos)
+	if err != nil {
+		return nil, fmt.Errorf("Error while resolving `var` expression: %w", err) //nolint:staticcheck // Ansible's words
+	}
 	WarnTemplateErrors(t.Warn, problems, pos)
 	if shown == value.Omit {
 		t.Warn.Warnf(pos, "The result of the `var` expression could not be omitted; a placeholder was used instead.")
 		shown = value.Str(shown)
 	}
 	return answer(expr, shown), nil
-}
-
-// isPath reports whether an expression does no more than name a variable and its attributes.
-func isPath(expr string) bool {
-	return !strings.ContainsFunc(expr, func(r rune) bool {
-		return r != '_' && r != '.' && (r < '0' || r > '9') && (r|0x20 < 'a' || r|0x20 > 'z')
-	})
 }
 
 // WarnTemplateErrors gives one warning for the failures that a lenient evaluation has replaced with marks.

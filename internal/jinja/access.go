@@ -177,6 +177,8 @@ func (s *State) Truth(v any) bool {
 	switch v := Need(v).(type) {
 	case bool:
 		return v
+	case value.Scope:
+		return true // a host always has variables, and listing them is slow
 	case value.View, Range, blank:
 		return s.Len(v) > 0
 	case Duration:

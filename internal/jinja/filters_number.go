@@ -109,17 +109,21 @@ func round(c Call) any {
 	default:
 		Failf("method must be common, ceil or floor")
 	}
-	isInt := BigInt(c.Args[0]) != nil
-	if digits >= 0 && isInt {
-		return numeric(c.Args[0])
-	} else if digits >= 0 {
+	n := BigInt(c.Args[0])
+	switch {
+	case digits >= 0 && n != nil:
+		return value.Int(n)
+	case digits >= 0:
 		return Must(strconv.ParseFloat(strconv.FormatFloat(f, 'f', digits, 64), 64))
+	case n == nil:
+		return math.RoundToEven(f/math.Pow10(-digits)) * math.Pow10(-digits)
 	}
-	if f = math.RoundToEven(f/math.Pow10(-digits)) * math.Pow10(-digits); isInt {
-		n, _ := ToInt(f, 10)
-		return n
+	unit := BigInt(arithmetic("**", int64(10), int64(-digits)))
+	units, rest := new(big.Int).DivMod(n, unit, new(big.Int))
+	if half := rest.Lsh(rest, 1).Cmp(unit); half > 0 || half == 0 && units.Bit(0) == 1 {
+		units.Add(units, big.NewInt(1))
 	}
-	return f
+	return value.Int(units.Mul(units, unit))
 }
 
 func fileSize(c Call) any {

@@ -4,6 +4,7 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/value"
 )
 
@@ -253,7 +254,8 @@ func (s *State) resolve(v any, final bool, depth int) any {
 		return s.resolve(container.pair(), final, depth)
 	default:
 		if final && !isScalar(v) && v != value.Omit {
-			Failf("Type '%s' is unsupported for variable storage.", TypeName(v))
+			Check(diag.Errorf(diag.Template, s.Pos(), "Error rendering template: Type '%s' is unsupported for variable storage.", TypeName(v)).
+				WithHint("Make data of it: put | list after a range, and () after a method."))
 		}
 		return v
 	}

@@ -352,6 +352,9 @@ func (l *lexer) quoted(raw bool) {
 	syntaxFailf(l.line, "unexpected char %s at %d", value.Repr(rest[:1]), l.at)
 }
 
+// Unescape resolves the escapes of a string as Python's source code has them.
+func Unescape(s string) string { return unescape(s, 0) }
+
 // unescape resolves Python's escapes. One that it does not know keeps its backslash.
 func unescape(s string, line int) string {
 	var out strings.Builder

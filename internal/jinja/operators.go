@@ -236,13 +236,26 @@ func Pow(x, y float64) float64 {
 	if z == 0 || x == 0 {
 		return z
 	}
-	// Go's Pow may be off in the last digit, where C's is not: 8 ** (1/3) must be 2.0. One step of Newton's method
-	// doubles the precision of the logarithm.
-	log := big.NewFloat(math.Log(math.Abs(x))).SetPrec(precision)
-	step := exp(new(big.Float).Neg(log))
-	log.Add(log, step.Sub(step.Mul(step, big.NewFloat(math.Abs(x))), big.NewFloat(1)))
+	log := preciseLog(math.Abs(x))
 	size, _ := exp(log.Mul(log, big.NewFloat(y))).Float64()
 	return math.Copysign(size, z)
+}
+
+// Log is the natural logarithm of a positive number.
+func Log(x float64) float64 {
+	if math.IsInf(x, 0) || math.IsNaN(x) {
+		return x
+	}
+	log, _ := preciseLog(x).Float64()
+	return log
+}
+
+// Go's Log and Pow may be off in the last digit, where C's are not: 8 ** (1/3) must be 2.0. One step of Newton's
+// method doubles the precision.
+func preciseLog(x float64) *big.Float {
+	log := big.NewFloat(math.Log(x)).SetPrec(precision)
+	step := exp(new(big.Float).Neg(log))
+	return log.Add(log, step.Sub(step.Mul(step, big.NewFloat(x)), big.NewFloat(1)))
 }
 
 const precision = 192

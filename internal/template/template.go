@@ -148,28 +148,40 @@ func (t *Templar) Lenient(v any) (any, []error) {
 	if jinja.IsPlain(v) {
 		return v, nil
 	}
-	return t.lenient(posOf(v), func(*jinja.State) any { return v })
-}
-
-// LenientExpr is [Templar.Lenient] for an expression.
-func (t *Templar) LenientExpr(text string, pos diag.Pos) (any, []error) {
-	return t.lenient(pos, func(s *jinja.State) any { return t.expr(s, text, pos, false) })
-}
-
-func (t *Templar) lenient(pos diag.Pos, f func(*jinja.State) any) (any, []error) {
-	var errs []error
-	mark := func(err error) string {
-		errs = append(errs, diag.Locate(err, diag.Template, pos))
-		return fmt.Sprintf("<< error %d - %v >>", len(errs), err)
-	}
-	v, err := t.run(pos, func(s *jinja.State) any {
-		s.Replace = mark
-		return f(s)
+	m := marker{pos: posOf(v)}
+	result, err := t.run(m.pos, func(s *jinja.State) any {
+		s.Replace = m.mark
+		return v
 	})
 	if err != nil {
-		v = mark(err)
+		result = m.mark(err)
 	}
-	return v, errs
+	return result, m.marked
+}
+
+// LenientExpr is [Templar.Expr] with a numbered mark in place of each undefined value. Other failures are errors.
+func (t *Templar) LenientExpr(text string, pos diag.Pos) (result any, marked []error, err error) {
+	m := marker{pos: pos}
+	result, err = t.run(pos, func(s *jinja.State) any {
+		s.Replace = func(err error) string {
+			if !IsUndefined(err) {
+				jinja.Check(err)
+			}
+			return m.mark(err)
+		}
+		return t.expr(s, text, pos, false)
+	})
+	return result, m.marked, err
+}
+
+type marker struct {
+	pos    diag.Pos
+	marked []error
+}
+
+func (m *marker) mark(err error) string {
+	m.marked = append(m.marked, diag.Locate(err, diag.Template, m.pos))
+	return fmt.Sprintf("<< error %d - %v >>", len(m.marked), err)
 }
 
 // IsUndefined reports whether err comes from reading something undefined.

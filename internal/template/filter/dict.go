@@ -10,14 +10,17 @@ import (
 )
 
 func addDicts(l jinja.Library) {
-	l.Add("combine(*terms, recursive=False, list_merge='replace')", jinja.Lazy, func(c jinja.Call) any {
+	l.Add("combine(*terms, recursive=False, list_merge='replace', **others)", 0, func(c jinja.Call) any {
+		if c.More.Len() > 0 {
+			jinja.Failf("'recursive' and 'list_merge' are the only valid keyword arguments")
+		}
 		m := newMerger(c.State, c.Bool(0), c.Show(1))
 		var merged any = &value.Dict{}
-		for _, term := range plugin.Flatten(c.State, value.Tuple(c.Rest), 1, true) {
+		for _, term := range slices.Backward(plugin.Flatten(c.State, value.Tuple(c.Rest), 1, true)) {
 			if !plugin.IsDict(term) {
 				jinja.Failf("failed to combine variables, expected dicts but got a 'dict' and a '%s'.", jinja.TypeName(term))
 			}
-			merged = m.dicts(merged, term)
+			merged = m.dicts(term, merged)
 		}
 		return merged
 	})
@@ -53,13 +56,13 @@ func newMerger(s *jinja.State, recursive bool, lists string) merger {
 }
 
 func (m merger) dicts(low, high any) *value.Dict {
-	merged := m.Dict(low).Clone()
-	if m.lists != "replace" && m.Equal(low, high) {
-		return merged
+	if value.Equal(low, high) {
+		return m.Dict(high).Clone()
 	}
+	merged := m.Dict(low).Clone()
 	for _, e := range m.Dict(high).Entries() {
-		if old, ok := merged.Lookup(e.Key); ok && (m.recursive || m.lists != "replace") {
-			e.Value = m.values(m.Force(old), m.Force(e.Value))
+		if old, ok := merged.Lookup(e.Key); ok {
+			e.Value = m.values(old, e.Value)
 		}
 		merged.Put(e)
 	}

@@ -65,6 +65,19 @@ func arrangements(items []any, size int, everyOrder bool) any {
 
 // The results of the set filters keep the order of their inputs. Ansible's come in the order of Python's hashes.
 func addSets(l jinja.Library) {
+	unique := l["unique"]
+	l.Add("unique(a, case_sensitive=None, attribute=None)", jinja.Lazy, func(c jinja.Call) any {
+		if c.Args[1] == false || c.Bool(2) {
+			key := c.SortKey(c.Args[2], true)
+			for _, item := range c.List(0) {
+				if plugin.IsDict(key(item)) || jinja.TypeName(key(item)) == "list" {
+					jinja.Failf("Jinja2's unique filter failed and we cannot fall back to Ansible's version as it does not " +
+						"support case_sensitive or attribute: a list or dict is unhashable")
+				}
+			}
+		}
+		return c.Apply(unique, c.Args, nil)
+	})
 	for name, keep := range map[string]func(inA, inB bool) bool{
 		"union":                func(bool, bool) bool { return true },
 		"intersect":            func(inA, inB bool) bool { return inA && inB },

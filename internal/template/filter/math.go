@@ -30,7 +30,7 @@ func addMath(l jinja.Library) {
 		} else if base == 10 {
 			return math.Log10(x)
 		}
-		return math.Log(x) / math.Log(base)
+		return jinja.Log(x) / jinja.Log(base)
 	})
 	l.Add("human_readable(size, isbits=False, unit=None)", 0, humanReadable)
 	l.Add("human_to_bytes(size, default_unit=None, isbits=False)", 0, humanToBytes)

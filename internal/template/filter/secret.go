@@ -50,6 +50,9 @@ func random(c jinja.Call) any {
 func addSecrets(l jinja.Library) {
 	l.Add("password_hash(password, hashtype='sha512', salt=None, salt_size=None, rounds=None, ident=None)", jinja.Impure,
 		func(c jinja.Call) any {
+			if c.Args[3] != nil && !jinja.IsNumber(c.Args[3]) {
+				jinja.Failf("salt_size must be an integer")
+			}
 			opts := crypt.Options{Salt: c.Text(c.Args[2]), SaltSize: c.IntOr(3, 0), Rounds: c.IntOr(4, 0), Ident: c.Text(c.Args[5])}
 			hash, err := crypt.Hash(c.String(1), secretText(c, 0, "secret must be unicode or bytes"), opts)
 			if err != nil {

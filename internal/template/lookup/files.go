@@ -29,7 +29,7 @@ func addFiles(l jinja.Library) {
 	})
 	each(l, "unvault", "", func(c jinja.Call, term string) []any { return []any{read(c, term)} })
 	each(l, "password", "", password)
-	each(l, "csvfile", "", csvFile)
+	l.Add("csvfile(*terms, **options)", 0, csvFile)
 	each(l, "ini", "", iniFile)
 	each(l, "url", "", fetch)
 	each(l, "fileglob", "", fileGlob)
@@ -143,8 +143,8 @@ func (s *search) term(term, paths any) {
 
 func firstFound(c jinja.Call) any {
 	s := search{State: c.State, skip: flag(jinja.Need(c.Args[2]))}
-	if s.term(value.Tuple(c.Rest), c.Args[1]); len(c.Rest) == 0 {
-		s.add(c.Args[0], c.Args[1])
+	if s.term(value.Tuple(c.Rest), jinja.Need(c.Args[1])); len(c.Rest) == 0 {
+		s.add(jinja.Need(c.Args[0]), c.Args[1])
 	}
 	subdir, action := "files", collection.Short(plugin.Of(c.State).Action)
 	if strings.Contains(action, "template") {

@@ -46,7 +46,7 @@ func flag(v any) bool {
 func whole(name string, v any) int {
 	n, ok := jinja.ToInt(v, 0)
 	if !ok {
-		jinja.Failf("Invalid value provided for '%s': %s is not an integer", name, value.Repr(v))
+		jinja.Failf("The option '%s' has an invalid value: %s is not an integer", name, value.Repr(v))
 	}
 	return jinja.AsInt(n)
 }
@@ -59,7 +59,7 @@ func opened(c jinja.Call, terms []any) []any {
 // columns reads each term as a list.
 func columns(c jinja.Call, name string) [][]any {
 	if len(c.Rest) == 0 {
-		jinja.Failf("with_%s requires at least one element in the nested list", name)
+		jinja.Failf("with_%s requires at least one element in %s list", name, map[bool]string{true: "each", false: "the nested"}[name == "together"])
 	}
 	return jinja.Map(c.Rest, func(term any) []any { return opened(c, []any{term}) })
 }
@@ -72,7 +72,18 @@ func addLists(l jinja.Library) {
 	add := func(name string, f func(c jinja.Call) any) { l.Add(name+"(*terms, **ignored)", jinja.Lazy, f) }
 	add("list", func(c jinja.Call) any { return jinja.NewList(c.Rest) })
 	add("items", func(c jinja.Call) any { return jinja.NewList(opened(c, c.Rest)) })
-	add("nested", func(c jinja.Call) any { return rows(c, plugin.Product(columns(c, "nested"))) })
+	add("nested", func(c jinja.Call) any {
+		lists := columns(c, "nested")
+		combined := rows(c, plugin.Product(lists[:min(2, len(lists))]))
+		for _, list := range lists[min(2, len(lists)):] {
+			combined = rows(c, plugin.Product([][]any{value.Items(combined), list}))
+		}
+		if len(lists) == 1 {
+			return combined
+		}
+		// Ansible opens each row once more at the end.
+		return rows(c, jinja.Map(value.Items(combined), value.Items))
+	})
 	add("together", func(c jinja.Call) any {
 		lists := columns(c, "together")
 		return rows(c, plugin.Zip(lists, slices.Max(jinja.Map(lists, func(list []any) int { return len(list) })), nil))

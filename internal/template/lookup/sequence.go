@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/jinja"
-	"github.com/muster/muster/internal/shell"
 	"github.com/muster/muster/internal/template/plugin"
 	"github.com/muster/muster/internal/value"
 )
@@ -18,9 +17,9 @@ func sequence(c jinja.Call) any {
 	for _, term := range terms {
 		options, others := withOptions(c, sequenceWords(c.Str(term)),
 			map[string]any{"start": 1, "end": nil, "count": nil, "stride": 1, "format": "%d"},
-			"Unrecognized arguments to with_sequence: ['%s'].")
+			"unrecognized arguments to with_sequence: ['%s'].")
 		if len(others) > 0 {
-			jinja.Failf("Unrecognized arguments to with_sequence: %s", value.Repr(value.ListOf(others)))
+			jinja.Failf("unrecognized arguments to with_sequence: %s", value.Repr(value.ListOf(others)))
 		}
 		items = append(items, count(c, options)...)
 	}
@@ -28,18 +27,18 @@ func sequence(c jinja.Call) any {
 }
 
 // sequenceWords turns the short form, [start-]end[/stride][:format], into the long one.
-func sequenceWords(term string) (words []string) {
+func sequenceWords(term string) (long []string) {
 	const number = `(0[xX][0-9a-fA-F]+|0?[0-9a-fA-F]+)`
 	short := plugin.Groups(`(?:`+number+`-)?`+number+`(?:/`+number+`)?(?::(.+))?`, term)
 	for i, text := range short {
 		if text != "" {
-			words = append(words, [...]string{"start=", "end=", "stride=", "format="}[i]+text)
+			long = append(long, [...]string{"start=", "end=", "stride=", "format="}[i]+text)
 		}
 	}
 	if short == nil {
-		return jinja.Must(shell.Split(strings.ReplaceAll(term, `\`, `\\`)))
+		return words(term)
 	}
-	return words
+	return long
 }
 
 func count(c jinja.Call, options *value.Dict) []any {

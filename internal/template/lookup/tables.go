@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/muster/muster/internal/jinja"
-	"github.com/muster/muster/internal/shell"
+	"github.com/muster/muster/internal/pyre"
 	"github.com/muster/muster/internal/template/plugin"
 	"github.com/muster/muster/internal/value"
 )
@@ -15,23 +15,38 @@ import (
 // nameAndOptions reads a term such as "some name key=value". The name may hold spaces.
 func nameAndOptions(c jinja.Call, term string, defaults map[string]any, refusal string) (string, *value.Dict) {
 	parts := plugin.Groups(`(?s)(.*?)(?:\s+(\w+=.*))?`, term)
-	words, err := shell.Split(strings.ReplaceAll(parts[1], `\`, `\\`))
-	if err != nil {
-		words = strings.Fields(parts[1])
-	}
-	options, others := withOptions(c, words, defaults, refusal)
+	options, others := withOptions(c, words(parts[1]), defaults, refusal)
 	if len(others) > 0 {
 		jinja.Failf("Unrecognized value after key=value parameters: %s", strings.Join(others, " "))
 	}
 	return parts[0], options
 }
 
+// words cuts a term at spaces. The value in key=value may stand between quotes, and may hold escapes.
+func words(term string) []string {
+	re := plugin.Regexp(`(\w+=)(?:"([^"]*)"|'([^']*)')(?!\S)|(\S+)`, false, false)
+	return jinja.Map(jinja.Must(re.FindAll(term, 0)), func(m *pyre.Match) string {
+		return jinja.Unescape(jinja.Must(m.Expand(`\1\2\3\4`)))
+	})
+}
+
 func readTable(c jinja.Call, options *value.Dict) string {
-	text := jinja.Decode(read(c, c.Str(options.At("file"))), c.Str(options.At("encoding")))
+	name := c.Str(options.At("file"))
+	if _, err := plugin.Find(c.State, "files", name); err != nil {
+		jinja.Failf("No such file or directory: %w", err)
+	}
+	text := jinja.Decode(read(c, name), c.Str(options.At("encoding")))
 	return strings.TrimPrefix(text, "\ufeff")
 }
 
-func csvFile(c jinja.Call, term string) []any {
+func csvFile(c jinja.Call) any {
+	if len(c.Rest) == 0 {
+		c.Rest = []any{""}
+	}
+	return jinja.NewList(slices.Concat(jinja.Map(c.Rest, func(term any) []any { return csvCell(c, c.Str(term)) })...))
+}
+
+func csvCell(c jinja.Call, term string) []any {
 	key, options := nameAndOptions(c, term, map[string]any{
 		"col": 1, "keycol": 0, "default": nil, "delimiter": "TAB", "file": "ansible.csv", "encoding": "utf-8",
 	}, "'%s' is not a valid option.")
@@ -43,15 +58,16 @@ func csvFile(c jinja.Call, term string) []any {
 	if delimiter := c.Str(options.At("delimiter")); delimiter != "TAB" && delimiter != `\t` {
 		reader.Comma, _ = utf8.DecodeRuneInString(delimiter)
 	}
+	columns := map[string]int{"col": whole("col", options.At("col")), "keycol": whole("keycol", options.At("keycol"))}
 	cell := func(row []string, option string) any {
-		v := c.Item(value.ListOf(row), int64(whole(option, options.At(option))))
+		v := c.Item(value.ListOf(row), int64(columns[option]))
 		if jinja.IsUndefined(v) {
 			jinja.Failf("the option %s is past the end of a row", option)
 		}
 		return v
 	}
 	for _, row := range jinja.Must(reader.ReadAll()) {
-		if cell(row, "keycol") == strings.Trim(key, `"'`) {
+		if cell(row, "keycol") == key {
 			return []any{cell(row, "col")}
 		}
 	}
@@ -107,7 +123,7 @@ func iniTerm(c jinja.Call, term string) (string, *value.Dict) {
 	}
 	options, keys := withOptions(c, phrases, defaults, "%s is not a valid option.")
 	if len(keys) == 0 {
-		jinja.Failf("No key to lookup was provided as first term with in string inline options: %s", term)
+		jinja.Failf("No key to look up was provided as first term within string inline options: %s", term)
 	}
 	return keys[0], options
 }

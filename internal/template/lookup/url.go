@@ -111,7 +111,9 @@ func send(client *http.Client, req *http.Request, options *value.Dict) *http.Res
 			req.SetBasicAuth(user, password)
 		}
 		resp, err := client.Do(req)
-		if err != nil {
+		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+			jinja.Failf("Error validating the server's certificate for %s: %w", req.URL.Redacted(), err)
+		} else if err != nil {
 			jinja.Failf("Failed lookup url for %s : %w", req.URL.Redacted(), err)
 		}
 		if resp.StatusCode != http.StatusUnauthorized || !hasUser || withPassword {
