@@ -41,7 +41,13 @@ func assert(_ context.Context, t *Task, args assertArgs) (*wire.Result, error) {
 	}
 	t.Effects.Expand = !args.Quiet
 	for i, condition := range conditions.Items {
-		holds, err := t.Templar.Cond(condition, conditions.Pos(i).Or(pos))
+		at := conditions.Pos(i).Or(pos)
+		if text, ok := condition.(string); ok {
+			if err := t.checkWritten(text, "that", at); err != nil {
+				return nil, err
+			}
+		}
+		holds, err := t.Templar.Cond(condition, at)
 		if err != nil {
 			return nil, err
 		}
@@ -55,6 +61,15 @@ func assert(_ context.Context, t *Task, args assertArgs) (*wire.Result, error) {
 		}
 	}
 	return answer("changed", false, "msg", cmp.Or(args.SuccessMsg, "All assertions passed")), nil
+}
+
+// checkWritten refuses to take for an expression any text of an argument that is not the user's own.
+func (t *Task) checkWritten(text, argument string, pos diag.Pos) error {
+	if t.Files.Wrote(text) && !t.Args.Where(argument).Unsafe {
+		return nil
+	}
+	return diag.Errorf(diag.Template, pos, "Error while resolving `%s` expression: Encountered untrusted template or expression.", argument).
+		WithHint("An expression is evaluated only as it was written in a playbook or a file of variables.")
 }
 
 type failArgs struct {

@@ -64,11 +64,7 @@ func includeVars(_ context.Context, t *Task, args includeVarsArgs) (*wire.Result
 			loaded.Set(name, vars.Merged(below, v))
 		}
 	}
-	for name := range loaded.All() {
-		if playbook.Reserved(name) {
-			t.Warn.Warnf(loaded.Where(name).Key, "Found variable using reserved name '%s'.", name)
-		}
-	}
+	playbook.WarnReserved(loaded, t.Warn)
 	t.Effects.IncludeVars = loaded
 	return answer("ansible_included_var_files", paths, "ansible_facts", loaded), nil
 }

@@ -1,6 +1,7 @@
 package action
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,7 @@ func setFact(_ context.Context, t *Task) (*wire.Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	playbook.WarnReserved(vars, t.Warn)
 	t.Effects.SetVars = vars
 	return answer("ansible_facts", vars), nil
 }
@@ -54,18 +56,24 @@ func (t *Task) namedValues(d *value.Dict) (*value.Dict, error) {
 }
 
 type setStatsArgs struct {
-	Data      *value.Dict `arg:"data" doc:"The figures, by name."`
-	PerHost   bool        `arg:"per_host" doc:"Keep them for this host, not for the whole run."`
-	Aggregate bool        `arg:"aggregate" default:"true" doc:"Add to earlier figures of the same names, and do not replace them."`
+	Data      any `arg:"data" doc:"The figures, by name."`
+	PerHost   any `arg:"per_host" doc:"Keep them for this host, not for the whole run."`
+	Aggregate any `arg:"aggregate" doc:"Add to earlier figures of the same names (the default), and do not replace them."`
 }
 
 func setStats(_ context.Context, t *Task, args setStatsArgs) (*wire.Result, error) {
-	data, err := t.namedValues(args.Data)
+	given, isDict := args.Data.(*value.Dict)
+	if !isDict && args.Data != nil {
+		return nil, errors.New("The 'data' option needs to be a dictionary/hash")
+	}
+	data, err := t.namedValues(given)
 	if err != nil {
 		return nil, err
 	}
-	t.Effects.Stats = &Stats{Data: data, PerHost: args.PerHost, Aggregate: args.Aggregate}
-	return answer("changed", false, "ansible_stats", value.DictOf("data", data, "per_host", args.PerHost, "aggregate", args.Aggregate)), nil
+	perHost, _ := value.Bool(args.PerHost)
+	aggregate, _ := value.Bool(cmp.Or(args.Aggregate, any(true)))
+	t.Effects.Stats = &Stats{Data: data, PerHost: perHost, Aggregate: aggregate}
+	return answer("changed", false, "ansible_stats", value.DictOf("data", data, "per_host", perHost, "aggregate", aggregate)), nil
 }
 
 func addHost(_ context.Context, t *Task) (*wire.Result, error) {

@@ -52,6 +52,9 @@ func (a *app) playbook(ctx context.Context, f *playbookFlags, paths []string) er
 		return err
 	}
 	options.Tags = commaSeparated(append(slices.Clone(config.TagsRun.In(a.cfg)), f.tags...))
+	if f.listTags && len(options.Tags) == 0 {
+		options.Tags = []string{"all", "never"}
+	}
 	options.SkipTags = commaSeparated(append(slices.Clone(config.TagsSkip.In(a.cfg)), f.skipTags...))
 	options.StartAt, options.Step = f.startAt, f.step
 	options.ForceHandlers = options.ForceHandlers || f.forceHandlers
@@ -82,7 +85,7 @@ func load(run *engine.Engine, paths []string) ([]*playbook.Playbook, error) {
 	for i, path := range paths {
 		var err error
 		if playbooks[i], err = run.Loader().Load(path); err != nil {
-			return nil, err
+			return nil, diag.Locate(err, diag.Playbook, diag.Pos{})
 		}
 	}
 	return playbooks, nil

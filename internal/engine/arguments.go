@@ -83,12 +83,13 @@ func (a *attempt) other(ctx context.Context, task action.Task, name string, args
 
 // arguments evaluates the task's arguments: module_defaults, under the dicts that templates give, under those written out.
 func (a *attempt) arguments(act *action.Action) (*value.Dict, error) {
-	args, err := a.defaults(act)
+	defaults, err := a.defaults(act)
 	if err != nil {
 		return nil, err
 	}
+	args := &value.Dict{}
 	written, sources := a.task.Args, a.task.ArgSources
-	if whole, ok := written.At(playbook.FreeForm).(*value.Template); ok && !act.FreeForm {
+	if whole, ok := written.At(playbook.FreeForm).(*value.Template); ok && !act.FreeForm && strings.HasPrefix(whole.Text, "{") {
 		written, sources = written.Clone(), append(slices.Clip(sources), whole)
 		written.Delete(playbook.FreeForm)
 	}
@@ -103,10 +104,14 @@ func (a *attempt) arguments(act *action.Action) (*value.Dict, error) {
 		}
 		args.Update(d)
 	}
-	return args, a.evaluateInto(args, written, act.Unevaluated)
+	if err := a.evaluateInto(args, written, act.Unevaluated); err != nil || defaults.Len() == 0 {
+		return args, err
+	}
+	defaults.Update(args)
+	return defaults, nil
 }
 
-// evaluateInto stores arguments in args, evaluated. One that is omitted leaves what args had.
+// evaluateInto stores arguments in args, evaluated. One that is omitted is taken out.
 func (a *attempt) evaluateInto(args, written *value.Dict, unevaluated []string) error {
 	for _, e := range written.Entries() {
 		if name := value.Str(e.Key); !slices.Contains(unevaluated, name) {
@@ -115,7 +120,9 @@ func (a *attempt) evaluateInto(args, written *value.Dict, unevaluated []string) 
 				return diag.Locate(fmt.Errorf("Error while resolving value for '%s': %w", name, err), diag.Template, written.Where(name).Value)
 			}
 		}
-		if e.Value != value.Omit {
+		if e.Value == value.Omit {
+			args.Delete(e.Key)
+		} else {
 			args.Put(e)
 		}
 	}

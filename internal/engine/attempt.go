@@ -29,8 +29,9 @@ type attempt struct {
 	loopVars    *value.Dict
 	flight      *flight // nil unless the item is in a pipeline
 	templar     *template.Templar
-	// warnings are those raised on the controller since the last result.
+	// warnings are those raised so far, on either side, of which the first told have been reported.
 	warnings []diag.Warning
+	told     int
 }
 
 func (j *job) newAttempt(base *vars.Stack, p *progress) *attempt {
@@ -39,8 +40,6 @@ func (j *job) newAttempt(base *vars.Stack, p *progress) *attempt {
 	a.templar = j.templates.With(a.stack).ForAction(j.task.Builtin()).WarnTo(a.warn).BeforeLookup(p.pipeline.settle)
 	return a
 }
-
-func (a *attempt) warn(w diag.Warning) { a.warnings = append(a.warnings, w) }
 
 func (a *attempt) keywords() *keywords {
 	return &keywords{Keywords: &a.task.Keywords, templar: a.templar}
@@ -160,6 +159,9 @@ func (a *attempt) try(act *action.Action, task action.Task, timeout int) (*resul
 		return r, false
 	case err != nil:
 		r := failedWith(err, diag.Payload, task.Pos)
+		if stage := r.failure.Stage; stage != diag.Template && stage != diag.Connection && stage != diag.Become {
+			r.Values.Set("msg", err.Error()) // an action's own refusal stands as it was worded
+		}
 		return r, !r.unreachable && a.ctx.Err() == nil
 	}
 	r := a.adopt(act, answer, task.Effects)
@@ -176,6 +178,7 @@ func (a *attempt) try(act *action.Action, task action.Task, timeout int) (*resul
 // adopt makes an action's answer a result, with the keys that every result has.
 func (a *attempt) adopt(act *action.Action, answer *wire.Result, effects action.Effects) *result {
 	r := &result{Result: *answer, effects: effects}
+	a.takeWarnings(r.Values)
 	if !act.Local {
 		r.Values = fromHost(r.Values, a.warn)
 		r.facts = r.Values.Dict("ansible_facts")
@@ -188,40 +191,4 @@ func (a *attempt) adopt(act *action.Action, answer *wire.Result, effects action.
 		r.Values.Set("changed", false)
 	}
 	return r
-}
-
-// passOnWarnings reports the warnings raised for a result, on either side, and lists them in it.
-func (a *attempt) passOnWarnings(r *result) {
-	for _, v := range value.Items(r.Values.At("warnings")) {
-		a.warn(diag.Warning{Msg: value.Str(v)})
-	}
-	for _, v := range value.Items(r.Values.At("deprecations")) {
-		if d, ok := v.(*value.Dict); ok {
-			v = d.At("msg")
-		}
-		a.warn(diag.Warning{Msg: value.Str(v), Deprecated: true})
-	}
-	var warnings, deprecations value.Dict // as ordered sets
-	for _, w := range a.warnings {
-		if w.Deprecated {
-			deprecations.Set(w.Msg, value.DictOf("msg", w.Msg))
-		} else {
-			warnings.Set(w.Msg, w.Msg)
-		}
-		if !r.noLog {
-			a.report(&event.Warning{Warning: w})
-		}
-	}
-	for key, notes := range map[string]*value.Dict{"warnings": &warnings, "deprecations": &deprecations} {
-		if notes.Len() == 0 {
-			r.Values.Delete(key)
-			continue
-		}
-		list := &value.List{}
-		for _, note := range notes.All() {
-			list.Items = append(list.Items, note)
-		}
-		r.Values.Set(key, list)
-	}
-	a.warnings = nil
 }

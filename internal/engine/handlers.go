@@ -25,6 +25,18 @@ func (hs *handlers) add(more []*playbook.Task) {
 	}
 }
 
+// byRank returns the handlers in the order in which they win a name that they share.
+func (hs *handlers) byRank() []*playbook.Task {
+	ranked := make([]*playbook.Task, 0, len(hs.list))
+	end := len(hs.list)
+	for i, handler := range slices.Backward(hs.list) {
+		if i == 0 || hs.list[i-1].Group != handler.Group {
+			ranked, end = append(ranked, hs.list[i:end]...), i
+		}
+	}
+	return ranked
+}
+
 // notifyFrom queues the notifications of a task that changed something.
 func (r *round) notifyFrom(h *host, res *result) {
 	if res.state() != outcome.Changed {
@@ -56,15 +68,15 @@ func (r *round) missingHandler(topic string) {
 	r.abort(err.WithHint(diag.DidYouMean(topic, known)))
 }
 
-// answering returns the handlers that a topic notifies: the last that has it as a name, and all that listen to it. Of
-// listeners that share a name, too, only the last counts.
+// answering returns the handlers that a topic notifies: the one that has it as a name, and all that listen to it. Of
+// listeners that share a name, too, only one counts.
 func (b *batch) answering(topic string) []*playbook.Task {
 	if found := b.handlers.byTopic[topic]; found != nil {
 		return found
 	}
 	var found []*playbook.Task
 	named, seen := false, map[string]bool{}
-	for _, handler := range slices.Backward(b.handlers.list) {
+	for _, handler := range b.handlers.byRank() {
 		name := b.handlerName(handler)
 		byName := !named && name != "" && (topic == name || topic == handler.Title(name) ||
 			handler.Role != nil && topic == handler.Role.Name+" : "+name)

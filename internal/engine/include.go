@@ -112,7 +112,7 @@ func (r *round) read(in *inclusion) bool {
 func (r *round) includeFailed(in *inclusion, err error) {
 	_, missing := errors.AsType[playbook.MissingError](err)
 	if rescuable, given := value.Bool(in.Args.At("rescuable")); !missing || given && !rescuable {
-		r.abort(err)
+		r.abort(diag.Locate(err, diag.Playbook, r.task.Pos))
 		return
 	}
 	for _, h := range r.active(in.hosts) {

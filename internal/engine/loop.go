@@ -151,9 +151,8 @@ func (a *attempt) finishItem(l *loop, r *result) (stop bool) {
 	if label := a.task.LoopControl.Label; label != nil {
 		var problems []error
 		r.item.Label, problems = a.templar.Lenient(label.Value)
-		if !r.noLog {
-			action.WarnTemplateErrors(a.Engine.warn, problems, label.Pos)
-		}
+		action.WarnTemplateErrors(a.warn, problems, label.Pos)
+		a.passOnWarnings(r)
 	}
 	if r.include != nil {
 		r.include.item = r.event(a.start, a.host).Item
@@ -205,13 +204,13 @@ func summed(items []*result) *result {
 		if item.is("changed") {
 			r.Values.Set("changed", true)
 		}
-		if item.is("failed") {
+		if item.failed() {
 			r.Values.Update(value.DictOf("failed", true, "msg", "One or more items failed"))
 		}
-		if r.failure == nil && (item.is("failed") || item.unreachable) {
+		if r.failure == nil && (item.failed() || item.unreachable) {
 			r.failure = item.failure
 		}
-		for _, key := range []string{"warnings", "deprecations"} {
+		for _, key := range warningKeys {
 			if notes := value.Items(item.Values.At(key)); len(notes) > 0 {
 				r.Values.Set(key, &value.List{Items: append(value.Items(r.Values.At(key)), notes...)})
 			}

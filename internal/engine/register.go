@@ -111,7 +111,13 @@ func (t taskObject) Get(name string) (any, bool) {
 	if r == nil {
 		return nil, false
 	}
-	return r.Values, true
+	if t.finished != nil {
+		return r.Values, true
+	}
+	// While the task runs, its conditions can count its warnings without asking whether there are any.
+	values := value.DictOf(warningKeys[0], []any{}, warningKeys[1], []any{})
+	values.Update(r.Values)
+	return values, true
 }
 
 func (t taskObject) Names() []string {

@@ -11,6 +11,7 @@ import (
 	"github.com/muster/muster/internal/action"
 	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/module/param"
 	"github.com/muster/muster/internal/playbook"
 	"github.com/muster/muster/internal/template"
 	"github.com/muster/muster/internal/transport"
@@ -142,15 +143,26 @@ func (to *remote) Call(ctx context.Context, call *wire.Call) (*wire.Result, erro
 		to.progress.pipeline.settle()
 		result, err = conn.Call(ctx, call)
 	}
+	if inject, _ := config.InjectInvocation.For(to.Config, to.there.Var); inject && err == nil {
+		to.addInvocation(result.Values, call)
+	}
 	if err == nil && to.tracing {
 		stage := diag.Execution
 		if call.Module == "setup" {
 			stage = diag.Facts
 		}
-		to.trace(to.host, stage, "%s ran on %s", call.Module, to.name)
+		to.trace(to.host, stage, "EXEC %s on %s", call.Module, to.name)
 		to.trace(to.host, diag.Result, "received %d values", result.Values.Len())
 	}
 	return result, err
+}
+
+// addInvocation adds to a native module's values the arguments that it ran with, defaults too, and secrets masked.
+func (to *remote) addInvocation(values *value.Dict, call *wire.Call) {
+	if act := to.Actions.Find(call.Module); act != nil && act.Schema != nil {
+		args, _ := act.Schema().Validate(call.Args, param.Context{})
+		values.Set("invocation", value.DictOf("module_args", param.Mask(args.Clone(), act.Schema().Secrets(call.Args))))
+	}
 }
 
 func (to *remote) Raw(ctx context.Context, command string, stdin io.Reader) (*action.Output, error) {

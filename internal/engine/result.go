@@ -25,6 +25,8 @@ type result struct {
 	condition string
 	// unreachable is true if the connection failed. A host cannot claim it.
 	unreachable bool
+	// excused is true where the retries ran out, which the values tell, but failed_when has the last word.
+	excused bool
 	handling
 	// item is set on the result of a loop item, and items on the result that sums a loop up.
 	item   *event.Item
@@ -51,11 +53,13 @@ func newResult(pairs ...any) *result {
 
 func (r *result) is(key string) bool { return value.Truth(r.Values.At(key)) }
 
+func (r *result) failed() bool { return r.is("failed") && !r.excused }
+
 func (r *result) state() outcome.State {
 	switch {
 	case r.unreachable:
 		return outcome.Unreachable
-	case r.is("failed"):
+	case r.failed():
 		return outcome.Failed
 	case r.is("skipped"):
 		return outcome.Skipped
@@ -89,7 +93,7 @@ func failedWith(err error, stage diag.Stage, pos diag.Pos) *result {
 
 // fail makes r a failure with err as its message.
 func (r *result) fail(err error, stage diag.Stage, pos diag.Pos) {
-	r.failure = diag.Locate(fmt.Errorf("Task failed: %w", err), stage, pos)
+	r.failure, r.excused = diag.Locate(fmt.Errorf("Task failed: %w", err), stage, pos), false
 	r.Values.Update(value.DictOf("failed", true, "exception", noTraceback, "msg", r.failure.Error()))
 }
 

@@ -14,7 +14,7 @@ import (
 // judge applies changed_when and failed_when.
 func (a *attempt) judge(r *result) {
 	a.progress.pipeline.settle()
-	a.passOnWarningsIfRead(r)
+	a.listWarnings(r)
 	a.progress.current = r
 	a.learn(&a.learnt, r)
 	if r.is("skipped") {
@@ -49,14 +49,6 @@ func (a *attempt) judge(r *result) {
 		r.Values.Set("exception", noTraceback)
 	} else if r.failure != nil && errors.Is(r.failure, errUnsupported) {
 		r.Values.Set("failed", true)
-	}
-}
-
-// passOnWarningsIfRead lists the warnings in a result before a condition of the task can look for them.
-func (a *attempt) passOnWarningsIfRead(r *result) {
-	if len(a.warnings) > 0 && a.task.Keywords[playbook.FailedWhen] != nil {
-		a.readHandling(r)
-		a.passOnWarnings(r)
 	}
 }
 
@@ -108,6 +100,9 @@ func (a *attempt) giveUp(r *result, retries int) {
 	r.Values.Set("attempts", retries)
 	if !r.is("failed") {
 		r.Values.Set("failed", true)
+		if r.excused = a.task.Keywords[playbook.FailedWhen] != nil; r.excused {
+			return
+		}
 		r.failOnItsWord("Action", diag.Evaluation, a.task.Pos)
 		r.failure.Err = fmt.Errorf("Task failed: The 'until' condition was still false after %d retries.", retries)
 	}

@@ -41,6 +41,8 @@ func KeyValues(text any, isCommand bool, pos diag.Pos) (*value.Dict, error) {
 	var free strings.Builder
 	for _, w := range words {
 		key, val, isPair := cutPair(w.text)
+		// An = in the one template that the whole text is belongs to that template.
+		isPair = isPair && (w.text != strings.TrimSpace(source) || !strings.Contains(key, "{{") || strings.Contains(key, "}}"))
 		switch {
 		case isPair && (!isCommand || slices.Contains(commandOptions, key)):
 			set(key, unquote(strings.TrimSpace(unescape(val))))
@@ -114,10 +116,10 @@ func wordEnd(text string) (end int, balanced bool) {
 	return end, quote == 0 && open == [3]int{}
 }
 
-// cutPair divides a word at its first = that has no backslash before it and does not stand inside a template.
+// cutPair divides a word at its first = that has no backslash before it.
 func cutPair(w string) (key, val string, ok bool) {
 	for i := 1; i < len(w); i++ {
-		if w[i] == '=' && w[i-1] != '\\' && strings.Count(w[:i], "{{") <= strings.Count(w[:i], "}}") {
+		if w[i] == '=' && w[i-1] != '\\' {
 			return strings.TrimSpace(w[:i]), w[i+1:], true
 		}
 	}

@@ -153,11 +153,24 @@ var keywordsByName = sync.OnceValue(func() map[string]Keyword {
 
 func (k Keyword) String() string { return keywordTable[k].name }
 
-// Reserved reports whether a variable of this name would shadow a keyword.
-func Reserved(name string) bool {
+// WarnReserved warns of the variables that have the name of a keyword, or of one of Jinja's functions.
+func WarnReserved(vars *value.Dict, warn diag.Warner) {
+	for name := range vars.All() {
+		if reserved(name) {
+			warn.Warnf(vars.Where(name).Key, "Found variable using reserved name '%s'.", name)
+		}
+	}
+}
+
+func reserved(name string) bool {
 	_, isKeyword := keywordsByName()[name]
-	return isKeyword && name != "gather_subset" && name != "listen" || name == "vars" ||
-		name != "user" && slices.Contains(slices.Concat(playStructure, blockStructure, taskStructure), name)
+	if slices.Contains([]string{"gather_subset", "listen", "user"}, name) {
+		return false
+	}
+	functions := []string{"vars", "cycler", "dict", "joiner", "lipsum", "lookup", "namespace", "now", "omit", "q", "query", "range", "undef"}
+	return isKeyword || slices.ContainsFunc([][]string{functions, playStructure, blockStructure, taskStructure}, func(names []string) bool {
+		return slices.Contains(names, name)
+	})
 }
 
 // keywordNames lists the keywords that may stand at a level, for suggestions.
@@ -300,7 +313,11 @@ func CheckVariableName(key any, pos diag.Pos) error {
 	if valid {
 		return nil
 	}
-	return errorf(pos, "Invalid variable name %s.", value.Repr(key)).
+	described := value.Repr(key)
+	if kind := value.TypeName(key); kind != "str" {
+		described = "'" + described + "' of type '" + kind + "'"
+	}
+	return errorf(pos, "Invalid variable name %s.", described).
 		WithHint("A variable's name has only ASCII letters, digits and underscores, does not start with a digit, and is not a word of Jinja.")
 }
 

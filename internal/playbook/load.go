@@ -140,7 +140,7 @@ func (l *Loader) play(d *value.Dict, dir string, imported Context) (*Play, error
 	if err != nil {
 		return nil, err
 	}
-	l.warnReserved(d.Dict("vars"))
+	WarnReserved(d.Dict("vars"), l.Warn)
 	l.warnReservedTags(d)
 	p.PlayVars, p.Vars = d.Dict("vars").Clone(), nil
 	for _, vars := range imported.Vars {

@@ -68,11 +68,16 @@ type Task struct {
 	LoopLookup  string
 	LoopControl LoopControl
 	Register    []Projection
+	// Group is the first of the handlers that were written in one run with this one. Where handlers share a name, the
+	// first in the last such group is the one that is notified.
+	Group *Task
 	// Implicit is true of a task that the user did not write.
 	Implicit bool
 	// outer is what an include hands down: its surroundings without its own keywords.
 	outer   *Context
 	ownVars *value.Dict
+	// shortForm is true where some of Args were split from key=value text.
+	shortForm bool
 }
 
 func (*Block) step() {}

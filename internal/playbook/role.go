@@ -270,7 +270,7 @@ func (r *reader) roleVars(use roleUse, folder string) ([]*value.Dict, error) {
 		if dicts[i], err = r.dictFile(path); err != nil {
 			return nil, err
 		}
-		r.warnReserved(dicts[i])
+		WarnReserved(dicts[i], r.Warn)
 	}
 	return dicts, nil
 }

@@ -1,6 +1,7 @@
 package playbook
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/muster/muster/internal/diag"
@@ -64,11 +65,12 @@ func (r *reader) step(d *value.Dict, outer Context) (Step, error) {
 	if isBlock(d) {
 		return r.block(d, outer)
 	}
-	t, err := ParseTask(d, outer)
+	t, err := parseTask(d, outer)
 	if err != nil {
 		return nil, err
 	}
-	r.warnReserved(d.Dict("vars"))
+	r.trustPieces(t, d)
+	WarnReserved(d.Dict("vars"), r.Warn)
 	r.warnReservedTags(d)
 	switch t.Builtin() {
 	case importTasks:
@@ -129,7 +131,7 @@ func (r *reader) blockContext(d *value.Dict, outer Context) (Context, error) {
 	if err != nil {
 		return inner, err
 	}
-	r.warnReserved(d.Dict("vars"))
+	WarnReserved(d.Dict("vars"), r.Warn)
 	r.warnReservedTags(d)
 	return inner, refuseOthers(d, others, blockStructure, onBlock, "Block")
 }
@@ -139,14 +141,31 @@ func (r *reader) handlers(v any, pos diag.Pos, outer Context) ([]*Task, error) {
 	outer.Handler = true
 	steps, err := r.steps(v, pos, "handlers", outer)
 	var handlers []*Task
-	Walk(steps, func(t *Task) { handlers = append(handlers, t) })
+	var group *Task
+	for _, step := range steps {
+		if _, isBlock := step.(*Block); isBlock {
+			group = nil
+		}
+		Walk([]Step{step}, func(t *Task) {
+			group = cmp.Or(group, t)
+			t.Group, handlers = group, append(handlers, t)
+		})
+		if _, isBlock := step.(*Block); isBlock {
+			group = nil
+		}
+	}
 	return handlers, err
 }
 
-func (l *Loader) warnReserved(vars *value.Dict) {
-	for name := range vars.All() {
-		if Reserved(name) {
-			l.Warn.Warnf(vars.Where(name).Key, "Found variable using reserved name '%s'.", name)
+// trustPieces records that the pieces of key=value text are the user's own, as the whole is.
+func (l *Loader) trustPieces(t *Task, d *value.Dict) {
+	if !t.shortForm || d.Where(t.Action).Unsafe {
+		return
+	}
+	for name, v := range t.Args.All() {
+		if where := t.Args.Where(name); where.Key == where.Value {
+			l.Files.Trust(name)
+			l.Files.Trust(value.Str(v))
 		}
 	}
 }

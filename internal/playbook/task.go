@@ -16,8 +16,8 @@ const (
 	includeRole  = "include_role"
 )
 
-// ParseTask reads one task that stands directly in outer.
-func ParseTask(d *value.Dict, outer Context) (*Task, error) {
+// parseTask reads one task that stands directly in outer.
+func parseTask(d *value.Dict, outer Context) (*Task, error) {
 	t := &Task{Context: outer.Inner(), Pos: d.Pos, ownVars: d.Dict("vars")}
 	on, what := onTask, "Task"
 	if t.Handler {
@@ -103,9 +103,9 @@ func (t *Task) readRegister(v any, pos diag.Pos) error {
 		if err := CheckVariableName(e.Key, where.Key); err != nil {
 			return err
 		}
-		expr, ok := value.Text(e.Value)
-		if !ok || expr == "" {
-			return errorf(where.Value, "The value of '%s' under register must be an expression, as a string.", e.Key)
+		expr := value.Str(e.Value)
+		if _, isDict := e.Value.(*value.Dict); isDict || isList(e.Value) || e.Value == nil || expr == "" {
+			return errorf(where.Value, "The value of '%s' under register must be an expression.", e.Key)
 		}
 		t.Register = append(t.Register, Projection{Name: value.Str(e.Key), Expr: expr, Pos: where.Value})
 	}
@@ -134,14 +134,12 @@ func (t *Task) readAction(d *value.Dict, keys []string, on level) error {
 	if key == "local_action" {
 		t.Set(DelegateTo, "localhost", pos)
 	}
-	var err error
-	if key == "action" || key == "local_action" {
-		if given, err = t.readLongAction(given, pos); err != nil {
-			return err
-		}
+	if err := t.readArgsKeyword(d.At("args"), d.Where("args").Value); err != nil {
+		return err
 	}
-	if extra, ok := d.Get("args"); ok {
-		if err := t.readArgsKeyword(extra, d.Where("args").Value); err != nil {
+	if key == "action" || key == "local_action" {
+		var err error
+		if given, err = t.readLongAction(given, pos); err != nil {
 			return err
 		}
 	}
@@ -158,12 +156,12 @@ func (t *Task) readLongAction(given any, pos diag.Pos) (any, error) {
 		}
 		inner, _ := rest.Delete("args")
 		inline, err := t.readLongAction(module, pos)
-		for _, args := range []any{rest, inner} {
+		for _, args := range []any{rest, inline} {
 			if err == nil {
 				err = t.addArgs(args, pos)
 			}
 		}
-		return inline, err
+		return inner, err
 	}
 	text, isText := value.Text(given)
 	text = strings.TrimSpace(text)
@@ -204,6 +202,7 @@ func (t *Task) addArgs(v any, pos diag.Pos) error {
 		if err != nil {
 			return err
 		}
+		t.shortForm = true
 		for _, e := range args.Entries() {
 			e.Where = &value.Span{Key: pos, Value: pos}
 			t.Args.Put(e)

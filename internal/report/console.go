@@ -183,7 +183,7 @@ func (c *Console) recap(e *event.Stats) {
 			return paint(color, fmt.Sprintf("%s=%-4d", name, n))
 		}
 		c.writePainted(c.Out, "INFO", strings.Join([]string{
-			c.recapHost(harmless(host), n), ":",
+			c.recapHost(c.harmless(host), n), ":",
 			count("ok", n.OK, p.OK), count("changed", n.Changed, p.Changed), count("unreachable", n.Unreachable, p.Unreachable),
 			count("failed", n.Failed, p.Error), count("skipped", n.Skipped, p.Skip), count("rescued", n.Rescued, p.OK),
 			count("ignored", n.Ignored, p.Warn),

@@ -19,7 +19,7 @@ func (d *Display) diff(v any, context int) {
 	if text.Len() == 0 {
 		return
 	}
-	lines := strings.Split(strings.TrimSuffix(harmless(text.String()), "\n"), "\n")
+	lines := strings.Split(strings.TrimSuffix(d.harmless(text.String()), "\n"), "\n")
 	for i, line := range lines {
 		switch {
 		case strings.HasPrefix(line, "+"):

@@ -23,9 +23,11 @@ type Palette struct {
 // Display writes lines to the terminal and the log. Whatever the text holds, it stays text: the only escape sequences
 // that get out are the Display's own colours. It is safe for concurrent use.
 type Display struct {
-	Out, Err  io.Writer
-	Palette   Palette
-	Columns   int
+	Out, Err io.Writer
+	Palette  Palette
+	Columns  int
+	// Terminal is true where a carriage return could hide what stands before it.
+	Terminal  bool
 	Verbosity int
 	// Log, if set, gets a copy of every line, and of those up to LogVerbosity that the terminal does not.
 	Log          io.Writer
@@ -74,7 +76,7 @@ func (d *Display) once(w io.Writer, level, color, text string) {
 }
 
 func (d *Display) write(w io.Writer, level, color, text string) {
-	d.writePainted(w, level, paint(color, strings.TrimSuffix(harmless(text), "\n")))
+	d.writePainted(w, level, paint(color, strings.TrimSuffix(d.harmless(text), "\n")))
 }
 
 // writePainted writes text that is already harmless. A stream that fails does not stop the run.
@@ -108,7 +110,7 @@ func unpaint(text string) string {
 }
 
 // harmless spells out the characters that a terminal would obey, and the bytes that are not text.
-func harmless(text string) string {
+func (d *Display) harmless(text string) string {
 	obeyed := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
 	if !strings.ContainsFunc(text, obeyed) && utf8.ValidString(text) {
 		return text
@@ -118,7 +120,8 @@ func harmless(text string) string {
 		r, size := value.DecodeRune(text)
 		switch {
 		case strings.HasPrefix(text, "\r\n"):
-			safe.WriteByte('\r')
+		case r == '\r' && !d.Terminal:
+			safe.WriteRune(r)
 		case obeyed(r) || !utf8.ValidRune(r):
 			fmt.Fprintf(&safe, `\u%04x`, r)
 		default:

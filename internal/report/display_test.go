@@ -12,8 +12,8 @@ func TestNoTextReachesTheTerminalAsACommand(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		pieces := rapid.SampledFrom([]string{"\x1b", "[2J", "\r", "\n", "\u009b", "\x9b", "\a", "é", "\xc3"})
 		var out strings.Builder
-		(&Display{Out: &out}).Print("", strings.Join(rapid.SliceOf(pieces).Draw(t, "text"), ""))
-		if got := strings.ReplaceAll(out.String(), "\r\n", "\n"); strings.ContainsAny(got, "\x1b\r\a\u009b") || !utf8.ValidString(got) {
+		(&Display{Out: &out, Terminal: true}).Print("", strings.Join(rapid.SliceOf(pieces).Draw(t, "text"), ""))
+		if got := out.String(); strings.ContainsAny(got, "\x1b\r\a\u009b") || !utf8.ValidString(got) {
 			t.Fatalf("wrote %q", got)
 		}
 	})

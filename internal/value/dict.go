@@ -27,7 +27,11 @@ type Entry struct {
 }
 
 // Span is where an entry was written.
-type Span struct{ Key, Value diag.Pos }
+type Span struct {
+	Key, Value diag.Pos
+	// Unsafe is true of a value that stands under !unsafe.
+	Unsafe bool
+}
 
 // scanLimit is the size up to which comparing every key beats hashing one.
 const scanLimit = 8
@@ -101,7 +105,7 @@ func (d *Dict) Where(name string) Span {
 	if d == nil {
 		return Span{}
 	}
-	return Span{d.Pos, d.Pos}
+	return Span{Key: d.Pos, Value: d.Pos}
 }
 
 // Set stores v, converted as [Of] does, under a string key.

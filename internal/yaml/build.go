@@ -170,7 +170,7 @@ func (b *builder) mapping(n *goyaml.Node, trusted bool) (*value.Dict, error) {
 		if err != nil {
 			return nil, err
 		}
-		spans[i] = value.Span{Key: b.pos(keyNode), Value: b.pos(valueNode)}
+		spans[i] = value.Span{Key: b.pos(keyNode), Value: b.pos(valueNode), Unsafe: valueNode.Tag == "!unsafe"}
 		size := own.Len()
 		if own.Put(value.Entry{Key: key, Value: v, Where: &spans[i]}); own.Len() == size {
 			if err := b.duplicate(key, spans[i].Key); err != nil {
