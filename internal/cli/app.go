@@ -30,6 +30,7 @@ type app struct {
 	linked       bool
 	verbosity    int
 	wantsVersion bool
+	configFile   string // empty for the first that is found
 	// started is true once the command line has been accepted.
 	started bool
 
@@ -46,7 +47,7 @@ func (a *app) configure() error {
 	if err != nil {
 		return err
 	}
-	if a.cfg, err = config.Load(os.Environ(), dir); err != nil {
+	if a.cfg, err = config.LoadFile(os.Environ(), dir, a.configFile); err != nil {
 		return codedError{err, exitOptions}
 	}
 	cfg, d := a.cfg, a.display

@@ -22,7 +22,7 @@ import (
 // configTool is one run of an action of the config command.
 type configTool struct {
 	*app
-	file, kind, format    string
+	kind, format          string
 	onlyChanged, disabled bool
 	plugins               []string
 }
@@ -30,7 +30,7 @@ type configTool struct {
 func configCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "config", Short: "Show the settings and where they come from", Annotations: asAnsible("ansible-config")}
 	t := &configTool{app: a}
-	cmd.PersistentFlags().StringVarP(&t.file, "config", "c", "", "read this `file`, not the first that is found")
+	cmd.PersistentFlags().StringVarP(&a.configFile, "config", "c", "", "read this `file`, not the first that is found")
 	cmd.PersistentFlags().StringVarP(&t.kind, "type", "t", "base", "the settings of a `kind` of plugin, or base, or all")
 	action := func(name, short string, run func() (string, error), formats ...string) *cobra.Command {
 		sub := &cobra.Command{Use: name + " [PLUGIN...]", Short: short, RunE: func(cmd *cobra.Command, plugins []string) error {
@@ -58,15 +58,6 @@ func (t *configTool) run(ctx context.Context, action func() (string, error), for
 	kinds := strings.Fields("all base become cache callback cliconf connection httpapi inventory lookup netconf shell vars muster")
 	if err := cmp.Or(checkChoice("--type", t.kind, kinds), checkChoice("--format", t.format, formats)); err != nil {
 		return err
-	}
-	if t.file != "" {
-		dir, err := os.Getwd()
-		if err == nil {
-			t.cfg, err = config.LoadFile(os.Environ(), dir, t.file)
-		}
-		if err != nil {
-			return codedError{err, exitOptions}
-		}
 	}
 	t.nameConfigFile()
 	for _, lost := range t.cfg.Lost {

@@ -52,32 +52,26 @@ const (
 func (v *Value) Data() any { return value.Of(v.Value) }
 
 // Load finds and reads the settings, given an environment as [os.Environ] returns it and the working folder.
-func Load(environ []string, dir string) (*Config, error) {
-	c := newConfig(environ, dir)
-	c.locate()
-	return c, c.read()
-}
+func Load(environ []string, dir string) (*Config, error) { return LoadFile(environ, dir, "") }
 
-// LoadFile is [Load] with the configuration file given. An empty name stands for none.
+// LoadFile is [Load] with the configuration file given, unless its name is empty.
 func LoadFile(environ []string, dir, file string) (*Config, error) {
-	c := newConfig(environ, dir)
-	if file != "" {
-		c.File = c.absolute(file, dir)
-	}
-	return c, c.read()
-}
-
-func newConfig(environ []string, dir string) *Config {
 	c := &Config{dir: dir, env: make(map[string]string, len(environ))}
 	for _, entry := range environ {
 		name, text, _ := strings.Cut(entry, "=")
 		c.env[name] = text
 	}
-	return c
+	if file == "" {
+		c.locate()
+	} else {
+		c.File = c.absolute(file, dir)
+	}
+	return c, c.read()
 }
 
 var defaults = sync.OnceValue(func() *Config {
-	c, _ := LoadFile(nil, "/", "") // a test proves that the defaults are valid
+	c := &Config{dir: "/"}
+	_ = c.read() // a test proves that the defaults are valid
 	return c
 })
 

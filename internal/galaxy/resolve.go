@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
+	"maps"
 	"slices"
 	"strings"
 
@@ -23,8 +25,6 @@ type candidate struct {
 	server        *Server
 	details       string // the URL that has the rest, until that has been read
 	url, checksum string
-
-	rejected bool // what it needs cannot be had
 }
 
 func (c *candidate) String() string { return c.name + ":" + c.version }
@@ -43,8 +43,8 @@ func (n need) String() string {
 	return fmt.Sprintf("* %s:%s (%s)", n.name, cmp.Or(n.versions, anyVersion), why)
 }
 
-// resolver chooses versions. It takes the best of each, and starts again whenever a later need contradicts an earlier
-// choice, knowing that need or having rejected the candidate that it came from. So each round knows more, and it ends.
+// resolver chooses versions by search. From a dead end it goes straight back to the last choice that had a part in it,
+// since trying another version of anything else would cost a request and change nothing.
 type resolver struct {
 	*Installer
 	ctx      context.Context
@@ -52,8 +52,8 @@ type resolver struct {
 	given    map[string]*candidate       // the same by name; each is the only candidate
 	present  map[string]*candidate
 	remote   map[string][]*candidate // newest first
-	learnt   []need
-	conflict []need // the first that had no solution
+	conflict []need                  // the first that nothing met
+	tries    int
 }
 
 func newResolver(ctx context.Context, in *Installer) *resolver {
@@ -63,16 +63,23 @@ func newResolver(ctx context.Context, in *Installer) *resolver {
 	}
 }
 
+// maxTries bounds the search, which can take exponential time.
+const maxTries = 100_000
+
 func (r *resolver) resolve(wanted []Collection) ([]*candidate, error) {
-	roots, err := r.needs(wanted, nil)
-	for err == nil {
-		var chosen []*candidate
-		var done bool
-		if chosen, done, err = r.attempt(slices.Clone(roots)); done {
-			return chosen, nil
-		}
+	needs, err := r.needs(wanted, nil)
+	if err != nil {
+		return nil, err
 	}
-	return nil, err
+	chosen, blamed, err := r.search(nil, needs)
+	if blamed == nil || err != nil {
+		return chosen, err
+	}
+	lines := []string{"Failed to resolve the requested dependencies map. Could not satisfy the following requirements:"}
+	for _, n := range r.conflict {
+		lines = append(lines, n.String())
+	}
+	return nil, errors.New(strings.Join(lines, "\n"))
 }
 
 func (r *resolver) needs(wanted []Collection, by *candidate) (needs []need, err error) {
@@ -108,30 +115,56 @@ func (r *resolver) installed(name string) *candidate {
 	return r.present[name]
 }
 
-func (r *resolver) attempt(queue []need) (chosen []*candidate, done bool, err error) {
-	for i := 0; i < len(queue); i++ {
-		n := queue[i]
-		if at := slices.IndexFunc(chosen, func(c *candidate) bool { return c.name == n.name }); at >= 0 {
-			if !satisfies(chosen[at].version, n.versions) {
-				r.learnt = append(r.learnt, n)
-				return nil, false, nil
-			}
-			continue
+func needsOf(name string, needs []need) []need {
+	return slices.DeleteFunc(slices.Clone(needs), func(n need) bool { return n.name != name })
+}
+
+// search completes the choices so that they meet the needs. Where that cannot be done, it blames the collections of
+// which another version might help.
+func (r *resolver) search(chosen []*candidate, needs []need) (all []*candidate, blamed map[string]bool, err error) {
+	open := ""
+	for _, n := range needs {
+		if at := slices.IndexFunc(chosen, func(c *candidate) bool { return c.name == n.name }); at < 0 {
+			open = cmp.Or(open, n.name)
+		} else if !satisfies(chosen[at].version, n.versions) {
+			return nil, r.blame(needsOf(n.name, needs), map[string]bool{n.name: true}), nil
 		}
-		needs := slices.DeleteFunc(slices.Concat(queue, r.learnt), func(other need) bool { return other.name != n.name })
-		c, err := r.best(needs)
-		if err != nil {
-			return nil, false, err
-		} else if c == nil {
-			return nil, false, r.backOff(needs)
-		}
-		more, err := r.dependenciesOf(c)
-		if err != nil {
-			return nil, false, err
-		}
-		chosen, queue = append(chosen, c), append(queue, more...)
 	}
-	return chosen, true, nil
+	if open == "" {
+		return chosen, nil, nil
+	}
+	blamed = map[string]bool{}
+	for c, err := range r.candidates(needsOf(open, needs)) {
+		var more []need
+		if r.tries++; r.tries > maxTries {
+			err = errors.New("the versions of these collections conflict in too many ways to search: pin some of them")
+		} else if err == nil {
+			more, err = r.dependenciesOf(c)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		all, deeper, err := r.search(append(slices.Clip(chosen), c), slices.Concat(needs, more))
+		if !deeper[open] {
+			return all, deeper, err
+		}
+		maps.Copy(blamed, deeper)
+	}
+	delete(blamed, open)
+	return nil, r.blame(needsOf(open, needs), blamed), nil
+}
+
+// blame adds the collections that the unmet needs come from.
+func (r *resolver) blame(unmet []need, blamed map[string]bool) map[string]bool {
+	if r.conflict == nil {
+		r.conflict = unmet
+	}
+	for _, n := range unmet {
+		if n.by != nil {
+			blamed[n.by.name] = true
+		}
+	}
+	return blamed
 }
 
 func (r *resolver) dependenciesOf(c *candidate) ([]need, error) {
@@ -149,63 +182,47 @@ func (r *resolver) dependenciesOf(c *candidate) ([]need, error) {
 	return r.needs(wanted, c)
 }
 
-// backOff rejects the last candidate that has a part in needs which nothing meets.
-func (r *resolver) backOff(needs []need) error {
-	if r.conflict == nil {
-		r.conflict = needs
-	}
-	for _, n := range slices.Backward(needs) {
-		if n.by != nil {
-			n.by.rejected = true
-			r.learnt = slices.DeleteFunc(r.learnt, func(learnt need) bool { return learnt.by == n.by })
-			return nil
-		}
-	}
-	lines := []string{"Failed to resolve the requested dependencies map. Could not satisfy the following requirements:"}
-	for _, n := range slices.Concat(r.conflict, needs) {
-		if !slices.Contains(lines, n.String()) {
-			lines = append(lines, n.String())
-		}
-	}
-	return errors.New(strings.Join(lines, "\n"))
-}
-
-// best returns the candidate to prefer among those that meet all the needs of one collection, or nil.
-func (r *resolver) best(needs []need) (*candidate, error) {
+// candidates yields the versions that meet all the needs of one collection: what is installed, unless there is a reason
+// to replace it, and then the newest first. It asks the servers no more than it must.
+func (r *resolver) candidates(needs []need) iter.Seq2[*candidate, error] {
 	first := needs[0]
 	fits := func(c *candidate) bool {
-		return c != nil && !c.rejected && !slices.ContainsFunc(needs, func(n need) bool { return !satisfies(c.version, n.versions) })
+		return c != nil && !slices.ContainsFunc(needs, func(n need) bool { return !satisfies(c.version, n.versions) })
 	}
-	if c := r.given[first.name]; c != nil {
-		if !fits(c) {
-			c = nil
+	return func(yield func(*candidate, error) bool) {
+		given := r.given[first.name]
+		have := cmp.Or(given, r.installed(first.name))
+		if given == nil && r.forces(first.by) {
+			have = nil
 		}
-		return c, nil
+		local := given != nil || r.Offline
+		if fits(have) && (local || !r.Upgrade) && !yield(have, nil) || local {
+			return
+		}
+		offered, err := r.offered(first)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		if r.Upgrade && have != nil {
+			offered = newestFirst(append([]*candidate{have}, offered...))
+		}
+		early := r.Prereleases || slices.ContainsFunc(needs, func(n need) bool { return isPin(n.versions) })
+		for _, c := range offered {
+			if !fits(c) || isPrerelease(c.version) && !early && !c.installed {
+				continue
+			}
+			err := c.complete(r.ctx)
+			if (r.AnsibleVersion == "" || satisfies(r.AnsibleVersion, c.requiresAnsible)) && !yield(c, err) {
+				return
+			}
+		}
 	}
-	have := r.installed(first.name)
-	if !fits(have) || r.forces(first.by) {
-		have = nil
-	}
-	if r.Offline || have != nil && !r.Upgrade {
-		return have, nil
-	}
-	offered, err := r.offered(first)
-	pinned := slices.ContainsFunc(needs, func(n need) bool { return isPin(n.versions) })
-	for _, c := range offered {
-		if have != nil && compareVersions(c.version, have.version) <= 0 {
-			break
-		}
-		if !fits(c) || isPrerelease(c.version) && !r.Prereleases && !pinned {
-			continue
-		}
-		if err := c.complete(r.ctx); err != nil {
-			return nil, err
-		}
-		if r.AnsibleVersion == "" || satisfies(r.AnsibleVersion, c.requiresAnsible) {
-			return c, nil
-		}
-	}
-	return have, err
+}
+
+func newestFirst(candidates []*candidate) []*candidate {
+	slices.SortStableFunc(candidates, func(a, b *candidate) int { return compareVersions(b.version, a.version) })
+	return candidates
 }
 
 // offered returns the versions that the servers have. Of two equal ones, the earlier server's comes first.
@@ -222,8 +239,7 @@ func (r *resolver) offered(n need) ([]*candidate, error) {
 		}
 		offered = append(offered, versions...)
 	}
-	slices.SortStableFunc(offered, func(a, b *candidate) int { return compareVersions(b.version, a.version) })
-	r.remote[n.name] = offered
+	r.remote[n.name] = newestFirst(offered)
 	return offered, nil
 }
 

@@ -136,9 +136,9 @@ func (r *iniReader) checkDeclared() error {
 	if first == nil {
 		return nil
 	}
-	err := failf(first.pos, "Section [%s:vars] not valid for undefined group: %s", name, name)
+	err := failf(first.pos, "Section [%s:vars] not valid for undefined group '%s'.", name, name)
 	if len(first.parents) > 0 {
-		err = failf(first.pos, "Section [%s:children] includes undefined group: %s", first.parents[0].Name, name)
+		err = failf(first.pos, "Section [%s:children] includes undefined group '%s'.", first.parents[0].Name, name)
 	}
 	return err.WithHint(diag.DidYouMean(name, sortedNames(r.groups)))
 }
