@@ -29,6 +29,7 @@ type Reader struct {
 	accounts map[[2]string][]string // by database and key
 	umask    *uint32
 	scratch  string
+	litter   []string
 }
 
 // Host is a [Reader] that can also act.
@@ -167,12 +168,16 @@ func (r *Reader) TempDir() (string, error) {
 	var err error
 	if r.scratch == "" {
 		r.scratch, err = os.MkdirTemp(r.Abs(r.Getenv("TMPDIR")), "muster-")
+		r.RemoveAtEnd(r.scratch)
 	}
 	return r.scratch, err
 }
 
+// RemoveAtEnd has a temporary file removed when the call ends.
+func (r *Reader) RemoveAtEnd(path string) { r.litter = append(r.litter, path) }
+
 func (r *Reader) cleanUp() {
-	if r.scratch != "" {
-		_ = os.RemoveAll(r.scratch) // the result is already decided
+	for _, path := range r.litter {
+		_ = os.RemoveAll(path) // the result is already decided
 	}
 }

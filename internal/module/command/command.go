@@ -146,7 +146,7 @@ func (i invocation) execute(host *module.Host, argv []string) error {
 		out.Stdout, out.Stderr = strings.TrimRight(out.Stdout, "\r\n"), strings.TrimRight(out.Stderr, "\r\n")
 	}
 	host.Return("rc", out.Code, "stdout", out.Stdout, "stderr", out.Stderr)
-	returnTimes(host, start)
+	ReturnTimes(host, start)
 	host.Changed(outcome.Change{What: "ran"})
 	if out.Code != 0 {
 		return module.Failf("non-zero return code")
@@ -154,7 +154,8 @@ func (i invocation) execute(host *module.Host, argv []string) error {
 	return nil
 }
 
-func returnTimes(host *module.Host, start time.Time) {
+// ReturnTimes gives the return values start, end and delta of a command that has just ended.
+func ReturnTimes(host *module.Host, start time.Time) {
 	const layout = "2006-01-02 15:04:05.000000"
 	end := time.Now()
 	took := end.Sub(start)

@@ -1,4 +1,4 @@
-// Package command holds the modules that run what the user wrote: command and shell, and ping, which runs nothing.
+// Package command holds the modules that come down to running one program, and ping, which runs none.
 package command
 
 import "github.com/muster/muster/internal/module"
@@ -9,6 +9,7 @@ func Modules() module.Catalog {
 		module.NewQuery[ping]("ping", "Check that a host can be reached and can run modules."),
 		module.NewProcedure[command]("command", "Run a program, without a shell.").WithFreeForm().WithCheckMode(),
 		module.NewProcedure[shellCommand]("shell", "Run a command line through a shell.").WithFreeForm().WithCheckMode(),
+		module.NewQuery[getent]("getent", "Return the entries of a name-service database as facts."),
 	}
 }
 

@@ -14,5 +14,9 @@ func Modules() module.Catalog {
 		module.NewQuery[stat]("stat", "Describe a path."),
 		module.NewQuery[find]("find", "List the files that meet some conditions."),
 		module.NewQuery[slurp]("slurp", "Return a file's content."),
+		module.NewQuery[Fetch]("fetch", "Bring a file from the host to the controller."),
+		module.NewResource[assemble]("assemble", "Join the files of a folder into one."),
+		module.NewProcedure[tempFile]("tempfile", "Make a private file or folder with a name of its own."),
+		module.NewResource[iniFile]("community.general.ini_file", "Keep an option or a section in an INI file, or out of it."),
 	}
 }

@@ -13,12 +13,14 @@ import (
 	"github.com/muster/muster/internal/module/firewall"
 	"github.com/muster/muster/internal/module/packages"
 	"github.com/muster/muster/internal/module/system"
+	"github.com/muster/muster/internal/module/web"
 	"github.com/muster/muster/internal/wire"
 )
 
 var modules = sync.OnceValue(func() module.Catalog {
 	return slices.Concat(
 		catalog.Everyday(),
+		web.Modules(),
 		system.RareModules(),
 		apt.RareModules(),
 		packages.Modules(),

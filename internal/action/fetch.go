@@ -1,0 +1,144 @@
+package action
+
+import (
+	"cmp"
+	"context"
+	"crypto/md5"
+	"crypto/rand"
+	"crypto/sha1"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/muster/muster/internal/module/files"
+	"github.com/muster/muster/internal/module/param"
+	"github.com/muster/muster/internal/outcome"
+	"github.com/muster/muster/internal/project"
+	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/wire"
+)
+
+// fetch asks for a file's checksum, and for the file only if the copy here differs.
+func fetch(ctx context.Context, t *Task) (*wire.Result, error) {
+	if t.Args.At("src") == nil || t.Args.At("dest") == nil {
+		return nil, payloadError(t, errors.New("src and dest are required"))
+	}
+	args, err := param.Decode[files.Fetch](t.Args, param.Context{Module: "fetch", Warn: t.Warn})
+	if err != nil {
+		return nil, err
+	}
+	found, err := t.Remote.Call(ctx, &wire.Call{Module: "fetch", Args: t.Args})
+	if err != nil {
+		return nil, err
+	}
+	source := value.Str(found.Values.At("file"))
+	if value.Truth(found.Values.At("failed")) {
+		if args.FailOnMissing || !found.Values.Has("file") {
+			return found, nil
+		}
+		return answer("changed", false, "file", source, "msg", value.Str(found.Values.At("msg"))+", ignored"), nil
+	}
+	dir, name, err := fetchTarget(t, args, source)
+	if err != nil {
+		return nil, payloadError(t, err)
+	}
+	result := answer("changed", false, "dest", filepath.Join(dir, name), "file", source)
+	result.Evidence = outcome.Verified
+	have, why := newSums(), "created"
+	if old, err := os.OpenInRoot(dir, name); err == nil {
+		_, _ = io.Copy(have, old) // a copy that cannot be read differs
+		old.Close()
+		if why = "content"; have.values().At("checksum") == found.Values.At("checksum") {
+			result.Values.Update(have.values())
+			return result, nil
+		}
+	}
+	result.Values.Set("changed", true)
+	if result.Changes = []outcome.Change{{What: why}}; t.Check {
+		return result, nil
+	}
+	arrived, err := download(ctx, t, args, dir, name)
+	result.Values.Update(arrived)
+	return result, err
+}
+
+// fetchTarget returns the folder that the user named, and a path that stays inside it whatever the host said.
+func fetchTarget(t *Task, args files.Fetch, source string) (dir, name string, err error) {
+	dest := project.Expand(args.Dest, os.LookupEnv)
+	if !filepath.IsAbs(dest) && len(t.Search) > 0 {
+		dest = t.Search[len(t.Search)-1] + "/" + dest
+	}
+	switch info, statErr := os.Stat(dest); {
+	case !args.Flat:
+		if inside := strings.TrimLeft(source, "/"); filepath.IsLocal(inside) && filepath.IsLocal(t.Host) {
+			return dest, filepath.Join(t.Host, inside), nil
+		}
+	case strings.HasSuffix(dest, "/"):
+		if name = filepath.Base(args.Src); filepath.IsLocal(name) {
+			return dest, name, nil
+		}
+	case statErr == nil && info.IsDir():
+		return "", "", errors.New("dest is an existing directory, use a trailing slash if you want to fetch src into that directory")
+	default:
+		if target, err := filepath.EvalSymlinks(dest); err == nil {
+			dest = target
+		}
+		return filepath.Dir(dest), filepath.Base(dest), nil
+	}
+	return "", "", fmt.Errorf("Detected directory traversal, expected to be contained in '%s' but got '%s'", dest, source) //nolint:staticcheck // Ansible's text
+}
+
+// download brings a file under a temporary name, and gives it its own only when it is whole.
+func download(ctx context.Context, t *Task, args files.Fetch, dir, name string) (*value.Dict, error) {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, payloadError(t, err)
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, payloadError(t, err)
+	}
+	defer root.Close()
+	staged, perm := filepath.Join(filepath.Dir(name), ".muster-"+rand.Text()), os.FileMode(0o666)
+	if old, err := root.Stat(name); err == nil {
+		perm = old.Mode().Perm()
+	}
+	if err := root.MkdirAll(filepath.Dir(name), 0o777); err != nil {
+		return nil, payloadError(t, err)
+	}
+	f, err := root.OpenFile(staged, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	if err != nil {
+		return nil, payloadError(t, err)
+	}
+	defer root.Remove(staged) //nolint:errcheck // it is gone already unless something failed
+	arrived := newSums()
+	sent, err := t.Remote.Call(ctx, &wire.Call{Module: "fetch", Args: t.Args, Download: io.MultiWriter(f, arrived)})
+	if err = cmp.Or(err, payloadError(t, f.Close())); err != nil {
+		return nil, err
+	}
+	values, remote := arrived.values(), sent.Values.At("checksum")
+	switch {
+	case value.Truth(sent.Values.At("failed")):
+		return nil, payloadError(t, errors.New(value.Str(sent.Values.At("msg"))))
+	case args.ValidateChecksum && values.At("checksum") != remote:
+		return nil, payloadError(t, errors.New("checksum mismatch"))
+	}
+	values.Update(value.DictOf("remote_checksum", remote, "remote_md5sum", nil))
+	return values, payloadError(t, root.Rename(staged, name))
+}
+
+// sums takes content, and gives the two checksums that fetch returns.
+type sums struct {
+	io.Writer
+	values func() *value.Dict
+}
+
+func newSums() sums {
+	strong, legacy := sha1.New(), md5.New()
+	return sums{io.MultiWriter(strong, legacy), func() *value.Dict {
+		return value.DictOf("checksum", hex.EncodeToString(strong.Sum(nil)), "md5sum", hex.EncodeToString(legacy.Sum(nil)))
+	}}
+}

@@ -1,0 +1,88 @@
+package files
+
+import (
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/muster/muster/internal/module/moduletest"
+)
+
+func TestLineInFile(t *testing.T) {
+	edit := func(args string) string { return "lineinfile: {path: f, " + args + "}" }
+	moduletest.Conform(t, Modules(), []moduletest.Case{
+		{Name: "append", Before: "a\n", Task: edit("line: b"), After: "a\nb\n", Why: "content", Returns: "{msg: line added, backup: ''}"},
+		{Name: "no final newline", Before: "a", Task: edit("line: b"), After: "a\nb\n"},
+		{Name: "there without a newline", Before: "a", Task: edit("line: a"), OK: true},
+		{Name: "last match", Before: "k=1\nk=2\nz", Task: edit("line: k=3, regexp: ^k="), After: "k=1\nk=3\nz", Returns: "msg: line replaced"},
+		{Name: "first match", Before: "k=1\nk=2\n", Task: edit("line: k=3, search_string: k=, firstmatch: yes"), After: "k=3\nk=2\n"},
+		{Name: "CRLF", Before: "k=1\r\nz\r\n", Task: edit("line: k=2, regexp: '^k=.$'"), After: "k=2\r\nz\r\n"},
+		{Name: "CRLF added", Before: "a\r\n", Task: edit("line: b"), After: "a\r\nb\r\n"},
+		{Name: "not UTF-8", Before: "\xff\xfe\nk=\xe9\n\x80", Task: edit(`line: 'j=\1', regexp: 'k=(.)', backrefs: yes`), After: "\xff\xfe\nj=\xe9\n\x80"},
+		{Name: "cp1252", Before: "\x80\n", Task: edit("line: é, encoding: cp1252"), After: "\x80\n\xe9\n"},
+		{Name: "UTF-16", Before: "\xff\xfea\x00\n\x00", Task: edit("line: b, encoding: utf-16"), After: "\xff\xfea\x00\n\x00b\x00\n\x00"},
+		{Name: "outside the encoding", Before: "a\n", Task: edit("line: я, encoding: latin-1"), Fails: "cannot be written"},
+		{Name: "unknown encoding", Before: "a\n", Task: edit("line: b, encoding: nope"), Fails: "nope is not supported"},
+		{Name: "after", Before: "a\na\nz\n", Task: edit("line: b, insertafter: ^a"), After: "a\na\nb\nz\n"},
+		{Name: "after the first", Before: "a\na\n", Task: edit("line: b, insertafter: ^a, firstmatch: yes"), After: "a\nb\na\n"},
+		{Name: "before", Before: "a\nz\n", Task: edit("line: b, insertbefore: z"), After: "a\nb\nz\n"},
+		{Name: "start", Before: "a\n", Task: edit("line: b, insertbefore: BOF"), After: "b\na\n"},
+		{Name: "backrefs without a match", Before: "a\n", Task: edit("line: b, regexp: x, backrefs: yes"), OK: true},
+		{Name: "remove", Before: "a\nb\na", Task: edit("line: a, state: absent"), After: "b\n", Returns: "{found: 2, msg: 2 line(s) removed}"},
+		{Name: "remove from nothing", Task: edit("line: a, state: absent"), OK: true, Returns: "msg: file not present"},
+		{Name: "create", Task: "lineinfile: {path: d/f, line: a, create: yes, mode: '0600'}", Why: "created", Then: `test "$(stat -c %a d/f)" = 600`},
+		{Name: "missing", Task: edit("line: a"), Fails: "does not exist", Returns: "rc: 257"},
+		{Name: "through a link", Before: "a\n", Given: "ln -s f l", Task: "lineinfile: {path: l, line: b}", After: "a\nb\n", Then: "test -L l"},
+		{Name: "mode alone", Before: "a\n", Task: edit("line: a, mode: '0600'"), Why: "mode 0640 → 0600"},
+		{Name: "backup", Before: "a\n", Task: edit("line: b, backup: yes"), Then: `test "$(cat f.*~)" = a; test "$(stat -c %a f.*~)" = 640`},
+		{Name: "validated", Before: "a\n", Task: edit("line: b, validate: 'grep -q b %s'"), After: "a\nb\n"},
+		{Name: "invalid", Before: "a\n", Task: edit("line: b, backup: yes, validate: 'grep -q c %s'"), Fails: "failed to validate", Unforeseen: true},
+		{Name: "validate without a path", Before: "a\n", Task: edit("line: b, validate: 'true'"), Fails: "validate must contain %s"},
+		{Name: "bad mode", Before: "a\n", Task: edit("line: b, mode: q"), Fails: "octal or symbolic"},
+		{Name: "bad pattern", Before: "a\n", Task: edit("line: b, regexp: '('"), Fails: "regexp is not a valid"},
+		{Name: "misspelt", Before: "a\n", Task: edit("lien: b"), Fails: "Did you mean 'line'?"},
+	})
+}
+
+func TestBlockInFile(t *testing.T) {
+	edit := func(args string) string { return "blockinfile: {path: f, marker: '#{mark}', " + args + "}" }
+	moduletest.Conform(t, Modules(), []moduletest.Case{
+		{Name: "append", Before: "a", Task: edit(`block: "x\ny"`), After: "a\n#BEGIN\nx\ny\n#END\n", Returns: "msg: Block inserted"},
+		{Name: "update", Before: "\xff\n#BEGIN\nx\n#END\nz", Task: edit("block: w"), After: "\xff\n#BEGIN\nw\n#END\nz"},
+		{Name: "there without a newline", Before: "#BEGIN\nx\n#END", Task: edit("block: x"), OK: true},
+		{Name: "CRLF", Before: "a\r\n#BEGIN\r\nx\r\n#END\r\n", Task: edit("block: w"), After: "a\r\n#BEGIN\r\nw\r\n#END\r\n"},
+		{Name: "remove", Before: "a\n#BEGIN\nx\n#END\nz", Task: edit("state: absent"), After: "a\nz", Returns: "msg: Block removed"},
+		{Name: "nothing to remove", Before: "a", Task: edit("state: absent"), OK: true},
+		{Name: "spaced", Before: "a\nz\n", Task: edit("block: x, insertbefore: z, prepend_newline: yes, append_newline: yes"), After: "a\n\n#BEGIN\nx\n#END\n\nz\n"},
+		{Name: "across lines", Before: "a\nb\na\nc\n", Task: edit(`block: x, insertafter: '(?m)a\nb'`), After: "a\nb\n#BEGIN\nx\n#END\na\nc\n"},
+		{Name: "create", Task: edit("block: x, create: yes"), After: "#BEGIN\nx\n#END\n", Returns: "msg: File created"},
+	})
+}
+
+func TestReplace(t *testing.T) {
+	edit := func(args string) string { return "replace: {path: f, " + args + "}" }
+	moduletest.Conform(t, Modules(), []moduletest.Case{
+		{Name: "all", Before: "a1\r\n\xffa2", Task: edit(`regexp: 'a(\d)', replace: 'b\1'`), After: "b1\r\n\xffb2", Returns: "{msg: 2 replacements made, rc: 0}"},
+		{Name: "between", Before: "x<é\nx>x>", Task: edit("regexp: x, replace: w, after: '<', before: '>'"), After: "x<é\nw>x>"},
+		{Name: "after", Before: "x<x\nx", Task: edit("regexp: x, after: '<'"), After: "x<\n"},
+		{Name: "no section", Before: "x", Task: edit("regexp: x, after: q"), OK: true},
+		{Name: "bad group", Before: "x", Task: edit(`regexp: x, replace: '\9'`), Fails: "Unable to process replace"},
+	})
+}
+
+// Whatever the bytes, adding a line and taking it out again gives back the text, with at most a last newline more.
+func TestAddingALineKeepsEveryOtherByte(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := strings.Join(rapid.SliceOf(rapid.SampledFrom([]string{"a", "b", "\n", "\r\n", "\xff", " "})).Draw(t, "text"), "")
+		task := lineInFile{Line: new("NEW"), placement: placement{InsertAfter: new("^a")}}
+		added := &edit{old: text, new: text}
+		if err := task.ensure(added); err != nil || !strings.Contains(added.new, "NEW") {
+			t.Fatalf("got %q, %v", added.new, err)
+		}
+		removed := &edit{old: added.new}
+		if err := task.remove(removed); err != nil || removed.new != text && removed.new != text+linesOf(text).newline() {
+			t.Fatalf("%q became %q, %v", text, removed.new, err)
+		}
+	})
+}
