@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/template"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/wire"
 )
@@ -41,6 +42,11 @@ func debug(_ context.Context, t *Task, args debugArgs) (*wire.Result, error) {
 	shown, problems, err := t.Templar.LenientExpr(expr, pos)
 	if err != nil {
 		return nil, fmt.Errorf("Error while resolving `var` expression: %w", err) //nolint:staticcheck // Ansible's words
+	}
+	for _, problem := range problems {
+		if !template.IsUndefined(problem) {
+			return nil, problem
+		}
 	}
 	WarnTemplateErrors(t.Warn, problems, pos)
 	if shown == value.Omit {

@@ -159,7 +159,7 @@ func (a *attempt) try(act *action.Action, task action.Task, timeout int) (*resul
 		return r, false
 	case err != nil:
 		r := failedWith(err, diag.Payload, task.Pos)
-		if stage := r.failure.Stage; stage != diag.Template && stage != diag.Connection && stage != diag.Become {
+		if stage := r.failure.Stage; stage != diag.Template && stage != diag.Connection && stage != diag.Become && a.Actions.Find(act.Name) == act {
 			r.Values.Set("msg", err.Error()) // an action's own refusal stands as it was worded
 		}
 		return r, !r.unreachable && a.ctx.Err() == nil

@@ -119,7 +119,10 @@ func New(options Options) *Engine {
 	e.warn = func(w diag.Warning) { e.emit(&event.Warning{Warning: w}) }
 	e.loader = &playbook.Loader{
 		Files: e.Files, RolesPath: config.RolesPath.In(cfg), Collections: e.Collections,
-		PrivateRoleVars: config.PrivateRoleVars.In(cfg), Evaluate: e.evaluateStatic, Warn: e.warn,
+		Evaluate: e.evaluateStatic, Warn: e.warn,
+	}
+	if config.PrivateRoleVars.IsSet(cfg) {
+		e.loader.PrivateRoleVars = new(config.PrivateRoleVars.In(cfg))
 	}
 	if e.Foreign != nil {
 		e.loader.Entered = e.Foreign.AddDir

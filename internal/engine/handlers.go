@@ -78,9 +78,11 @@ func (b *batch) answering(topic string) []*playbook.Task {
 	named, seen := false, map[string]bool{}
 	for _, handler := range b.handlers.byRank() {
 		name := b.handlerName(handler)
-		byName := !named && name != "" && (topic == name || topic == handler.Title(name) ||
-			handler.Role != nil && topic == handler.Role.Name+" : "+name)
-		listens := !seen[name] && slices.Contains(b.listensTo(handler), topic)
+		addresses := func(name string) bool {
+			return name != "" && (topic == name || topic == handler.Title(name) || handler.Role != nil && topic == handler.Role.Name+" : "+name)
+		}
+		byName := !named && addresses(name)
+		listens := !seen[name] && slices.ContainsFunc(b.listensTo(handler), addresses)
 		if byName || listens {
 			found = append(found, handler)
 		}

@@ -147,6 +147,7 @@ func (a *attempt) forItem(l *loop, i int) *attempt {
 // finishItem completes an item's result, and reports whether break_when ends the loop.
 func (a *attempt) finishItem(l *loop, r *result) (stop bool) {
 	r.Values.Update(a.loopVars)
+	a.progress.done, a.progress.current = append(a.progress.done, r), nil
 	r.item = &event.Item{Label: a.loopVars.At(l.itemVar)}
 	if label := a.task.LoopControl.Label; label != nil {
 		var problems []error
@@ -158,7 +159,6 @@ func (a *attempt) finishItem(l *loop, r *result) (stop bool) {
 		r.include.item = r.event(a.start, a.host).Item
 	}
 	a.learn(l.learnt, r)
-	a.progress.done, a.progress.current = append(a.progress.done, r), nil
 	setting := a.task.LoopControl.BreakWhen
 	if setting == nil {
 		return false

@@ -40,7 +40,7 @@ func (a *attempt) judge(r *result) {
 	r.suppress("failed_when")
 	if r.Values.Set("failed", failed); failed && r.failure == nil {
 		const reason = "A 'failed_when' expression evaluated to 'True'."
-		r.failure = diag.Errorf(diag.Evaluation, a.task.Keywords[playbook.FailedWhen].Pos, "Task failed: Action failed: "+reason)
+		r.failure = diag.Errorf(diag.Evaluation, a.task.Pos, "Task failed: Action failed: "+reason)
 		if !r.Values.Has("msg") {
 			r.Values.Set("msg", r.failure.Error())
 		}

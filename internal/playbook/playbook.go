@@ -140,8 +140,10 @@ func (t *Task) Title(name string) string {
 // SearchPath lists the folders in which the task's relative files are looked for.
 func (t *Task) SearchPath() []string {
 	var dirs []string
-	for role := t.Role; role != nil; role = role.Dependent {
-		dirs = append(dirs, role.Path)
+	for role := t.Role; role != nil; role = role.Outer() {
+		if !slices.Contains(dirs, role.Path) {
+			dirs = append(dirs, role.Path)
+		}
 	}
 	for _, dir := range []string{filepath.Dir(t.Pos.File), t.Play.Dir} {
 		if filepath.IsAbs(dir) && !slices.Contains(dirs, dir) {

@@ -40,6 +40,9 @@ func (r *Role) FullName() string {
 	return r.Collection + "." + r.Name
 }
 
+// Outer returns the role that brought this one in, in either way, or nil. Its variables and files are this one's too.
+func (r *Role) Outer() *Role { return cmp.Or(r.Dependent, r.Includer) }
+
 // roleUse is a request for a role.
 type roleUse struct {
 	name string
@@ -79,7 +82,7 @@ func (r *reader) roleEntry(item any, pos diag.Pos, outer Context) (roleUse, Cont
 	if !isDict {
 		d = value.DictOf("role", item)
 	}
-	use := roleUse{pos: pos, definition: d, Role: &Role{Params: &value.Dict{}, Vars: d.Dict("vars"), Public: !r.PrivateRoleVars}}
+	use := roleUse{pos: pos, definition: d, Role: &Role{Params: &value.Dict{}, Vars: d.Dict("vars"), Public: r.public(true)}}
 	inner := outer.Inner()
 	others, err := inner.read(d, onRole)
 	if err != nil {
@@ -107,6 +110,13 @@ func (r *reader) roleEntry(item any, pos diag.Pos, outer Context) (roleUse, Cont
 	return use, inner, nil
 }
 
+func (l *Loader) public(byDefault bool) bool {
+	if l.PrivateRoleVars == nil {
+		return byDefault
+	}
+	return !*l.PrivateRoleVars
+}
+
 // roleTask reads the role that an import_role or include_role task names.
 func (r *reader) roleTask(t *Task, options *value.Dict, outer Context) (*Block, error) {
 	option := func(name string, fallback bool) bool {
@@ -120,7 +130,7 @@ func (r *reader) roleTask(t *Task, options *value.Dict, outer Context) (*Block, 
 		Dynamic:    t.Includes(),
 		Vars:       t.ownVars,
 		Repeatable: option("allow_duplicates", true),
-		Public:     option("public", !t.Includes() && !r.PrivateRoleVars),
+		Public:     option("public", r.public(!t.Includes())),
 	}}
 	r.Roles = append(r.Roles, use.Role)
 	return r.role(use, outer.Inner())

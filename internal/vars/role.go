@@ -16,7 +16,7 @@ type roleLayers struct {
 
 func (m *Manager) layersOfRole(role *playbook.Role) roleLayers {
 	var chain []*playbook.Role // the roles that lead to this one, the outermost first
-	for r := role.Dependent; r != nil; r = r.Dependent {
+	for r := role.Outer(); r != nil; r = r.Outer() {
 		chain = append(chain, r)
 	}
 	slices.Reverse(chain)
