@@ -36,7 +36,7 @@ func (b blockInFile) Read(host *module.Reader) (*edit, error) {
 		return e, nil
 	}
 	wanted := b.State == "present" && b.Block != ""
-	if e.new, err = b.rewrite(linesOf(e.old), wanted); e.new == e.old+linesOf(e.old).newline() {
+	if e.new, err = b.rewrite(linesOf(e.old), wanted); e.new == e.old+"\n" {
 		e.new = e.old // the block is as declared, and ends a file that has no final newline
 	}
 	switch {
@@ -62,7 +62,7 @@ func (b blockInFile) rewrite(text lines, wanted bool) (string, error) {
 			last = i
 		}
 	}
-	at, newline := min(first, last), text.newline()
+	at := min(first, last)
 	if at >= 0 {
 		text = slices.Delete(text, at, max(first, last)+1)
 	}
@@ -75,19 +75,14 @@ func (b blockInFile) rewrite(text lines, wanted bool) (string, error) {
 			return "", err
 		}
 	}
-	var block []string
+	block := slices.Concat(lines{begin}, linesOf(b.Block), lines{end})
 	if b.PrependNewline && at > 0 && bare(text[at-1]) != "" {
-		block = append(block, newline)
+		block = slices.Insert(block, 0, "")
 	}
-	block = append(block, ended(begin, newline))
-	for line := range strings.Lines(b.Block) {
-		block = append(block, ended(strings.TrimSuffix(line, "\n"), newline))
-	}
-	block = append(block, ended(end, newline))
 	if b.AppendNewline && at < len(text) && bare(text[at]) != "" {
-		block = append(block, newline)
+		block = append(block, "")
 	}
-	return text.insert(at, block...).String(), nil
+	return text.insert(at, "\n", block...).String(), nil
 }
 
 // place returns the index of the line before which a new block goes.
@@ -108,7 +103,7 @@ func (b blockInFile) place(text lines) (int, error) {
 		return min(strings.Count(whole[:edge], "\n")+offset, len(text)), nil
 	}
 	for i, line := range slices.Backward(text) {
-		if m, err := searchLine(anchor, line); m != nil || err != nil {
+		if m, err := anchor.Search(line); m != nil || err != nil {
 			return i + offset, err
 		}
 	}

@@ -153,17 +153,9 @@ func (c Copy) folderAttributes(fallback any) module.Attributes {
 
 func (c Copy) readTree(host *module.Reader) (*delivery, error) {
 	d := &delivery{}
-	top, err := host.FollowedFile(c.Dest, module.FileOptions{Attributes: c.folderAttributes(nil)})
-	if err != nil {
+	var err error
+	if d.differences, err = c.treeTop(host); err != nil {
 		return nil, err
-	}
-	if _, err := top.CompareAttributes(); err != nil {
-		return nil, err
-	}
-	if !top.Exists() {
-		d.differences = about(c.Dest, module.Created(makeFolders(c.Dest, top.Attributes, stamps{})))
-	} else if !top.Inode.IsDir() {
-		return nil, module.Failf("%s is not a folder, so a folder cannot be copied into it.", c.Dest)
 	}
 	// New folders get their attributes last and innermost first, since those may shut out the user who is copying.
 	var closing []module.Action
@@ -199,10 +191,34 @@ func (c Copy) readTree(host *module.Reader) (*delivery, error) {
 	return d, nil
 }
 
+// treeTop compares dest itself. With remote_src, as in Ansible, it is dest that mode applies to, and not the files.
+func (c Copy) treeTop(host *module.Reader) ([]module.Difference, error) {
+	attributes := c.folderAttributes(nil)
+	if c.RemoteSrc && c.Mode != "preserve" && (c.Mode != nil || host.Exists(c.Dest)) {
+		attributes.Mode = c.Mode
+	}
+	top, err := host.FollowedFile(c.Dest, module.FileOptions{Attributes: attributes})
+	if err != nil {
+		return nil, err
+	}
+	differences, err := top.CompareAttributes()
+	switch {
+	case !top.Exists():
+		differences = module.Created(makeFolders(c.Dest, attributes, stamps{}))
+	case !top.Inode.IsDir():
+		err = module.Failf("%s is not a folder, so a folder cannot be copied into it.", c.Dest)
+	case !c.RemoteSrc || c.Mode == "preserve":
+		differences = nil
+	}
+	return about(c.Dest, differences), err
+}
+
 func (c Copy) treeFile(host *module.Reader, path string, entry Entry) ([]module.Difference, error) {
 	attributes := c.Attributes
-	if inode, _ := host.Lstat(path); c.Mode == "preserve" || c.Mode == nil && c.RemoteSrc && inode == nil {
+	if inode, _ := host.Lstat(path); c.Mode == "preserve" || c.RemoteSrc && inode == nil {
 		attributes.Mode = entry.Perm
+	} else if c.RemoteSrc {
+		attributes.Mode = nil
 	}
 	f, err := c.open(host, path, attributes)
 	if err != nil {

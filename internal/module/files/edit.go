@@ -46,6 +46,13 @@ func (e editable) open(host *module.Reader) (*edit, error) {
 	return &edit{File: f, charset: codec, old: text, new: text}, nil
 }
 
+// unixLines has the text read with LF for CRLF, as Ansible reads it for lineinfile and replace. A file that the task
+// changes is then written that way throughout.
+func (e *edit) unixLines() {
+	e.old = strings.ReplaceAll(e.old, "\r\n", "\n")
+	e.new = e.old
+}
+
 // Compare is the same for every way of editing.
 func (editable) Compare(e *edit) ([]module.Difference, error) {
 	if e.new == e.old && (e.Exists() || e.summary == "") {
@@ -96,17 +103,8 @@ func linesOf(text string) lines { return slices.Collect(strings.Lines(text)) }
 
 func (l lines) String() string { return strings.Join(l, "") }
 
-// newline returns how this text ends its lines.
-func (l lines) newline() string {
-	if len(l) > 0 && strings.HasSuffix(l[0], "\r\n") {
-		return "\r\n"
-	}
-	return "\n"
-}
-
 // insert puts new lines before line i, ending the line above if it was the last and had no end.
-func (l lines) insert(i int, added ...string) lines {
-	newline := l.newline()
+func (l lines) insert(i int, newline string, added ...string) lines {
 	if i > 0 && len(added) > 0 {
 		l[i-1] = ended(l[i-1], newline)
 	}
@@ -129,16 +127,6 @@ func ended(line, newline string) string {
 
 // bare returns a line without its end.
 func bare(line string) string { return strings.TrimRight(line, "\r\n") }
-
-// searchLine lets $ match before CRLF, as it does before LF.
-func searchLine(re *pyre.Regexp, line string) (*pyre.Match, error) {
-	if body, ok := strings.CutSuffix(line, "\r\n"); ok {
-		if m, err := re.Search(body + "\n"); m != nil || err != nil {
-			return m, err
-		}
-	}
-	return re.Search(line)
-}
 
 // placement says where text goes that is not in the file yet.
 type placement struct {

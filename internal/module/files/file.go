@@ -132,7 +132,9 @@ func (f file) Compare(p *place) ([]module.Difference, error) {
 		return p.removal(), nil
 	}
 	settled, err := p.settle(p.subject)
-	if err != nil {
+	if failure, ok := errors.AsType[*module.Failure](err); ok {
+		return nil, failure.With("path", p.path)
+	} else if err != nil {
 		return nil, err
 	}
 	path, found := p.subject.Path, p.subject.Inode.State()

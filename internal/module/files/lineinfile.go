@@ -52,9 +52,10 @@ func (l lineInFile) Read(host *module.Reader) (*edit, error) {
 		return nil, err
 	}
 	e, err := l.open(host)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
+	}
+	switch e.unixLines(); {
 	case l.State == "absent":
 		return e, l.remove(e)
 	case !e.Exists() && !l.Create:
@@ -80,7 +81,7 @@ func (l lineInFile) hits(text lines) (found []hit, err error) {
 	for i, line := range text {
 		var m *pyre.Match
 		if re != nil {
-			if m, err = searchLine(re, line); err != nil {
+			if m, err = re.Search(line); err != nil {
 				return nil, err
 			}
 		}
@@ -115,11 +116,15 @@ func (l lineInFile) ensure(e *edit) error {
 		return err
 	}
 	if len(found) == 0 {
-		at, err := l.place(text)
-		if at >= 0 {
-			e.new, e.summary = text.insert(at, line).String(), "line added"
+		at, there, err := l.place(text)
+		if err != nil {
+			return err
 		}
-		return err
+		if !there {
+			e.new, e.summary = text.insert(at, "\n", line).String(), "line added"
+			return nil
+		}
+		found = []hit{{index: at}}
 	}
 	h := found[len(found)-1]
 	if l.FirstMatch {
@@ -130,34 +135,33 @@ func (l lineInFile) ensure(e *edit) error {
 			return module.Failf("line cannot be filled in from regexp: %w", err)
 		}
 	}
-	old := text[h.index]
-	if line = ended(line, old[len(bare(old)):]); line != ended(old, "\n") {
+	if line = ended(line, "\n"); strings.Replace(line, "\r\n", "\n", 1) != text[h.index] {
 		text[h.index] = line
 		e.new, e.summary = text.String(), "line replaced"
 	}
 	return nil
 }
 
-// place returns the index at which to add the line, or -1 if it is there already.
-func (l lineInFile) place(text lines) (int, error) {
+// place returns the index that the line has, or at which to add it.
+func (l lineInFile) place(text lines) (at int, there bool, err error) {
 	anchor, offset, err := l.anchor()
 	if err != nil {
-		return -1, err
+		return 0, false, err
 	}
-	at, wanted := len(text), bare(*l.Line)
-	if l.atStart() {
+	if at = len(text); l.atStart() {
 		at = 0
 	}
+	wanted := bare(*l.Line)
 	for i, line := range text {
 		if bare(line) == wanted {
-			return -1, nil
+			return i, true, nil
 		}
 		if anchor == nil {
 			continue
 		}
-		m, err := searchLine(anchor, line)
+		m, err := anchor.Search(line)
 		if err != nil {
-			return -1, err
+			return 0, false, err
 		}
 		if m == nil {
 			continue
@@ -166,10 +170,7 @@ func (l lineInFile) place(text lines) (int, error) {
 			break
 		}
 	}
-	if at < len(text) && bare(text[at]) == wanted {
-		return -1, nil
-	}
-	return at, nil
+	return at, at < len(text) && bare(text[at]) == wanted, nil
 }
 
 func (l lineInFile) Report(r *module.Report[*edit]) {

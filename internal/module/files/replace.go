@@ -23,6 +23,7 @@ func (r replace) Read(host *module.Reader) (*edit, error) {
 	if !e.Exists() {
 		return nil, module.Failf("Path %s does not exist !", r.Path).With("rc", 257)
 	}
+	e.unixLines()
 	re, err := compile("regexp", r.Regexp, pyre.Multiline)
 	if err != nil {
 		return nil, err

@@ -8,11 +8,15 @@ import (
 	"sync"
 
 	"github.com/muster/muster/internal/module"
+	"github.com/muster/muster/internal/module/access"
 	"github.com/muster/muster/internal/module/apt"
+	"github.com/muster/muster/internal/module/archive"
 	"github.com/muster/muster/internal/module/catalog"
 	"github.com/muster/muster/internal/module/firewall"
 	"github.com/muster/muster/internal/module/packages"
+	"github.com/muster/muster/internal/module/scm"
 	"github.com/muster/muster/internal/module/system"
+	"github.com/muster/muster/internal/module/wait"
 	"github.com/muster/muster/internal/module/web"
 	"github.com/muster/muster/internal/wire"
 )
@@ -20,6 +24,10 @@ import (
 var modules = sync.OnceValue(func() module.Catalog {
 	return slices.Concat(
 		catalog.Everyday(),
+		access.Modules(),
+		archive.Modules(),
+		scm.Modules(),
+		wait.Modules(),
 		web.Modules(),
 		system.RareModules(),
 		apt.RareModules(),
