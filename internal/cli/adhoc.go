@@ -50,7 +50,12 @@ func (a *app) adhoc(ctx context.Context, f *adhocFlags, pattern string) error {
 	if err != nil {
 		return err
 	}
-	options, err := a.runOptions(ctx, &f.runFlags, []string{filepath.Join(dir, "adhoc")}, !f.listHosts)
+	// Plugins and collections are loaded from that folder only if the user has named it.
+	var anchors []string
+	if f.dir != "" || config.PlaybookDir.IsSet(a.cfg) {
+		anchors = []string{filepath.Join(dir, "adhoc")}
+	}
+	options, err := a.runOptions(ctx, &f.runFlags, anchors, !f.listHosts)
 	if err != nil {
 		return err
 	}

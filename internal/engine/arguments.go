@@ -143,7 +143,7 @@ func (a *attempt) defaults(act *action.Action) (*value.Dict, error) {
 		entries, _ := level.Value.(*value.Dict)
 		for name, v := range entries.All() {
 			if group, isGroup := strings.CutPrefix(name, "group/"); !isGroup {
-				if named, _ := a.resolve(a.task, name); named != nil && named.Name == act.Name {
+				if named, _ := a.resolve(a.task, name); named != nil && named.Name == act.Name || a.Actions.Find(name) == act {
 					own = v
 				}
 			} else if a.inGroup(a.task, group, act) {
@@ -193,6 +193,8 @@ func (e *Engine) resolve(t *playbook.Task, name string) (*action.Action, error) 
 	}
 	return nil, diag.Errorf(diag.Playbook, t.Args.Pos.Or(t.Pos), "%w '%s'.", errUnsupported, name).WithHint(hint)
 }
+
+func (e *Engine) isNative(act *action.Action) bool { return e.Actions.Find(act.Name) == act }
 
 func (e *Engine) inGroup(t *playbook.Task, group string, act *action.Action) bool {
 	return e.Foreign != nil && e.Foreign.InGroup(t, group, qualified(act))

@@ -99,6 +99,9 @@ func (a *attempt) readHandling(r *result) {
 	r.ignoreErrors = flag(playbook.IgnoreErrors, false, false) && (r.failure == nil || !errors.Is(r.failure, errUnsupported))
 }
 
+// maxTimeout is the longest time, in seconds, that a task can be given.
+const maxTimeout = 100_000_000
+
 // perform evaluates the task and carries it out, again and again under until.
 func (a *attempt) perform() *result {
 	k := a.keywords()
@@ -109,6 +112,9 @@ func (a *attempt) perform() *result {
 	}
 	retries = max(0, k.integer(playbook.Retries, retries))
 	timeout := k.integer(playbook.Timeout, a.TaskTimeout)
+	if (timeout < 0 || timeout > maxTimeout) && k.err == nil {
+		k.err = diag.Errorf(diag.Template, k.pos(playbook.Timeout), "Timeout %d is invalid, it must be between 0 and %d.", timeout, maxTimeout)
+	}
 	// These two are read after the task too, but one that is wrong must fail it before it acts.
 	k.flag(playbook.NoLog, false)
 	k.flag(playbook.IgnoreErrors, false)
@@ -159,7 +165,7 @@ func (a *attempt) try(act *action.Action, task action.Task, timeout int) (*resul
 		return r, false
 	case err != nil:
 		r := failedWith(err, diag.Payload, task.Pos)
-		if stage := r.failure.Stage; stage != diag.Template && stage != diag.Connection && stage != diag.Become && a.Actions.Find(act.Name) == act {
+		if stage := r.failure.Stage; stage != diag.Template && stage != diag.Connection && stage != diag.Become && a.isNative(act) {
 			r.Values.Set("msg", err.Error()) // an action's own refusal stands as it was worded
 		}
 		return r, !r.unreachable && a.ctx.Err() == nil

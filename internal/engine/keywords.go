@@ -52,52 +52,54 @@ func (k *keywords) text(keyword playbook.Keyword, fallback string) string {
 
 // optionalFlag returns nil where the keyword is not set.
 func (k *keywords) optionalFlag(keyword playbook.Keyword) *bool {
-	v := k.value(keyword)
-	if truth, ok := value.Bool(v); ok {
+	if truth, ok := converted(k, keyword.String(), k.Keywords[keyword], "bool", value.Bool); ok {
 		return &truth
 	}
-	k.mistyped(keyword, v, "bool")
 	return nil
 }
 
 func (k *keywords) flag(keyword playbook.Keyword, fallback bool) bool {
-	if truth := k.optionalFlag(keyword); truth != nil {
-		return *truth
+	if truth, ok := converted(k, keyword.String(), k.Keywords[keyword], "bool", value.Bool); ok {
+		return truth
 	}
 	return fallback
 }
 
 func (k *keywords) number(keyword playbook.Keyword, fallback float64) float64 {
-	v := k.value(keyword)
-	if n, ok := asNumber(v); ok {
+	if n, ok := converted(k, keyword.String(), k.Keywords[keyword], "float", asNumber); ok {
 		return n
 	}
-	k.mistyped(keyword, v, "float")
 	return fallback
 }
 
 func (k *keywords) integer(keyword playbook.Keyword, fallback int) int {
-	v := k.value(keyword)
-	if n, ok := asNumber(v); ok && n == float64(int(n)) {
-		return int(n)
+	if n, ok := converted(k, keyword.String(), k.Keywords[keyword], "int", asInteger); ok {
+		return n
 	}
-	k.mistyped(keyword, v, "int")
 	return fallback
 }
 
-func asNumber(v any) (float64, bool) {
+// converted evaluates a setting as a T, and reports whether it has a value.
+func converted[T any](k *keywords, name string, setting *playbook.Setting, typeName string, convert func(any) (T, bool)) (result T, ok bool) {
+	v := k.evaluate(name, setting)
 	if v == nil {
-		return 0, false
+		return result, false
 	}
-	n, err := strconv.ParseFloat(strings.TrimSuffix(strings.TrimSpace(value.Str(v)), "%"), 64)
-	return n, err == nil
+	if result, ok = convert(v); !ok {
+		k.err = diag.Errorf(diag.Template, setting.Pos, "Error processing keyword '%s': The value %s could not be converted to '%s'.",
+			name, value.Repr(v), typeName)
+	}
+	return result, ok
 }
 
-func (k *keywords) mistyped(keyword playbook.Keyword, v any, want string) {
-	if v != nil && k.err == nil {
-		k.err = diag.Errorf(diag.Template, k.pos(keyword), "Error processing keyword '%s': The value %s could not be converted to '%s'.",
-			keyword, value.Repr(v), want)
-	}
+func asInteger(v any) (int, bool) {
+	n, ok := asNumber(v)
+	return int(n), ok && n == float64(int(n))
+}
+
+func asNumber(v any) (float64, bool) {
+	n, err := strconv.ParseFloat(strings.TrimSuffix(strings.TrimSpace(value.Str(v)), "%"), 64)
+	return n, err == nil
 }
 
 // list returns the items of a keyword that takes one value or several. A template may stand for several.
@@ -109,10 +111,14 @@ func (k *keywords) list(keyword playbook.Keyword) []string {
 	return texts
 }
 
-// environment returns NAME=value pairs from every level, of which the later win.
-func (k *keywords) environment() []string {
+// environment returns NAME=value pairs from every level, of which the later win. While facts are being gathered, a
+// variable that reads one is left out.
+func (k *keywords) environment(gathering bool) []string {
 	all := &value.Dict{}
 	for _, setting := range k.Keywords[playbook.Environment].All() {
+		if gathering {
+			setting.Value = k.defined(setting.Value)
+		}
 		for _, item := range value.Items(k.evaluate("environment", &setting)) {
 			d, ok := item.(*value.Dict)
 			if !ok && value.Truth(item) && k.err == nil {
@@ -128,12 +134,30 @@ func (k *keywords) environment() []string {
 	return pairs
 }
 
+// defined returns what of a dict, or of a template for one, reads nothing undefined.
+func (k *keywords) defined(v any) any {
+	d, isDict := v.(*value.Dict)
+	if !isDict {
+		if _, err := k.templar.Value(v); template.IsUndefined(err) {
+			return nil
+		}
+		return v
+	}
+	kept := &value.Dict{}
+	for _, e := range d.Entries() {
+		if k.defined(e.Value) != nil {
+			kept.Put(e)
+		}
+	}
+	return kept
+}
+
 // holds evaluates conditions in order, and returns the first that is false.
 func holds(templar *template.Templar, keyword string, setting *playbook.Setting) (bool, any, error) {
 	for _, condition := range setting.All() {
 		ok, err := templar.Cond(condition.Value, condition.Pos)
 		if err != nil {
-			return false, nil, diag.Locate(fmt.Errorf("A '%s' expression failed: %w", keyword, err), diag.Evaluation, condition.Pos)
+			return false, nil, diag.Locate(fmt.Errorf("%s%w", conditionPrefix(keyword), err), diag.Evaluation, condition.Pos)
 		}
 		if text, isText := value.Text(condition.Value); !ok && isText {
 			return false, text, nil
@@ -143,6 +167,8 @@ func holds(templar *template.Templar, keyword string, setting *playbook.Setting)
 	}
 	return true, nil, nil
 }
+
+func conditionPrefix(keyword string) string { return "A '" + keyword + "' expression failed: " }
 
 // lenient evaluates a name for display. What fails in it is marked, and warned of.
 func (e *Engine) lenient(templar *template.Templar, setting *playbook.Setting) string {

@@ -29,8 +29,7 @@ type loop struct {
 func (a *attempt) loop() (*result, *attempt) {
 	l, err := a.newLoop()
 	if err != nil {
-		r := a.withoutItems(err)
-		return r, a
+		return a.withoutItems(err), a
 	}
 	last, stop := a, false
 	finish := func(item *attempt, r *result) {
@@ -63,6 +62,7 @@ func (a *attempt) loop() (*result, *attempt) {
 // undefined skips the task.
 func (a *attempt) withoutItems(loopErr error) *result {
 	r := failedWith(loopErr, diag.Template, a.task.Keywords[playbook.Loop].Pos)
+	r.Values.Set("msg", loopErr.Error())
 	if template.IsUndefined(loopErr) {
 		if ok, condition, err := holds(a.templar, "when", a.task.Keywords[playbook.When]); !ok && err == nil {
 			r = skipped(condition)
@@ -74,18 +74,22 @@ func (a *attempt) withoutItems(loopErr error) *result {
 
 func (a *attempt) newLoop() (*loop, error) {
 	control, k := a.task.LoopControl, a.keywords()
-	l := &loop{itemVar: "item", learnt: &value.Dict{}, allItems: true}
-	for name, setting := range map[*string]*playbook.Setting{&l.itemVar: control.LoopVar, &l.indexVar: control.IndexVar} {
-		if v := k.evaluate("loop_control", setting); v != nil {
-			if *name = value.Str(v); k.err == nil {
-				k.err = playbook.CheckVariableName(v, setting.Pos)
-			}
+	l := &loop{learnt: &value.Dict{}, allItems: true}
+	variable := func(option string, setting *playbook.Setting, fallback string) string {
+		v := k.evaluate(option, setting)
+		if v == nil {
+			return fallback
 		}
+		if err := playbook.CheckVariableName(v, setting.Pos); err != nil {
+			k.err = fmt.Errorf("Invalid '%s': %w", option, err)
+		}
+		return value.Str(v)
 	}
-	seconds, _ := asNumber(k.evaluate("pause", control.Pause))
+	l.itemVar, l.indexVar = variable("loop_var", control.LoopVar, "item"), variable("index_var", control.IndexVar, "")
+	seconds, _ := converted(k, "pause", control.Pause, "float", asNumber)
 	l.pause = time.Duration(seconds * float64(time.Second))
-	l.extended, _ = value.Bool(k.evaluate("extended", control.Extended))
-	if truth, given := value.Bool(k.evaluate("extended_allitems", control.ExtendedAllItems)); given {
+	l.extended, _ = converted(k, "extended", control.Extended, "bool", value.Bool)
+	if truth, given := converted(k, "extended_allitems", control.ExtendedAllItems, "bool", value.Bool); given {
 		l.allItems = truth
 	}
 	if k.err != nil {

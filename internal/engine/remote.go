@@ -40,7 +40,7 @@ func (a *attempt) destination(k *keywords, h *handling, act *action.Action, task
 	if err := to.readDelegate(k, h); err != nil || act.Local {
 		return to, err
 	}
-	to.env = to.environment(k)
+	to.env = k.environment(act.Name == "gather_facts" || act.Name == "setup")
 	to.async, to.poll = k.integer(playbook.Async, 0), k.integer(playbook.Poll, config.PollInterval.In(a.Config))
 	switch {
 	case to.async > 0 && !act.Async:
@@ -49,18 +49,6 @@ func (a *attempt) destination(k *keywords, h *handling, act *action.Action, task
 		return nil, fmt.Errorf("check mode and async cannot be used on same task.")
 	}
 	return to, k.err
-}
-
-// environment evaluates the keyword of that name. It may read the facts, so it does not count while they are gathered.
-func (to *remote) environment(k *keywords) []string {
-	if k.err != nil {
-		return nil
-	}
-	env := k.environment()
-	if name := to.task.Builtin(); template.IsUndefined(k.err) && (name == "gather_facts" || name == "setup") {
-		k.err = nil
-	}
-	return env
 }
 
 func (to *remote) readDelegate(k *keywords, h *handling) error {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/outcome"
@@ -74,7 +75,7 @@ func (a *attempt) verdict(r *result, keyword playbook.Keyword) (truth, given, ok
 
 // conditionFailed fails a task whose own condition is wrong, and keeps its result.
 func (r *result) conditionFailed(keyword string, err error, pos diag.Pos) {
-	r.Values.Set(keyword+"_result", err.Error())
+	r.Values.Set(keyword+"_result", strings.TrimPrefix(err.Error(), conditionPrefix(keyword)))
 	if r.suppress(keyword) {
 		err = fmt.Errorf("Module failed: %w", err)
 	}

@@ -42,9 +42,10 @@ func (r *reader) playArgumentCheck(p *Play) (*Task, error) {
 		return nil, diag.Locate(err, diag.Playbook, setting.Pos)
 	}
 	name := value.Str(wanted)
-	if truth, isBool := value.Bool(wanted); isBool && !truth {
+	switch wanted {
+	case false, nil, value.Omit:
 		return nil, nil
-	} else if isBool {
+	case true:
 		if name = p.Keywords[Name].Text(); name == "" {
 			return nil, errorf(setting.Pos, "A play name is required when validate_argspec is True.").
 				WithHint("Name the play, or give the name of a spec.")

@@ -29,8 +29,8 @@ func parseTask(d *value.Dict, outer Context) (*Task, error) {
 	}
 	var actions []string
 	for _, name := range others {
-		switch _, isKeyword := keywordsByName()[name]; {
-		case isKeyword || slices.Contains(blockStructure, name):
+		switch {
+		case name == Listen.String():
 			err = refuseOthers(d, []string{name}, nil, on, what)
 		case strings.HasPrefix(name, "with_"):
 			err = t.readWith(d, name)

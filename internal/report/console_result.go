@@ -71,7 +71,7 @@ func (c *Console) failed(r *event.Result) {
 	switch {
 	case r.Item != nil:
 		c.write(stream, "ERROR", c.Palette.Error, "failed: ["+hostLabel(r)+"] "+itemLabel(r)+" => "+c.dump(r))
-	case !r.Looped || r.State == outcome.Unreachable:
+	case !r.Looped || r.State == outcome.Unreachable || r.Task.Builtin == "debug" && !r.NoLog:
 		if c.PathOnFailure && c.Verbosity < 2 {
 			c.taskPath(r.Task)
 		}
