@@ -30,7 +30,7 @@ type attempt struct {
 	flight      *flight // nil unless the item is in a pipeline
 	templar     *template.Templar
 	// warnings are those raised so far, on either side, of which the first told have been reported.
-	warnings []diag.Warning
+	warnings []warning
 	told     int
 }
 

@@ -37,6 +37,7 @@ func (e *Engine) answer(ctx context.Context, name string, options *value.Dict) (
 		return truth || !given && fallback
 	}
 	private, typed := flag("private", true), ""
+	e.emit(&event.Prompt{Name: name, Text: question(name, options), Private: private})
 	if e.Interactive {
 		var err error
 		if typed, err = e.askTwiceIf(ctx, flag("confirm", false), question(name, options), !private); err != nil {

@@ -53,7 +53,7 @@ func (a *attempt) destination(k *keywords, h *handling, act *action.Action, task
 
 func (to *remote) readDelegate(k *keywords, h *handling) error {
 	to.name, to.there = to.host, to.templar
-	to.conn = sync.OnceValues(to.connect)
+	to.conn = sync.OnceValues(func() (*transport.Conn, error) { return to.connect(h) })
 	v := k.value(playbook.DelegateTo)
 	if v == nil || k.err != nil {
 		return k.err
@@ -75,7 +75,7 @@ func (to *remote) readDelegate(k *keywords, h *handling) error {
 	return nil
 }
 
-func (to *remote) connect() (*transport.Conn, error) {
+func (to *remote) connect(h *handling) (*transport.Conn, error) {
 	k := to.keywords()
 	given := transport.Keywords{
 		Connection: k.text(playbook.Connection, ""), RemoteUser: k.text(playbook.RemoteUser, ""), Port: k.integer(playbook.Port, 0),
@@ -89,6 +89,7 @@ func (to *remote) connect() (*transport.Conn, error) {
 	if err != nil {
 		return nil, diag.Locate(err, diag.Variables, to.task.Pos)
 	}
+	h.connection = settings.Connection
 	return to.pool.Conn(settings), nil
 }
 

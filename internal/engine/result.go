@@ -44,6 +44,7 @@ type handling struct {
 	noLog, showDiff                 bool
 	notify                          []string
 	delegate, delegateAddress       string
+	connection                      string
 	delegateFacts                   bool
 }
 
@@ -103,7 +104,10 @@ func (r *result) failOnItsWord(who string, stage diag.Stage, pos diag.Pos) {
 	if msg == "" {
 		msg = "Unknown error."
 	}
-	r.failure = &diag.Error{Stage: stage, Pos: pos, Err: errors.New("Task failed: " + who + " failed: " + msg)}
+	if !strings.HasPrefix(msg, "Task failed: ") {
+		msg = "Task failed: " + who + " failed: " + msg
+	}
+	r.failure = &diag.Error{Stage: stage, Pos: pos, Err: errors.New(msg)}
 	if !r.Values.Has("msg") {
 		r.Values.Set("msg", r.failure.Error())
 	}
@@ -117,7 +121,7 @@ const censored = "the output has been hidden due to the fact that 'no_log: true'
 // event describes r for the sinks. This is the one place where no_log is applied.
 func (r *result) event(task *event.TaskStart, host string) *event.Result {
 	e := &event.Result{
-		Task: task, Host: host, Delegate: r.delegate, DelegateAddress: r.delegateAddress, State: r.state(), Values: r.Values,
+		Task: task, Host: host, Connection: r.connection, Delegate: r.delegate, DelegateAddress: r.delegateAddress, State: r.state(), Values: r.Values,
 		Item: r.item, Looped: r.looped && len(r.items) > 0, NoLog: r.noLog, Expand: r.effects.Expand, ShowDiff: r.showDiff,
 		Changes: r.Changes, Evidence: r.Evidence, Skip: r.Skip, Condition: r.condition,
 	}

@@ -214,7 +214,9 @@ func (r *round) weighFailures(hosts []*host, results []*result) {
 		for _, h := range filter(r.hosts, func(h *host) bool { return !h.gone }) {
 			r.fail(h, place{})
 		}
-		r.emit(&event.NoHostsLeft{})
+		for range 2 { // as Ansible says it
+			r.emit(&event.NoHostsLeft{})
+		}
 		r.end = endRun
 	}
 }

@@ -11,8 +11,22 @@ import (
 // The keys under which a result lists its warnings.
 var warningKeys = []string{"warnings", "deprecations"}
 
+// warning is a warning with its entry in a result.
+type warning struct {
+	diag.Warning
+	entry any
+}
+
 func (a *attempt) warn(w diag.Warning) {
-	if !slices.Contains(a.warnings, w) {
+	if w.Deprecated {
+		a.note(warning{w, value.DictOf("msg", w.Msg)})
+	} else {
+		a.note(warning{w, w.Msg})
+	}
+}
+
+func (a *attempt) note(w warning) {
+	if !slices.ContainsFunc(a.warnings, func(known warning) bool { return known.Warning == w.Warning }) {
 		a.warnings = append(a.warnings, w)
 	}
 }
@@ -22,10 +36,11 @@ func (a *attempt) takeWarnings(values *value.Dict) {
 	for _, key := range warningKeys {
 		listed, _ := values.Delete(key)
 		for _, v := range value.Items(listed) {
+			w := diag.Warning{Msg: value.Str(v), Deprecated: key == "deprecations"}
 			if d, ok := v.(*value.Dict); ok {
-				v = d.At("msg")
+				w.Msg = value.Str(d.At("msg"))
 			}
-			a.warn(diag.Warning{Msg: value.Str(v), Deprecated: key == "deprecations"})
+			a.note(warning{w, v})
 		}
 	}
 }
@@ -35,7 +50,7 @@ func (a *attempt) listWarnings(r *result) {
 	var warnings, deprecations []any
 	for _, w := range a.warnings {
 		if w.Deprecated {
-			deprecations = append(deprecations, value.DictOf("msg", w.Msg))
+			deprecations = append(deprecations, w.entry)
 		} else {
 			warnings = append(warnings, w.Msg)
 		}
@@ -52,7 +67,7 @@ func (a *attempt) passOnWarnings(r *result) {
 	a.listWarnings(r)
 	for _, w := range a.warnings[a.told:] {
 		if !r.noLog {
-			a.report(&event.Warning{Warning: w})
+			a.report(&event.Warning{Warning: w.Warning})
 		}
 	}
 	a.told = len(a.warnings)

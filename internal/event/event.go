@@ -80,7 +80,9 @@ type Result struct {
 	Delegate string // where it ran instead, if anywhere
 	// DelegateAddress is the delegate's ansible_host, where that differs from its name.
 	DelegateAddress string
-	State           outcome.State
+	// Connection is the kind of connection that the task used, if any.
+	Connection string
+	State      outcome.State
 	// Values is what register would keep, or only a notice under no_log.
 	Values *value.Dict
 	// Ignored and Rescued qualify a failure.
@@ -151,6 +153,12 @@ type Trace struct {
 	Msg   string
 }
 
+// Prompt comes before a question of vars_prompt.
+type Prompt struct {
+	Name, Text string
+	Private    bool
+}
+
 // Notice is text for the operator, such as that of a pause.
 type Notice struct{ Msg string }
 
@@ -181,6 +189,7 @@ func (*Included) event()       {}
 func (*Notified) event()       {}
 func (*Meta) event()           {}
 func (*Trace) event()          {}
+func (*Prompt) event()         {}
 func (*Notice) event()         {}
 func (*Warning) event()        {}
 func (*Stats) event()          {}

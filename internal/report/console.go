@@ -46,9 +46,7 @@ func (c *Console) Emit(e event.Event) {
 	case *event.NoHostsMatched:
 		c.Print(c.Palette.Skip, "skipping: no hosts matched")
 	case *event.NoHostsLeft:
-		for range 2 { // as Ansible does
-			c.Banner("NO MORE HOSTS LEFT")
-		}
+		c.Banner("NO MORE HOSTS LEFT")
 	case *event.TaskStart:
 		if c.lockstep && !c.HideOK && !c.HideSkipped {
 			c.announce(e)
