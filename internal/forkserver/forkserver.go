@@ -71,7 +71,7 @@ func (s *Server) Connect(files ...*os.File) (*os.File, error) {
 	if err == nil {
 		err = raw.Write(func(fd uintptr) bool {
 			refused = unix.Sendmsg(int(fd), []byte{0}, unix.UnixRights(fds...), nil, 0)
-			return refused != unix.EAGAIN //nolint:errorlint // a bare errno
+			return refused != unix.EAGAIN
 		})
 	}
 	if err == nil {

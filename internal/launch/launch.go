@@ -4,7 +4,6 @@ package launch
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -149,7 +148,7 @@ func (p *Process) bootstrap(spec *Spec, avoid []string, progress func()) (err er
 	if err := p.escalate(spec); err != nil {
 		return err
 	}
-	marker := Greeting + "-" + rand.Text()
+	marker := Greeting + "-" + random()
 	_, _ = io.WriteString(p, script(spec, marker, avoid)) // if no one reads it, no marker comes
 	if p.Platform, err = p.await(marker); err != nil {
 		return err

@@ -174,7 +174,7 @@ func (p *Process) Write(b []byte) (int, error) { return p.stdin.Write(b) }
 
 // Close ends the input and waits, for a bounded time, until the process has gone.
 func (p *Process) Close() error {
-	p.end()
+	_ = p.end() // how it ended matters only to a reader
 	return nil
 }
 

@@ -1,7 +1,8 @@
 package launch
 
 import (
-	"crypto/rand"
+	"math/rand/v2"
+	"strconv"
 	"strings"
 )
 
@@ -42,6 +43,12 @@ const (
 	RemoveSelf = "remove-self"
 )
 
+// random returns 128 bits as text. The runtime's generator is ChaCha8, seeded by the kernel, and crypto/rand would add
+// its ciphers to the helper.
+func random() string {
+	return strconv.FormatUint(rand.Uint64(), 36) + strconv.FormatUint(rand.Uint64(), 36)
+}
+
 // script fills in the stub. The file's name is not the marker, which may have shown in a log.
 func script(spec *Spec, marker string, avoid []string) string {
 	platform := ""
@@ -53,7 +60,7 @@ func script(spec *Spec, marker string, avoid []string) string {
 		"PLATFORM", platform,
 		"FOLDERS", strings.Join(spec.Folders, " "),
 		"AVOID", strings.Join(append(avoid, "''"), "|"),
-		"NAME", ".muster-"+rand.Text(),
+		"NAME", ".muster-"+random(),
 		"ARGS", Flag+" "+string(spec.Role),
 	).Replace(stub)
 }

@@ -38,6 +38,7 @@ type Bridge struct {
 	dirs, playbookDirs []string
 	folders            map[string][]string // the plugin folders in dirs, by their name
 
+	rejected func() ([]string, error)
 	routes   memo[routeKey, *action.Action]
 	listings memo[string, map[string]string]
 	programs memo[string, *program]
@@ -50,7 +51,8 @@ type Bridge struct {
 func New(opts Options) *Bridge {
 	interpreter := sync.OnceValue(func() string { return locate(opts.Config) })
 	return &Bridge{
-		opts: opts, workers: pool{config: opts.Config, interpreter: interpreter, idle: make(chan *worker, maxIdle)},
+		rejected: sync.OnceValues(func() ([]string, error) { return rejectList(opts) }),
+		opts:     opts, workers: pool{config: opts.Config, interpreter: interpreter, idle: make(chan *worker, maxIdle)},
 		seen: map[string]bool{}, folders: map[string][]string{},
 	}
 }

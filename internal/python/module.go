@@ -67,7 +67,7 @@ func (b *Bridge) prepare(r *route) (*program, error) {
 	case style == foreign.Python:
 		answer, err := b.request().do("build", "name", name, "path", r.module)
 		if err != nil {
-			return nil, fmt.Errorf("The module %s cannot be packed: %w", name, err)
+			return nil, fmt.Errorf("the module %s cannot be packed: %w", name, err)
 		}
 		built, _ := answer.(*value.Dict)
 		archive, _ := built.At("archive").(value.Bytes)
@@ -88,7 +88,7 @@ func (b *Bridge) prepare(r *route) (*program, error) {
 // runModule runs a foreign module on the task's host.
 func (b *Bridge) runModule(ctx context.Context, t *action.Task, r *route, args *value.Dict) (*wire.Result, error) {
 	if r.module == "" {
-		return nil, fmt.Errorf("The module %s was not found in configured module paths.", r.name)
+		return nil, fmt.Errorf("the module %s was not found in configured module paths", r.name)
 	}
 	p, err := b.programs.get(r.module, func() (*program, error) { return b.prepare(r) })
 	if err != nil {

@@ -2,7 +2,6 @@ package python
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/diag"
@@ -26,7 +25,7 @@ func (b *Bridge) Callbacks(stdout string, enabled []string, check, diff bool) (e
 	}
 	switch {
 	case err != nil && stdout != "":
-		return nil, diag.Locate(fmt.Errorf("Could not load '%s' callback plugin: %w", stdout, err), diag.Config, config.StdoutCallback.Of(b.opts.Config).Pos)
+		return nil, diag.Errorf(diag.Config, config.StdoutCallback.Of(b.opts.Config).Pos, "Could not load '%s' callback plugin: %w", stdout, err)
 	case err != nil:
 		b.opts.Warn.Warnf(diag.Pos{}, "Skipping the callback plugins that are not native: %v", err)
 		return nil, nil
@@ -80,6 +79,15 @@ func describe(e event.Event) (string, []any) {
 			item.Set("_ansible_item_label", e.Item.Label)
 		}
 		return "include", []any{"task", taskFields(e.Task), "target", e.Target, "hosts", e.Hosts, "item", item}
+	case *event.Async:
+		values := value.DictOf("ansible_job_id", e.Job, "started", true, "finished", e.Finished)
+		method := "v2_runner_on_async_poll"
+		if e.Failed {
+			method = "v2_runner_on_async_failed"
+		} else if e.Finished {
+			method = "v2_runner_on_async_ok"
+		}
+		return "result", resultFields(&event.Result{Task: e.Task, Host: e.Host, Values: values}, method)
 	case *event.Retry:
 		return "result", resultFields(e.Result, "v2_runner_retry")
 	case *event.Result:

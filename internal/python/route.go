@@ -38,6 +38,9 @@ func (b *Bridge) Action(t *playbook.Task, name string, native *action.Action) (*
 		collections = append([]string{t.Role.Collection}, collections...)
 	}
 	return b.routes.get(routeKey{name, strings.Join(collections, " "), b.version()}, func() (*action.Action, error) {
+		if err := b.admit(name); err != nil {
+			return nil, err
+		}
 		r, err := b.route(name, collections, native)
 		if errors.Is(err, errNoAnsible) && !strings.Contains(name, ".") && len(collections) == 0 && b.legacyAction(name) == "" {
 			return nil, nil // more likely a slip of the pen than something to install
