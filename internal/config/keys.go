@@ -121,6 +121,7 @@ const (
 	Pager                               Key[string]   = "PAGER"
 	PlaybookDir                         Key[string]   = "PLAYBOOK_DIR"
 	PlaybookVarsRoot                    Key[string]   = "PLAYBOOK_VARS_ROOT"
+	PluginFilters                       Key[string]   = "PLUGIN_FILTERS_CFG"
 	RetryFilesEnabled                   Key[bool]     = "RETRY_FILES_ENABLED"
 	RetryFilesSavePath                  Key[string]   = "RETRY_FILES_SAVE_PATH"
 	RunVarsPlugins                      Key[string]   = "RUN_VARS_PLUGINS"

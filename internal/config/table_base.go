@@ -180,7 +180,7 @@ var base = [...]Setting{
 	{Name: "PERSISTENT_CONTROL_PATH_DIR", Type: Path, Default: "{home}/pc", Env: "ANSIBLE_PERSISTENT_CONTROL_PATH_DIR", INI: "persistent_connection.control_path_dir", Use: Moot},
 	{Name: "PLAYBOOK_DIR", Type: Path, Env: "ANSIBLE_PLAYBOOK_DIR", INI: "defaults.playbook_dir"},
 	{Name: "PLAYBOOK_VARS_ROOT", Default: "top", Env: "ANSIBLE_PLAYBOOK_VARS_ROOT", INI: "defaults.playbook_vars_root", Choices: "all bottom top"},
-	{Name: "PLUGIN_FILTERS_CFG", Type: Path, INI: "defaults.plugin_filters_cfg", Use: Unsupported},
+	{Name: "PLUGIN_FILTERS_CFG", Type: Path, INI: "defaults.plugin_filters_cfg"},
 	{Name: "PYTHON_MODULE_RLIMIT_NOFILE", Default: 0, Env: "ANSIBLE_PYTHON_MODULE_RLIMIT_NOFILE", INI: "defaults.python_module_rlimit_nofile", Vars: "ansible_python_module_rlimit_nofile", Use: Moot},
 	{Name: "RETRY_FILES_ENABLED", Type: Bool, Default: false, Env: "ANSIBLE_RETRY_FILES_ENABLED", INI: "defaults.retry_files_enabled"},
 	{Name: "RETRY_FILES_SAVE_PATH", Type: Path, Env: "ANSIBLE_RETRY_FILES_SAVE_PATH", INI: "defaults.retry_files_save_path"},
@@ -208,4 +208,18 @@ var base = [...]Setting{
 	{Name: "WORKER_SHUTDOWN_POLL_COUNT", Type: Int, Default: 0, Env: "ANSIBLE_WORKER_SHUTDOWN_POLL_COUNT", Use: Moot},
 	{Name: "WORKER_SHUTDOWN_POLL_DELAY", Type: Float, Default: 0.1, Env: "ANSIBLE_WORKER_SHUTDOWN_POLL_DELAY", Use: Moot},
 	{Name: "YAML_FILENAME_EXTENSIONS", Type: List, Default: ".yml,.yaml,.json", Env: "ANSIBLE_YAML_FILENAME_EXT", INI: "defaults.yaml_valid_extensions"},
+
+	// These are for Ansible's own developers.
+	{Name: "COVERAGE_REMOTE_OUTPUT", Env: "_ANSIBLE_COVERAGE_REMOTE_OUTPUT", Use: Moot},
+	{Name: "COVERAGE_REMOTE_PATHS", Default: "*", Env: "_ANSIBLE_COVERAGE_REMOTE_PATH_FILTER", Use: Moot},
+	{Name: "_ANSIBALLZ_COVERAGE_CONFIG", Env: "_ANSIBLE_ANSIBALLZ_COVERAGE_CONFIG", Use: Moot},
+	{Name: "_ANSIBALLZ_DEBUGPY_CONFIG", Env: "_ANSIBLE_ANSIBALLZ_DEBUGPY_CONFIG", Use: Moot},
+	{Name: "_ANSIBALLZ_PYDEVD_CONFIG", Env: "_ANSIBLE_ANSIBALLZ_PYDEVD_CONFIG", Use: Moot},
+	{Name: "_ANSIBLE_CONNECTION_PATH", Type: Path, Env: "_ANSIBLE_CONNECTION_PATH", Use: Moot},
+	{Name: "_CALLBACK_DISPATCH_ERROR_BEHAVIOR", Default: "warning", Env: "_ANSIBLE_CALLBACK_DISPATCH_ERROR_BEHAVIOR", Use: Moot},
+	{Name: "_MODULE_METADATA", Type: Bool, Default: false, Env: "_ANSIBLE_MODULE_METADATA", Use: Moot},
+	{Name: "_TEMPLAR_SANDBOX_MODE", Default: "default", Env: "_ANSIBLE_TEMPLAR_SANDBOX_MODE", Use: Moot},
+	{Name: "_TEMPLAR_UNKNOWN_TYPE_CONVERSION", Default: "warning", Env: "_ANSIBLE_TEMPLAR_UNKNOWN_TYPE_CONVERSION", Use: Moot},
+	{Name: "_TEMPLAR_UNKNOWN_TYPE_ENCOUNTERED", Default: "ignore", Env: "_ANSIBLE_TEMPLAR_UNKNOWN_TYPE_ENCOUNTERED", Use: Moot},
+	{Name: "_TEMPLAR_UNTRUSTED_TEMPLATE_BEHAVIOR", Default: "ignore", Env: "_ANSIBLE_TEMPLAR_UNTRUSTED_TEMPLATE_BEHAVIOR", Use: Moot},
 }
