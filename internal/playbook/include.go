@@ -33,9 +33,7 @@ func (t *Task) Target(args *value.Dict) string {
 func (c *Context) findTasks(name string) string {
 	var dirs []string
 	for _, file := range slices.Backward(c.files) {
-		if c.Role == nil || within(file, c.Role.Path) {
-			dirs = append(dirs, filepath.Dir(file))
-		}
+		dirs = append(dirs, filepath.Dir(file))
 	}
 	if c.Role != nil {
 		dirs = append(dirs, filepath.Join(c.Role.Path, "tasks"), c.Role.Path)
@@ -125,7 +123,7 @@ func (r *reader) taskFile(path string, pos diag.Pos, outer Context) (*Block, err
 
 // enter reads a file and returns the context of what stands in it.
 func (l *Loader) enter(path string, pos diag.Pos, outer Context) (Context, any, error) {
-	if len(outer.files) >= MaxDepth {
+	if outer.depth >= MaxDepth {
 		return outer, nil, errorf(pos, "Includes and imports nest more than %d deep at %s.", MaxDepth, path).
 			WithHint("A file or role that includes itself needs a condition that ends it.")
 	}
@@ -133,7 +131,7 @@ func (l *Loader) enter(path string, pos diag.Pos, outer Context) (Context, any, 
 		return outer, nil, missingf(pos, "Could not find or access '%s' on the Ansible Controller.", path).
 			WithHint(diag.DidYouMean(filepath.Base(path), entries(filepath.Dir(path))))
 	}
-	outer.files = pushed(outer.files, path)
+	outer.files, outer.depth = pushed(outer.files, path), outer.depth+1
 	data, err := l.Files.Data(path)
 	return outer, data, err
 }

@@ -107,8 +107,9 @@ type Context struct {
 	// Params are the variables handed down by includes, the weakest first.
 	Params  []*value.Dict
 	Handler bool
-	// files lists the task files that lead here, the outermost first.
+	// files lists the task files that lead here from the play or the role, the outermost first. Depth counts all.
 	files []string
+	depth int
 }
 
 // Builtin returns the action's short name if it is Ansible's own, and otherwise the name as written.

@@ -160,7 +160,7 @@ func (r *reader) role(use roleUse, outer Context) (*Block, error) {
 		return nil, err
 	}
 	inner := outer
-	inner.Role, inner.Keywords[Collections] = use.Role, nil
+	inner.Role, inner.files, inner.Keywords[Collections] = use.Role, nil, nil
 	if search := slices.DeleteFunc(append([]string{use.Collection}, value.Strings(meta.At("collections"))...), isEmpty); len(search) > 0 {
 		inner.Set(Collections, value.ListOf(search), meta.Where("collections").Value)
 	}

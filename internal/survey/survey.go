@@ -80,7 +80,7 @@ func (s *surveyor) problem(err error, pos diag.Pos) {
 
 func (s *surveyor) play(play *playbook.Play) {
 	s.problem(s.CheckStrategy(play), play.Pos)
-	s.templates(play.PlayVars, false)
+	s.templates(play.PlayVars, false, play.Pos)
 	s.problem(s.Review(play, s.task), play.Pos)
 }
 
@@ -120,7 +120,7 @@ func (s *surveyor) varsFile(path string) {
 	if !project.Encrypted(path) || len(s.Files.Keyring.Secrets) > 0 {
 		data, err := s.Files.Data(path)
 		s.problem(err, diag.Pos{File: path})
-		s.templates(data, false)
+		s.templates(data, false, diag.Pos{File: path})
 	}
 }
 
@@ -152,22 +152,21 @@ func (s *surveyor) task(t *engine.Reviewed) {
 		s.uses([]template.Use{{Kind: template.Lookup, Name: t.LoopLookup, Pos: t.Pos}})
 	}
 	for name, v := range t.Args.All() {
-		s.templates(v, name == "that" && t.Builtin() == "assert")
+		s.templates(v, name == "that" && t.Builtin() == "assert", t.Args.Where(name).Value.Or(t.Pos))
 	}
 	for _, vars := range t.Vars {
-		s.templates(vars, false)
+		s.templates(vars, false, t.Pos)
 	}
 	conditions := []playbook.Keyword{playbook.When, playbook.ChangedWhen, playbook.FailedWhen, playbook.Until}
 	for keyword, setting := range t.Keywords {
 		for _, item := range setting.All() {
-			s.templatesAt(item.Value, slices.Contains(conditions, playbook.Keyword(keyword)), item.Pos)
+			s.templates(item.Value, slices.Contains(conditions, playbook.Keyword(keyword)), item.Pos)
 		}
 	}
 }
 
-func (s *surveyor) templates(v any, asExpr bool) { s.templatesAt(v, asExpr, diag.Pos{}) }
-
-func (s *surveyor) templatesAt(v any, asExpr bool, pos diag.Pos) {
+// templates notes the plugins that v names, and its mistakes. Pos stands in for the places that are not known.
+func (s *surveyor) templates(v any, asExpr bool, pos diag.Pos) {
 	uses, problems := template.Inspect(v, asExpr)
 	for i := range uses {
 		uses[i].Pos = uses[i].Pos.Or(pos)
