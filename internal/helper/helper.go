@@ -141,7 +141,7 @@ func (h *helper) Launch(ctx context.Context, l *wire.Launch) (io.ReadWriteCloser
 		spec.Role = launch.Become
 	}
 	if len(l.Image) > 0 {
-		spec.Image = launch.ImageOf(l.Image)
+		spec.Image = launch.ImageOf(l.Image, l.Packed)
 	}
 	child, err := h.start(ctx, spec)
 	if err != nil {

@@ -14,11 +14,13 @@ type Image struct {
 	size   int64
 	// Dynamic says that it needs the C library of the machine that built it.
 	Dynamic bool
+	// Packed says that it is compressed with gzip.
+	Packed bool
 }
 
 // ImageOf returns an image that has already been trimmed.
-func ImageOf(content []byte) *Image {
-	return &Image{file: bytes.NewReader(content), size: int64(len(content))}
+func ImageOf(content []byte, packed bool) *Image {
+	return &Image{Packed: packed, file: bytes.NewReader(content), size: int64(len(content))}
 }
 
 // elfLayout says where a class of ELF file keeps the few fields that matter here. Package debug/elf knows too, but

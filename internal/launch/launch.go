@@ -57,9 +57,17 @@ type Spec struct {
 	Role Role
 	// Folders are tried in order for one in which a program can run. Each is a word of shell.
 	Folders []string
-	// Image is the helper to send, unless Choose picks one by what uname -sm prints.
+	// Image is the helper to send, unless Choose picks one for the host.
 	Image  *Image
-	Choose func(platform string) (*Image, error)
+	Choose func(Host) (*Image, error)
+}
+
+// Host is what decides which helper a host is sent.
+type Host struct {
+	// System and Machine are as uname prints them.
+	System, Machine string
+	// WantsPacked says that it lies across a network, and has gzip.
+	WantsPacked bool
 }
 
 // ErrCannotRun marks the failures of a host that was reached.
@@ -150,13 +158,16 @@ func (p *Process) bootstrap(spec *Spec, avoid []string, progress func()) (err er
 	}
 	marker := Greeting + "-" + random()
 	_, _ = io.WriteString(p, script(spec, marker, avoid)) // if no one reads it, no marker comes
-	if p.Platform, err = p.await(marker); err != nil {
+	description, err := p.await(marker)
+	if err != nil {
 		return err
 	}
+	words := append(strings.Fields(description), "", "", "")
+	p.Host = Host{System: words[0], Machine: words[1], WantsPacked: words[2] != ""}
 	p.forgetNoise()
 	image := spec.Image
 	if spec.Choose != nil {
-		if image, err = spec.Choose(p.Platform); err != nil {
+		if image, err = spec.Choose(p.Host); err != nil {
 			return fmt.Errorf("%w: %w", ErrCannotRun, err)
 		}
 	}
@@ -182,7 +193,7 @@ func (p *Process) bootstrap(spec *Spec, avoid []string, progress func()) (err er
 
 // feed sends the helper. Where the far end stops taking it, the reason is on its way, so that is no error here.
 func (p *Process) feed(image *Image, progress func()) error {
-	content := io.MultiReader(strings.NewReader(fmt.Sprintln(image.Size())), image.Open())
+	content := io.MultiReader(strings.NewReader(fmt.Sprintln(image.Size(), image.Packed)), image.Open())
 	buf := make([]byte, 64<<10)
 	for {
 		n, err := io.ReadFull(content, buf)

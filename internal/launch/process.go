@@ -41,8 +41,8 @@ func (e *Exit) Error() string {
 
 // A Process is a running command, whose input and output are a stream.
 type Process struct {
-	// Platform is the system on which a helper runs, as uname -sm prints it, where it had to be asked.
-	Platform string
+	// Host is what the host said of itself, where it had to be asked.
+	Host Host
 	// Greeting is the helper's first line.
 	Greeting string
 

@@ -26,14 +26,18 @@ done
 umask "$mask"
 if [ -e /proc/self/fd/3 ]; then exec 4<"$file"; rm -f "$file"; file=
 else trap 'rm -f "$file"' EXIT; trap 'exit 1' HUP INT TERM PIPE; fi
-read -r size || exit 1
-head -c "$size" >&3 || { echo "MARKER full $dir"; exit 1; }
+read -r size packed || exit 1
+if [ "$packed" = true ]; then head -c "$size" | gzip -dc; else head -c "$size"; fi >&3 || { echo "MARKER full $dir"; exit 1; }
 exec 3>&-
 [ -n "$file" ] || exec ` + StubDescriptor + ` ARGS
 "$file" ARGS ` + RemoveSelf + `
 exit
 }
 `
+
+// describeHost prints the platform, and then the path of gzip where a network lies between the two ends. Unpacking
+// costs more than it saves where none does.
+const describeHost = `$(uname -sm; case $SSH_CONNECTION in (''|127.*|::1\ *) ;; (*) command -v gzip; esac)`
 
 // How a helper learns that the stub started it.
 const (
@@ -53,7 +57,7 @@ func random() string {
 func script(spec *Spec, marker string, avoid []string) string {
 	platform := ""
 	if spec.Choose != nil {
-		platform = "$(uname -sm)"
+		platform = describeHost
 	}
 	return strings.NewReplacer(
 		"MARKER", marker,

@@ -79,6 +79,8 @@ func describe(e event.Event) (string, []any) {
 			item.Set("_ansible_item_label", e.Item.Label)
 		}
 		return "include", []any{"task", taskFields(e.Task), "target", e.Target, "hosts", e.Hosts, "item", item}
+	case *event.Prompt:
+		return "prompt", []any{"name", e.Name, "private", e.Private, "text", e.Text}
 	case *event.Async:
 		values := value.DictOf("ansible_job_id", e.Job, "started", true, "finished", e.Finished)
 		method := "v2_runner_on_async_poll"
@@ -143,5 +145,5 @@ func resultFields(r *event.Result, methods ...string) []any {
 		task.Set("delegate_to", r.Delegate)
 		values.Set("_ansible_delegated_vars", value.DictOf("ansible_host", r.Delegate))
 	}
-	return []any{"methods", methods, "task", task, "host", r.Host, "values", values}
+	return []any{"methods", methods, "connection", r.Connection, "task", task, "host", r.Host, "values", values}
 }

@@ -170,13 +170,15 @@ func (c *Conn) become(ctx context.Context, parent *link) (far, error) {
 func (c *Conn) upgrade(ctx context.Context, parent *link) (child far, err error) {
 	s := c.settings
 	var content []byte
-	image, err := c.pool.shelf.image(fullHelper, parent.uname)
+	image, err := c.pool.shelf.image(fullHelper, parent.host)
 	if err == nil {
 		content, err = io.ReadAll(image.Open())
 	}
 	if err == nil {
 		c.pool.trace(s.Host, "SEND %s, %d bytes", fullHelper, len(content))
-		child, err = parent.launch(ctx, &wire.Launch{Argv: []string{s.Shell}, Folders: s.folders(), Timeout: c.startLimit(), Image: content})
+		child, err = parent.launch(ctx, &wire.Launch{
+			Argv: []string{s.Shell}, Folders: s.folders(), Timeout: c.startLimit(), Image: content, Packed: image.Packed,
+		})
 	}
 	if err != nil {
 		err = cannotRun(err, image)
@@ -189,16 +191,16 @@ func (l *link) launch(ctx context.Context, request *wire.Launch) (far, error) {
 	if err != nil {
 		return far{}, err
 	}
-	return greeted(stream, greeting, l.uname)
+	return greeted(stream, greeting, l.host)
 }
 
-func greeted(stream io.ReadWriteCloser, greeting, uname string) (far, error) {
+func greeted(stream io.ReadWriteCloser, greeting string, host launch.Host) (far, error) {
 	modules, err := wire.ReadGreeting(greeting)
 	if err != nil {
 		stream.Close()
 		return far{}, fmt.Errorf("%w: %w", launch.ErrCannotRun, err)
 	}
-	return far{stream, uname, modules}, nil
+	return far{stream, host, modules}, nil
 }
 
 func cannotRun(err error, image *launch.Image) error {

@@ -108,6 +108,21 @@ func TestHeavyModulesBringTheFullHelper(t *testing.T) {
 	b.wantTraced("ESTABLISH", 1)
 }
 
+func TestHelpersArePackedAcrossANetwork(t *testing.T) {
+	t.Parallel()
+	log := filepath.Join(t.TempDir(), "log")
+	gzip := script(t, "gzip", "echo ran >>"+log+`; PATH=/usr/bin:/bin exec gzip "$@"`)
+	server, b := testbed.StartSSHD(t), newBed(t, transport.Options{})
+	for _, c := range []struct{ peer, want string }{{"127.0.0.1", "0"}, {"192.0.2.1", "2"}} {
+		shell := script(t, "sh", "SSH_CONNECTION='"+c.peer+" 1' PATH="+filepath.Dir(gzip)+`:$PATH exec /bin/sh "$@"`)
+		conn := b.ssh(server, "shell_executable", shell)
+		if _, err := conn.Call(t.Context(), &wire.Call{Module: "needs_the_full_helper"}); err != nil {
+			t.Fatal(err)
+		}
+		wantOutput(t, conn, "cat "+log+" | wc -l", c.want)
+	}
+}
+
 func TestRaw(t *testing.T) {
 	t.Parallel()
 	b := newBed(t, transport.Options{})

@@ -1,8 +1,10 @@
 package transport
 
 import (
-	"cmp"
+	"bytes"
+	"compress/gzip"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -21,8 +23,8 @@ const (
 const ownPlatform = runtime.GOOS + "-" + runtime.GOARCH
 
 // platformOf turns what uname -sm prints into Go's names, such as linux-amd64.
-func platformOf(uname string) (string, error) {
-	system, machine, _ := strings.Cut(strings.ToLower(uname), " ")
+func platformOf(host launch.Host) (string, error) {
+	system, machine := strings.ToLower(host.System), strings.ToLower(host.Machine)
 	switch {
 	case machine == "x86_64":
 		machine = "amd64"
@@ -37,7 +39,7 @@ func platformOf(uname string) (string, error) {
 	}
 	// It becomes part of a path on the controller.
 	if system == "" || machine == "" || strings.Trim(system+machine, "abcdefghijklmnopqrstuvwxyz0123456789") != "" {
-		return "", fmt.Errorf("uname -sm printed %q, which is no platform", uname)
+		return "", fmt.Errorf("uname -sm printed %q, which is no platform", host.System+" "+host.Machine)
 	}
 	return system + "-" + machine, nil
 }
@@ -47,8 +49,13 @@ type shelf struct {
 	self string // muster's own file
 
 	mu     sync.Mutex
-	images map[string]*launch.Image // by path
+	images map[imageKey]*launch.Image
 	files  []*os.File
+}
+
+type imageKey struct {
+	path   string
+	packed bool
 }
 
 // find returns the file of a helper. Where it is missing, one with more modules will do, and muster has them all.
@@ -83,9 +90,9 @@ func (s *shelf) find(name, platform string) (string, error) {
 		name, platform, bin, system, arch)
 }
 
-// image returns a helper for the system that uname describes; an empty uname is this machine.
-func (s *shelf) image(name, uname string) (*launch.Image, error) {
-	platform, err := platformOf(cmp.Or(uname, runtime.GOOS+" "+runtime.GOARCH))
+// image returns a helper for a host.
+func (s *shelf) image(name string, host launch.Host) (*launch.Image, error) {
+	platform, err := platformOf(host)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +102,8 @@ func (s *shelf) image(name, uname string) (*launch.Image, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if image := s.images[path]; image != nil {
+	key := imageKey{path, host.WantsPacked}
+	if image := s.images[key]; image != nil {
 		return image, nil
 	}
 	f, err := os.Open(path)
@@ -103,8 +111,25 @@ func (s *shelf) image(name, uname string) (*launch.Image, error) {
 		return nil, err
 	}
 	s.files = append(s.files, f)
-	s.images[path], err = launch.ReadImage(f)
-	return s.images[path], err
+	image, err := launch.ReadImage(f)
+	if err == nil && host.WantsPacked {
+		image, err = pack(image)
+	}
+	s.images[key] = image
+	return image, err
+}
+
+// pack halves an image, at the level that keeps the first host waiting least.
+func pack(image *launch.Image) (*launch.Image, error) {
+	var content bytes.Buffer
+	w, _ := gzip.NewWriterLevel(&content, gzip.BestSpeed) // the level is valid
+	if _, err := io.Copy(w, image.Open()); err != nil {
+		return nil, err
+	}
+	err := w.Close()
+	packed := launch.ImageOf(content.Bytes(), true)
+	packed.Dynamic = image.Dynamic
+	return packed, err
 }
 
 func (s *shelf) close() {

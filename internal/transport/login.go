@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -28,9 +29,9 @@ func (c *Conn) login(ctx context.Context) (far, error) {
 	)
 	err := c.dial(ctx, shell.Quote(c.settings.Shell), func(spec *launch.Spec) (err error) {
 		spec.Role, spec.Folders = launch.Serve, c.settings.folders()
-		spec.Choose = func(uname string) (_ *launch.Image, err error) {
-			if image, err = c.pool.shelf.image(everydayHelper, uname); err == nil {
-				c.pool.trace(c.settings.Host, "SEND %s for %s, %d bytes", everydayHelper, uname, image.Size())
+		spec.Choose = func(host launch.Host) (_ *launch.Image, err error) {
+			if image, err = c.pool.shelf.image(everydayHelper, host); err == nil {
+				c.pool.trace(c.settings.Host, "SEND %s for %s %s, %d bytes", everydayHelper, host.System, host.Machine, image.Size())
 			}
 			return image, err
 		}
@@ -42,7 +43,7 @@ func (c *Conn) login(ctx context.Context) (far, error) {
 		return err
 	})
 	if err == nil {
-		helper, err = greeted(process, process.Greeting, process.Platform)
+		helper, err = greeted(process, process.Greeting, process.Host)
 	}
 	switch {
 	case errors.Is(err, launch.ErrCannotRun):
@@ -58,7 +59,11 @@ func (p *Pool) execLocal(ctx context.Context, spec *launch.Spec) (*launch.Proces
 	if err != nil {
 		return nil, err
 	}
-	return launch.Exec(ctx, path, *spec)
+	process, err := launch.Exec(ctx, path, *spec)
+	if err == nil {
+		process.Host = launch.Host{System: runtime.GOOS, Machine: runtime.GOARCH}
+	}
+	return process, err
 }
 
 func (c *Conn) unreachable(err error) error {

@@ -68,7 +68,7 @@ type link struct {
 // far is a helper that has started.
 type far struct {
 	stream  io.ReadWriteCloser
-	uname   string
+	host    launch.Host
 	modules []string
 }
 
@@ -77,7 +77,7 @@ func NewPool(options Options) *Pool {
 	options.Patience = cmp.Or(options.Patience, 2*time.Minute)
 	options.MaxStreams = cmp.Or(options.MaxStreams, affordableStreams())
 	return &Pool{
-		options: options, shelf: shelf{self: options.Self, images: map[string]*launch.Image{}},
+		options: options, shelf: shelf{self: options.Self, images: map[imageKey]*launch.Image{}},
 		terminal: sync.OnceValue(hasTerminal), logins: links{}, open: map[*link]struct{}{},
 	}
 }

@@ -55,6 +55,8 @@ type Launch struct {
 	Timeout time.Duration
 	// Image is the program to run; empty for the one that the helper itself runs.
 	Image []byte
+	// Packed says that Image is compressed with gzip.
+	Packed bool
 }
 
 // Escalation is how to talk to a program such as sudo. The zero value stands for none.

@@ -219,13 +219,14 @@ func (e *encoder) launch(l *Launch) {
 	e.strings(l.Folders)
 	e.int(int64(l.Timeout))
 	e.bytes(l.Image)
+	e.bool(l.Packed)
 }
 
 func (d *decoder) launch() *Launch {
 	l := &Launch{
 		Argv:    d.strings(),
 		Become:  Escalation{Method: d.string(), Prompt: d.string(), Password: d.string(), Success: d.string()},
-		Folders: d.strings(), Timeout: time.Duration(d.int()), Image: d.bytes(),
+		Folders: d.strings(), Timeout: time.Duration(d.int()), Image: d.bytes(), Packed: d.bool(),
 	}
 	if len(l.Argv) == 0 {
 		d.fail(errors.New("it names no command"))

@@ -22,6 +22,8 @@ from ansible.utils.display import Display
 from .actions import LentTask
 from .session import Session
 
+COLLECTIONS = {"docker": "community.docker", "podman": "containers.podman", "chroot": "community.general"}
+
 
 class Named:
     """Stands for a role, of which callbacks ask only the name."""
@@ -39,6 +41,7 @@ class Callbacks:
     def __init__(self, session: Session, plugins: list[Any]) -> None:
         self.session, self.plugins = session, plugins
         self.play = Play()
+        self.connections: dict[str, str] = {}  # the last of each host, for the events that name none
         self.tasks: dict[int, LentTask] = {}
 
     def send(self, method: str, *args: object, **kwargs: object) -> None:
@@ -78,6 +81,9 @@ class Callbacks:
     def on_plain(self, method: str) -> None:
         self.send(method)
 
+    def on_prompt(self, name: str, private: bool, text: str) -> None:
+        self.send("v2_playbook_on_vars_prompt", name, private, text)
+
     def on_task(self, task: dict[str, Any], handler: bool) -> None:
         if handler:
             self.send("v2_playbook_on_handler_task_start", self.task(task))
@@ -97,8 +103,11 @@ class Callbacks:
         included._hosts = [Host(host) for host in hosts]
         self.send("v2_playbook_on_include", included)
 
-    def on_result(self, methods: list[str], task: dict[str, Any], host: str, values: dict[str, Any]) -> None:
+    def on_result(self, methods: list[str], connection: str, task: dict[str, Any], host: str, values: dict[str, Any]) -> None:
         lent = self.task(task)
+        if connection:
+            self.connections[host] = COLLECTIONS.get(connection, "ansible.builtin") + "." + connection
+        lent.connection = self.connections.get(host, lent.connection)
         extra = {"ignore_errors": lent.ignore_errors}
         values.pop("deprecations", None)  # muster has shown them
         if values.get("warnings"):
