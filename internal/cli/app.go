@@ -47,7 +47,12 @@ func (a *app) configure() error {
 	if err != nil {
 		return err
 	}
-	if a.cfg, err = config.LoadFile(os.Environ(), dir, a.configFile); err != nil {
+	if a.configFile != "" {
+		a.cfg, err = config.LoadFile(os.Environ(), dir, a.configFile)
+	} else {
+		a.cfg, err = config.Load(os.Environ(), dir)
+	}
+	if err != nil {
 		return codedError{err, exitOptions}
 	}
 	cfg, d := a.cfg, a.display
@@ -107,16 +112,14 @@ func (a *app) ask(ctx context.Context, prompt string, echo bool) (string, error)
 	if a.lines == nil {
 		a.lines = bufio.NewReader(a.stdin)
 	}
-	read := func() (string, error) { return a.lines.ReadString('\n') }
-	if fd := int(a.stdin.Fd()); !echo && a.interactive() {
-		if state, err := term.GetState(fd); err == nil {
-			defer term.Restore(fd, state) //nolint:errcheck // there is no other way to turn the echo back on
+	if !echo && a.interactive() {
+		// The echo goes off before the prompt appears, so that nothing typed in answer to it can be shown.
+		restore, err := hideTyping(int(a.stdin.Fd()))
+		if err != nil {
+			return "", err
 		}
+		defer restore()
 		defer fmt.Fprintln(a.stderr)
-		read = func() (string, error) {
-			secret, err := term.ReadPassword(fd)
-			return string(secret), err
-		}
 	}
 	fmt.Fprint(a.stderr, prompt)
 	type reply struct {
@@ -125,7 +128,7 @@ func (a *app) ask(ctx context.Context, prompt string, echo bool) (string, error)
 	}
 	replies := make(chan reply, 1)
 	go func() {
-		line, err := read()
+		line, err := a.lines.ReadString('\n')
 		replies <- reply{line, err}
 	}()
 	select {

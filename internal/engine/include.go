@@ -116,7 +116,10 @@ func (r *round) includeFailed(in *inclusion, err error) {
 		return
 	}
 	for _, h := range r.active(in.hosts) {
-		res := newResult("changed", false, "failed", true, "reason", err.Error())
+		res := newResult("changed", false, "failed", true, "msg", err.Error())
+		if r.task.Builtin() == "include_tasks" {
+			res.Values.Set("reason", err.Error())
+		}
 		res.failure, res.noLog, res.Evidence = diag.Locate(err, diag.Playbook, r.task.Pos), r.start.NoLog, outcome.None
 		r.apply(h, &job{result: res})
 	}

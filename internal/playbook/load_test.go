@@ -40,9 +40,9 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 		{play + "  - import_tasks: setpu.yml\n-- setup.yml --\n", "play.yml:3:5", "Could not find or access", "'setup.yml'"},
 		{play + "  - import_tasks: a.yml\n-- a.yml --\n- import_tasks: a.yml\n", "a.yml:1:3", "imports itself", "include_tasks"},
 		{"- import_playbook: play.yml\n", "play.yml:1:20", "imports itself", ""},
-		{"- {hosts: all, roles: [ngnix]}\n-- roles/nginx/x --\n", "play.yml:1:24", "the role 'ngnix' was not found", "'nginx'"},
+		{"- {hosts: all, roles: [ngnix]}\n-- roles/nginx/x --\n", "play.yml:1:24", "The role 'ngnix' was not found", "'nginx'"},
 		{"- {hosts: all, roles: [a]}\n-- roles/a/meta/main.yml --\ndependencies: [a]\n", "main.yml:1:16", "recursion loop", ""},
-		{"- {hosts: all, roles: [a]}\n-- roles/a/tasks/main.yml --\n- import_role: {name: a}\n", "main.yml:1:3", "nest more than", "condition"},
+		{"- {hosts: all, roles: [a]}\n-- roles/a/tasks/main.yml --\n- import_role: {name: a}\n", "main.yml:1:23", "nest more than", "condition"},
 	} {
 		_, err := load(t, c.source)
 		if err == nil {

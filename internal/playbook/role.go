@@ -125,7 +125,7 @@ func (r *reader) roleTask(t *Task, options *value.Dict, outer Context) (*Block, 
 		}
 		return fallback
 	}
-	use := roleUse{name: t.Target(options), pos: t.Pos, options: options, Role: &Role{
+	use := roleUse{name: t.Target(options), pos: t.Args.Where("name").Value.Or(t.Pos), options: options, Role: &Role{
 		Includer:   t.Role,
 		Dynamic:    t.Includes(),
 		Vars:       t.ownVars,
@@ -201,7 +201,7 @@ func (r *reader) locate(use roleUse, outer *Context) error {
 			for _, dir := range dirs {
 				near = append(near, entries(dir)...)
 			}
-			return missingf(use.pos, "the role '%s' was not found in %s", use.name, strings.Join(dirs, ":")).
+			return missingf(use.pos, "The role '%s' was not found in: %s", use.name, strings.Join(dirs, ":")).
 				WithHint(diag.DidYouMean(use.name, near))
 		}
 	}

@@ -1,0 +1,129 @@
+package e2e
+
+import (
+	"bufio"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/creack/pty"
+
+	"github.com/muster/muster/internal/testbed"
+)
+
+// playbookCommand returns the command that runs a playbook on localhost, in a folder of its own.
+func playbookCommand(t *testing.T, source string, args ...string) *exec.Cmd {
+	t.Helper()
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "play.yml"), []byte("- hosts: localhost\n  gather_facts: false\n"+source), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	cmd := exec.CommandContext(t.Context(), filepath.Join(testbed.Programs(t), "muster"), append([]string{"playbook", "play.yml"}, args...)...)
+	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "NO_COLOR=1"}
+	return cmd
+}
+
+// terminal is the operator's side of a command.
+type terminal struct {
+	*testing.T
+	file   *os.File
+	reader *bufio.Reader
+	screen strings.Builder
+}
+
+func onTerminal(t *testing.T, cmd *exec.Cmd) *terminal {
+	t.Helper()
+	file, err := pty.Start(cmd)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { file.Close() })
+	return &terminal{T: t, file: file, reader: bufio.NewReader(file)}
+}
+
+// answer reads up to a prompt, and types.
+func (term *terminal) answer(prompt, typed string) {
+	term.Helper()
+	for start := term.screen.Len(); !strings.HasSuffix(term.screen.String()[start:], prompt); {
+		b, err := term.reader.ReadByte()
+		if err != nil {
+			term.Fatalf("%q never appeared in:\n%s", prompt, term.screen.String())
+		}
+		term.screen.WriteByte(b)
+	}
+	if _, err := term.file.WriteString(typed); err != nil {
+		term.Fatal(err)
+	}
+}
+
+func TestPrompts(t *testing.T) {
+	t.Parallel()
+	cmd := playbookCommand(t, `  vars_prompt:
+    - {name: colour, prompt: Colour, default: red, private: false}
+    - {name: word, prompt: Word, confirm: true}
+    - {name: hashed, prompt: Hashed, encrypt: sha512_crypt, salt: abcdefgh}
+  tasks:
+    - {name: Wait, pause: {prompt: Go on}, register: paused}
+    - {name: Declined, fail: }
+    - {name: Show, debug: {msg: "{{ colour }} {{ word | length }} {{ paused.user_input }} {{ hashed[:26] }}"}}
+`, "--step")
+	term := onTerminal(t, cmd)
+	term.answer("Colour [red]: ", "\n")
+	term.answer("Word: ", "sw{{ 1 }}fish\n")
+	term.answer("confirm Word: ", "slip\n")
+	term.answer("DO NOT MATCH", "")
+	term.answer("Word: ", "sw{{ 1 }}fish\n")
+	term.answer("confirm Word: ", "sw{{ 1 }}fish\n")
+	term.answer("Hashed: ", "secret\n")
+	term.answer("Wait (N)o/(y)es/(c)ontinue: ", "y\n")
+	term.answer("Go on:", "surely\n")
+	term.answer("Declined (N)o/(y)es/(c)ontinue: ", "n\n")
+	term.answer("Show (N)o/(y)es/(c)ontinue: ", "c\n")
+	term.answer(`"msg": "red 13 surely $6$rounds=656000$abcdefgh$"`, "")
+	if err := cmd.Wait(); err != nil || strings.Contains(term.screen.String(), "fish") || strings.Contains(term.screen.String(), "\x1b") {
+		t.Errorf("got %v, or a secret or a colour on the screen:\n%s", err, term.screen.String())
+	}
+}
+
+func TestCtrlCEndsTheRunAndItsCommand(t *testing.T) {
+	t.Parallel()
+	cmd := playbookCommand(t, "  tasks:\n    - shell: exec sleep 600 > alive\n    - command: touch never\n")
+	alive := filepath.Join(cmd.Dir, "alive")
+	if err := syscall.Mkfifo(alive, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	term := onTerminal(t, cmd)
+	pipe, err := os.Open(alive) // returns once the command has the other end
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer pipe.Close()
+	term.answer("TASK [shell]", "\x03")
+	term.answer("User interrupted execution", "")
+	_, _ = pipe.Read(make([]byte, 1)) // returns once the command is gone
+	_ = cmd.Wait()
+	if _, err := os.Stat(filepath.Join(cmd.Dir, "never")); cmd.ProcessState.ExitCode() != 99 || err == nil {
+		t.Errorf("exit code %d, want 99; the next task ran: %v", cmd.ProcessState.ExitCode(), err == nil)
+	}
+}
+
+func TestAClosedOutputDoesNotStopTheRun(t *testing.T) {
+	t.Parallel()
+	cmd := playbookCommand(t, "  tasks: [debug: , command: touch done]\n")
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer writer.Close()
+	reader.Close()
+	cmd.Stdout = writer
+	if err := cmd.Run(); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := os.Stat(filepath.Join(cmd.Dir, "done")); err != nil {
+		t.Error(err)
+	}
+}
