@@ -99,8 +99,11 @@ func (a apt) Run(host *module.Host) error {
 	case a.State == "absent":
 		return a.remove(host, db, wanted)
 	}
+	if err := a.install(host, db, wanted); err != nil {
+		return err
+	}
 	host.Return("cache_updated", refreshed, "cache_update_time", listsTime().Unix())
-	return a.install(host, db, wanted)
+	return nil
 }
 
 // clean counts as a change only where it is the whole task.

@@ -149,6 +149,7 @@ func (d deb822) Report(r *module.Report[deb822State]) {
 	r.Return("repo", nil, "dest", r.Before.file.Path, "key_filename", nil)
 	if d.State == "present" {
 		r.Return("repo", d.text(r.Before))
+		r.ReturnFile(r.Before.file.Path)
 	}
 	if r.Before.key != "" {
 		r.Return("key_filename", r.Before.keyFile().Path)

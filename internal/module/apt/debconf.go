@@ -52,7 +52,7 @@ func (d debconf) answer() string {
 	case "boolean":
 		return strings.ToLower(value.Str(d.Value))
 	case "multiselect":
-		return sortedChoices(strings.Join(value.Strings(d.Value), ", "))
+		return strings.Join(value.Strings(d.Value), ", ")
 	}
 	return value.Str(d.Value)
 }
@@ -70,8 +70,8 @@ func (d debconf) Compare(have answers) ([]module.Difference, error) {
 		return nil, nil
 	case d.Type == "password" || !asked:
 		return module.Needs(d.Question+" answered", set), nil
-	case d.Type == "multiselect":
-		old = sortedChoices(old)
+	case d.Type == "multiselect" && sortedChoices(old) == sortedChoices(d.answer()):
+		return nil, nil
 	}
 	return module.Attribute(d.Question, old, new(d.answer()), set), nil
 }
@@ -81,8 +81,13 @@ func (d debconf) Report(r *module.Report[answers]) {
 		r.Return("msg", "", "current", r.Before.all)
 		return
 	}
-	old, _ := r.Before.all.At(d.Question).(string)
-	r.Return("msg", "", "current", value.DictOf(d.Question, d.answer()), "previous", value.DictOf(d.Question, old))
+	previous := r.Before.all.Clone()
+	if old, known := previous.Get(d.Question); known {
+		previous = value.DictOf(d.Question, old)
+	} else {
+		previous.Set(d.Question, "")
+	}
+	r.Return("msg", "", "current", value.DictOf(d.Question, d.answer()), "previous", previous)
 }
 
 type selections struct {

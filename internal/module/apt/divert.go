@@ -77,7 +77,7 @@ func (d divert) Compare(have diversion) ([]module.Difference, error) {
 			}
 			messages = append(messages, strings.TrimSpace(out))
 		}
-		host.Return("messages", messages, "msg", messages[len(messages)-1])
+		host.Return("messages", messages)
 		if updating && present(from) && !present(to) {
 			return os.Rename(from, to) // or dpkg would lose track of the file
 		}

@@ -89,7 +89,9 @@ func (a apt) resolve(host *module.Reader, db Database, wanted []request) (missin
 	var names []string
 	for _, r := range wanted {
 		p := db[db.key(r.name)]
-		if p.Installed() && (a.State == "latest" || !r.accepts(p.Version)) || !p.Installed() && !a.OnlyUpgrade {
+		// A pattern for the version asks for the newest that matches, whatever the state.
+		newest := a.State == "latest" || pyre.IsGlob(r.version)
+		if p.Installed() && (newest || !r.accepts(p.Version)) || !p.Installed() && !a.OnlyUpgrade {
 			open, names = append(open, r), append(names, r.name)
 		}
 	}

@@ -3,10 +3,10 @@ package packages
 import (
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/muster/muster/internal/module"
+	"github.com/muster/muster/internal/module/web"
 )
 
 type rpmKey struct {
@@ -48,14 +48,14 @@ func (k rpmKey) inspect(host *module.Reader) (file string, primary []string, err
 	if err != nil {
 		return "", nil, err
 	}
-	var data []byte
+	file = host.Abs(k.Key)
 	if strings.Contains(k.Key, "://") {
-		// rpm needs curl itself. The URL goes on its input, since it may hold a password.
-		text, err := module.Succeeded(host.Query(module.Command("curl", "-fsSL", module.Flag("-k", !k.ValidateCerts), "-K", "-").WithStdin("url = " + strconv.Quote(k.Key))))
-		if data = []byte(text); err != nil {
-			return "", nil, module.Failf("failed to fetch key at %s , error was: %v", k.Key, err)
+		if file, err = web.Download(host, k.Key, k.ValidateCerts); err != nil {
+			return "", nil, err
 		}
-	} else if data, err = os.ReadFile(host.Abs(k.Key)); err != nil {
+	}
+	data, err := os.ReadFile(file)
+	if err != nil {
 		return "", nil, module.Failf("Not a valid key %s", k.Key)
 	}
 	file = scratch + "/key"

@@ -49,7 +49,7 @@ func (c cron) check() error {
 	case c.File == "/etc/crontab":
 		return module.Failf("Will not manage /etc/crontab via cron_file, see documentation.")
 	case c.Special != "" && c.schedule() != "* * * * *":
-		return module.Failf("You must specify time and date fields or special time.")
+		return module.Failf("You cannot combine special_time with any of the time or day/date parameters.")
 	case adding && c.File != "" && c.User == "" && !c.Env:
 		return module.Failf("To use cron_file=... parameter you must specify user=... as well")
 	case adding && c.Job == nil:

@@ -1,0 +1,50 @@
+package account
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/muster/muster/internal/module"
+	"github.com/muster/muster/internal/value"
+)
+
+// These only compare. What changes accounts is tested in e2e/system.
+
+func TestRefusals(t *testing.T) {
+	for _, name := range []string{"", "-r", "a:b", "a\nroot"} {
+		if checkName(name) == nil {
+			t.Errorf("the name %q was accepted", name)
+		}
+	}
+	if (password{Password: new("x\nroot:y")}).checkHash(nil) == nil {
+		t.Error("a hash that would set root's password too was accepted")
+	}
+}
+
+func TestPlausibleHash(t *testing.T) {
+	for hash, want := range map[string]bool{
+		"*": true, "!": true, "secret": false, "$6$salt$short": false, "$y$j9T$salt$abc./": true, "$y$j9T$salt$a+b": false,
+		"$6$salt$" + strings.Repeat("a", 86): true,
+	} {
+		if plausibleHash(hash) != want {
+			t.Errorf("plausibleHash(%q) is not %v", hash, want)
+		}
+	}
+}
+
+func TestUnlockingNeverEmptiesAPassword(t *testing.T) {
+	if differences := (password{Lock: new(false)}).hashDifference("ann", "!"); differences != nil {
+		t.Errorf("got %v", differences)
+	}
+}
+
+func TestBusyBoxRefusesWhatItCannotChange(t *testing.T) {
+	u := user{Name: "ann", State: "present", Shell: new("/bin/zsh")}
+	_, err := u.Compare(userState{User: &module.User{Shell: "/bin/sh"}, suite: busyBox})
+	if err == nil || !strings.Contains(err.Error(), "shell") {
+		t.Errorf("got %v", err)
+	}
+	if got := value.Repr(value.Of([]string{busyBox.program("groupdel"), libuser.program("useradd")})); got != "['delgroup', 'luseradd']" {
+		t.Errorf("got %s", got)
+	}
+}

@@ -1,0 +1,59 @@
+package system
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/muster/muster/internal/module/moduletest"
+)
+
+// These edit only files of their own. What changes a system is tested in e2e/system.
+func TestConformance(t *testing.T) {
+	moduletest.Conform(t, slices.Concat(Modules(), RareModules()), []moduletest.Case{
+		{
+			Name: "cron keeps other bytes", Before: "# caf\xe9\r\n#Ansible: a\n* * * * * root old",
+			Task:  "cron: {name: a, job: new, user: root, cron_file: $DIR/f, special_time: daily}",
+			After: "# caf\xe9\r\n#Ansible: a\n@daily root new\n", Returns: "jobs: [a]",
+		},
+		{Name: "cron mark on the last line", Before: "A=1\n#Ansible: a\n", Task: "cron: {name: a, state: absent, cron_file: $DIR/f}", After: "A=1\n"},
+		{Name: "cron line break", Before: "\n", Task: `cron: {name: a, job: "x\n* * * * * root y", user: root, cron_file: $DIR/f}`, Fails: "line break"},
+		{
+			Name: "sysctl last value counts", Before: "# a.b=1\na.b = 2\r\nc = 3\r\na.b=1\n",
+			Task: "sysctl: {name: a.b, value: 2, reload: false, sysctl_file: $DIR/f}", After: "# a.b=1\na.b=2\nc = 3\r\n",
+		},
+		{Name: "sysctl truth", Before: "a.b = 1", Task: "sysctl: {name: a.b, value: true, reload: false, sysctl_file: $DIR/f}", OK: true},
+		{Name: "sysctl new file", Task: "sysctl: {name: a.b, value: 1 2, reload: false, sysctl_file: $DIR/f}", After: "a.b=1 2\n"},
+		{Name: "fstab spacing", Before: "/dev/a\t/x\\040y  xfs defaults\n", Task: "mount: {path: /x y, src: /dev/a, fstype: xfs, state: present, fstab: $DIR/f}", OK: true},
+		{
+			Name: "fstab second swap", Before: "/dev/a none swap sw 0 0\n",
+			Task:  "mount: {path: none, src: /dev/b, fstype: swap, opts: sw, state: present, fstab: $DIR/f, backup: true}",
+			After: "/dev/a none swap sw 0 0\n/dev/b none swap sw 0 0\n", Then: "ls f.*~",
+		},
+		{Name: "fstab removal", Before: "# /x\n/dev/a /x xfs ro 0 2\n", Task: "mount: {path: /x, state: absent_from_fstab, fstab: $DIR/f}", After: "# /x\n"},
+		{
+			Name: "limits minimum", Before: "ann hard nproc unlimited # why\n",
+			Task:  "pam_limits: {domain: ann, limit_type: hard, limit_item: nproc, value: 9, use_min: true, dest: $DIR/f}",
+			After: "ann\thard\tnproc\t9\t# why\n",
+		},
+		{Name: "limits range", Task: "pam_limits: {domain: ann, limit_type: hard, limit_item: nice, value: 20, dest: $DIR/f}", Fails: "is invalid"},
+		{
+			Name: "mount facts", Before: "UUID=12-ab /nowhere vfat ro 0 2\n", Task: "mount_facts: {sources: [$DIR/f]}", OK: true,
+			Returns: "ansible_facts: {mount_points: {/nowhere: {uuid: 12-ab, passno: 2}}}",
+		},
+	})
+}
+
+func TestRedHatAlternatives(t *testing.T) {
+	group := parseLinkGroup("java - status is manual.\n link currently points to /j/17\n/j/17 - family jdk-17 priority 170\n follower jar: /j/jar\n follower x: (null)\n")
+	if c := group.choices[group.current]; !group.manual || c == nil || c.family != "jdk-17" || c.priority != 170 || len(c.followers) != 1 {
+		t.Errorf("got %+v with %+v", group, c)
+	}
+}
+
+func TestProcPath(t *testing.T) {
+	for _, name := range []string{"net.ipv4.conf.eth0/5.forwarding", "net/ipv4/conf/eth0.5/forwarding"} {
+		if got := procPath(name); got != "/proc/sys/net/ipv4/conf/eth0.5/forwarding" {
+			t.Errorf("%s is at %s", name, got)
+		}
+	}
+}
