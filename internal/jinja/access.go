@@ -204,13 +204,10 @@ func (s *State) Str(v any) string {
 }
 
 func hashable(key any) bool {
-	switch key := key.(type) {
-	case *value.List, value.View:
-		return false
-	case value.Tuple:
-		return !slices.ContainsFunc(key, func(item any) bool { return !hashable(item) })
+	if items, ok := key.(value.Tuple); ok {
+		return !slices.ContainsFunc(items, func(item any) bool { return !hashable(item) })
 	}
-	return true
+	return isScalar(key) || key == value.Omit
 }
 
 // Key evaluates v as the key of a dict.

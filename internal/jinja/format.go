@@ -202,9 +202,10 @@ func (f *formatter) expand(format string) string {
 		}
 		depth := 0
 		end := strings.IndexFunc(format, func(r rune) bool {
-			if r == '{' {
+			switch r {
+			case '{':
 				depth++
-			} else if r == '}' {
+			case '}':
 				depth--
 			}
 			return depth <= 0

@@ -41,7 +41,7 @@ func (s *State) render(source Source, context *frame) *frame {
 	}
 	outer, out, outerSource, line := s.page, s.out, s.source, s.line
 	s.page = p
-	for i := 0; i < len(p.chain); i++ {
+	for i := 0; i < len(p.chain); i++ { //nolint:intrange // extends makes the chain longer
 		if s.source, s.out = p.chain[i], out; s.source.Template != outerSource.Template {
 			s.checkNames()
 		}

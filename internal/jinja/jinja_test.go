@@ -44,7 +44,7 @@ func (e env) Load(_ *jinja.State, name string) (jinja.Source, error) {
 }
 
 func (e env) outcome(vars value.View, text string) string {
-	return jinjatest.Outcome(jinja.Run(e, vars, func(s *jinja.State) any { return s.Final(&value.Template{Text: text}) }))
+	return jinjatest.Outcome(jinja.Run(e, vars, func(*jinja.State) any { return &value.Template{Text: text} }))
 }
 
 func TestCases(t *testing.T) {

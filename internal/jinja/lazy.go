@@ -75,7 +75,7 @@ func (s *State) compute(lazy any, in *scope) any {
 		}
 		t = &value.Template{Text: text, Pos: secret.Pos}
 	}
-	return s.child(Source{Template: Must(s.Env.Inline(t, false)), Pos: t.Pos}, in).evaluate()
+	return s.evalIn(in, Source{Template: Must(s.Env.Inline(t, false)), Pos: t.Pos})
 }
 
 // rebind prepares a value of another scope for use in this one.

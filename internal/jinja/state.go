@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/value"
@@ -115,16 +116,26 @@ func (m *memo) set(key, v any) {
 	m.more[key] = v
 }
 
-// Run starts an evaluation against some variables and calls f inside it.
+// root is the memory of one evaluation.
+type root struct {
+	State
+	run   run
+	scope scope
+}
+
+// Most evaluations are so short that allocating their state would be half their cost.
+var (
+	roots  = sync.Pool{New: func() any { return new(root) }}
+	states = sync.Pool{New: func() any { return new(State) }}
+)
+
+// Run starts an evaluation against some variables, calls f inside it, and returns the [State.Final] form of its result.
 func Run(env Env, vars value.View, f func(*State) any) (result any, err error) {
-	all := &struct {
-		State
-		run   run
-		scope scope
-	}{}
-	all.State = State{Env: env, run: &all.run, scope: &all.scope}
-	all.scope.vars = vars
-	err = Try(func() { result = f(&all.State) })
+	r := roots.Get().(*root)
+	r.Env, r.State.run, r.State.scope, r.scope.vars = env, &r.run, &r.scope, vars
+	err = Try(func() { result = r.Final(f(&r.State)) })
+	*r = root{}
+	roots.Put(r)
 	return result, err
 }
 
@@ -178,14 +189,18 @@ func (s *State) step() {
 
 // Eval evaluates a template or an expression. The result may be undefined and may still hold lazy values: see
 // [State.Final].
-func (s *State) Eval(source Source) any { return s.child(source, s.scope).evaluate() }
+func (s *State) Eval(source Source) any { return s.evalIn(s.scope, source) }
 
-func (s *State) child(source Source, in *scope) *State {
-	child := &State{Env: s.Env, run: s.run, scope: in, source: source}
+func (s *State) evalIn(in *scope, source Source) any {
+	child := states.Get().(*State)
+	child.Env, child.run, child.scope, child.source = s.Env, s.run, in, source
 	if s.depth == 0 {
 		child.Replace = s.Replace
 	}
-	return child
+	result := child.evaluate()
+	*child = State{}
+	states.Put(child)
+	return result
 }
 
 func (s *State) evaluate() (result any) {
@@ -241,7 +256,7 @@ func (s *State) describe(err error) *Undefined {
 		return &placed
 	}
 	if _, described := errors.AsType[*diag.Error](err); !described {
-		located.Err = fmt.Errorf("Error rendering %s: %w", s.source.noun(), err) //nolint:staticcheck // Jinja's wording
+		located.Err = fmt.Errorf("Error rendering %s: %w", s.source.noun(), err)
 	}
 	return &Undefined{broken: located}
 }
@@ -290,7 +305,7 @@ func (s *State) lookup(name string) any {
 	if v, ok := s.frame.get(name); ok {
 		return s.Force(v)
 	}
-	if !s.source.mutates {
+	if !s.source.mutates && s.globals.names == nil {
 		return s.Var(name)
 	}
 	// Two variables may share one list. A new identity keeps a change to one from showing in the other.

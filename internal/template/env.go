@@ -185,7 +185,23 @@ func (e env) Inline(t *value.Template, embedded bool) (*jinja.Template, error) {
 		e.t.warn.Warnf(t.Pos, "Jinja constant strings should not contain embedded templates. "+
 			"This feature will be disabled by default in ansible-core 2.23.")
 	}
-	return e.t.engine.parsed.inline(t)
+	parsed, err := e.t.engine.parsed.inline(t)
+	if err == nil {
+		e.t.warnOfVars(parsed, t.Pos)
+	}
+	return parsed, err
+}
+
+// warnOfVars notes a template that names the mapping of all variables, and not a variable of the user's.
+func (t *Templar) warnOfVars(parsed *jinja.Template, pos diag.Pos) {
+	if t.warn == nil || !slices.Contains(parsed.Variables, "vars") {
+		return
+	}
+	v, _ := t.vars.Get("vars")
+	if _, isOwn := v.(*value.Dict); plugin.IsDict(v) && !isOwn {
+		t.warn(diag.Warning{Msg: `The internal "vars" dictionary is deprecated.`, Pos: pos, Deprecated: true,
+			Hint: "Use the lookups vars and varnames."})
+	}
 }
 
 func (e env) Load(s *jinja.State, name string) (jinja.Source, error) {

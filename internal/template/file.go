@@ -51,6 +51,7 @@ func (t *Templar) file(s *jinja.State, path string, opts FileOptions, extra *val
 		return text
 	}
 	source := jinja.Must(t.engine.parsed.headedFile(text, diag.Pos{File: path, Line: 1}, &syntax))
+	t.warnOfVars(source.Template, source.Pos)
 	var dirs []string
 	for _, dir := range append(plugin.SearchPath(s), filepath.Dir(path)) {
 		dirs = append(dirs, filepath.Join(dir, "templates"), dir)

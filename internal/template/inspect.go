@@ -29,7 +29,8 @@ func visit(v any, pos diag.Pos, asExpr bool, f func(jinja.Source, error)) (whole
 	switch v := v.(type) {
 	case string, *value.Template:
 		text, _ := value.Text(v)
-		source, err := jinja.Source{Pos: posOf(v).Or(pos)}, error(nil)
+		source := jinja.Source{Pos: posOf(v).Or(pos)}
+		var err error
 		if t, ok := v.(*value.Template); ok && (!asExpr || isWrapped(strings.TrimSpace(text))) {
 			source.Template, err = inspector().inline(t)
 			whole = !asExpr // the result may be an expression that reads more

@@ -102,7 +102,7 @@ func (t *Templar) Vars() value.View { return t.vars }
 
 // run evaluates to plain data. An error that has no place of its own gets pos.
 func (t *Templar) run(pos diag.Pos, f func(*jinja.State) any) (any, error) {
-	v, err := jinja.Run(env{t}, t.vars, func(s *jinja.State) any { return s.Final(f(s)) })
+	v, err := jinja.Run(env{t}, t.vars, f)
 	if err != nil {
 		return nil, diag.Locate(err, diag.Template, pos)
 	}
@@ -140,7 +140,9 @@ func (t *Templar) Expr(text string, pos diag.Pos) (any, error) {
 }
 
 func (t *Templar) expr(s *jinja.State, text string, pos diag.Pos, embed bool) any {
-	return s.Eval(jinja.Source{Template: jinja.Must(t.engine.parsed.expr(text, pos, embed)), Pos: pos})
+	parsed := jinja.Must(t.engine.parsed.expr(text, pos, embed))
+	t.warnOfVars(parsed, pos)
+	return s.Eval(jinja.Source{Template: parsed, Pos: pos})
 }
 
 // Lenient is [Templar.Value] with a numbered mark in place of each failure. It returns the failures too.

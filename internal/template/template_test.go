@@ -116,7 +116,7 @@ func TestErrorsSayWhereAndWhat(t *testing.T) {
 	for text, want := range map[string]string{
 		"a\n\n{{ nope }}":                            "t.j2:3 'nope' is undefined ",
 		"#jinja2: trim_blocks: True\n\n{% if %}":     "t.j2:3 Syntax error in template: Expected an expression, got 'end of statement block' ",
-		"\n{{ 1 | defualt }}":                        "t.j2:2 Syntax error in template: No filter named 'defualt'. Did you mean 'default'?",
+		"\n{{ 1 | dfault }}":                         "t.j2:2 Syntax error in template: No filter named 'dfault'. Did you mean 'default'?",
 		"{% for i in [1] %}\n{{ lazy }}{% endfor %}": "play.yml:7 Error rendering template: division by zero ",
 	} {
 		jinja.Check(os.WriteFile(path, []byte(text), 0o600))

@@ -15,7 +15,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/crypto/blowfish"
+	"golang.org/x/crypto/blowfish" //nolint:staticcheck // bcrypt is defined on it
 )
 
 // Options say how to hash. Zero values are defaults.

@@ -5,9 +5,9 @@ import (
 	"crypto"
 	_ "crypto/md5" // each of these makes its hashes available by number
 	"crypto/sha1"
-	_ "crypto/sha256"
-	_ "crypto/sha3"
-	_ "crypto/sha512"
+	_ "crypto/sha256" // as above
+	_ "crypto/sha3"   // as above
+	_ "crypto/sha512" // as above
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 	"unicode"
 
@@ -78,6 +79,14 @@ func output(c jinja.Call, name, command string) string {
 	cmd := exec.CommandContext(plugin.Of(c.State).Context, "/bin/sh", "-c", command)
 	var stdout bytes.Buffer
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = plugin.BaseDir(c.State), &stdout, os.Stderr, 5*time.Second
+	// At a terminal the command stays in the foreground, where it can ask for a passphrase and Ctrl-C reaches all its
+	// children. Elsewhere it gets a group of its own, so that cancelling ends them too.
+	if tty, err := os.Open("/dev/tty"); err == nil {
+		tty.Close()
+	} else {
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	}
 	err := cmd.Run()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		jinja.Failf("lookup_plugin.%s(%s) returned %d", name, command, exit.ExitCode())

@@ -48,7 +48,10 @@ func count(c jinja.Call, options *value.Dict) []any {
 	case hasEnd && hasCount:
 		jinja.Failf("can't specify both count and end in with_sequence")
 	case hasCount:
-		n = max(option("count"), 0)
+		if n = max(option("count"), 0); n > 0 && stride < 0 {
+			// Ansible works out the end as if counting upwards, so counting down overshoots.
+			n += 1 - 1/stride
+		}
 	case !hasEnd:
 		jinja.Failf("must specify count or end in with_sequence")
 	case stride > 0 && option("end") < start:

@@ -1,7 +1,6 @@
 package lookup
 
 import (
-	"encoding/csv"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -53,10 +52,11 @@ func csvCell(c jinja.Call, term string) []any {
 	if plugin.Groups(`(\w+)=.*|`, key) != nil {
 		jinja.Failf("Search key is required but was not found")
 	}
-	reader := csv.NewReader(strings.NewReader(readTable(c, options)))
-	reader.FieldsPerRecord, reader.LazyQuotes, reader.Comma = -1, true, '\t'
-	if delimiter := c.Str(options.At("delimiter")); delimiter != "TAB" && delimiter != `\t` {
-		reader.Comma, _ = utf8.DecodeRuneInString(delimiter)
+	delimiter := c.Str(options.At("delimiter"))
+	if delimiter == "TAB" || delimiter == `\t` {
+		delimiter = "\t"
+	} else if utf8.RuneCountInString(delimiter) != 1 {
+		jinja.Failf(`"delimiter" must be a 1-character string`)
 	}
 	columns := map[string]int{"col": whole("col", options.At("col")), "keycol": whole("keycol", options.At("keycol"))}
 	cell := func(row []string, option string) any {
@@ -66,12 +66,29 @@ func csvCell(c jinja.Call, term string) []any {
 		}
 		return v
 	}
-	for _, row := range jinja.Must(reader.ReadAll()) {
+	for _, row := range parseCSV(readTable(c, options), delimiter) {
 		if cell(row, "keycol") == key {
 			return []any{cell(row, "col")}
 		}
 	}
 	return value.Items(options.At("default"))
+}
+
+// parseCSV reads as Python does, where text after a closing quote joins the field. To encoding/csv that is an error,
+// or with LazyQuotes a field that runs on through the following lines.
+func parseCSV(text, delimiter string) (rows [][]string) {
+	d := pyre.Escape(delimiter)
+	field := plugin.Regexp(`(?:"((?>[^"]+|"")*)"?)?([^\r\n`+d+`]*)(?:(`+d+`)|[\r\n]+|\Z)`, false, false)
+	var row []string
+	for _, m := range jinja.Must(field.FindAll(strings.TrimLeft(text, "\r\n"), 0)) {
+		if row == nil && m.Start() == m.End() {
+			break
+		}
+		if row = append(row, strings.ReplaceAll(m.Group(1), `""`, `"`)+m.Group(2)); !m.Matched(3) {
+			rows, row = append(rows, row), nil
+		}
+	}
+	return rows
 }
 
 func iniFile(c jinja.Call, term string) []any {
@@ -117,10 +134,6 @@ func iniTerm(c jinja.Call, term string) (string, *value.Dict) {
 		"case_sensitive": false, "allow_no_value": false, "allow_none": false, "interpolation": true,
 	}
 	phrases := jinja.Must(plugin.Regexp(`\s+(?=\w+=)`, false, false).Split(strings.TrimSpace(term), 0))
-	if _, isOption := defaults[strings.Split(phrases[0], "=")[0]]; len(phrases) == 1 && !isOption {
-		options, _ := withOptions(c, nil, defaults, "")
-		return term, options
-	}
 	options, keys := withOptions(c, phrases, defaults, "%s is not a valid option.")
 	if len(keys) == 0 {
 		jinja.Failf("No key to look up was provided as first term within string inline options: %s", term)

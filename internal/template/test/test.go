@@ -11,7 +11,6 @@ import (
 	"syscall"
 
 	"github.com/muster/muster/internal/jinja"
-	"github.com/muster/muster/internal/pyre"
 	"github.com/muster/muster/internal/template/plugin"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/vault"
@@ -73,8 +72,14 @@ func addResults(l jinja.Library) {
 func addText(l jinja.Library) {
 	matches := func(c jinja.Call, how any) any {
 		re := plugin.Regexp(c.String(1), c.Bool(2), c.Bool(3))
-		find, ok := map[any]func(string) (*pyre.Match, error){"search": re.Search, "match": re.Match, "fullmatch": re.FullMatch}[c.Key(how)]
-		if !ok {
+		find := re.Search
+		switch how {
+		case "search":
+		case "match":
+			find = re.Match
+		case "fullmatch":
+			find = re.FullMatch
+		default:
 			jinja.Failf("Invalid match_type specified. Expected one of: search, match, fullmatch.")
 		}
 		return jinja.Must(find(c.Show(0))) != nil
