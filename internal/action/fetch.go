@@ -27,9 +27,17 @@ func fetch(ctx context.Context, t *Task) (*wire.Result, error) {
 	if t.Args.At("src") == nil || t.Args.At("dest") == nil {
 		return nil, payloadError(t, errors.New("src and dest are required"))
 	}
+	for name, role := range map[string]string{"src": "source", "dest": "dest"} {
+		if _, isText := t.Args.At(name).(string); !isText {
+			return nil, payloadError(t, fmt.Errorf("Invalid type supplied for %s option, it must be a string", role)) //nolint:staticcheck // Ansible's text
+		}
+	}
 	args, err := param.Decode[files.Fetch](t.Args, param.Context{Module: "fetch", Warn: t.Warn})
 	if err != nil {
 		return nil, err
+	}
+	if t.Check {
+		return skippedInCheckMode("msg", "check mode not (yet) supported for this module"), nil
 	}
 	found, err := t.Remote.Call(ctx, &wire.Call{Module: "fetch", Args: t.Args})
 	if err != nil {
@@ -46,6 +54,9 @@ func fetch(ctx context.Context, t *Task) (*wire.Result, error) {
 	if err != nil {
 		return nil, payloadError(t, err)
 	}
+	if info, err := os.Stat(filepath.Join(dir, name)); err == nil && info.IsDir() {
+		return nil, payloadError(t, fmt.Errorf("calculated dest '%s' is an existing directory, use another path", filepath.Join(dir, name)))
+	}
 	result := answer("changed", false, "dest", filepath.Join(dir, name), "file", source)
 	result.Evidence = outcome.Verified
 	have, why := newSums(), "created"
@@ -58,9 +69,7 @@ func fetch(ctx context.Context, t *Task) (*wire.Result, error) {
 		}
 	}
 	result.Values.Set("changed", true)
-	if result.Changes = []outcome.Change{{What: why}}; t.Check {
-		return result, nil
-	}
+	result.Changes = []outcome.Change{{What: why}}
 	arrived, err := download(ctx, t, args, dir, name)
 	result.Values.Update(arrived)
 	return result, err

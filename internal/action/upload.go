@@ -38,7 +38,13 @@ func assemble(ctx context.Context, t *Task) (*wire.Result, error) {
 	if err != nil {
 		return nil, payloadError(t, err)
 	}
-	return deliver(ctx, t, module.TextPayload(text))
+	result, err := deliver(ctx, t, module.TextPayload(text))
+	if err == nil {
+		if diffs := value.Items(result.Values.At("diff")); len(diffs) > 0 {
+			result.Values.Set("diff", diffs[0])
+		}
+	}
+	return result, err
 }
 
 // attach offers a file that the task names as the call's next payload.

@@ -76,6 +76,7 @@ func (r *Reader) TextFile(path string, options FileOptions) (*File, error) {
 		return f, err
 	case f.Inode.IsDir():
 		return nil, Failf("Path %s is a directory !", path).With("rc", 256)
+	case f.Path == os.DevNull: // a common stand-in for an empty file
 	case !f.Inode.IsRegular():
 		return nil, Failf("Path %s is not a regular file.", path)
 	case f.Inode.Size > maxTextSize:

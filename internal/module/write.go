@@ -174,7 +174,7 @@ func (f *File) validate(h *Host, path string) error {
 	}
 	argv, err := shell.Split(f.Validate)
 	if err != nil {
-		return Failf("validate cannot be split into words: %w", err)
+		return Failf("Invalid command syntax in validate: %w", err)
 	}
 	for i, word := range argv {
 		argv[i] = strings.NewReplacer("%s", path, "%%", "%").Replace(h.Expand(word))

@@ -71,18 +71,34 @@ func (k hostKey) covers(name string) (covered bool) {
 	return covered
 }
 
-func (h knownHosts) Read(host *module.Reader) (*module.File, error) {
-	return host.TextFile(h.Path, module.FileOptions{})
+// hostsFile is a known_hosts file, with the text that it should have.
+type hostsFile struct {
+	*module.File
+	wanted string
 }
 
-func (h knownHosts) Compare(f *module.File) ([]module.Difference, error) {
-	name, lines := strings.ToLower(h.Name), slices.Collect(strings.Lines(f.Text))
+func (h knownHosts) Read(host *module.Reader) (f hostsFile, err error) {
+	if f.File, err = host.TextFile(h.Path, module.FileOptions{}); err == nil {
+		f.wanted, err = h.rewrite(f.Text)
+	}
+	return f, err
+}
+
+func (knownHosts) Compare(f hostsFile) ([]module.Difference, error) {
+	if f.wanted == f.Text {
+		return nil, nil
+	}
+	return f.CompareText(f.wanted)
+}
+
+func (h knownHosts) rewrite(text string) (string, error) {
+	name, lines := strings.ToLower(h.Name), slices.Collect(strings.Lines(text))
 	given := *cmp.Or(h.Key, new(""))
 	switch {
 	case given == "" && h.State == "present":
-		return nil, module.Failf("No key specified when adding a host")
+		return "", module.Failf("No key specified when adding a host")
 	case strings.ContainsAny(name, ", \t\n"):
-		return nil, module.Failf("Comma separated list of names is not supported. Please pass a single name to lookup in the known_hosts file.")
+		return "", module.Failf("Comma separated list of names is not supported. Please pass a single name to lookup in the known_hosts file.")
 	case given == "":
 		lines = slices.DeleteFunc(lines, func(line string) bool {
 			k, ok := parseHostKey(line)
@@ -97,15 +113,12 @@ func (h knownHosts) Compare(f *module.File) ([]module.Difference, error) {
 		}
 	}
 	if given != "" && !slices.ContainsFunc(wanted, func(k hostKey) bool { return k.covers(name) }) {
-		return nil, module.Failf("Host parameter does not match hashed host field in supplied key")
+		return "", module.Failf("Host parameter does not match hashed host field in supplied key")
 	}
 	for line := range strings.Lines(given) {
 		lines = h.settle(lines, strings.TrimSpace(line), wanted)
 	}
-	if text := strings.Join(lines, ""); text != f.Text {
-		return f.CompareText(text)
-	}
-	return nil, nil
+	return strings.Join(lines, ""), nil
 }
 
 // settle adds or removes one of the wanted keys. A new key takes the place of the server's others of its type.
@@ -151,11 +164,8 @@ func appendLine(lines []string, line string) []string {
 	return append(lines, line+"\n")
 }
 
-func (h knownHosts) Report(r *module.Report[*module.File]) {
+func (h knownHosts) Report(r *module.Report[hostsFile]) {
 	r.Return("name", h.Name, "key", h.Key, "path", h.Path, "hash_host", h.HashHost, "state", h.State)
-	r.Return("diff", module.TextDiff(h.Path, r.Before.Text, r.After().Text)())
-	if len(r.Diff) > 0 {
-		r.Return("diff", r.Diff[0])
-	}
+	r.Return("diff", module.TextDiff(h.Path, r.Before.Text, r.Before.wanted)())
 	r.ReturnFile(h.Path)
 }

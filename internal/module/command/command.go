@@ -82,9 +82,15 @@ func (c command) Run(host *module.Host) error {
 	return c.run(host, argv)
 }
 
-type shellCommand struct{ invocation }
+type shellCommand struct {
+	invocation
+	ExpandArgumentVars *bool `arg:"expand_argument_vars" doc:"Is refused: a shell always expands variables."`
+}
 
 func (s shellCommand) Run(host *module.Host) error {
+	if s.ExpandArgumentVars != nil {
+		return module.Failf("Unsupported parameters for (shell) module: expand_argument_vars")
+	}
 	line := s.text()
 	if host.Return("cmd", line); s.Argv != nil {
 		host.Return("cmd", s.Argv)

@@ -95,4 +95,7 @@ func (a assemble) Compare(d *delivery) ([]module.Difference, error) { return d.d
 func (a assemble) Report(r *module.Report[*delivery]) {
 	a.asCopy().Report(r)
 	r.Return("src", a.Src, "msg", "OK")
+	if len(r.Diff) > 0 {
+		r.Return("diff", r.Diff[0])
+	}
 }

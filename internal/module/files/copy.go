@@ -37,20 +37,21 @@ type Copy struct {
 	Destination
 	// Tree lists a source folder. Without it the one payload is the file that Src names, or if none does, the content.
 	Tree []Entry `arg:"_tree"`
+	// Basename is the name to take in a folder, where an action plugin from a collection has put Src on the host.
+	Basename string `arg:"_original_basename"`
 }
 
 // delivery is what copy finds.
 type delivery struct {
 	differences []module.Difference
-	// file and checksum are those of a single file.
-	file     *module.File
-	checksum string
+	// file is nil for a tree.
+	file *module.File
 }
 
 // Read compares the source with the destination, by checksum.
 func (c Copy) Read(host *module.Reader) (*delivery, error) {
 	switch payloads := host.Payloads(); {
-	case c.RemoteSrc:
+	case c.RemoteSrc, c.Src != "" && c.Tree == nil && len(payloads) == 0:
 		return c.readRemote(host)
 	case c.Tree != nil:
 		for i := range c.Tree {
@@ -106,7 +107,8 @@ func Rooted(src string, perm int64, tree []Entry) []Entry {
 }
 
 func (c Copy) readFile(host *module.Reader, content wire.Payload) (*delivery, error) {
-	d, dest := &delivery{checksum: content.SHA1}, c.Dest
+	d, dest := &delivery{}, c.Dest
+	host.Return("checksum", content.SHA1)
 	if c.Checksum != "" && c.Checksum != content.SHA1 {
 		return nil, module.Failf("Copied file does not match the expected checksum. Transfer failed.").
 			With("checksum", content.SHA1, "expected_checksum", c.Checksum)
@@ -118,7 +120,7 @@ func (c Copy) readFile(host *module.Reader, content wire.Payload) (*delivery, er
 		if !isDir {
 			d.differences = about(dest, module.Created(makeFolders(dest, c.folderAttributes(nil), stamps{})))
 		}
-		dest = join(dest, filepath.Base(c.Src))
+		dest = join(dest, filepath.Base(cmp.Or(c.Basename, c.Src)))
 	}
 	var err error
 	if d.file, err = c.open(host, dest, c.Attributes); err != nil {
@@ -275,7 +277,7 @@ func (c Copy) Report(r *module.Report[*delivery]) {
 		r.Return("dest", f.Path)
 		return
 	}
-	r.Return("dest", f.Path, "checksum", r.Before.checksum)
+	r.Return("dest", f.Path)
 	r.ReturnFile(f.Path)
 	returnBackup(r.Reader, f)
 	if !r.Changed() && !c.RemoteSrc {

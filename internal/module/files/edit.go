@@ -2,10 +2,11 @@ package files
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding"
 
 	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/pyre"
@@ -23,7 +24,7 @@ type editable struct {
 // edit is a file together with what a task would make of its text.
 type edit struct {
 	*module.File
-	charset  encoding.Encoding
+	charset  charset
 	old, new string
 	// summary says what became of the text, in Ansible's words, and count how many places that concerned.
 	summary string
@@ -31,16 +32,18 @@ type edit struct {
 }
 
 func (e editable) open(host *module.Reader) (*edit, error) {
-	codec, err := charset(e.Encoding)
-	if err != nil {
-		return nil, err
-	}
 	f, err := host.TextFile(e.Path, module.FileOptions{Attributes: e.Attributes, Safeguards: e.Safeguards, Parents: true})
-	if err != nil {
+	if errors.Is(err, fs.ErrPermission) && !host.Exists(e.Path) {
+		return nil, module.Failf("Error creating %s Error code: 13 Error description: %s", filepath.Dir(e.Path), strerror(err))
+	} else if err != nil {
 		return nil, err
 	}
-	text, err := codec.NewDecoder().String(f.Text)
-	if again, _ := codec.NewEncoder().String(text); err != nil || again != f.Text && f.Text != "" {
+	codec := newCharset(host, e.Encoding)
+	text, err := codec.decode(f.Text)
+	if err != nil {
+		return nil, module.Failf("%s cannot be read as %s: %v", e.Path, e.Encoding, err)
+	}
+	if again, _ := codec.encode(text); again != f.Text {
 		return nil, module.Failf("%s is not in the encoding %s, so editing it would damage it.", e.Path, e.Encoding)
 	}
 	return &edit{File: f, charset: codec, old: text, new: text}, nil
@@ -58,9 +61,9 @@ func (editable) Compare(e *edit) ([]module.Difference, error) {
 	if e.new == e.old && (e.Exists() || e.summary == "") {
 		return e.CompareAttributes()
 	}
-	raw, err := e.charset.NewEncoder().String(e.new)
+	raw, err := e.charset.encode(e.new)
 	if err != nil {
-		return nil, module.Failf("The new text cannot be written in the file's encoding: %w", err)
+		return nil, module.Failf("The new text cannot be written in the file's encoding: %v", err)
 	}
 	return e.CompareText(raw)
 }

@@ -23,7 +23,7 @@ func TestLineInFile(t *testing.T) {
 		{Name: "cp1252", Before: "\x80\n", Task: edit("line: é, encoding: cp1252"), After: "\x80\n\xe9\n"},
 		{Name: "UTF-16", Before: "\xff\xfea\x00\n\x00", Task: edit("line: b, encoding: utf-16"), After: "\xff\xfea\x00\n\x00b\x00\n\x00"},
 		{Name: "outside the encoding", Before: "a\n", Task: edit("line: я, encoding: latin-1"), Fails: "cannot be written"},
-		{Name: "unknown encoding", Before: "a\n", Task: edit("line: b, encoding: nope"), Fails: "nope is not supported"},
+		{Name: "unknown encoding", Before: "a\n", Task: edit("line: b, encoding: nope"), Fails: "cannot be read as nope"},
 		{Name: "after", Before: "a\na\nz\n", Task: edit("line: b, insertafter: ^a"), After: "a\na\nb\nz\n"},
 		{Name: "after the first", Before: "a\na\n", Task: edit("line: b, insertafter: ^a, firstmatch: yes"), After: "a\nb\na\n"},
 		{Name: "before", Before: "a\nz\n", Task: edit("line: b, insertbefore: z"), After: "a\nb\nz\n"},

@@ -1,38 +1,34 @@
 package files
 
 import (
-	"fmt"
 	"strings"
-
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/muster/muster/internal/module"
 )
 
-// charset returns the encoding that Python knows by a name. Under UTF-8, other bytes pass through untouched.
-func charset(name string) (encoding.Encoding, error) {
-	plain := strings.NewReplacer("-", "", "_", "", " ", "")
-	short := strings.NewReplacer("windowscodepage", "cp", "ibmcodepage", "cp", "windows", "cp", "ibm", "cp", "latin1", "iso88591", "latin2", "iso88592", "latin9", "iso885915")
-	normal := func(name string) string { return short.Replace(plain.Replace(strings.ToLower(name))) }
-	wanted := normal(name)
-	switch wanted {
-	case "", "utf8", "ascii", "usascii":
-		return encoding.Nop, nil
-	case "utf8sig":
-		return unicode.UTF8BOM, nil
-	case "utf16":
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), nil
-	case "utf16le":
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), nil
-	case "utf16be":
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), nil
+// charset turns a file's bytes into text and back. Under UTF-8 they pass through untouched, whatever they are. Any
+// other encoding is left to the host's iconv, whose tables would otherwise travel with every helper.
+type charset struct {
+	host *module.Reader
+	name string // iconv's, or "" for UTF-8
+}
+
+// newCharset takes an encoding by its name in Python.
+func newCharset(host *module.Reader, name string) charset {
+	name = strings.ReplaceAll(strings.ToLower(name), "_", "-")
+	switch name = strings.NewReplacer("latin-", "latin", "-le", "le", "-be", "be").Replace(name); name {
+	case "utf-8", "utf8", "utf-8-sig", "ascii":
+		name = ""
 	}
-	for _, known := range charmap.All {
-		if normal(fmt.Sprint(known)) == wanted {
-			return known, nil
-		}
+	return charset{host, name}
+}
+
+func (c charset) decode(raw string) (string, error)  { return c.convert(c.name, "utf-8", raw) }
+func (c charset) encode(text string) (string, error) { return c.convert("utf-8", c.name, text) }
+
+func (c charset) convert(from, to, text string) (string, error) {
+	if c.name == "" {
+		return text, nil
 	}
-	return nil, module.Failf("The encoding %s is not supported. Use UTF-8, UTF-16, or a one-byte encoding such as latin-1 or cp1252.", name)
+	return module.Succeeded(c.host.Query(module.Command("iconv", "-f", from, "-t", to).WithStdin(text)))
 }

@@ -26,7 +26,7 @@ type Fetch struct {
 func (f Fetch) Query(host *module.Reader) error {
 	source, err := openSource(host, f.Src)
 	if err != nil {
-		why := "unable to read the remote file"
+		why := err.Error()
 		if host.IsDir(f.Src) {
 			why = "remote file is a directory, fetch cannot work on directories"
 		} else if inode, err := host.Stat(f.Src); inode == nil && err == nil {

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -21,6 +22,9 @@ type file struct {
 	Recurse bool   `arg:"recurse" default:"false" doc:"Apply the attributes to everything inside a folder too."`
 	module.Attributes
 	times
+	// Action plugins from collections pass these: the name to take in a folder, and a request only to look.
+	Basename string `arg:"_original_basename"`
+	Peek     bool   `arg:"_diff_peek"`
 }
 
 // place is what the file module finds.
@@ -43,6 +47,15 @@ func (f file) Read(host *module.Reader) (*place, error) {
 		return nil, err
 	}
 	switch {
+	case f.Peek:
+		start := make([]byte, 8192)
+		if content, err := os.Open(p.at.Abs()); err == nil {
+			n, _ := content.Read(start) // what cannot be read does not look binary
+			content.Close()
+			host.Return("appears_binary", slices.Contains(start[:n], 0))
+		}
+		p.subject = p.at
+		return p, nil
 	case f.Recurse && p.state != "directory":
 		return nil, module.Failf("recurse option requires state to be 'directory'").With("path", f.Path)
 	case f.Src != "" && p.state != "link" && p.state != "hard":
@@ -69,8 +82,8 @@ func (f file) Read(host *module.Reader) (*place, error) {
 
 func (f file) locate(host *module.Reader) (*place, error) {
 	p := &place{state: f.State, path: f.Path}
-	if f.Src != "" && f.State != "link" && f.State != "absent" && host.IsDir(f.Path) {
-		p.path = join(f.Path, filepath.Base(f.Src))
+	if name := cmp.Or(f.Basename, f.Src); name != "" && f.State != "link" && f.State != "absent" && host.IsDir(f.Path) {
+		p.path = join(f.Path, filepath.Base(name))
 	}
 	var err error
 	if p.at, err = host.File(p.path, f.options()); errors.Is(err, fs.ErrPermission) && f.State == "absent" {
@@ -128,6 +141,9 @@ func (p *place) settle(f *module.File) ([]module.Difference, error) {
 }
 
 func (f file) Compare(p *place) ([]module.Difference, error) {
+	if f.Peek {
+		return nil, nil
+	}
 	if p.state == "absent" {
 		return p.removal(), nil
 	}

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-	"golang.org/x/text/encoding"
 
 	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/pyre"
@@ -49,7 +48,6 @@ type search struct {
 	wanted, unwanted  func(name string) bool
 	ageFits, sizeFits func(int64) bool
 	contains          *pyre.Regexp
-	charset           encoding.Encoding
 	perm              uint32
 
 	found    []any
@@ -63,7 +61,9 @@ func (f find) Query(host *module.Reader) error {
 		return err
 	}
 	for _, path := range f.Paths {
-		if inode, _ := host.Stat(path); inode.IsDir() {
+		if _, err := newCharset(host, f.Encoding).decode(""); err != nil {
+			s.skip(path, errors.New("unknown encoding: "+f.Encoding))
+		} else if inode, _ := host.Stat(path); inode.IsDir() {
 			s.walk(path, []*module.Inode{inode})
 		} else {
 			s.skip(path, errors.New("'"+path+"' is not a directory"))
@@ -85,19 +85,18 @@ func (f find) prepare(host *module.Reader) (*search, error) {
 	if f.Limit != nil && *f.Limit <= 0 {
 		return nil, module.Failf("limit cannot be %d (use None for unlimited)", *f.Limit)
 	}
-	var errs [7]error
+	var errs [6]error
 	s.wanted, errs[0] = f.matcher("patterns", f.Patterns)
 	s.unwanted, errs[1] = f.matcher("excludes", f.Excludes)
 	s.ageFits, errs[2] = threshold("age", f.Age, "smhdw", []int64{1, 60, 3600, 86400, 604800})
 	s.sizeFits, errs[3] = threshold("size", f.Size, "bkmgt", []int64{1, 1 << 10, 1 << 20, 1 << 30, 1 << 40})
-	s.charset, errs[4] = charset(f.Encoding)
 	if f.Contains != nil {
-		s.contains, errs[5] = compile("contains", *f.Contains, 0)
+		s.contains, errs[4] = compile("contains", *f.Contains, 0)
 	}
 	if _, isText := f.Mode.(string); isText {
-		s.perm, errs[6] = module.ApplyMode(f.Mode, 0, false, host.Umask)
+		s.perm, errs[5] = module.ApplyMode(f.Mode, 0, false, host.Umask)
 	} else if f.Mode != nil {
-		errs[6] = module.Failf("argument 'mode' is not a string and conversion is not allowed, value is of type %s", value.TypeName(f.Mode))
+		errs[5] = module.Failf("argument 'mode' is not a string and conversion is not allowed, value is of type %s", value.TypeName(f.Mode))
 	}
 	return s, cmp.Or(errs[:]...)
 }
@@ -241,7 +240,15 @@ func (s *search) holds(path string) (bool, error) {
 		return false, err
 	}
 	defer f.Close()
-	content := bufio.NewReader(s.charset.NewDecoder().Reader(f))
+	content := bufio.NewReader(f)
+	if codec := newCharset(s.host, s.Encoding); codec.name != "" {
+		raw, readErr := io.ReadAll(f)
+		text, err := codec.decode(string(raw))
+		if err = cmp.Or(readErr, err); err != nil {
+			return false, module.Failf("Failed to read the file %s due to an encoding error. current encoding: %s: %v", path, s.Encoding, err)
+		}
+		content = bufio.NewReader(strings.NewReader(text))
+	}
 	if s.ReadWholeFile {
 		text, err := io.ReadAll(content)
 		m, searchErr := s.contains.Search(strings.ReplaceAll(string(text), "\r\n", "\n"))

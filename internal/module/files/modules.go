@@ -1,9 +1,9 @@
-// Package files holds the everyday modules that read, place and edit files.
+// Package files holds the modules that read, place and edit files.
 package files
 
 import "github.com/muster/muster/internal/module"
 
-// Modules lists the package's modules.
+// Modules lists the package's everyday modules.
 func Modules() module.Catalog {
 	return module.Catalog{
 		module.NewResource[file]("file", "Manage a folder, a link, or a file's attributes and times."),
@@ -15,8 +15,14 @@ func Modules() module.Catalog {
 		module.NewQuery[find]("find", "List the files that meet some conditions."),
 		module.NewQuery[slurp]("slurp", "Return a file's content."),
 		module.NewQuery[Fetch]("fetch", "Bring a file from the host to the controller."),
-		module.NewResource[assemble]("assemble", "Join the files of a folder into one."),
 		module.NewProcedure[tempFile]("tempfile", "Make a private file or folder with a name of its own."),
+	}
+}
+
+// Rare lists the package's other modules, which the everyday helper does without.
+func Rare() module.Catalog {
+	return module.Catalog{
+		module.NewResource[assemble]("assemble", "Join the files of a folder into one."),
 		module.NewResource[iniFile]("community.general.ini_file", "Keep an option or a section in an INI file, or out of it."),
 	}
 }

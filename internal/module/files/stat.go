@@ -52,6 +52,7 @@ type stat struct {
 	GetMime       bool `arg:"get_mime" aliases:"mime,mime_type,mime-type" default:"true" doc:"Also return mimetype and charset, as the file program gives them."`
 	GetAttributes bool `arg:"get_attributes" aliases:"attr,attributes" default:"true" doc:"Also return the flags that lsattr shows."`
 	GetSELinux    bool `arg:"get_selinux_context" default:"false" doc:"Also return the four parts of the SELinux label."`
+	GetSize       bool `arg:"get_size" default:"true" doc:"Has no effect: the size is always returned."`
 }
 
 func (s stat) Query(host *module.Reader) error {

@@ -129,7 +129,7 @@ func (c *checkout) clone() string {
 	if c.Refspec != "" {
 		c.must("", "fetch", c.depth(t), c.Remote, c.Refspec)
 	}
-	return c.switchTo(t)
+	return c.switchTo(t, false)
 }
 
 func (c *checkout) update() string {
@@ -159,7 +159,7 @@ func (c *checkout) update() string {
 	}
 	t := c.lookUp()
 	c.fetch(t)
-	return c.switchTo(t)
+	return c.switchTo(t, true)
 }
 
 func (c *checkout) fetch(t target) {
@@ -182,7 +182,7 @@ func (c *checkout) fetch(t target) {
 }
 
 // switchTo puts the work tree at the target, and returns its commit.
-func (c *checkout) switchTo(t target) string {
+func (c *checkout) switchTo(t target, existed bool) string {
 	name := cmp.Or(t.commit, c.Version)
 	if c.VerifyCommit {
 		c.verify(t, name)
@@ -195,8 +195,7 @@ func (c *checkout) switchTo(t target) string {
 		c.must(failure, "checkout", "--force", "--detach", name, "--")
 	} else {
 		upstream := c.Remote + "/" + t.branch
-		if c.try("config", "--get", "--fixed-value", "remote."+c.Remote+".fetch", "+refs/heads/*:refs/remotes/"+c.Remote+"/*").Code != 0 &&
-			c.ask("config", "--get", "branch."+t.branch+".remote") == "" {
+		if fetched := c.ask("config", "--get-all", "remote."+c.Remote+".fetch"); !strings.Contains(fetched, "heads/*:") && !strings.Contains(fetched, "heads/"+t.branch+":") {
 			c.must(failure, "remote", "set-branches", "--add", c.Remote, t.branch)
 		}
 		if !c.VerifyCommit {
@@ -208,7 +207,7 @@ func (c *checkout) switchTo(t target) string {
 	if c.Recursive && c.host.Exists(c.Dest+"/.gitmodules") {
 		c.must("", "submodule", "sync", "--recursive")
 		c.must("Failed to init/update submodules:", "submodule", "update", "--init", "--recursive", module.Flag("--remote", c.TrackSubmodules), module.Flag("--force", c.Force))
-		if c.submodules() != submodules {
+		if existed && c.submodules() != submodules {
 			c.host.Return("submodules_changed", true)
 			c.host.Changed(outcome.Change{What: "submodules"})
 		}

@@ -214,6 +214,11 @@ func (r *request) follows(status int) bool {
 }
 
 func (r *request) once(client *http.Client, target *url.URL, authorization string) (*http.Response, error) {
+	if target.Scheme == "https" {
+		if err := r.trust(client.Transport.(*http.Transport).TLSClientConfig); err != nil {
+			return nil, err
+		}
+	}
 	req, err := http.NewRequestWithContext(r.host.Context(), r.method, target.String(), nil)
 	if err != nil {
 		return nil, err

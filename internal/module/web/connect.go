@@ -80,13 +80,7 @@ func (r *request) proxy(req *http.Request) (*url.URL, error) {
 }
 
 func (r *request) tlsConfig() (*tls.Config, error) {
-	config := &tls.Config{InsecureSkipVerify: !r.ValidateCerts, RootCAs: x509.NewCertPool()}
-	for _, path := range r.authorities() {
-		pem, err := os.ReadFile(path)
-		if !config.RootCAs.AppendCertsFromPEM(pem) && r.caPath != "" {
-			return nil, cmp.Or(err, fmt.Errorf("%s holds no certificate", path))
-		}
-	}
+	config := &tls.Config{InsecureSkipVerify: !r.ValidateCerts}
 	if r.ClientCert != "" {
 		pair, err := tls.LoadX509KeyPair(r.host.Abs(r.ClientCert), r.host.Abs(cmp.Or(r.ClientKey, r.ClientCert)))
 		if err != nil {
@@ -107,6 +101,21 @@ func (r *request) tlsConfig() (*tls.Config, error) {
 
 func opensslName(standard string) string {
 	return strings.NewReplacer("TLS_RSA_WITH_", "", "TLS_", "", "WITH_", "", "AES_", "AES", "CBC_", "", "POLY1305_SHA256", "POLY1305", "_", "-").Replace(standard)
+}
+
+// trust loads the authorities. That takes many times as long as a plain request, so it waits for the first over TLS.
+func (r *request) trust(config *tls.Config) error {
+	if config.RootCAs != nil {
+		return nil
+	}
+	config.RootCAs = x509.NewCertPool()
+	for _, path := range r.authorities() {
+		pem, err := os.ReadFile(path)
+		if !config.RootCAs.AppendCertsFromPEM(pem) && r.caPath != "" {
+			return cmp.Or(err, fmt.Errorf("%s holds no certificate", path))
+		}
+	}
+	return nil
 }
 
 // authorities lists the files of trusted certificates. They are read anew for each request, unlike Go's system pool,

@@ -12,6 +12,7 @@ import (
 	"github.com/muster/muster/internal/module/apt"
 	"github.com/muster/muster/internal/module/archive"
 	"github.com/muster/muster/internal/module/catalog"
+	"github.com/muster/muster/internal/module/files"
 	"github.com/muster/muster/internal/module/firewall"
 	"github.com/muster/muster/internal/module/packages"
 	"github.com/muster/muster/internal/module/scm"
@@ -28,6 +29,7 @@ var modules = sync.OnceValue(func() module.Catalog {
 		archive.Modules(),
 		scm.Modules(),
 		wait.Modules(),
+		files.Rare(),
 		web.Modules(),
 		system.RareModules(),
 		apt.RareModules(),

@@ -1,0 +1,64 @@
+package archive
+
+import (
+	"archive/tar"
+	"strings"
+	"testing"
+
+	"github.com/muster/muster/internal/module/moduletest"
+)
+
+func TestUnarchive(t *testing.T) {
+	moduletest.Need(t, "tar", "zip", "xz", "bzip2")
+	const tree = `mkdir -p d s/sub s/empty; echo a >s/a; echo b >s/sub/b.log; ln -s a s/l; ln s/a s/h
+		chmod 750 s/a; chmod 755 s s/sub s/empty; touch -d 2001-01-01 s/a; `
+	const tarred, same = tree + "tar czf a s; ", "diff -r s d/s; test -L d/s/l; test $(stat -c %a.%Y s/a) = $(stat -c %a.%Y d/s/a)"
+	unpack := func(args string) string { return "unarchive: {src: a, dest: d, remote_src: yes, " + args + "}" }
+	moduletest.Conform(t, Modules(), []moduletest.Case{
+		{Name: "gzip", Given: tarred, Task: unpack(""), Then: same + "; test d/s/a -ef d/s/h", Returns: "handler: TgzArchive"},
+		{Name: "xz", Given: tree + "tar cJf a ./s", Task: unpack(""), Then: same},
+		{Name: "bzip2", Given: tree + "tar cjf a s", Task: unpack(""), Then: same},
+		{Name: "zip", Given: tree + "zip -qry a.zip s; mv a.zip a", Task: unpack(""), Then: same, Returns: "handler: ZipArchive"},
+		{Name: "after tar itself", Given: tarred + "tar xf a -C d", Task: unpack(""), OK: true},
+		{Name: "tampered", Given: tarred + "tar xf a -C d; echo c >d/s/sub/b.log", Task: unpack(""), Why: "s/sub/b.log: content", Then: same},
+		{Name: "newer", Given: tarred + "tar xf a -C d; echo c >d/s/a", Task: unpack("keep_newer: yes"), OK: true},
+		{Name: "mode", Given: tarred, Task: unpack("mode: go-rx"), Then: "test $(stat -c %a d/s/sub) = 700"},
+		{Name: "strip", Given: tarred, Task: unpack("extra_opts: [--strip-components=1]"), Then: "diff -r s d"},
+		{Name: "transform", Given: tarred, Task: unpack(`extra_opts: [--transform, 's/^\(s\)/t\1/']`), Then: "diff -r s d/ts"},
+		{Name: "exclude", Given: tarred, Task: unpack("exclude: ['*.log']"), Then: "test -d d/s/sub; test ! -e d/s/sub/b.log"},
+		{Name: "include", Given: tarred, Task: unpack("include: [s/sub], list_files: yes"), Then: "test ! -e d/s/a", Returns: "files: [s/sub/, s/sub/b.log]"},
+		{Name: "creates", Given: tarred, Task: unpack("creates: d"), OK: true, Returns: "skipped: true"},
+		{Name: "unknown option", Given: tarred, Task: unpack("extra_opts: [--xattrs]"), Fails: "does not know the option --xattrs"},
+		{Name: "cut short", Given: tarred + "truncate -s -9 a", Task: unpack(""), Fails: "not a whole tar or zip"},
+		{Name: "not an archive", Given: "mkdir d; echo a >a", Task: unpack(""), Fails: "Failed to find handler"},
+	})
+}
+
+func TestNothingIsWrittenOutsideDest(t *testing.T) {
+	crafted := func(name, given, fails string, headers ...tar.Header) moduletest.Case {
+		var packed strings.Builder
+		w := tar.NewWriter(&packed)
+		for _, header := range headers {
+			if err := w.WriteHeader(&header); err != nil {
+				t.Fatal(err)
+			}
+		}
+		w.Close()
+		return moduletest.Case{Name: name, Before: "mine", After: "mine", Given: "mkdir d; " + given, Task: "unarchive: {src: a, dest: d}", Payloads: []string{packed.String()}, Fails: fails}
+	}
+	file := func(name string) tar.Header { return tar.Header{Name: name, Mode: 0o644} }
+	link := func(kind byte, target string) tar.Header {
+		return tar.Header{Name: "l", Typeflag: kind, Linkname: target, Mode: 0o644}
+	}
+	hard := crafted("a hard link through a link", "ln -s .. d/up", "escapes", link(tar.TypeLink, "up/f"))
+	hard.Unforeseen = true
+	moduletest.Conform(t, Modules(), []moduletest.Case{
+		crafted("by name", "", "leads out of dest", file("ok"), file("x/../../f")),
+		crafted("through its own link", "", "Refusing to unpack l/f through l", link(tar.TypeSymlink, ".."), file("l/f")),
+		crafted("through a link in dest", "ln -s .. d/l", "a link in dest leads", file("l/f")),
+		crafted("a hard link", "", "leads out of dest", link(tar.TypeLink, "../f")),
+		crafted("over a link", "ln -s ../f d/l", "", file("l")),
+		crafted("an absolute name", "", "", file("/f")),
+		hard,
+	})
+}
