@@ -14,7 +14,6 @@ import (
 	"github.com/muster/muster/internal/collection"
 	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/shell"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/yaml"
 )
@@ -59,6 +58,11 @@ func (t *configTool) run(ctx context.Context, action func() (string, error), for
 	if err := cmp.Or(checkChoice("--type", t.kind, kinds), checkChoice("--format", t.format, formats)); err != nil {
 		return err
 	}
+	for _, kind := range kinds {
+		if t.kind == "all" || t.kind == kind {
+			t.addPythonPlugins(kind)
+		}
+	}
 	t.nameConfigFile()
 	for _, lost := range t.cfg.Lost {
 		t.warn(diag.Warning{Msg: lost + " is not read: " + t.cfg.File + " was found first, and files are never merged."})
@@ -68,6 +72,18 @@ func (t *configTool) run(ctx context.Context, action func() (string, error), for
 		return err
 	}
 	return t.page(ctx, text)
+}
+
+// addPythonPlugins adds the settings of the plugins that are installed. One that cannot be read has none to show.
+func (t *configTool) addPythonPlugins(kind string) {
+	for _, page := range t.library(kind, nil, nil).All(kind, "", func(error) {}) {
+		if page.File == "" {
+			continue
+		}
+		if err := t.cfg.AddPlugin(kind+"/"+page.Name, page.Doc.Dict("options")); err != nil {
+			t.display.Verbose(1, page.Name+": "+err.Error())
+		}
+	}
 }
 
 // checkChoice refuses a flag's value that is not among the choices. The empty value stands for the default.
@@ -87,13 +103,22 @@ func (t *configTool) selected() (values []*config.Value) {
 		}
 		named := len(t.plugins) == 0 || kind == "base" || slices.ContainsFunc(t.plugins, func(name string) bool {
 			_, short, _ := collection.Split(name)
-			return short == plugin
+			return short == plugin || name == plugin
 		})
 		if (t.kind == "all" || t.kind == kind) && named && (!t.onlyChanged || v.Origin != config.FromDefault) {
 			values = append(values, v)
 		}
 	}
+	slices.SortStableFunc(values, func(a, b *config.Value) int { return cmp.Compare(sortKey(a), sortKey(b)) })
 	return values
+}
+
+// sortKey keeps the plugins of a kind together, after the base settings and the Galaxy servers.
+func sortKey(v *config.Value) string {
+	if strings.HasPrefix(v.Plugin, config.GalaxyServerPlugin) {
+		return " "
+	}
+	return v.Plugin
 }
 
 // encode writes data as indented JSON, or else as YAML.
@@ -131,7 +156,7 @@ func (t *configTool) list() (string, error) {
 
 func (t *configTool) view() (string, error) {
 	if t.cfg.File == "" {
-		return "", errors.New("Invalid or no config file was supplied")
+		return "", diag.Errorf(diag.Config, diag.Pos{}, "Invalid or no config file was supplied")
 	}
 	text, err := os.ReadFile(t.cfg.File)
 	return string(text), err
@@ -194,52 +219,4 @@ func (t *configTool) dumpData() *value.List {
 		top.Items = append(top.Items, value.DictOf("GALAXY_SERVERS", servers))
 	}
 	return top
-}
-
-// sample writes each setting with its default, once for each name under which it can be set.
-func (t *configTool) sample() (string, error) {
-	sections, seen := &value.Dict{}, map[string]bool{}
-	for _, v := range t.selected() {
-		names := strings.Fields(map[string]string{"": v.INI, "ini": v.INI, "env": v.Env, "vars": v.Vars}[t.format])
-		if len(names) == 0 || seen[names[len(names)-1]] {
-			continue
-		}
-		name := names[len(names)-1]
-		seen[name] = true
-		section, line := t.sampleLine(name, v.Setting)
-		note := "# " + v.ID() + " (" + v.Type.String() + "), " + v.Use.String() + " in muster"
-		if v.Choices != "" {
-			note += ". One of: " + v.Choices
-		}
-		sections.Set(section, append(value.Strings(sections.At(section)), note, line, ""))
-	}
-	var lines []string
-	for section, entries := range sections.All() {
-		if section != "" {
-			lines = append(lines, "["+section+"]")
-		}
-		lines = append(lines, value.Strings(entries)...)
-	}
-	return strings.Join(lines, "\n"), nil
-}
-
-func (t *configTool) sampleLine(name string, s *config.Setting) (section, line string) {
-	usual, separator, comment := t.cfg.Default(s), ",", "#"
-	if s.Type == config.PathSpec {
-		separator = ":"
-	}
-	text := strings.Join(value.Strings(usual), separator)
-	switch t.format {
-	case "env":
-		line = name + "=" + shell.Quote(text)
-	case "vars":
-		line = name + ": " + value.JSON(usual, value.JSONStyle{})
-	default:
-		section, name = config.SplitPlace(name)
-		line, comment = name+"="+text, ";"
-	}
-	if t.disabled || usual == nil { // no text stands for unset
-		line = comment + line
-	}
-	return section, line
 }

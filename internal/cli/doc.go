@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/muster/muster/internal/action"
+	"github.com/muster/muster/internal/collection"
 	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/manual"
@@ -45,29 +46,41 @@ func docCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) library(f *docFlags) *manual.Library {
-	beside, setting := f.kind+"_plugins", "DEFAULT_"+strings.ToUpper(f.kind)+"_PLUGIN_PATH"
-	switch f.kind {
+// library says where the pages of a kind are: in the given folders, beside the playbooks, and where the settings say.
+func (a *app) library(kind string, dirs, playbookDirs []string) *manual.Library {
+	beside, setting := kind+"_plugins", "DEFAULT_"+strings.ToUpper(kind)+"_PLUGIN_PATH"
+	switch kind {
 	case "module":
 		beside, setting = "library", string(config.ModulePath)
 	case "role":
 		beside, setting = "roles", string(config.RolesPath)
 	}
-	dirs, playbooks := filepath.SplitList(strings.Join(f.dirs, ":")), []string(nil)
-	if dir := cmp.Or(f.playbookDir, config.PlaybookDir.In(a.cfg)); dir != "" {
-		dirs, playbooks = append(dirs, filepath.Join(dir, beside)), []string{dir + "/"}
+	var collections collection.Path
+	for _, dir := range playbookDirs {
+		dirs, collections = append(dirs, filepath.Join(dir, beside)), append(collections, filepath.Join(dir, "collections"))
 	}
 	if configured, ok := a.cfg.Lookup("", setting); ok {
 		dirs = append(dirs, value.Strings(configured.Data())...)
 	}
-	return &manual.Library{Actions: action.NewCatalog(full.Catalog()), Config: a.cfg, Collections: a.collections(playbooks), Dirs: dirs}
+	return &manual.Library{Actions: action.NewCatalog(full.Catalog()), Config: a.cfg, Collections: append(collections, a.collections(nil)...), Dirs: dirs}
+}
+
+// pluginOptions returns a way to read the options that a Python plugin documents.
+func (a *app) pluginOptions(playbookDirs []string) func(kind, name string) *value.Dict {
+	return func(kind, name string) *value.Dict {
+		if page, _ := a.library(kind, nil, playbookDirs).Find(kind, name); page != nil && page.File != "" {
+			return page.Doc.Dict("options")
+		}
+		return nil
+	}
 }
 
 func (a *app) doc(ctx context.Context, f *docFlags, names []string) error {
 	if err := checkChoice("--type", f.kind, manual.Kinds()); err != nil {
 		return err
 	}
-	library := a.library(f)
+	library := a.library(f.kind, filepath.SplitList(strings.Join(f.dirs, ":")),
+		filepath.SplitList(cmp.Or(f.playbookDir, config.PlaybookDir.In(a.cfg))))
 	data, texts := &value.Dict{}, []string(nil)
 	switch {
 	case f.list || f.listFiles:

@@ -17,6 +17,7 @@ import (
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/galaxy"
 	"github.com/muster/muster/internal/project"
+	"github.com/muster/muster/internal/python"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/version"
 	"github.com/muster/muster/internal/yaml"
@@ -121,9 +122,27 @@ func (t *galaxyTool) searchPath(setting config.Key[[]string]) (dirs []string) {
 }
 
 func (t *galaxyTool) collectionFolders() []string {
-	dirs := t.searchPath(config.CollectionsPaths)
+	dirs := append(t.searchPath(config.CollectionsPaths), t.bundledCollections()...)
 	for i, dir := range dirs {
 		dirs[i] = galaxy.CollectionsFolder(dir)
+	}
+	return dirs
+}
+
+// bundledCollections returns the collections folders among Python's packages, where the ansible package puts its own.
+// They are found from where the interpreter is, without starting it.
+func (a *app) bundledCollections() (dirs []string) {
+	if !config.CollectionsScanSysPath.In(a.cfg) {
+		return nil
+	}
+	prefix := filepath.Dir(filepath.Dir(python.New(python.Options{Config: a.cfg}).Interpreter()))
+	prefixes := []string{prefix}
+	if _, err := os.Stat(filepath.Join(prefix, "pyvenv.cfg")); err != nil {
+		prefixes = []string{project.Expand("~/.local", a.cfg.LookupEnv), prefix + "/local", prefix}
+	}
+	for _, prefix := range prefixes {
+		found, _ := filepath.Glob(prefix + "/lib/python3*/*-packages/ansible_collections") // it fails only on a bad pattern
+		dirs = append(dirs, found...)
 	}
 	return dirs
 }
@@ -209,8 +228,8 @@ func (t *galaxyTool) install(ctx context.Context, args []string, roles, collecti
 	if len(folders) == 0 {
 		return optionsErrorf("There is no folder to install collections into: give one with -p.")
 	}
-	if config.GalaxyGPGKeyring.IsSet(t.cfg) && !config.GalaxyDisableGPGVerify.In(t.cfg) {
-		return errors.New("muster cannot check the signatures of collections, which gpg_keyring asks for.")
+	if config.GalaxyGPGKeyring.In(t.cfg) != "" && !config.GalaxyDisableGPGVerify.In(t.cfg) {
+		return errors.New("muster cannot check the signatures of collections, which gpg_keyring asks for")
 	}
 	if in.Dir = folders[0]; len(t.paths) == 0 {
 		in.Elsewhere = folders[1:]

@@ -49,12 +49,13 @@ func (a *app) inventory(ctx context.Context, f *inventoryFlags, group string) er
 	case f.list && f.graph || hasHost && (f.list || f.graph):
 		return optionsErrorf("Conflicting options used, only one of --host, --graph or --list can be used at the same time.")
 	}
-	m, err := a.openProject(ctx, &f.projectFlags)
+	dir := cmp.Or(f.playbookDir, config.PlaybookDir.In(a.cfg))
+	m, err := a.openProject(ctx, &f.projectFlags, filepath.SplitList(dir)...)
 	if err != nil {
 		return err
 	}
 	listing := inventory.Listing{Inventory: m.Inventory, Export: f.export || config.InventoryExport.In(a.cfg)}
-	if dir := cmp.Or(f.playbookDir, config.PlaybookDir.In(a.cfg)); dir != "" || !listing.Export {
+	if dir != "" || !listing.Export {
 		if listing.PlaybookDir, err = filepath.Abs(dir); err != nil {
 			return err
 		}

@@ -28,6 +28,7 @@ import (
 // plugins in the playbooks' folders count from the start.
 func (a *app) openProject(ctx context.Context, f *projectFlags, playbookDirs ...string) (*vars.Manager, error) {
 	cfg := a.cfg
+	cfg.PluginOptions = a.pluginOptions(playbookDirs)
 	files := &project.Loader{
 		Duplicates: yaml.Duplicates(config.DuplicateYAMLDictKey.In(cfg)), Extensions: config.YAMLFilenameExtensions.In(cfg), Warn: a.warn,
 	}
@@ -193,7 +194,7 @@ func (a *app) collections(playbooks []string) collection.Path {
 			path = append(path, filepath.Join(dir, "collections"))
 		}
 	}
-	return append(path, config.CollectionsPaths.In(a.cfg)...)
+	return slices.Concat(path, config.CollectionsPaths.In(a.cfg), a.bundledCollections())
 }
 
 // nameConfigFile says, under -v, which file is in force.

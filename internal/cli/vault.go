@@ -17,6 +17,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/muster/muster/internal/config"
+	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/vault"
 )
@@ -97,7 +98,7 @@ func (t *vaultTool) choose(ring vault.Keyring) (vault.Secret, error) {
 	case at >= 0:
 		return ring.Secrets[at], nil
 	case wanted != "":
-		return vault.Secret{}, fmt.Errorf("Did not find a match for --encrypt-vault-id=%s in the known vault-ids %s",
+		return vault.Secret{}, diag.Errorf(diag.Config, diag.Pos{}, "Did not find a match for --encrypt-vault-id=%s in the known vault-ids %s",
 			wanted, value.Repr(value.Of(ids)))
 	case len(ids) > 1:
 		return vault.Secret{}, optionsErrorf(
@@ -164,7 +165,7 @@ func (t *vaultTool) rekey(ctx context.Context, files []string) error {
 		return err
 	}
 	request := t.passwordRequest(ctx, &vaultFlags{})
-	if t.encryptID == "" && !config.VaultEncryptIdentity.IsSet(t.cfg) {
+	if t.encryptID == "" && config.VaultEncryptIdentity.In(t.cfg) == "" {
 		request.IDs = nil
 	}
 	request.Files, request.Ask, request.AskIfNone, request.New = nil, false, true, true
@@ -234,7 +235,7 @@ func (t *vaultTool) read(file string) ([]byte, error) {
 	if file != standardStream {
 		data, err := os.ReadFile(file)
 		if err != nil {
-			return nil, fmt.Errorf("Unable to read source file (%s): %w", file, err)
+			return nil, fmt.Errorf("unable to read source file (%s): %w", file, err)
 		}
 		return data, nil
 	}
@@ -251,7 +252,7 @@ func (t *vaultTool) write(file string, data []byte) (err error) {
 	if file == standardStream {
 		_, err = t.stdout.Write(data)
 	} else if err = replaceFile(file, data); err != nil {
-		err = fmt.Errorf("The file %s is not writable: %w", file, err)
+		err = fmt.Errorf("the file %s is not writable: %w", file, err)
 	}
 	return err
 }

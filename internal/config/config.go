@@ -25,6 +25,8 @@ type Config struct {
 	Warnings []diag.Warning
 	// INI is the content of File.
 	INI ini.File
+	// PluginOptions, if set, returns the options in the documentation of a plugin that is not native, or nil.
+	PluginOptions func(kind, name string) *value.Dict
 
 	dir    string
 	env    map[string]string
@@ -52,26 +54,32 @@ const (
 func (v *Value) Data() any { return value.Of(v.Value) }
 
 // Load finds and reads the settings, given an environment as [os.Environ] returns it and the working folder.
-func Load(environ []string, dir string) (*Config, error) { return LoadFile(environ, dir, "") }
+func Load(environ []string, dir string) (*Config, error) {
+	c := newConfig(environ, dir)
+	c.locate()
+	return c, c.read()
+}
 
-// LoadFile is [Load] with the configuration file given, unless its name is empty.
+// LoadFile is [Load] with the configuration file given. An empty name stands for none.
 func LoadFile(environ []string, dir, file string) (*Config, error) {
-	c := &Config{dir: dir, env: make(map[string]string, len(environ))}
-	for _, entry := range environ {
-		name, text, _ := strings.Cut(entry, "=")
-		c.env[name] = text
-	}
-	if file == "" {
-		c.locate()
-	} else {
+	c := newConfig(environ, dir)
+	if file != "" {
 		c.File = c.absolute(file, dir)
 	}
 	return c, c.read()
 }
 
+func newConfig(environ []string, dir string) *Config {
+	c := &Config{dir: dir, env: make(map[string]string, len(environ))}
+	for _, entry := range environ {
+		name, text, _ := strings.Cut(entry, "=")
+		c.env[name] = text
+	}
+	return c
+}
+
 var defaults = sync.OnceValue(func() *Config {
-	c := &Config{dir: "/"}
-	_ = c.read() // a test proves that the defaults are valid
+	c, _ := LoadFile(nil, "/", "") // a test proves that the defaults are valid
 	return c
 })
 
@@ -96,7 +104,7 @@ func (c *Config) Lookup(plugin, name string) (*Value, bool) {
 	c = c.orDefaults()
 	i, found := c.index[(&Setting{Plugin: plugin, Name: name}).ID()]
 	if !found {
-		return nil, false
+		return c.lookupForeign(plugin, name)
 	}
 	return &c.values[i], true
 }
@@ -163,7 +171,10 @@ func (c *Config) resolve(s *Setting) (Value, error) {
 	v, raw, dir := Value{Setting: s, Origin: FromDefault}, c.rawDefault(s), c.dir
 	for place := range strings.FieldsSeq(s.INI) {
 		if entry, found := c.INI.Get(SplitPlace(place)); found {
-			raw, dir, v.Origin, v.Pos = unquote(entry.Value), filepath.Dir(c.File), c.File, entry.Pos
+			if s.Type != List { // whose items have their own quotes
+				entry.Value = unquote(entry.Value)
+			}
+			raw, dir, v.Origin, v.Pos = entry.Value, filepath.Dir(c.File), c.File, entry.Pos
 		}
 	}
 	for name := range strings.FieldsSeq(s.Env) {
@@ -201,7 +212,7 @@ func (c *Config) assign(v *Value, raw any, dir string) (err error) {
 }
 
 func (c *Config) warnIfUnsupported(v Value) {
-	if v.Use == Unsupported && v.Origin != FromDefault && !value.Equal(v.Data(), c.Default(v.Setting)) {
+	if v.Use == Unsupported && v.Origin != FromDefault && v.Value != "" && !value.Equal(v.Data(), c.Default(v.Setting)) {
 		c.Warnings = append(c.Warnings, diag.Warning{
 			Msg: "muster does not obey the setting " + v.ID() + " (from " + v.Origin + ").", Pos: v.Pos,
 		})

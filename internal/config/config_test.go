@@ -28,7 +28,7 @@ func load(t *testing.T, file string, env ...string) (*config.Config, string, err
 
 // The compiler checks the uses of a key; this checks the keys.
 func TestKeysMatchTheTable(t *testing.T) {
-	c, err := config.Load(nil, "/")
+	c, err := config.LoadFile(nil, "/", "")
 	if err != nil {
 		t.Fatal(err)
 	}

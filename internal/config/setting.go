@@ -25,6 +25,7 @@ type Setting struct {
 	Vars    string // variables
 	Choices string
 	Use     Use
+	Doc     string // only of what a Python plugin documents
 }
 
 // ID returns the name by which a [Key] knows the setting.
@@ -43,9 +44,12 @@ const (
 	Obeyed      Use = iota
 	Moot            // it tunes machinery that muster does not have
 	Unsupported     // setting it draws a warning
+	Foreign         // it belongs to a Python plugin, which reads it itself
 )
 
-func (u Use) String() string { return [...]string{"obeyed", "moot", "unsupported"}[u] }
+func (u Use) String() string {
+	return [...]string{"obeyed", "moot", "unsupported", "left to Python"}[u]
+}
 
 // Type says how a setting's text is read.
 type Type uint8

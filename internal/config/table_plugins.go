@@ -6,13 +6,13 @@ var ofPlugins = [...]Setting{
 	{Plugin: "become/doas", Name: "become_flags", Default: "", Env: "ANSIBLE_BECOME_FLAGS ANSIBLE_DOAS_FLAGS", INI: "privilege_escalation.become_flags doas_become_plugin.flags", Vars: "ansible_become_flags ansible_doas_flags"},
 	{Plugin: "become/doas", Name: "become_pass", Env: "ANSIBLE_BECOME_PASS ANSIBLE_DOAS_PASS", INI: "doas_become_plugin.password", Vars: "ansible_become_password ansible_become_pass ansible_doas_pass"},
 	{Plugin: "become/doas", Name: "become_user", Env: "ANSIBLE_BECOME_USER ANSIBLE_DOAS_USER", INI: "privilege_escalation.become_user doas_become_plugin.user", Vars: "ansible_become_user ansible_doas_user"},
-	{Plugin: "become/doas", Name: "prompt_l10n", Type: List, Default: "", Env: "ANSIBLE_DOAS_PROMPT_L10N", INI: "doas_become_plugin.localized_prompts", Vars: "ansible_doas_prompt_l10n"},
+	{Plugin: "become/doas", Name: "prompt_l10n", Type: List, Default: "", Env: "ANSIBLE_DOAS_PROMPT_L10N", INI: "doas_become_plugin.localized_prompts", Vars: "ansible_doas_prompt_l10n", Use: Unsupported},
 
 	{Plugin: "become/su", Name: "become_exe", Default: "su", Env: "ANSIBLE_BECOME_EXE ANSIBLE_SU_EXE", INI: "privilege_escalation.become_exe su_become_plugin.executable", Vars: "ansible_become_exe ansible_su_exe"},
 	{Plugin: "become/su", Name: "become_flags", Default: "", Env: "ANSIBLE_BECOME_FLAGS ANSIBLE_SU_FLAGS", INI: "privilege_escalation.become_flags su_become_plugin.flags", Vars: "ansible_become_flags ansible_su_flags"},
 	{Plugin: "become/su", Name: "become_pass", Env: "ANSIBLE_BECOME_PASS ANSIBLE_SU_PASS", INI: "su_become_plugin.password", Vars: "ansible_become_password ansible_become_pass ansible_su_pass"},
 	{Plugin: "become/su", Name: "become_user", Default: "root", Env: "ANSIBLE_BECOME_USER ANSIBLE_SU_USER", INI: "privilege_escalation.become_user su_become_plugin.user", Vars: "ansible_become_user ansible_su_user"},
-	{Plugin: "become/su", Name: "prompt_l10n", Type: List, Default: "", Env: "ANSIBLE_SU_PROMPT_L10N", INI: "su_become_plugin.localized_prompts", Vars: "ansible_su_prompt_l10n"},
+	{Plugin: "become/su", Name: "prompt_l10n", Type: List, Default: "", Env: "ANSIBLE_SU_PROMPT_L10N", INI: "su_become_plugin.localized_prompts", Vars: "ansible_su_prompt_l10n", Use: Unsupported},
 
 	{Plugin: "become/sudo", Name: "become_exe", Default: "sudo", Env: "ANSIBLE_BECOME_EXE ANSIBLE_SUDO_EXE", INI: "privilege_escalation.become_exe sudo_become_plugin.executable", Vars: "ansible_become_exe ansible_sudo_exe"},
 	{Plugin: "become/sudo", Name: "become_flags", Default: "-H -S -n", Env: "ANSIBLE_BECOME_FLAGS ANSIBLE_SUDO_FLAGS", INI: "privilege_escalation.become_flags sudo_become_plugin.flags", Vars: "ansible_become_flags ansible_sudo_flags"},
@@ -61,7 +61,7 @@ var ofPlugins = [...]Setting{
 	{Plugin: "connection/docker", Name: "working_dir", Env: "ANSIBLE_DOCKER_WORKING_DIR", INI: "docker_connection.working_dir", Vars: "ansible_docker_working_dir"},
 
 	{Plugin: "connection/chroot", Name: "chroot_exe", Default: "chroot", Env: "ANSIBLE_CHROOT_EXE", INI: "chroot_connection.exe", Vars: "ansible_chroot_exe"},
-	{Plugin: "connection/chroot", Name: "disable_root_check", Type: Bool, Default: false, Env: "ANSIBLE_CHROOT_DISABLE_ROOT_CHECK", INI: "chroot_connection.disable_root_check", Vars: "ansible_chroot_disable_root_check"},
+	{Plugin: "connection/chroot", Name: "disable_root_check", Type: Bool, Default: false, Env: "ANSIBLE_CHROOT_DISABLE_ROOT_CHECK", INI: "chroot_connection.disable_root_check", Vars: "ansible_chroot_disable_root_check", Use: Moot},
 	{Plugin: "connection/chroot", Name: "executable", Default: "/bin/sh", Env: "ANSIBLE_EXECUTABLE", INI: "defaults.executable", Vars: "ansible_executable"},
 	{Plugin: "connection/chroot", Name: "remote_addr", Vars: "inventory_hostname ansible_host"},
 
@@ -85,7 +85,7 @@ var ofPlugins = [...]Setting{
 	{Plugin: "connection/ssh", Name: "host", Vars: "inventory_hostname ansible_host ansible_ssh_host"},
 	{Plugin: "connection/ssh", Name: "host_key_checking", Type: Bool, Default: true, Env: "ANSIBLE_HOST_KEY_CHECKING ANSIBLE_SSH_HOST_KEY_CHECKING", INI: "defaults.host_key_checking ssh_connection.host_key_checking", Vars: "ansible_host_key_checking ansible_ssh_host_key_checking"},
 	{Plugin: "connection/ssh", Name: "password", Vars: "ansible_password ansible_ssh_pass ansible_ssh_password"},
-	{Plugin: "connection/ssh", Name: "password_mechanism", Default: "ssh_askpass", Env: "ANSIBLE_SSH_PASSWORD_MECHANISM", INI: "ssh_connection.password_mechanism", Vars: "ansible_ssh_password_mechanism", Choices: "ssh_askpass sshpass disable"},
+	{Plugin: "connection/ssh", Name: "password_mechanism", Default: "ssh_askpass", Env: "ANSIBLE_SSH_PASSWORD_MECHANISM", INI: "ssh_connection.password_mechanism", Vars: "ansible_ssh_password_mechanism", Choices: "ssh_askpass sshpass disable", Use: Unsupported},
 	{Plugin: "connection/ssh", Name: "pipelining", Type: Bool, Default: false, Env: "ANSIBLE_PIPELINING ANSIBLE_SSH_PIPELINING", INI: "defaults.pipelining connection.pipelining ssh_connection.pipelining", Vars: "ansible_pipelining ansible_ssh_pipelining", Use: Moot},
 	{Plugin: "connection/ssh", Name: "pkcs11_provider", Default: "", Env: "ANSIBLE_PKCS11_PROVIDER", INI: "ssh_connection.pkcs11_provider", Vars: "ansible_ssh_pkcs11_provider"},
 	{Plugin: "connection/ssh", Name: "port", Type: Int, Env: "ANSIBLE_REMOTE_PORT", INI: "defaults.remote_port", Vars: "ansible_port ansible_ssh_port"},
@@ -119,8 +119,8 @@ var ofPlugins = [...]Setting{
 	{Plugin: "shell/sh", Name: "async_dir", Default: "~/.ansible_async", Env: "ANSIBLE_ASYNC_DIR", INI: "defaults.async_dir", Vars: "ansible_async_dir"},
 	{Plugin: "shell/sh", Name: "common_remote_group", Env: "ANSIBLE_COMMON_REMOTE_GROUP", INI: "defaults.common_remote_group", Vars: "ansible_common_remote_group", Use: Moot},
 	{Plugin: "shell/sh", Name: "remote_tmp", Default: "~/.ansible/tmp", Env: "ANSIBLE_REMOTE_TEMP ANSIBLE_REMOTE_TMP", INI: "defaults.remote_tmp", Vars: "ansible_remote_tmp"},
-	{Plugin: "shell/sh", Name: "system_tmpdirs", Type: List, Default: "/var/tmp,/tmp", Env: "ANSIBLE_SYSTEM_TMPDIRS", INI: "defaults.system_tmpdirs", Vars: "ansible_system_tmpdirs"},
+	{Plugin: "shell/sh", Name: "system_tmpdirs", Type: List, Default: "/var/tmp,/tmp", Env: "ANSIBLE_SYSTEM_TMPDIRS", INI: "defaults.system_tmpdirs", Vars: "ansible_system_tmpdirs", Use: Unsupported},
 	{Plugin: "shell/sh", Name: "world_readable_temp", Type: Bool, Default: false, Env: "ANSIBLE_SHELL_ALLOW_WORLD_READABLE_TEMP", INI: "defaults.allow_world_readable_tmpfiles", Vars: "ansible_shell_allow_world_readable_temp", Use: Moot},
 
-	{Plugin: "vars/host_group_vars", Name: "stage", Env: "ANSIBLE_VARS_PLUGIN_STAGE", INI: "vars_host_group_vars.stage", Choices: "all task inventory"},
+	{Plugin: "vars/host_group_vars", Name: "stage", Env: "ANSIBLE_VARS_PLUGIN_STAGE", INI: "vars_host_group_vars.stage", Choices: "all task inventory", Use: Moot},
 }

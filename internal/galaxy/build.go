@@ -116,7 +116,7 @@ func verify(tree string) error {
 	for _, item := range value.Items(listing.At("files")) {
 		if entry, _ := item.(*value.Dict); text(entry, "chksum_sha256") != "" {
 			if content, err := root.ReadFile(text(entry, "name")); err != nil || checksum(content) != text(entry, "chksum_sha256") {
-				return fmt.Errorf("Checksum mismatch for '%s' inside the collection", text(entry, "name"))
+				return fmt.Errorf("checksum mismatch for '%s' inside the collection", text(entry, "name"))
 			}
 		}
 	}

@@ -86,7 +86,7 @@ func (in *Installer) InstallCollections(ctx context.Context, wanted []Collection
 			}
 			installed++
 			if err := in.installCollection(ctx, c); err != nil {
-				if err = fmt.Errorf("Failed to install collection %s: %w", c, err); !in.IgnoreErrors || ctx.Err() != nil {
+				if err = failf(diag.Pos{}, "Failed to install collection %s: %w", c, err); !in.IgnoreErrors || ctx.Err() != nil {
 					return err
 				}
 				in.Warn.Warnf(diag.Pos{}, "%v", err)
@@ -136,7 +136,7 @@ func (in *Installer) fetchCollections(ctx context.Context, want Collection) (fou
 		found = append(found, c)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("Failed to get a collection from %s: %w", redact(want.Name), err)
+		return nil, failf(diag.Pos{}, "Failed to get a collection from %s: %w", redact(want.Name), err)
 	}
 	return found, nil
 }

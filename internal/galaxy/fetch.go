@@ -129,7 +129,7 @@ func (in *Installer) fetchArchive(ctx context.Context, server *Server, source, c
 		return "", err
 	}
 	if checksum != "" && checksum != hex.EncodeToString(sum.Sum(nil)) {
-		return "", fmt.Errorf("Mismatch artifact hash with downloaded file %s", redact(source))
+		return "", fmt.Errorf("%s does not have the checksum that the server gave", redact(source))
 	}
 	return tree, nil
 }
@@ -182,7 +182,7 @@ func unpackEntry(root *os.Root, header *tar.Header, content io.Reader) error {
 		return nil
 	}
 	if !filepath.IsLocal(name) {
-		return fmt.Errorf("the entry '%s' would be placed outside the folder", header.Name)
+		return fmt.Errorf("the entry '%s' is not a subpath of the role or collection", header.Name)
 	}
 	if err := root.MkdirAll(filepath.Dir(name), 0o777); err != nil {
 		return err
@@ -191,6 +191,9 @@ func unpackEntry(root *os.Root, header *tar.Header, content io.Reader) error {
 	case tar.TypeDir:
 		return root.MkdirAll(name, 0o777)
 	case tar.TypeSymlink:
+		if filepath.IsAbs(header.Linkname) || !filepath.IsLocal(filepath.Join(filepath.Dir(name), header.Linkname)) {
+			return errOutside(name, header.Linkname)
+		}
 		return root.Symlink(header.Linkname, name)
 	case tar.TypeLink:
 		return root.Link(header.Linkname, name)
@@ -203,6 +206,10 @@ func unpackEntry(root *os.Root, header *tar.Header, content io.Reader) error {
 		return cmp.Or(err, file.Close())
 	}
 	return fmt.Errorf("the entry '%s' is not a file, a folder or a link", header.Name)
+}
+
+func errOutside(link, target string) error {
+	return fmt.Errorf("the link '%s' leads to '%s', which is not a subpath of the role or collection", link, target)
 }
 
 // checkLinks refuses a tree with a link that leads out of it, through which a role could hand a host any file of the
@@ -220,7 +227,7 @@ func checkLinks(tree string) error {
 		target, _ := root.Readlink(name)
 		_, err = root.Stat(name)
 		if err != nil && (!errors.Is(err, fs.ErrNotExist) || !filepath.IsLocal(filepath.Join(filepath.Dir(name), target))) {
-			return fmt.Errorf("the link '%s' leads outside its folder, to '%s'", name, target)
+			return errOutside(name, target)
 		}
 		return nil
 	})

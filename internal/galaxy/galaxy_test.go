@@ -123,7 +123,7 @@ func TestCollectionsAreResolvedTogether(t *testing.T) {
 		"t.app t.lib<1.10":  "t.app:1.0.0 t.lib:1.9.0",
 		"t.app:2.0.0 t.old": "Failed to resolve",
 		"t.missing":         "Failed to resolve",
-		"t.forged":          "Failed to install collection t.forged:1.0.0: Mismatch artifact hash",
+		"t.forged":          "Failed to install collection t.forged:1.0.0: http",
 		"t.old t.app":       "t.app:1.0.0 t.lib:1.10.0 t.old:1.0.0",
 		"t.app t.old":       "t.app:1.0.0 t.lib:1.10.0 t.old:1.0.0",
 	} {

@@ -96,9 +96,9 @@ func (in *Installer) installRole(ctx context.Context, role Role, force bool) ([]
 		in.sayf("- %s is already installed, skipping.", titled(role.Name, role.Version))
 		return nil, nil
 	case exists(have.Dir) && !force:
-		return nil, fmt.Errorf("the specified role %s appears to already exist. Use --force to replace it.", role.Name)
+		return nil, fmt.Errorf("the specified role %s appears to already exist. Use --force to replace it", role.Name)
 	case exists(have.Dir) && !present:
-		return nil, fmt.Errorf("%s doesn't appear to contain a role. Remove it by hand if the role is to go there.", have.Dir)
+		return nil, fmt.Errorf("%s doesn't appear to contain a role. Remove it by hand if the role is to go there", have.Dir)
 	}
 	tree, err := in.fetchRole(ctx, &role)
 	if err != nil {
@@ -153,7 +153,7 @@ func (in *Installer) fetchRole(ctx context.Context, role *Role) (tree string, er
 		}
 		dirs = append(dirs, subfolders(dirs[0])...)
 	}
-	return "", errors.New("this role does not appear to have a meta/main.yml file.")
+	return "", errors.New("this role does not appear to have a meta/main.yml file")
 }
 
 // subfolders returns the folders in dir, without following links.
@@ -207,7 +207,7 @@ type roleVersion struct {
 func (in *Installer) downloadRole(ctx context.Context, role *Role) (string, error) {
 	dot := strings.LastIndexByte(role.Source, '.')
 	if dot < 0 {
-		return "", fmt.Errorf("Invalid role name (%s). Specify role as format: username.rolename", role.Source)
+		return "", failf(diag.Pos{}, "Invalid role name (%s). Specify role as format: username.rolename", role.Source)
 	}
 	owner, name := role.Source[:dot], role.Source[dot+1:]
 	in.sayf("- downloading role '%s', owned by %s", name, owner)
@@ -249,7 +249,7 @@ func (l listedRole) archive(role *Role, versions []roleVersion) (string, error) 
 	case at >= 0 && isURL(versions[at].URL):
 		return versions[at].URL, nil
 	case at < 0 && len(names) > 0 && role.Version != branch && role.Version != "master":
-		return "", fmt.Errorf("the specified version (%s) of %s was not found in the list of available versions (%s).",
+		return "", fmt.Errorf("the specified version (%s) of %s was not found in the list of available versions (%s)",
 			role.Version, role.Source, strings.Join(names, ", "))
 	}
 	return url.JoinPath("https://github.com", l.User, l.Repo, "archive", role.Version+".tar.gz")

@@ -72,7 +72,7 @@ func (s *Server) send(request *http.Request) (io.ReadCloser, error) {
 			},
 		}
 	}
-	reply, err := s.client.Do(request) //nolint:bodyclose // the caller closes it
+	reply, err := s.client.Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		err = failure.Err
 	} else if reply.StatusCode == http.StatusOK {
@@ -82,7 +82,7 @@ func (s *Server) send(request *http.Request) (io.ReadCloser, error) {
 	} else {
 		err = errors.New("HTTP " + reply.Status)
 	}
-	return nil, fmt.Errorf("Error when getting %s: %w", redact(request.URL.String()), err)
+	return nil, fmt.Errorf("could not get %s: %w", redact(request.URL.String()), err)
 }
 
 // open fetches any URL. Only those of the server itself get its credentials.
@@ -136,7 +136,7 @@ func (s *Server) signIn(ctx context.Context) error {
 func decode(body io.ReadCloser, address string, into any) error {
 	defer body.Close()
 	if err := json.NewDecoder(io.LimitReader(body, maxReply)).Decode(into); err != nil {
-		return fmt.Errorf("Failed to parse Galaxy response from '%s' as JSON: %w", redact(address), err)
+		return fmt.Errorf("the reply from %s is not the JSON that was expected: %w", redact(address), err)
 	}
 	return nil
 }

@@ -35,6 +35,19 @@ func (b *Builder) warnf(pos diag.Pos, format string, args ...any) {
 	b.inv.opts.Warn.Warnf(pos, format, args...)
 }
 
+// Known returns what earlier sources have added, for a plugin that builds on it: under "hosts" the variables of each
+// host, and under "groups" the hosts, children and vars of each group.
+func (b *Builder) Known() *value.Dict {
+	hosts, groups := &value.Dict{}, &value.Dict{}
+	for _, host := range b.hosts {
+		hosts.Set(host.Name, host.vars)
+	}
+	for _, g := range b.groups {
+		groups.Set(g.Name, value.DictOf("hosts", Names(g.own), "children", sortedNames(g.children), "vars", g.vars.Clone()))
+	}
+	return value.DictOf("hosts", hosts, "groups", groups)
+}
+
 // AddHost returns the host of that name, making it if need be. A port other than 0 counts only for a new host.
 func (b *Builder) AddHost(name string, port int) (*Host, error) {
 	if host := b.hostNamed[name]; host != nil {

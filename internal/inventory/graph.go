@@ -171,8 +171,9 @@ func walk(from []*Group, next func(*Group) []*Group) []*Group {
 		}
 	}
 	visit(from)
-	for i := 0; i < len(found); i++ {
-		visit(next(found[i]))
+	for done := 0; done < len(found); {
+		done++
+		visit(next(found[done-1]))
 	}
 	return found
 }

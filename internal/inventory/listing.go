@@ -118,7 +118,6 @@ func (l Listing) List(format Format) (string, error) {
 			setUnlessEmpty(hostvars, host.Name, run.marked(run.hostVars(host)))
 		}
 		top.Set("_meta", value.DictOf("hostvars", hostvars, "profile", ScriptProfile))
-		return value.JSON(top, jsonStyle()), run.err
 	}
 	return run.encode(top, format)
 }
@@ -249,7 +248,7 @@ func (l *lister) encode(data *value.Dict, format Format) (string, error) {
 		err = encoder.Encode(native)
 		return text.String(), err
 	}
-	return value.JSON(l.marked(data), jsonStyle()), nil
+	return value.JSON(data, jsonStyle()), nil
 }
 
 // marked flags the strings that the user did not write, which whoever reads the JSON back must not take as templates.

@@ -114,7 +114,7 @@ func (l *Loader) open(content []byte, path string) ([]byte, error) {
 	}
 	plaintext, err := l.Decrypt(string(content))
 	if err != nil {
-		return nil, diag.Locate(err, "", diag.Pos{File: path})
+		return nil, diag.Locate(err, diag.Config, diag.Pos{File: path}) // the fault is in the passwords, not in the file
 	}
 	return []byte(plaintext), nil
 }

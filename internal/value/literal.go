@@ -8,8 +8,8 @@ import (
 	"unicode/utf8"
 )
 
-// Literal reads a Python literal as ast.literal_eval does. A set becomes a list. Complex numbers and the ellipsis,
-// which the data model lacks, are not literals.
+// Literal reads a Python literal as ast.literal_eval does. Of what the data model lacks, a set becomes a list, and
+// an imaginary number or the ellipsis becomes its text.
 func Literal(text string) (any, bool) {
 	p := literalParser{jsonParser{text: text}}
 	v, ok := p.tuple("", 0)
@@ -82,6 +82,8 @@ func (p *literalParser) literal(depth int) (any, bool) {
 		return true, true
 	case p.take("False"):
 		return false, true
+	case p.take("..."):
+		return "...", true
 	case p.take("set()"):
 		return &List{}, true
 	}
@@ -157,6 +159,9 @@ func (p *literalParser) signedNumber() (any, bool) {
 		return nil, false
 	case based:
 		return ParseInt(sign+word, 0)
+	case p.take("j") || p.take("J"):
+		f, err := strconv.ParseFloat(sign+word, 64)
+		return strings.TrimSuffix(FormatFloat(f), ".0") + "j", err == nil
 	case strings.ContainsAny(word, ".eE"):
 		f, err := strconv.ParseFloat(sign+word, 64)
 		return f, !errors.Is(err, strconv.ErrSyntax)
@@ -226,7 +231,8 @@ func (p *literalParser) appendString(b []byte, prefix string) ([]byte, bool) {
 
 func (p *literalParser) appendEscape(b []byte, binary bool) ([]byte, bool) {
 	p.at++
-	c, base, digits := p.text[p.at], 16, 0
+	var digits int
+	c, base := p.text[p.at], 16
 	switch short := strings.IndexByte(`\'"abfnrtv`, c); {
 	case short >= 0:
 		p.at++

@@ -56,7 +56,7 @@ func TestLiteral(t *testing.T) {
 		"1_000": "1000", "-0x1F": "-31", "0o17": "15", "00": "0", "1e-2": "0.01", "5.": "5.0", "010.5": "10.5", "1_0.5": "10.5",
 		"1, 2": "(1, 2)", "(1)": "1", "()": "()", "[1, 'a',]": "[1, 'a']", "{1: (2,)}": "{1: (2,)}", "{2, 2}": "[2]",
 		`'a' "b" # c`: "'ab'", `r'\n'`: `'\\n'`, `'\x41\101\u00e9\q'`: `'AAé\\q'`, `b'\xff'`: `b'\xff'`, `'''a'b'''`: `"a'b"`,
-		"None": "None", " True ": "True",
+		"[..., 2.0j]": "['...', '2j']", "None": "None", " True ": "True",
 	} {
 		if v, ok := value.Literal(text); !ok || value.Repr(v) != want {
 			t.Errorf("%s: got %s, %v; want %s", text, value.Repr(v), ok, want)
@@ -64,7 +64,7 @@ func TestLiteral(t *testing.T) {
 	}
 	for _, text := range []string{
 		"", "true", "0644", "10.0.0.1", "1__0", "abc", "deadbeef", "e5", "1 2", "[1", "{[1]: 2}", "{1, 2: 3}", "'a' b'c'",
-		"f'x'", "Nonesuch", "1-2", "--1", "1j", "{{ x }}", "_1", "0x", "1e", "'\\", "#",
+		"f'x'", "Nonesuch", "1-2", "--1", "{{ x }}", "_1", "0x", "1e", "'\\", "#",
 	} {
 		if v, ok := value.Literal(text); ok {
 			t.Errorf("%s: read as %s", text, value.Repr(v))

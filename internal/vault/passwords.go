@@ -39,7 +39,11 @@ type Request struct {
 func (r Request) Gather(ctx context.Context) (Keyring, error) {
 	ring := Keyring{MatchID: r.MatchID}
 	sources := r.sources()
-	var failures []error
+	type failure struct {
+		id  string
+		err error
+	}
+	var failures []failure
 	for _, s := range sources {
 		if s.from == "prompt" || s.from == plainPrompt {
 			password, err := r.ask(s)
@@ -50,15 +54,15 @@ func (r Request) Gather(ctx context.Context) (Keyring, error) {
 		} else if password, err := r.read(ctx, s, ring); err == nil {
 			ring.Secrets = append(ring.Secrets, Secret{s.id, password})
 		} else {
-			failures = append(failures, err)
+			failures = append(failures, failure{s.id, err})
 		}
 	}
 	var fatal error
 	if last := len(failures) - 1; len(ring.Secrets) == 0 && last >= 0 {
-		failures, fatal = failures[:last], failures[last]
+		failures, fatal = failures[:last], failures[last].err
 	}
-	for _, err := range failures {
-		r.Warn.Warnf(diag.Pos{}, "Error getting vault password file: %v", err)
+	for _, f := range failures {
+		r.Warn.Warnf(diag.Pos{}, "Error getting vault password file (%s): %v", f.id, f.err)
 	}
 	return ring, fatal
 }

@@ -28,11 +28,15 @@ const (
 	lineLength = 80
 )
 
+type sentinel string
+
+func (s sentinel) Error() string { return string(s) }
+
 // Errors whose words programs match.
-var (
-	ErrNotEncrypted = errors.New("Input is not vault encrypted data.")                                  //nolint:staticcheck,revive // Ansible's words
-	ErrNoSecrets    = errors.New("Attempting to decrypt but no vault secrets found.")                   //nolint:staticcheck,revive // Ansible's words
-	ErrWrongSecrets = errors.New("Decryption failed (no vault secrets were found that could decrypt).") //nolint:staticcheck,revive // Ansible's words
+const (
+	ErrNotEncrypted = sentinel("Input is not vault encrypted data.")
+	ErrNoSecrets    = sentinel("Attempting to decrypt but no vault secrets found.")
+	ErrWrongSecrets = sentinel("Decryption failed (no vault secrets were found that could decrypt).")
 )
 
 // Secret is a password with its label.
@@ -123,7 +127,7 @@ func parseEnvelope(data []byte) (envelope, error) {
 	header, body, _ := bytes.Cut(data, []byte("\n"))
 	fields := strings.Split(strings.TrimSpace(string(header)), ";")
 	if len(fields) < 3 {
-		return envelope{}, errors.New("Vault envelope format error: the header needs a version and a cipher") //nolint:staticcheck // Ansible's words
+		return envelope{}, failf("Vault envelope format error: the header needs a version and a cipher")
 	}
 	if name := strings.TrimSpace(fields[2]); name != cipherName {
 		return envelope{}, fmt.Errorf("the vault cipher %.20q is not supported, only %s is", name, cipherName)
@@ -137,8 +141,13 @@ func parseEnvelope(data []byte) (envelope, error) {
 	for i := 0; i < len(parts) && err == nil; i++ {
 		parts[i], err = hex.AppendDecode(nil, parts[i])
 	}
-	if err != nil || len(parts) != 3 {
-		return envelope{}, errors.New("Vault format unhexlify error: the text was changed or cut short") //nolint:staticcheck // Ansible's words
+	switch {
+	case errors.Is(err, hex.ErrLength):
+		return envelope{}, failf("Vault format unhexlify error: Odd-length string")
+	case err != nil:
+		return envelope{}, failf("Vault format unhexlify error: Non-hexadecimal digit found")
+	case len(parts) != 3:
+		return envelope{}, failf("Vault format unhexlify error: the text was cut short")
 	}
 	e.salt, e.sum, e.ciphertext = parts[0], parts[1], parts[2]
 	return e, nil

@@ -63,7 +63,7 @@ func (g generator) style() (yaml.Style, *value.Dict) {
 	rarely := func() bool { return g.IntN(8) == 0 }
 	s := yaml.Style{
 		Flow: pick(g, yaml.Block, yaml.FlowLeaves, yaml.FlowAll), Indent: pick(g, 0, 2, 4, 3, 12), Width: pick(g, 0, 0, 20, 3, -1),
-		Unsorted: rarely(), ASCII: rarely(), ExplicitStart: rarely(), ExplicitEnd: rarely(), Canonical: rarely() && rarely(),
+		Unsorted: rarely(), ASCII: rarely(), ExplicitStart: rarely(), ExplicitEnd: rarely(), Canonical: g.IntN(50) == 0,
 	}
 	scalars := pick(g, "", "", "", "", "", "'", `"`, "|", ">")
 	if scalars != "" {
