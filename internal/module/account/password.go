@@ -68,7 +68,8 @@ func (p password) readShadow(host *module.Reader, account *module.User) (shadowE
 		fields = strings.Split(out.Stdout, ":")
 	}
 	if len(fields) < 8 {
-		return shadowEntry{account.Password, -1, -1, -1, -1, -1}, nil
+		// No declared expiry equals this one, so chage gets to make the entry.
+		return shadowEntry{account.Password, -1, -1, -1, -1, -2}, nil
 	}
 	days := func(i int) int64 {
 		n, _ := strconv.ParseInt(cmp.Or(fields[i], "-1"), 10, 64)
