@@ -23,7 +23,7 @@ const (
 	Raw
 	// Impure marks a function whose result depends on more than its arguments.
 	Impure
-	// Embeds marks a global function whose constant string arguments are templates.
+	// Embeds marks a global function whose constant string arguments, after the first, are templates.
 	Embeds
 )
 

@@ -341,7 +341,11 @@ func (p *parser) call(callee expr) *callExpr {
 		loads := p.template.Loads
 		e.embedding = e.args
 		e.embedding.positional, e.embedding.named = Map(e.args.positional, p.embedded), Map(e.args.named, p.embedded)
-		p.template.Loads = loads
+		if p.template.Loads = loads; len(e.args.positional) > 0 {
+			if first, ok := e.embedding.positional[0].(*embeddedExpr); ok {
+				e.embedding.positional[0] = &constExpr{first.text}
+			}
+		}
 	}
 	return e
 }

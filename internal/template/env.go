@@ -143,7 +143,16 @@ func templarOf(s *jinja.State) *Templar {
 
 func (e env) Run() plugin.Run {
 	o := e.t.engine.opts
-	return plugin.Run{Context: o.Context, Project: o.Project, Config: o.Config, Hosts: o.Hosts, Warn: e.t.warn, Action: e.t.action}
+	run := plugin.Run{Context: o.Context, Project: o.Project, Config: o.Config, Hosts: o.Hosts, Warn: e.t.warn, Action: e.t.action}
+	if o.Plugins != nil {
+		run.Foreign = foreignLookup
+	}
+	return run
+}
+
+func foreignLookup(s *jinja.State, name string, terms []any, options *value.Dict) (any, error) {
+	t := templarOf(s)
+	return t.engine.opts.Plugins.Call(t, Lookup, name, terms, options)
 }
 
 func (e env) Func(kind jinja.RefKind, name string) *jinja.Func {

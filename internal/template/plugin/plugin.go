@@ -19,6 +19,8 @@ type Run struct {
 	Config  *config.Config
 	Warn    diag.Warner
 	Hosts   func(pattern string) ([]string, error)
+	// Foreign runs a lookup in Ansible itself. It is nil where that cannot be done.
+	Foreign func(s *jinja.State, name string, terms []any, options *value.Dict) (any, error)
 	// Action is that of the task that is being evaluated, if any.
 	Action string
 }
