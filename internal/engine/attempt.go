@@ -148,7 +148,8 @@ func (a *attempt) perform() *result {
 	}
 }
 
-// try runs the action once. It reports whether there is a result to judge.
+// try runs the action once. It reports whether there is a result to judge: failed_when and until have no say over a
+// task that could not be carried out.
 func (a *attempt) try(act *action.Action, task action.Task, timeout int) (*result, bool) {
 	ctx := a.ctx
 	if timeout > 0 {
@@ -168,7 +169,7 @@ func (a *attempt) try(act *action.Action, task action.Task, timeout int) (*resul
 		if stage := r.failure.Stage; stage != diag.Template && stage != diag.Connection && stage != diag.Become && a.isNative(act) {
 			r.Values.Set("msg", err.Error()) // an action's own refusal stands as it was worded
 		}
-		return r, !r.unreachable && a.ctx.Err() == nil
+		return r, false
 	}
 	r := a.adopt(act, answer, task.Effects)
 	if r.is("failed") {

@@ -44,6 +44,8 @@ type reviewer struct {
 	visit func(*Reviewed)
 	// seen holds the included files and roles that have been looked into.
 	seen map[string]bool
+	// mayEnd is true once a task has been passed that can end the play, or a role, early.
+	mayEnd bool
 }
 
 // Review calls visit for each task and handler of a play, in order. It also looks into each include whose target is
@@ -99,9 +101,11 @@ func (r *reviewer) task(t *playbook.Task, outer Reviewed) error {
 		return err
 	}
 	seen.Selected = outer.Selected && (t.Handler || r.selects(seen.Tags))
-	seen.Certain = outer.Certain && seen.Selected && t.Keywords[playbook.When] == nil && t.Keywords[playbook.Loop] == nil
+	seen.Certain = outer.Certain && !r.mayEnd && seen.Selected && t.Keywords[playbook.When] == nil && t.Keywords[playbook.Loop] == nil
 	seen.Rescuable = outer.Rescuable || t.Keywords[playbook.IgnoreErrors] != nil || t.Keywords[playbook.FailedWhen] != nil
-	seen.Problems = append(r.checkAction(&seen), checkKeywords(t)...)
+	r.mayEnd = r.mayEnd || t.Builtin() == "meta" && strings.HasPrefix(value.Str(t.Args.At(playbook.FreeForm)), "end_")
+	seen.Problems = r.checkAction(&seen)
+	seen.Problems = append(seen.Problems, checkKeywords(t, seen.Action != nil && !seen.Action.Local)...)
 	unit, err := r.peek(t)
 	if err != nil {
 		seen.Problems = append(seen.Problems, UnreadInclude{err})
@@ -185,16 +189,17 @@ func parameterHint(name string, schema *param.Schema) string {
 }
 
 // checkKeywords finds the fixed values of keywords that ask for something which muster lacks.
-func checkKeywords(t *playbook.Task) []error {
+func checkKeywords(t *playbook.Task, connects bool) []error {
 	checks := map[playbook.Keyword]func(string) (string, error){
-		playbook.Connection:   transport.CheckConnection,
-		playbook.BecomeMethod: transport.CheckBecomeMethod,
 		playbook.Debugger: func(when string) (string, error) {
 			if when == "never" {
 				return when, nil
 			}
 			return "", errors.New("muster has no task debugger, so it cannot obey the keyword 'debugger'.")
 		},
+	}
+	if connects {
+		checks[playbook.Connection], checks[playbook.BecomeMethod] = transport.CheckConnection, transport.CheckBecomeMethod
 	}
 	var problems []error
 	for _, keyword := range slices.Sorted(maps.Keys(checks)) {
@@ -205,42 +210,4 @@ func checkKeywords(t *playbook.Task) []error {
 		}
 	}
 	return problems
-}
-
-// Preflight refuses playbooks in which a task that is sure to run cannot, and warns of the other tasks that cannot.
-func (e *Engine) Preflight(playbooks ...*playbook.Playbook) error {
-	var refusals []error
-	for _, pb := range playbooks {
-		for _, play := range pb.Plays {
-			if err := e.CheckStrategy(play); err != nil {
-				return err
-			}
-			err := e.Review(play, func(t *Reviewed) {
-				for _, problem := range t.Problems {
-					located := diag.Locate(problem, diag.Playbook, t.Pos)
-					switch _, unread := problem.(UnreadInclude); {
-					case unread || !t.Selected:
-					case t.Certain && (!t.Rescuable || errors.Is(problem, errUnsupported)):
-						refusals = append(refusals, located)
-					default:
-						e.warn(diag.Warning{Msg: located.Error() + " The task fails if it is reached.", Pos: located.Pos, Hint: located.Hint})
-					}
-				}
-			})
-			if err != nil {
-				return err
-			}
-		}
-	}
-	return errors.Join(refusals...)
-}
-
-// CheckStrategy refuses a play whose strategy muster lacks, unless that is a template.
-func (e *Engine) CheckStrategy(play *playbook.Play) (err error) {
-	if setting := play.Keywords[playbook.Strategy]; setting == nil {
-		_, err = strategyNamed(e.settings.strategy, diag.Pos{})
-	} else if !value.HasMarkup(setting.Text()) {
-		_, err = strategyNamed(setting.Text(), setting.Pos)
-	}
-	return err
 }

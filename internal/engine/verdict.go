@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -48,8 +47,6 @@ func (a *attempt) judge(r *result) {
 	}
 	if failed {
 		r.Values.Set("exception", noTraceback)
-	} else if r.failure != nil && errors.Is(r.failure, errUnsupported) {
-		r.Values.Set("failed", true)
 	}
 }
 
