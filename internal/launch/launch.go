@@ -112,7 +112,12 @@ func Run(ctx context.Context, spec *Spec, stdin []byte, stdout io.Writer) (*Exit
 		_, _ = p.Write(stdin) // a command need not read its input
 		p.stdin.Close()
 	}()
-	_, err = io.Copy(stdout, p)
+	_, _ = io.Copy(stdout, p.out) // why it ended is asked below
+	select {
+	case <-p.gone(): // a script may send its output elsewhere, and go on
+	case <-ctx.Done():
+	}
+	err = p.explain()
 	if exit, ok := errors.AsType[*Exit](err); ok {
 		return exit, nil
 	}

@@ -50,6 +50,7 @@ type Process struct {
 	stdin, stdout, stderr, tty *os.File
 	out                        *bufio.Reader
 	listeners                  sync.WaitGroup
+	gone                       func() <-chan struct{}
 	end                        func() *Exit
 
 	mu      sync.Mutex
@@ -98,6 +99,7 @@ func spawn(spec *Spec) (p *Process, err error) {
 	terminal := theirs[3]
 	theirs[3] = nil
 	p.out = bufio.NewReader(p.stdout)
+	p.gone = sync.OnceValue(p.reap)
 	p.end = sync.OnceValue(func() *Exit { return p.wait(terminal) })
 	p.listeners.Go(func() { p.listen(p.stderr, p.stdin, spec.Stderr) })
 	if p.tty != nil {
@@ -186,7 +188,7 @@ func (p *Process) Detach() (stream io.ReadWriter, hangUp func()) {
 	}{p.out, p.stdin}
 	return stream, func() {
 		closeAll(p.stdin, p.stdout, p.stderr)
-		go p.cmd.Wait() //nolint:errcheck // only so that it leaves no zombie
+		p.gone() // so that it leaves no zombie
 	}
 }
 
@@ -204,16 +206,22 @@ func (p *Process) explain() error {
 	return exit
 }
 
-// wait is the only place that waits for the process, because a wait holds a thread, and there may be thousands.
-func (p *Process) wait(terminal *os.File) *Exit {
-	p.stdin.Close()
-	exit := &Exit{Code: -1, Status: "it did not end when asked to"}
+// reap returns a channel that is closed once the process has gone. It is called late, because a wait holds a thread,
+// and there may be thousands.
+func (p *Process) reap() <-chan struct{} {
 	gone := make(chan struct{})
 	go func() {
 		_ = p.cmd.Wait() // the state says it all
 		close(gone)
 	}()
-	if within(gone, exitGrace) {
+	return gone
+}
+
+// wait ends the process and frees all that belongs to it.
+func (p *Process) wait(terminal *os.File) *Exit {
+	p.stdin.Close()
+	exit := &Exit{Code: -1, Status: "it did not end when asked to"}
+	if within(p.gone(), exitGrace) {
 		exit.Code, exit.Status = p.cmd.ProcessState.ExitCode(), p.cmd.ProcessState.String()
 	} else {
 		p.signal(syscall.SIGKILL)

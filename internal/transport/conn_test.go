@@ -144,6 +144,14 @@ func TestRaw(t *testing.T) {
 	}
 }
 
+func TestRawGoesOnAfterClosingItsOutput(t *testing.T) {
+	t.Parallel()
+	conn := newBed(t, transport.Options{}).ssh(testbed.StartSSHD(t))
+	if got, err := conn.Raw(t.Context(), "exec >&- 2>&-; sleep 3.5; exit 5", nil); err != nil || got.Code != 5 {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
 func TestResetLogsInAgainPastAControlMaster(t *testing.T) {
 	t.Parallel()
 	dir, err := os.MkdirTemp("/tmp", "cp") //nolint:usetesting // a socket's path must be short

@@ -128,6 +128,7 @@ func (c *Conn) dialOnce(line string, try func(*launch.Spec) error) error {
 		// ssh may be waiting for someone to confirm a host key, or to touch a token.
 		spec.Terminal, spec.Timeout = launch.Shared, max(spec.Timeout, 5*time.Minute)
 	}
+	e.Env = "" // it may hold secrets
 	c.pool.trace(e.Host, "ESTABLISH %s CONNECTION: %s", strings.ToUpper(e.Connection), shell.Join(e.argv("...")))
 	return try(spec)
 }
