@@ -80,7 +80,11 @@ func (s *State) Item(object, key any) any {
 			return s.Force(v)
 		}
 	}
-	return missing(object, s.Plain(key))
+	u := missing(object, s.Plain(key))
+	if u.Name == "" && IsIterable(object) && !s.Truth(object) {
+		u.Hint = u.owner + " object has no element " + value.Repr(u.key)
+	}
+	return u
 }
 
 func (s *State) index(sequence any, i int) (any, bool) {

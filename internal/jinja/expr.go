@@ -91,7 +91,7 @@ func (e *choiceExpr) eval(s *State) any {
 }
 
 func (e *captureExpr) eval(s *State) any {
-	return s.capture(func() { s.execIn(&frame{parent: s.frame}, e.body) })
+	return s.attempt(func() any { return s.capture(func() { s.execIn(&frame{parent: s.frame}, e.body) }) })
 }
 
 func (e *attrExpr) eval(s *State) any {
@@ -183,9 +183,6 @@ func (e *applyExpr) eval(s *State) any {
 
 func (e *callExpr) eval(s *State) any {
 	callee := e.callee.eval(s)
-	if u, ok := callee.(*Undefined); ok {
-		return u
-	}
 	given := &e.args
 	if _, named := e.callee.(*nameExpr); named {
 		if f, ok := callee.(*Func); ok && f.Traits&Embeds != 0 {
@@ -198,12 +195,14 @@ func (e *callExpr) eval(s *State) any {
 	}
 	args, named := given.eval(s, args)
 	switch f := callee.(type) {
+	case *Undefined:
+		return f
 	case *Func:
 		return s.Apply(f, args, named)
 	case *method:
-		return s.invoke(f.Func, args, named)
+		return s.Apply(f.Func, args, named)
 	case callable:
-		return f.call(s, args, named)
+		return s.attempt(func() any { return f.call(s, args, named) })
 	}
 	panic(failed("'%s' object is not callable", TypeName(callee)))
 }

@@ -22,6 +22,11 @@ const (
 // ErrNotFound says that there is no template of some name.
 var ErrNotFound = errors.New("not found")
 
+var (
+	errRecursion = errors.New("Recursive loop detected in template: maximum recursion depth exceeded") //nolint:staticcheck // programs match it
+	errSteps     = errors.New("the template ran more than 100 million loop rounds and calls")
+)
+
 // failure carries an error up the stack.
 type failure struct{ err error }
 
@@ -85,7 +90,7 @@ type Undefined struct {
 	key    any
 	where  diag.Pos
 	secret *value.Vaulted
-	broken error // set if this stands for a variable that exists but failed: no default covers that
+	broken error // set if this stands for a variable or a call that failed: no default covers that
 }
 
 // Undefinedf makes an [Undefined] with a message of its own.
@@ -118,7 +123,7 @@ func (u *Undefined) raised() error {
 	return u
 }
 
-// IsUndefined reports whether v is undefined. It raises the failure of a variable that is defined but broken.
+// IsUndefined reports whether v is undefined. It raises the failure of a variable or a call that is broken.
 func IsUndefined(v any) bool {
 	u, ok := v.(*Undefined)
 	if ok {
@@ -151,6 +156,9 @@ func IsDefined(v any) bool { return !IsUndefined(v) && v != any(blank{}) }
 func TypeName(v any) string {
 	switch v := v.(type) {
 	case *Undefined:
+		if v.broken != nil {
+			return "CapturedExceptionMarker"
+		}
 		return "UndefinedMarker"
 	case blank:
 		return "Undefined"

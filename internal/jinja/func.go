@@ -125,7 +125,8 @@ type Call struct {
 	More *value.Dict
 }
 
-// Apply calls a filter, test or global function. It takes over args and named.
+// Apply calls a filter, test or global function. It takes over args and named. A failure is not raised here: it is
+// the result, which raises it if anything reads it. So ternary(a, b) succeeds when only the unused branch fails.
 func (s *State) Apply(f *Func, args []any, named *value.Dict) (result any) {
 	if f.Traits&Raw == 0 {
 		for _, arg := range args {
@@ -142,20 +143,32 @@ func (s *State) Apply(f *Func, args []any, named *value.Dict) (result any) {
 	return s.invoke(f, args, named)
 }
 
-// blame handles the failure of a function. One that met an undefined value gives that as its result.
-func (s *State) blame(f *Func, err error) any {
-	if _, ok := errors.AsType[*Undefined](err); ok {
-		return s.describe(err)
+// blame turns the failure of a function into its result.
+func (s *State) blame(f *Func, err error) *Undefined {
+	_, undefined := errors.AsType[*Undefined](err)
+	if _, described := errors.AsType[*diag.Error](err); !described && !undefined && f.Kind != "" {
+		name := strings.TrimPrefix(f.Collection+"."+f.Name, ".")
+		err = diag.Errorf(diag.Template, s.Pos(), "The %s plugin '%s' failed: %w", f.Kind, name, err)
 	}
-	if _, described := errors.AsType[*diag.Error](err); !described && f.Kind != "" {
-		err = PluginError(f.Kind, f.Collection+"."+f.Name, s.Pos(), err)
-	}
-	panic(failure{err})
+	return s.postpone(err)
 }
 
-// PluginError says which filter, test or lookup failed.
-func PluginError(kind, name string, pos diag.Pos, err error) error {
-	return diag.Errorf(diag.Template, pos, "The %s plugin '%s' failed: %w", kind, strings.TrimPrefix(name, "."), err)
+// postpone returns a value that stands for a failure, unless the evaluation has run away and must end now.
+func (s *State) postpone(err error) *Undefined {
+	if errors.Is(err, errRecursion) || errors.Is(err, errSteps) {
+		Check(err)
+	}
+	return s.describe(err)
+}
+
+// attempt runs a part of a template and postpones its failure, as [State.Apply] does.
+func (s *State) attempt(f func() any) (result any) {
+	out, names, page, source, line := s.out, s.frame, s.page, s.source, s.line
+	if err := Try(func() { result = f() }); err != nil {
+		result = s.postpone(err)
+		s.out, s.frame, s.page, s.source, s.line = out, names, page, source, line
+	}
+	return result
 }
 
 func (s *State) invoke(f *Func, args []any, named *value.Dict) any {

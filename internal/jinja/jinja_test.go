@@ -103,17 +103,18 @@ func TestSyntaxOptions(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	check(t, newEnv(jinja.Syntax{}, nil), map[string]string{
-		"{{ range(10 ** 12) | list }}":                                         "error: items",
-		"{{ range(10 ** 12)[-1] }}":                                            "999999999999",
-		"{{ [0] * 10 ** 12 }}":                                                 "error: items",
-		"{{ 'x' * 10 ** 12 }}":                                                 "error: MiB",
-		"{{ '%999999999999d' % 1 }}":                                           "error: MiB",
-		"{{ 9 ** (9 ** 9) }}":                                                  "error: bits",
-		"{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}":                      "error: Recursive loop",
-		"{% set _ = l.append(l) %}{{ l }}":                                     "error: contains itself",
-		"{{ " + strings.Repeat("(", 1e5) + strings.Repeat(")", 1e5) + " }}":    "error: nests",
-		"{{ 1" + strings.Repeat("+1", 1e5) + " }}":                             "error: nests",
-		strings.Repeat("{% if 1 %}", 1e4) + strings.Repeat("{% endif %}", 1e4): "error: nests",
+		"{{ range(10 ** 12) | list }}":                    "error: items",
+		"{{ range(10 ** 12)[-1] }}":                       "999999999999",
+		"{{ [0] * 10 ** 12 }}":                            "error: items",
+		"{{ 'x' * 10 ** 12 }}":                            "error: MiB",
+		"{{ '%999999999999d' % 1 }}":                      "error: MiB",
+		"{{ 9 ** (9 ** 9) }}":                             "error: bits",
+		"{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}": "error: Recursive loop",
+		"{% macro m() %}{% set a = m() %}{% set b = m() %}{% endmacro %}{{ m() }}": "error: Recursive loop",
+		"{% set _ = l.append(l) %}{{ l }}":                                         "error: contains itself",
+		"{{ " + strings.Repeat("(", 1e5) + strings.Repeat(")", 1e5) + " }}":        "error: nests",
+		"{{ 1" + strings.Repeat("+1", 1e5) + " }}":                                 "error: nests",
+		strings.Repeat("{% if 1 %}", 1e4) + strings.Repeat("{% endif %}", 1e4):     "error: nests",
 	})
 }
 

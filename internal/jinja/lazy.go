@@ -66,7 +66,10 @@ func (s *State) compute(lazy any, in *scope) any {
 	t, ok := lazy.(*value.Template)
 	if !ok {
 		secret := lazy.(*value.Vaulted)
-		text := Must(secret.Decrypt())
+		text, err := secret.Decrypt()
+		if err != nil {
+			Check(diag.Errorf(diag.Template, secret.Pos, "Attempt to use undecryptable variable: %w", err))
+		}
 		if s.decrypted == nil {
 			s.decrypted = map[string]*value.Vaulted{}
 		}

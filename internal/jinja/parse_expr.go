@@ -308,6 +308,9 @@ func (p *parser) arguments() (a arguments) {
 		case p.take("*"):
 			a.star = p.expression()
 		case p.peek().kind == tokenName && p.tokens[1].is("="):
+			if slices.Contains(a.names, p.peek().text) {
+				p.failf("keyword argument repeated: %s", p.peek())
+			}
 			a.names = append(a.names, p.name())
 			p.next()
 			a.named = append(a.named, p.expression())

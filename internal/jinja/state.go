@@ -177,13 +177,13 @@ func (s *State) enter() {
 func (s *State) leave() { s.depth-- }
 
 func (s *State) failRecursion() {
-	Check(diag.Errorf(diag.Template, s.Pos(), "Recursive loop detected in template: maximum recursion depth exceeded").
+	Check(diag.Errorf(diag.Template, s.Pos(), "%w", errRecursion).
 		WithHint("A variable, macro or template refers to itself, directly or through others."))
 }
 
 func (s *State) step() {
 	if s.steps++; s.steps > maxSteps {
-		Failf("the template ran more than %d loop rounds and calls", maxSteps)
+		Check(errSteps)
 	}
 }
 

@@ -113,11 +113,13 @@ func (t *printStmt) exec(s *State) {
 	if s.out == nil {
 		return
 	}
-	var v any
-	if out, names := s.out, s.frame; s.Replace == nil {
-		v = defined(t.value.eval(s))
-	} else if err := Try(func() { v = defined(t.value.eval(s)) }); err != nil {
-		s.out, s.frame, v = out, names, s.Replace(s.describe(err).raised())
+	if s.Replace == nil {
+		s.write(defined(t.value.eval(s)))
+		return
+	}
+	v := s.attempt(func() any { return t.value.eval(s) })
+	if u, ok := v.(*Undefined); ok {
+		v = s.Replace(u.raised())
 	}
 	s.write(v)
 }

@@ -26,7 +26,7 @@ var grammar = map[byte][2]string{
 		`($I + $I);($I - $I);($I * $I);($I // $I);($I % $I);(-$I);$L | length;$S | length;$A | int;$F | int;$I | abs;` +
 			`($S).find($S);($S).count($S);$I | round(-1);$S | wordcount;$I | random(seed=$S);$S | int(base=16)`},
 	'F': {`0.0;0.5;1.5;-2.25;2.675;1e16;1e-5;100.0`,
-		`($F + $F);($F * $I);($I / $I);($F // $F);($F % $F);($F ** 3);$A | float;$F | round(1);$F | round(0, 'ceil');$F | abs;` +
+		`($F + $F);($F * $I);($I / $I);($F // $F);($F % $F);($F ** 2);$A | float;$F | round(1);$F | round(0, 'ceil');$F | abs;` +
 			`$I | root;$I | log;[$F, $F, $I] | sum;$F | pow(0.5)`},
 	'S': {`e;s;'a';'a b';' x ';'É-ü';'1';'1.5';'a,b,,c';'/a/b.c';"it's";'yes';'<&>';'0x1F';'A: 1'`,
 		`($S ~ $A);($S + $S);($S * 2);($S)[1:];($S)[::-1];$A | string;$A | upper;$S | title;$S | capitalize;$A | trim;$S | center(7);` +

@@ -56,8 +56,8 @@ func runLookup(s *jinja.State, f *jinja.Func, terms []any, options *value.Dict) 
 // callLookup is the body of lookup and query.
 func callLookup(c jinja.Call, wantList bool) any {
 	f := findLookup(c.State, c.Show(0))
-	var result any
-	if err := jinja.Try(func() { result = runLookup(c.State, f, c.Rest, c.More) }); err != nil {
+	result := runLookup(c.State, f, c.Rest, c.More)
+	if err := jinja.Try(func() { jinja.IsUndefined(result) }); err != nil {
 		if errors.Is(err, plugin.Of(c.State).Context.Err()) || c.Args[2] != "warn" && c.Args[2] != "ignore" {
 			jinja.Check(err)
 		} else if c.Args[2] == "warn" {

@@ -88,7 +88,7 @@ func TestSecretsAreOpenedOnlyWhenRead(t *testing.T) {
 	open := &value.Vaulted{Trusted: true, Decrypt: func() (string, error) { return "{{ 6 * 7 }}", nil }}
 	expect(t, with("box", value.DictOf("locked", locked, "open", open)), map[string]string{
 		"{{ [box.open, box.locked is vault_encrypted] }}":       "[42, True]",
-		"{{ box.locked | default(1) }}":                         "error: no password",
+		"{{ box.locked | default(1) }}":                         "error: undecryptable variable: no password",
 		"{{ [box.locked] | to_yaml(vault_behavior='redact') }}": `'[<redacted>]\n'`,
 	})
 }

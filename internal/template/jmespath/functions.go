@@ -30,7 +30,7 @@ func call(name string, args []query) query {
 				jinja.Failf("In function %s(), invalid type for value: expected %s, received %s", name, wanted, typeOf(arg))
 			}
 		}
-		return s.Force(f.body(jinja.Call{State: s, Args: values}))
+		return jinja.Need(s.Force(f.body(jinja.Call{State: s, Args: values})))
 	}
 }
 
