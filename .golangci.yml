@@ -61,5 +61,10 @@ linters:
             - {pkg: github.com/muster/muster/internal/cli, desc: the engine emits events and prints nothing}
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # Errors are shown to users as sentences, often in the words that their playbooks match on.
+      - {linters: [staticcheck, revive], text: "ST1005|error-strings"}
+      # Tests of suggestions misspell on purpose.
+      - {linters: [misspell], path: _test\.go}
 formatters:
   enable: [gofmt, goimports]

@@ -127,3 +127,26 @@ func TestAClosedOutputDoesNotStopTheRun(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestDebugger(t *testing.T) {
+	t.Parallel()
+	cmd := playbookCommand(t, `  vars: {program: "false"}
+  tasks:
+    - {name: Try, command: {cmd: "{{ program }}", chdir: /absent}, debugger: on_failed}
+    - {name: Stop, fail: , debugger: always}
+`)
+	term := onTerminal(t, cmd)
+	const prompt = "[localhost] TASK: Try (debug)> "
+	term.answer(prompt, "del task.args['chdir']\n")
+	term.answer(prompt, "redo\n")
+	term.answer(prompt, "p (result._result.rc, task_vars['program'])\n")
+	term.answer("(1, 'false')", "")
+	term.answer(prompt, "task_vars['program'] = 'true'\n")
+	term.answer(prompt, "r\n")
+	term.answer("changed: [localhost]", "")
+	term.answer("Stop (debug)> ", "c\n")
+	term.answer("ok=1    changed=1    unreachable=0    failed=1", "")
+	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 2 {
+		t.Errorf("exit code %d, want 2", cmd.ProcessState.ExitCode())
+	}
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/muster/muster/internal/module/param"
 	"github.com/muster/muster/internal/project"
 	"github.com/muster/muster/internal/template"
+	"github.com/muster/muster/internal/transport"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/wire"
 )
@@ -80,6 +81,8 @@ type Remote interface {
 	Environment() []string
 	// Vars evaluates against that machine's variables, which under delegate_to are not the task's.
 	Vars() *template.Templar
+	// Settings says how the machine is reached. It holds passwords.
+	Settings() (transport.Settings, error)
 	// Reset closes the connection, so that the next use logs in again.
 	Reset()
 }

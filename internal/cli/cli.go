@@ -88,7 +88,7 @@ func Main(args []string) (code int) {
 		a.bridge.Close()
 	}
 	switch {
-	case ctx.Err() != nil:
+	case ctx.Err() != nil || errors.Is(err, context.Canceled):
 		err = codedError{errors.New("User interrupted execution"), exitInterrupted}
 	case err != nil && !a.started:
 		err = codedError{diag.Errorf("", diag.Pos{}, "%w", err).WithHint("\nSee '" + cmd.CommandPath() + " --help'."), exitUsage}

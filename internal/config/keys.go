@@ -110,6 +110,8 @@ const (
 	ShowCustomStats                     Key[bool]     = "SHOW_CUSTOM_STATS"
 	TagsRun                             Key[[]string] = "TAGS_RUN"
 	TagsSkip                            Key[[]string] = "TAGS_SKIP"
+	EnableTaskDebugger                  Key[bool]     = "ENABLE_TASK_DEBUGGER"
+	TaskDebuggerIgnoreErrors            Key[bool]     = "TASK_DEBUGGER_IGNORE_ERRORS"
 	TaskTimeout                         Key[int]      = "TASK_TIMEOUT"
 	TransformInvalidGroupChars          Key[string]   = "TRANSFORM_INVALID_GROUP_CHARS"
 	VariablePluginsEnabled              Key[[]string] = "VARIABLE_PLUGINS_ENABLED"

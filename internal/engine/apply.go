@@ -44,7 +44,9 @@ func (r *round) apply(h *host, j *job) {
 			r.vars.Host(sharer.name).Set(value.DictOf("ansible_failed_task", r.describe(), "ansible_failed_result", res.Values))
 		}
 	}
-	r.emit(e)
+	if !j.shown {
+		r.emit(e)
+	}
 }
 
 // count adds a result to its host's line in the recap, and takes the host out of the play if need be.

@@ -88,7 +88,7 @@ func (a *attempt) arguments(act *action.Action) (*value.Dict, error) {
 		return nil, err
 	}
 	args := &value.Dict{}
-	written, sources := a.task.Args, a.task.ArgSources
+	written, sources := a.args(), a.task.ArgSources
 	if whole, ok := written.At(playbook.FreeForm).(*value.Template); ok && !act.FreeForm && strings.HasPrefix(whole.Text, "{") {
 		written, sources = written.Clone(), append(slices.Clip(sources), whole)
 		written.Delete(playbook.FreeForm)

@@ -121,7 +121,9 @@ func (a *attempt) perform() *result {
 	act, task, err := a.prepare(k, &h)
 	if err != nil {
 		r := failedWith(err, diag.Template, a.task.Pos)
-		r.handling = h
+		if r.handling = h; r.failure.Stage == diag.Payload {
+			r.Values.Set("msg", err.Error())
+		}
 		return r
 	}
 	for tries := 1; ; tries++ {

@@ -6,6 +6,7 @@ import (
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/event"
 	"github.com/muster/muster/internal/playbook"
+	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/vars"
 )
 
@@ -22,6 +23,9 @@ type job struct {
 	pending []event.Event
 	result  *result
 	took    time.Duration
+	// The debugger has shown the result already, or changed these for a redo.
+	shown                    bool
+	amendedArgs, amendedVars value.Dict
 }
 
 func (j *job) report(e event.Event) {
@@ -59,6 +63,9 @@ func (j *job) execute() *result {
 	stack, err := j.frame.For(j.state)
 	if err != nil {
 		return failedWith(err, diag.Variables, j.task.Pos)
+	}
+	if j.amendedVars.Len() > 0 {
+		stack = stack.With(&j.amendedVars)
 	}
 	p := &progress{projections: j.task.Register, looped: j.task.Keywords[playbook.Loop] != nil}
 	a := j.newAttempt(j.withConnectionVars(stack), p)

@@ -14,6 +14,7 @@ import (
 // mirroredNames are the variables through which a task can read how it connects, even where it was told in another way.
 var mirroredNames = []string{
 	"ansible_host", "ansible_ssh_host", "ansible_connection", "ansible_user", "ansible_ssh_user", "ansible_port", "ansible_ssh_port",
+	"ansible_password",
 }
 
 // mirror is the weakest layer of a task's variables. It gives the mirroredNames.
@@ -41,6 +42,8 @@ func (m mirror) Get(name string) (any, bool) {
 		keyword, given = m.task.Keywords[playbook.Connection], cmp.Or(m.Connection.Connection, config.Transport.In(m.Config))
 	case "user":
 		keyword, given = m.task.Keywords[playbook.RemoteUser], cmp.Or(m.Connection.User, config.RemoteUser.In(m.Config))
+	case "password":
+		given = m.Connection.Password
 	case "port":
 		keyword, given = m.task.Keywords[playbook.Port], int64(config.RemotePort.In(m.Config))
 	}

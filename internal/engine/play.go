@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/muster/muster/internal/collection"
+	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/event"
 	"github.com/muster/muster/internal/inventory"
@@ -28,6 +30,8 @@ type Plan struct {
 	gather        gathering
 	forceHandlers bool
 	check         bool
+	// debug is true where the task debugger stops at every failure.
+	debug bool
 }
 
 type strategy int
@@ -73,6 +77,7 @@ func (e *Engine) plan(play *playbook.Play, scope *vars.Play) (*Plan, error) {
 	if k.err != nil {
 		return nil, diag.Locate(k.err, diag.Playbook, play.Pos)
 	}
+	p.debug = collection.Short(strategyName) == "debug" || config.EnableTaskDebugger.In(e.Config)
 	if p.strategy, err = strategyNamed(strategyName, k.pos(playbook.Strategy)); err != nil {
 		return nil, err
 	}
@@ -91,12 +96,12 @@ func (e *Engine) plan(play *playbook.Play, scope *vars.Play) (*Plan, error) {
 }
 
 func strategyNamed(name string, pos diag.Pos) (strategy, error) {
-	names := []string{"linear", "free", "host_pinned"}
+	names := []string{"linear", "free", "host_pinned", "debug"}
 	short := strings.TrimPrefix(name[strings.LastIndexByte(name, '.')+1:], "mitogen_")
 	if i := slices.Index(names, short); i >= 0 {
-		return strategy(i), nil
+		return []strategy{linear, free, hostPinned, linear}[i], nil
 	}
-	return 0, diag.Errorf(diag.Playbook, pos, "Invalid play strategy specified: %s. muster has linear, free and host_pinned.", name).
+	return 0, diag.Errorf(diag.Playbook, pos, "Invalid play strategy specified: %s. muster has linear, free, host_pinned and debug.", name).
 		WithHint(diag.DidYouMean(name, names))
 }
 

@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"slices"
 	"sync"
@@ -44,9 +43,9 @@ func (a *attempt) destination(k *keywords, h *handling, act *action.Action, task
 	to.async, to.poll = k.integer(playbook.Async, 0), k.integer(playbook.Poll, config.PollInterval.In(a.Config))
 	switch {
 	case to.async > 0 && !act.Async:
-		return nil, fmt.Errorf("This action (%s) does not support async.", act.Name)
+		return nil, diag.Errorf(diag.Payload, task.Pos, "This action (%s) does not support async.", act.Name)
 	case to.async > 0 && task.Check:
-		return nil, fmt.Errorf("check mode and async cannot be used on same task.")
+		return nil, diag.Errorf(diag.Payload, task.Pos, "check mode and async cannot be used on same task.")
 	}
 	return to, k.err
 }
@@ -103,6 +102,14 @@ func (to *remote) declared(name string) (any, bool, error) {
 	}
 	v, found, err := to.there.Var(name)
 	return v, found && v != value.Omit, err
+}
+
+func (to *remote) Settings() (transport.Settings, error) {
+	conn, err := to.conn()
+	if err != nil {
+		return transport.Settings{}, err
+	}
+	return conn.Settings(), nil
 }
 
 func (to *remote) Environment() []string { return to.env }

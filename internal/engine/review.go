@@ -192,10 +192,10 @@ func parameterHint(name string, schema *param.Schema) string {
 func checkKeywords(t *playbook.Task, connects bool) []error {
 	checks := map[playbook.Keyword]func(string) (string, error){
 		playbook.Debugger: func(when string) (string, error) {
-			if when == "never" {
+			if slices.Contains(debuggerModes, when) {
 				return when, nil
 			}
-			return "", errors.New("muster has no task debugger, so it cannot obey the keyword 'debugger'.")
+			return "", errors.New("'" + when + "' is not a valid value for debugger. Must be one of " + strings.Join(debuggerModes, ", "))
 		},
 	}
 	if connects {

@@ -177,15 +177,20 @@ func (r *round) dispatch(hosts []*host) []*result {
 		}()
 	}
 	results, ready, applied := make([]*result, len(hosts)), make([]bool, len(hosts)), 0
+	apply := func(i int) {
+		r.debug(jobs[i])
+		results[i] = jobs[i].result
+		r.apply(hosts[i], jobs[i])
+	}
 	for range hosts {
 		r.turn.Unlock()
 		i := <-done
 		r.turn.Lock()
-		if results[i], ready[i] = jobs[i].result, true; !inOrder {
-			r.apply(hosts[i], jobs[i])
+		if ready[i] = true; !inOrder {
+			apply(i)
 		}
 		for ; inOrder && applied < len(hosts) && ready[applied]; applied++ {
-			r.apply(hosts[applied], jobs[applied])
+			apply(applied)
 		}
 	}
 	return results
