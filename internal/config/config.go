@@ -212,7 +212,10 @@ func (c *Config) assign(v *Value, raw any, dir string) (err error) {
 }
 
 func (c *Config) warnIfUnsupported(v Value) {
-	if v.Use == Unsupported && v.Origin != FromDefault && v.Value != "" && !value.Equal(v.Data(), c.Default(v.Setting)) {
+	if v.Use != Unsupported || v.Origin == FromDefault {
+		return
+	}
+	if set, usual := v.Data(), c.Default(v.Setting); !value.Equal(set, usual) && (value.Truth(set) || value.Truth(usual)) {
 		c.Warnings = append(c.Warnings, diag.Warning{
 			Msg: "muster does not obey the setting " + v.ID() + " (from " + v.Origin + ").", Pos: v.Pos,
 		})

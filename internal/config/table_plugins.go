@@ -6,13 +6,13 @@ var ofPlugins = [...]Setting{
 	{Plugin: "become/doas", Name: "become_flags", Default: "", Env: "ANSIBLE_BECOME_FLAGS ANSIBLE_DOAS_FLAGS", INI: "privilege_escalation.become_flags doas_become_plugin.flags", Vars: "ansible_become_flags ansible_doas_flags"},
 	{Plugin: "become/doas", Name: "become_pass", Env: "ANSIBLE_BECOME_PASS ANSIBLE_DOAS_PASS", INI: "doas_become_plugin.password", Vars: "ansible_become_password ansible_become_pass ansible_doas_pass"},
 	{Plugin: "become/doas", Name: "become_user", Env: "ANSIBLE_BECOME_USER ANSIBLE_DOAS_USER", INI: "privilege_escalation.become_user doas_become_plugin.user", Vars: "ansible_become_user ansible_doas_user"},
-	{Plugin: "become/doas", Name: "prompt_l10n", Type: List, Default: "", Env: "ANSIBLE_DOAS_PROMPT_L10N", INI: "doas_become_plugin.localized_prompts", Vars: "ansible_doas_prompt_l10n", Use: Unsupported},
+	{Plugin: "become/doas", Name: "prompt_l10n", Type: List, Default: "", Env: "ANSIBLE_DOAS_PROMPT_L10N", INI: "doas_become_plugin.localized_prompts", Vars: "ansible_doas_prompt_l10n", Use: Moot},
 
 	{Plugin: "become/su", Name: "become_exe", Default: "su", Env: "ANSIBLE_BECOME_EXE ANSIBLE_SU_EXE", INI: "privilege_escalation.become_exe su_become_plugin.executable", Vars: "ansible_become_exe ansible_su_exe"},
 	{Plugin: "become/su", Name: "become_flags", Default: "", Env: "ANSIBLE_BECOME_FLAGS ANSIBLE_SU_FLAGS", INI: "privilege_escalation.become_flags su_become_plugin.flags", Vars: "ansible_become_flags ansible_su_flags"},
 	{Plugin: "become/su", Name: "become_pass", Env: "ANSIBLE_BECOME_PASS ANSIBLE_SU_PASS", INI: "su_become_plugin.password", Vars: "ansible_become_password ansible_become_pass ansible_su_pass"},
 	{Plugin: "become/su", Name: "become_user", Default: "root", Env: "ANSIBLE_BECOME_USER ANSIBLE_SU_USER", INI: "privilege_escalation.become_user su_become_plugin.user", Vars: "ansible_become_user ansible_su_user"},
-	{Plugin: "become/su", Name: "prompt_l10n", Type: List, Default: "", Env: "ANSIBLE_SU_PROMPT_L10N", INI: "su_become_plugin.localized_prompts", Vars: "ansible_su_prompt_l10n", Use: Unsupported},
+	{Plugin: "become/su", Name: "prompt_l10n", Type: List, Default: "", Env: "ANSIBLE_SU_PROMPT_L10N", INI: "su_become_plugin.localized_prompts", Vars: "ansible_su_prompt_l10n", Use: Moot},
 
 	{Plugin: "become/sudo", Name: "become_exe", Default: "sudo", Env: "ANSIBLE_BECOME_EXE ANSIBLE_SUDO_EXE", INI: "privilege_escalation.become_exe sudo_become_plugin.executable", Vars: "ansible_become_exe ansible_sudo_exe"},
 	{Plugin: "become/sudo", Name: "become_flags", Default: "-H -S -n", Env: "ANSIBLE_BECOME_FLAGS ANSIBLE_SUDO_FLAGS", INI: "privilege_escalation.become_flags sudo_become_plugin.flags", Vars: "ansible_become_flags ansible_sudo_flags"},

@@ -2,6 +2,7 @@
 package ini
 
 import (
+	"iter"
 	"strings"
 	"unicode"
 
@@ -64,13 +65,19 @@ func (s *Section) get(key string) (Entry, bool) {
 // semicolon. A line that is indented more than the option before it continues that option's value.
 func Parse(text, name string) (File, error) {
 	p := parser{pos: diag.Pos{File: name}}
-	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+	for line := range Lines(text) {
 		p.pos.Line++
 		if err := p.line(line); err != nil {
 			return nil, err
 		}
 	}
 	return p.file, nil
+}
+
+// Lines yields the lines of a file, whichever of LF, CRLF and CR ends them, without a byte-order mark.
+func Lines(text string) iter.Seq[string] {
+	text = strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
+	return strings.Lines(strings.ReplaceAll(text, "\r", "\n"))
 }
 
 type parser struct {

@@ -11,7 +11,7 @@ import (
 const sample = "[DEFAULT]\nshared = 1\n# note\n[a] ; note\nKey: x=y ; note\nkept = a;b # c\nlong = one\n\n  two\n\t# note\n  three\nempty ="
 
 func TestParse(t *testing.T) {
-	for _, text := range []string{sample, "\ufeff" + strings.ReplaceAll(sample, "\n", "\r\n") + "\r\n\r\n"} {
+	for _, text := range []string{sample, strings.ReplaceAll(sample, "\n", "\r"), "\ufeff" + strings.ReplaceAll(sample, "\n", "\r\n") + "\r\n\r\n"} {
 		file, err := ini.Parse(text, "f")
 		if err != nil {
 			t.Fatal(err)
@@ -38,6 +38,7 @@ func TestErrors(t *testing.T) {
 func FuzzLineEndings(f *testing.F) {
 	f.Add(sample)
 	f.Fuzz(func(t *testing.T, text string) {
+		text = strings.ReplaceAll(text, "\r", "")
 		a, errA := ini.Parse(text, "f")
 		b, errB := ini.Parse(strings.ReplaceAll(text, "\n", "\r\n"), "f")
 		if (errA == nil) != (errB == nil) || len(a) != len(b) {

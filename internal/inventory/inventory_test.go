@@ -69,6 +69,15 @@ func TestMistakesAreNamedWithTheirLines(t *testing.T) {
 	}
 }
 
+func TestLineEndingsMakeNoDifference(t *testing.T) {
+	for _, ending := range []string{"\n", "\r\n", "\r"} {
+		inv, warnings := load(t, map[string]string{"hosts": strings.ReplaceAll("\ufeff# c\n[g]\nh x=1\n\n[g:vars]\ny=a", "\n", ending)})
+		if warnings != "" || inv.Host("h").Vars().At("x") != int64(1) || inv.Group("g").Vars().At("y") != "a" {
+			t.Errorf("%q: %s", ending, warnings)
+		}
+	}
+}
+
 func TestGroupsApplyByDepthPriorityAndName(t *testing.T) {
 	inv, _ := load(t, map[string]string{"h": "[a]\nh\n[a:vars]\nansible_group_priority=2\n[c]\nh\n[b]\nh\n[z:children]\ndeep\n[deep]\nh"})
 	var got []string

@@ -265,12 +265,16 @@ func (b *Builder) addPattern(text string, group *Group, vars *value.Dict) error 
 
 func (b *Builder) addHosts(names []string, port int, group *Group, vars *value.Dict) error {
 	for _, name := range names {
+		known := len(b.hosts)
 		host, err := b.AddHost(name, port)
 		if err != nil {
 			return err
 		}
-		b.Join(group, host)
-		b.SetHostVars(host, vars)
+		if b.Join(group, host); len(b.hosts) > known {
+			host.vars.Update(vars) // nobody has seen a new host's variables, so they need no copy
+		} else {
+			b.SetHostVars(host, vars)
+		}
 	}
 	return nil
 }

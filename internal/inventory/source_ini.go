@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/ini"
 	"github.com/muster/muster/internal/shell"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/yaml"
@@ -42,7 +43,7 @@ func (b *Builder) readINI(s source) error {
 		Builder: b, trust: b.inv.opts.Files.Options(s.name), pos: diag.Pos{File: s.name},
 		group: b.ungrouped(), kind: "hosts", undeclared: map[string]*mention{},
 	}
-	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
+	for line := range ini.Lines(string(text)) {
 		r.pos.Line++
 		if err := r.line(strings.TrimSpace(line)); err != nil {
 			return diag.Locate(err, diag.Inventory, r.pos)
@@ -89,6 +90,17 @@ func sectionHeader(line string) (name, kind string, ok bool) {
 		kind = "hosts"
 	}
 	return name, kind, isGroupName(name) && isGroupName(kind)
+}
+
+// startsAsINI reports whether the first thing in a file is a section's header, which no YAML mapping can start with.
+func startsAsINI(text []byte) bool {
+	for line := range ini.Lines(string(text)) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			_, _, isHeader := sectionHeader(line)
+			return isHeader
+		}
+	}
+	return false
 }
 
 func (r *iniReader) startSection(name, kind string) (err error) {
@@ -165,10 +177,10 @@ func (r *iniReader) host(line string) error {
 		return failf(r.pos, "Error parsing host definition: %w", err)
 	}
 	pattern := words[0]
-	switch _, _, isAddress := parseRanged(pattern); {
+	switch {
 	case pattern == "---":
 		return failf(r.pos, "Invalid host pattern '---' supplied, '---' is normally a sign this is a YAML file.")
-	case !isAddress && strings.HasSuffix(pattern, ":"):
+	case strings.HasSuffix(pattern, ":") && !isAddress(pattern):
 		return failf(r.pos, "Invalid host pattern '%s' supplied, ending in ':' is not allowed, "+
 			"this character is reserved to provide a port.", pattern)
 	}

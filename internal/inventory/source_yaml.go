@@ -7,7 +7,11 @@ import (
 )
 
 func (b *Builder) readYAML(s source) error {
-	if !s.hasExtension("") && !s.hasExtension(config.YAMLExtensions.In(b.inv.opts.Config)...) {
+	if s.hasExtension("") {
+		if text, _ := b.inv.opts.Files.Bytes(s.name); startsAsINI(text) {
+			return errNotMine
+		}
+	} else if !s.hasExtension(config.YAMLExtensions.In(b.inv.opts.Config)...) {
 		return errNotMine
 	}
 	data, err := b.inv.opts.Files.Data(s.name)

@@ -155,7 +155,7 @@ func (p *literalParser) signedNumber() (any, bool) {
 		word = p.text[start:p.at]
 	}
 	switch {
-	case word == "":
+	case word == "" || word[0] > '9' || strings.Count(word, ".") > 1: // a name or an address
 		return nil, false
 	case based:
 		return ParseInt(sign+word, 0)
