@@ -101,7 +101,11 @@ func (a *app) enabledCallback(name string) event.Sink {
 
 // consoleOptions reads the default callback's settings, which extra variables may give too.
 func (a *app) consoleOptions(run *engine.Options) (report.Options, error) {
-	cfg, extra := a.cfg, run.Vars.Templates.With(run.Vars.Extra).Var
+	cfg, templar := a.cfg, run.Vars.Templates.With(run.Vars.Extra)
+	extra := func(name string) (any, bool, error) {
+		v, found, err := templar.Var(name)
+		return v, found && v != value.Omit, err
+	}
 	var firstErr error
 	flag := func(key config.Key[bool]) bool {
 		truth, err := key.For(cfg, extra)

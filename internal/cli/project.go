@@ -33,7 +33,9 @@ func (a *app) openProject(ctx context.Context, f *projectFlags, playbookDirs ...
 		Duplicates: yaml.Duplicates(config.DuplicateYAMLDictKey.In(cfg)), Extensions: config.YAMLFilenameExtensions.In(cfg), Warn: a.warn,
 	}
 	a.actions = action.NewCatalog(full.Catalog())
-	a.bridge = python.New(python.Options{Context: ctx, Config: cfg, Files: files, Warn: a.warn, Actions: a.actions, Verbosity: a.verbosity})
+	a.bridge = python.New(python.Options{
+		Context: ctx, Config: cfg, Files: files, Warn: a.warn, Actions: a.actions, Collections: a.collections(nil), Verbosity: a.verbosity,
+	})
 	for _, dir := range playbookDirs {
 		a.bridge.AddPlaybookDir(dir)
 	}

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/muster/muster/internal/action"
+	"github.com/muster/muster/internal/collection"
 	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/project"
@@ -23,8 +24,10 @@ type Options struct {
 	Files   *project.Loader
 	Warn    diag.Warner
 	// Actions are the native ones.
-	Actions   *action.Catalog
-	Verbosity int
+	Actions *action.Catalog
+	// Collections is where those that are not beside a playbook lie.
+	Collections collection.Path
+	Verbosity   int
 }
 
 // Bridge finds and runs foreign content for one run. Its methods may be called at the same time.

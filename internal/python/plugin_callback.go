@@ -13,7 +13,7 @@ import (
 // Callbacks returns a sink that drives callback plugins: the one for standard output unless that is "", those that are
 // enabled, and those in the plugin folders that need no enabling. It returns nil if there are none.
 func (b *Bridge) Callbacks(stdout string, enabled []string, check, diff bool) (event.Sink, error) {
-	if stdout == "" && len(enabled) == 0 && !b.any(b.pluginFolders(callbackPlugins, config.CallbackPluginPath)) {
+	if stdout == "" && len(enabled) == 0 && !b.holdPlugins(b.pluginFolders(callbackPlugins, config.CallbackPluginPath)) {
 		return nil, nil
 	}
 	// They keep state from one event to the next, so they have a worker to themselves.
@@ -132,6 +132,8 @@ func resultMethods(r *event.Result) []string {
 
 func resultFields(r *event.Result, methods ...string) []any {
 	values := r.Values.Clone()
+	values.Delete("failed") // the method's name says that
+	values.Delete("skipped")
 	values.Set("_ansible_no_log", r.NoLog)
 	if r.Expand {
 		values.Set("_ansible_verbose_always", true)

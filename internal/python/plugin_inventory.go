@@ -14,7 +14,7 @@ import (
 func (b *Bridge) Parse(plugin, source string, into *inventory.Builder) (bool, error) {
 	r := b.request()
 	r.keepTrust = true
-	answer, err := r.do("inventory", "plugin", plugin, "source", source)
+	answer, err := r.do("inventory", "plugin", plugin, "source", source, "known", into.Known())
 	found, ok := answer.(*value.Dict)
 	if !ok {
 		return false, err
@@ -68,7 +68,7 @@ type layers = []*value.Dict
 // inventory or a playbook. Each is asked once.
 func (b *Bridge) Vars(dir, name string, group bool) ([]*value.Dict, error) {
 	foreign := func(plugin string) bool { return collection.Short(plugin) != "host_group_vars" }
-	if !slices.ContainsFunc(config.VariablePluginsEnabled.In(b.opts.Config), foreign) && !b.any(b.pluginFolders(varsPlugins, config.VarsPluginPath)) {
+	if !slices.ContainsFunc(config.VariablePluginsEnabled.In(b.opts.Config), foreign) && !b.holdPlugins(b.pluginFolders(varsPlugins, config.VarsPluginPath)) {
 		return nil, nil
 	}
 	return b.entities.get(entityKey{dir, name, group, b.version()}, func() (found layers, _ error) {

@@ -25,7 +25,7 @@ func (b *Bridge) Has(kind template.Kind, name string) bool {
 			setting := map[template.Kind]config.Key[[]string]{
 				template.Filter: config.FilterPluginPath, template.Test: config.TestPluginPath, template.Lookup: config.LookupPluginPath,
 			}[kind]
-			return strings.Contains(name, ".") || b.any(b.pluginFolders(string(kind)+"_plugins", setting)), nil
+			return strings.Contains(name, ".") || b.holdPlugins(b.pluginFolders(string(kind)+"_plugins", setting)), nil
 		}
 		return found == true || err != nil, nil
 	})

@@ -104,7 +104,7 @@ func (b *Bridge) actionOf(r *route) *action.Action {
 	return act
 }
 
-// provides reports whether a collection on the configured paths has a module or an action of a name.
+// provides reports whether a collection has a module or an action of a name, which muster does not have for it.
 func (b *Bridge) provides(name, short string) bool {
 	var path collection.Path
 	b.mu.Lock()
@@ -112,8 +112,8 @@ func (b *Bridge) provides(name, short string) bool {
 		path = append(path, filepath.Join(dir, "collections"))
 	}
 	b.mu.Unlock()
-	dir, found := append(path, config.CollectionsPaths.In(b.opts.Config)...).Dir(name)
-	return found && b.find([]string{dir + "/plugins/modules", dir + "/plugins/action"}, short) != ""
+	dir, found := append(path, b.opts.Collections...).Dir(name)
+	return found && b.opts.Actions.Find(name+"."+short) == nil && b.find([]string{dir + "/plugins/modules", dir + "/plugins/action"}, short) != ""
 }
 
 func (b *Bridge) legacyModule(name string) string {
@@ -134,8 +134,8 @@ func (b *Bridge) find(folders []string, name string) string {
 	return ""
 }
 
-// any reports whether one of the folders holds a plugin.
-func (b *Bridge) any(folders []string) bool {
+// holdPlugins reports whether one of the folders holds a plugin.
+func (b *Bridge) holdPlugins(folders []string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool { return len(b.list(folder)) > 0 })
 }
 

@@ -15,30 +15,56 @@ from ansible.vars.plugins import get_vars_from_path
 from .session import Session
 
 
-def parse(session: Session, plugin: str, source: str) -> dict[str, Any] | None:
+def parse(session: Session, plugin: str, source: str, known: dict[str, Any]) -> dict[str, Any] | None:
     """Return the hosts and groups that a plugin finds in a source, or None if it does not take that source."""
     reader = inventory_loader.get(plugin)
     if reader is None:
         raise AnsibleError(f"unknown inventory plugin '{plugin}'")
     if not reader.verify_file(source):
         return None
-    found = InventoryData()
+    found = seeded(known)
     reader.parse(found, session.loader, source, cache=True)
     if getattr(reader, "_cache", None):
         reader.update_cache_if_changed()
-    for host in found.hosts.values():
-        for name in ("inventory_file", "inventory_dir"):  # muster sets these itself
-            host.vars.pop(name, None)
+    for group in found.groups.values():
+        if group.priority != 1:
+            group.vars["ansible_group_priority"] = group.priority
     return {
-        "hosts": {name: host.vars for name, host in found.hosts.items()},
+        "hosts": {name: news(host.vars, known["hosts"].get(name, {})) for name, host in found.hosts.items()},
         "groups": {
             name: {
-                "vars": {**group.vars, "ansible_group_priority": group.priority} if group.priority != 1 else group.vars,
+                "vars": news(group.vars, known["groups"].get(name, {}).get("vars", {})),
                 "hosts": [host.name for host in group.hosts],
                 "children": [child.name for child in group.child_groups],
             }
             for name, group in found.groups.items()
         },
+    }
+
+
+def seeded(known: dict[str, Any]) -> InventoryData:
+    """Return an inventory with what the earlier sources have added."""
+    inventory = InventoryData()
+    for name in known["groups"]:
+        inventory.add_group(name)
+    for name, variables in known["hosts"].items():
+        inventory.add_host(name)
+        inventory.hosts[name].vars.update(variables)
+    for name, group in known["groups"].items():
+        inventory.groups[name].vars.update(group["vars"])
+        for child in group["children"]:
+            inventory.add_child(name, child)
+        for host in group["hosts"]:
+            inventory.add_host(host, name)
+    return inventory
+
+
+def news(variables: dict[str, Any], before: dict[str, Any]) -> dict[str, Any]:
+    """Return the variables that the plugin has set. The rest stay in muster as they are, encrypted ones too."""
+    return {
+        name: item
+        for name, item in variables.items()
+        if (name not in before or before[name] is not item) and name not in ("inventory_file", "inventory_dir")
     }
 
 
