@@ -59,6 +59,9 @@ func (s *sources) offer(t *Task, path string, decrypt bool) (wire.Payload, error
 	found, err := read()
 	if err == nil && found.isVault && decrypt {
 		plain, err := t.Files.Bytes(path)
+		if err != nil && len(t.Files.Keyring.Secrets) == 0 {
+			err = module.Failf("A vault password or secret must be specified to decrypt %s", path)
+		}
 		return module.TextPayload(string(plain)), payloadError(t, err)
 	}
 	return wire.Payload{Size: payload.Size, SHA1: found.sha1, Open: payload.Open}, payloadError(t, err)
@@ -103,7 +106,9 @@ func (s *sources) copy(ctx context.Context, t *Task) (*wire.Result, error) {
 		return nil, payloadError(t, errors.New("src and content are mutually exclusive"))
 	case content != nil:
 		t.Args.Delete("content")
-		t.Args.Delete("remote_src")
+		if t.Args.Delete("remote_src"); t.Args.At("mode") == "preserve" {
+			t.Args.Set("mode", 0o600) // that of the file in which Ansible stages content
+		}
 		return deliver(ctx, t, module.TextPayload(contentText(content)))
 	case flag(t, "remote_src", false):
 		return deliver(ctx, t)

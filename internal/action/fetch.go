@@ -29,7 +29,7 @@ func fetch(ctx context.Context, t *Task) (*wire.Result, error) {
 	}
 	for name, role := range map[string]string{"src": "source", "dest": "dest"} {
 		if _, isText := t.Args.At(name).(string); !isText {
-			return nil, payloadError(t, fmt.Errorf("Invalid type supplied for %s option, it must be a string", role)) //nolint:staticcheck // Ansible's text
+			return nil, payloadError(t, fmt.Errorf("Invalid type supplied for %s option, it must be a string", role))
 		}
 	}
 	args, err := param.Decode[files.Fetch](t.Args, param.Context{Module: "fetch", Warn: t.Warn})
@@ -98,7 +98,7 @@ func fetchTarget(t *Task, args files.Fetch, source string) (dir, name string, er
 		}
 		return filepath.Dir(dest), filepath.Base(dest), nil
 	}
-	return "", "", fmt.Errorf("Detected directory traversal, expected to be contained in '%s' but got '%s'", dest, source) //nolint:staticcheck // Ansible's text
+	return "", "", fmt.Errorf("Detected directory traversal, expected to be contained in '%s' but got '%s'", dest, source)
 }
 
 // download brings a file under a temporary name, and gives it its own only when it is whole.

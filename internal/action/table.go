@@ -12,6 +12,7 @@ func withControllerHalf() []*Action {
 		{Name: "assemble", Run: assemble, OneCall: true},
 		{Name: "uri", Run: sources.uri, OneCall: true, Async: true},
 		{Name: "unarchive", Run: sources.unarchive, OneCall: true},
+		{Name: "synchronize", Run: synchronize},
 		{Name: "raw", Summary: "Run a command line in the login's shell, without the helper.", Run: raw, Schema: param.Of[rawArgs], FreeForm: true},
 		{Name: "script", Summary: "Run a script from the controller, without the helper.", Run: script, Schema: param.Of[scriptArgs], FreeForm: true},
 		{Name: "package", Summary: "Manage packages with the module of the host's own manager, or the one that use names.", Run: anyPackage, Async: true},

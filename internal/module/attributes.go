@@ -77,7 +77,8 @@ func (f *File) readMetadata(r *Reader) error {
 // resolve returns the id of an owner or group. In check mode an earlier task may be about to create it, so there an
 // unknown name is a warning, and an id that no file has.
 func (r *Reader) resolve(database, name string, size int) (int64, error) {
-	if id := number(name); id >= 0 {
+	id := number(name)
+	if id >= 0 && !r.CheckMode() {
 		return id, nil
 	}
 	fields, err := r.account(database, name, size)
@@ -88,9 +89,12 @@ func (r *Reader) resolve(database, name string, size int) (int64, error) {
 	if database == "passwd" {
 		verb, noun = "chown", "user"
 	}
+	if id >= 0 {
+		name = "with " + noun[:1] + "id " + name
+	}
 	if err == nil && r.CheckMode() {
 		r.Warnf("failed to look up %s %s. Create %s up to this point in real play", noun, name, noun)
-		return -1, nil
+		return id, nil
 	}
 	return 0, cmp.Or[error](err, Failf("%s failed: failed to look up %s %s", verb, noun, name))
 }

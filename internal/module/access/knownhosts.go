@@ -113,7 +113,7 @@ func (h knownHosts) rewrite(text string) (string, error) {
 		}
 	}
 	if given != "" && !slices.ContainsFunc(wanted, func(k hostKey) bool { return k.covers(name) }) {
-		return "", module.Failf("Host parameter does not match hashed host field in supplied key")
+		return "", module.Failf("Host parameter does not match hashed host field in supplied key").With("rc", 1)
 	}
 	for line := range strings.Lines(given) {
 		lines = h.settle(lines, strings.TrimSpace(line), wanted)

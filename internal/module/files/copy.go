@@ -196,8 +196,10 @@ func (c Copy) readTree(host *module.Reader) (*delivery, error) {
 // treeTop compares dest itself. With remote_src, as in Ansible, it is dest that mode applies to, and not the files.
 func (c Copy) treeTop(host *module.Reader) ([]module.Difference, error) {
 	attributes := c.folderAttributes(nil)
-	if c.RemoteSrc && c.Mode != "preserve" && (c.Mode != nil || host.Exists(c.Dest)) {
+	if c.RemoteSrc && c.Mode != "preserve" && c.DirectoryMode == nil {
 		attributes.Mode = c.Mode
+	} else if host.Exists(c.Dest) {
+		attributes.Mode = nil
 	}
 	top, err := host.FollowedFile(c.Dest, module.FileOptions{Attributes: attributes})
 	if err != nil {
@@ -209,7 +211,7 @@ func (c Copy) treeTop(host *module.Reader) ([]module.Difference, error) {
 		differences = module.Created(makeFolders(c.Dest, attributes, stamps{}))
 	case !top.Inode.IsDir():
 		err = module.Failf("%s is not a folder, so a folder cannot be copied into it.", c.Dest)
-	case !c.RemoteSrc || c.Mode == "preserve":
+	case !c.RemoteSrc:
 		differences = nil
 	}
 	return about(c.Dest, differences), err

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/value"
 )
@@ -105,7 +107,16 @@ func (f file) locate(host *module.Reader) (*place, error) {
 // readInside keeps only what differs, so that a large tree that is already right costs no memory.
 func (f file) readInside(host *module.Reader, p *place, dir string, above []*module.Inode) error {
 	entries, err := os.ReadDir(host.Abs(dir))
-	if err != nil {
+	if err == nil {
+		err = unix.Access(host.Abs(dir), unix.X_OK)
+	}
+	if errors.Is(err, fs.ErrPermission) && f.opens(above[len(above)-1], host) {
+		p.inside = append(p.inside, about(dir, module.Needs("inside not seen until it is opened", module.Func(func(host *module.Host) error {
+			later := &place{stamps: p.stamps}
+			return cmp.Or(f.readInside(host.Reader, later, dir, []*module.Inode{nil}), host.Apply(later.inside))
+		})))...)
+		return nil
+	} else if err != nil {
 		return err
 	}
 	for _, entry := range entries {
@@ -129,6 +140,15 @@ func (f file) readInside(host *module.Reader, p *place, dir string, above []*mod
 		}
 	}
 	return host.Context().Err()
+}
+
+// opens reports whether the declared mode is about to change a folder's, and so may let the task into it.
+func (f file) opens(dir *module.Inode, host *module.Reader) bool {
+	if dir == nil || f.Mode == nil {
+		return false
+	}
+	perm, err := module.ApplyMode(f.Mode, dir.Perm(), true, host.Umask)
+	return err == nil && perm != dir.Perm()
 }
 
 // settle compares the attributes and times of something that stays what it is.
@@ -158,7 +178,7 @@ func (f file) Compare(p *place) ([]module.Difference, error) {
 	case p.state == "link" || p.state == "hard":
 		return f.compareLink(p, settled)
 	case p.state == "touch" && found == "absent":
-		return p.becomes("touch", module.Steps(touch(path), setAttributes(path, f.Attributes), p.stamps.set(path))), nil
+		return p.becomes("touch", touch(path, module.Steps(setAttributes(path, f.Attributes), p.stamps.set(path)))), nil
 	case p.state == "directory" && found == "absent":
 		return p.becomes("directory", makeFolders(path, f.Attributes, p.stamps)), nil
 	case p.state == "directory" && found != "directory":
@@ -219,7 +239,11 @@ func contentOf(dir *module.File) *value.Dict {
 
 func (f file) Report(r *module.Report[*place]) {
 	p := r.Before
-	if len(r.Diff) > 0 && r.Differences[0].Subject == "" {
+	if r.DiffMode() && len(r.Diff) == 0 {
+		r.Diff = append(r.Diff, value.DictOf("before", &value.Dict{}, "after", &value.Dict{}))
+		r.Return("diff", r.Diff[0])
+	}
+	if len(r.Diff) > 0 && !r.Diff[0].Has("before_header") {
 		for _, side := range []string{"before", "after"} {
 			r.Diff[0].Dict(side).Set("path", p.path)
 		}
@@ -240,15 +264,19 @@ func (f file) Report(r *module.Report[*place]) {
 	r.ReturnFile(path)
 }
 
-func touch(path string) module.Action {
+// touch makes an empty file, which does not stay if it cannot be given its attributes.
+func touch(path string, dress module.Action) module.Action {
 	return module.Func(func(host *module.Host) error {
 		f, err := os.OpenFile(host.Abs(path), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		if errors.Is(err, fs.ErrExist) {
-			return nil // another host's task, delegated here, was first
+			return dress.Do(host) // another host's task, delegated here, was first
 		} else if err != nil {
 			return module.Failf("Error, could not touch target: %w", err).With("path", path)
 		}
-		return f.Close()
+		if err = cmp.Or(f.Close(), dress.Do(host)); err != nil {
+			os.Remove(f.Name())
+		}
+		return err
 	})
 }
 

@@ -2,14 +2,16 @@ package files
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"errors"
-	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
 
@@ -233,36 +235,47 @@ func (s *search) fits(inode *module.Inode) bool {
 		(s.Mode == nil || inode.Perm() == s.perm || !s.ExactMode && inode.Perm()&s.perm == s.perm)
 }
 
-// holds reports whether a file's content matches contains.
+// holds reports whether a file's content matches contains. As in Ansible, what cannot be decoded is noted against
+// its folder.
 func (s *search) holds(path string) (bool, error) {
 	f, err := os.Open(s.host.Abs(path))
 	if err != nil {
 		return false, err
 	}
 	defer f.Close()
-	content := bufio.NewReader(f)
-	if codec := newCharset(s.host, s.Encoding); codec.name != "" {
-		raw, readErr := io.ReadAll(f)
-		text, err := codec.decode(string(raw))
-		if err = cmp.Or(readErr, err); err != nil {
-			return false, module.Failf("Failed to read the file %s due to an encoding error. current encoding: %s: %v", path, s.Encoding, err)
+	codec, content := newCharset(s.host, s.Encoding), bufio.NewScanner(f)
+	content.Buffer(nil, maxSlurp)
+	content.Split(func(data []byte, atEnd bool) (int, []byte, error) {
+		end := len(data)
+		if i := bytes.IndexByte(data, '\n'); i >= 0 && !s.ReadWholeFile && codec.name == "" {
+			end = i + 1
+		} else if !atEnd || end == 0 {
+			return 0, nil, nil
 		}
-		content = bufio.NewReader(strings.NewReader(text))
-	}
-	if s.ReadWholeFile {
-		text, err := io.ReadAll(content)
-		m, searchErr := s.contains.Search(strings.ReplaceAll(string(text), "\r\n", "\n"))
-		return m != nil, cmp.Or(err, searchErr)
-	}
-	for {
-		line, err := content.ReadString('\n')
-		if line == "" && errors.Is(err, io.EOF) {
+		return end, data[:end], nil
+	})
+	for content.Scan() {
+		text, err := codec.decode(content.Text())
+		if err != nil || !utf8.ValidString(text) {
+			s.skip(filepath.Dir(path), module.Failf("Failed to decode the file '%s' with encoding: %s", path, cmp.Or(s.Encoding, "UTF-8 (Python default)")))
 			return false, nil
-		} else if line == "" {
-			return false, err
 		}
-		if m, err := s.contains.Match(strings.Replace(line, "\r\n", "\n", 1)); m != nil || err != nil {
+		if found, err := s.matches(strings.ReplaceAll(text, "\r\n", "\n")); found || err != nil {
+			return found, err
+		}
+	}
+	return false, content.Err()
+}
+
+func (s *search) matches(text string) (bool, error) {
+	if s.ReadWholeFile {
+		m, err := s.contains.Search(text)
+		return m != nil, err
+	}
+	for line := range strings.Lines(text) {
+		if m, err := s.contains.Match(line); m != nil || err != nil {
 			return m != nil, err
 		}
 	}
+	return false, nil
 }

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"slices"
@@ -49,6 +50,8 @@ type walker struct {
 
 func (w *walker) folder(dir string, above []fs.FileInfo) error {
 	names, err := os.ReadDir(join(w.root, dir))
+	// Files come before folders, as Ansible copies them.
+	slices.SortStableFunc(names, func(a, b fs.DirEntry) int { return cmp.Compare(a.Type()&fs.ModeDir, b.Type()&fs.ModeDir) })
 	for i := 0; err == nil && i < len(names); i++ {
 		err = w.visit(join(dir, names[i].Name()), above)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/muster/muster/internal/module/files"
 	"github.com/muster/muster/internal/module/firewall"
 	"github.com/muster/muster/internal/module/packages"
+	"github.com/muster/muster/internal/module/rsync"
 	"github.com/muster/muster/internal/module/scm"
 	"github.com/muster/muster/internal/module/system"
 	"github.com/muster/muster/internal/module/wait"
@@ -30,6 +31,7 @@ var modules = sync.OnceValue(func() module.Catalog {
 		scm.Modules(),
 		wait.Modules(),
 		files.Rare(),
+		rsync.Modules(),
 		web.Modules(),
 		system.RareModules(),
 		apt.RareModules(),
