@@ -68,6 +68,9 @@ func addPlugins(found map[string]string, dir, prefix string) {
 		extension := filepath.Ext(path)
 		if err == nil && slices.Contains([]string{".py", ".yml", ".yaml"}, extension) && entry.Name()[0] != '_' {
 			name := strings.ReplaceAll(strings.TrimSuffix(path, extension), "/", ".")
+			if prefix == "" { // outside a collection, folders are no part of the name
+				name = strings.TrimSuffix(entry.Name(), extension)
+			}
 			here[prefix+name] = filepath.Join(dir, path) // a YAML file beside the code sorts later, and wins
 		}
 		return nil
