@@ -127,16 +127,16 @@ func judge(t *testing.T, scenario, results *value.Dict) string {
 		title := value.JSON(withoutNotes(task), value.JSONStyle{})
 		result := func(pass string) *value.Dict { return results.Dict(fmt.Sprint(pass, i)) }
 		state := func(pass string) string { return value.Str(result("after_" + pass).At("stdout")) }
-		real := verdict(result("real"))
-		if check := result("check"); check != nil && (state("check") != before || verdict(check) != real && !task.Has("unforeseen")) {
-			t.Errorf("%s is %s, but check mode gave %s\n%s", title, real, value.Repr(check), changes(before, state("check")))
+		outcome := verdict(result("real"))
+		if check := result("check"); check != nil && (state("check") != before || verdict(check) != outcome && !task.Has("unforeseen")) {
+			t.Errorf("%s is %s, but check mode gave %s\n%s", title, outcome, value.Repr(check), changes(before, state("check")))
 		}
-		if again := result("again"); again != nil && (state("again") != state("real") || verdict(again) != "ok" && real != "failed") {
+		if again := result("again"); again != nil && (state("again") != state("real") || verdict(again) != "ok" && outcome != "failed") {
 			t.Errorf("%s again gave %s\n%s", title, value.Repr(again), changes(state("real"), state("again")))
 		}
 		ignored := slices.Concat(value.Strings(scenario.At("ignore")), value.Strings(task.At("ignore")),
 			strings.Fields("changed failed diff invocation warnings deprecations exception stdout stderr stdout_lines stderr_lines"))
-		fmt.Fprintf(&report, "%s\n%s %s\n%s\n", title, real, value.JSON(without(result("real"), ignored...), value.JSONStyle{SortKeys: true}), changes(before, state("real")))
+		fmt.Fprintf(&report, "%s\n%s %s\n%s\n", title, outcome, value.JSON(without(result("real"), ignored...), value.JSONStyle{SortKeys: true}), changes(before, state("real")))
 		before = state("real")
 	}
 	return report.String()

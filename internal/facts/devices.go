@@ -49,11 +49,15 @@ func devices(h *host, s *sheet) {
 func (h *host) disk(name string, links deviceLinks, controllers string) *value.Dict {
 	dir := "/sys/block/" + name
 	d := value.DictOf("virtual", 1, "links", links.of(name))
+	// Most of a host's block devices are loops and mappings, which are not worth six failing opens each.
+	physical := h.exists(dir + "/device")
 	for _, key := range []string{"vendor", "model", "sas_address", "sas_device_handle"} {
-		d.Set(key, h.textOrNil(dir+"/device/"+key))
+		if d.Set(key, nil); physical {
+			d.Set(key, h.textOrNil(dir+"/device/"+key))
+		}
 	}
-	if serial := h.serial(name); serial != "" {
-		d.Set("serial", serial)
+	if physical {
+		d.Update(nonEmpty("serial", h.serial(name)))
 	}
 	for _, id := range links["ids"][name] {
 		if wwn, ok := strings.CutPrefix(id, "wwn-"); ok {

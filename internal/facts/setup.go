@@ -116,6 +116,9 @@ func PackageManager(r *module.Reader) string { return newHost(r, "").packageMana
 // ServiceManager returns the fact service_mgr.
 func ServiceManager(r *module.Reader) string { return newHost(r, "").serviceManager() }
 
+// SystemdBooted reports whether systemd is the running init.
+func SystemdBooted(r *module.Reader) bool { return newHost(r, "").systemdBooted() }
+
 // FQDN returns the fact fqdn that a host has under a name.
 func FQDN(r *module.Reader, name string) string { return newHost(r, "").fqdn(name) }
 

@@ -44,7 +44,7 @@ func (k sshKey) generateKey(host *module.Host, account *module.User) error {
 	if _, err := os.Stat(account.Home); err != nil && !filepath.IsAbs(k.KeyFile) {
 		return module.Failf("User %s home directory does not exist", account.Name)
 	}
-	if k.KeyPassphrase != "" && strings.ContainsAny(k.KeyPassphrase, "\r\n") {
+	if strings.ContainsAny(k.KeyPassphrase, "\r\n") {
 		return module.Failf("ssh_key_passphrase cannot hold a line break.")
 	}
 	scratch, err := host.TempDir()

@@ -116,7 +116,7 @@ func (t iptables) differences(s chainState) (differences []module.Difference) {
 
 func (t iptables) Report(r *module.Report[[]chainState]) {
 	r.Return("ip_version", t.Version, "table", t.Table, "chain", nil, "flush", t.Flush, "state", t.State, "chain_management", t.ManageChain,
-		"rule", strings.Join(t.arguments(r.Before[0].program), " "), "wait", nil)
+		"rule", strings.Join(t.words(r.Before[0].program), " "), "wait", nil)
 	if t.Chain != "" {
 		r.Return("chain", t.Chain)
 	}

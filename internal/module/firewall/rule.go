@@ -75,9 +75,17 @@ func (r rule) extension(name string, args ...[]string) []string {
 	return append([]string{"-m", name}, all...)
 }
 
-// arguments returns the rule in Ansible's order. iptables compares matches in order, so another would not find the
-// rules that Ansible added.
+// arguments returns the rule for iptables.
 func (r rule) arguments(program string) []string {
+	if r.LogPrefix+r.LogLevel != "" {
+		r.Jump = "LOG"
+	}
+	return r.words(program)
+}
+
+// words returns the rule in Ansible's order. iptables compares matches in order, so another would not find the
+// rules that Ansible added.
+func (r rule) words(program string) []string {
 	args := slices.Concat(invertible("-p", r.Protocol), invertible("-s", r.Source), invertible("-d", r.Destination))
 	for _, name := range r.Match {
 		args = append(args, "-m", name)
@@ -99,7 +107,7 @@ func (r rule) arguments(program string) []string {
 	if program == "ip6tables" {
 		icmp = invertible("--icmpv6-type", r.ICMPType)
 	}
-	args = slices.Concat(args, option("-j", r.Jump), implied("LOG", r.LogPrefix+r.LogLevel), option("--gateway", r.Gateway),
+	args = slices.Concat(args, option("-j", r.Jump), option("--gateway", r.Gateway),
 		option("--log-prefix", r.LogPrefix), option("--log-level", r.LogLevel), option("--to-destination", r.ToDestination),
 		r.extension("multiport", option("--dports", strings.Join(r.DestPorts, ","))), option("--to-source", r.ToSource), option("-g", r.Goto),
 		invertible("-i", r.In), invertible("-o", r.Out), module.Flag("!", strings.HasPrefix(r.Fragment, "!")), module.Flag("-f", r.Fragment != ""),

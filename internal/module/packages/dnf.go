@@ -272,8 +272,7 @@ func (d dnfRun) list() error {
 			return err
 		}
 		for _, r := range rows {
-			nevra := fmt.Sprintf("%s-%s-%s.%s", r.At("name"), r.At("version"), r.At("release"), r.At("arch"))
-			envra := fmt.Sprintf("%s:%s", r.At("epoch"), nevra)
+			envra := fmt.Sprintf("%s:%s-%s-%s.%s", r.At("epoch"), r.At("name"), r.At("version"), r.At("release"), r.At("arch"))
 			r.Update(value.DictOf("envra", envra, "nevra", envra, "yumstate", map[bool]string{true: "installed", false: "available"}[query[0] == "--installed"]))
 		}
 		results = append(results, rows...)

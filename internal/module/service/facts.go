@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster/muster/internal/facts"
 	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/value"
 )
@@ -19,7 +20,7 @@ func (serviceFacts) Query(host *module.Reader) error {
 	case host.Which("service") != "" && host.Which("chkconfig") == "":
 		listScripts(host, services)
 	}
-	if systemdBooted() {
+	if facts.SystemdBooted(host) {
 		listUnits(host, services)
 	}
 	if services.Len() == 0 {

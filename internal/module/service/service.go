@@ -38,7 +38,7 @@ func (s service) Run(host *module.Host) error {
 	default:
 		return module.Failf("muster has no service manager named %s. It has systemd, sysvinit and openrc.", s.Use)
 	}
-	if strings.HasPrefix(manager, "systemd") || manager != s.Use && systemdBooted() {
+	if strings.HasPrefix(manager, "systemd") || manager != s.Use && facts.SystemdBooted(host.Reader) {
 		s.warnUnused(host)
 		return s.systemd.Run(host)
 	}

@@ -32,13 +32,6 @@ func (systemd) Rules() param.Rules {
 	}
 }
 
-func systemdBooted() bool { return exists("/run/systemd/system") }
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
 func (s systemd) ctl(host *module.Reader, args ...any) module.Cmd {
 	options := slices.Concat(module.Flag("--"+s.Scope, s.Scope != "system"), module.Flag("--no-block", s.NoBlock), module.Flag("--force", s.Force))
 	return module.Command("systemctl", append([]any{options}, args...)...).
@@ -112,7 +105,7 @@ func (s systemd) read(host *module.Reader) (u unit, err error) {
 	if words := strings.Fields(out.Stdout); len(words) > 0 && words[len(words)-1] != "not-found" {
 		u.file, u.found = words[len(words)-1], true
 	}
-	u.found = u.found || exists(initDir+strings.TrimSuffix(s.Name, ".service"))
+	u.found = u.found || host.Exists(initDir+strings.TrimSuffix(s.Name, ".service"))
 	return u, nil
 }
 

@@ -52,7 +52,7 @@ type initJob struct {
 
 // converge returns what each step printed.
 func (j initJob) converge(host *module.Host) (*value.Dict, error) {
-	if strings.HasPrefix(j.name, "-") || strings.Contains(j.name, "/") || !exists(initDir+j.name) {
+	if strings.HasPrefix(j.name, "-") || strings.Contains(j.name, "/") || !host.Exists(initDir+j.name) {
 		return nil, module.Failf("Could not find the requested service %s: ", j.name)
 	}
 	arguments, err := shell.Split(j.Arguments)
@@ -75,7 +75,7 @@ func (j initJob) converge(host *module.Host) (*value.Dict, error) {
 	}
 	var differences []module.Difference
 	if j.Enabled != nil {
-		differences = module.Attribute("enabled", j.enabled(), j.Enabled, logged("enabled", j.switchOver(host.Reader)...))
+		differences = module.Attribute("enabled", j.enabled(host.Reader), j.Enabled, logged("enabled", j.switchOver(host.Reader)...))
 	}
 	if j.State != nil {
 		running, err := j.running(host.Reader, arguments)
@@ -121,14 +121,14 @@ func (j initJob) running(host *module.Reader, arguments []string) (bool, error) 
 }
 
 // enabled reports the opposite of what was declared if any one of the runlevels disagrees.
-func (j initJob) enabled() bool {
+func (j initJob) enabled(host *module.Reader) bool {
 	levels := j.runlevels
 	if levels == nil {
 		levels = []string{"?"}
 	}
 	for _, level := range levels {
 		links, _ := filepath.Glob("/etc/rc" + level + ".d/S[0-9][0-9]" + j.name)
-		if on := len(links) > 0 || j.openRC && exists("/etc/runlevels/"+level+"/"+j.name); on != *j.Enabled {
+		if on := len(links) > 0 || j.openRC && host.Exists("/etc/runlevels/"+level+"/"+j.name); on != *j.Enabled {
 			return on
 		}
 	}

@@ -46,7 +46,7 @@ type choice struct {
 func (a alternatives) Read(host *module.Reader) (linkGroup, error) {
 	out, err := host.Query(module.Command("update-alternatives", "--display", a.Name)) // it fails for a new name
 	group := parseLinkGroup(out.Stdout)
-	group.pathExists = exists(a.Path)
+	group.pathExists = host.Exists(a.Path)
 	return group, err
 }
 

@@ -27,7 +27,7 @@ func (h hostname) Read(host *module.Reader) (have hostnameState, err error) {
 	path := "/etc/hostname"
 	switch h.Use {
 	case "", "debian", "systemd":
-		have.systemd = systemdBooted()
+		have.systemd = facts.SystemdBooted(host)
 	case "alpine":
 	case "sles":
 		path = "/etc/HOSTNAME"

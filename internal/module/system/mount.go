@@ -61,7 +61,7 @@ func (m mount) Read(host *module.Reader) (have mountState, err error) {
 			break
 		}
 	}
-	have.folder = have.mounted != nil || exists(host.Abs(m.Path))
+	have.folder = have.mounted != nil || host.Exists(m.Path)
 	if have.fstab, err = conf.Read(host, cmp.Or(m.Fstab, "/etc/fstab")); err == nil {
 		have.fstab.Backup = m.Backup
 	}

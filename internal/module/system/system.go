@@ -1,11 +1,7 @@
 // Package system holds the modules that set up the operating system itself: its clock, kernel, mounts and schedules.
 package system
 
-import (
-	"os"
-
-	"github.com/muster/muster/internal/module"
-)
+import "github.com/muster/muster/internal/module"
 
 // Modules lists those that most playbooks use.
 func Modules() module.Catalog {
@@ -29,10 +25,3 @@ func RareModules() module.Catalog {
 		module.NewResource[timezone]("community.general.timezone", "Set the time zone."),
 	}
 }
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-func systemdBooted() bool { return exists("/run/systemd/system") }

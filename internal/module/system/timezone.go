@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster/muster/internal/facts"
 	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/module/conf"
 	"github.com/muster/muster/internal/module/param"
@@ -35,7 +36,7 @@ func (t timezone) Read(host *module.Reader) (have timezoneState, err error) {
 	}
 	target, _ := os.Readlink("/etc/localtime") // where it is a copy, the name is unknown
 	_, have.name, _ = strings.Cut(target, "zoneinfo/")
-	have.name, have.clock, have.systemd = cmp.Or(have.name, "n/a"), "UTC", systemdBooted() && host.Which("timedatectl") != ""
+	have.name, have.clock, have.systemd = cmp.Or(have.name, "n/a"), "UTC", facts.SystemdBooted(host) && host.Which("timedatectl") != ""
 	if adjtime, _ := os.ReadFile("/etc/adjtime"); strings.Contains(string(adjtime), "\nLOCAL") {
 		have.clock = "local"
 	}
