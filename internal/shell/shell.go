@@ -8,8 +8,8 @@ import (
 
 // The ways in which a command line can be unfinished. Programs match Python's wording.
 var (
-	ErrOpenQuote = errors.New("No closing quotation") //nolint:staticcheck // Python's text
-	ErrEscape    = errors.New("No escaped character") //nolint:staticcheck // Python's text
+	ErrOpenQuote = errors.New("No closing quotation")
+	ErrEscape    = errors.New("No escaped character")
 )
 
 // Split cuts a line into words, removing quotes and backslashes. It expands nothing and knows no comments.
