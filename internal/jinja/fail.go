@@ -23,7 +23,7 @@ const (
 var ErrNotFound = errors.New("not found")
 
 var (
-	errRecursion = errors.New("Recursive loop detected in template: maximum recursion depth exceeded") //nolint:staticcheck // programs match it
+	errRecursion = errors.New("Recursive loop detected in template: maximum recursion depth exceeded")
 	errSteps     = errors.New("the template ran more than 100 million loop rounds and calls")
 )
 

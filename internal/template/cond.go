@@ -16,7 +16,7 @@ func (t *Templar) Cond(v any, pos diag.Pos) (bool, error) {
 	pos = posOf(v).Or(pos)
 	result, err := t.condition(v, pos)
 	if IsUndefined(err) {
-		err = diag.Locate(fmt.Errorf("Error while evaluating conditional: %w", err), diag.Template, pos) //nolint:staticcheck // Ansible's words
+		err = diag.Locate(fmt.Errorf("Error while evaluating conditional: %w", err), diag.Template, pos)
 	}
 	truth, ok := result.(bool)
 	if ok || err != nil {
