@@ -70,6 +70,9 @@ func addPlugins(found map[string]string, dir, prefix string) {
 			name := strings.ReplaceAll(strings.TrimSuffix(path, extension), "/", ".")
 			if prefix == "" { // outside a collection, folders are no part of the name
 				name = strings.TrimSuffix(entry.Name(), extension)
+				if extension != ".py" && here[name] != filepath.Join(dir, strings.TrimSuffix(path, extension)+".py") {
+					return nil // and YAML that is not beside a plugin's code may be anything
+				}
 			}
 			here[prefix+name] = filepath.Join(dir, path) // a YAML file beside the code sorts later, and wins
 		}
