@@ -48,6 +48,10 @@ func (s *State) Equal(a, b any) bool {
 func (s *State) Contains(container, item any) bool {
 	switch container := Need(container).(type) {
 	case string:
+		if IsUndefined(item) {
+			// In Ansible this is a mistake of type, which no default covers.
+			Failf("'in <string>' requires string as left operand, but %s", item.(*Undefined).Error())
+		}
 		part, ok := Need(item).(string)
 		if !ok {
 			Failf("'in <string>' requires string as left operand, not %s", TypeName(item))
