@@ -2,12 +2,14 @@ package e2e
 
 import (
 	"bufio"
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/creack/pty"
 
@@ -21,7 +23,11 @@ func playbookCommand(t *testing.T, source string, args ...string) *exec.Cmd {
 	if err := os.WriteFile(filepath.Join(dir, "play.yml"), []byte("- hosts: localhost\n  gather_facts: false\n"+source), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.CommandContext(t.Context(), filepath.Join(testbed.Programs(t), "muster"), append([]string{"playbook", "play.yml"}, args...)...)
+	muster := filepath.Join(testbed.Programs(t), "muster")
+	// A command that waits for an answer which never comes is killed, so that the test can show the screen.
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	t.Cleanup(cancel)
+	cmd := exec.CommandContext(ctx, muster, append([]string{"playbook", "play.yml"}, args...)...)
 	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "NO_COLOR=1"}
 	return cmd
 }
@@ -140,7 +146,7 @@ func TestDebugger(t *testing.T) {
 	term.answer(prompt, "del task.args['chdir']\n")
 	term.answer(prompt, "redo\n")
 	term.answer(prompt, "p (result._result.rc, task_vars['program'])\n")
-	term.answer("(1, 'false')", "")
+	term.answer("[1, 'false']", "")
 	term.answer(prompt, "task_vars['program'] = 'true'\n")
 	term.answer(prompt, "r\n")
 	term.answer("changed: [localhost]", "")

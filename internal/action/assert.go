@@ -3,7 +3,9 @@ package action
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/module/param"
@@ -20,7 +22,7 @@ type assertArgs struct {
 
 func assert(_ context.Context, t *Task, args assertArgs) (*wire.Result, error) {
 	if !t.Args.Has("that") {
-		return nil, fmt.Errorf("missing required arguments: that")
+		return nil, errors.New("missing required arguments: that")
 	}
 	for _, msg := range []any{args.FailMsg, args.SuccessMsg} {
 		for _, line := range value.Items(msg) {
@@ -30,20 +32,12 @@ func assert(_ context.Context, t *Task, args assertArgs) (*wire.Result, error) {
 		}
 	}
 	pos := t.Args.Where("that").Value.Or(t.Pos)
-	conditions, isList := args.That.(*value.List)
-	if template, ok := args.That.(*value.Template); ok {
-		// One template may stand for the whole list. If it fails, it fails again below, as a condition.
-		evaluated, _ := t.Templar.Value(template)
-		conditions, isList = evaluated.(*value.List)
-	}
-	if !isList {
-		conditions = &value.List{Items: []any{args.That}}
-	}
+	conditions := t.conditions(args.That)
 	t.Effects.Expand = !args.Quiet
 	for i, condition := range conditions.Items {
 		at := conditions.Pos(i).Or(pos)
 		if text, ok := condition.(string); ok {
-			if err := t.checkWritten(text, "that", at); err != nil {
+			if err := t.checkWritten(text, conditions.Unsafe(i), "that", at); err != nil {
 				return nil, err
 			}
 		}
@@ -63,12 +57,33 @@ func assert(_ context.Context, t *Task, args assertArgs) (*wire.Result, error) {
 	return answer("changed", false, "msg", cmp.Or(args.SuccessMsg, "All assertions passed")), nil
 }
 
+// conditions returns the list that the argument "that" is or stands for. Where it only names a variable, that variable's
+// items stay as they were written, as if they stood in the task.
+func (t *Task) conditions(that any) *value.List {
+	if template, ok := that.(*value.Template); ok {
+		named, _ := t.Vars.Get(strings.Trim(template.Text, "{} "))
+		if _, isList := named.(*value.List); !isList {
+			named, _ = t.Templar.Value(template) // if this fails, it fails again as a condition
+		}
+		if list, isList := named.(*value.List); isList {
+			return list
+		}
+	}
+	if list, isList := that.(*value.List); isList {
+		return list
+	}
+	return &value.List{Items: []any{that}}
+}
+
+// ErrUntrusted refuses to evaluate text that is not the user's own.
+var ErrUntrusted = errors.New("Encountered untrusted template or expression.")
+
 // checkWritten refuses to take for an expression any text of an argument that is not the user's own.
-func (t *Task) checkWritten(text, argument string, pos diag.Pos) error {
-	if t.Files.Wrote(text) && !t.Args.Where(argument).Unsafe {
+func (t *Task) checkWritten(text string, unsafe bool, argument string, pos diag.Pos) error {
+	if t.Files.Wrote(text) && !unsafe && !t.Args.Where(argument).Unsafe {
 		return nil
 	}
-	return diag.Errorf(diag.Template, pos, "Error while resolving `%s` expression: Encountered untrusted template or expression.", argument).
+	return diag.Errorf(diag.Template, pos, "Error while resolving `%s` expression: %w", argument, ErrUntrusted).
 		WithHint("An expression is evaluated only as it was written in a playbook or a file of variables.")
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/template"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/wire"
 )
@@ -36,17 +35,12 @@ func debug(_ context.Context, t *Task, args debugArgs) (*wire.Result, error) {
 	if !isText {
 		return nil, diag.Errorf(diag.Template, pos, "argument 'var' is of type %s, which is not a string and conversion is not allowed", value.TypeName(args.Var))
 	}
-	if err := t.checkWritten(expr, "var", pos); err != nil {
+	if err := t.checkWritten(expr, false, "var", pos); err != nil {
 		return nil, err
 	}
 	shown, problems, err := t.Templar.LenientExpr(expr, pos)
 	if err != nil {
-		return nil, fmt.Errorf("Error while resolving `var` expression: %w", err) //nolint:staticcheck // Ansible's words
-	}
-	for _, problem := range problems {
-		if !template.IsUndefined(problem) {
-			return nil, problem
-		}
+		return nil, fmt.Errorf("Error while resolving `var` expression: %w", err)
 	}
 	WarnTemplateErrors(t.Warn, problems, pos)
 	if shown == value.Omit {

@@ -155,7 +155,10 @@ func (k *keywords) defined(v any) any {
 // holds evaluates conditions in order, and returns the first that is false.
 func holds(templar *template.Templar, keyword string, setting *playbook.Setting) (bool, any, error) {
 	for _, condition := range setting.All() {
-		ok, err := templar.Cond(condition.Value, condition.Pos)
+		ok, err := false, action.ErrUntrusted
+		if !condition.Unsafe {
+			ok, err = templar.Cond(condition.Value, condition.Pos)
+		}
 		if err != nil {
 			return false, nil, diag.Locate(fmt.Errorf("%s%w", conditionPrefix(keyword), err), diag.Evaluation, condition.Pos)
 		}

@@ -188,6 +188,8 @@ func keywordNames(on level, structure []string) []string {
 type Setting struct {
 	Value any
 	Pos   diag.Pos
+	// Unsafe is true of a value under !unsafe, which is never an expression.
+	Unsafe bool
 	// Outer is the same keyword at the nearest enclosing level. It counts where Value evaluates to omit, and always
 	// for the keywords that add up: when, tags, environment and module_defaults.
 	Outer *Setting
@@ -208,11 +210,11 @@ func (s *Setting) Items() []Setting {
 	}
 	list, isList := s.Value.(*value.List)
 	if !isList {
-		return []Setting{{Value: s.Value, Pos: s.Pos}}
+		return []Setting{{Value: s.Value, Pos: s.Pos, Unsafe: s.Unsafe}}
 	}
 	items := make([]Setting, len(list.Items))
 	for i, item := range list.Items {
-		items[i] = Setting{Value: item, Pos: list.Pos(i).Or(s.Pos)}
+		items[i] = Setting{Value: item, Pos: list.Pos(i).Or(s.Pos), Unsafe: s.Unsafe || list.Unsafe(i)}
 	}
 	return items
 }
@@ -257,6 +259,7 @@ func (c *Context) read(d *value.Dict, on level) (others []string, err error) {
 				return nil, err
 			}
 			c.Set(keyword, v, pos)
+			c.Keywords[keyword].Unsafe = d.Where(name).Unsafe
 		}
 	}
 	return others, nil

@@ -116,13 +116,13 @@ func (b *builder) unknownTag(n *goyaml.Node) error {
 }
 
 func (b *builder) sequence(n *goyaml.Node, trusted bool) (*value.List, error) {
-	l := &value.List{Items: make([]any, len(n.Content)), Where: make([]diag.Pos, len(n.Content))}
+	l := &value.List{Items: make([]any, len(n.Content)), Where: make([]value.Span, len(n.Content))}
 	for i, child := range n.Content {
 		item, err := b.build(child, trusted)
 		if err != nil {
 			return nil, err
 		}
-		l.Items[i], l.Where[i] = item, b.pos(child)
+		l.Items[i], l.Where[i] = item, value.Span{Value: b.pos(child), Unsafe: child.Tag == "!unsafe"}
 	}
 	return l, nil
 }
