@@ -127,7 +127,7 @@ func Entries(s *jinja.State, mapping, keyName, valueName any) []any {
 	keyName, valueName = s.Key(keyName), s.Key(valueName)
 	return jinja.Map(s.Dict(mapping).Entries(), func(e value.Entry) any {
 		d := value.DictOf(keyName, e.Key, valueName, nil)
-		d.Put(value.Entry{Key: valueName, Value: e.Value})
+		d.Put(value.Entry{Key: valueName, Value: jinja.Need(s.Force(e.Value))})
 		return d
 	})
 }
