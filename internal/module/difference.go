@@ -42,7 +42,9 @@ func Steps(actions ...Action) Action {
 }
 
 // Needs is the difference that a plain fact describes, such as "restarted".
-func Needs(what string, action Action) []Difference { return []Difference{{What: what, Action: action}} }
+func Needs(what string, action Action) []Difference {
+	return []Difference{{What: what, Action: action}}
+}
 
 // Created is the difference of something that should exist and does not.
 func Created(action Action) []Difference { return Needs("created", action) }

@@ -32,8 +32,12 @@ func ApplyMode(mode any, perm uint32, isDir bool, umask func() uint32) (uint32, 
 
 func applyClause(clause string, perm uint32, isDir bool, umask func() uint32) (uint32, bool) {
 	operations := strings.TrimLeft(clause, "ugoa")
+	users := clause[:len(clause)-len(operations)]
+	if users != "a" && strings.Contains(users, "a") {
+		return 0, false // chmod allows it, and Ansible does not
+	}
 	var who, masked uint32
-	for _, letter := range clause[:len(clause)-len(operations)] {
+	for _, letter := range users {
 		who |= [...]uint32{0o4700, 0o2070, 0o1007, 0o7777}[strings.IndexRune("ugoa", letter)]
 	}
 	if who == 0 {

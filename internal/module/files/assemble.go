@@ -85,9 +85,9 @@ func (a assemble) Read(host *module.Reader) (*delivery, error) {
 	return a.asCopy().readFile(host, module.TextPayload(text))
 }
 
-func (a assemble) asCopy() Copy {
+func (a assemble) asCopy() copier {
 	to := Destination{Dest: a.Dest, Force: true, Attributes: a.Attributes, Safeguards: a.Safeguards}
-	return Copy{RemoteSrc: true, Destination: to}
+	return copier{RemoteSrc: true, Destination: to}
 }
 
 func (a assemble) Compare(d *delivery) ([]module.Difference, error) { return d.differences, nil }

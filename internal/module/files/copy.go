@@ -27,8 +27,8 @@ type Destination struct {
 	module.Safeguards
 }
 
-// Copy is the copy module. The controller reads the source, unless it is on the host, and offers it as payloads.
-type Copy struct {
+// copier is the copy module. The controller reads the source, unless it is on the host, and offers it as payloads.
+type copier struct {
 	Src         string `arg:"src" doc:"The file or folder to copy. With a final slash, only a folder's content is copied."`
 	Content     any    `arg:"content" type:"raw" doc:"The text to write, in place of src. A list or mapping is written as JSON."`
 	RemoteSrc   bool   `arg:"remote_src" default:"false" doc:"src is on the host."`
@@ -44,12 +44,12 @@ type Copy struct {
 // delivery is what copy finds.
 type delivery struct {
 	differences []module.Difference
-	// file is nil for a tree.
+	// file is the only file that is copied, or nil for a tree of several.
 	file *module.File
 }
 
 // Read compares the source with the destination, by checksum.
-func (c Copy) Read(host *module.Reader) (*delivery, error) {
+func (c copier) Read(host *module.Reader) (*delivery, error) {
 	switch payloads := host.Payloads(); {
 	case c.RemoteSrc, c.Src != "" && c.Tree == nil && len(payloads) == 0:
 		return c.readRemote(host)
@@ -59,7 +59,13 @@ func (c Copy) Read(host *module.Reader) (*delivery, error) {
 				c.Tree[i].Content, payloads = payloads[0], payloads[1:]
 			}
 		}
-		return c.readTree(host)
+		d, err := c.readTree(host)
+		if err == nil && len(host.Payloads()) == 1 {
+			only := c.Tree[slices.IndexFunc(c.Tree, func(e Entry) bool { return e.Kind == "file" })]
+			host.Return("checksum", only.Content.SHA1)
+			d.file, err = c.open(host, join(c.Dest, only.Path), module.Attributes{})
+		}
+		return d, err
 	case len(payloads) != 1:
 		return nil, module.Failf("src (or content) is required")
 	default:
@@ -67,7 +73,7 @@ func (c Copy) Read(host *module.Reader) (*delivery, error) {
 	}
 }
 
-func (c Copy) readRemote(host *module.Reader) (*delivery, error) {
+func (c copier) readRemote(host *module.Reader) (*delivery, error) {
 	c.Src = host.Expand(c.Src)
 	source, err := host.Stat(c.Src)
 	switch {
@@ -106,7 +112,7 @@ func Rooted(src string, perm int64, tree []Entry) []Entry {
 	return append([]Entry{{Path: name, Kind: "directory", Perm: perm}}, tree...)
 }
 
-func (c Copy) readFile(host *module.Reader, content wire.Payload) (*delivery, error) {
+func (c copier) readFile(host *module.Reader, content wire.Payload) (*delivery, error) {
 	d, dest := &delivery{}, c.Dest
 	host.Return("checksum", content.SHA1)
 	if c.Checksum != "" && c.Checksum != content.SHA1 {
@@ -131,7 +137,7 @@ func (c Copy) readFile(host *module.Reader, content wire.Payload) (*delivery, er
 	return d, err
 }
 
-func (c Copy) open(host *module.Reader, path string, attributes module.Attributes) (*module.File, error) {
+func (c copier) open(host *module.Reader, path string, attributes module.Attributes) (*module.File, error) {
 	options := module.FileOptions{Attributes: attributes, Safeguards: c.Safeguards}
 	if c.Follow {
 		return host.FollowedFile(path, options)
@@ -139,7 +145,7 @@ func (c Copy) open(host *module.Reader, path string, attributes module.Attribute
 	return host.File(path, options)
 }
 
-func (c Copy) compare(host *module.Reader, f *module.File, content wire.Payload) ([]module.Difference, error) {
+func (c copier) compare(host *module.Reader, f *module.File, content wire.Payload) ([]module.Difference, error) {
 	if f.Exists() && !c.Force {
 		return nil, nil
 	}
@@ -147,13 +153,13 @@ func (c Copy) compare(host *module.Reader, f *module.File, content wire.Payload)
 }
 
 // folderAttributes returns the attributes of a new folder, which has a mode of its own.
-func (c Copy) folderAttributes(fallback any) module.Attributes {
+func (c copier) folderAttributes(fallback any) module.Attributes {
 	attributes := c.Attributes
 	attributes.Mode, attributes.Flags = cmp.Or(c.DirectoryMode, fallback), nil
 	return attributes
 }
 
-func (c Copy) readTree(host *module.Reader) (*delivery, error) {
+func (c copier) readTree(host *module.Reader) (*delivery, error) {
 	d := &delivery{}
 	var err error
 	if d.differences, err = c.treeTop(host); err != nil {
@@ -194,7 +200,7 @@ func (c Copy) readTree(host *module.Reader) (*delivery, error) {
 }
 
 // treeTop compares dest itself. With remote_src, as in Ansible, it is dest that mode applies to, and not the files.
-func (c Copy) treeTop(host *module.Reader) ([]module.Difference, error) {
+func (c copier) treeTop(host *module.Reader) ([]module.Difference, error) {
 	attributes := c.folderAttributes(nil)
 	if c.RemoteSrc && c.Mode != "preserve" && c.DirectoryMode == nil {
 		attributes.Mode = c.Mode
@@ -217,7 +223,7 @@ func (c Copy) treeTop(host *module.Reader) ([]module.Difference, error) {
 	return about(c.Dest, differences), err
 }
 
-func (c Copy) treeFile(host *module.Reader, path string, entry Entry) ([]module.Difference, error) {
+func (c copier) treeFile(host *module.Reader, path string, entry Entry) ([]module.Difference, error) {
 	attributes := c.Attributes
 	if inode, _ := host.Lstat(path); c.Mode == "preserve" || c.RemoteSrc && inode == nil {
 		attributes.Mode = entry.Perm
@@ -232,7 +238,7 @@ func (c Copy) treeFile(host *module.Reader, path string, entry Entry) ([]module.
 }
 
 // treeFolder compares the owner, group and label of a folder that exists. Its mode stays.
-func (c Copy) treeFolder(host *module.Reader, path string) ([]module.Difference, error) {
+func (c copier) treeFolder(host *module.Reader, path string) ([]module.Difference, error) {
 	attributes := c.folderAttributes(nil)
 	attributes.Mode = nil
 	f, err := host.FollowedFile(path, module.FileOptions{Attributes: attributes})
@@ -242,7 +248,7 @@ func (c Copy) treeFolder(host *module.Reader, path string) ([]module.Difference,
 	return f.CompareAttributes()
 }
 
-func (c Copy) treeLink(host *module.Reader, path string, entry Entry) ([]module.Difference, error) {
+func (c copier) treeLink(host *module.Reader, path string, entry Entry) ([]module.Difference, error) {
 	attributes := module.Attributes{Owner: c.Owner, Group: c.Group}
 	f, err := host.File(path, module.FileOptions{Attributes: attributes})
 	if err != nil || f.Exists() && !c.Force {
@@ -256,13 +262,13 @@ func (c Copy) treeLink(host *module.Reader, path string, entry Entry) ([]module.
 }
 
 // Compare has nothing left to do: each file was compared as it was read, so that a large tree needs little memory.
-func (Copy) Compare(d *delivery) ([]module.Difference, error) { return d.differences, nil }
+func (copier) Compare(d *delivery) ([]module.Difference, error) { return d.differences, nil }
 
 // maxMD5 is the size up to which the legacy return value md5sum is worth reading the file again.
 const maxMD5 = 64 << 20
 
 // Report gives the return values.
-func (c Copy) Report(r *module.Report[*delivery]) {
+func (c copier) Report(r *module.Report[*delivery]) {
 	if r.Return("src", c.Src); r.DiffMode() {
 		r.Return("diff", value.ListOf(r.Diff))
 	}

@@ -89,7 +89,7 @@ func (f file) locate(host *module.Reader) (*place, error) {
 	}
 	var err error
 	if p.at, err = host.File(p.path, f.options()); errors.Is(err, fs.ErrPermission) && f.State == "absent" {
-		host.Warnf("Insufficient permissions to access %s. Treating it as absent.", p.path)
+		host.Warnf("Insufficient permissions to access %s. Treating as absent.", p.path)
 		p.at, err = &module.File{Path: p.path}, nil
 	}
 	switch {

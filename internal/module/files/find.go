@@ -143,6 +143,9 @@ func threshold(name string, text *string, units string, scales []int64) (func(in
 func (s *search) full() bool { return s.Limit != nil && len(s.found) >= *s.Limit }
 
 func (s *search) skip(path string, err error) {
+	if errno, ok := errors.AsType[unix.Errno](err); ok {
+		err = module.Failf("[Errno %d] %s: '%s'", int(errno), strerror(errno), path)
+	}
 	s.host.Warnf("Skipped '%s' path due to this access issue: %v\n", path, err)
 	s.skipped.Set(path, err.Error())
 }
@@ -156,6 +159,10 @@ func (s *search) walk(dir string, above []*module.Inode) {
 	if err != nil {
 		s.skip(dir, err)
 	}
+	if s.Depth > 0 && len(above) > s.Depth {
+		s.examined += len(plain) + len(folders) // Ansible counts the level below the last
+		return
+	}
 	dir = strings.TrimRight(dir, "/") + "/"
 	for _, name := range slices.Concat(plain, folders) {
 		if s.full() {
@@ -166,7 +173,7 @@ func (s *search) walk(dir string, above []*module.Inode) {
 			s.skip(dir+name, err)
 		}
 	}
-	if !s.Recurse || len(above) == s.Depth {
+	if !s.Recurse {
 		return
 	}
 	read := s.host.Lstat

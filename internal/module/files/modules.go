@@ -7,7 +7,7 @@ import "github.com/muster/muster/internal/module"
 func Modules() module.Catalog {
 	return module.Catalog{
 		module.NewResource[file]("file", "Manage a folder, a link, or a file's attributes and times."),
-		module.NewResource[Copy]("copy", "Put a file, a tree of files or some text on the host."),
+		module.NewResource[copier]("copy", "Put a file, a tree of files or some text on the host."),
 		module.NewResource[lineInFile]("lineinfile", "Keep one line in a file, or out of it."),
 		module.NewResource[blockInFile]("blockinfile", "Keep a block of lines, between two markers, in a file or out of it."),
 		module.NewResource[replace]("replace", "Replace each match of a regular expression in a file."),

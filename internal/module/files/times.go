@@ -41,8 +41,9 @@ func parseTime(text, format string) (*time.Time, error) {
 	case "now":
 		return new(time.Now()), nil
 	}
-	layout := strings.NewReplacer("%Y", "2006", "%y", "06", "%m", "01", "%d", "02", "%j", "002", "%H", "15", "%I", "03", "%p", "PM",
-		"%M", "04", "%S", "05", "%f", "999999", "%b", "Jan", "%B", "January", "%a", "Mon", "%A", "Monday", "%z", "Z0700", "%Z", "MST",
+	// As in Python, a leading zero may be missing. In a layout, "_2" would be one element.
+	layout := strings.NewReplacer("%Y", "2006", "%y", "06", "%m", "1", "_%d", "_02", "%d", "2", "%j", "002", "%H", "15", "%I", "03", "%p", "PM",
+		"%M", "4", "%S", "5", "%f", "999999", "%b", "Jan", "%B", "January", "%a", "Mon", "%A", "Monday", "%z", "Z0700", "%Z", "MST",
 		"%%", "%").Replace(format)
 	t, err := time.ParseInLocation(layout, text, time.Local)
 	if err != nil {

@@ -5,6 +5,7 @@
 package moduletest
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -181,8 +182,10 @@ func snapshot(t *testing.T, dir string) map[string]entry {
 	entries := map[string]entry{}
 	err := filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
 		var stat unix.Stat_t
-		if err != nil || unix.Lstat(path, &stat) != nil {
+		if err != nil && !errors.Is(err, fs.ErrPermission) { // a folder may be shut on purpose
 			return err
+		} else if unix.Lstat(path, &stat) != nil {
+			return nil
 		}
 		if info.Name() == ".git" || info.Name() == ".svn" {
 			if info.IsDir() {
