@@ -155,7 +155,7 @@ func (i invocation) execute(host *module.Host, argv []string) error {
 	ReturnTimes(host, start)
 	host.Changed(outcome.Change{What: "ran"})
 	if out.Code != 0 {
-		return module.Failf("non-zero return code")
+		return module.Failf("The command exited with a non-zero return code.")
 	}
 	return nil
 }
