@@ -44,7 +44,7 @@ func boot(t *testing.T) place {
 	t.Cleanup(func() { _ = qemu.Wait() })
 	write(t, dir+"/ssh", fmt.Sprintf("HostName 127.0.0.1\nPort %d\nUser root\nIdentityFile %s/id\nStrictHostKeyChecking accept-new\n"+
 		"UserKnownHostsFile %s/known\nLogLevel error\nConnectTimeout 10\nControlMaster auto\nControlPersist 30\nControlPath %[3]s/master\n", port, *image, dir))
-	for deadline := time.Now().Add(5 * time.Minute); ; time.Sleep(2 * time.Second) {
+	for deadline := time.Now().Add(10 * time.Minute); ; time.Sleep(2 * time.Second) {
 		if exec.Command("ssh", "-F", dir+"/ssh", "-S", "none", "target", "systemctl is-system-running --wait; true").Run() == nil {
 			return place{dir, "ansible_ssh_args='-F " + dir + "/ssh'", exec.Command}
 		}

@@ -15,6 +15,6 @@ tasks:
   - {iptables: {chain: INPUT, flush: true}, repeats: true}
   - community.general.ufw: {rule: allow, port: 22, proto: tcp, comment: ssh}
   - community.general.ufw: {rule: deny, from_ip: 192.0.2.0/24, interface: eth9, direction: in, insert: 1}
-  - community.general.ufw: {default: reject}
   - community.general.ufw: {state: enabled}
+  - community.general.ufw: {default: reject}
   - community.general.ufw: {rule: deny, from_ip: 192.0.2.0/24, interface: eth9, direction: in, delete: true}
