@@ -37,7 +37,7 @@ func assert(_ context.Context, t *Task, args assertArgs) (*wire.Result, error) {
 	for i, condition := range conditions.Items {
 		at := conditions.Pos(i).Or(pos)
 		if text, ok := condition.(string); ok {
-			if err := t.checkWritten(text, conditions.Unsafe(i), "that", at); err != nil {
+			if err := t.checkWritten(text, "that", at); err != nil {
 				return nil, err
 			}
 		}
@@ -79,8 +79,8 @@ func (t *Task) conditions(that any) *value.List {
 var ErrUntrusted = errors.New("Encountered untrusted template or expression.")
 
 // checkWritten refuses to take for an expression any text of an argument that is not the user's own.
-func (t *Task) checkWritten(text string, unsafe bool, argument string, pos diag.Pos) error {
-	if t.Files.Wrote(text) && !unsafe && !t.Args.Where(argument).Unsafe {
+func (t *Task) checkWritten(text, argument string, pos diag.Pos) error {
+	if t.Files.Wrote(text) {
 		return nil
 	}
 	return diag.Errorf(diag.Template, pos, "Error while resolving `%s` expression: %w", argument, ErrUntrusted).

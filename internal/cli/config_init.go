@@ -37,11 +37,14 @@ func (t *configTool) sample() (string, error) {
 		if format == "vars" {
 			separator = "\n\n"
 		}
-		text := strings.Join(value.Strings(entries), separator) + separator[1:]
+		text := strings.Join(value.Strings(entries), separator)
 		if section != "" {
 			text = "[" + section + "]\n" + text
 		}
 		parts = append(parts, text)
+	}
+	if format == "env" {
+		return strings.Join(parts, ""), nil
 	}
 	return strings.Join(parts, "\n\n") + "\n", nil
 }

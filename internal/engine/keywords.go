@@ -25,15 +25,21 @@ func (k *keywords) value(keyword playbook.Keyword) any {
 }
 
 func (k *keywords) evaluate(name string, setting *playbook.Setting) any {
+	_, v := k.innermost(name, setting)
+	return v
+}
+
+// innermost returns the first level of a setting that is not omitted, with its value.
+func (k *keywords) innermost(name string, setting *playbook.Setting) (*playbook.Setting, any) {
 	for ; setting != nil && k.err == nil; setting = setting.Outer {
 		v, err := k.templar.Value(setting.Value)
 		if err != nil {
 			k.err = diag.Errorf(diag.Template, setting.Pos, "Error processing keyword '%s': %w", name, err)
 		} else if v != value.Omit {
-			return v
+			return setting, v
 		}
 	}
-	return nil
+	return nil, nil
 }
 
 func (k *keywords) pos(keyword playbook.Keyword) diag.Pos {
@@ -113,7 +119,7 @@ func (k *keywords) list(keyword playbook.Keyword) []string {
 
 // environment returns NAME=value pairs from every level, of which the later win. While facts are being gathered, a
 // variable that reads one is left out.
-func (k *keywords) environment(gathering bool) []string {
+func (k *keywords) environment(gathering bool, warn diag.Warner) []string {
 	all := &value.Dict{}
 	for _, setting := range k.Keywords[playbook.Environment].All() {
 		if gathering {
@@ -121,8 +127,8 @@ func (k *keywords) environment(gathering bool) []string {
 		}
 		for _, item := range value.Items(k.evaluate("environment", &setting)) {
 			d, ok := item.(*value.Dict)
-			if !ok && value.Truth(item) && k.err == nil {
-				k.err = diag.Errorf(diag.Template, setting.Pos, "environment must be a dictionary, received a %s", value.TypeName(item))
+			if !ok && value.Truth(item) {
+				warn.Warnf(setting.Pos, "could not parse environment value, skipping: it is a %s, not a dict", value.TypeName(item))
 			}
 			all.Update(d)
 		}

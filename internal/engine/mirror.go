@@ -17,7 +17,7 @@ var mirroredNames = []string{
 	"ansible_password",
 }
 
-// mirror is the weakest layer of a task's variables. It gives the mirroredNames.
+// mirror is the weakest layer of a task's variables. It gives the mirroredNames, and the keyword environment.
 type mirror struct{ *job }
 
 func (j *job) withConnectionVars(own *vars.Stack) *vars.Stack {
@@ -26,6 +26,13 @@ func (j *job) withConnectionVars(own *vars.Stack) *vars.Stack {
 }
 
 func (m mirror) Get(name string) (any, bool) {
+	if name == "environment" {
+		levels := &value.List{}
+		for _, level := range m.task.Keywords[playbook.Environment].All() {
+			levels.Items = append(levels.Items, level.Value)
+		}
+		return levels, true
+	}
 	if !slices.Contains(mirroredNames, name) {
 		return nil, false
 	}

@@ -39,7 +39,7 @@ func (a *attempt) destination(k *keywords, h *handling, act *action.Action, task
 	if err := to.readDelegate(k, h); err != nil || act.Local {
 		return to, err
 	}
-	to.env = k.environment(act.Name == "gather_facts" || act.Name == "setup")
+	to.env = k.environment(act.Name == "gather_facts" || act.Name == "setup", a.warn)
 	to.async, to.poll = k.integer(playbook.Async, 0), k.integer(playbook.Poll, config.PollInterval.In(a.Config))
 	switch {
 	case to.async > 0 && !act.Async:
@@ -53,13 +53,13 @@ func (a *attempt) destination(k *keywords, h *handling, act *action.Action, task
 func (to *remote) readDelegate(k *keywords, h *handling) error {
 	to.name, to.there = to.host, to.templar
 	to.conn = sync.OnceValues(func() (*transport.Conn, error) { return to.connect(h) })
-	v := k.value(playbook.DelegateTo)
-	if v == nil || k.err != nil {
+	setting, v := k.innermost(playbook.DelegateTo.String(), k.Keywords[playbook.DelegateTo])
+	if setting == nil || setting.Value == "" || k.err != nil {
 		return k.err
 	}
-	if to.name = value.Str(v); to.name == "" {
-		return diag.Errorf(diag.Template, k.pos(playbook.DelegateTo), "Empty hostname produced from delegate_to: %s",
-			value.Repr(k.Keywords[playbook.DelegateTo].Value))
+	if to.name = value.Str(v); v == nil || v == "" {
+		h.delegate = setting.Text()
+		return diag.Errorf(diag.Template, setting.Pos, "Empty hostname produced from delegate_to: %s", value.Repr(setting.Value))
 	}
 	stack, err := to.frame.For(to.vars.Host(to.name))
 	if err != nil {

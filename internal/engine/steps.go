@@ -16,6 +16,8 @@ type host struct {
 	failing bool
 	// rescuable is whether a rescue awaits it.
 	rescuable bool
+	// bystander is true of one that fails because a run_once task failed elsewhere. As in Ansible, it misses the next rescue.
+	bystander bool
 	// doomed is true while a failing host takes such steps.
 	doomed bool
 	// forgiven is true if clear_host_errors came meanwhile.
@@ -81,9 +83,9 @@ func (b *batch) steps(steps []playbook.Step, hosts []*host, at place) {
 func (b *batch) block(block *playbook.Block, hosts []*host, at place) {
 	b.steps(block.Steps, hosts, place{rescuable: at.rescuable || len(block.Rescue) > 0})
 	if len(block.Rescue) > 0 {
-		rescued := filter(hosts, func(h *host) bool { return h.failing })
-		for _, h := range rescued {
-			h.failing, b.stale = false, true
+		rescued := filter(hosts, func(h *host) bool { return h.failing && !h.bystander })
+		for _, h := range hosts {
+			h.failing, h.bystander, b.stale = h.failing && h.bystander, false, b.stale || h.failing
 		}
 		b.steps(block.Rescue, rescued, at)
 	}

@@ -211,7 +211,8 @@ func (r *round) weighFailures(hosts []*host, results []*result) {
 	if r.fatal {
 		for _, h := range r.hosts {
 			if !h.gone && !h.failing {
-				r.fail(h, r.at)
+				h.bystander = r.shared && r.at.rescuable
+				r.fail(h, place{rescuable: r.at.rescuable && !h.bystander})
 			}
 		}
 	}

@@ -25,8 +25,8 @@ type Loader struct {
 
 	documents  sync.Map // path → *document
 	plaintexts sync.Map // ciphertext → func() (string, error)
-	written    stringSet
-	secrets    stringSet
+	written    set[origin]
+	secrets    set[string]
 }
 
 // document is a file's content, with its meaning worked out at most once.
@@ -141,13 +141,6 @@ func (l *Loader) decrypter(ciphertext string, trusted bool) func() (string, erro
 		return plaintext, err
 	})
 }
-
-// Trust records text as written by the user.
-func (l *Loader) Trust(text string) { l.written.add(text) }
-
-// Wrote reports whether text stood verbatim, as a string or a key and not under !unsafe, in something trusted that
-// was loaded, or was given to [Loader.Trust].
-func (l *Loader) Wrote(text string) bool { return l.written.has(text) }
 
 // AddSecret records text that must not be shown.
 func (l *Loader) AddSecret(text string) {

@@ -42,10 +42,14 @@ func TestTrustAndSecrets(t *testing.T) {
 	})
 	files := project.Loader{Keyring: vault.Keyring{Secrets: []vault.Secret{secret}}}
 	data, err := files.Data(dir + "/plain")
-	if err != nil || !files.Wrote("x == 1") || !files.Wrote("raw") || files.Wrote("y == 1") || len(files.Secrets()) > 0 {
+	d, _ := data.(*value.Dict)
+	if err != nil || !files.Wrote(value.Str(d.At("when"))) || !files.Wrote(d.Names()[1]) || files.Wrote(value.Str(d.At("raw"))) || len(files.Secrets()) > 0 {
 		t.Fatal("wrong trust before decrypting", err)
 	}
-	if _, err := data.(*value.Dict).At("lazy").(*value.Vaulted).Decrypt(); err != nil || !files.Wrote("a > 1") {
+	if files.Wrote("x == 1") {
+		t.Error("an equal string from elsewhere is trusted")
+	}
+	if plaintext, err := d.At("lazy").(*value.Vaulted).Decrypt(); err != nil || !files.Wrote(plaintext) {
 		t.Error("an inline value is not trusted", err)
 	}
 	_, err = files.Data(dir + "/sealed")

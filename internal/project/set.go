@@ -2,48 +2,48 @@ package project
 
 import "sync"
 
-// stringSet is a set that puts off hashing until someone asks, which most runs never do.
-type stringSet struct {
+// set is a set that puts off hashing until someone asks, which most runs never do.
+type set[T comparable] struct {
 	mu      sync.Mutex
-	pending []string
-	members []string
-	index   map[string]struct{}
+	pending []T
+	members []T
+	index   map[T]struct{}
 }
 
-// maxPending bounds what repeats of the same few strings can pile up to.
+// maxPending bounds what repeats of the same few members can pile up to.
 const maxPending = 1 << 18
 
-func (s *stringSet) add(text string) {
+func (s *set[T]) add(member T) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.pending = append(s.pending, text); len(s.pending) == maxPending {
+	if s.pending = append(s.pending, member); len(s.pending) == maxPending {
 		s.settle()
 	}
 }
 
-func (s *stringSet) has(text string) bool {
+func (s *set[T]) has(member T) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.settle()
-	_, found := s.index[text]
+	_, found := s.index[member]
 	return found
 }
 
-func (s *stringSet) list() []string {
+func (s *set[T]) list() []T {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.settle()
 	return s.members[:len(s.members):len(s.members)]
 }
 
-func (s *stringSet) settle() {
+func (s *set[T]) settle() {
 	if s.index == nil {
-		s.index = make(map[string]struct{})
+		s.index = make(map[T]struct{})
 	}
-	for _, text := range s.pending {
-		if _, found := s.index[text]; !found {
-			s.index[text] = struct{}{}
-			s.members = append(s.members, text)
+	for _, member := range s.pending {
+		if _, found := s.index[member]; !found {
+			s.index[member] = struct{}{}
+			s.members = append(s.members, member)
 		}
 	}
 	s.pending = s.pending[:0]

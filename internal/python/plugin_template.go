@@ -34,10 +34,7 @@ func (b *Bridge) Has(kind template.Kind, name string) bool {
 
 // Call runs a filter, test or lookup.
 func (b *Bridge) Call(t *template.Templar, kind template.Kind, name string, args []any, kwargs *value.Dict) (any, error) {
-	var given any = &value.List{Items: args}
-	if kind == template.Lookup {
-		given = b.vouch(given)
-	}
+	given := b.vouch(&value.List{Items: args})
 	result, err := b.request().do("call", "kind", string(kind), "name", name, "args", given, "kwargs", kwargs.Clone(), "variables", variables(t))
 	if errors.Is(err, errNoAnsible) {
 		err = fmt.Errorf("the %s %s cannot run: %w", kind, name, err)

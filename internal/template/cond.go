@@ -36,7 +36,6 @@ func (t *Templar) condition(v any, pos diag.Pos) (any, error) {
 		return t.Value(v)
 	}
 	if isWrapped(text) {
-		wrapped := text
 		result, err := t.Value(&value.Template{Text: text, Pos: pos})
 		if text, isText = result.(string); err != nil {
 			return nil, err
@@ -44,8 +43,8 @@ func (t *Templar) condition(v any, pos diag.Pos) (any, error) {
 			t.warn.Deprecatef(pos, "Conditionals should not be surrounded by templating delimiters such as {{ }} or {%% %%}.")
 			return result, nil
 		}
-		// Running text that came from a host would hand it the controller. Ansible also refuses a constant of the template.
-		if !t.engine.opts.Project.Wrote(text) || strings.Contains(wrapped, "'"+text+"'") {
+		// Running text that came from a host would hand it the controller.
+		if !t.engine.opts.Project.Wrote(text) {
 			return nil, diag.Errorf(diag.Template, pos, "Encountered untrusted template or expression.").
 				WithHint("Write the condition without {{ }}: only text from the project's own files can be an expression.")
 		}
