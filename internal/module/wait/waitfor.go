@@ -74,14 +74,16 @@ func (w waitFor) Run(host *module.Host) error {
 		return err
 	}
 	// However short the time, there is one real look.
-	ctx, cancel := context.WithTimeout(host.Context(), max(seconds(w.Timeout)-time.Since(start), time.Second))
+	deadline := time.Now().Add(max(seconds(w.Timeout)-time.Since(start), time.Second))
+	ctx, cancel := context.WithDeadline(host.Context(), deadline)
 	defer cancel()
 	for {
 		done, match, err := w.look(ctx, host.Reader, re)
 		if err != nil {
 			return err
 		}
-		if done && ctx.Err() == nil {
+		// A connection cut off by the deadline proves nothing, and the dialer can notice it before ctx does.
+		if done && ctx.Err() == nil && time.Now().Before(deadline) {
 			host.Verified()
 			w.report(host, re, match)
 			return nil
