@@ -2,6 +2,7 @@ package action
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -64,7 +65,7 @@ func onController() []*Action {
 	check := local("assert", "Fail unless conditions hold.", assert)
 	check.Unevaluated = []string{"that"}
 	include := local("include_vars", "Read variables from a file or a folder.", includeVars)
-	include.FreeForm = true
+	include.FreeForm, include.Run = true, knownOptionsOnly(include, "%[2]s is not a valid option in %[1]s")
 	wait := local("pause", "Wait for a time, or for the operator.", pause)
 	wait.Once = true
 	return append(list, check, include, wait)
@@ -81,6 +82,20 @@ func local[A any](name, summary string, run func(context.Context, *Task, A) (*wi
 			}
 			return run(ctx, t, args)
 		},
+	}
+}
+
+// knownOptionsOnly returns an action's Run behind a check of its arguments' names, for the actions whose refusal Ansible
+// words in a way of their own. The format takes the action and then the name.
+func knownOptionsOnly(a *Action, format string) func(context.Context, *Task) (*wire.Result, error) {
+	run := a.Run
+	return func(ctx context.Context, t *Task) (*wire.Result, error) {
+		for option := range t.Args.All() {
+			if a.Schema().Find(option) == nil {
+				return nil, fmt.Errorf(format, a.Name, option)
+			}
+		}
+		return run(ctx, t)
 	}
 }
 

@@ -36,6 +36,10 @@ func includeVars(_ context.Context, t *Task, args includeVarsArgs) (*wire.Result
 	if args.Dir != "" && args.File != "" {
 		return nil, errors.New("You are mixing file only and dir only arguments, these are incompatible")
 	}
+	if text, ok := args.Ignore.(string); ok {
+		t.Warn.Deprecatef(t.Pos, "Specifying 'ignore_files' as a string is deprecated.")
+		args.Ignore = value.Of(strings.Fields(text))
+	}
 	for name, v := range map[string]any{"ignore_files": args.Ignore, "extensions": args.Extensions} {
 		if v != nil && value.TypeName(v) != "list" {
 			return nil, fmt.Errorf("The '%s' option must be a list.", name)

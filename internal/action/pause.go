@@ -62,7 +62,7 @@ func (a pauseArgs) question(t *Task) string {
 func (a pauseArgs) wait(ctx context.Context, t *Task, seconds int) error {
 	seconds = max(seconds, 1)
 	t.Console.Say(fmt.Sprintf("Pausing for %d seconds", seconds))
-	if a.Prompt != "" {
+	if a.Prompt != "" && !t.NoLog {
 		t.Console.Say(a.question(t))
 	}
 	return Sleep(ctx, time.Duration(seconds)*time.Second)

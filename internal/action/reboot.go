@@ -21,15 +21,7 @@ import (
 // onHost is [local] for an action that has no module but does reach the host.
 func onHost[A any](name, summary string, run func(context.Context, *Task, A) (*wire.Result, error)) *Action {
 	a := local(name, summary, run)
-	decoded := a.Run
-	a.Local, a.Run = false, func(ctx context.Context, t *Task) (*wire.Result, error) {
-		for option := range t.Args.All() {
-			if a.Schema().Find(option) == nil {
-				return nil, fmt.Errorf("Invalid options for %s: %s", name, option)
-			}
-		}
-		return decoded(ctx, t)
-	}
+	a.Local, a.Run = false, knownOptionsOnly(a, "Invalid options for %s: %s")
 	return a
 }
 

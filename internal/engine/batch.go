@@ -111,11 +111,12 @@ func (b *batch) interpret(hosts []*host) {
 	b.steps(b.play.Prelude, hosts, place{})
 	for _, section := range b.play.Sections {
 		entered := b.active(hosts)
-		b.steps(section, entered, place{})
+		at := place{beforeAlways: b.plan.forceHandlers}
+		b.steps(section, entered, at)
 		if b.plan.forceHandlers {
-			b.always(entered, place{}, func() { b.flush(entered, place{}, true) })
+			b.always(entered, place{}, func() { b.flush(entered, at, true) })
 		} else {
-			b.flush(entered, place{}, true)
+			b.flush(entered, at, true)
 		}
 	}
 }

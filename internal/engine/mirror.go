@@ -20,8 +20,14 @@ var mirroredNames = []string{
 // mirror is the weakest layer of a task's variables. It gives the mirroredNames, and the keyword environment.
 type mirror struct{ *job }
 
+// machine is a host with its variables.
+type machine struct {
+	name string
+	vars *vars.Stack
+}
+
 func (j *job) withConnectionVars(own *vars.Stack) *vars.Stack {
-	j.own = own
+	j.own, j.machine = own, machine{j.host, own}
 	return own.Over(mirror{j})
 }
 
@@ -38,12 +44,12 @@ func (m mirror) Get(name string) (any, bool) {
 	}
 	what := name[strings.LastIndexByte(name, '_')+1:]
 	for _, alias := range []string{"ansible_" + what, "ansible_ssh_" + what} {
-		if v, ok := m.own.Get(alias); ok {
+		if v, ok := m.machine.vars.Get(alias); ok {
 			return v, true
 		}
 	}
 	var keyword *playbook.Setting
-	var given any = m.host
+	var given any = m.machine.name
 	switch what {
 	case "connection":
 		keyword, given = m.task.Keywords[playbook.Connection], cmp.Or(m.Connection.Connection, config.Transport.In(m.Config))

@@ -51,7 +51,7 @@ func (a *attempt) destination(k *keywords, h *handling, act *action.Action, task
 }
 
 func (to *remote) readDelegate(k *keywords, h *handling) error {
-	to.name, to.there = to.host, to.templar
+	to.name, to.there, to.machine = to.host, to.templar, machine{to.host, to.own}
 	to.conn = sync.OnceValues(func() (*transport.Conn, error) { return to.connect(h) })
 	setting, v := k.innermost(playbook.DelegateTo.String(), k.Keywords[playbook.DelegateTo])
 	if setting == nil || setting.Value == "" || k.err != nil {
@@ -67,7 +67,7 @@ func (to *remote) readDelegate(k *keywords, h *handling) error {
 	}
 	to.there = to.templar.With(stack.With(to.loopVars, value.DictOf("inventory_hostname", to.host)))
 	to.learnt.Set("ansible_delegated_vars", value.DictOf(to.name, value.Scope{View: stack}))
-	h.delegate = to.name
+	h.delegate, to.machine = to.name, machine{to.name, stack}
 	if address, _, _ := to.there.Var("ansible_host"); address != nil && address != to.name {
 		h.delegateAddress = value.Str(address)
 	}

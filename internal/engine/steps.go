@@ -44,6 +44,8 @@ const (
 type place struct {
 	// rescuable is true inside a block that has a rescue section.
 	rescuable bool
+	// beforeAlways is true where a host that fails has steps left to take.
+	beforeAlways bool
 }
 
 func (b *batch) active(hosts []*host) []*host {
@@ -81,16 +83,17 @@ func (b *batch) steps(steps []playbook.Step, hosts []*host, at place) {
 }
 
 func (b *batch) block(block *playbook.Block, hosts []*host, at place) {
-	b.steps(block.Steps, hosts, place{rescuable: at.rescuable || len(block.Rescue) > 0})
+	inner := place{rescuable: at.rescuable, beforeAlways: at.beforeAlways || len(block.Always) > 0}
+	b.steps(block.Steps, hosts, place{rescuable: at.rescuable || len(block.Rescue) > 0, beforeAlways: inner.beforeAlways})
 	if len(block.Rescue) > 0 {
 		rescued := filter(hosts, func(h *host) bool { return h.failing && !h.bystander })
 		for _, h := range hosts {
 			h.failing, h.bystander, b.stale = h.failing && h.bystander, false, b.stale || h.failing
 		}
-		b.steps(block.Rescue, rescued, at)
+		b.steps(block.Rescue, rescued, inner)
 	}
 	if len(block.Always) > 0 {
-		b.always(hosts, at, func() { b.steps(block.Always, hosts, at) })
+		b.always(hosts, at, func() { b.steps(block.Always, hosts, inner) })
 	}
 }
 
@@ -109,6 +112,7 @@ func (b *batch) always(hosts []*host, at place, take func()) {
 		h.doomed = wasDoomed[i]
 		b.fail(h, at)
 	}
+	b.weighShare(at)
 }
 
 // role takes a role's own steps with the hosts that have not been through the same role already.

@@ -49,6 +49,9 @@ func (b *batch) task(t *playbook.Task, hosts []*host, at place) {
 		return
 	}
 	if err := r.prepare(templar); err != nil {
+		if r.hidden(templar) {
+			err = diag.Errorf(diag.Evaluation, t.Pos, "A keyword of this task is wrong: %s", censored)
+		}
 		b.abort(err)
 		return
 	}
@@ -137,7 +140,7 @@ func (r *round) announce(templar *template.Templar, hosts []*host) {
 	r.start = &event.TaskStart{
 		ID: r.id(t), Title: t.Title(r.name), RawName: cmp.Or(t.Name(), t.Action), Action: t.Action, Builtin: t.Builtin(), Pos: t.Pos,
 		Handler: t.Handler, Implicit: t.Implicit, Hosts: names(hosts), Time: time.Now(),
-		Check: k.flag(playbook.CheckMode, r.Check), NoLog: k.flag(playbook.NoLog, r.settings.noLog) || k.err != nil,
+		Check: k.flag(playbook.CheckMode, r.Check), NoLog: r.hidden(templar),
 	}
 	if t.Role != nil {
 		r.start.Role = t.Role.FullName()
@@ -145,6 +148,12 @@ func (r *round) announce(templar *template.Templar, hosts []*host) {
 	if !r.start.NoLog {
 		r.start.Args = t.Args
 	}
+}
+
+// hidden reports whether the task is under no_log, or may be.
+func (r *round) hidden(templar *template.Templar) bool {
+	k := &keywords{Keywords: &r.task.Keywords, templar: templar}
+	return k.flag(playbook.NoLog, r.settings.noLog) || k.err != nil
 }
 
 func names(hosts []*host) []string {
@@ -216,13 +225,21 @@ func (r *round) weighFailures(hosts []*host, results []*result) {
 			}
 		}
 	}
-	if lost := len(filter(r.hosts, (*host).lost)); float64(lost)/float64(len(r.hosts)) > r.plan.maxFailed {
-		for _, h := range filter(r.hosts, func(h *host) bool { return !h.gone }) {
-			r.fail(h, place{})
-		}
-		for range 2 { // as Ansible says it
-			r.emit(&event.NoHostsLeft{})
-		}
-		r.end = endRun
+	r.weighShare(r.at)
+}
+
+// weighShare ends the run if more of the batch has failed than max_fail_percentage allows. It lets the always sections
+// and the forced handlers around a failure finish first.
+func (b *batch) weighShare(at place) {
+	if at.beforeAlways || b.plan.strategy != linear || b.halted() ||
+		float64(len(filter(b.hosts, (*host).lost)))/float64(len(b.hosts)) <= b.plan.maxFailed {
+		return
 	}
+	for _, h := range filter(b.hosts, func(h *host) bool { return !h.gone }) {
+		b.fail(h, place{})
+	}
+	for range 2 { // as Ansible says it
+		b.emit(&event.NoHostsLeft{})
+	}
+	b.end = endRun
 }
