@@ -42,6 +42,9 @@ func forEachScenario(t *testing.T, folder string, prepare func(*testing.T) place
 			if *update {
 				write(t, path+".golden", got)
 			}
+			if _, err := os.Stat(path + ".golden"); err != nil {
+				t.Skip("not compared with Ansible: record its results with -ansible and -update")
+			}
 			if diff := udiff.Unified("want", "got", read(t, path+".golden"), got); diff != "" {
 				t.Error(diff)
 			}
