@@ -31,6 +31,12 @@ func setFact(_ context.Context, t *Task) (*wire.Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, name := range vars.Names() {
+		if strings.HasPrefix(name, "_ansible_") {
+			t.Warn.Warnf(vars.Where(name).Key, "The variable '%s' is not set: its prefix is reserved for internal use only.", name)
+			vars.Delete(name)
+		}
+	}
 	playbook.WarnReserved(vars, t.Warn)
 	t.Effects.SetVars = vars
 	return answer("ansible_facts", vars), nil

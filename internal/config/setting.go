@@ -86,7 +86,7 @@ func (c *Config) convert(s *Setting, raw any, dir string) (any, error) {
 		return number(s.Type, raw)
 	case Dict:
 		if _, ok := raw.(*value.Dict); !ok {
-			return nil, errors.New("Invalid value provided for 'dict'") //nolint:staticcheck // Ansible's words
+			return nil, errors.New("Invalid value provided for 'dict'")
 		}
 		return raw, nil
 	case Path:
@@ -118,7 +118,7 @@ func number(t Type, raw any) (any, error) {
 	case err == nil && f == math.Trunc(f) && math.Abs(f) <= 1<<53:
 		return int(f), nil
 	}
-	return nil, fmt.Errorf("Invalid value provided for '%s': %s", t, value.Repr(raw)) //nolint:staticcheck // Ansible's words
+	return nil, fmt.Errorf("Invalid value provided for '%s': %s", t, value.Repr(raw))
 }
 
 func (s *Setting) allows(values ...string) error {

@@ -29,7 +29,7 @@ func (r *round) apply(h *host, j *job) {
 	r.count(h, res, e)
 	if e.State == outcome.OK || e.State == outcome.Changed {
 		for _, part := range res.parts() {
-			r.takeEffect(h, sharers, part)
+			r.takeEffect(sharers, part)
 		}
 		r.notifyFrom(h, res)
 	}
@@ -82,7 +82,7 @@ func (r *round) count(h *host, res *result, e *event.Result) {
 }
 
 // takeEffect stores what one result has set or found out. Sharers are the hosts that the task ran for.
-func (r *round) takeEffect(h *host, sharers []*host, res *result) {
+func (r *round) takeEffect(sharers []*host, res *result) {
 	effects, targets := res.effects, names(sharers)
 	if res.delegate != "" && res.delegateFacts {
 		targets = []string{res.delegate}

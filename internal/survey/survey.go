@@ -60,8 +60,10 @@ func Read(run *engine.Engine, content *Content) *Findings {
 			s.role(dir, filepath.Dir(content.roots[0]), "")
 		}
 	}
-	for i := 0; i < len(s.roles); i++ {
-		s.restOfRole(s.roles[i])
+	for len(s.roles) > 0 { // reading one may find more
+		use := s.roles[0]
+		s.roles = s.roles[1:]
+		s.restOfRole(use)
 	}
 	for _, path := range content.VarsFiles {
 		s.varsFile(path)
