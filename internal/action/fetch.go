@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/muster/muster/internal/module/files"
 	"github.com/muster/muster/internal/module/param"
@@ -112,7 +113,8 @@ func download(ctx context.Context, t *Task, args files.Fetch, dir, name string) 
 	}
 	defer root.Close()
 	staged, perm := filepath.Join(filepath.Dir(name), ".muster-"+rand.Text()), os.FileMode(0o666)
-	if old, err := root.Stat(name); err == nil {
+	old, _ := root.Stat(name) // nil where there is none
+	if old != nil {
 		perm = old.Mode().Perm()
 	}
 	if err := root.MkdirAll(filepath.Dir(name), 0o777); err != nil {
@@ -123,6 +125,10 @@ func download(ctx context.Context, t *Task, args files.Fetch, dir, name string) 
 		return nil, payloadError(t, err)
 	}
 	defer root.Remove(staged) //nolint:errcheck // it is gone already unless something failed
+	if old != nil {           // the new file takes the old one's place as far as this user can arrange that
+		owner := old.Sys().(*syscall.Stat_t)
+		_, _ = f.Chown(int(owner.Uid), int(owner.Gid)), f.Chmod(perm)
+	}
 	arrived := newSums()
 	sent, err := t.Remote.Call(ctx, &wire.Call{Module: "fetch", Args: t.Args, Download: io.MultiWriter(f, arrived)})
 	if err = cmp.Or(err, payloadError(t, f.Close())); err != nil {

@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"sync"
 	"syscall"
 
@@ -96,6 +97,13 @@ func openSelf() (*os.File, error) {
 
 // takeStream moves the stream off descriptors 0 and 1, where a child could read it or a daemon hold it open.
 func takeStream() (io.ReadWriter, error) {
+	// Nor may a child inherit what the helper's own caller left open, such as a lock.
+	open, _ := os.ReadDir("/dev/fd")
+	for _, entry := range open {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > 2 {
+			syscall.CloseOnExec(fd)
+		}
+	}
 	var ends [2]*os.File
 	for std := range ends {
 		fd, err := unix.FcntlInt(uintptr(std), unix.F_DUPFD_CLOEXEC, 3)

@@ -22,6 +22,22 @@ type Attributes struct {
 	UnsafeWrites bool    `arg:"unsafe_writes" default:"false" doc:"Write in place where the file cannot be replaced in one step, as on a bind mount."`
 }
 
+// DeclaredMode returns a mode argument, or nil for the empty one, which stands for none.
+func DeclaredMode(mode any) any {
+	if mode == "" {
+		return nil
+	}
+	return mode
+}
+
+// handedOver returns permissions as a change of owner or group leaves them: without the right to run as the new one.
+func handedOver(perm uint32) uint32 {
+	if perm&unix.S_IXGRP != 0 {
+		perm &^= unix.S_ISGID
+	}
+	return perm &^ unix.S_ISUID
+}
+
 func (a Attributes) label() [4]*string { return [4]*string{a.SEUser, a.SERole, a.SEType, a.SELevel} }
 
 // metadata is the part of a file that is not its content.
@@ -57,7 +73,7 @@ func (f *File) readMetadata(r *Reader) error {
 		}
 	}
 	if a.Mode != nil && !f.Inode.IsLink() {
-		if f.want.perm, err = ApplyMode(a.Mode, f.have.perm, f.Inode.IsDir(), r.Umask); err != nil {
+		if f.want.perm, err = ApplyMode(a.Mode, f.keptPerm(), f.Inode.IsDir(), r.Umask); err != nil {
 			return err
 		}
 	}
@@ -72,6 +88,14 @@ func (f *File) readMetadata(r *Reader) error {
 		f.want.flags, err = f.have.flags.apply(*a.Flags)
 	}
 	return err
+}
+
+// keptPerm returns the permissions that the file has once it has its declared owner and group.
+func (f *File) keptPerm() uint32 {
+	if f.Inode.IsRegular() && (f.want.uid != f.have.uid || f.want.gid != f.have.gid) {
+		return handedOver(f.have.perm)
+	}
+	return f.have.perm
 }
 
 // resolve returns the id of an owner or group. In check mode an earlier task may be about to create it, so there an

@@ -50,6 +50,7 @@ func (r *Reader) File(path string, options FileOptions) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
+	options.Mode = DeclaredMode(options.Mode)
 	f := &File{Path: path, FileOptions: options, Inode: inode, abs: r.Abs(path)}
 	if f.problem = f.readMetadata(r); f.problem == nil && f.Validate != "" && !strings.Contains(f.Validate, "%s") {
 		f.problem = Failf("validate must contain %%s: %s", f.Validate)

@@ -128,7 +128,7 @@ func fill(staged *os.File, content wire.Payload) error {
 // dress gives the new file the declared attributes, and for the rest those of the old one.
 func (f *File) dress(h *Host, staged *os.File) (err error) {
 	target := pinned{path: f.Path, file: staged}
-	uid, gid, perm, label := int64(-1), int64(-1), f.have.perm, ""
+	uid, gid, perm, label := int64(-1), int64(-1), f.keptPerm(), ""
 	if f.Inode.IsRegular() {
 		// An ordinary user who may replace a file may still be unable to give it away, or to its group.
 		if target.chown(f.have.uid, f.have.gid) != nil {

@@ -91,7 +91,7 @@ func (a apt) resolve(host *module.Reader, db Database, wanted []request) (missin
 		p := db[db.key(r.name)]
 		// A pattern for the version asks for the newest that matches, whatever the state.
 		newest := a.State == "latest" || pyre.IsGlob(r.version)
-		if p.Installed() && (newest || !r.accepts(p.Version)) || !p.Installed() && !a.OnlyUpgrade {
+		if p.Installed() && (newest || !r.accepts(p.Version)) || !p.Installed() {
 			open, names = append(open, r), append(names, r.name)
 		}
 	}
@@ -109,6 +109,7 @@ func (a apt) resolve(host *module.Reader, db Database, wanted []request) (missin
 			return nil, module.Failf("No package matching '%s' is available", r.name)
 		}
 		switch version := o.best(r); {
+		case !p.Installed() && (a.OnlyUpgrade || a.State != "latest" && len(o.versions) == 0 && provided(host, r.name)):
 		case version == "" && r.relation != "":
 			return nil, module.Failf("no available installation candidate for %s", r)
 		case p.Installed() && r.accepts(p.Version) && compareVersions(version, p.Version) == 0:
@@ -119,6 +120,17 @@ func (a apt) resolve(host *module.Reader, db Database, wanted []request) (missin
 		}
 	}
 	return missing, nil
+}
+
+// provided reports whether an installed package stands for a virtual one.
+func provided(host *module.Reader, virtual string) bool {
+	out, _ := host.Query(module.Command("dpkg-query", "-W", "-f", "${db:Status-Status} ${Provides}\n")) // without an answer, apt-get decides
+	for line := range strings.Lines(out.Stdout) {
+		if words := strings.Fields(strings.ReplaceAll(line, ",", " ")); len(words) > 1 && words[0] == "installed" && slices.Contains(words[1:], virtual) {
+			return true
+		}
+	}
+	return false
 }
 
 // An offer is what apt's sources have of one package.

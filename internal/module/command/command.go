@@ -25,7 +25,7 @@ type Guards struct {
 func (g Guards) Unneeded(host *module.Reader) (path, why string) {
 	exists := func(pattern string) bool {
 		if g.Chdir != "" && !strings.HasPrefix(pattern, "/") {
-			pattern = g.Chdir + "/" + pattern
+			pattern = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(g.Chdir) + "/" + pattern
 		}
 		return len(host.Glob(pattern)) > 0
 	}

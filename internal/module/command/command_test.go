@@ -18,6 +18,7 @@ func TestConformance(t *testing.T) {
 		{Name: "creates", Given: "mkdir d", Task: "shell: {_raw_params: 'cat >x.1', chdir: d, creates: 'x.*', stdin: a}", Then: "echo a | cmp - d/x.1"},
 		{Name: "removes", Before: "a", Task: "command: {cmd: rm f, removes: f}", Then: "test ! -e f"},
 		{Name: "status", Task: "shell: {cmd: 'echo e >&2; exit 3'}", Fails: "non-zero return code", Returns: "{rc: 3, stderr: e, changed: true}"},
+		{Name: "chdir is no glob", Given: "mkdir 'g[1]'; touch 'g[1]/done'", Task: "command: {cmd: touch again, chdir: 'g[1]', creates: done}", OK: true},
 		{Name: "signal", Task: "shell: {cmd: kill -9 $$}", Fails: "non-zero return code", Returns: "rc: -9"},
 		{Name: "missing", Task: "command: {cmd: no-such-program}", Fails: "Error executing command", Returns: "{rc: 2, changed: false}"},
 		{Name: "bad folder", Task: "command: {cmd: ls, chdir: x}", Fails: "Unable to change directory"},

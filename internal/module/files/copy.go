@@ -50,6 +50,7 @@ type delivery struct {
 
 // Read compares the source with the destination, by checksum.
 func (c copier) Read(host *module.Reader) (*delivery, error) {
+	c.Mode, c.DirectoryMode = module.DeclaredMode(c.Mode), module.DeclaredMode(c.DirectoryMode)
 	switch payloads := host.Payloads(); {
 	case c.RemoteSrc, c.Src != "" && c.Tree == nil && len(payloads) == 0:
 		return c.readRemote(host)
@@ -82,11 +83,7 @@ func (c copier) readRemote(host *module.Reader) (*delivery, error) {
 	case err != nil || unix.Access(host.Abs(c.Src), unix.R_OK) != nil:
 		return nil, module.Failf("Source %s not readable", c.Src)
 	case source.IsDir():
-		if c.Tree, err = Walk(host.Abs(c.Src), c.LocalFollow != nil && *c.LocalFollow); err != nil {
-			return nil, err
-		}
-		c.Tree = Rooted(c.Src, int64(source.Perm()), c.Tree)
-		return c.readTree(host)
+		return c.readRemoteTree(host, int64(source.Perm()))
 	case !source.IsRegular():
 		return nil, module.Failf("Cannot copy invalid source '%s': not a file", c.Src)
 	}
@@ -98,6 +95,25 @@ func (c copier) readRemote(host *module.Reader) (*delivery, error) {
 		return nil, err
 	}
 	return c.readFile(host, content)
+}
+
+func (c copier) readRemoteTree(host *module.Reader, perm int64) (_ *delivery, err error) {
+	contentOnly := strings.HasSuffix(c.Src, "/")
+	if contentOnly && !c.Force && host.Exists(c.Dest) {
+		return &delivery{}, nil
+	}
+	if c.Tree, err = Walk(host.Abs(c.Src), c.LocalFollow != nil && *c.LocalFollow); err != nil {
+		return nil, err
+	}
+	if contentOnly || !host.IsDir(c.Dest) {
+		c.Tree = Rooted(c.Src, perm, c.Tree)
+		return c.readTree(host)
+	}
+	// The folder goes into one that is there already, such as /opt, whose owner and mode are not the task's to change.
+	if c.Dest = join(c.Dest, filepath.Base(c.Src)); (c.Mode == nil || c.Mode == "preserve") && !host.Exists(c.Dest) {
+		c.Mode = perm
+	}
+	return c.readTree(host)
 }
 
 // Rooted puts a tree under the name of its folder, unless that was written with a final slash.

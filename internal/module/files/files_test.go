@@ -61,6 +61,12 @@ func TestCopy(t *testing.T) {
 		{Name: "remote file", Before: "a", Task: "copy: {src: f, dest: g, remote_src: yes, mode: preserve}", Then: "cmp f g\n" + modeIs("g", "640")},
 		{Name: "remote tree", Given: tree, Task: "copy: {src: s, dest: t, remote_src: yes}", Then: "diff -r s t/s; test -L t/s/l\n" + modeIs("t/s/d/x", "750")},
 		{Name: "remote tree's content", Given: tree, Task: "copy: {src: s/, dest: t, remote_src: yes, local_follow: yes}", Then: "diff -r s t; test ! -L t/l"},
+		{
+			Name: "remote tree into a folder", Given: tree + "\nmkdir -m 755 t", Task: "copy: {src: s, dest: t, remote_src: yes, mode: '0700'}",
+			Then: modeIs("t", "755") + "\n" + modeIs("t/s", "700"),
+		},
+		{Name: "remote tree without force", Given: tree + "\nmkdir t", Task: "copy: {src: s/, dest: t, remote_src: yes, force: no}", OK: true},
+		{Name: "empty mode", Before: "a", Task: "copy: {src: f, dest: g, remote_src: yes, mode: '', directory_mode: ''}", Then: "cmp f g"},
 		{Name: "remote nothing", Task: "copy: {src: s, dest: t, remote_src: yes}", Fails: "Source s not found"},
 	})
 }
