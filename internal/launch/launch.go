@@ -157,6 +157,10 @@ func (p *Process) escalate(spec *Spec) (err error) {
 	return err
 }
 
+// pieceSize is how much of an unpacked helper is sent before the stub asks for more. On a link that is faster than the
+// stub, sshd holds up to 2 MB that the stub has not read, and copies all of it anew for each packet that arrives.
+const pieceSize = 256 << 10
+
 func (p *Process) bootstrap(spec *Spec, avoid []string, progress func()) (err error) {
 	if err := p.escalate(spec); err != nil {
 		return err
@@ -176,11 +180,21 @@ func (p *Process) bootstrap(spec *Spec, avoid []string, progress func()) (err er
 			return fmt.Errorf("%w: %w", ErrCannotRun, err)
 		}
 	}
-	if err := p.feed(image, progress); err != nil {
-		return err
+	piece := image.Size()
+	if spec.Choose != nil && !image.Packed {
+		piece = pieceSize
 	}
 	// The stub's own lines start as a greeting does, so whichever comes first is found.
-	line, err := p.await(Greeting)
+	content, line := image.Open(), ""
+	for left := image.Size(); ; left -= piece {
+		header := fmt.Sprintln(min(left, piece), image.Packed, left > piece)
+		if err := p.feed(io.MultiReader(strings.NewReader(header), io.LimitReader(content, piece)), progress); err != nil {
+			return err
+		}
+		if line, err = p.await(Greeting); left <= piece || Greeting+line != marker+" more" {
+			break
+		}
+	}
 	verdict, fromStub := strings.CutPrefix(Greeting+line, marker+" ")
 	exit, exited := errors.AsType[*Exit](err)
 	switch folder, full := strings.CutPrefix(verdict, "full "); {
@@ -197,8 +211,7 @@ func (p *Process) bootstrap(spec *Spec, avoid []string, progress func()) (err er
 }
 
 // feed sends the helper. Where the far end stops taking it, the reason is on its way, so that is no error here.
-func (p *Process) feed(image *Image, progress func()) error {
-	content := io.MultiReader(strings.NewReader(fmt.Sprintln(image.Size(), image.Packed)), image.Open())
+func (p *Process) feed(content io.Reader, progress func()) error {
 	buf := make([]byte, 64<<10)
 	for {
 		n, err := io.ReadFull(content, buf)

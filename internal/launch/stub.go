@@ -26,8 +26,11 @@ done
 umask "$mask"
 if [ -e /proc/self/fd/3 ]; then exec 4<"$file"; rm -f "$file"; file=
 else trap 'rm -f "$file"' EXIT; trap 'exit 1' HUP INT TERM PIPE; fi
-read -r size packed || exit 1
-if [ "$packed" = true ]; then head -c "$size" | gzip -dc; else head -c "$size"; fi >&3 || { echo "MARKER full $dir"; exit 1; }
+while read -r size packed more || exit 1; do
+  if [ "$packed" = true ]; then head -c "$size" | gzip -dc; else head -c "$size"; fi >&3 || { echo "MARKER full $dir"; exit 1; }
+  [ "$more" = true ] || break
+  echo MARKER more
+done
 exec 3>&-
 [ -n "$file" ] || exec ` + StubDescriptor + ` ARGS
 "$file" ARGS ` + RemoveSelf + `
