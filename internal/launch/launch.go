@@ -159,7 +159,7 @@ func (p *Process) escalate(spec *Spec) (err error) {
 
 // pieceSize is how much of an unpacked helper is sent before the stub asks for more. On a link that is faster than the
 // stub, sshd holds up to 2 MB that the stub has not read, and copies all of it anew for each packet that arrives.
-const pieceSize = 256 << 10
+const pieceSize = 512 << 10
 
 func (p *Process) bootstrap(spec *Spec, avoid []string, progress func()) (err error) {
 	if err := p.escalate(spec); err != nil {
