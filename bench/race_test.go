@@ -44,7 +44,7 @@ func startFleet(b *testing.B) *fleet {
 
 // play runs the workload from cold connections, and returns its time and its recap.
 func (f *fleet) play(b *testing.B, command []string, env ...string) (time.Duration, []string) {
-	sockets, err := os.MkdirTemp("", "cp") // a short path, as a socket needs
+	sockets, err := os.MkdirTemp("", "cp") //nolint:usetesting // the test's own folder has too long a path for a socket
 	if err != nil {
 		b.Fatal(err)
 	}

@@ -185,7 +185,8 @@ func (p *Process) bootstrap(spec *Spec, avoid []string, progress func()) (err er
 		piece = pieceSize
 	}
 	// The stub's own lines start as a greeting does, so whichever comes first is found.
-	content, line := image.Open(), ""
+	var line string
+	content := image.Open()
 	for left := image.Size(); ; left -= piece {
 		header := fmt.Sprintln(min(left, piece), image.Packed, left > piece)
 		if err := p.feed(io.MultiReader(strings.NewReader(header), io.LimitReader(content, piece)), progress); err != nil {
