@@ -30,7 +30,7 @@ func (a *app) sinks(stdout string, withEnabled bool, run *engine.Options) (event
 	case "minimal", "oneline":
 		sinks = append(sinks, &report.Minimal{Display: a.display, Options: options, OneLine: shortName(stdout) == "oneline"})
 	case "json":
-		sinks = append(sinks, &report.JSON{Display: a.display, Indent: config.JSONIndent.In(a.cfg)})
+		sinks = append(sinks, &report.JSON{Display: a.display, Indent: config.JSONIndent.In(a.cfg), CustomStats: options.CustomStats})
 	default:
 		foreignStdout = stdout
 	}

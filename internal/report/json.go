@@ -16,7 +16,8 @@ import (
 // JSON writes the whole run as one document when it ends, as the callback ansible.posix.json does.
 type JSON struct {
 	*Display
-	Indent int
+	Indent      int
+	CustomStats bool
 
 	plays value.List
 	// play and tasks belong to the play that is under way.
@@ -66,13 +67,17 @@ func (j *JSON) result(r *event.Result) {
 }
 
 func (j *JSON) write(stats *event.Stats) {
-	hosts, custom := &value.Dict{}, stats.Custom.Clone()
+	hosts, custom := &value.Dict{}, &value.Dict{}
+	if j.CustomStats {
+		custom.Update(stats.Custom)
+	}
 	for host, n := range stats.Hosts {
 		hosts.Set(host, value.DictOf("ok", n.OK, "changed", n.Changed, "unreachable", n.Unreachable, "failures", n.Failed,
 			"skipped", n.Skipped, "rescued", n.Rescued, "ignored", n.Ignored))
 	}
+	global := custom.Dict(event.WholeRun).Clone()
 	custom.Delete(event.WholeRun)
-	document := value.DictOf("plays", &j.plays, "stats", hosts, "custom_stats", custom, "global_custom_stats", stats.Custom.Dict(event.WholeRun).Clone())
+	document := value.DictOf("plays", &j.plays, "stats", hosts, "custom_stats", custom, "global_custom_stats", global)
 	j.Print("", value.JSON(document, value.JSONStyle{SortKeys: true, Multiline: j.Indent > 0, Indent: strings.Repeat(" ", max(j.Indent, 0))}))
 }
 

@@ -51,6 +51,7 @@ type junitCase struct {
 	Name    string        `xml:"name,attr"`
 	Time    float64       `xml:"time,attr"`
 	Skipped *string       `xml:"skipped"`
+	Error   *junitFailure `xml:"error"`
 	Failure *junitFailure `xml:"failure"`
 	Output  string        `xml:"system-out,omitempty"`
 }
@@ -104,9 +105,12 @@ func (j *JUnit) add(r *event.Result) {
 	if args := arguments(r.Task); !j.HideArguments && args != "" {
 		c.Name += " " + args
 	}
+	message := cmp.Or(text(r.Values, "msg"), "rc="+cmp.Or(text(r.Values, "rc"), "0"))
 	switch output := (Format{}).dump(shown(r, 0), true); {
+	case failed && r.Values.Has("exception"):
+		c.Error = &junitFailure{Message: message, Type: "error", Output: output}
+		j.suite.Errors++
 	case failed:
-		message := cmp.Or(text(r.Values, "msg"), "rc="+cmp.Or(text(r.Values, "rc"), "0"))
 		c.Failure = &junitFailure{Message: message, Type: "failure", Output: output}
 		j.suite.Failures++
 	case r.State == outcome.Skipped:
