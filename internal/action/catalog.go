@@ -47,6 +47,9 @@ func (c *Catalog) Find(name string) *Action {
 	return c.actions[collection.Short(name)]
 }
 
+// Has reports whether an action is native.
+func (c *Catalog) Has(a *Action) bool { return c.Find(a.Name) == a }
+
 // Names lists the actions by their short names, in alphabetical order.
 func (c *Catalog) Names() []string { return slices.Sorted(maps.Keys(c.actions)) }
 

@@ -194,8 +194,6 @@ func (e *Engine) resolve(t *playbook.Task, name string) (*action.Action, error) 
 	return nil, diag.Errorf(diag.Playbook, t.Args.Pos.Or(t.Pos), "%w '%s'.", errUnsupported, name).WithHint(hint)
 }
 
-func (e *Engine) isNative(act *action.Action) bool { return e.Actions.Find(act.Name) == act }
-
 func (e *Engine) inGroup(t *playbook.Task, group string, act *action.Action) bool {
 	return e.Foreign != nil && e.Foreign.InGroup(t, group, qualified(act))
 }

@@ -168,7 +168,7 @@ func (a *attempt) try(act *action.Action, task action.Task, timeout int) (*resul
 		return r, false
 	case err != nil:
 		r := failedWith(err, diag.Payload, task.Pos)
-		if stage := r.failure.Stage; stage != diag.Template && stage != diag.Connection && stage != diag.Become && a.isNative(act) {
+		if stage := r.failure.Stage; stage != diag.Template && stage != diag.Connection && stage != diag.Become && a.Actions.Has(act) {
 			r.Values.Set("msg", err.Error()) // an action's own refusal stands as it was worded
 		}
 		return r, false

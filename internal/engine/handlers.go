@@ -63,7 +63,7 @@ func (r *round) missingHandler(topic string) {
 	}
 	var known []string
 	for _, handler := range r.handlers.list {
-		known = append(append(known, handler.Name()), r.listensTo(handler)...)
+		known = append(append(known, handler.Name()), listensTo(handler)...)
 	}
 	r.abort(err.WithHint(diag.DidYouMean(topic, known)))
 }
@@ -82,7 +82,7 @@ func (b *batch) answering(topic string) []*playbook.Task {
 			return name != "" && (topic == name || topic == handler.Title(name) || handler.Role != nil && topic == handler.Role.Name+" : "+name)
 		}
 		byName := !named && addresses(name)
-		listens := !seen[name] && slices.ContainsFunc(b.listensTo(handler), addresses)
+		listens := !seen[name] && slices.ContainsFunc(listensTo(handler), addresses)
 		if byName || listens {
 			found = append(found, handler)
 		}
@@ -98,7 +98,7 @@ func (b *batch) answering(topic string) []*playbook.Task {
 	return found
 }
 
-func (b *batch) listensTo(handler *playbook.Task) []string {
+func listensTo(handler *playbook.Task) []string {
 	if setting := handler.Keywords[playbook.Listen]; setting != nil {
 		return value.Strings(setting.Value)
 	}

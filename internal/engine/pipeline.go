@@ -42,7 +42,7 @@ const pipelineDepth = 256
 // canPipeline reports whether nothing about the task needs an item to end before the next begins.
 func (a *attempt) canPipeline(l *loop) bool {
 	k := &a.task.Keywords
-	return a.action != nil && a.action.OneCall && a.isNative(a.action) && !returnsFacts(a.action.Name) && len(l.items.Items) > 1 &&
+	return a.action != nil && a.action.OneCall && a.Actions.Has(a.action) && !returnsFacts(a.action.Name) && len(l.items.Items) > 1 &&
 		l.pause == 0 && a.task.LoopControl.BreakWhen == nil && a.TaskTimeout == 0 &&
 		k[playbook.Until] == nil && k[playbook.Retries] == nil && k[playbook.Async] == nil && k[playbook.Timeout] == nil
 }

@@ -183,26 +183,8 @@ func sorted(d *value.Dict) string { return value.JSON(d.Clone(), value.JSONStyle
 // locate finds the role's folder, and refuses a role that depends on itself.
 func (r *reader) locate(use roleUse, outer *Context) error {
 	if !r.locateInCollection(use, outer.Collections()) {
-		dirs := append([]string{filepath.Join(outer.Play.Dir, "roles")}, r.RolesPath...)
-		if outer.Role != nil {
-			dirs = append(dirs, filepath.Dir(outer.Role.Path))
-		}
-		dirs = append(dirs, outer.Play.Dir)
-		var near []string
-		for _, dir := range append(dirs, ".") {
-			if path := absolute(dir, use.name); use.Path == "" && use.name != "" && isDir(path) {
-				use.Name, use.Path = use.name, path
-				if dir == "." {
-					use.Name = filepath.Base(path)
-				}
-			}
-		}
-		if use.Path == "" {
-			for _, dir := range dirs {
-				near = append(near, entries(dir)...)
-			}
-			return missingf(use.pos, "The role '%s' was not found in: %s", use.name, strings.Join(dirs, ":")).
-				WithHint(diag.DidYouMean(use.name, near))
+		if err := r.locateInFolders(use, outer); err != nil {
+			return err
 		}
 	}
 	for role := use.Dependent; role != nil; role = role.Dependent {
@@ -211,6 +193,28 @@ func (r *reader) locate(use roleUse, outer *Context) error {
 		}
 	}
 	return nil
+}
+
+func (r *reader) locateInFolders(use roleUse, outer *Context) error {
+	dirs := append([]string{filepath.Join(outer.Play.Dir, "roles")}, r.RolesPath...)
+	if outer.Role != nil {
+		dirs = append(dirs, filepath.Dir(outer.Role.Path))
+	}
+	dirs = append(dirs, outer.Play.Dir)
+	for _, dir := range append(dirs, ".") {
+		if path := absolute(dir, use.name); use.name != "" && isDir(path) {
+			if use.Name, use.Path = use.name, path; dir == "." {
+				use.Name = filepath.Base(path)
+			}
+			return nil
+		}
+	}
+	var near []string
+	for _, dir := range dirs {
+		near = append(near, entries(dir)...)
+	}
+	return missingf(use.pos, "The role '%s' was not found in: %s", use.name, strings.Join(dirs, ":")).
+		WithHint(diag.DidYouMean(use.name, near))
 }
 
 func (r *reader) locateInCollection(use roleUse, search []string) bool {
