@@ -66,7 +66,7 @@ func (ch *Channel) Write(p []byte) (n int, err error) {
 		case ch.credit == 0:
 			ch.changed.Wait()
 		case len(m.queue) >= maxQueue:
-			m.queued.Signal()
+			m.flush()
 			m.drained.Wait()
 		default:
 			size := min(len(p)-n, ch.credit, maxFrame)

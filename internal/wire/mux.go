@@ -44,7 +44,8 @@ type mux struct {
 	channels map[uint32]*Channel
 	lastID   uint32
 	queue    []byte
-	queued   sync.Cond // the queue has frames
+	due      bool      // the queue has a frame that must not wait for another
+	queued   sync.Cond // the queue is due
 	drained  sync.Cond // the queue has room
 	heard    time.Time
 	pong     chan struct{} // closed by the next pong
@@ -112,8 +113,14 @@ func (m *mux) enqueue(frame byte, id uint32, body []byte) {
 func (m *mux) send(frame byte, id uint32, body []byte) {
 	if m.err == nil {
 		m.enqueue(frame, id, body)
-		m.queued.Signal()
+		m.flush()
 	}
+}
+
+// flush wakes the writer. The caller holds the lock.
+func (m *mux) flush() {
+	m.due = true
+	m.queued.Signal()
 }
 
 // ping returns a channel that is closed when the far end has answered.
@@ -132,13 +139,13 @@ func (m *mux) writeFrames() {
 	var batch []byte
 	for {
 		m.mu.Lock()
-		for len(m.queue) == 0 && m.err == nil {
-			if cap(batch)+cap(m.queue) > maxFrame {
+		for !m.due && m.err == nil {
+			if len(m.queue) == 0 && cap(batch)+cap(m.queue) > maxFrame {
 				batch, m.queue = nil, nil // an idle stream keeps no large buffers
 			}
 			m.queued.Wait()
 		}
-		batch, m.queue = m.queue, batch[:0]
+		batch, m.queue, m.due = m.queue, batch[:0], false
 		m.drained.Broadcast()
 		m.mu.Unlock()
 		if len(batch) == 0 {
