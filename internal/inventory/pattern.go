@@ -58,6 +58,9 @@ func (inv *Inventory) Select(patterns []string) ([]*Host, error) {
 	inv.mu.RLock()
 	defer inv.mu.RUnlock()
 	hosts, err := inv.graph.evaluate(splitPatterns(patterns))
+	if inv.confined != nil {
+		hosts = slices.DeleteFunc(hosts, func(h *Host) bool { return !inv.confined[h.Name] })
+	}
 	if err != nil || len(inv.limit) == 0 {
 		return hosts, err
 	}
