@@ -3,4 +3,11 @@ package config
 // ofMuster holds the settings that Ansible does not have. Ansible ignores their section, so one file serves both.
 var ofMuster = [...]Setting{
 	{Plugin: "muster", Name: "python", Env: "MUSTER_PYTHON", INI: "muster.python"},
+	{Plugin: "muster", Name: "record", Type: Bool, Default: true, Env: "MUSTER_RECORD", INI: "muster.record"},
+	{Plugin: "muster", Name: "record_diffs", Type: Bool, Default: false, Env: "MUSTER_RECORD_DIFFS", INI: "muster.record_diffs"},
+	{Plugin: "muster", Name: "record_keep", Type: Int, Default: 500, Env: "MUSTER_RECORD_KEEP", INI: "muster.record_keep"},
+	{Plugin: "muster", Name: "record_output", Type: Bool, Default: false, Env: "MUSTER_RECORD_OUTPUT", INI: "muster.record_output"},
+	{Plugin: "muster", Name: "record_path", Type: Path, Env: "MUSTER_RECORD_PATH", INI: "muster.record_path"},
+	{Plugin: "muster", Name: "exact_output", Type: Bool, Env: "MUSTER_EXACT_OUTPUT", INI: "muster.exact_output"},
+	{Plugin: "muster", Name: "helper_cache", Env: "MUSTER_HELPER_CACHE", INI: "muster.helper_cache", Vars: "ansible_muster_helper_cache"},
 }

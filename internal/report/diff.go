@@ -13,7 +13,7 @@ func (d *Display) diff(v any, context int) {
 	var text strings.Builder
 	for _, item := range value.Items(v) {
 		if one, ok := item.(*value.Dict); ok {
-			text.WriteString(diffText(one, context))
+			text.WriteString(DiffText(one, context))
 		}
 	}
 	if text.Len() == 0 {
@@ -33,7 +33,8 @@ func (d *Display) diff(v any, context int) {
 	d.writePainted(d.Out, "INFO", strings.Join(lines, "\n"))
 }
 
-func diffText(d *value.Dict, context int) string {
+// DiffText returns one diff of a result as a unified diff, with so many lines of context.
+func DiffText(d *value.Dict, context int) string {
 	text := ""
 	for _, side := range [][2]string{{"dst", "destination"}, {"src", "source"}} {
 		if d.Has(side[0] + "_binary") {

@@ -64,13 +64,14 @@ func build(status Status, stage Stage, exitCode *int, targets []string, final *S
 	return r
 }
 
-// WithReports returns r with the required reports that were valid. Unless that is all of them, a run that had
-// succeeded fails at result validation. Its exit code and targets stay, and an earlier failure keeps its stage.
-func (r RunResult) WithReports(valid map[string]json.RawMessage, all bool) RunResult {
+// WithReports returns r with the required reports that were valid, and the problems of the others. With any of
+// those, a run that had succeeded fails at result validation. Its exit code and targets stay, and an earlier
+// failure keeps its stage.
+func (r RunResult) WithReports(valid map[string]json.RawMessage, problems map[string]string) RunResult {
 	if valid != nil {
 		r.Reports = valid
 	}
-	if !all && r.Status == StatusSucceeded {
+	if r.ReportProblems = problems; len(problems) > 0 && r.Status == StatusSucceeded {
 		r.Status, r.Stage = StatusFailed, StageResultValidation
 	}
 	return r

@@ -11,7 +11,7 @@ import (
 )
 
 func TestRows(t *testing.T) {
-	ab, fine := []string{"a", "b"}, Counts{OK: 3}
+	ab, fine, missing := []string{"a", "b"}, Counts{OK: 3}, map[string]string{"r": "missing"}
 	for name, c := range map[string]struct {
 		got  RunResult
 		want string
@@ -25,9 +25,9 @@ func TestRows(t *testing.T) {
 		"empty stats":       {Finished(ab, nil, 0), "succeeded complete 0 true not_started not_started"},
 		"before launch":     {NotLaunched(ab, StatusCancelled), "cancelled launch null false not_started not_started"},
 		"killed":            {Interrupted(ab, StatusFailed, nil), "failed execution null true indeterminate indeterminate"},
-		"bad report":        {Finished(ab[:1], Stats{"a": fine}, 0).WithReports(nil, false), "failed result_validation 0 true successful"},
-		"good report":       {Finished(ab[:1], Stats{"a": fine}, 0).WithReports(nil, true), "succeeded complete 0 true successful"},
-		"failed, no report": {Finished(ab[:1], Stats{"a": {Failures: 1}}, 2).WithReports(nil, false), "failed execution 2 true failed"},
+		"bad report":        {Finished(ab[:1], Stats{"a": fine}, 0).WithReports(nil, missing), "failed result_validation 0 true successful"},
+		"good report":       {Finished(ab[:1], Stats{"a": fine}, 0).WithReports(nil, nil), "succeeded complete 0 true successful"},
+		"failed, no report": {Finished(ab[:1], Stats{"a": {Failures: 1}}, 2).WithReports(nil, missing), "failed execution 2 true failed"},
 	} {
 		code, _ := json.Marshal(c.got.ExitCode)
 		got := fmt.Sprintf("%s %s %s %t", c.got.Status, c.got.Stage, code, c.got.RemoteWorkMayHaveStarted)

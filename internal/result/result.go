@@ -26,6 +26,8 @@ type RunResult struct {
 	Targets []Target `json:"targets"`
 	// Reports holds, by name, the required operation reports that were valid. It is never nil.
 	Reports map[string]json.RawMessage `json:"reports"`
+	// ReportProblems says, by name and with a stable code, why each other required report is not in Reports.
+	ReportProblems map[string]string `json:"report_problems,omitempty"`
 }
 
 // Status is the verdict on a whole run.

@@ -1,0 +1,238 @@
+package record
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/outcome"
+	"github.com/muster/muster/internal/report"
+	"github.com/muster/muster/internal/value"
+)
+
+// The most that one result keeps: bytes of a message or an attribute, bytes of a diff or of output, and changes.
+const maxText, maxLongText, maxChanges = 4 << 10, 64 << 10, 100
+
+// builder turns events into stretches of a journal.
+type builder struct {
+	started time.Time
+	options Options
+	mask    Masker
+	part    *Journal
+
+	hosts     map[string]int
+	contacted map[int]bool
+	// plays, tasks and details count those of all stretches.
+	plays, tasks, details int
+	playID                int
+	// columns holds the tasks of the current play, and shared the details without text of their own.
+	columns map[Task]*column
+	shared  map[plain]int
+	// itemDiffs gathers the diffs of a loop's items, by host, until the result that sums them up.
+	itemDiffs map[string]string
+}
+
+// column is a task of the playbook: its index for each time that a host has run it, and how often each host has.
+type column struct {
+	indexes []int
+	runs    []int32
+}
+
+// plain is a [Detail] that tells nothing particular to one host.
+type plain struct {
+	state               outcome.State
+	evidence            string
+	skip                outcome.SkipCause
+	condition, delegate string
+	noLog               bool
+}
+
+func newBuilder(started time.Time, options Options) builder {
+	return builder{
+		started: started, options: options, mask: NewMasker(nil), hosts: map[string]int{}, contacted: map[int]bool{},
+		columns: map[Task]*column{}, shared: map[plain]int{}, itemDiffs: map[string]string{},
+	}
+}
+
+func (b *builder) build(batch []timed) *Journal {
+	b.part = &Journal{Cells: make(Cells, 0, len(batch))}
+	for _, t := range batch {
+		switch e := t.Event.(type) {
+		case *event.PlayStart:
+			b.play(e)
+		case *event.TaskStart:
+			// A task is listed before its first result, so that a crash leaves a trace of what was under way.
+			b.upcoming(b.column(taskOf(e)), taskOf(e), b.host(e.Hosts[0]))
+		case *event.Excluded:
+			task, detail := Task{Name: e.Title, Place: place(e.Pos)}, Detail{State: outcome.Skipped, Evidence: outcome.None.String(), Skip: outcome.ByTags}
+			for _, host := range e.Hosts {
+				b.cell(task, host, detail, t.at, 0)
+			}
+		case *event.Result:
+			b.result(e, t.at)
+		}
+	}
+	return b.part
+}
+
+func (b *builder) play(e *event.PlayStart) {
+	if e.ID != b.playID {
+		b.playID = e.ID
+		b.plays++
+		b.part.Plays = append(b.part.Plays, Play{Name: b.text(e.Name, maxText), Place: place(e.Pos), NoHosts: len(e.Hosts) == 0})
+		clear(b.columns)
+	}
+	for _, name := range e.Hosts {
+		b.host(name)
+	}
+}
+
+func taskOf(e *event.TaskStart) Task {
+	task := Task{Name: e.Title, Action: e.Action, Place: place(e.Pos), Handler: e.Handler, Check: e.Check}
+	if e.NoLog {
+		task.Name = e.RawName // the evaluated name may quote a variable
+	}
+	return task
+}
+
+func place(pos diag.Pos) string {
+	pos.Col = 0
+	if !pos.Known() {
+		return ""
+	}
+	return pos.String()
+}
+
+func (b *builder) host(name string) int {
+	i, known := b.hosts[name]
+	if !known {
+		i = len(b.hosts)
+		b.hosts[name], b.part.Hosts = i, append(b.part.Hosts, name)
+	}
+	return i
+}
+
+func (b *builder) column(task Task) *column {
+	c := b.columns[task]
+	if c == nil {
+		c = &column{}
+		b.columns[task] = c
+	}
+	return c
+}
+
+// upcoming returns the index that a task has the next time that it ends on a host.
+func (b *builder) upcoming(c *column, task Task, host int) int {
+	if host >= len(c.runs) {
+		c.runs = append(c.runs, make([]int32, len(b.hosts)-len(c.runs))...)
+	}
+	if int(c.runs[host]) == len(c.indexes) {
+		task.Play, task.Name = b.plays-1, b.text(task.Name, maxText)
+		c.indexes, b.part.Tasks = append(c.indexes, b.tasks), append(b.part.Tasks, task)
+		b.tasks++
+	}
+	return c.indexes[c.runs[host]]
+}
+
+func (b *builder) cell(task Task, hostName string, d Detail, at time.Time, took time.Duration) {
+	c, host := b.column(task), b.host(hostName)
+	b.part.Cells = append(b.part.Cells, Cell{b.upcoming(c, task, host), host, b.detail(d), at.Sub(b.started).Microseconds(), took.Microseconds()})
+	c.runs[host]++
+}
+
+func (b *builder) detail(d Detail) int {
+	if d.State != outcome.Failed && d.State != outcome.Unreachable && d.Changes == nil && d.Diff == "" && d.Output == "" {
+		key := plain{d.State, d.Evidence, d.Skip, d.Condition, d.Delegate, d.NoLog}
+		if i, known := b.shared[key]; known {
+			return i
+		}
+		b.shared[key] = b.details
+	}
+	b.part.Details = append(b.part.Details, d)
+	b.details++
+	return b.details - 1
+}
+
+func (b *builder) result(e *event.Result, at time.Time) {
+	if e.Item != nil {
+		if len(b.itemDiffs[e.Host]) <= maxLongText {
+			b.itemDiffs[e.Host] += b.diff(e)
+		}
+		return
+	}
+	if e.Connection != "" && e.Evidence != outcome.None {
+		if host := b.host(cmp.Or(e.Delegate, e.Host)); !b.contacted[host] {
+			b.contacted[host], b.part.Contacted = true, append(b.part.Contacted, host)
+		}
+	}
+	d := Detail{State: e.State, Ignored: e.Ignored, Rescued: e.Rescued, NoLog: e.NoLog}
+	if e.Failure != nil {
+		d.Stage = e.Failure.Stage
+	}
+	if !e.NoLog {
+		b.describe(&d, e)
+	}
+	delete(b.itemDiffs, e.Host)
+	b.cell(taskOf(e.Task), e.Host, d, at, e.Duration)
+}
+
+// describe adds to d what no_log would withhold.
+func (b *builder) describe(d *Detail, e *event.Result) {
+	d.Evidence, d.Skip, d.Condition, d.Delegate = e.Evidence.String(), e.Skip, b.text(e.Condition, maxText), e.Delegate
+	if e.Failure != nil {
+		d.Message, d.Place = b.text(strings.TrimPrefix(e.Failure.Error(), "Task failed: "), maxText), place(e.Failure.Pos)
+	}
+	for i, c := range e.Changes {
+		if i == maxChanges {
+			d.Changes = append(d.Changes, Change{What: fmt.Sprintf("and %d more", len(e.Changes)-i)})
+			break
+		}
+		d.Changes = append(d.Changes, Change{b.text(c.What, maxText), b.text(c.Before, maxText), b.text(c.After, maxText)})
+	}
+	d.Diff = cut(b.itemDiffs[e.Host]+b.diff(e), maxLongText)
+	if b.options.Output && e.State != outcome.Skipped && e.Task.Builtin != "setup" && e.Task.Builtin != "gather_facts" {
+		values := b.mask.values(e.Values).(*value.Dict)
+		dropDiffs(values)
+		d.Output = b.text(value.JSON(values, value.JSONStyle{SortKeys: true, Multiline: true, Indent: "  "}), maxLongText)
+	}
+}
+
+// dropDiffs keeps the diffs out of the output, since they have a setting of their own.
+func dropDiffs(values *value.Dict) {
+	values.Delete("diff")
+	for _, item := range value.Items(values.At("results")) {
+		if item, ok := item.(*value.Dict); ok {
+			item.Delete("diff")
+		}
+	}
+}
+
+func (b *builder) diff(e *event.Result) (text string) {
+	if !b.options.Diffs || !e.ShowDiff || e.State != outcome.Changed {
+		return ""
+	}
+	for _, item := range value.Items(e.Values.At("diff")) {
+		if one, ok := item.(*value.Dict); ok {
+			// Only the values are masked: a secret that happens to spell "after" must not take the diff apart.
+			safe := &value.Dict{}
+			for key, v := range one.All() {
+				safe.Set(key, b.mask.values(v))
+			}
+			text += report.DiffText(safe, 3)
+		}
+	}
+	return text
+}
+
+// text masks before it cuts, so that no start of a secret is left.
+func (b *builder) text(text string, limit int) string { return cut(b.mask.Text(text), limit) }
+
+func cut(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return fmt.Sprintf("%s… (%d more bytes)", strings.ToValidUTF8(text[:limit], ""), len(text)-limit)
+}

@@ -1,0 +1,89 @@
+package record
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+)
+
+// applicationID marks a SQLite file as a store: "mstr".
+const applicationID = 0x6d737472
+
+// migrations returns the statements that lead from each version of the schema to the next, starting at an empty file.
+// A release may append to them and must never change one. The JSON in the columns is part of the schema.
+func migrations() []string {
+	return []string{`
+CREATE TABLE runs (
+	seq      INTEGER PRIMARY KEY, -- also the byte of the lock file that its processes hold
+	id       TEXT NOT NULL UNIQUE,
+	started  INTEGER NOT NULL,    -- Unix time in microseconds
+	ended    INTEGER,             -- NULL while it is open
+	launched INTEGER NOT NULL,    -- remote work may have started
+	request  TEXT NOT NULL,       -- JSON: Request
+	ending   TEXT,                -- JSON: Ending
+	targets  TEXT NOT NULL,       -- JSON: host names
+	result   TEXT                 -- JSON: RunResult
+) STRICT;
+CREATE INDEX open_runs ON runs (seq) WHERE ended IS NULL;
+
+CREATE TABLE journal (
+	seq   INTEGER PRIMARY KEY,
+	run   INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+	texts TEXT NOT NULL,          -- JSON: Texts
+	cells TEXT NOT NULL           -- JSON: Cells
+) STRICT;
+CREATE INDEX journal_of_run ON journal (run);
+
+-- A review outlives its run, so that it cannot be executed again.
+CREATE TABLE reviews (id TEXT PRIMARY KEY, run TEXT NOT NULL) STRICT, WITHOUT ROWID;
+`}
+}
+
+func (s *Store) migrate(steps []string) error {
+	if version, err := schemaVersion(s.db, len(steps)); err != nil || version == len(steps) {
+		return err
+	}
+	if err := s.useWriteAheadLog(); err != nil {
+		return err
+	}
+	return s.write(survivesCrash, func(tx *sql.Tx) error {
+		version, err := schemaVersion(tx, len(steps)) // another process may have come first
+		if err != nil {
+			return err
+		}
+		for _, step := range steps[version:] {
+			if _, err := tx.Exec(step); err != nil {
+				return err
+			}
+		}
+		_, err = tx.Exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d", applicationID, len(steps)))
+		return err
+	})
+}
+
+// useWriteAheadLog lets readers and the writer work at once. SQLite does not wait for the lock that this change needs.
+func (s *Store) useWriteAheadLog() error {
+	for deadline := time.Now().Add(s.options.Patience); ; time.Sleep(5 * time.Millisecond) {
+		_, err := s.db.Exec("PRAGMA journal_mode = wal")
+		if !errors.Is(err, sqlite3.BUSY) || time.Now().After(deadline) {
+			return err
+		}
+	}
+}
+
+func schemaVersion(q querier, latest int) (version int, err error) {
+	var id, objects int
+	err = q.QueryRow(`SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
+		FROM pragma_application_id, pragma_user_version`).Scan(&id, &version, &objects)
+	switch {
+	case err != nil:
+	case id != applicationID && (id != 0 || version != 0 || objects > 0), version < 0:
+		err = errors.New("it is another program's database")
+	case version > latest:
+		err = fmt.Errorf("a later release of muster wrote it (schema %d; this release reads up to %d)", version, latest)
+	}
+	return version, err
+}
