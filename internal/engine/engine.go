@@ -43,8 +43,10 @@ type Options struct {
 	Step           bool
 	Check, Diff    bool
 	ForceHandlers  bool
-	Forks          int
-	Verbosity      int
+	// Live asks for the output of commands as they print it.
+	Live      bool
+	Forks     int
+	Verbosity int
 	// TaskTimeout is in seconds; zero for none.
 	TaskTimeout int
 	Connection  transport.Flags
@@ -166,7 +168,7 @@ type Summary struct {
 }
 
 // Run runs playbooks in order, until one leaves a host failed or unreachable. An error ends the run where it stands,
-// without its final stats.
+// without its final stats. Cancelling the run after those changes nothing.
 func (e *Engine) Run(ctx context.Context, playbooks ...*playbook.Playbook) (Summary, error) {
 	options := transport.Options{Dir: playbooks[0].Plays[0].Dir}
 	if e.tracing {
@@ -175,7 +177,7 @@ func (e *Engine) Run(ctx context.Context, playbooks ...*playbook.Playbook) (Summ
 	e.pool = transport.NewPool(options)
 	defer e.pool.Close()
 	for _, pb := range playbooks {
-		if err := e.playbook(ctx, pb); err != nil || ctx.Err() != nil {
+		if err := e.playbook(ctx, pb); err != nil {
 			return Summary{}, errors.Join(err, ctx.Err())
 		}
 		if len(e.failed)+len(e.unreachable) > 0 {
@@ -197,7 +199,7 @@ func (e *Engine) playbook(ctx context.Context, pb *playbook.Playbook) error {
 	for _, play := range pb.Plays {
 		goOn, err := e.play(ctx, play)
 		if err != nil || ctx.Err() != nil {
-			return err
+			return cmp.Or(err, ctx.Err())
 		}
 		if !goOn {
 			break
