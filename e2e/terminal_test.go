@@ -156,3 +156,36 @@ func TestDebugger(t *testing.T) {
 		t.Errorf("exit code %d, want 2", cmd.ProcessState.ExitCode())
 	}
 }
+
+// waitingTask prints, and then waits until the file go exists.
+const waitingTask = `  tasks:
+    - shell: echo hunter2
+      no_log: true
+    - name: Slow
+      shell: printf 'first \033[2J\n'; until [ -e go ]; do sleep 0.05; done; printf last
+`
+
+func TestLiveOutputAndStatusLine(t *testing.T) {
+	t.Parallel()
+	cmd := playbookCommand(t, waitingTask, "--live")
+	cmd.Env = append(cmd.Env, "TERM=xterm")
+	term := onTerminal(t, cmd)
+	term.answer(`  localhost | first \u001b[2J`, "")
+	term.answer(" for localhost | Slow", "")
+	if err := os.WriteFile(filepath.Join(cmd.Dir, "go"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	term.answer("  localhost | last", "")
+	term.answer("without asking a host", "")
+	if err := cmd.Wait(); err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{"play 1/1, task 2, 0/1 done", "\x1b[J"} {
+		if !strings.Contains(term.screen.String(), want) {
+			t.Errorf("%q is not in %q", want, term.screen.String())
+		}
+	}
+	if strings.Contains(term.screen.String(), "hunter2") {
+		t.Errorf("the output of a no_log task is in %q", term.screen.String())
+	}
+}

@@ -19,6 +19,7 @@ import (
 	"github.com/muster/muster/internal/python"
 	"github.com/muster/muster/internal/report"
 	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/vault"
 	"github.com/muster/muster/internal/version"
 )
 
@@ -37,9 +38,15 @@ type app struct {
 	cfg     *config.Config
 	display *report.Display
 	lines   *bufio.Reader
-	// actions and bridge are set once a project is open.
+	// actions, bridge and vaults are set once a project is open.
 	actions *action.Catalog
 	bridge  *python.Bridge
+	vaults  vault.Keyring
+	// again is true in a run's second pass, which has the passwords of the first.
+	again bool
+	// tally and progress belong to the sinks of the current run. The second is nil off a terminal.
+	tally    *report.Tally
+	progress *report.Progress
 }
 
 func (a *app) configure() error {
@@ -79,6 +86,24 @@ func (a *app) configure() error {
 	return nil
 }
 
+// exact reports whether the console is to show Ansible's text and nothing more.
+func (a *app) exact() bool {
+	if config.ExactOutput.IsSet(a.cfg) {
+		return config.ExactOutput.In(a.cfg)
+	}
+	return a.linked
+}
+
+// release ends what a command, or one pass of a run, has started.
+func (a *app) release() {
+	if a.progress != nil {
+		a.progress.Close()
+	}
+	if a.bridge != nil {
+		a.bridge.Close()
+	}
+}
+
 func (a *app) warn(w diag.Warning) { a.display.Warn(w) }
 
 func palette(cfg *config.Config) report.Palette {
@@ -109,6 +134,7 @@ func (a *app) interactive() bool { return term.IsTerminal(int(a.stdin.Fd())) }
 
 // ask shows a prompt and reads a line of standard input. At the end of the input it returns [action.ErrNoTerminal].
 func (a *app) ask(ctx context.Context, prompt string, echo bool) (string, error) {
+	defer a.display.Asking()()
 	if a.lines == nil {
 		a.lines = bufio.NewReader(a.stdin)
 	}

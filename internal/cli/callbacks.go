@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/term"
+
 	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/engine"
 	"github.com/muster/muster/internal/event"
@@ -19,14 +21,15 @@ func (a *app) sinks(stdout string, withEnabled bool, run *engine.Options) (event
 	if err != nil {
 		return nil, err
 	}
-	var sinks event.Sinks
+	a.tally = &report.Tally{}
+	sinks := event.Sinks{a.tally}
 	var foreignStdout string
 	switch shortName(stdout) {
 	case "yaml":
 		options.Format.YAML = true
 		fallthrough
 	case "default":
-		sinks = append(sinks, &report.Console{Display: a.display, Options: options})
+		sinks = append(sinks, a.console(options)...)
 	case "minimal", "oneline":
 		sinks = append(sinks, &report.Minimal{Display: a.display, Options: options, OneLine: shortName(stdout) == "oneline"})
 	case "json":
@@ -55,6 +58,19 @@ func (a *app) sinks(stdout string, withEnabled bool, run *engine.Options) (event
 		sinks = append(sinks, notices{a.display})
 	}
 	return sinks, err
+}
+
+// console returns the default callback, with what muster adds to it.
+func (a *app) console(options report.Options) event.Sinks {
+	if a.exact() {
+		return event.Sinks{&report.Console{Display: a.display, Options: options}}
+	}
+	sinks := event.Sinks{&report.Console{Display: a.display, Options: options, Tally: a.tally}}
+	if term.IsTerminal(int(a.stdout.Fd())) && os.Getenv("TERM") != "" && os.Getenv("TERM") != "dumb" {
+		a.progress = report.NewProgress(a.display)
+		sinks = append(sinks, a.progress)
+	}
+	return sinks
 }
 
 // notices shows what is for the operator and is no callback's business, where a Python one has standard output.

@@ -25,6 +25,7 @@ func commands(a *app) []*cobra.Command {
 		playbookCommand(a),
 		adhocCommand(a),
 		checkCommand(a),
+		explainCommand(a),
 		inventoryCommand(a),
 		vaultCommand(a),
 		configCommand(a),
@@ -84,9 +85,7 @@ func Main(args []string) (code int) {
 	root := a.root()
 	root.SetArgs(spelledOut(root, args[1:]))
 	cmd, err := root.ExecuteContextC(ctx)
-	if a.bridge != nil {
-		a.bridge.Close()
-	}
+	a.release()
 	switch {
 	case ctx.Err() != nil || errors.Is(err, context.Canceled):
 		err = codedError{errors.New("User interrupted execution"), exitInterrupted}

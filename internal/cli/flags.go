@@ -54,7 +54,7 @@ type runFlags struct {
 	askPass, askBecomePass           bool
 	passwordFile, becomePasswordFile string
 	modulePaths                      []string
-	check, diff, listHosts           bool
+	check, diff, listHosts, live     bool
 	forks                            int
 	flags                            *pflag.FlagSet
 }
@@ -65,6 +65,7 @@ func (r *runFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&r.listHosts, "list-hosts", false, "list the hosts that match, and run nothing")
 	flags.BoolVarP(&r.check, "check", "C", false, "change nothing, and say what would change")
 	flags.BoolVarP(&r.diff, "diff", "D", false, "show how files and attributes change")
+	flags.BoolVar(&r.live, "live", false, "show the output of commands while they run")
 	flags.IntVarP(&r.forks, "forks", "f", 0, "how many hosts to work on at once (default 5)")
 	flags.StringArrayVarP(&r.modulePaths, "module-path", "M", nil, "more `folders` of modules, with colons")
 

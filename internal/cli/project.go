@@ -48,12 +48,17 @@ func (a *app) openProject(ctx context.Context, f *projectFlags, playbookDirs ...
 		},
 	})
 	var err error
-	if files.Keyring, err = a.keyring(ctx, &f.vaultFlags); err != nil {
+	if !a.again {
+		if a.vaults, err = a.keyring(ctx, &f.vaultFlags); err != nil {
+			return nil, err
+		}
+	}
+	files.Keyring = a.vaults
+	extra, err := extraVars(files, f.extraVars)
+	if err != nil {
 		return nil, err
 	}
-	if m.Extra, err = extraVars(files, f.extraVars, m.Merge); err != nil {
-		return nil, err
-	}
+	m.SetExtra(extra)
 	if m.Cache, err = vars.NewCache(cfg); err != nil {
 		return nil, err
 	}
@@ -69,7 +74,7 @@ func (a *app) openProject(ctx context.Context, f *projectFlags, playbookDirs ...
 	if err != nil {
 		return nil, err
 	}
-	if f.flushCache {
+	if f.flushCache && !a.again {
 		for _, name := range append(inventory.Names(m.Inventory.Hosts()), "localhost") {
 			m.ClearFacts(m.Host(name))
 		}
@@ -80,9 +85,9 @@ func (a *app) openProject(ctx context.Context, f *projectFlags, playbookDirs ...
 	return m, err
 }
 
-// extraVars reads the values of -e, of which the later win.
-func extraVars(files *project.Loader, given []string, merge bool) (*value.Dict, error) {
-	extra := &value.Dict{}
+// extraVars reads the values of -e.
+func extraVars(files *project.Loader, given []string) ([]*value.Dict, error) {
+	var extra []*value.Dict
 	for _, text := range given {
 		var data any
 		var err error
@@ -105,7 +110,7 @@ func extraVars(files *project.Loader, given []string, merge bool) (*value.Dict, 
 		if !isDict {
 			return nil, optionsErrorf("Invalid extra vars data supplied: a %s cannot be made into a dictionary.", value.TypeName(data))
 		}
-		extra.Combine(d, merge)
+		extra = append(extra, d)
 	}
 	return extra, nil
 }
@@ -130,7 +135,7 @@ func (a *app) runOptions(ctx context.Context, f *runFlags, playbooks []string, c
 		return nil, codedError{optionsErrorf("The number of processes (--forks) must be >= 1"), exitUsage}
 	}
 	a.nameConfigFile()
-	if connecting {
+	if connecting && !a.again {
 		if err := a.connectionPasswords(ctx, f); err != nil {
 			return nil, err
 		}
@@ -146,13 +151,16 @@ func (a *app) runOptions(ctx context.Context, f *runFlags, playbooks []string, c
 	if err := a.checkHosts(m.Inventory, f.limit); err != nil {
 		return nil, err
 	}
+	for _, secret := range m.Files.Keyring.Secrets {
+		m.Files.AddSecret(secret.Password)
+	}
 	m.Files.AddSecret(f.connection.Password)
 	m.Files.AddSecret(f.connection.BecomePassword)
 	options := &engine.Options{
 		Config: cfg, Files: m.Files, Vars: m, Actions: a.actions, Foreign: a.bridge, Collections: a.collections(playbooks),
 		Check: f.check, Diff: f.diff || config.DiffAlways.In(cfg), ForceHandlers: config.ForceHandlers.In(cfg), Forks: f.forks,
 		Verbosity: a.verbosity, TaskTimeout: config.TaskTimeout.In(cfg), Connection: f.connection,
-		Ask: a.ask, Interactive: a.interactive(),
+		Live: f.live, Ask: a.ask, Interactive: a.interactive(),
 	}
 	m.Run = value.DictOf(
 		"ansible_version", value.DictOf("string", version.Ansible(), "full", version.Ansible(),

@@ -53,6 +53,9 @@ func (p Pos) Or(other Pos) Pos {
 	return other
 }
 
+// Short gives the file and the line.
+func (p Pos) Short() string { return Pos{File: p.File, Line: p.Line}.String() }
+
 func (p Pos) String() string {
 	s := p.File
 	if p.Line > 0 {

@@ -38,7 +38,7 @@ func (r *round) apply(h *host, j *job) {
 	}
 	for _, sharer := range sharers {
 		if res.registered != nil {
-			r.vars.Host(sharer.name).Register(res.registered, res.Evidence != outcome.None)
+			r.vars.Host(sharer.name).Register(res.registered, vars.Registration{Task: r.task.Pos, Observed: res.Evidence != outcome.None, Skipped: e.State == outcome.Skipped})
 		}
 		if e.Rescued {
 			r.vars.Host(sharer.name).Set(value.DictOf("ansible_failed_task", r.describe(), "ansible_failed_result", res.Values))
@@ -172,23 +172,13 @@ func (r *round) describe() *value.Dict {
 
 // inert returns v with the text of each template in its place, so that reading it evaluates nothing.
 func inert(v any) any {
-	switch v := v.(type) {
-	case *value.Template:
-		return v.Text
-	case *value.Vaulted:
-		return v.Ciphertext
-	case *value.List:
-		items := make([]any, len(v.Items))
-		for i, item := range v.Items {
-			items[i] = inert(item)
+	return value.MapLeaves(v, func(leaf any) any {
+		switch leaf := leaf.(type) {
+		case *value.Template:
+			return leaf.Text
+		case *value.Vaulted:
+			return leaf.Ciphertext
 		}
-		return &value.List{Items: items}
-	case *value.Dict:
-		d := &value.Dict{}
-		for _, e := range v.Entries() {
-			d.Put(value.Entry{Key: e.Key, Value: inert(e.Value)})
-		}
-		return d
-	}
-	return v
+		return leaf
+	})
 }

@@ -40,6 +40,11 @@ func (a *attempt) prepare(k *keywords, h *handling) (*action.Action, *action.Tas
 	if task.Args, err = a.arguments(act); err != nil {
 		return nil, nil, diag.Locate(fmt.Errorf("Finalization of task args for '%s' failed: %w", qualified(act), err), diag.Template, a.task.Pos)
 	}
+	if act.Schema != nil {
+		for _, secret := range act.Schema().Secrets(task.Args) {
+			a.Files.AddSecret(secret)
+		}
+	}
 	if task.Args.Has(playbook.FreeForm) && !act.FreeForm {
 		return nil, nil, fmt.Errorf("Action '%s' does not support raw params.", qualified(act))
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/muster/muster/internal/action"
@@ -63,21 +62,12 @@ func (a *attempt) run() *result {
 	default:
 		r = a.perform()
 	}
-	if r.failure != nil && r.failure.Hint == "" {
-		r.failure.Hint = a.explainUndefined(r.failure)
+	if r.failure != nil {
+		r.advice = a.explainUndefined(r.failure)
 	}
 	a.readHandling(r)
 	a.passOnWarnings(r)
 	return r
-}
-
-// explainUndefined returns a hint for an error that comes from reading a variable which is not there.
-func (a *attempt) explainUndefined(err error) string {
-	name := template.UndefinedName(err)
-	if name == "" || !strings.Contains(err.Error(), "'"+name+"' is undefined") {
-		return ""
-	}
-	return diag.DidYouMean(name, a.stack.Names())
 }
 
 // readHandling evaluates the keywords that say what becomes of a result. Where one is wrong, it errs towards failing

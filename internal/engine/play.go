@@ -147,7 +147,7 @@ func (e *Engine) play(ctx context.Context, play *playbook.Play) (bool, error) {
 		return false, err
 	}
 	scope.SetName(plan.Name)
-	start := event.PlayStart{ID: e.id(play), Name: plan.Name, Pos: play.Pos, Check: plan.check, Lockstep: plan.strategy == linear}
+	start := event.PlayStart{ID: e.id(play), Name: plan.Name, Pos: play.Pos, Check: plan.check, Selected: plan.Hosts, Lockstep: plan.strategy == linear}
 	if len(batches) == 0 {
 		e.emit(&start)
 		e.emit(&event.NoHostsMatched{})

@@ -26,16 +26,16 @@ type remote struct {
 	there *template.Templar
 	// conn works out the connection's settings when they are first needed, so that a task which stays on the controller
 	// does not depend on them.
-	conn        func() (*transport.Conn, error)
-	check, diff bool
-	env         []string
+	conn               func() (*transport.Conn, error)
+	check, diff, noLog bool
+	env                []string
 	// async and poll are in seconds.
 	async, poll int
 }
 
 // destination evaluates the keywords that say where and how a task runs.
 func (a *attempt) destination(k *keywords, h *handling, act *action.Action, task *action.Task) (*remote, error) {
-	to := &remote{attempt: a, check: task.Check, diff: task.Diff}
+	to := &remote{attempt: a, check: task.Check, diff: task.Diff, noLog: task.NoLog}
 	if err := to.readDelegate(k, h); err != nil || act.Local {
 		return to, err
 	}
@@ -88,6 +88,8 @@ func (to *remote) connect(h *handling) (*transport.Conn, error) {
 	if err != nil {
 		return nil, diag.Locate(err, diag.Variables, to.task.Pos)
 	}
+	to.Files.AddSecret(settings.Password)
+	to.Files.AddSecret(settings.Become.Password)
 	h.connection = settings.Connection
 	return to.pool.Conn(settings), nil
 }
@@ -126,6 +128,11 @@ func (to *remote) Call(ctx context.Context, call *wire.Call) (*wire.Result, erro
 	local := conn.Settings().Connection == transport.Local
 	if local {
 		call.Dir = cmp.Or(call.Dir, to.play.Dir)
+	}
+	if to.Live && !to.noLog && to.action != nil && playbook.TakesCommand(to.action.Name) {
+		output := &liveOutput{attempt: to.attempt}
+		defer output.flush()
+		call.Live = output
 	}
 	to.trace(to.host, diag.Payload, "sending a call to %s with %d payloads", call.Module, len(call.Payloads))
 	var result *wire.Result

@@ -23,6 +23,7 @@ type result struct {
 	// failure is why it failed, and condition why it was skipped.
 	failure   *diag.Error
 	condition string
+	advice    string
 	// unreachable is true if the connection failed. A host cannot claim it.
 	unreachable bool
 	// excused is true where the retries ran out, which the values tell, but failed_when has the last word.
@@ -126,7 +127,7 @@ func (r *result) event(task *event.TaskStart, host string) *event.Result {
 		Changes: r.Changes, Evidence: r.Evidence, Skip: r.Skip, Condition: r.condition,
 	}
 	if e.State == outcome.Failed || e.State == outcome.Unreachable {
-		e.Failure = r.failure
+		e.Failure, e.Advice = r.failure, r.advice
 	}
 	if !r.noLog {
 		return e
@@ -142,7 +143,7 @@ func (r *result) event(task *event.TaskStart, host string) *event.Result {
 		e.Item = &event.Item{Label: "(censored due to no_log)"}
 	}
 	if e.Failure != nil {
-		e.Failure = &diag.Error{Stage: e.Failure.Stage, Pos: task.Pos, Err: errors.New(censored)}
+		e.Failure, e.Advice = &diag.Error{Stage: e.Failure.Stage, Pos: task.Pos, Err: errors.New(censored)}, ""
 	}
 	return e
 }

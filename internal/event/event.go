@@ -4,6 +4,7 @@
 package event
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/muster/muster/internal/diag"
@@ -39,7 +40,8 @@ type PlayStart struct {
 	Name  string
 	Pos   diag.Pos
 	Check bool
-	Hosts []string
+	// Hosts are those of this batch, and Selected those of all the play's batches.
+	Hosts, Selected []string
 	// Lockstep is true where all hosts finish a task before the next starts.
 	Lockstep bool
 }
@@ -101,8 +103,19 @@ type Result struct {
 	// Condition is the one that was false, where Skip is [outcome.ByCondition].
 	Condition string
 	// Failure has the stage, place and cause of a failed or unreachable result.
-	Failure  *diag.Error
+	Failure *diag.Error
+	// Advice is muster's guess at what led to the failure.
+	Advice   string
 	Duration time.Duration
+}
+
+// Machine returns the host on which the task ran.
+func (r *Result) Machine() string { return cmp.Or(r.Delegate, r.Host) }
+
+// Output is a line that a command has just printed. It is sent only where the run asks for it, and never under no_log.
+type Output struct {
+	Task       *TaskStart
+	Host, Line string
 }
 
 // Item names a loop item.
@@ -182,6 +195,7 @@ func (*NoHostsLeft) event()    {}
 func (*TaskStart) event()      {}
 func (*HostStart) event()      {}
 func (*Result) event()         {}
+func (*Output) event()         {}
 func (*Retry) event()          {}
 func (*Async) event()          {}
 func (*Excluded) event()       {}

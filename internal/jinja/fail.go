@@ -83,6 +83,8 @@ func checkText(size, count int) {
 type Undefined struct {
 	// Name is the variable or attribute that is missing.
 	Name string
+	// Object is what lacks the attribute, or nil.
+	Object any
 	// Hint replaces the usual message.
 	Hint string
 
@@ -100,7 +102,7 @@ func Undefinedf(format string, args ...any) *Undefined {
 
 func missing(object, key any) *Undefined {
 	name, _ := key.(string)
-	return &Undefined{Name: name, owner: TypeName(object), key: key}
+	return &Undefined{Name: name, Object: object, owner: TypeName(object), key: key}
 }
 
 func (u *Undefined) Error() string {

@@ -121,6 +121,9 @@ func (t *Task) Includes() bool {
 	return name == includeTasks || name == includeRole
 }
 
+// OwnVars returns the variables written on the task itself, or nil.
+func (t *Task) OwnVars() *value.Dict { return t.ownVars }
+
 // Name returns the task's own name, unevaluated, or "".
 func (t *Task) Name() string { return t.Keywords[Name].Text() }
 

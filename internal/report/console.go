@@ -30,6 +30,8 @@ type Options struct {
 type Console struct {
 	*Display
 	Options
+	// Tally, if set, has the console add lines of muster's own. It must get each event before the console does.
+	Tally    *Tally
 	lockstep bool
 	// announced is the task whose banner was printed last.
 	announced *event.TaskStart
@@ -57,6 +59,9 @@ func (c *Console) Emit(e event.Event) {
 		}
 	case *event.Result:
 		c.result(e)
+	case *event.Output:
+		c.announce(e.Task)
+		c.aside(e)
 	case *event.Retry:
 		c.retry(e)
 	case *event.Async:
@@ -85,6 +90,8 @@ func (d *Display) aside(e event.Event) {
 		d.Warn(e.Warning)
 	case *event.Notice:
 		d.Print("", e.Msg)
+	case *event.Output:
+		d.Print("", "  "+e.Host+" | "+e.Line)
 	case *event.Trace:
 		where := ""
 		if e.Host != "" {
@@ -190,6 +197,9 @@ func (c *Console) recap(e *event.Stats) {
 	c.Print("", "")
 	if c.CustomStats && e.Custom.Len() > 0 {
 		c.customStats(e.Custom)
+	}
+	if c.Tally != nil {
+		c.summary()
 	}
 	if c.Check && c.CheckMarkers {
 		c.Banner("DRY RUN")

@@ -44,6 +44,9 @@ func (c *Console) succeeded(r *event.Result) {
 		line += " => " + itemLabel(r)
 	}
 	c.Print(color, line+c.details(r))
+	if r.State == outcome.Changed {
+		c.note(color, whyChanged(r))
+	}
 }
 
 func (c *Console) skipped(r *event.Result) {
@@ -76,6 +79,10 @@ func (c *Console) failed(r *event.Result) {
 			c.taskPath(r.Task)
 		}
 		c.write(stream, "ERROR", color, "fatal: ["+hostLabel(r)+"]: "+verdict+" => "+c.dump(r))
+	}
+	if !r.Looped {
+		c.note(color, whereFailed(r))
+		c.note(color, r.Advice)
 	}
 	if r.Ignored && r.Item == nil {
 		c.Print(c.Palette.Skip, "...ignoring")

@@ -38,6 +38,9 @@ type Display struct {
 
 	mu   sync.Mutex
 	said map[string]bool
+	// status is the line that stands under all others, except while some are asking the operator.
+	status string
+	asking int
 }
 
 // Print writes one line or more to standard output.
@@ -83,7 +86,9 @@ func (d *Display) write(w io.Writer, level, color, text string) {
 func (d *Display) writePainted(w io.Writer, level, text string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	d.eraseStatus()
 	_, _ = io.WriteString(w, text+"\n")
+	d.drawStatus()
 	if d.Log != nil {
 		stamp := strings.Replace(time.Now().Format("2006-01-02 15:04:05.000"), ".", ",", 1)
 		fmt.Fprintf(d.Log, "%s p=%d u=%s n=ansible %s| %s\n", stamp, os.Getpid(), d.LogUser, level, unpaint(strings.TrimPrefix(text, "\n")))

@@ -192,10 +192,10 @@ func IsUndefined(err error) bool {
 	return ok
 }
 
-// UndefinedName returns the variable or attribute whose absence caused err, or "".
-func UndefinedName(err error) string {
+// Missing returns the variable or attribute whose absence caused err, or "", and what lacks it if it is an attribute.
+func Missing(err error) (name string, object any) {
 	if u, ok := errors.AsType[*jinja.Undefined](err); ok {
-		return u.Name
+		return u.Name, u.Object
 	}
-	return ""
+	return "", nil
 }

@@ -126,8 +126,10 @@ func TestErrorsSayWhereAndWhat(t *testing.T) {
 			t.Errorf("%q: %s", text, got)
 		}
 	}
-	if _, err := with("d", value.DictOf()).Expr("d.x", diag.Pos{}); template.UndefinedName(err) != "x" {
-		t.Errorf("UndefinedName of %v", err)
+	d := value.DictOf()
+	_, err := with("d", d).Expr("d.x", diag.Pos{})
+	if name, object := template.Missing(err); name != "x" || object != d {
+		t.Errorf("%v lacks %q, by %v", object, name, err)
 	}
 }
 

@@ -40,35 +40,40 @@ func (p *Play) At(c *playbook.Context, search func() []string) *Frame {
 // For returns a host's variables in the frame. With no host, it returns those that do not depend on one.
 func (f *Frame) For(host *Host) (*Stack, error) {
 	s := &Stack{layers: make([]value.View, 0, 24), merge: f.m.Merge}
-	s.push(f.roleDefaults...)
-	s.push(f.role.defaults)
-	var inventory *inventoryLayers
+	return s, f.fill(s, host)
+}
+
+// fill pushes the layers in the order of precedence.
+func (f *Frame) fill(s *Stack, host *Host) error {
+	s.push(RoleDefaults, f.roleDefaults...)
+	s.push(RoleDefaults, f.role.defaults)
+	magic := append(make([]value.View, 0, 6), f.m.Extra, f.m.Run, f.magic, f.role.magic, f.computedMagic(s))
 	if host != nil {
-		var err error
-		if inventory, err = f.m.inventoryOf(host, f.varsRoots); err != nil {
-			return nil, err
+		inventory, err := f.m.inventoryOf(host, f.varsRoots)
+		if err != nil {
+			return err
 		}
-		s.push(inventory.vars...)
-		s.layers = append(s.layers, &host.facts)
-	}
-	s.push(f.vars)
-	magic := []value.View{f.m.Extra, f.m.Run, f.magic, f.role.magic, f.computedMagic(s)}
-	if inventory != nil {
+		inventory.pushOn(s)
+		s.add(source{level: Facts}, &host.facts)
 		magic = append(magic, inventory.magic)
 	}
+	s.push(PlayVars, f.play.PlayVars)
+	s.push(PromptVars, f.answers)
 	if err := f.pushVarsFiles(s, magic, host); err != nil {
-		return nil, err
+		return err
 	}
-	s.push(f.roleVars...)
-	s.push(f.role.vars)
-	s.push(f.context.Vars...)
+	s.push(RoleVars, f.roleVars...)
+	s.push(RoleVars, f.role.vars)
+	s.push(BlockVars, f.context.Vars...)
 	if host != nil {
-		s.layers = append(s.layers, &host.included, &host.set)
+		s.add(source{level: IncludedVars}, &host.included)
+		s.add(source{level: SetVars}, &host.set)
 	}
-	s.push(f.role.params)
-	s.push(f.context.Params...)
-	s.layers = append(s.layers, magic...)
-	return s, nil
+	s.push(RoleParams, f.role.params)
+	s.push(IncludeParams, f.context.Params...)
+	s.add(source{level: ExtraVars}, magic[0])
+	s.add(source{level: Magic}, magic[1:]...)
+	return nil
 }
 
 // pushVarsFiles adds the play's vars_files. A name that is a template sees the variables below it, and those on top.
@@ -86,7 +91,7 @@ func (f *Frame) pushVarsFiles(s *Stack, top []value.View, host *Host) error {
 				return err
 			}
 		}
-		s.push(vars)
+		s.push(VarsFiles, vars)
 	}
 	return nil
 }

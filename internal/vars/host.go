@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/value"
 )
 
@@ -17,9 +18,9 @@ type Host struct {
 	// set_fact tasks costs no more than its length.
 	gathered             *value.Dict
 	facts, included, set guarded
-	// observed names the registered variables that hold something that a host returned.
-	observed guarded
-	inject   bool
+	// registered holds a [Registration] for each registered variable.
+	registered guarded
+	inject     bool
 
 	inventory atomic.Pointer[inventoryLayers]
 	outside   atomic.Pointer[outsideView]
@@ -52,21 +53,42 @@ func (g *guarded) change(f func(*value.Dict)) {
 // Set stores variables from set_fact or register.
 func (h *Host) Set(vars *value.Dict) { h.set.change(func(d *value.Dict) { d.Update(vars) }) }
 
-// Register stores variables from register. Observed is whether a host was asked for them.
-func (h *Host) Register(vars *value.Dict, observed bool) {
+// Registration is how a variable came to be registered.
+type Registration struct {
+	Task diag.Pos
+	// Observed is whether a host was asked for the value, and Skipped whether the task did not run.
+	Observed, Skipped bool
+	// Replaced is the last task that did run and registered under the same name, if Skipped is true.
+	Replaced diag.Pos
+}
+
+// Register stores variables from register.
+func (h *Host) Register(vars *value.Dict, how Registration) {
 	h.Set(vars)
-	h.observed.change(func(d *value.Dict) {
+	h.registered.change(func(d *value.Dict) {
 		for name := range vars.All() {
-			d.Set(name, observed)
+			now := how
+			if before, _ := d.At(name).(Registration); how.Skipped && before.Skipped {
+				now.Replaced = before.Replaced
+			} else if how.Skipped {
+				now.Replaced = before.Task
+			}
+			d.Put(value.Entry{Key: name, Value: now})
 		}
 	})
 }
 
+// Registered tells how a variable was last registered. It returns the zero Registration for one that never was.
+func (h *Host) Registered(name string) Registration {
+	v, _ := h.registered.Get(name)
+	how, _ := v.(Registration)
+	return how
+}
+
 // Observed reports whether a variable holds something that a host returned: a fact, or a registered result.
 func (h *Host) Observed(name string) bool {
-	registered, _ := h.observed.Get(name)
 	fact, isFact := h.facts.Get(name)
-	return registered == true || isFact && (name != "ansible_facts" || value.Truth(fact))
+	return h.Registered(name).Observed || isFact && (name != "ansible_facts" || value.Truth(fact))
 }
 
 // Include stores variables from include_vars.

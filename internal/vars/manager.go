@@ -29,6 +29,9 @@ type Manager struct {
 
 	hosts  sync.Map // of name to *Host
 	listed atomic.Pointer[listing]
+	// parts holds what each flattened layer was made of, after [Manager.KeepLosers].
+	parts      map[*value.Dict][]*value.Dict
+	extraParts []*value.Dict
 }
 
 // Host returns what the run knows of a host, which need not be in the inventory.
@@ -46,8 +49,27 @@ func (m *Manager) Host(name string) *Host {
 type inventoryLayers struct {
 	version uint64
 	dirs    []string
-	vars    []*value.Dict
+	vars    []inventoryLayer
 	magic   *value.Dict
+}
+
+type inventoryLayer struct {
+	source
+	vars *value.Dict
+}
+
+func (l *inventoryLayers) add(level Level, group string, dicts ...*value.Dict) {
+	for _, d := range dicts {
+		if d.Len() > 0 {
+			l.vars = append(l.vars, inventoryLayer{source{level, group}, d})
+		}
+	}
+}
+
+func (l *inventoryLayers) pushOn(s *Stack) {
+	for _, layer := range l.vars {
+		s.add(layer.source, layer.vars)
+	}
 }
 
 func (m *Manager) inventoryOf(h *Host, playDirs []string) (*inventoryLayers, error) {
@@ -61,40 +83,43 @@ func (m *Manager) inventoryOf(h *Host, playDirs []string) (*inventoryLayers, err
 		groups, groupNames, own = host.Groups(), host.GroupNames(), host.Vars()
 	}
 	l.magic = value.DictOf("inventory_hostname", h.name, "inventory_hostname_short", inventory.ShortName(h.name), "group_names", groupNames)
-	for _, level := range config.VariablePrecedence.In(m.Config) {
-		if err := m.addGroupLayers(l, level, groups); err != nil {
+	for _, step := range config.VariablePrecedence.In(m.Config) {
+		if err := m.addGroupLayers(l, step, groups); err != nil {
 			return nil, err
 		}
 	}
-	l.vars = append(l.vars, own)
-	for _, dir := range slices.Concat(m.Inventory.Dirs(), playDirs) {
-		files, err := m.Inventory.HostVars(dir, h.name)
-		if err != nil {
-			return nil, err
+	l.add(InventoryHost, "", own)
+	for i, dirs := range [][]string{m.Inventory.Dirs(), playDirs} {
+		for _, dir := range dirs {
+			files, err := m.Inventory.HostVars(dir, h.name)
+			if err != nil {
+				return nil, err
+			}
+			l.add(InventoryHostFiles+Level(i), "", files...)
 		}
-		l.vars = append(l.vars, files...)
 	}
 	h.inventory.Store(l)
 	return l, nil
 }
 
-// addGroupLayers adds one level of the setting precedence, such as all_inventory or groups_plugins_play.
-func (m *Manager) addGroupLayers(l *inventoryLayers, level string, groups []*inventory.Group) error {
-	which, from, _ := strings.Cut(level, "_")
+// addGroupLayers adds one step of the setting precedence, such as all_inventory or groups_plugins_play.
+func (m *Manager) addGroupLayers(l *inventoryLayers, step string, groups []*inventory.Group) error {
+	which, from, _ := strings.Cut(step, "_")
+	beside, inPlay := InventoryGroupFiles, PlaybookGroupFiles
 	if which == "all" {
-		groups = groups[:1]
+		groups, beside, inPlay = groups[:1], InventoryAllFiles, PlaybookAllFiles
 	} else {
 		groups = groups[1:]
 	}
 	if from == "inventory" {
 		for _, group := range groups {
-			l.vars = append(l.vars, group.Vars())
+			l.add(InventoryGroup, group.Name, group.Vars())
 		}
 		return nil
 	}
-	dirs := l.dirs
+	dirs, level := l.dirs, inPlay
 	if from == "plugins_inventory" {
-		dirs = m.Inventory.Dirs()
+		dirs, level = m.Inventory.Dirs(), beside
 	}
 	for _, dir := range dirs {
 		for _, group := range groups {
@@ -102,7 +127,7 @@ func (m *Manager) addGroupLayers(l *inventoryLayers, level string, groups []*inv
 			if err != nil {
 				return err
 			}
-			l.vars = append(l.vars, files...)
+			l.add(level, group.Name, files...)
 		}
 	}
 	return nil
@@ -149,7 +174,7 @@ func (v hostVars) Get(name string) (any, bool) {
 		return known.scope, true
 	}
 	s := &Stack{merge: v.m.Merge}
-	s.push(layers.vars...)
+	layers.pushOn(s)
 	s.layers = append(s.layers, &h.facts, &h.included, &h.set, v.m.Extra, v.m.Run, layers.magic, v.magic())
 	known := &outsideView{layers, value.Scope{View: s}}
 	h.outside.Store(known)

@@ -17,7 +17,8 @@ import (
 type Play struct {
 	m    *Manager
 	play *playbook.Play
-	vars *value.Dict
+	// answers are those to vars_prompt.
+	answers *value.Dict
 	// files holds each entry of vars_files whose name is fixed, once it has been read.
 	files []*value.Dict
 
@@ -31,7 +32,7 @@ type Play struct {
 // Play starts the variables of a play. Answers are those to its vars_prompt, and may be nil.
 func (m *Manager) Play(play *playbook.Play, answers *value.Dict) (*Play, error) {
 	p := &Play{
-		m: m, play: play, vars: m.flatten([]*value.Dict{play.PlayVars, answers}),
+		m: m, play: play, answers: answers,
 		files:  make([]*value.Dict, len(play.VarsFiles)),
 		byRole: map[*playbook.Role]roleLayers{},
 		magic:  value.DictOf("playbook_dir", play.Dir),

@@ -58,6 +58,9 @@ func (m *Manager) flatten(dicts []*value.Dict) *value.Dict {
 	for _, d := range dicts {
 		flat.Combine(d, m.Merge)
 	}
+	if m.parts != nil {
+		m.parts[flat] = dicts
+	}
 	return flat
 }
 

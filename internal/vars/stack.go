@@ -15,6 +15,8 @@ type Stack struct {
 	layers []value.View
 	// merge is hash_behaviour=merge: a dict adds to the dicts below it and does not replace them.
 	merge bool
+	// sources has an entry for each layer if the stack is being traced, and is nil otherwise.
+	sources []source
 }
 
 // Get returns the winning value of a variable, unevaluated.
@@ -25,7 +27,7 @@ func (s *Stack) Get(name string) (any, bool) {
 			continue
 		}
 		if _, isDict := v.(*value.Dict); isDict && s.merge {
-			below, _ := (&Stack{s.layers[:i], true}).Get(name)
+			below, _ := (&Stack{layers: s.layers[:i], merge: true}).Get(name)
 			v = Merged(below, v)
 		}
 		return v, true
@@ -55,11 +57,18 @@ func (s *Stack) With(layers ...value.View) *Stack {
 // Over returns the stack on top of one more layer.
 func (s *Stack) Over(layer value.View) *Stack { return &Stack{layers: []value.View{layer, s}} }
 
-func (s *Stack) push(dicts ...*value.Dict) {
+func (s *Stack) push(level Level, dicts ...*value.Dict) {
 	for _, d := range dicts {
 		if d.Len() > 0 {
-			s.layers = append(s.layers, d)
+			s.add(source{level: level}, d)
 		}
+	}
+}
+
+func (s *Stack) add(from source, layers ...value.View) {
+	s.layers = append(s.layers, layers...)
+	for s.sources != nil && len(s.sources) < len(s.layers) {
+		s.sources = append(s.sources, from)
 	}
 }
 

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/report"
+)
+
+// The names that --fail-on takes.
+const (
+	gateDrift         = "drift"
+	gateNotIdempotent = "not-idempotent"
+	gateUnverified    = "unverified"
+	gateNoHosts       = "no-hosts"
+)
+
+// The gates' exit codes, which Ansible does not use.
+const (
+	exitDrift         exitCode = 10
+	exitNotIdempotent exitCode = 11
+	exitUnverified    exitCode = 12
+	exitNoHosts       exitCode = 13
+)
+
+// gates are the conditions under which a run that no host failed still fails.
+type gates []string
+
+func newGates(given []string, check bool) (gates, error) {
+	g, known := gates(commaSeparated(given)), []string{gateDrift, gateNotIdempotent, gateUnverified, gateNoHosts}
+	for _, name := range g {
+		if !slices.Contains(known, name) {
+			return nil, optionsErrorf("--fail-on takes %s, not '%s'. %s", strings.Join(known, ", "), name, diag.DidYouMean(name, known))
+		}
+	}
+	switch {
+	case g.has(gateDrift) && !check:
+		return nil, optionsErrorf("--fail-on %s needs --check, or the run would mend what it is to find.", gateDrift)
+	case g.has(gateNotIdempotent) && check:
+		return nil, optionsErrorf("--fail-on %s needs a first pass that makes changes, so it cannot go with --check.", gateNotIdempotent)
+	}
+	return g, nil
+}
+
+func (g gates) has(name string) bool { return slices.Contains(g, name) }
+
+// judge returns an error for each gate that the first pass, or the second if there was one, does not get through.
+func (g gates) judge(first, second *report.Tally) error {
+	var failed []error
+	fail := func(name string, code exitCode, finding string, lines ...string) {
+		if g.has(name) {
+			text := strings.Join(append([]string{finding}, lines...), "\n")
+			failed = append(failed, codedError{fmt.Errorf("--fail-on %s: %s", name, text), code})
+		}
+	}
+	if len(first.Changed.List) > 0 {
+		fail(gateDrift, exitDrift, "these tasks would change something:", first.Changed.Lines("")...)
+	}
+	if second != nil && len(second.Changed.List) > 0 {
+		fail(gateNotIdempotent, exitNotIdempotent, "these tasks changed something in the second pass:", second.Changed.Lines("")...)
+	}
+	if hosts := first.Unverified(); len(hosts) > 0 {
+		fail(gateUnverified, exitUnverified, "nothing was verified on "+report.Listed(hosts))
+	}
+	if len(first.Unmatched) > 0 {
+		fail(gateNoHosts, exitNoHosts, "no host matched the play "+report.Listed(first.Unmatched))
+	}
+	return errors.Join(failed...)
+}

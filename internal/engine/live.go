@@ -1,0 +1,33 @@
+package engine
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/muster/muster/internal/event"
+)
+
+// maxLiveLine is where a line of live output that does not end is broken.
+const maxLiveLine = 16 << 10
+
+// liveOutput turns what a command prints into events, a line each.
+type liveOutput struct {
+	*attempt
+	partial []byte
+}
+
+func (o *liveOutput) Write(p []byte) (int, error) {
+	for line := range bytes.Lines(p) {
+		if o.partial = append(o.partial, line...); bytes.HasSuffix(line, []byte("\n")) || len(o.partial) >= maxLiveLine {
+			o.flush()
+		}
+	}
+	return len(p), nil
+}
+
+func (o *liveOutput) flush() {
+	if len(o.partial) > 0 {
+		o.emit(&event.Output{Task: o.start, Host: o.host, Line: strings.TrimRight(string(o.partial), "\r\n")})
+		o.partial = o.partial[:0]
+	}
+}
