@@ -46,6 +46,12 @@ func adhocCommand(a *app) *cobra.Command {
 }
 
 func (a *app) adhoc(ctx context.Context, f *adhocFlags, pattern string) error {
+	request := f.request("adhoc", a.cfg)
+	request.Module, request.Pattern = cmp.Or(f.module, config.ModuleName.In(a.cfg)), pattern
+	return a.accounted(ctx, request, f.listHosts, "", func(c *account) error { return a.runModule(ctx, c, f, pattern) })
+}
+
+func (a *app) runModule(ctx context.Context, c *account, f *adhocFlags, pattern string) error {
 	dir, err := filepath.Abs(cmp.Or(f.dir, config.PlaybookDir.In(a.cfg), "."))
 	if err != nil {
 		return err
@@ -63,6 +69,7 @@ func (a *app) adhoc(ctx context.Context, f *adhocFlags, pattern string) error {
 	if options.Sink, err = a.adhocSinks(f, options); err != nil {
 		return err
 	}
+	c.watch(options)
 	run := engine.New(*options)
 	source := value.DictOf("name", "Ansible Ad-Hoc", "hosts", value.Trusted(pattern, diag.Pos{}), "gather_facts", false)
 	if !f.listHosts {

@@ -19,8 +19,8 @@ import (
 
 type playbookFlags struct {
 	runFlags
-	tags, skipTags                   []string
-	startAt                          string
+	tags, skipTags, failOn           []string
+	startAt, resultPath              string
 	step, forceHandlers              bool
 	syntaxCheck, listTasks, listTags bool
 }
@@ -30,7 +30,7 @@ func playbookCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "playbook PLAYBOOK...", Short: "Run playbooks", Annotations: asAnsible("ansible-playbook"),
 		Args: cobra.MinimumNArgs(1),
-		RunE: func(cmd *cobra.Command, paths []string) error { return a.playbook(cmd.Context(), &f, paths) },
+		RunE: func(cmd *cobra.Command, paths []string) error { return a.gated(cmd.Context(), &f, paths) },
 	}
 	flags := cmd.Flags()
 	f.register(flags)
@@ -39,14 +39,48 @@ func playbookCommand(a *app) *cobra.Command {
 	flags.StringVar(&f.startAt, "start-at-task", "", "start at the first task of this `name`")
 	flags.BoolVar(&f.step, "step", false, "ask before each task")
 	flags.BoolVar(&f.forceHandlers, "force-handlers", false, "run handlers even on the hosts that have failed")
+	flags.StringArrayVar(&f.failOn, "fail-on", nil, "fail a run that no host failed at these `gates`: drift, not-idempotent, unverified, no-hosts")
+	flags.StringVar(&f.resultPath, "result", "", "write how the run and each of its hosts ended to a `file`, as JSON")
 	flags.BoolVar(&f.syntaxCheck, "syntax-check", false, "read the playbooks, and run nothing")
 	flags.BoolVar(&f.listTasks, "list-tasks", false, "list the tasks that would run, and run nothing")
 	flags.BoolVar(&f.listTags, "list-tags", false, "list their tags, and run nothing")
 	return cmd
 }
 
+func (f *playbookFlags) listing() bool {
+	return f.syntaxCheck || f.listHosts || f.listTasks || f.listTags
+}
+
+// gated runs playbooks, twice if a gate needs that, and holds the outcome against the gates.
+func (a *app) gated(ctx context.Context, f *playbookFlags, paths []string) error {
+	gates, err := newGates(f.failOn, f.check)
+	if err != nil {
+		return err
+	}
+	if err := a.playbook(ctx, f, paths); err != nil || f.listing() {
+		return err
+	}
+	first := a.tally
+	if !gates.has(gateNotIdempotent) {
+		return gates.judge(first, nil)
+	}
+	a.release()
+	a.again = true
+	a.display.Banner("SECOND PASS")
+	if err := a.playbook(ctx, f, paths); err != nil {
+		return err
+	}
+	return gates.judge(first, a.tally)
+}
+
 func (a *app) playbook(ctx context.Context, f *playbookFlags, paths []string) error {
-	listing := f.syntaxCheck || f.listHosts || f.listTasks || f.listTags
+	request := f.request("playbook", a.cfg)
+	request.Playbooks = paths
+	return a.accounted(ctx, request, f.listing(), f.resultPath, func(c *account) error { return a.runPlaybooks(ctx, c, f, paths) })
+}
+
+func (a *app) runPlaybooks(ctx context.Context, c *account, f *playbookFlags, paths []string) error {
+	listing := f.listing()
 	options, err := a.runOptions(ctx, &f.runFlags, paths, !listing)
 	if err != nil {
 		return err
@@ -61,11 +95,13 @@ func (a *app) playbook(ctx context.Context, f *playbookFlags, paths []string) er
 	if options.Sink, err = a.sinks(config.StdoutCallback.In(a.cfg), true, options); err != nil {
 		return err
 	}
+	c.watch(options)
 	run := engine.New(*options)
 	playbooks, err := load(run, paths)
 	if err != nil {
 		return err
 	}
+	c.foresee(options.Vars.Inventory, playbooks...)
 	if err := run.Preflight(playbooks...); err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package record
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -157,16 +156,16 @@ func (b *builder) detail(d Detail) int {
 }
 
 func (b *builder) result(e *event.Result, at time.Time) {
+	if e.Connection != "" && e.State != outcome.Unreachable && !e.Looped {
+		if host := b.host(e.Machine()); !b.contacted[host] {
+			b.contacted[host], b.part.Contacted = true, append(b.part.Contacted, host)
+		}
+	}
 	if e.Item != nil {
-		if len(b.itemDiffs[e.Host]) <= maxLongText {
+		if b.options.Diffs && len(b.itemDiffs[e.Host]) <= maxLongText {
 			b.itemDiffs[e.Host] += b.diff(e)
 		}
 		return
-	}
-	if e.Connection != "" && e.Evidence != outcome.None {
-		if host := b.host(cmp.Or(e.Delegate, e.Host)); !b.contacted[host] {
-			b.contacted[host], b.part.Contacted = true, append(b.part.Contacted, host)
-		}
 	}
 	d := Detail{State: e.State, Ignored: e.Ignored, Rescued: e.Rescued, NoLog: e.NoLog}
 	if e.Failure != nil {

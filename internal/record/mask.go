@@ -17,7 +17,8 @@ type Masker struct{ replacer *strings.Replacer }
 func NewMasker(secrets []string) Masker {
 	var all, pairs []string
 	for _, secret := range secrets {
-		if secret = strings.TrimSpace(secret); secret != "" {
+		// A password of only ! and * marks an account as locked, and is no secret.
+		if secret = strings.TrimSpace(secret); strings.Trim(secret, "!*") != "" {
 			all = append(all, secret)
 		}
 	}

@@ -63,7 +63,7 @@ func (r *Recorder) Emit(e event.Event) {
 	case *event.Result:
 		if options := &r.run.store.options; options.Output || options.Diffs && result.ShowDiff {
 			weight = heavy
-		} else if result.Item != nil {
+		} else if result.Item != nil && result.Connection == "" {
 			return
 		} else {
 			light := *result // so that the queue does not keep a module's output alive

@@ -141,6 +141,13 @@ func (r *Run) Launch() error {
 	}))
 }
 
+// Retarget replaces the run's targets, and waits for the disk as [Run.Launch] does.
+func (r *Run) Retarget(targets []string) error {
+	return r.store.blame(r.store.write(survivesPowerLoss, func(tx *sql.Tx) error {
+		return changeOne(tx, ErrEnded, "UPDATE runs SET targets = ? WHERE seq = ? AND ended IS NULL", asJSON{targets}, r.seq)
+	}))
+}
+
 // Finish ends the run, and drops the oldest runs beyond the number to keep. The first to finish a run has the last
 // word: others get [ErrEnded].
 func (r *Run) Finish(res result.RunResult, notes Notes) error {
