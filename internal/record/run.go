@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/muster/muster/internal/result"
@@ -27,6 +28,14 @@ type Request struct {
 	Tags        []string `json:"tags,omitempty"`
 	SkipTags    []string `json:"skip_tags,omitempty"`
 	Check       bool     `json:"check,omitempty"`
+}
+
+// Subject names what was run: the playbooks, or an ad-hoc command's module and pattern.
+func (r Request) Subject() string {
+	if r.Module != "" {
+		return r.Module + " on " + r.Pattern
+	}
+	return strings.Join(r.Playbooks, " ")
 }
 
 // Start describes a run that is to begin.

@@ -1,0 +1,245 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/pyre"
+	"github.com/muster/muster/internal/record"
+)
+
+// history answers questions about the recorded runs.
+type history struct {
+	*app
+	store  *record.Store
+	asJSON bool
+}
+
+// reading returns the body of a command that needs the store.
+func (h *history) reading(answer func(args []string) error) func(*cobra.Command, []string) error {
+	return func(_ *cobra.Command, args []string) (err error) {
+		if h.store, err = record.Open(record.OptionsFrom(h.cfg)); err != nil {
+			return err
+		}
+		defer h.store.Close()
+		return answer(args)
+	}
+}
+
+func runsCommand(a *app) *cobra.Command {
+	h := &history{app: a}
+	var count int
+	var only rowFilter
+	runs := &cobra.Command{
+		Use: "runs", Short: "List the recorded runs, and look into them",
+		Long: "List the recorded runs, and look into them.\n\nA RUN is an id, the start of one, or \"last\", which is the default.",
+		RunE: h.reading(func([]string) error { return h.list(count) }),
+	}
+	runs.PersistentFlags().BoolVar(&h.asJSON, "json", false, "answer in JSON")
+	runs.Flags().IntVarP(&count, "count", "n", 20, "list the latest `N` runs; 0 lists all")
+	show := &cobra.Command{
+		Use: "show [RUN]", Short: "Show how a run ended, or some of its results", Args: cobra.MaximumNArgs(1),
+		RunE: h.reading(func(args []string) error { return h.show(args, only) }),
+	}
+	show.Flags().StringArrayVar(&only.hosts, "host", nil, "only the results of these `hosts`; * and ? are wildcards")
+	show.Flags().StringVar(&only.task, "task", "", "only those of the tasks with this `text` in their names")
+	show.Flags().StringArrayVar(&only.states, "state", nil, "only those in these `states`: "+strings.Join(verdicts(), ", "))
+	runs.AddCommand(show, &cobra.Command{
+		Use: "compare [EARLIER [LATER]]", Short: "Show what ended differently in two runs (default: the last two of one playbook)",
+		Args: cobra.MaximumNArgs(2), RunE: h.reading(h.compare),
+	}, &cobra.Command{
+		Use: "retry [RUN]", Short: "Print a --limit of the hosts that need another try", Args: cobra.MaximumNArgs(1),
+		RunE: h.reading(h.retry),
+	})
+	return runs
+}
+
+// find returns the run that the first of args names.
+func (h *history) find(args []string) (*record.Info, error) {
+	if len(args) > 0 && args[0] != "last" {
+		run, err := h.store.Get(args[0])
+		if errors.Is(err, record.ErrNotFound) {
+			err = diag.Locate(err, "", diag.Pos{}).WithHint("'muster runs' lists those that are kept.")
+		}
+		return run, err
+	}
+	latest, err := h.store.List(1)
+	if err != nil {
+		return nil, err
+	}
+	if len(latest) == 0 {
+		return nil, errors.New("No run has been recorded yet.")
+	}
+	return h.store.Get(latest[0].ID)
+}
+
+// findEnded is find, for a question that needs the run's result.
+func (h *history) findEnded(args []string) (*record.Info, error) {
+	run, err := h.find(args)
+	if err == nil && run.Result == nil {
+		err = fmt.Errorf("The run %s is still going.", run.ID)
+	}
+	return run, err
+}
+
+// answer prints data as JSON, or else the text.
+func (h *history) answer(data any, text func() string) error {
+	if !h.asJSON {
+		h.display.Print("", strings.TrimRight(text(), "\n"))
+		return nil
+	}
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(data); err != nil {
+		return err
+	}
+	h.display.Print("", strings.TrimSuffix(out.String(), "\n"))
+	return nil
+}
+
+func (h *history) list(count int) error {
+	if count <= 0 {
+		count = -1
+	}
+	runs, err := h.store.List(count)
+	if err != nil {
+		return err
+	}
+	return h.answer(map[string]any{"runs": append([]*record.Info{}, runs...)}, func() string { return listText(runs) })
+}
+
+func verdicts() []string {
+	return []string{"ok", "changed", "failed", "unreachable", "skipped", "ignored", "rescued"}
+}
+
+// rowFilter selects results. What is empty in it selects all.
+type rowFilter struct {
+	hosts, states []string
+	task          string
+}
+
+func (f rowFilter) empty() bool { return len(f.hosts)+len(f.states)+len(f.task) == 0 }
+
+func (f rowFilter) keeps(row record.Row) bool {
+	named := func(pattern string) bool { return pattern == row.Host || pyre.Fnmatch(pattern, row.Host) }
+	return (len(f.states) == 0 || slices.Contains(f.states, row.Verdict())) &&
+		(len(f.hosts) == 0 || slices.ContainsFunc(f.hosts, named)) &&
+		strings.Contains(strings.ToLower(row.Task), strings.ToLower(f.task))
+}
+
+func (h *history) show(args []string, only rowFilter) error {
+	only.hosts, only.states = commaSeparated(only.hosts), commaSeparated(only.states)
+	for _, state := range only.states {
+		if !slices.Contains(verdicts(), state) {
+			return optionsErrorf("'%s' is not a state. They are %s.", state, strings.Join(verdicts(), ", "))
+		}
+	}
+	run, err := h.find(args)
+	if err != nil {
+		return err
+	}
+	journal, err := h.store.Journal(run, 0)
+	if err != nil {
+		return err
+	}
+	rows := []record.Row{}
+	for row := range journal.Rows() {
+		if only.keeps(row) {
+			rows = append(rows, row)
+		}
+	}
+	return h.answer(map[string]any{"run": run, "results": rows}, func() string {
+		if only.empty() {
+			return overviewText(run, rows)
+		}
+		return headline(run) + "\n" + rowsText(rows)
+	})
+}
+
+func (h *history) compare(args []string) error {
+	later, err := h.findEnded(args[min(1, len(args)):])
+	if err == nil && len(args) == 0 {
+		args, err = h.predecessor(later)
+	}
+	if err != nil {
+		return err
+	}
+	earlier, err := h.findEnded(args)
+	if err != nil {
+		return err
+	}
+	before, err := h.store.Journal(earlier, 0)
+	if err != nil {
+		return err
+	}
+	after, err := h.store.Journal(later, 0)
+	if err != nil {
+		return err
+	}
+	targets, tasks := record.CompareTargets(earlier.Result, later.Result), record.CompareTasks(before, after)
+	return h.answer(map[string]any{"before": earlier.ID, "after": later.ID, "targets": targets, "tasks": tasks}, func() string {
+		return listText([]*record.Info{earlier, later}) + "\n" + differencesText(targets, tasks)
+	})
+}
+
+// predecessor names the latest other run that was of the same thing, in the same folder, and has ended.
+func (h *history) predecessor(of *record.Info) ([]string, error) {
+	runs, err := h.store.List(-1)
+	if err != nil {
+		return nil, err
+	}
+	for _, run := range runs {
+		if run.ID != of.ID && run.Ending != nil && run.Request.Dir == of.Request.Dir && run.Request.Subject() == of.Request.Subject() {
+			return []string{run.ID}, nil
+		}
+	}
+	return nil, fmt.Errorf("No earlier run of %s is recorded. Name the runs to compare.", of.Request.Subject())
+}
+
+func (h *history) retry(args []string) error {
+	run, err := h.findEnded(args)
+	if err != nil {
+		return err
+	}
+	hosts := record.Retry(run.Result)
+	return h.answer(map[string]any{"run": run.ID, "hosts": hosts, "limit": limitOf(hosts)}, func() string {
+		if len(hosts) == 0 {
+			h.warn(diag.Warning{Msg: "No host of the run " + run.ID + " needs another try."})
+		}
+		return limitOf(hosts)
+	})
+}
+
+// limitOf returns a pattern that matches just these hosts. It is never empty, since an empty limit allows every host.
+func limitOf(hosts []string) string {
+	if len(hosts) == 0 {
+		return "!all"
+	}
+	plain := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-' }
+	terms := slices.Clone(hosts)
+	for i, host := range hosts {
+		if !strings.ContainsFunc(host, func(r rune) bool { return !plain(r) && r != '.' }) {
+			continue
+		}
+		// In a regular expression, no character of the name need stand as itself.
+		terms[i] = "~"
+		for _, r := range host {
+			if plain(r) {
+				terms[i] += string(r)
+			} else {
+				terms[i] += fmt.Sprintf(`\U%08x`, r)
+			}
+		}
+		terms[i] += `\Z`
+	}
+	return strings.Join(terms, ",")
+}
