@@ -9,10 +9,12 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -53,11 +55,16 @@ type helper struct {
 }
 
 func serve(modules module.Catalog, role launch.Role) error {
+	// Most calls take microseconds, less than it costs to wake another thread for them.
+	runtime.GOMAXPROCS(1)
 	self, err := openSelf()
 	if err != nil {
 		return err
 	}
 	h := &helper{modules: modules, image: sync.OnceValues(func() (*launch.Image, error) { return launch.ReadImage(self) })}
+	if args := os.Args[3:]; len(args) == 2 && args[0] == launch.Keep {
+		_ = h.keep(args[1]) // a cache that is full or read-only costs only time
+	}
 	if role == launch.Become {
 		h.session = newSession()
 	}
@@ -131,7 +138,11 @@ func (h *helper) Run(ctx context.Context, call *wire.Call) *wire.Result {
 	return h.execute(ctx, call)
 }
 
+// longCall is the time after which a call has shown that the helper has use for every processor.
+const longCall = 200 * time.Millisecond
+
 func (h *helper) execute(ctx context.Context, call *wire.Call) *wire.Result {
+	defer time.AfterFunc(longCall, runtime.SetDefaultGOMAXPROCS).Stop()
 	if call.Module == foreign.Module {
 		return h.foreign.Run(ctx, call)
 	}
@@ -141,7 +152,7 @@ func (h *helper) execute(ctx context.Context, call *wire.Call) *wire.Result {
 func (h *helper) Stale() bool { return h.session != nil && h.session.stale() }
 
 func (h *helper) Launch(ctx context.Context, l *wire.Launch) (io.ReadWriteCloser, string, error) {
-	spec := &launch.Spec{Argv: l.Argv, Become: l.Become, Folders: l.Folders, Timeout: l.Timeout, Role: launch.Serve}
+	spec := &launch.Spec{Argv: l.Argv, Become: l.Become, Folders: l.Folders, Timeout: l.Timeout, Role: launch.Serve, Cache: l.Cache}
 	if l.Become.Method != "" {
 		spec.Terminal = launch.Private
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"io"
 	"os"
+	"sync"
 )
 
 // Image is a program as it is sent to a host.
@@ -16,6 +17,12 @@ type Image struct {
 	Dynamic bool
 	// Packed says that it is compressed with gzip.
 	Packed bool
+	// Sum is a hash of the program, in hexadecimal, where a cache needs one.
+	Sum string
+
+	read    sync.Once
+	content []byte
+	err     error
 }
 
 // ImageOf returns an image that has already been trimmed.
@@ -79,4 +86,13 @@ func (m *Image) Size() int64 { return m.size }
 func (m *Image) Open() io.Reader {
 	skip := int64(len(m.header))
 	return io.MultiReader(bytes.NewReader(m.header), io.NewSectionReader(m.file, skip, m.size-skip))
+}
+
+// Bytes returns them in one piece, which all callers share.
+func (m *Image) Bytes() ([]byte, error) {
+	m.read.Do(func() {
+		m.content = make([]byte, m.size)
+		_, m.err = io.ReadFull(m.Open(), m.content)
+	})
+	return m.content, m.err
 }

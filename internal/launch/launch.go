@@ -3,6 +3,7 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,6 +61,8 @@ type Spec struct {
 	// Image is the helper to send, unless Choose picks one for the host.
 	Image  *Image
 	Choose func(Host) (*Image, error)
+	// Cache says where the host keeps helpers, if it does. Without a Sum, that of the image counts.
+	Cache wire.Cache
 }
 
 // Host is what decides which helper a host is sent.
@@ -72,6 +75,9 @@ type Host struct {
 
 // ErrCannotRun marks the failures of a host that was reached.
 var ErrCannotRun = errors.New("the helper cannot run on the host")
+
+// ErrNotCached says that a helper which was to come from the cache is not there.
+var ErrNotCached = errors.New("the helper is not in the cache")
 
 // fullFolder is a folder without room for the helper.
 type fullFolder string
@@ -180,22 +186,7 @@ func (p *Process) bootstrap(spec *Spec, avoid []string, progress func()) (err er
 			return fmt.Errorf("%w: %w", ErrCannotRun, err)
 		}
 	}
-	piece := image.Size()
-	if spec.Choose != nil && !image.Packed {
-		piece = pieceSize
-	}
-	// The stub's own lines start as a greeting does, so whichever comes first is found.
-	var line string
-	content := image.Open()
-	for left := image.Size(); ; left -= piece {
-		header := fmt.Sprintln(min(left, piece), image.Packed, left > piece)
-		if err := p.feed(io.MultiReader(strings.NewReader(header), io.LimitReader(content, piece)), progress); err != nil {
-			return err
-		}
-		if line, err = p.await(Greeting); left <= piece || Greeting+line != marker+" more" {
-			break
-		}
-	}
+	line, err := p.deliver(spec, image, marker+" more", progress)
 	verdict, fromStub := strings.CutPrefix(Greeting+line, marker+" ")
 	exit, exited := errors.AsType[*Exit](err)
 	switch folder, full := strings.CutPrefix(verdict, "full "); {
@@ -209,6 +200,34 @@ func (p *Process) bootstrap(spec *Spec, avoid []string, progress func()) (err er
 	}
 	p.Greeting = line
 	return err
+}
+
+// deliver sends as much of the helper as the stub asks for, and returns the line that follows. The stub's own lines
+// start as a greeting does, so whichever comes first is found.
+func (p *Process) deliver(spec *Spec, image *Image, more string, progress func()) (line string, err error) {
+	if spec.Cache.Dir != "" {
+		_, _ = fmt.Fprintln(p, cmp.Or(spec.Cache.Sum, image.Sum)) // if no one reads it, no answer comes
+		if line, err = p.await(Greeting); Greeting+line != more {
+			return line, err
+		}
+		if spec.Cache.Only {
+			return "", ErrNotCached
+		}
+	}
+	piece := image.Size()
+	if spec.Choose != nil && !image.Packed {
+		piece = pieceSize
+	}
+	content := image.Open()
+	for left := image.Size(); ; left -= piece {
+		header := fmt.Sprintln(min(left, piece), image.Packed, left > piece)
+		if err := p.feed(io.MultiReader(strings.NewReader(header), io.LimitReader(content, piece)), progress); err != nil {
+			return "", err
+		}
+		if line, err = p.await(Greeting); left <= piece || Greeting+line != more {
+			return line, err
+		}
+	}
 }
 
 // feed sends the helper. Where the far end stops taking it, the reason is on its way, so that is no error here.

@@ -11,9 +11,11 @@ import (
 //
 // The file is created exclusively, in a folder where no other account can replace it, and test -x also fails on a
 // noexec mount. Where there is a /proc, it loses its name before it has any content; elsewhere the helper removes it.
+// A dd that can count bytes takes half the time that head does.
 const stub = `{
 echo; echo MARKER PLATFORM
-mask=$(umask); umask 077; set -C; file=
+mask=$(umask); umask 077; set -C; file= keep=
+LOOKUP
 for dir in FOLDERS; do
   [ -d "$dir" ] && [ -w "$dir" ] && { [ -O "$dir" ] || [ -k "$dir" ]; } || continue
   case $dir in AVOID) continue; esac
@@ -26,17 +28,39 @@ done
 umask "$mask"
 if [ -e /proc/self/fd/3 ]; then exec 4<"$file"; rm -f "$file"; file=
 else trap 'rm -f "$file"' EXIT; trap 'exit 1' HUP INT TERM PIPE; fi
+take() { head -c "$size"; }
+copy() { dd iflag=fullblock,count_bytes bs=32k status=none "$@"; }
+copy count=0 </dev/null 2>/dev/null && take() { copy count="$size"; }
 while read -r size packed more || exit 1; do
-  if [ "$packed" = true ]; then head -c "$size" | gzip -dc; else head -c "$size"; fi >&3 || { echo "MARKER full $dir"; exit 1; }
+  if [ "$packed" = true ]; then take | gzip -dc; else take; fi >&3 || { echo "MARKER full $dir"; exit 1; }
   [ "$more" = true ] || break
   echo MARKER more
 done
 exec 3>&-
-[ -n "$file" ] || exec ` + StubDescriptor + ` ARGS
+[ -n "$file" ] || exec ` + StubDescriptor + ` ARGS ${keep:+` + Keep + ` "$keep"}
 "$file" ARGS ` + RemoveSelf + `
 exit
 }
 `
+
+// lookup is the part of the stub that runs a helper from the cache, or else asks for it. The folder is held open, so
+// it stays the one that was checked, whoever owns the folders above it. It must belong to the user or to root, and
+// let no one else replace the user's files; the helper must be the user's, with one name, and writable by no one.
+const lookup = `read -r sum || exit 1
+[ -d CACHE ] || mkdir -p CACHE 2>/dev/null
+if [ -d /proc/self/fd ] && { command exec 5<CACHE; } 2>/dev/null; then
+  user=$(id -u); kept=/proc/self/fd/5/` + CachePrefix + `$user-$sum
+  case $(find /proc/self/fd/5/. "$kept" -prune \( \
+    -name . \( -user 0 -o -user "$user" \) \( -perm -1000 -o ! -perm -020 ! -perm -002 \) \
+    -o -type f -user "$user" -perm 500 -links 1 \) 2>/dev/null) in
+  */.) keep=$kept ;;
+  */.?"$kept") [ -x "$kept" ] && { umask "$mask"; exec 4<"$kept"; exec ` + StubDescriptor + ` ARGS; }
+  esac
+fi
+echo MARKER more`
+
+// CachePrefix starts the name of a cached helper. The user's id and the helper's hash follow.
+const CachePrefix = ".muster-helper-"
 
 // describeHost prints the platform, and then the path of gzip where a network lies between the two ends. Unpacking
 // costs more than it saves where none does.
@@ -48,6 +72,8 @@ const (
 	StubDescriptor = "/proc/self/fd/4"
 	// RemoveSelf is its last argument where it must unlink its file.
 	RemoveSelf = "remove-self"
+	// Keep comes before its last argument where that is the place in the cache at which to leave a copy.
+	Keep = "keep"
 )
 
 // random returns 128 bits as text. The runtime's generator is ChaCha8, seeded by the kernel, and crypto/rand would add
@@ -62,12 +88,17 @@ func script(spec *Spec, marker string, avoid []string) string {
 	if spec.Choose != nil {
 		platform = describeHost
 	}
+	cached := ""
+	if spec.Cache.Dir != "" {
+		cached = lookup
+	}
 	return strings.NewReplacer(
+		"CACHE", spec.Cache.Dir,
 		"MARKER", marker,
 		"PLATFORM", platform,
 		"FOLDERS", strings.Join(spec.Folders, " "),
 		"AVOID", strings.Join(append(avoid, "''"), "|"),
 		"NAME", ".muster-"+random(),
 		"ARGS", Flag+" "+string(spec.Role),
-	).Replace(stub)
+	).Replace(strings.Replace(stub, "LOOKUP", cached, 1))
 }

@@ -81,18 +81,28 @@ func (e Endpoint) folders() []string {
 	if e.TempDir == "" {
 		return usual
 	}
-	dir := e.TempDir
+	return append([]string{folderWord(e.TempDir)}, usual...)
+}
+
+// cache says where the host keeps the helper that has a hash.
+func (e Endpoint) cache(sum string) wire.Cache {
+	if e.CacheDir == "" {
+		return wire.Cache{}
+	}
+	return wire.Cache{Dir: folderWord(e.CacheDir), Sum: sum}
+}
+
+// folderWord turns a folder into a word of shell. Variables and ~ are the host's to expand, and all else is text.
+func folderWord(dir string) string {
 	if dir == "~" || strings.HasPrefix(dir, "~/") {
 		dir = "${HOME}" + dir[1:]
 	}
-	// Variables are the host's to expand, and all else is text.
-	word := os.Expand("'"+strings.ReplaceAll(dir, "'", `'\''`)+"'", func(name string) string {
+	return os.Expand("'"+strings.ReplaceAll(dir, "'", `'\''`)+"'", func(name string) string {
 		if strings.Trim(strings.ToUpper(name), "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") != "" {
 			return ""
 		}
 		return `'"${` + name + `}"'`
 	})
-	return append([]string{word}, usual...)
 }
 
 // command returns what runs a line of shell as the other user, and how to talk to it. sudo -i passes the line through

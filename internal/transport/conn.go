@@ -158,7 +158,9 @@ func (c *Conn) become(ctx context.Context, parent *link) (far, error) {
 	s := c.settings
 	argv, talk := s.Become.command(s.Shell, "exec "+shell.Quote(s.Shell))
 	c.pool.trace(s.Host, "BECOME %s", shell.Join(argv))
-	child, err := parent.launch(ctx, &wire.Launch{Argv: argv, Become: talk, Folders: s.folders(), Timeout: s.Timeout + 2*time.Second})
+	child, err := parent.launch(ctx, &wire.Launch{
+		Argv: argv, Become: talk, Folders: s.folders(), Timeout: s.Timeout + 2*time.Second, Cache: s.cache(parent.sum),
+	})
 	if err != nil {
 		hint := fmt.Sprintf("muster needs the right to run %s as %s. A password comes from -K or ansible_become_password.", s.Shell, s.Become.User)
 		err = &diag.Error{Stage: diag.Become, Err: err, Hint: hint}
@@ -169,16 +171,22 @@ func (c *Conn) become(ctx context.Context, parent *link) (far, error) {
 // upgrade starts the helper that has the heavy and rare modules.
 func (c *Conn) upgrade(ctx context.Context, parent *link) (child far, err error) {
 	s := c.settings
-	var content []byte
-	image, err := c.pool.shelf.image(fullHelper, parent.host)
-	if err == nil {
-		content, err = io.ReadAll(image.Open())
+	image, err := c.pool.shelf.image(fullHelper, parent.host, s.CacheDir != "")
+	if err != nil {
+		return far{}, cannotRun(err, nil)
 	}
-	if err == nil {
-		c.pool.trace(s.Host, "SEND %s, %d bytes", fullHelper, len(content))
-		child, err = parent.launch(ctx, &wire.Launch{
-			Argv: []string{s.Shell}, Folders: s.folders(), Timeout: c.startLimit(), Image: content, Packed: image.Packed,
-		})
+	request := wire.Launch{Argv: []string{s.Shell}, Folders: s.folders(), Timeout: c.startLimit(), Cache: s.cache(image.Sum)}
+	if s.CacheDir != "" {
+		ask := request
+		ask.Cache.Only = true
+		if child, err = parent.launch(ctx, &ask); err == nil {
+			return child, nil
+		}
+	}
+	request.Packed = image.Packed
+	if request.Image, err = image.Bytes(); err == nil {
+		c.pool.trace(s.Host, "SEND %s, %d bytes", fullHelper, len(request.Image))
+		child, err = parent.launch(ctx, &request)
 	}
 	if err != nil {
 		err = cannotRun(err, image)
@@ -200,7 +208,7 @@ func greeted(stream io.ReadWriteCloser, greeting string, host launch.Host) (far,
 		stream.Close()
 		return far{}, fmt.Errorf("%w: %w", launch.ErrCannotRun, err)
 	}
-	return far{stream, host, modules}, nil
+	return far{stream: stream, host: host, modules: modules}, nil
 }
 
 func cannotRun(err error, image *launch.Image) error {

@@ -3,6 +3,8 @@ package transport
 import (
 	"bytes"
 	"compress/gzip"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"io"
 	"os"
@@ -54,8 +56,8 @@ type shelf struct {
 }
 
 type imageKey struct {
-	path   string
-	packed bool
+	path           string
+	packed, summed bool
 }
 
 // find returns the file of a helper. Where it is missing, one with more modules will do, and muster has them all.
@@ -91,7 +93,7 @@ func (s *shelf) find(name, platform string) (string, error) {
 }
 
 // image returns a helper for a host.
-func (s *shelf) image(name string, host launch.Host) (*launch.Image, error) {
+func (s *shelf) image(name string, host launch.Host, summed bool) (*launch.Image, error) {
 	platform, err := platformOf(host)
 	if err != nil {
 		return nil, err
@@ -102,7 +104,7 @@ func (s *shelf) image(name string, host launch.Host) (*launch.Image, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	key := imageKey{path, host.WantsPacked}
+	key := imageKey{path, host.WantsPacked, summed}
 	if image := s.images[key]; image != nil {
 		return image, nil
 	}
@@ -112,6 +114,11 @@ func (s *shelf) image(name string, host launch.Host) (*launch.Image, error) {
 	}
 	s.files = append(s.files, f)
 	image, err := launch.ReadImage(f)
+	if err == nil && summed {
+		hash := sha256.New()
+		_, err = io.Copy(hash, image.Open())
+		image.Sum = hex.EncodeToString(hash.Sum(nil))
+	}
 	if err == nil && host.WantsPacked {
 		image, err = pack(image)
 	}
@@ -128,7 +135,7 @@ func pack(image *launch.Image) (*launch.Image, error) {
 	}
 	err := w.Close()
 	packed := launch.ImageOf(content.Bytes(), true)
-	packed.Dynamic = image.Dynamic
+	packed.Dynamic, packed.Sum = image.Dynamic, image.Sum
 	return packed, err
 }
 

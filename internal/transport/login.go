@@ -28,9 +28,9 @@ func (c *Conn) login(ctx context.Context) (far, error) {
 		helper  far
 	)
 	err := c.dial(ctx, shell.Quote(c.settings.Shell), func(spec *launch.Spec) (err error) {
-		spec.Role, spec.Folders = launch.Serve, c.settings.folders()
+		spec.Role, spec.Folders, spec.Cache = launch.Serve, c.settings.folders(), c.settings.cache("")
 		spec.Choose = func(host launch.Host) (_ *launch.Image, err error) {
-			if image, err = c.pool.shelf.image(everydayHelper, host); err == nil {
+			if image, err = c.pool.shelf.image(everydayHelper, host, c.settings.CacheDir != ""); err == nil {
 				c.pool.trace(c.settings.Host, "SEND %s for %s %s, %d bytes", everydayHelper, host.System, host.Machine, image.Size())
 			}
 			return image, err
@@ -44,6 +44,9 @@ func (c *Conn) login(ctx context.Context) (far, error) {
 	})
 	if err == nil {
 		helper, err = greeted(process, process.Greeting, process.Host)
+	}
+	if image != nil {
+		helper.sum = image.Sum
 	}
 	switch {
 	case errors.Is(err, launch.ErrCannotRun):

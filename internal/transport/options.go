@@ -94,7 +94,7 @@ func becomeOptions(cfg *config.Config) map[string]*options {
 
 // general holds the options that belong to no one plugin.
 type general struct {
-	connection, become, method, sameUser, shell, shellType, tempDir, asyncDir option
+	connection, become, method, sameUser, shell, shellType, tempDir, asyncDir, cacheDir option
 }
 
 func generalOptions(cfg *config.Config) general {
@@ -107,5 +107,6 @@ func generalOptions(cfg *config.Config) general {
 		shellType:  option{vars: []string{"ansible_shell_type"}, fallback: "sh"},
 		tempDir:    ifSet(cfg, config.ShellRemoteTmp),
 		asyncDir:   optionOf(cfg, config.ShellAsyncDir),
+		cacheDir:   optionOf(cfg, config.HelperCache),
 	}
 }

@@ -70,6 +70,7 @@ type far struct {
 	stream  io.ReadWriteCloser
 	host    launch.Host
 	modules []string
+	sum     string // of its program, where the host has a cache
 }
 
 // NewPool returns a pool that has connected to nothing.

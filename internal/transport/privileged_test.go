@@ -62,6 +62,29 @@ func TestSudo(t *testing.T) {
 	})
 }
 
+func TestRootTrustsOnlyItsOwnCache(t *testing.T) {
+	root, server, b := estate(t)
+	root.Sh(t, "install -d -o trusted /theirs; install -d -m 1777 /shared")
+	runsFrom := func(cache string) string {
+		conn := b.ssh(server, "user", "trusted", "become", true, "muster_helper_cache", cache)
+		defer conn.Reset(t.Context())
+		return sh(t, conn, "stat -Lc %U:%h /proc/$PPID/exe")
+	}
+	const sent, kept = "root:0", "root:1"
+	for _, step := range []struct{ before, cache, want string }{
+		{"", "/shared", sent},
+		{"", "/shared", kept},
+		{"cp -p /shared/.muster-helper-0-* /theirs", "/theirs", sent},
+		{"chown trusted /shared/.muster-helper-0-*", "/shared", sent},
+		{"", "/shared", kept},
+	} {
+		root.Sh(t, step.before)
+		if got := runsFrom(step.cache); got != step.want {
+			t.Errorf("%+v: the helper's owner and links are %s", step, got)
+		}
+	}
+}
+
 func TestSudoWithStrictDefaults(t *testing.T) {
 	root, server, b := estate(t)
 	for _, defaults := range []string{"requiretty, use_pty", "pwfeedback, lecture=always, passprompt=Passwort:", "log_input, log_output"} {

@@ -120,6 +120,7 @@ func (r *Resolver) endpoint(in *reading, kind, host string, keywords Keywords) E
 	if kind == Local {
 		return e
 	}
+	e.CacheDir = in.text(r.general.cacheDir)
 	in.checkName("host", e.Host, kind == Chroot)
 	if kind == Chroot {
 		return e

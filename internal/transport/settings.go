@@ -38,6 +38,8 @@ type Endpoint struct {
 	Shell string
 	// TempDir, if set, is the first folder in which to try to run the helper.
 	TempDir string
+	// CacheDir, if set, is the folder in which the host keeps helpers between logins.
+	CacheDir string
 
 	// For ssh.
 	Password, PasswordPrompt string

@@ -57,6 +57,15 @@ type Launch struct {
 	Image []byte
 	// Packed says that Image is compressed with gzip.
 	Packed bool
+	Cache  Cache
+}
+
+// Cache says where a host keeps a helper between logins. The zero value keeps nothing.
+type Cache struct {
+	// Dir is the folder, as a word of shell, and Sum the helper's hash.
+	Dir, Sum string
+	// Only says to fail if the helper is not there already.
+	Only bool
 }
 
 // Escalation is how to talk to a program such as sudo. The zero value stands for none.

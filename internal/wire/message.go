@@ -220,6 +220,9 @@ func (e *encoder) launch(l *Launch) {
 	e.int(int64(l.Timeout))
 	e.bytes(l.Image)
 	e.bool(l.Packed)
+	e.string(l.Cache.Dir)
+	e.string(l.Cache.Sum)
+	e.bool(l.Cache.Only)
 }
 
 func (d *decoder) launch() *Launch {
@@ -227,6 +230,7 @@ func (d *decoder) launch() *Launch {
 		Argv:    d.strings(),
 		Become:  Escalation{Method: d.string(), Prompt: d.string(), Password: d.string(), Success: d.string()},
 		Folders: d.strings(), Timeout: time.Duration(d.int()), Image: d.bytes(), Packed: d.bool(),
+		Cache: Cache{Dir: d.string(), Sum: d.string(), Only: d.bool()},
 	}
 	if len(l.Argv) == 0 {
 		d.fail(errors.New("it names no command"))
