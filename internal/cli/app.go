@@ -38,10 +38,13 @@ type app struct {
 	cfg     *config.Config
 	display *report.Display
 	lines   *bufio.Reader
+	// alsoWarn, if set, hears each warning that is shown.
+	alsoWarn diag.Warner
 	// actions, bridge and vaults are set once a project is open.
-	actions *action.Catalog
-	bridge  *python.Bridge
-	vaults  vault.Keyring
+	actions  *action.Catalog
+	bridge   *python.Bridge
+	vaults   vault.Keyring
+	headroom []byte
 	// again is true in a run's second pass, which has the passwords of the first.
 	again bool
 	// tally and progress belong to the sinks of the current run. The second is nil off a terminal.
@@ -104,7 +107,11 @@ func (a *app) release() {
 	}
 }
 
-func (a *app) warn(w diag.Warning) { a.display.Warn(w) }
+func (a *app) warn(w diag.Warning) {
+	if a.display.Warn(w); a.alsoWarn != nil {
+		a.alsoWarn(w)
+	}
+}
 
 func palette(cfg *config.Config) report.Palette {
 	color := func(key config.Key[string]) string { return report.Color(key.In(cfg)) }

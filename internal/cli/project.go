@@ -24,9 +24,14 @@ import (
 	"github.com/muster/muster/internal/yaml"
 )
 
+// headroom is memory that is never touched, and so costs nothing. The collector counts it as live, which keeps it from
+// running again and again while the heap is small. GOGC would do that too, but also multiply a large heap.
+const headroom = 16 << 20
+
 // openProject takes the first three stages of a run: vault passwords, extra variables and the inventory. The
 // plugins in the playbooks' folders count from the start.
 func (a *app) openProject(ctx context.Context, f *projectFlags, playbookDirs ...string) (*vars.Manager, error) {
+	a.headroom = make([]byte, headroom)
 	cfg := a.cfg
 	cfg.PluginOptions = a.pluginOptions(playbookDirs)
 	files := &project.Loader{
@@ -58,7 +63,7 @@ func (a *app) openProject(ctx context.Context, f *projectFlags, playbookDirs ...
 	if err != nil {
 		return nil, err
 	}
-	m.SetExtra(extra)
+	m.SetExtra(append(extra, f.given...))
 	if m.Cache, err = vars.NewCache(cfg); err != nil {
 		return nil, err
 	}

@@ -10,19 +10,19 @@ import (
 	"github.com/muster/muster/internal/value"
 )
 
-// explainUndefined says why the variable or attribute that an error complains of may be missing.
-func (a *attempt) explainUndefined(err error) string {
-	name, object := template.Missing(err)
-	if name == "" {
-		return ""
+// explainUndefined says why the variable or attribute that a failure complains of may be missing.
+func (a *attempt) explainUndefined(r *result) {
+	if r.failure == nil {
+		return
 	}
-	if owner, ok := object.(*value.Dict); ok && owner.At("skipped") == true {
-		return a.explainSkipped(owner, name)
+	name, object := template.Missing(r.failure)
+	switch owner, _ := object.(*value.Dict); {
+	case name == "":
+	case owner.At("skipped") == true:
+		r.advice = a.explainSkipped(owner, name)
+	case r.failure.Hint == "" && strings.Contains(r.failure.Error(), "'"+name+"' is undefined"):
+		r.failure.Hint = diag.DidYouMean(name, a.stack.Names())
 	}
-	if !strings.Contains(err.Error(), "'"+name+"' is undefined") {
-		return ""
-	}
-	return diag.DidYouMean(name, a.stack.Names())
 }
 
 // explainSkipped traces the result of a skipped task back to the register that holds it.

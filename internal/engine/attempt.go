@@ -62,9 +62,7 @@ func (a *attempt) run() *result {
 	default:
 		r = a.perform()
 	}
-	if r.failure != nil {
-		r.advice = a.explainUndefined(r.failure)
-	}
+	a.explainUndefined(r)
 	a.readHandling(r)
 	a.passOnWarnings(r)
 	return r

@@ -63,12 +63,12 @@ func (a *attempt) loop() (*result, *attempt) {
 func (a *attempt) withoutItems(loopErr error) *result {
 	r := failedWith(loopErr, diag.Template, a.task.Keywords[playbook.Loop].Pos)
 	r.Values.Set("msg", loopErr.Error())
-	r.advice = a.explainUndefined(loopErr)
 	if template.IsUndefined(loopErr) {
 		if ok, condition, err := holds(a.templar, "when", a.task.Keywords[playbook.When]); !ok && err == nil {
 			r = skipped(condition)
 		}
 	}
+	a.explainUndefined(r)
 	a.readHandling(r)
 	return r
 }

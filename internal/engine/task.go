@@ -177,13 +177,20 @@ func (r *round) dispatch(hosts []*host) []*result {
 		workers = 1 // a group lists its hosts in the order in which they joined
 	}
 	var next atomic.Int64
-	for range workers {
-		go func() {
-			for i := int(next.Add(1) - 1); i < len(jobs); i = int(next.Add(1) - 1) {
-				jobs[i].work()
-				done <- i
-			}
-		}()
+	work := func() {
+		for i := int(next.Add(1) - 1); i < len(jobs); i = int(next.Add(1) - 1) {
+			jobs[i].work()
+			done <- i
+		}
+	}
+	if len(jobs) == 1 { // a new goroutine would have to grow its stack all over again
+		r.turn.Unlock()
+		work()
+		r.turn.Lock()
+	} else {
+		for range workers {
+			go work()
+		}
 	}
 	results, ready, applied := make([]*result, len(hosts)), make([]bool, len(hosts)), 0
 	apply := func(i int) {

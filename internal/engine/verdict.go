@@ -29,7 +29,7 @@ func (a *attempt) judge(r *result) {
 		r.Values.Set("changed", changed)
 		if !changed {
 			r.Changes = nil
-		} else if len(r.Changes) == 0 {
+		} else if outcome.OnlyRan(r.Changes) {
 			r.Changes = []outcome.Change{{What: "changed_when was true"}}
 		}
 	}

@@ -53,6 +53,11 @@ func (c Change) String() string {
 	return c.What + " " + orNone(c.Before) + " → " + orNone(c.After)
 }
 
+// OnlyRan reports whether changes tell no more than that something was run.
+func OnlyRan(changes []Change) bool {
+	return len(changes) == 0 || len(changes) == 1 && changes[0].What == "ran"
+}
+
 func orNone(s string) string {
 	if s == "" {
 		return "(none)"

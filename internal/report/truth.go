@@ -36,12 +36,12 @@ func whyChanged(r *event.Result) string {
 	switch {
 	case r.NoLog:
 		return ""
-	case r.Evidence == outcome.Claimed && (reasons == nil || reasons[0] == "ran"):
+	case !outcome.OnlyRan(r.Changes):
+		return "why: " + Listed(reasons)
+	case r.Evidence == outcome.Claimed:
 		return "why: it ran, and nothing was compared"
-	case reasons == nil:
-		return "why: the task says so"
 	}
-	return "why: " + Listed(reasons)
+	return "why: it ran"
 }
 
 func whereFailed(r *event.Result) string {
