@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/muster/muster/internal/module/moduletest"
 	"github.com/muster/muster/internal/testbed"
 )
 
@@ -18,7 +19,7 @@ func TestRoot(t *testing.T) {
 		t.Parallel()
 		dir := t.TempDir()
 		shared := []string{dir, keys}
-		if *ansible == "" {
+		if *moduletest.Ansible == "" {
 			shared = append(shared, testbed.Programs(t))
 		}
 		root := testbed.NewRoot(t, shared...)

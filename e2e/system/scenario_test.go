@@ -20,10 +20,7 @@ import (
 	"github.com/muster/muster/internal/value"
 )
 
-var (
-	ansible = flag.String("ansible", "", "run the scenarios with the real Ansible whose commands are in this `folder`")
-	update  = flag.Bool("update", false, "rewrite the golden files")
-)
+var update = flag.Bool("update", false, "rewrite the golden files")
 
 // A place is where a scenario runs.
 type place struct {
@@ -42,9 +39,6 @@ func forEachScenario(t *testing.T, folder string, prepare func(*testing.T) place
 			if *update {
 				write(t, path+".golden", got)
 			}
-			if _, err := os.Stat(path + ".golden"); err != nil {
-				t.Skip("not compared with Ansible: record its results with -ansible and -update")
-			}
 			if diff := udiff.Unified("want", "got", read(t, path+".golden"), got); diff != "" {
 				t.Error(diff)
 			}
@@ -54,7 +48,7 @@ func forEachScenario(t *testing.T, folder string, prepare func(*testing.T) place
 
 // passes are the runs of each task. Ansible is only asked for the real one.
 func passes() []string {
-	if *ansible != "" {
+	if *moduletest.Ansible != "" {
 		return []string{"real"}
 	}
 	return []string{"check", "real", "again"}
@@ -86,8 +80,8 @@ func (p place) play(t *testing.T, scenario *value.Dict) *value.Dict {
 	write(t, p.dir+"/play.yml", value.JSON(value.Of([]any{play}), value.JSONStyle{}))
 	write(t, p.dir+"/hosts", "target ansible_python_interpreter=/usr/bin/python3 ansible_pipelining=true ansible_ssh_use_tty=false "+p.host+"\n")
 
-	args := []string{"-i", "LC_ALL=C.UTF-8", "HOME=" + p.dir, "PATH=/usr/sbin:/usr/bin:/sbin:/bin", *ansible + "/ansible-playbook"}
-	if *ansible == "" {
+	args := []string{"-i", "LC_ALL=C.UTF-8", "HOME=" + p.dir, "PATH=/usr/sbin:/usr/bin:/sbin:/bin", *moduletest.Ansible + "/ansible-playbook"}
+	if *moduletest.Ansible == "" {
 		args = append(args[:len(args)-1], testbed.Programs(t)+"/muster", "playbook")
 	}
 	if out, err := p.command("env", append(args, "-i", p.dir+"/hosts", p.dir+"/play.yml")...).CombinedOutput(); err != nil {

@@ -84,8 +84,10 @@ func fetchTarget(t *Task, args files.Fetch, source string) (dir, name string, er
 	}
 	switch info, statErr := os.Stat(dest); {
 	case !args.Flat:
-		if inside := strings.TrimLeft(source, "/"); filepath.IsLocal(inside) && filepath.IsLocal(t.Host) {
-			return dest, filepath.Join(t.Host, inside), nil
+		// Only a ".." that the task itself has may leave the host's own folder, and none leaves dest.
+		inside := strings.TrimLeft(source, "/")
+		if name = filepath.Join(t.Host, inside); (source == args.Src || filepath.IsLocal(inside)) && filepath.IsLocal(t.Host) && filepath.IsLocal(name) {
+			return dest, name, nil
 		}
 	case strings.HasSuffix(dest, "/"):
 		if name = filepath.Base(args.Src); filepath.IsLocal(name) {

@@ -2,7 +2,7 @@ package access
 
 import (
 	"fmt"
-	"os"
+	"os/user"
 	"testing"
 
 	"github.com/muster/muster/internal/module/moduletest"
@@ -11,22 +11,26 @@ import (
 func TestKnownHosts(t *testing.T) {
 	moduletest.Need(t, "ssh-keygen")
 	const key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIDXvgkIQVUTOe4qPZgLRdLQvc4VSLRUxVWmmMBbQWDmu"
-	edit := func(args string) string { return "known_hosts: {path: f, name: H, " + args + "}" }
+	edit := func(args string) string { return "known_hosts: {path: ./f, name: H, " + args + "}" }
 	moduletest.Conform(t, Modules(), []moduletest.Case{
-		{Name: "add", Before: "# \xff\r\ng ssh-ed25519 G", Task: edit("key: h " + key), After: "# \xff\r\ng ssh-ed25519 G\nh " + key + "\n"},
+		{Name: "add", Before: "# \xff\r\ng ssh-ed25519 G", Task: edit("key: h " + key), After: "# \xff\r\ng ssh-ed25519 G\nh " + key + "\n", Differs: "Ansible reads only UTF-8"},
 		{Name: "replace", Before: "h ssh-ed25519 OLD\nh ssh-rsa R\n@revoked h ssh-ed25519 X\n", Task: edit("key: h " + key), After: "h ssh-rsa R\n@revoked h ssh-ed25519 X\nh " + key + "\n"},
-		{Name: "scanned", Task: edit(`key: "# h:22\nh ssh-rsa R\nh ssh-dss D\n"`), After: "h ssh-rsa R\nh ssh-dss D\n"},
-		{Name: "hashed", Task: edit("hash_host: yes, key: h " + key), Then: "grep -q '^|1|' f; ssh-keygen -f f -F h"},
-		{Name: "remove hashed", Before: "h " + key + "\n", Given: "ssh-keygen -Hf f; echo g k K >>f", Task: edit("state: absent"), After: "g k K\n"},
-		{Name: "remove one", Before: "h a A\nh b B\n", Task: edit("state: absent, key: h a A"), After: "h b B\n"},
-		{Name: "port", Before: "[h]:2 a A\nh a A\n", Task: "known_hosts: {path: f, name: '[h]:2', state: absent}", After: "h a A\n"},
+		{Name: "scanned", Task: edit(`key: "# h:22\nh ssh-rsa R\nh ssh-dss D\n"`), After: "h ssh-rsa R\nh ssh-dss D\n", Differs: "Ansible takes one key"},
+		{Name: "hashed", Task: edit("hash_host: yes, key: h " + key), Then: "grep -q '^|1|' f; ssh-keygen -f f -F h", Varies: "FILES key"},
+		{Name: "remove hashed", Before: "h " + key + "\n", Given: "ssh-keygen -Hf f; echo g " + key + " >>f", Task: edit("state: absent"), After: "g " + key + "\n", Varies: "FILES"},
+		{Name: "remove one", Before: "h " + key + "\nh b B\n", Task: edit("state: absent, key: h " + key), After: "h b B\n"},
+		{Name: "port", Before: "[h]:2 " + key + "\nh " + key + "\n", Task: "known_hosts: {path: ./f, name: '[h]:2', state: absent}", After: "h " + key + "\n", Varies: "FILES"},
 		{Name: "another's key", Task: edit("key: g " + key), Fails: "does not match"},
 	})
 }
 
 func TestAuthorizedKey(t *testing.T) {
+	me, err := user.Current()
+	if err != nil {
+		t.Fatal(err)
+	}
 	edit := func(args string) string {
-		return fmt.Sprintf("authorized_key: {user: %d, path: d/keys, %s}", os.Getuid(), args)
+		return fmt.Sprintf("authorized_key: {user: '%s', path: d/keys, %s}", me.Username, args)
 	}
 	given := func(text string) string { return "mkdir d; printf '" + text + "' >d/keys" }
 	then := func(text string) string { return "printf '" + text + "' | cmp - d/keys; " }

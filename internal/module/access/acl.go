@@ -91,5 +91,9 @@ func (a acl) Report(r *module.Report[[]module.Difference]) {
 	if a.State == "query" {
 		msg = "current acl"
 	}
-	r.Return("msg", msg, "acl", strings.FieldsFunc(listing, func(c rune) bool { return c == '\n' }))
+	var lines []string // with an empty one between the files of a recursive listing
+	for line := range strings.Lines(strings.TrimSpace(listing)) {
+		lines = append(lines, strings.TrimSpace(line))
+	}
+	r.Return("msg", msg, "acl", lines)
 }

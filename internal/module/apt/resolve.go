@@ -27,9 +27,7 @@ func parseRequests(specs []string) ([]request, error) {
 		if strings.HasPrefix(r.name, "-") || strings.Contains(r.version, "=") {
 			return nil, module.Failf("invalid package spec: %s", spec)
 		}
-		if r.name != "" {
-			wanted = append(wanted, r)
-		}
+		wanted = append(wanted, r)
 	}
 	return wanted, nil
 }
@@ -88,6 +86,9 @@ func (a apt) resolve(host *module.Reader, db Database, wanted []request) (missin
 	var open []request
 	var names []string
 	for _, r := range wanted {
+		if r.name == "" { // apt-cache would take it for a pattern that every package matches
+			return nil, unavailable(r)
+		}
 		p := db[db.key(r.name)]
 		// A pattern for the version asks for the newest that matches, whatever the state.
 		newest := a.State == "latest" || pyre.IsGlob(r.version)
@@ -106,7 +107,7 @@ func (a apt) resolve(host *module.Reader, db Database, wanted []request) (missin
 	for _, r := range open {
 		p, o := db[db.key(r.name)], offers[db.key(r.name)]
 		if o == nil {
-			return nil, module.Failf("No package matching '%s' is available", r.name)
+			return nil, unavailable(r)
 		}
 		switch version := o.best(r); {
 		case !p.Installed() && (a.OnlyUpgrade || a.State != "latest" && len(o.versions) == 0 && provided(host, r.name)):
@@ -120,6 +121,10 @@ func (a apt) resolve(host *module.Reader, db Database, wanted []request) (missin
 		}
 	}
 	return missing, nil
+}
+
+func unavailable(r request) error {
+	return module.Failf("No package matching '%s' is available", r.name)
 }
 
 // provided reports whether an installed package stands for a virtual one.

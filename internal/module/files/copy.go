@@ -304,7 +304,8 @@ func (c copier) Report(r *module.Report[*delivery]) {
 	r.Return("dest", f.Path)
 	r.ReturnFile(f.Path)
 	returnBackup(r.Reader, f)
-	if !r.Changed() && !c.RemoteSrc {
+	written := slices.ContainsFunc(r.Differences, func(d module.Difference) bool { return d.What == "created" || d.What == "content" })
+	if !written && !c.RemoteSrc {
 		r.Return("path", f.Path)
 	} else if now, _ := r.Stat(f.Path); now.IsRegular() && now.Size <= maxMD5 && !r.CheckMode() {
 		if sum, err := r.Checksum(f.Path, md5.New()); err == nil {

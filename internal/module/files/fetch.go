@@ -31,6 +31,8 @@ func (f Fetch) Query(host *module.Reader) error {
 			why = "remote file is a directory, fetch cannot work on directories"
 		} else if inode, err := host.Stat(f.Src); inode == nil && err == nil {
 			why = "the remote file does not exist"
+		} else if err != nil {
+			why += ": " + strerror(err)
 		}
 		return module.Failf("%s, not transferring", why).With("file", f.Src)
 	}

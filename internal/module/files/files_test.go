@@ -82,6 +82,7 @@ func TestQueries(t *testing.T) {
 		{Name: "stat a link", Given: "ln -s x l", Task: "stat: {path: l}", OK: true, Returns: "stat: {islnk: true, lnk_target: x, lnk_source: $DIR/x}"},
 		{Name: "stat nothing", Before: "a", Task: "stat: {path: f/x}", OK: true, Returns: "stat: {exists: false}"},
 		{Name: "slurp", Before: "\xff", Task: "slurp: {src: f}", OK: true, Returns: "{content: /w==, encoding: base64}"},
+		{Name: "fetch says what is in the way", Given: "ln -s l l", Task: "fetch: {src: l/f, dest: d}", Fails: "Too many levels of symbolic links, not transferring"},
 		{Name: "slurp a folder", Task: "slurp: {src: .}", Fails: "Source is a directory"},
 		find("top level", "", "{files: [{path: d/a.txt}], examined: 3}"),
 		find("hidden", "hidden: yes", "matched: 2"),

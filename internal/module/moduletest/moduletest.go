@@ -2,6 +2,7 @@
 //
 // For each [Case] it shows that check mode touches nothing and predicts what the real run then does, that a second
 // run changes nothing, that attributes which were not declared stay, and that a failure leaves everything as it was.
+// With the flag -ansible it also shows that the real Ansible gives the same verdict, return values and files.
 package moduletest
 
 import (
@@ -48,6 +49,10 @@ type Case struct {
 	Repeats bool
 	// Unforeseen marks an outcome that only acting reveals, such as a failed validation.
 	Unforeseen bool
+
+	// Differs says why Ansible does something else on purpose, so that the case is not compared with it. Varies names
+	// the return values that are not compared, with FILES for the folder's content.
+	Differs, Varies string
 }
 
 // Conform runs each case as a parallel subtest.
@@ -82,6 +87,9 @@ func (c Case) conform(t *testing.T, modules module.Catalog) {
 		requireSame(t, "a task that changed nothing touched the folder", start, end)
 	}
 	requireUndeclaredKept(t, call.Args, start, end)
+	if *Ansible != "" && c.Differs == "" && c.Payloads == nil { // a payload is the controller's half of a task
+		c.agree(t, dir, result.Values, start, end)
+	}
 	if c.Fails == "" && !c.Repeats {
 		requireSame(t, "the second run", "changed=false failed=false []", verdict(run(false)))
 		requireSame(t, "the second run touched the folder", end, snapshot(t, dir))

@@ -9,8 +9,9 @@
 //		GID   *int64 `arg:"gid" doc:"Its numeric id."`
 //	}
 //
-// After the name, the arg tag may hold "required", "secret" (masked in all output) and "path" (~ and $VAR are
-// expanded, in each item of a list too). A field's Go type gives the parameter's: string, bool, int, int64, float64,
+// After the name, the arg tag may hold "required", "secret" (masked in all output), "path" (~ and $VAR are
+// expanded, in each item of a list too) and "blank" (an empty string is a list of one item, and not of none).
+// A field's Go type gives the parameter's: string, bool, int, int64, float64,
 // any (raw), *value.Dict, a struct (suboptions), or a slice of or pointer to one of those. A type tag names another,
 // such as "bytes" or "json". A pointer or slice is nil where the argument was not given. Embedded structs add their
 // parameters, and a Rules method adds [Rules].
@@ -45,6 +46,7 @@ type Param struct {
 	Options  *Schema // the suboptions of a dict, or of each dict in a list
 	Doc      string
 
+	blankItem     bool  // an empty string is a list of one, and not of none
 	applyDefaults bool  // check the suboptions even where the dict was not given
 	field         []int // where Decode stores it
 }
@@ -117,6 +119,7 @@ func paramOf(field reflect.StructField) Param {
 		Doc:      field.Tag.Get("doc"),
 		field:    field.Index,
 	}
+	p.blankItem = slices.Contains(flags[1:], "blank")
 	if aliases := field.Tag.Get("aliases"); aliases != "" {
 		p.Aliases = strings.Split(aliases, ",")
 	}

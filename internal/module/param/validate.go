@@ -146,6 +146,9 @@ func (c *checker) coerce(p Param, v any, within []string) any {
 			subject, p.Name, value.TypeName(v), where, typeName, err)
 		return v
 	}
+	if p.blankItem && v == "" {
+		v = value.ListOf([]string{""})
+	}
 	v = as("argument", p.Type, v)
 	list, ok := v.(*value.List)
 	if !ok || p.Elements == "" {

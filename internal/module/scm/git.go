@@ -49,7 +49,7 @@ type git struct {
 	Executable       string   `arg:"executable,path" doc:"The git program."`
 	Umask            any      `arg:"umask" doc:"The umask for git, in quoted octal."`
 	SeparateGitDir   string   `arg:"separate_git_dir,path" doc:"Where to keep the repository, apart from the work tree."`
-	Archive          string   `arg:"archive,path" doc:"Also write the tree to this .zip, .tar, .tar.gz or .tgz file."`
+	Archive          string   `arg:"archive,path" doc:"Also write the tree to this .zip, .tar, .tar.gz or .tgz file. A relative path starts in dest."`
 	ArchivePrefix    *string  `arg:"archive_prefix" doc:"What to put before each path in that archive."`
 }
 
@@ -127,7 +127,10 @@ func (g git) prepare(host *module.Host) (*checkout, error) {
 	if expanded := host.Expand(g.Repo); strings.HasPrefix(expanded, "/") {
 		c.Repo = "file://" + expanded // a plain path would make git ignore depth
 	}
-	if c.Dest = host.Abs(g.Dest); g.SeparateGitDir != "" {
+	if c.Dest = host.Abs(g.Dest); g.Archive != "" && !filepath.IsAbs(g.Archive) {
+		c.Archive = c.Dest + "/" + g.Archive
+	}
+	if g.SeparateGitDir != "" {
 		c.SeparateGitDir = host.RealPath(g.SeparateGitDir)
 	}
 	return c, nil

@@ -207,9 +207,10 @@ func (c *checkout) switchTo(t target, existed bool) string {
 	if c.Recursive && c.host.Exists(c.Dest+"/.gitmodules") {
 		c.must("", "submodule", "sync", "--recursive")
 		c.must("Failed to init/update submodules:", "submodule", "update", "--init", "--recursive", module.Flag("--remote", c.TrackSubmodules), module.Flag("--force", c.Force))
-		if existed && c.submodules() != submodules {
-			c.host.Return("submodules_changed", true)
-			c.host.Changed(outcome.Change{What: "submodules"})
+		if c.submodules() != submodules {
+			if c.host.Return("submodules_changed", true); existed {
+				c.host.Changed(outcome.Change{What: "submodules"})
+			}
 		}
 	}
 	return c.commit("HEAD")

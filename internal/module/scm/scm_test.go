@@ -28,11 +28,12 @@ func TestGit(t *testing.T) {
 		{Name: "moved", Given: cloned + "git -C w remote set-url origin /nowhere", Task: checkout(""), Why: "remote url"},
 		{Name: "no such version", Given: cloned, Task: checkout("version: nope"), Fails: "Failed to checkout nope"},
 		{Name: "unsigned", Given: cloned + "put 3", Task: checkout("verify_commit: yes"), Fails: "Failed to verify", Unforeseen: true},
-		{Name: "archive", Given: cloned, Task: checkout("archive: a.tgz, archive_prefix: p/"), Then: "tar tf a.tgz p/x"},
+		{Name: "archive", Given: cloned, Task: checkout("archive: a.tgz, archive_prefix: p/"), Then: "tar tf w/a.tgz p/x"},
 		{Name: "git dir", Given: cloned + "mkdir g", Task: checkout("separate_git_dir: g/.git"), Then: "test -f w/.git; test -f g/.git/HEAD"},
 		{Name: "an option for a repository", Task: "git: {repo: --help, dest: w}", Fails: "cannot start with a dash"},
 		{Name: "submodule", Given: origin + "git clone -q r s; git -C r -c protocol.file.allow=always submodule -q add $DIR/s sub; put 3",
-			Env: []string{"GIT_ALLOW_PROTOCOL=file"}, Task: checkout(""), Why: "created", Then: "test -f w/sub/x"},
+			Env: []string{"GIT_ALLOW_PROTOCOL=file"}, Task: checkout(""), Why: "created",
+			Returns: "submodules_changed: true", Varies: "after FILES", Then: "test -f w/sub/x"},
 	})
 }
 

@@ -36,7 +36,8 @@ func TestWaitFor(t *testing.T) {
 		return fmt.Sprintf("wait_for: {port: %d, timeout: 1, %s}", at.Port, args)
 	}
 	moduletest.Conform(t, Modules(), []moduletest.Case{
-		{Name: "banner", Task: port(open, `search_regex: 'v(?P<major>\d)'`), OK: true, Returns: "{match_groups: ['2'], match_groupdict: {major: '2'}}"},
+		{Name: "banner", Task: port(open, `search_regex: 'v(?P<major>\d)'`), OK: true, Returns: "{match_groups: ['2'], match_groupdict: {major: '2'}}",
+			Differs: "Ansible returns the groups only of a match in a file"},
 		{Name: "never stops", Task: port(open, "state: stopped"), Fails: fmt.Sprintf("Timeout when waiting for %s to stop.", open)},
 		{Name: "never drains", Task: port(busy, "state: drained"), Fails: "to drain"},
 		{Name: "drained of others", Task: port(busy, "state: drained, exclude_hosts: 127.0.0.1"), OK: true},

@@ -102,6 +102,9 @@ func (r *request) describe(response *http.Response) {
 	if location, err := response.Location(); err == nil {
 		response.Header.Set("Location", location.String())
 	}
+	if response.Close && response.ProtoAtLeast(1, 1) { // net/http takes these two headers out
+		response.Header.Set("Connection", "close")
+	}
 	if len(response.TransferEncoding) > 0 {
 		response.Header["Transfer-Encoding"] = response.TransferEncoding
 	}

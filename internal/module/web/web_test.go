@@ -77,10 +77,11 @@ func serve(t *testing.T, start func(*httptest.Server)) *httptest.Server {
 	return server
 }
 
-// direct keeps the cases from a proxy that the test's own environment may name.
+// direct keeps the cases from a proxy that the test's own environment may name. src is a temporary file.
 func direct(cases []moduletest.Case) []moduletest.Case {
 	for i := range cases {
 		cases[i].Env = append([]string{"http_proxy=", "HTTP_PROXY=", "https_proxy=", "HTTPS_PROXY=", "no_proxy=", "NO_PROXY=", "HOME=$DIR"}, cases[i].Env...)
+		cases[i].Varies = "src"
 	}
 	return cases
 }
@@ -89,16 +90,16 @@ func TestGetURL(t *testing.T) {
 	url := serve(t, (*httptest.Server).Start).URL
 	get := func(path, args string) string { return "get_url: {url: '" + url + path + "', " + args + "}" }
 	moduletest.Conform(t, Modules(), direct([]moduletest.Case{
-		{Name: "new", Task: get("/hello", "dest: f, mode: '0600'"), After: "hello", Returns: "{status_code: 200, msg: OK (5 bytes), mode: '0600'}"},
-		{Name: "not modified", Before: "old", Task: get("/hello", "dest: f"), OK: true, Returns: "status_code: 304"},
-		{Name: "forced", Before: "old", Task: get("/hello", "dest: f, force: yes"), After: "hello"},
-		{Name: "listed checksum", Before: "old", Task: get("/hello", "dest: f, checksum: 'sha256:"+url+"/sums'"), After: "hello"},
-		{Name: "checksum met", Before: "hello", Task: get("/nothing", "dest: f, checksum: 'sha256:"+helloSum+"'"), OK: true, Returns: "msg: file already exists"},
-		{Name: "wrong checksum", Before: "old", Task: get("/hello", "dest: f, tmp_dest: ., checksum: 'md5:00'"), Fails: "did not match"},
-		{Name: "cut short", Before: "old", Task: get("/cut", "dest: f, tmp_dest: ."), Fails: "unexpected EOF"},
+		{Name: "new", Task: get("/hello", "dest: ./f, mode: '0600'"), After: "hello", Returns: "{status_code: 200, msg: OK (5 bytes), mode: '0600'}"},
+		{Name: "not modified", Before: "old", Task: get("/hello", "dest: ./f"), OK: true, Returns: "status_code: 304"},
+		{Name: "forced", Before: "old", Task: get("/hello", "dest: ./f, force: yes"), After: "hello"},
+		{Name: "listed checksum", Before: "old", Task: get("/hello", "dest: ./f, checksum: 'sha256:"+url+"/sums'"), After: "hello"},
+		{Name: "checksum met", Before: "hello", Task: get("/nothing", "dest: ./f, checksum: 'sha256:"+helloSum+"'"), OK: true, Returns: "msg: file already exists"},
+		{Name: "wrong checksum", Before: "old", Task: get("/hello", "dest: ./f, tmp_dest: ., checksum: 'md5:00'"), Fails: "did not match"},
+		{Name: "cut short", Before: "old", Task: get("/cut", "dest: ./f, tmp_dest: ."), Fails: "unexpected EOF"},
 		{Name: "the server's name stays inside", Given: "mkdir d", Task: get("/named", "dest: d"), Then: `test "$(cat d/f)" = hello; test ! -e f`},
-		{Name: "missing", Task: get("/nothing", "dest: f"), Fails: "Request failed", Returns: "{status_code: 404, response: 'HTTP Error 404: Not Found'}"},
-		{Name: "file", Given: "printf a >g", Task: "get_url: {url: 'file://$DIR/g', dest: f}", After: "a"},
+		{Name: "missing", Task: get("/nothing", "dest: ./f"), Fails: "Request failed", Returns: "{status_code: 404, response: 'HTTP Error 404: Not Found'}"},
+		{Name: "file", Given: "printf a >g", Task: "get_url: {url: 'file://$DIR/g', dest: ./f}", After: "a"},
 	}))
 }
 
@@ -124,7 +125,8 @@ func TestURI(t *testing.T) {
 		ask("digest", url+"/digest", login, "status: 200"),
 		ask("credentials wait to be asked for", url+"/echo", login, "json: {auth: ''}"),
 		ask("redirect here", url+"/go?to=/echo", "headers: {Authorization: t}", "{json: {auth: t}, redirected: true, url: '"+url+"/echo', cookies_string: c=1}"),
-		ask("redirect elsewhere", url+"/go?to="+other+"/echo", "force_basic_auth: yes, "+login, "json: {auth: ''}"),
+		{Name: "redirect elsewhere", Task: "uri: {url: '" + url + "/go?to=" + other + "/echo', force_basic_auth: yes, " + login + "}", OK: true,
+			Returns: "json: {auth: ''}", Differs: "Ansible sends the credentials on"},
 		refused("a challenge from elsewhere", url+"/go?to="+other+"/basic", login, "Status code was 401"),
 		refused("a POST is not redirected", url+"/go?to=/echo", "method: POST", "Status code was 302 and not [200]: HTTP Error 302: Found"),
 		refused("a redirect to a file", url+"/go?to=file:///dev/null", "", "unsupported protocol"),
@@ -134,8 +136,8 @@ func TestURI(t *testing.T) {
 		ask("unchecked", secure.URL+"/hello", "validate_certs: no", "status: 200"),
 		{Name: "proxy exempt", Env: []string{"http_proxy=" + secure.URL, "no_proxy=127.0.0.1"}, Task: "uri: {url: '" + url + "/hello'}", OK: true},
 		{Name: "proxy used", Env: []string{"http_proxy=" + secure.URL}, Task: "uri: {url: '" + url + "/hello'}", Fails: "proxyconnect"},
-		{Name: "netrc", Given: "echo 'machine x login a password b\nmachine 127.0.0.1 login u password s3cret' >.netrc", Task: "uri: {url: '" + url + "/basic'}", OK: true},
+		{Name: "netrc", Given: "echo 'machine x login a password b\nmachine 127.0.0.1 login u password s3cret' >.netrc; chmod 600 .netrc", Task: "uri: {url: '" + url + "/basic'}", OK: true},
 		{Name: "file sent", Before: "abc", Task: "uri: {url: '" + url + "/echo', method: POST, src: f, remote_src: yes}", OK: true, Returns: "json: {body: abc}"},
-		{Name: "saved", Task: "uri: {url: '" + url + "/echo', dest: f}", Then: "grep -q GET f", Returns: "{path: f, json: {method: GET}}"},
+		{Name: "saved", Task: "uri: {url: '" + url + "/echo', dest: ./f}", Then: "grep -q GET f", Returns: "{path: ./f, json: {method: GET}}"},
 	}))
 }

@@ -3,6 +3,7 @@ setup: |
   # Only the test's own packages are left to apt, so that nothing of this machine's is upgraded or removed.
   rm -f /var/lib/apt/extended_states /var/lib/dpkg/triggers/[A-Zl]*
   dpkg -s dpkg | grep -E '^(Package|Status|Architecture|Version|Maintainer|Description):' >/srv/status; mv /srv/status /var/lib/dpkg/status
+  rm -r /var/lib/dpkg/updates; mkdir /var/lib/dpkg/updates # so that a dpkg that runs on this machine meanwhile does not show through
   mkdir -p /srv/repo; cd /srv/repo
   deb() {
     mkdir -p b/DEBIAN b/etc; rm -f b/etc/*; echo "$1" >"b/etc/$1.conf"; echo "/etc/$1.conf" >b/DEBIAN/conffiles
@@ -40,6 +41,17 @@ tasks:
   - apt: {name: "zz-app=1.*"}
   - apt: {name: zz-real, state: latest, only_upgrade: true}
   - apt: {name: zz-virtual, policy_rc_d: 42}
+  - apt: {name: zz-virtual, state: latest}
+  - apt: {name: zz-virtual, state: absent}
+  - apt: {name: zz-nothing, only_upgrade: true}
+  - apt: {name: zz-app=1.0, allow_downgrade: true, install_recommends: false}
+  - apt: {name: [zz-app, zz-extra], only_upgrade: true}
+  - apt: {name: [zz-app, zz-extra], state: latest, only_upgrade: true}
+  - apt: {name: ""}
+  - apt: {name: [zz-app, ""]}
+  - apt: {name: "zz-app,"}
+  - apt: {name: [""], state: absent}
+  - apt: {name: []}
   - apt: {name: zz-app, state: absent}
   - apt: {autoremove: true, purge: true}
   - apt: {name: "zz-a*", state: absent, purge: true}
