@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/relay"
 	"github.com/muster/muster/internal/report"
 )
 
@@ -32,6 +33,10 @@ func commands(a *app) []*cobra.Command {
 		docCommand(a),
 		galaxyCommand(a),
 		pullCommand(a),
+		runsCommand(a),
+		reportCommand(a),
+		serviceCommand(a),
+		serveCommand(a),
 		linkCommand(a),
 	}
 }
@@ -82,12 +87,15 @@ func Main(args []string) (code int) {
 	context.AfterFunc(ctx, stop)
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
+	if len(args) == 2 && args[1] == relay.Flag {
+		return int(a.serveParent(ctx))
+	}
 	root := a.root()
 	root.SetArgs(spelledOut(root, args[1:]))
 	cmd, err := root.ExecuteContextC(ctx)
 	a.release()
 	switch {
-	case ctx.Err() != nil || errors.Is(err, context.Canceled):
+	case !supervises(cmd) && (ctx.Err() != nil || errors.Is(err, context.Canceled)):
 		err = codedError{errors.New("User interrupted execution"), exitInterrupted}
 	case err != nil && !a.started:
 		err = codedError{diag.Errorf("", diag.Pos{}, "%w", err).WithHint("\nSee '" + cmd.CommandPath() + " --help'."), exitUsage}
@@ -165,6 +173,9 @@ func (a *app) prepareCommands(cmd *cobra.Command) {
 			return errors.New("a command is required")
 		}
 		a.started = true
+		if supervises(cmd) && !a.wantsVersion {
+			return run(cmd, args)
+		}
 		if err := a.configure(); err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/muster/muster/internal/transport"
+	"github.com/muster/muster/internal/value"
 )
 
 // alias gives a flag further names, which the help does not show.
@@ -36,6 +37,8 @@ type projectFlags struct {
 	inventories, extraVars []string
 	limit                  string
 	flushCache             bool
+	// given are extra variables that came as data, and not on the command line.
+	given []*value.Dict
 }
 
 func (p *projectFlags) register(flags *pflag.FlagSet) {

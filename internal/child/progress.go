@@ -1,0 +1,47 @@
+package child
+
+import (
+	"fmt"
+
+	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/relay"
+)
+
+// progress is the sink that tells the parent of a run. It must pass on nothing that a template or a host produced.
+type progress struct {
+	send func(relay.Frame)
+	// targets and plays give the index in the review of each host, by name, and of each play, by the engine's id.
+	targets map[string]int
+	plays   map[int]int
+	final   *event.Stats
+}
+
+func (p *progress) Emit(e event.Event) {
+	switch e := e.(type) {
+	case *event.PlayStart:
+		if _, begun := p.plays[e.ID]; !begun {
+			p.plays[e.ID] = len(p.plays)
+		}
+		p.send(relay.Frame{Kind: relay.Play, Index: p.plays[e.ID]})
+	case *event.TaskStart:
+		p.send(relay.Frame{Kind: relay.Task, Task: e.ID, Name: clip(e.RawName), Action: clip(e.Action), Handler: e.Handler})
+	case *event.Result:
+		if index, isTarget := p.targets[e.Host]; isTarget && e.Item == nil {
+			p.send(relay.Frame{Kind: relay.Host, Task: e.Task.ID, Index: index, State: state(e)})
+		}
+	case *event.Stats:
+		p.final = e
+	}
+}
+
+func clip(name string) string { return fmt.Sprintf("%.*s", relay.MaxName, name) }
+
+func state(r *event.Result) string {
+	switch {
+	case r.Ignored:
+		return "ignored"
+	case r.Rescued:
+		return "rescued"
+	}
+	return string(r.State)
+}

@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"github.com/muster/muster/internal/child"
+	"github.com/muster/muster/internal/config"
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/engine"
+	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/service"
+)
+
+// childProgram is the playbook command as a [child.Program].
+type childProgram struct{ *app }
+
+// serveParent is the whole life of a process that package service started.
+func (a *app) serveParent(ctx context.Context) exitCode {
+	defer a.release()
+	return a.conclude(child.Main(ctx, childProgram{a}))
+}
+
+func (p childProgram) Configure(warn diag.Warner) (*config.Config, error) {
+	p.alsoWarn, p.display.Out = warn, io.Discard
+	err := p.configure()
+	return p.cfg, err
+}
+
+func (p childProgram) Open(ctx context.Context, request *service.Request, variables *value.Dict, connecting bool) (*engine.Options, error) {
+	f := runFlags{
+		projectFlags: projectFlags{inventories: request.Inventory, given: []*value.Dict{variables}},
+		check:        request.Check, flags: &pflag.FlagSet{},
+	}
+	options, err := p.runOptions(ctx, &f, []string{request.Playbook}, connecting)
+	if err != nil {
+		return nil, err
+	}
+	options.Tags = commaSeparated(slices.Concat(config.TagsRun.In(p.cfg), request.Tags))
+	options.SkipTags = commaSeparated(slices.Concat(config.TagsSkip.In(p.cfg), request.SkipTags))
+	if connecting {
+		options.Sink, err = p.sinks("default", true, options) // nobody sees the console, but log_path keeps it
+	}
+	return options, err
+}
+
+func (p childProgram) ExitCode(summary engine.Summary, err error) int {
+	if err == nil {
+		err = verdict(summary)
+	}
+	return int(p.conclude(err))
+}

@@ -1,0 +1,110 @@
+package service
+
+import (
+	"errors"
+
+	"github.com/muster/muster/internal/relay"
+	"github.com/muster/muster/internal/result"
+)
+
+var errBadFrame = errors.New("a frame makes no sense")
+
+// follower turns one child's frames into events and a result. Every host's name comes from the review.
+type follower struct {
+	review *Review
+	emit   func(Event)
+
+	// opening is Started or Joined, once there is a run.
+	opening      relay.Kind
+	play         *Play
+	tasks        map[int]*Task
+	totals, told Totals
+	stats        result.Stats
+
+	// One of these is set when follow returns no error.
+	result  *RunResult
+	refusal *ServiceError
+}
+
+func (f *follower) follow(c channels) error {
+	f.tasks, f.stats = map[int]*Task{}, result.Stats{}
+	defer f.tellTotals()
+	for {
+		frame, err := c.frames.Read()
+		switch {
+		case err != nil:
+			return err
+		case frame.Kind == relay.End:
+			return f.end(frame, c)
+		case !f.take(frame):
+			return errBadFrame
+		}
+	}
+}
+
+// take reports whether the frame makes sense where it stands.
+func (f *follower) take(frame relay.Frame) bool {
+	targets, plays, i := f.review.Targets, f.review.Plays, frame.Index
+	switch kind := frame.Kind; {
+	case f.opening == "":
+		if frame.Name == "" || kind != relay.Started && kind != relay.Joined {
+			return false
+		}
+		f.opening = kind
+		f.emit(Event{Type: EventType(kind), RunID: frame.Name})
+	case kind == relay.Play && 0 <= i && i < len(plays):
+		f.tellTotals()
+		f.play = &Play{Index: i, Name: plays[i].Name}
+		f.emit(Event{Type: EventPlay, Play: f.play})
+	case kind == relay.Task && f.play != nil:
+		f.tellTotals()
+		f.totals.Tasks++
+		f.tasks[frame.Task] = &Task{ID: frame.Task, Name: frame.Name, Action: frame.Action, Handler: frame.Handler}
+		f.emit(Event{Type: EventTask, Play: f.play, Task: f.tasks[frame.Task]})
+	case kind == relay.Host && 0 <= i && i < len(targets) && f.tasks[frame.Task] != nil && f.totals.add(frame.State):
+		f.emit(Event{Type: EventHost, Play: f.play, Task: f.tasks[frame.Task], Host: &Host{Index: i, Name: targets[i], State: frame.State}})
+	case kind == relay.Stats && 0 <= i && i < len(targets):
+		c := frame.Counts
+		_, repeated := f.stats[targets[i]]
+		f.stats[targets[i]] = c
+		return !repeated && min(c.OK, c.Changed, c.Failures, c.Unreachable, c.Skipped, c.Rescued, c.Ignored) >= 0
+	default:
+		return false
+	}
+	return true
+}
+
+func (f *follower) tellTotals() {
+	if f.totals != f.told {
+		f.told = f.totals
+		f.emit(Event{Type: EventTotals, Totals: new(f.totals)})
+	}
+}
+
+func (f *follower) end(frame relay.Frame, c channels) error {
+	var answer relay.Answer[ServiceError, relay.Reports]
+	if err := c.answer(frame, &answer); err != nil {
+		return err
+	}
+	targets, ending := f.review.Targets, frame.Ending
+	switch {
+	case answer.Error != nil && f.opening != relay.Started:
+		f.refusal = answer.Error
+	case ending == nil || f.opening == "" || ending.Final && ending.ExitCode == nil:
+		return errBadFrame
+	case !ending.Launched:
+		f.result = published(result.NotLaunched(targets, statusOf(ending.Cancelled)))
+	case !ending.Final:
+		f.result = published(result.Interrupted(targets, statusOf(ending.Cancelled), ending.ExitCode))
+	default:
+		f.result = published(result.Finished(targets, f.stats, *ending.ExitCode).WithReports(answer.Value.Valid, answer.Value.Problems))
+	}
+	return nil
+}
+
+func statusOf(cancelled bool) result.Status {
+	if cancelled {
+		return result.StatusCancelled
+	}
+	return result.StatusFailed
+}
