@@ -114,7 +114,7 @@ func (c *child) answer(ctx context.Context) (answer relay.Answer[service.Service
 }
 
 func capabilities() service.Capabilities {
-	c := service.Capabilities{APIVersion: service.APIVersion, ProductVersion: version.Muster, AnsibleVersion: version.Ansible()}
+	c := service.Capabilities{APIVersion: service.APIVersion, ProductVersion: version.Muster(), AnsibleVersion: version.Ansible()}
 	c.TargetOutcomes.Schema = result.SummarySchema
 	c.TargetOutcomes.States = []service.Outcome{service.Successful, service.Failed, service.Unreachable, service.NotStarted, service.Indeterminate}
 	c.TargetOutcomes.ProgressModes = []service.Mode{service.Summary, service.Detail}

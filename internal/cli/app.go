@@ -132,7 +132,7 @@ func (a *app) showVersion(name string) {
 		"  configured module search path = " + value.Repr(value.Of(config.ModulePath.In(a.cfg))),
 		"  ansible collection location = " + strings.Join(config.CollectionsPaths.In(a.cfg), ":"),
 		"  executable location = " + self,
-		fmt.Sprintf("  muster version = %s (%s %s/%s)", version.Muster, runtime.Version(), runtime.GOOS, runtime.GOARCH),
+		fmt.Sprintf("  muster version = %s (%s %s/%s)", version.Muster(), runtime.Version(), runtime.GOOS, runtime.GOARCH),
 	}, "\n"))
 }
 

@@ -170,7 +170,7 @@ func (a *app) runOptions(ctx context.Context, f *runFlags, playbooks []string, c
 	m.Run = value.DictOf(
 		"ansible_version", value.DictOf("string", version.Ansible(), "full", version.Ansible(),
 			"major", version.AnsibleMajor, "minor", version.AnsibleMinor, "revision", version.AnsibleRevision),
-		"muster_version", version.Muster, "ansible_playbook_python", a.bridge.Interpreter(), "ansible_config_file", nil,
+		"muster_version", version.Muster(), "ansible_playbook_python", a.bridge.Interpreter(), "ansible_config_file", nil,
 		"ansible_check_mode", options.Check, "ansible_diff_mode", options.Diff, "ansible_forks", options.Forks,
 		"ansible_verbosity", a.verbosity, "ansible_inventory_sources", m.Inventory.Sources(),
 	)
