@@ -64,6 +64,9 @@ func spawn(spec *Spec) (p *Process, err error) {
 	cmd := exec.Command(spec.Argv[0], spec.Argv[1:]...)
 	cmd.Dir, cmd.Env = spec.Dir, spec.Env
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: spec.Terminal != Shared}
+	if spec.Role == "" {
+		tie(cmd.SysProcAttr)
+	}
 	p = &Process{cmd: cmd}
 	if spec.Become.Method != "" {
 		p.dialog = &dialog{Escalation: spec.Become}
