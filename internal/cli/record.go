@@ -198,7 +198,7 @@ func (c *account) close(res result.RunResult, notes record.Notes) {
 	}
 	if c.trouble != nil {
 		c.a.warn(diag.Warning{
-			Msg:  "This run was not recorded in full: " + c.trouble.Error(),
+			Msg:  "This run was not recorded in full: " + c.trouble.Error() + ".",
 			Hint: "MUSTER_RECORD_PATH names another file, and MUSTER_RECORD=0 turns the record off.",
 		})
 	}

@@ -30,12 +30,16 @@ type builder struct {
 	// columns holds the tasks of the current play, and shared the details without text of their own.
 	columns map[Task]*column
 	shared  map[plain]int
+	// latest is the task of the last result, and so most likely of the next.
+	latest       *event.TaskStart
+	latestColumn *column
 	// itemDiffs gathers the diffs of a loop's items, by host, until the result that sums them up.
 	itemDiffs map[string]string
 }
 
 // column is a task of the playbook: its index for each time that a host has run it, and how often each host has.
 type column struct {
+	task    Task
 	indexes []int
 	runs    []int32
 }
@@ -64,11 +68,14 @@ func (b *builder) build(batch []timed) *Journal {
 			b.play(e)
 		case *event.TaskStart:
 			// A task is listed before its first result, so that a crash leaves a trace of what was under way.
-			b.upcoming(b.column(taskOf(e)), taskOf(e), b.host(e.Hosts[0]))
+			if e.Builtin != "meta" {
+				b.upcoming(b.columnOf(e), b.host(e.Hosts[0]))
+			}
 		case *event.Excluded:
-			task, detail := Task{Name: e.Title, Place: place(e.Pos)}, Detail{State: outcome.Skipped, Evidence: outcome.None.String(), Skip: outcome.ByTags}
+			c := b.column(Task{Name: e.Title, Place: place(e.Pos)})
+			detail := Detail{State: outcome.Skipped, Evidence: outcome.None.String(), Skip: outcome.ByTags}
 			for _, host := range e.Hosts {
-				b.cell(task, host, detail, t.at, 0)
+				b.cell(c, host, detail, t.at, 0)
 			}
 		case *event.Result:
 			b.result(e, t.at)
@@ -89,12 +96,15 @@ func (b *builder) play(e *event.PlayStart) {
 	}
 }
 
-func taskOf(e *event.TaskStart) Task {
-	task := Task{Name: e.Title, Action: e.Action, Place: place(e.Pos), Handler: e.Handler, Check: e.Check}
-	if e.NoLog {
-		task.Name = e.RawName // the evaluated name may quote a variable
+func (b *builder) columnOf(e *event.TaskStart) *column {
+	if e != b.latest {
+		task := Task{Name: e.Title, Action: e.Action, Place: place(e.Pos), Handler: e.Handler, Check: e.Check}
+		if e.NoLog {
+			task.Name = e.RawName // the evaluated name may quote a variable
+		}
+		b.latest, b.latestColumn = e, b.column(task)
 	}
-	return task
+	return b.latestColumn
 }
 
 func place(pos diag.Pos) string {
@@ -117,18 +127,19 @@ func (b *builder) host(name string) int {
 func (b *builder) column(task Task) *column {
 	c := b.columns[task]
 	if c == nil {
-		c = &column{}
+		c = &column{task: task}
 		b.columns[task] = c
 	}
 	return c
 }
 
 // upcoming returns the index that a task has the next time that it ends on a host.
-func (b *builder) upcoming(c *column, task Task, host int) int {
+func (b *builder) upcoming(c *column, host int) int {
 	if host >= len(c.runs) {
 		c.runs = append(c.runs, make([]int32, len(b.hosts)-len(c.runs))...)
 	}
 	if int(c.runs[host]) == len(c.indexes) {
+		task := c.task
 		task.Play, task.Name = b.plays-1, b.text(task.Name, maxText)
 		c.indexes, b.part.Tasks = append(c.indexes, b.tasks), append(b.part.Tasks, task)
 		b.tasks++
@@ -136,9 +147,9 @@ func (b *builder) upcoming(c *column, task Task, host int) int {
 	return c.indexes[c.runs[host]]
 }
 
-func (b *builder) cell(task Task, hostName string, d Detail, at time.Time, took time.Duration) {
-	c, host := b.column(task), b.host(hostName)
-	b.part.Cells = append(b.part.Cells, Cell{b.upcoming(c, task, host), host, b.detail(d), at.Sub(b.started).Microseconds(), took.Microseconds()})
+func (b *builder) cell(c *column, hostName string, d Detail, at time.Time, took time.Duration) {
+	host := b.host(hostName)
+	b.part.Cells = append(b.part.Cells, Cell{b.upcoming(c, host), host, b.detail(d), at.Sub(b.started).Microseconds(), took.Microseconds()})
 	c.runs[host]++
 }
 
@@ -156,8 +167,8 @@ func (b *builder) detail(d Detail) int {
 }
 
 func (b *builder) result(e *event.Result, at time.Time) {
-	if e.Connection != "" && e.State != outcome.Unreachable && !e.Looped {
-		if host := b.host(e.Machine()); !b.contacted[host] {
+	if e.Connection != "" && e.State != outcome.Unreachable && !e.Looped && (!e.NoLog || b.knows(e.Machine())) {
+		if host := b.host(b.machine(e)); !b.contacted[host] {
 			b.contacted[host], b.part.Contacted = true, append(b.part.Contacted, host)
 		}
 	}
@@ -175,12 +186,28 @@ func (b *builder) result(e *event.Result, at time.Time) {
 		b.describe(&d, e)
 	}
 	delete(b.itemDiffs, e.Host)
-	b.cell(taskOf(e.Task), e.Host, d, at, e.Duration)
+	b.cell(b.columnOf(e.Task), e.Host, d, at, e.Duration)
+}
+
+func (b *builder) knows(name string) bool {
+	_, known := b.hosts[name]
+	return known
+}
+
+// machine names the host on which a task ran. The name of one that is in no play may be a secret.
+func (b *builder) machine(e *event.Result) string {
+	if b.knows(e.Machine()) {
+		return e.Machine()
+	}
+	return b.mask.Text(e.Delegate)
 }
 
 // describe adds to d what no_log would withhold.
 func (b *builder) describe(d *Detail, e *event.Result) {
-	d.Evidence, d.Skip, d.Condition, d.Delegate = e.Evidence.String(), e.Skip, b.text(e.Condition, maxText), e.Delegate
+	d.Evidence, d.Skip, d.Condition = e.Evidence.String(), e.Skip, b.text(e.Condition, maxText)
+	if e.Delegate != "" {
+		d.Delegate = b.machine(e)
+	}
 	if e.Failure != nil {
 		d.Message, d.Place = b.text(strings.TrimPrefix(e.Failure.Error(), "Task failed: "), maxText), place(e.Failure.Pos)
 	}

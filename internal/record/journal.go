@@ -2,6 +2,7 @@ package record
 
 import (
 	"encoding/json"
+	"strconv"
 
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/outcome"
@@ -92,12 +93,16 @@ type Cell struct {
 type Cells []Cell
 
 // MarshalJSON implements [json.Marshaler].
-func (cells Cells) MarshalJSON() ([]byte, error) {
-	flat := make([]int64, 0, 5*len(cells))
+func (cells Cells) MarshalJSON() ([]byte, error) { return []byte(cells.text()), nil }
+
+func (cells Cells) text() string {
+	text := make([]byte, 0, 32*len(cells))
 	for _, c := range cells {
-		flat = append(flat, int64(c.Task), int64(c.Host), int64(c.Detail), c.End, c.Took)
+		for _, n := range [...]int64{int64(c.Task), int64(c.Host), int64(c.Detail), c.End, c.Took} {
+			text = strconv.AppendInt(append(text, ','), n, 10)
+		}
 	}
-	return json.Marshal(flat)
+	return "[" + string(text[min(1, len(text)):]) + "]"
 }
 
 // UnmarshalJSON implements [json.Unmarshaler].

@@ -138,7 +138,7 @@ func (r *Recorder) flush(batch []timed, last bool) (err error) {
 	}
 	part := r.builder.build(batch)
 	return r.run.store.write(survivesCrash, func(tx *sql.Tx) error {
-		_, err := tx.Exec("INSERT INTO journal (run, texts, cells) VALUES (?, ?, ?)", r.run.seq, asJSON{part.Texts}, asJSON{part.Cells})
+		_, err := tx.Exec("INSERT INTO journal (run, texts, cells) VALUES (?, ?, ?)", r.run.seq, asJSON{part.Texts}, part.Cells.text())
 		return err
 	})
 }

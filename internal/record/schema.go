@@ -43,7 +43,15 @@ CREATE TABLE reviews (id TEXT PRIMARY KEY, run TEXT NOT NULL) STRICT, WITHOUT RO
 }
 
 func (s *Store) migrate(steps []string) error {
-	if version, err := schemaVersion(s.db, len(steps)); err != nil || version == len(steps) {
+	var id, version int
+	err := s.db.QueryRow("PRAGMA application_id").Scan(&id)
+	if err == nil {
+		err = s.db.QueryRow("PRAGMA user_version").Scan(&version)
+	}
+	if err != nil || id == applicationID && version == len(steps) {
+		return err
+	}
+	if _, err := schemaVersion(s.db, len(steps)); err != nil {
 		return err
 	}
 	if err := s.useWriteAheadLog(); err != nil {
@@ -74,6 +82,7 @@ func (s *Store) useWriteAheadLog() error {
 	}
 }
 
+// schemaVersion reads the version, and refuses a file that this release must not change.
 func schemaVersion(q querier, latest int) (version int, err error) {
 	var id, objects int
 	err = q.QueryRow(`SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)

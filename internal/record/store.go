@@ -13,11 +13,13 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/driver"
+	"golang.org/x/sys/unix"
 
 	"github.com/muster/muster/internal/config"
 )
@@ -84,16 +86,8 @@ func (s *Store) connect() (err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	// SQLite would create its files for all to read.
-	for _, suffix := range []string{"", "-wal", "-shm"} {
-		if _, err := os.Lstat(path + suffix); err == nil {
-			continue
-		}
-		f, err := os.OpenFile(path+suffix, os.O_CREATE|os.O_RDONLY, 0o600)
-		if err != nil {
-			return err
-		}
-		f.Close()
+	if err := createPrivate(path); err != nil {
+		return err
 	}
 	// Every process must arrive at the same locks, by whichever link it names the store.
 	if path, err = filepath.EvalSymlinks(path); err != nil {
@@ -102,7 +96,15 @@ func (s *Store) connect() (err error) {
 	if s.options.Path, err = filepath.Abs(path); err != nil {
 		return err
 	}
-	uri := url.URL{Scheme: "file", Path: s.options.Path, RawQuery: "_txlock=immediate"}
+	if err := createPrivate(path + "-shm"); err != nil {
+		return err
+	}
+	// The log takes the mode of the store. SQLite does not read + in a query as a space.
+	modeOf := strings.ReplaceAll(url.QueryEscape(s.options.Path), "+", "%20")
+	uri := url.URL{Scheme: "file", Path: s.options.Path, RawQuery: "_txlock=immediate&modeof=" + modeOf}
+	if unix.Access(path, unix.W_OK) != nil {
+		uri.RawQuery += "&mode=ro"
+	}
 	s.db, err = driver.Open(uri.String(), func(conn *sqlite3.Conn) error {
 		// A checkpoint at each close would cost every run two more waits for the disk. The log is kept short
 		// instead, since the first process to open the store reads all of it.
@@ -112,6 +114,20 @@ func (s *Store) connect() (err error) {
 	})
 	if err == nil {
 		s.db.SetMaxOpenConns(1)
+	}
+	return err
+}
+
+// createPrivate creates a file unless it is there, since SQLite would create it for all to read.
+func createPrivate(path string) error {
+	f, err := os.OpenFile(path, os.O_CREATE|os.O_RDONLY|unix.O_NONBLOCK, 0o600)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = errors.New("it is not a plain file")
 	}
 	return err
 }

@@ -33,22 +33,27 @@ function findings(run, actions, title, groups) {
   return [
     el("h2", title, el("small", total ? `${count(total, "result")} in ${count(groups.length, "group")}` : "none")),
     ...folded(actions, title, groups, 20, (cells) => {
+      cells.sort((a, b) => a.host.index - b.host.index);
       const { task, detail: d, host } = cells[0], key = `${title} ${task.index} ${host.name}`;
-      const varies = cells.some((c) => c.detail.message !== d.message);
+      const varies = cells.some((c) => c.detail.message !== d.message || c.detail.diff !== d.diff);
       return el("article",
         el("div.line", mark(d.verdict), el("h3", task.name), el("span.quiet", dotted(`${d.verdict} on ${count(cells.length, "host")}`,
-          d.stage && "stage " + d.stage, run.near(d.place ?? task.place), d.no_log && EVIDENCE.no_log, varies && "as " + host.name + " put it"))),
+          d.stage && "stage " + d.stage, run.near(d.place ?? task.place), d.no_log && EVIDENCE.no_log, varies && "shown for " + host.name))),
         ...told(d, false),
         el("div.line.hosts", ...folded(actions, key, cells, 12, (c, i) => button("button.chip", `${key} ${i}`, () => actions.goTo(c), c.host.name))));
     }),
   ];
 }
 
+/** Takes a host's name out of a text, where it stands as a word. @param {string} text @param {Host} host */
+const anonymous = (text, { name }) =>
+  text.replaceAll(name, (_, at) => /\w/.test((text[at - 1] ?? "") + (text[at + name.length] ?? "")) ? name : "*");
+
 /** Groups the failures that differ only in which host they name: those that count first, then the commonest. @param {Cell[]} cells */
 function failureGroups(cells) {
   const groups = grouped(cells.filter(isFailure), ({ task, host, detail: d }) => {
-    const words = (d.message ?? "").replace(/\b\d+(\.\d+){3}\b|\bport \d+/g, "*").split(/([^\p{L}\p{N}._-]+|\.(?!\w))/u);
-    return [task.index, d.verdict, d.stage, words.map((word) => word === host.name ? "*" : word).join("")].join("\n");
+    const message = d.message ?? "";
+    return [task.index, d.verdict, d.stage, anonymous(d.state === "unreachable" ? message.replace(/\b\d+(\.\d+){3}\b|\bport \d+/g, "*") : message, host)].join("\n");
   });
   const swallowed = (/** @type {Cell[]} */ [{ detail }]) => Number(detail.verdict !== detail.state);
   return [...groups.values()].sort((a, b) => swallowed(a) - swallowed(b) || b.length - a.length);
@@ -56,7 +61,7 @@ function failureGroups(cells) {
 
 /** @param {Cell[]} cells */
 const changeGroups = (cells) => [...grouped(cells.filter((c) => c.detail.state === "changed"),
-  ({ task, detail: d }) => JSON.stringify([task.index, d.changes, d.diff])).values()];
+  ({ task, host, detail: d }) => d.changes || d.diff ? task.index + anonymous(JSON.stringify([d.changes, d.diff]), host) : task.index).values()];
 
 /**
  * Lays out the slowest tasks, each from its first host's start to its last host's end. A task is as slow as the time

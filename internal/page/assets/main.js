@@ -43,7 +43,7 @@ class Page {
       count(view.cells.length, view.narrowed ? "matching result" : "result")));
     grid.show(view);
     if (!grid.host || !grid.task || !view.hosts.includes(grid.host) || !view.tasks.includes(grid.task)) {
-      const first = failures[0]?.[0] ?? view.cells.find((c) => c.detail.state === "changed") ?? view.cells[0];
+      const first = failures[0]?.reduce((a, b) => b.host.index < a.host.index ? b : a) ?? view.cells.find((c) => c.detail.state === "changed") ?? view.cells[0];
       grid.host = grid.task = undefined;
       grid.select(first?.host, first?.task);
     }

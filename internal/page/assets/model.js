@@ -17,7 +17,7 @@
  *   targets?: string[], result?: {targets: {host: string, outcome: string}[], report_problems?: Record<string, string>}}} Info
  * @typedef {{run: Info, journal: Journal}} Snapshot
  *
- * @typedef {{name: string, cells: Cell[], contacted: boolean, outcome?: string, mask: number}} Host cells go by task
+ * @typedef {{name: string, index: number, cells: Cell[], contacted: boolean, outcome?: string, mask: number}} Host cells go by task
  * @typedef {Task & {index: number, mask: number}} Column
  * @typedef {Detail & {verdict: string, text?: string, mask: number}} Told text is all that a search looks at
  * @typedef {{host: Host, task: Column, detail: Told, end: number, took: number, shown: boolean}} Cell times in microseconds
@@ -43,7 +43,7 @@ class Run {
 
   /** @param {string} name */
   host(name) {
-    const host = this.hosts.get(name) ?? { name, cells: [], contacted: false, mask: 0 };
+    const host = this.hosts.get(name) ?? { name, index: this.hosts.size, cells: [], contacted: false, mask: 0 };
     this.hosts.set(name, host);
     return host;
   }
