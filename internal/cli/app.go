@@ -68,6 +68,7 @@ func (a *app) configure() error {
 	cfg, d := a.cfg, a.display
 	a.verbosity = cmp.Or(a.verbosity, config.Verbosity.In(cfg))
 	d.Verbosity, d.HideDeprecations = a.verbosity, !config.DeprecationWarnings.In(cfg)
+	d.VerboseToErr = config.VerboseToStderr.In(cfg)
 	d.Terminal = term.IsTerminal(int(a.stdout.Fd())) || term.IsTerminal(int(a.stderr.Fd()))
 	if columns, _, err := term.GetSize(int(a.stdout.Fd())); err == nil {
 		d.Columns = columns - 1

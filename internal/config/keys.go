@@ -100,6 +100,7 @@ const (
 	InventoryUnparsedWarning            Key[bool]     = "INVENTORY_UNPARSED_WARNING"
 	LocalhostWarning                    Key[bool]     = "LOCALHOST_WARNING"
 	LogVerbosity                        Key[int]      = "LOG_VERBOSITY"
+	VerboseToStderr                     Key[bool]     = "VERBOSE_TO_STDERR"
 	ModuleIgnoreExts                    Key[[]string] = "MODULE_IGNORE_EXTS"
 	Pager                               Key[string]   = "PAGER"
 	PlaybookDir                         Key[string]   = "PLAYBOOK_DIR"

@@ -202,7 +202,7 @@ var base = [...]Setting{
 	{Name: "VARIABLE_PLUGINS_ENABLED", Type: List, Default: "host_group_vars", Env: "ANSIBLE_VARS_ENABLED", INI: "defaults.vars_plugins_enabled"},
 	{Name: "VARIABLE_PRECEDENCE", Type: List, Default: "all_inventory,groups_inventory,all_plugins_inventory,all_plugins_play,groups_plugins_inventory,groups_plugins_play", Env: "ANSIBLE_PRECEDENCE", INI: "defaults.precedence"},
 	{Name: "VAULT_ENCRYPT_SALT", Env: "ANSIBLE_VAULT_ENCRYPT_SALT", INI: "defaults.vault_encrypt_salt"},
-	{Name: "VERBOSE_TO_STDERR", Type: Bool, Default: false, Env: "ANSIBLE_VERBOSE_TO_STDERR", INI: "defaults.verbose_to_stderr", Use: Unsupported},
+	{Name: "VERBOSE_TO_STDERR", Type: Bool, Default: false, Env: "ANSIBLE_VERBOSE_TO_STDERR", INI: "defaults.verbose_to_stderr"},
 	{Name: "WIN_ASYNC_STARTUP_TIMEOUT", Type: Int, Default: 5, Env: "ANSIBLE_WIN_ASYNC_STARTUP_TIMEOUT", INI: "defaults.win_async_startup_timeout", Vars: "ansible_win_async_startup_timeout", Use: Moot},
 	{Name: "WORKER_SESSION_ISOLATION", Type: Bool, Default: true, Env: "ANSIBLE_WORKER_SESSION_ISOLATION", INI: "defaults.worker_session_isolation", Vars: "ansible_worker_session_isolation", Use: Moot},
 	{Name: "WORKER_SHUTDOWN_POLL_COUNT", Type: Int, Default: 0, Env: "ANSIBLE_WORKER_SHUTDOWN_POLL_COUNT", Use: Moot},

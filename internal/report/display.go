@@ -29,6 +29,8 @@ type Display struct {
 	// Terminal is true where a carriage return could hide what stands before it.
 	Terminal  bool
 	Verbosity int
+	// VerboseToErr sends what only a verbose run shows to Err.
+	VerboseToErr bool
 	// Log, if set, gets a copy of every line, and of those up to LogVerbosity that the terminal does not.
 	Log          io.Writer
 	LogUser      string
@@ -48,7 +50,9 @@ func (d *Display) Print(color, text string) { d.write(d.Out, "INFO", color, text
 
 // Verbose writes a line if the verbosity is at least level.
 func (d *Display) Verbose(level int, text string) {
-	if d.Verbosity >= level {
+	if d.Verbosity >= level && d.VerboseToErr {
+		d.write(d.Err, "INFO", d.Palette.Verbose, text)
+	} else if d.Verbosity >= level {
 		d.write(d.Out, "INFO", d.Palette.Verbose, text)
 	} else if d.LogVerbosity >= level {
 		d.write(io.Discard, "INFO", "", text)
