@@ -148,6 +148,7 @@ func (e *Engine) play(ctx context.Context, play *playbook.Play) (bool, error) {
 	}
 	scope.SetName(plan.Name)
 	start := event.PlayStart{ID: e.id(play), Name: plan.Name, Pos: play.Pos, Check: plan.check, Selected: plan.Hosts, Lockstep: plan.strategy == linear}
+	start.Patterns = plan.Patterns
 	if len(batches) == 0 {
 		e.emit(&start)
 		e.emit(&event.NoHostsMatched{})

@@ -42,6 +42,8 @@ type PlayStart struct {
 	Check bool
 	// Hosts are those of this batch, and Selected those of all the play's batches.
 	Hosts, Selected []string
+	// Patterns are what selected them.
+	Patterns []string
 	// Lockstep is true where all hosts finish a task before the next starts.
 	Lockstep bool
 }

@@ -47,6 +47,7 @@ type Bridge struct {
 	programs memo[string, *program]
 	groups   memo[string, []string]
 	plugins  memo[pluginKey, bool]
+	declared memo[pluginKey, map[string]bool]
 	entities memo[entityKey, layers]
 }
 

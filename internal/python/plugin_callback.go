@@ -62,7 +62,7 @@ func describe(e event.Event) (string, []any) {
 	case *event.PlaybookStart:
 		return "playbook", []any{"path", e.Path}
 	case *event.PlayStart:
-		return "play", []any{"name", e.Name, "hosts", e.Hosts, "check", e.Check, "lockstep", e.Lockstep, "path", place(e.Pos)}
+		return "play", []any{"name", e.Name, "hosts", e.Patterns, "check", e.Check, "lockstep", e.Lockstep, "path", place(e.Pos)}
 	case *event.NoHostsMatched:
 		return "plain", []any{"method", "v2_playbook_on_no_hosts_matched"}
 	case *event.NoHostsLeft:
@@ -108,7 +108,7 @@ func describe(e event.Event) (string, []any) {
 func place(pos diag.Pos) string { return diag.Pos{File: pos.File, Line: pos.Line}.String() }
 
 func taskFields(t *event.TaskStart) *value.Dict {
-	return value.DictOf("id", t.ID, "title", t.Title, "name", t.RawName, "action", t.Action, "role", t.Role, "path", place(t.Pos),
+	return value.DictOf("id", t.ID, "title", t.Title, "name", t.RawName, "action", t.Action, "builtin", t.Builtin, "role", t.Role, "path", place(t.Pos),
 		"args", t.Args.Clone(), "check_mode", t.Check, "no_log", t.NoLog, "implicit", t.Implicit)
 }
 
@@ -137,6 +137,9 @@ func resultFields(r *event.Result, methods ...string) []any {
 	values.Set("_ansible_no_log", r.NoLog)
 	if r.Expand {
 		values.Set("_ansible_verbose_always", true)
+	}
+	if r.Task.Builtin == "gather_facts" || r.Task.Builtin == "setup" {
+		values.Set("_ansible_verbose_override", true)
 	}
 	if r.Item != nil {
 		values.Set("_ansible_item_label", r.Item.Label)

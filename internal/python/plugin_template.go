@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/template"
 	"github.com/muster/muster/internal/value"
 )
@@ -22,10 +21,7 @@ func (b *Bridge) Has(kind template.Kind, name string) bool {
 	found, _ := b.plugins.get(pluginKey{kind, name, b.version()}, func() (bool, error) {
 		found, err := b.request().do("has", "kind", string(kind), "name", name)
 		if errors.Is(err, errNoAnsible) {
-			setting := map[template.Kind]config.Key[[]string]{
-				template.Filter: config.FilterPluginPath, template.Test: config.TestPluginPath, template.Lookup: config.LookupPluginPath,
-			}[kind]
-			return strings.Contains(name, ".") || b.holdPlugins(b.pluginFolders(string(kind)+"_plugins", setting)), nil
+			return strings.Contains(name, ".") || b.holdPlugins(b.templatePluginFolders(kind)), nil
 		}
 		return found == true || err != nil, nil
 	})

@@ -15,6 +15,7 @@ from ansible.playbook import Playbook
 from ansible.playbook.included_file import IncludedFile
 from ansible.playbook.play import Play
 from ansible.playbook.play_context import PlayContext
+from ansible.playbook.task_include import TaskInclude
 from ansible.plugins.loader import callback_loader
 from ansible.utils.context_objects import CLIArgs
 from ansible.utils.display import Display
@@ -23,6 +24,11 @@ from .actions import LentTask
 from .session import Session
 
 COLLECTIONS = {"docker": "community.docker", "podman": "containers.podman", "chroot": "community.general"}
+INCLUDES = ("include_tasks", "include_role")
+
+
+class LentInclude(LentTask, TaskInclude):
+    """Callbacks tell an include by its class, and leave out its results."""
 
 
 class Named:
@@ -55,8 +61,9 @@ class Callbacks:
 
     def task(self, fields: dict[str, Any]) -> LentTask:
         """Return the same object for every event of one task."""
-        task = self.tasks.setdefault(fields.pop("id"), LentTask())
-        role, task._resolved_action = fields.pop("role"), fields["action"]
+        builtin = fields.pop("builtin")
+        task = self.tasks.setdefault(fields.pop("id"), LentInclude() if builtin in INCLUDES else LentTask())
+        role, task._resolved_action = fields.pop("role"), "ansible.builtin." + builtin if builtin else fields["action"]
         task.loop = fields.pop("looped", None) or None
         for name, setting in fields.items():
             setattr(task, name, setting)
