@@ -158,7 +158,7 @@ func foreignLookup(s *jinja.State, name string, terms []any, options *value.Dict
 func (e env) Func(kind jinja.RefKind, name string) *jinja.Func {
 	f := native(kindOf(kind), name)
 	plugins := e.t.engine.opts.Plugins
-	if f != nil || plugins == nil || !plugins.Has(kindOf(kind), name) {
+	if plugins == nil || f != nil && !plugins.Replaces(kindOf(kind), name) || !plugins.Has(kindOf(kind), name) {
 		return f
 	}
 	f = jinja.NewFunc("plugin(*args, **kwargs)", jinja.Impure, func(c jinja.Call) any {

@@ -21,6 +21,8 @@ import (
 type Plugins interface {
 	// Has reports whether there is such a plugin.
 	Has(kind Kind, name string) bool
+	// Replaces reports whether one takes the place of a native plugin. It is asked at every use of one.
+	Replaces(kind Kind, name string) bool
 	// Call runs it on plain data. The args of a lookup are its terms; those of a filter or test start with its input.
 	Call(t *Templar, kind Kind, name string, args []any, kwargs *value.Dict) (any, error)
 }

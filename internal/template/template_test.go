@@ -189,6 +189,8 @@ func TestLoop(t *testing.T) {
 
 type plugins struct{}
 
+func (plugins) Replaces(template.Kind, string) bool { return false }
+
 func (plugins) Has(kind template.Kind, name string) bool { return name == "my.own."+string(kind) }
 
 func (plugins) Call(t *template.Templar, _ template.Kind, _ string, args []any, kwargs *value.Dict) (any, error) {
