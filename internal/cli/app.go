@@ -45,6 +45,8 @@ type app struct {
 	bridge   *python.Bridge
 	vaults   vault.Keyring
 	headroom []byte
+	// defaultForks is zero where the user has chosen the number.
+	defaultForks int
 	// again is true in a run's second pass, which has the passwords of the first.
 	again bool
 	// tally and progress belong to the sinks of the current run. The second is nil off a terminal.

@@ -147,7 +147,7 @@ func (a *app) consoleOptions(run *engine.Options) (report.Options, error) {
 		FailuresToStderr: flag(config.CallbackDisplayFailedStderr), PathOnFailure: flag(config.CallbackShowTaskPathOnFailure),
 		CheckMarkers: flag(config.CallbackCheckModeMarkers), HostStarts: flag(config.CallbackShowPerHostStart),
 		CustomStats: flag(config.ShowCustomStats), ShowArgs: flag(config.DisplayArgsToStdout),
-		Check: run.Check, Internals: internals, DiffContext: config.DiffContext.In(cfg),
+		Check: run.Check, DefaultForks: a.defaultForks, Internals: internals, DiffContext: config.DiffContext.In(cfg),
 	}
 	if config.CallbackPrettyResults.IsSet(cfg) {
 		options.Format.Pretty = new(config.CallbackPrettyResults.In(cfg))

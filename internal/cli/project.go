@@ -134,7 +134,9 @@ func keyValues(files *project.Loader, text string, isCommand bool) (*value.Dict,
 func (a *app) runOptions(ctx context.Context, f *runFlags, playbooks []string, connecting bool) (*engine.Options, error) {
 	cfg := a.cfg
 	if !f.flags.Changed("forks") {
-		f.forks = config.Forks.In(cfg)
+		if f.forks = config.Forks.In(cfg); !config.Forks.IsSet(cfg) {
+			a.defaultForks = f.forks
+		}
 	}
 	if f.forks < 1 {
 		return nil, codedError{optionsErrorf("The number of processes (--forks) must be >= 1"), exitUsage}
