@@ -1,9 +1,11 @@
 package action
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha1"
 	"errors"
+	"hash"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,8 +18,8 @@ import (
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/module/files"
-	"github.com/muster/muster/internal/project"
 	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/vault"
 	"github.com/muster/muster/internal/wire"
 )
 
@@ -38,6 +40,19 @@ type digest struct {
 	isVault bool
 }
 
+// sniffer keeps the start of what it hashes.
+type sniffer struct {
+	hash.Hash
+	head []byte
+}
+
+func (s *sniffer) Write(p []byte) (int, error) {
+	if s.head == nil {
+		s.head = bytes.Clone(p[:min(len(p), 32)])
+	}
+	return s.Hash.Write(p)
+}
+
 // clockGrain is the coarsest step that file times are expected to have.
 const clockGrain = 2 * time.Second
 
@@ -49,8 +64,9 @@ func (s *sources) offer(t *Task, path string, decrypt bool) (wire.Payload, error
 	}
 	payload := module.FilePayload(path, stat.Size)
 	read := sync.OnceValues(func() (digest, error) {
-		sum, err := module.Digest(payload, sha1.New())
-		return digest{sum, project.Encrypted(path)}, err
+		content := &sniffer{Hash: sha1.New()}
+		sum, err := module.Digest(payload, content)
+		return digest{sum, vault.IsEncrypted(content.head)}, err
 	})
 	if time.Since(time.Unix(stat.Ctim.Unix())) > clockGrain {
 		shared, _ := s.digests.LoadOrStore(fingerprint{path, stat.Ino, stat.Size, stat.Ctim.Nano()}, read)

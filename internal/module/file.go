@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/wire"
@@ -212,9 +213,14 @@ func CopyPayload(w io.Writer, p wire.Payload) error {
 		return err
 	}
 	defer content.Close()
-	_, err = io.Copy(w, content)
+	buffer := copyBuffers.Get().(*[64 << 10]byte)
+	defer copyBuffers.Put(buffer)
+	// Hiding WriteTo and ReadFrom keeps each file of a large tree from making a buffer of its own.
+	_, err = io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{content}, buffer[:])
 	return err
 }
+
+var copyBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 
 // Checksum returns a file's digest in hexadecimal.
 func (r *Reader) Checksum(path string, digest hash.Hash) (string, error) {
