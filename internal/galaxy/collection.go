@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/project"
 	"github.com/muster/muster/internal/value"
 )
 
@@ -173,7 +174,7 @@ func (in *Installer) buildAll(ctx context.Context, want Collection) (trees []str
 }
 
 func isCollection(dir string) bool {
-	return exists(filepath.Join(dir, sourceFile)) || exists(filepath.Join(dir, manifestFile))
+	return project.Exists(filepath.Join(dir, sourceFile)) || project.Exists(filepath.Join(dir, manifestFile))
 }
 
 // versionsOn lists the versions of a collection that a server has.

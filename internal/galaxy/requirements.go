@@ -15,6 +15,7 @@ import (
 
 	"github.com/muster/muster/internal/collection"
 	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/project"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/yaml"
 )
@@ -164,7 +165,7 @@ func ParseCollection(spec any) (Collection, error) {
 	entry, isMapping := spec.(*value.Dict)
 	if !isMapping {
 		entry = value.DictOf("name", value.Str(spec))
-		if name, version, _ := strings.Cut(value.Str(spec), ":"); isCollectionName(name) && !exists(value.Str(spec)) {
+		if name, version, _ := strings.Cut(value.Str(spec), ":"); isCollectionName(name) && !project.Exists(value.Str(spec)) {
 			entry = value.DictOf("name", name, "version", version)
 		} else if at := strings.IndexAny(value.Str(spec), "<>=!"); at > 0 && isCollectionName(value.Str(spec)[:at]) {
 			entry = value.DictOf("name", value.Str(spec)[:at], "version", value.Str(spec)[at:])
@@ -208,11 +209,6 @@ func inferType(name string) string {
 
 func isURL(source string) bool {
 	return strings.HasPrefix(source, "https://") || strings.HasPrefix(source, "http://")
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 func isCollectionName(name string) bool {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/project"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/yaml"
 )
@@ -26,7 +27,7 @@ type Installed struct {
 }
 
 func isRole(dir string) bool {
-	return exists(filepath.Join(dir, "meta/main.yml")) || exists(filepath.Join(dir, "meta/main.yaml"))
+	return project.Exists(filepath.Join(dir, "meta/main.yml")) || project.Exists(filepath.Join(dir, "meta/main.yaml"))
 }
 
 // FindRole returns the role of that name in a folder. Its version is empty where it is not known.
@@ -87,7 +88,7 @@ func (in *Installer) installRole(ctx context.Context, role Role, force bool) ([]
 		return nil, errors.New("its name is not that of a folder inside the roles path")
 	}
 	have, present := FindRole(in.Dir, role.Name)
-	switch recorded := exists(filepath.Join(have.Dir, installInfo)); {
+	switch recorded := project.Exists(filepath.Join(have.Dir, installInfo)); {
 	case recorded && !force && role.Version != "" && role.Version != have.Version:
 		in.Warn.Warnf(diag.Pos{}, "- %s is already installed - use --force to change version to %s",
 			titled(role.Name, have.Version), role.Version)
@@ -95,9 +96,9 @@ func (in *Installer) installRole(ctx context.Context, role Role, force bool) ([]
 	case recorded && !force:
 		in.sayf("- %s is already installed, skipping.", titled(role.Name, role.Version))
 		return nil, nil
-	case exists(have.Dir) && !force:
+	case project.Exists(have.Dir) && !force:
 		return nil, fmt.Errorf("the specified role %s appears to already exist. Use --force to replace it", role.Name)
-	case exists(have.Dir) && !present:
+	case project.Exists(have.Dir) && !present:
 		return nil, fmt.Errorf("%s doesn't appear to contain a role. Remove it by hand if the role is to go there", have.Dir)
 	}
 	tree, err := in.fetchRole(ctx, &role)

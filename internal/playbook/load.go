@@ -34,7 +34,7 @@ func (l *Loader) entered(dir string) {
 // Load reads a playbook, given by its path or by its name in a collection.
 func (l *Loader) Load(name string) (*Playbook, error) {
 	path := l.findPlaybook(".", name)
-	if !exists(path) {
+	if !project.Exists(path) {
 		return nil, diag.Errorf(diag.Config, diag.Pos{}, "the playbook: %s could not be found", name).
 			WithHint(diag.DidYouMean(filepath.Base(name), entries(filepath.Dir(path))))
 	}

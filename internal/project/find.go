@@ -33,7 +33,7 @@ func (e *NotFoundError) Unwrap() error { return fs.ErrNotExist }
 // *[NotFoundError].
 func (l *Loader) Find(search []string, subdir, name string) (string, error) {
 	if strings.HasPrefix(name, "/") || strings.HasPrefix(name, "~") {
-		if path := Expand(name, os.LookupEnv); exists(path) {
+		if path := Expand(name, os.LookupEnv); Exists(path) {
 			return filepath.Clean(path), nil
 		}
 		return "", &NotFoundError{Name: name}
@@ -47,7 +47,7 @@ func (l *Loader) Find(search []string, subdir, name string) (string, error) {
 			candidates = candidates[1:]
 		}
 		for _, path := range candidates {
-			if name != "" && exists(path) {
+			if name != "" && Exists(path) {
 				return path, nil
 			}
 			missing.Tried = append(missing.Tried, path)
@@ -56,7 +56,8 @@ func (l *Loader) Find(search []string, subdir, name string) (string, error) {
 	return "", missing
 }
 
-func exists(path string) bool {
+// Exists reports whether a path leads to something.
+func Exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
 }
