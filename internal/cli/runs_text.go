@@ -162,7 +162,7 @@ func detailText(r record.Row) (text string) {
 	if r.Stage != "" {
 		say(strings.TrimSuffix(fmt.Sprintf("stage %s, on the %s, %s", r.Stage, r.Machine, cmp.Or(r.Place, r.TaskPlace)), ", "))
 	}
-	for _, long := range []string{r.Message, r.Diff, r.Output} {
+	for _, long := range []string{r.Message, r.Advice, r.Diff, r.Output} {
 		if long != "" {
 			text += quoted(long)
 		}

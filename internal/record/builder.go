@@ -27,9 +27,9 @@ type builder struct {
 	// plays, tasks and details count those of all stretches.
 	plays, tasks, details int
 	playID                int
-	// columns holds the tasks of the current play, and shared the details without text of their own.
+	// columns holds the tasks of the current play, and shared the details of the current stretch.
 	columns map[Task]*column
-	shared  map[plain]int
+	shared  map[likeness]int
 	// latest is the task of the last result, and so most likely of the next.
 	latest       *event.TaskStart
 	latestColumn *column
@@ -44,24 +44,22 @@ type column struct {
 	runs    []int32
 }
 
-// plain is a [Detail] that tells nothing particular to one host.
-type plain struct {
-	state               outcome.State
-	evidence            string
-	skip                outcome.SkipCause
-	condition, delegate string
-	noLog               bool
+// likeness is a [Detail] in a form that can be compared.
+type likeness struct {
+	texts                   [12]string
+	ignored, rescued, noLog bool
 }
 
 func newBuilder(started time.Time, options Options) builder {
 	return builder{
 		started: started, options: options, mask: NewMasker(nil), hosts: map[string]int{}, contacted: map[int]bool{},
-		columns: map[Task]*column{}, shared: map[plain]int{}, itemDiffs: map[string]string{},
+		columns: map[Task]*column{}, shared: map[likeness]int{}, itemDiffs: map[string]string{},
 	}
 }
 
 func (b *builder) build(batch []timed) *Journal {
 	b.part = &Journal{Cells: make(Cells, 0, len(batch))}
+	clear(b.shared)
 	for _, t := range batch {
 		switch e := t.Event.(type) {
 		case *event.PlayStart:
@@ -154,16 +152,20 @@ func (b *builder) cell(c *column, hostName string, d Detail, at time.Time, took 
 }
 
 func (b *builder) detail(d Detail) int {
-	if d.State != outcome.Failed && d.State != outcome.Unreachable && d.Changes == nil && d.Diff == "" && d.Output == "" {
-		key := plain{d.State, d.Evidence, d.Skip, d.Condition, d.Delegate, d.NoLog}
-		if i, known := b.shared[key]; known {
-			return i
-		}
-		b.shared[key] = b.details
+	var changes string
+	for _, c := range d.Changes {
+		changes += c.What + "\x00" + c.Before + "\x00" + c.After + "\x00"
 	}
-	b.part.Details = append(b.part.Details, d)
-	b.details++
-	return b.details - 1
+	key := likeness{[...]string{
+		string(d.State), string(d.Stage), d.Evidence, string(d.Skip), d.Condition, d.Delegate, d.Message, d.Place, d.Advice, changes, d.Diff, d.Output,
+	}, d.Ignored, d.Rescued, d.NoLog}
+	i, known := b.shared[key]
+	if !known {
+		i, b.part.Details = b.details, append(b.part.Details, d)
+		b.shared[key] = i
+		b.details++
+	}
+	return i
 }
 
 func (b *builder) result(e *event.Result, at time.Time) {
@@ -210,6 +212,7 @@ func (b *builder) describe(d *Detail, e *event.Result) {
 	}
 	if e.Failure != nil {
 		d.Message, d.Place = b.text(strings.TrimPrefix(e.Failure.Error(), "Task failed: "), maxText), place(e.Failure.Pos)
+		d.Advice = b.text(e.Advice, maxText)
 	}
 	for i, c := range e.Changes {
 		if i == maxChanges {

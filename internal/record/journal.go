@@ -52,7 +52,7 @@ type Task struct {
 	Check   bool   `json:"check,omitempty"`
 }
 
-// Detail is how a task ended. The cells that have nothing of their own to tell share one.
+// Detail is how a task ended. Cells that ended alike may share one.
 type Detail struct {
 	State   outcome.State `json:"state"`
 	Ignored bool          `json:"ignored,omitempty"`
@@ -66,9 +66,10 @@ type Detail struct {
 	Skip      outcome.SkipCause `json:"skip,omitempty"`
 	Condition string            `json:"condition,omitempty"`
 	Delegate  string            `json:"delegate,omitempty"`
-	// Message and Place are the cause of a failure and where it lies.
+	// Message and Place are the cause of a failure and where it lies, and Advice a guess at what led to it.
 	Message string   `json:"message,omitempty"`
 	Place   string   `json:"place,omitempty"`
+	Advice  string   `json:"advice,omitempty"`
 	Changes []Change `json:"changes,omitempty"`
 	// Diff and Output are kept only on request. Output is JSON text, unless it was cut short.
 	Diff   string `json:"diff,omitempty"`

@@ -80,7 +80,7 @@ func (m Masker) texts(t *Texts) (changed bool) {
 	}
 	for i := range t.Details {
 		d := &t.Details[i]
-		mask(&d.Condition, &d.Message, &d.Diff, &d.Output)
+		mask(&d.Condition, &d.Message, &d.Advice, &d.Diff, &d.Output)
 		for i := range d.Changes {
 			mask(&d.Changes[i].What, &d.Changes[i].Before, &d.Changes[i].After)
 		}

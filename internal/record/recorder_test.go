@@ -77,6 +77,7 @@ func telling(text string, noLog bool) []event.Event {
 	item.Item, item.ShowDiff, item.NoLog, item.Delegate, item.Values = &event.Item{Label: text}, true, noLog, text, value.DictOf("diff", diff)
 	sum := ended(t, "a", outcome.Failed)
 	sum.Looped, sum.NoLog, sum.Delegate, sum.Condition, sum.Duration = true, noLog, text, text, time.Second
+	sum.Advice = text
 	sum.Changes = []outcome.Change{{What: text, Before: text, After: text}}
 	sum.Failure = diag.Errorf(diag.Execution, diag.Pos{}, "%s%s", strings.Repeat(".", maxText-9), text)
 	sum.Values = value.DictOf("stdout", "printed "+text, "stdout_lines", strings.Split(text, "\n"), text, 1, "results", []any{item.Values})

@@ -103,7 +103,7 @@ func (s *Store) connect() (err error) {
 	modeOf := strings.ReplaceAll(url.QueryEscape(s.options.Path), "+", "%20")
 	uri := url.URL{Scheme: "file", Path: s.options.Path, RawQuery: "_txlock=immediate&modeof=" + modeOf}
 	if unix.Access(path, unix.W_OK) != nil {
-		uri.RawQuery += "&mode=ro"
+		uri.RawQuery += "&mode=ro&vfs=" + readOnlyFiles()
 	}
 	s.db, err = driver.Open(uri.String(), func(conn *sqlite3.Conn) error {
 		// A checkpoint at each close would cost every run two more waits for the disk. The log is kept short

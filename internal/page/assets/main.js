@@ -55,12 +55,11 @@ class Page {
 
   /** Draws the legend, whose entries filter. @param {Run} run */
   drawStates(run) {
-    const byVerdict = grouped(run.cells, (c) => c.detail.verdict);
-    fill(byId("states"), ...VERDICTS.filter((v) => byVerdict.has(v) || this.states.has(v)).map((verdict) => {
+    fill(byId("states"), ...VERDICTS.filter((v) => run.verdicts[v] || this.states.has(v)).map((verdict) => {
       const toggle = button("button", verdict, () => {
         if (!this.states.delete(verdict)) this.states.add(verdict);
         this.redraw();
-      }, mark(verdict), `${NUMBERS.format(byVerdict.get(verdict)?.length ?? 0)} ${verdict}`);
+      }, mark(verdict), `${NUMBERS.format(run.verdicts[verdict] ?? 0)} ${verdict}`);
       toggle.ariaPressed = String(this.states.has(verdict));
       return toggle;
     }));

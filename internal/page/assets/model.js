@@ -3,7 +3,7 @@
 /**
  * @typedef {{what: string, before?: string, after?: string}} Change
  * @typedef {{state: string, ignored?: boolean, rescued?: boolean, stage?: string, no_log?: boolean, evidence?: string,
- *   skip?: string, condition?: string, delegate?: string, message?: string, place?: string, changes?: Change[],
+ *   skip?: string, condition?: string, delegate?: string, message?: string, advice?: string, place?: string, changes?: Change[],
  *   diff?: string, output?: string}} Detail
  * @typedef {{name: string, no_hosts?: boolean}} Play
  * @typedef {{play: number, name: string, action?: string, place?: string, handler?: boolean, check?: boolean}} Task
@@ -39,6 +39,8 @@ class Run {
     /** @type {Column[]} */ this.tasks = [];
     /** @type {Told[]} */ this.details = [];
     /** @type {Cell[]} */ this.cells = [];
+    /** How many cells have each verdict. @type {Record<string, number>} */
+    this.verdicts = {};
   }
 
   /** @param {string} name */
@@ -65,6 +67,7 @@ class Run {
       const cell = { host, task, detail: this.details[flat[i + 2]], end: flat[i + 3], took: flat[i + 4], shown: true };
       host.cells[task.index] = cell;
       this.cells.push(cell);
+      this.verdicts[cell.detail.verdict] = (this.verdicts[cell.detail.verdict] ?? 0) + 1;
     }
   }
 

@@ -100,7 +100,7 @@ function detail(run, host, task) {
 /** @param {Detail} d @param {boolean} withOutput @returns {Child[]} */
 const told = (d, withOutput) => [
   d.changes && el("ul.reasons", ...d.changes.map((c) => el("li", changeText(c)))),
-  d.message && block(d.message), d.diff && diffBlock(d.diff), withOutput && d.output && block(d.output),
+  d.message && block(d.message), d.advice && el("p.quiet", d.advice), d.diff && diffBlock(d.diff), withOutput && d.output && block(d.output),
 ];
 
 /** @param {Info[]} runs @param {string | undefined} current @returns {Child[]} */
