@@ -21,7 +21,7 @@ func execModule() *module.Spec {
 }
 
 func (e execLine) Run(host *module.Host) error {
-	cmd := module.Cmd{Argv: []string{cmp.Or(e.Shell, os.Getenv("SHELL"), "/bin/sh"), "-c", e.Command}, AsWritten: true}
+	cmd := module.Cmd{Argv: []string{cmp.Or(e.Shell, os.Getenv("SHELL"), "/bin/sh"), "-c", e.Command}, AsWritten: true, TidiesUp: true}
 	if payloads := host.Payloads(); len(payloads) > 0 {
 		stdin, err := payloads[0].Open()
 		if err != nil {

@@ -54,6 +54,8 @@ type Spec struct {
 	Become wire.Escalation
 	// Timeout is how long the command may take to answer, and then to make any progress.
 	Timeout time.Duration
+	// Tethered says that the command's line came from [Tether].
+	Tethered bool
 
 	Role Role
 	// Folders are tried in order for one in which a program can run. Each is a word of shell.
@@ -107,7 +109,7 @@ func Exec(ctx context.Context, path string, spec Spec) (*Process, error) {
 }
 
 // Run runs a command that needs no helper, with no limit of time once any escalation has let it in. Its standard
-// output goes to stdout.
+// output goes to stdout. The input of a tethered command stays open; see [Tether].
 func Run(ctx context.Context, spec *Spec, stdin []byte, stdout io.Writer) (*Exit, error) {
 	p, err := begin(ctx, spec, func(p *Process, _ func()) error { return p.escalate(spec) })
 	if err != nil {
@@ -116,7 +118,9 @@ func Run(ctx context.Context, spec *Spec, stdin []byte, stdout io.Writer) (*Exit
 	defer context.AfterFunc(ctx, func() { p.Abort(ctx.Err()) })()
 	go func() {
 		_, _ = p.Write(stdin) // a command need not read its input
-		p.stdin.Close()
+		if !spec.Tethered {
+			p.stdin.Close()
+		}
 	}()
 	_, _ = io.Copy(stdout, p.out) // why it ended is asked below
 	select {

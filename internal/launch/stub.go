@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"strconv"
 	"strings"
+
+	"github.com/muster/muster/internal/shell"
 )
 
 // stub is the shell script that receives a helper and becomes it. The braces make the shell read all of it before it
@@ -16,18 +18,18 @@ const stub = `{
 echo; echo MARKER PLATFORM
 mask=$(umask); umask 077; set -C; file= keep=
 LOOKUP
+trap '[ -z "$file" ] || rm -f "$file"' EXIT; trap 'exit 1' HUP INT TERM PIPE
 for dir in FOLDERS; do
   [ -d "$dir" ] && [ -w "$dir" ] && { [ -O "$dir" ] || [ -k "$dir" ]; } || continue
   case $dir in AVOID) continue; esac
-  command exec 3>"$dir/NAME" || continue
   file=$dir/NAME
+  command exec 3>"$file" || { file=; continue; }
   chmod 700 "$file" && [ -x "$file" ] && break
   rm -f "$file"; file=
 done
 [ -n "$file" ] || { echo MARKER nowhere; exit 1; }
 umask "$mask"
-if [ -e /proc/self/fd/3 ]; then exec 4<"$file"; rm -f "$file"; file=
-else trap 'rm -f "$file"' EXIT; trap 'exit 1' HUP INT TERM PIPE; fi
+if [ -e /proc/self/fd/3 ]; then exec 4<"$file"; rm -f "$file" && file=; fi
 take() { head -c "$size"; }
 copy() { dd iflag=fullblock,count_bytes bs=32k status=none "$@"; }
 copy count=0 </dev/null 2>/dev/null && take() { copy count="$size"; }
@@ -101,4 +103,15 @@ func script(spec *Spec, marker string, avoid []string) string {
 		"NAME", ".muster-"+random(),
 		"ARGS", Flag+" "+string(spec.Role),
 	).Replace(strings.Replace(stub, "LOOKUP", cached, 1))
+}
+
+// Tether returns a line of POSIX shell that has sh run another with size bytes of the input, and ends all that it
+// started if the input ends first. With no terminal to hang up, nothing else tells a command that its login has gone.
+func Tether(sh, line string, size int) string {
+	feed := ""
+	if size > 0 {
+		feed = "head -c " + strconv.Itoa(size) + "; "
+	}
+	watch := `{ read -r _ <&3; kill -0 $$ && kill 0; } >/dev/null 2>&1 &`
+	return shell.Join([]string{sh, "-c", "{ " + feed + watch + " } 3<&0 | " + shell.Join([]string{sh, "-c", line})})
 }

@@ -30,6 +30,8 @@ type Cmd struct {
 	// AsWritten marks a command that the user wrote. It keeps the task's locale, and only PATH is searched for it.
 	// Any other runs in the C locale, so that its output can be parsed, and is also looked for in the sbin folders.
 	AsWritten bool
+	// TidiesUp gives it a moment's warning, by SIGTERM, before a cancelled task kills it.
+	TidiesUp bool
 }
 
 // Command builds a [Cmd]. Each argument is a string, a number, or a []string that stands for several or none.

@@ -48,7 +48,15 @@ func (r *Reader) process(c Cmd) (*exec.Cmd, error) {
 	}
 	cmd.Dir, cmd.Env, cmd.Stdin = cmp.Or(r.Abs(c.Dir), r.call.Dir), append(env, c.Env...), c.Stdin
 	cmd.SysProcAttr = ownSession()
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.Cancel = func() error {
+		group := -cmd.Process.Pid
+		if c.TidiesUp && syscall.Kill(group, syscall.SIGTERM) == nil {
+			for end := time.Now().Add(linger); syscall.Kill(group, 0) == nil && time.Now().Before(end); {
+				time.Sleep(linger / 100)
+			}
+		}
+		return syscall.Kill(group, syscall.SIGKILL)
+	}
 	cmd.WaitDelay = linger
 	return cmd, nil
 }

@@ -149,6 +149,14 @@ func wantGone(t *testing.T, pid int) {
 	})
 }
 
+func wantAsleep(t *testing.T, pid int) {
+	t.Helper()
+	eventually(t, "process "+strconv.Itoa(pid)+" slept on", func() bool {
+		stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+		return strings.Contains(string(stat), ") S ")
+	})
+}
+
 // script writes a program into a new folder.
 func script(t *testing.T, name, body string) string {
 	t.Helper()

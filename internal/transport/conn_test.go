@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -127,21 +128,46 @@ func TestRaw(t *testing.T) {
 	t.Parallel()
 	b := newBed(t, transport.Options{})
 	conn := b.ssh(testbed.StartSSHD(t))
-	check := func() {
+	check := func(conn *transport.Conn) {
 		t.Helper()
 		got, err := conn.Raw(t.Context(), "cat; echo oops >&2; exit 7", []byte("in\x00put"))
 		if err != nil || got.Code != 7 || got.Stdout != "in\x00put" || !strings.HasSuffix(got.Stderr, "oops\n") {
 			t.Errorf("got %+v, %v", got, err)
 		}
 	}
-	check()
+	if got, err := conn.Raw(t.Context(), "echo plain", nil); err != nil || got.Stdout != "plain\n" {
+		t.Errorf("got %+v, %v", got, err)
+	}
 	b.wantTraced("SEND", 0)
-	sh(t, conn, "true")
-	check()
+	check(conn)
+	check(conn)
 	b.wantTraced("ESTABLISH", 2)
+	check(withoutHelper(t))
 	if _, err := b.conn("host", "127.0.0.1", "port", testbed.FreePort(t)).Raw(t.Context(), "true", nil); !transport.Unreachable(err) {
 		t.Errorf("got %v", err)
 	}
+}
+
+// withoutHelper returns a connection to a host on which the helper does not start.
+func withoutHelper(t *testing.T) *transport.Conn {
+	return newBed(t, transport.Options{Self: script(t, "muster-helper", "exit 127")}).ssh(testbed.StartSSHD(t))
+}
+
+func TestRawWithoutAHelperEndsWithItsTask(t *testing.T) {
+	t.Parallel()
+	conn, dir := withoutHelper(t), t.TempDir()
+	if _, err := conn.Raw(t.Context(), "sh", []byte("sleep 100 >/dev/null 2>&1 & echo $! >"+dir+"/daemon")); err != nil {
+		t.Fatal(err)
+	}
+	daemon := pidIn(t, dir+"/daemon")
+	defer syscall.Kill(daemon, syscall.SIGKILL) //nolint:errcheck // checked below
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	go conn.Raw(ctx, "sh", []byte("sleep 100 & echo $! >"+dir+"/pid; wait")) //nolint:errcheck // it is cancelled
+	pid := pidIn(t, dir+"/pid")
+	cancel()
+	wantGone(t, pid)
+	wantAsleep(t, daemon)
 }
 
 func TestRawGoesOnAfterClosingItsOutput(t *testing.T) {

@@ -3,9 +3,7 @@ package transport_test
 import (
 	"fmt"
 	"net"
-	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -137,9 +135,7 @@ func TestDaemonOutlivesTheStream(t *testing.T) {
 	defer syscall.Kill(daemon, syscall.SIGKILL) //nolint:errcheck // checked below
 	b.Close()
 	wantGone(t, pidIn(t, pidFile))
-	if stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", daemon)); !strings.Contains(string(stat), ") S ") {
-		t.Errorf("the daemon's state is %q", stat)
-	}
+	wantAsleep(t, daemon)
 }
 
 func TestJumpHostAtItsMaxStartups(t *testing.T) {

@@ -6,13 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
-	"slices"
 	"sync"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/muster/muster/internal/launch"
 	"github.com/muster/muster/internal/wire"
@@ -42,6 +38,7 @@ type Pool struct {
 	mu     sync.Mutex // also guards the bookkeeping of every link
 	logins links
 	open   map[*link]struct{} // the logins that have not been ended, retired ones too
+	seats  seats
 	closed bool
 }
 
@@ -81,19 +78,6 @@ func NewPool(options Options) *Pool {
 		options: options, shelf: shelf{self: options.Self, images: map[imageKey]*launch.Image{}},
 		terminal: sync.OnceValue(hasTerminal), logins: links{}, open: map[*link]struct{}{},
 	}
-}
-
-// affordableStreams leaves half of each limit for other uses. A login takes four descriptors, and two processes if it
-// goes through a jump host.
-func affordableStreams() int {
-	streams := uint64(1 << 20)
-	for resource, cost := range map[int]uint64{unix.RLIMIT_NOFILE: 4, unix.RLIMIT_NPROC: 2} {
-		var limit unix.Rlimit
-		if unix.Getrlimit(resource, &limit) == nil {
-			streams = min(streams, limit.Cur/2/cost)
-		}
-	}
-	return max(1, int(streams))
 }
 
 func hasTerminal() bool {
@@ -155,17 +139,13 @@ func (p *Pool) acquire(ctx context.Context, home links, key any, start func(cont
 func (p *Pool) begin(home links, key any, start func(context.Context) (far, error)) *link {
 	ctx, cancel := context.WithCancel(context.Background())
 	l := &link{ready: make(chan struct{}), gone: make(chan struct{}), cancel: cancel, home: home, key: key, children: links{}}
-	var evicted *link
-	if _, isLogin := key.(Endpoint); isLogin {
-		evicted = p.evict()
+	if l.isLogin() {
 		p.open[l] = struct{}{}
+		start = p.seated(start)
 	}
 	home[key] = l
 	go func() {
 		defer close(l.ready)
-		if evicted != nil {
-			<-evicted.gone
-		}
 		if l.far, l.err = start(ctx); l.err == nil {
 			l.client = wire.NewClient(l.stream, p.options.Patience)
 		}
@@ -173,18 +153,9 @@ func (p *Pool) begin(home links, key any, start func(context.Context) (far, erro
 	return l
 }
 
-// evict makes room by ending the idle login that was used last: tasks go round the hosts, so it is needed latest.
-func (p *Pool) evict() *link {
-	if len(p.open) < p.options.MaxStreams {
-		return nil
-	}
-	idle := slices.DeleteFunc(slices.Collect(maps.Keys(p.open)), func(l *link) bool { return l.users > 0 })
-	if len(idle) == 0 {
-		return nil
-	}
-	last := slices.MaxFunc(idle, func(a, b *link) int { return a.used.Compare(b.used) })
-	p.retire(last)
-	return last
+func (l *link) isLogin() bool {
+	_, ok := l.key.(Endpoint)
+	return ok
 }
 
 func (l *link) started() bool {
@@ -207,6 +178,7 @@ func (p *Pool) release(l *link, spent bool) {
 	if spent || l.retired || l.broken() || l.users == 0 && !l.started() {
 		p.retire(l)
 	}
+	p.makeRoom()
 }
 
 // retire keeps new tasks from a link, and ends it once it is idle.
@@ -228,10 +200,17 @@ func (p *Pool) end(l *link) {
 	l.cancel()
 	l.cancel = nil
 	delete(p.open, l)
+	promised := l.isLogin() && l.started() && l.err == nil
+	if promised {
+		p.seats.leaving++
+	}
 	p.ending.Go(func() {
 		defer close(l.gone)
 		if <-l.ready; l.err != nil {
 			return
+		}
+		if l.isLogin() {
+			defer p.vacate(promised)
 		}
 		if process, ok := l.stream.(*launch.Process); ok && (l.client.Err() != nil || l.client.Overdue()) {
 			process.Abort(errors.New("the host stopped answering"))

@@ -33,6 +33,7 @@ func estate(t *testing.T) (*testbed.Root, *testbed.SSHD, *bed) {
 
 func TestSudo(t *testing.T) {
 	root, server, b := estate(t)
+	root.Sh(t, "for d in /tmp /var/tmp; do mount -t tmpfs none $d; done") // or the files of other tests would show
 	as := func(login string, pairs ...any) *transport.Conn {
 		return b.ssh(server, append([]any{"user", login, "become", true}, pairs...)...)
 	}

@@ -27,13 +27,15 @@ func (c *Conn) Raw(ctx context.Context, line string, stdin []byte) (Output, erro
 	c.pool.mu.Lock()
 	connected := c.pool.logins[c.endpoint()] != nil
 	c.pool.mu.Unlock()
-	// Over plain ssh the far end may be a switch, which must not be sent the stub. With become it is a POSIX system.
-	if connected || c.settings.Connection != SSH || c.settings.Become != (Become{}) {
-		if out, err := c.rawByHelper(ctx, line, stdin); !errors.Is(err, launch.ErrCannotRun) {
-			return out, err
-		}
+	// Over plain ssh the far end may be a switch, which must be sent the line and nothing else. With become, or with a
+	// script for input, it is a POSIX system.
+	if !connected && c.settings.Connection == SSH && c.settings.Become == (Become{}) && len(stdin) == 0 {
+		return c.rawByItself(ctx, line, nil, false)
 	}
-	return c.rawByItself(ctx, line, stdin)
+	if out, err := c.rawByHelper(ctx, line, stdin); !errors.Is(err, launch.ErrCannotRun) {
+		return out, err
+	}
+	return c.rawByItself(ctx, launch.Tether(c.settings.Shell, line, len(stdin)), stdin, true)
 }
 
 func (c *Conn) rawByHelper(ctx context.Context, line string, stdin []byte) (Output, error) {
@@ -58,7 +60,7 @@ func (c *Conn) rawByHelper(ctx context.Context, line string, stdin []byte) (Outp
 }
 
 // rawByItself logs in for this one line.
-func (c *Conn) rawByItself(ctx context.Context, line string, stdin []byte) (Output, error) {
+func (c *Conn) rawByItself(ctx context.Context, line string, stdin []byte, tethered bool) (Output, error) {
 	var (
 		talk           wire.Escalation
 		exit           *launch.Exit
@@ -69,9 +71,13 @@ func (c *Conn) rawByItself(ctx context.Context, line string, stdin []byte) (Outp
 		argv, talk = become.command(c.settings.Shell, line)
 		line = shell.Join(argv)
 	}
+	if err := c.pool.admit(ctx); err != nil {
+		return Output{}, err
+	}
+	defer c.pool.vacate(false)
 	// There is no handshake to tell a login that failed from a command that acted, so there is no second try.
 	err := c.dialOnce(line, func(spec *launch.Spec) (err error) {
-		spec.Become, spec.Stderr = talk, &stderr
+		spec.Become, spec.Stderr, spec.Tethered = talk, &stderr, tethered
 		exit, err = launch.Run(ctx, spec, stdin, &stdout)
 		return err
 	})
