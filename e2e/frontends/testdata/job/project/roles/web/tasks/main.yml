@@ -1,0 +1,1 @@
+- {name: Write, copy: {content: "{{ 'muster' if muster_version is defined else 'Ansible' }}", dest: "{{ playbook_dir }}/{{ inventory_hostname }}.out"}, notify: Restart}
