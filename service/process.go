@@ -18,7 +18,7 @@ import (
 )
 
 // grace is how long a child has to end by itself, once it has been told to.
-const grace = 15 * time.Second
+const grace = 30 * time.Second
 
 // errNotOrdered marks the loss of a child that had not been given its order, and so did nothing.
 var errNotOrdered = errors.New("it did not start")

@@ -28,7 +28,7 @@ import (
 )
 
 // patience is how long a child that has been told to stop may take. Nobody else would end one whose parent has died.
-const patience = 10 * time.Second
+const patience = 20 * time.Second
 
 // Program is what a child shares with the command line, so that both open a project, and end a run, in one way.
 type Program interface {
