@@ -38,7 +38,7 @@ func (h *Host) WriteFile(path, text string, options FileOptions) error {
 // the folder's group and default ACL. It is private until it is whole, and has its final owner and mode before it
 // takes the old one's name. Whatever fails, the old file stays and the new one goes.
 func (f *File) write(h *Host, content wire.Payload) error {
-	staged, err := f.stage(h)
+	staged, err := f.stage(h, content.Size >= longWrite)
 	if err != nil {
 		return err
 	}
@@ -48,7 +48,10 @@ func (f *File) write(h *Host, content wire.Payload) error {
 			os.Remove(staged.Name())
 		}
 	}()
-	if err := fill(staged, content); err != nil {
+	if err = fill(staged, content); err == nil && content.Size >= longWrite {
+		err = giveName(staged)
+	}
+	if err != nil {
 		return fmt.Errorf("could not write %s: %w", f.Path, err)
 	}
 	beside := filepath.Dir(staged.Name()) == filepath.Dir(f.abs)
@@ -82,8 +85,12 @@ func (f *File) write(h *Host, content wire.Payload) error {
 	return h.SetAttributes(f.Path, f.Attributes)
 }
 
+// longWrite is the size from which a new file has no name until it is whole, so that a helper which is killed meanwhile
+// leaves nothing. For a smaller one the time is too short to be worth two more system calls.
+const longWrite = 1 << 20
+
 // stage creates the new file. Its name is hidden from globs and keeps the extension, which validators go by.
-func (f *File) stage(h *Host) (*os.File, error) {
+func (f *File) stage(h *Host, nameless bool) (*os.File, error) {
 	dir, name := filepath.Split(f.abs)
 	if f.Parents && !f.Exists() {
 		if err := os.MkdirAll(dir, 0o777); err != nil {
@@ -93,6 +100,11 @@ func (f *File) stage(h *Host) (*os.File, error) {
 	extension := filepath.Ext(name)
 	name = ".muster-" + strconv.FormatUint(rand.Uint64(), 36) + extension[:min(len(extension), 32)]
 	create := func(dir string) (*os.File, error) {
+		if nameless {
+			if staged, err := createNameless(dir + name); err == nil {
+				return staged, nil
+			}
+		}
 		return os.OpenFile(dir+name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	}
 	staged, err := create(dir)
