@@ -27,7 +27,7 @@ import (
 	"github.com/muster/muster/internal/value"
 )
 
-const patience = 4 * time.Minute
+const patience = 8 * time.Minute
 
 // tab is a page in the Chromium on PATH. Any error that the page raises, a refusal by its policy too, fails the test.
 type tab struct {

@@ -80,7 +80,7 @@ function duration(microseconds) {
   return seconds < 60 ? seconds.toFixed(1) + " s" : `${Math.floor(whole / 60)} m ${whole % 60} s`;
 }
 
-const MOMENTS = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+const MOMENTS = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 /** @param {string} time */
 const moment = (time) => MOMENTS.format(new Date(time));

@@ -149,7 +149,7 @@ class Paint {
     const pen = this.pen;
     pen.fillStyle = this.css(colour);
     pen.beginPath();
-    pen.roundRect(x + 1, y + 1, CELL - 2, CELL - 2, 4);
+    pen.roundRect(x + 1, y + 1, CELL - 2, CELL - 2, colour === "failed" || colour === "unreachable" ? CELL : 4);
     pen.fill();
     pen.fillStyle = this.css(colour + "-ink");
     pen.fillText(glyph, x + CELL / 2, y + CELL / 2 + 0.5);
@@ -161,7 +161,7 @@ class Paint {
     pen.strokeStyle = this.css("text");
     pen.lineWidth = 2;
     pen.beginPath();
-    pen.roundRect(x - 1, y - 1, CELL + 2, CELL + 2, 6);
+    pen.roundRect(x - 1, y - 1, CELL + 2, CELL + 2, 5);
     pen.stroke();
   }
 
