@@ -21,6 +21,7 @@ type Channel struct {
 
 	changed  sync.Cond
 	inbox    [][]byte
+	taken    int // how much of the first of them has been read
 	unpaid   int // received, and not yet granted again
 	consumed int // the part of that which has been read
 	credit   int
@@ -41,9 +42,10 @@ func (ch *Channel) Read(p []byte) (int, error) {
 		}
 		ch.changed.Wait()
 	}
-	n := copy(p, ch.inbox[0])
-	if ch.inbox[0] = ch.inbox[0][n:]; len(ch.inbox[0]) == 0 {
-		ch.inbox[0], ch.inbox = nil, ch.inbox[1:]
+	n := copy(p, ch.inbox[0][ch.taken:])
+	if ch.taken += n; ch.taken == len(ch.inbox[0]) {
+		recycleBody(ch.inbox[0])
+		ch.inbox[0], ch.inbox, ch.taken = nil, ch.inbox[1:], 0
 	}
 	if ch.consumed += n; ch.consumed >= window/8 {
 		ch.mux.send(frameCredit, ch.id, binary.BigEndian.AppendUint32(nil, uint32(ch.consumed)))

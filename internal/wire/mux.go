@@ -103,6 +103,9 @@ func (m *mux) add(id uint32) *Channel {
 }
 
 func (m *mux) enqueue(frame byte, id uint32, body []byte) {
+	if len(body) > maxFrame/2 && cap(m.queue) < queueSize {
+		m.queue = append(queues.Get().(*[queueSize]byte)[:0], m.queue...)
+	}
 	m.queue = append(m.queue, frame)
 	m.queue = binary.BigEndian.AppendUint32(m.queue, id)
 	m.queue = binary.BigEndian.AppendUint32(m.queue, uint32(len(body)))
@@ -141,6 +144,8 @@ func (m *mux) writeFrames() {
 		m.mu.Lock()
 		for !m.due && m.err == nil {
 			if len(m.queue) == 0 && cap(batch)+cap(m.queue) > maxFrame {
+				recycleQueue(batch)
+				recycleQueue(m.queue)
 				batch, m.queue = nil, nil // an idle stream keeps no large buffers
 			}
 			m.queued.Wait()
@@ -169,7 +174,7 @@ func (m *mux) readFrames() error {
 		if header[0] < frameOpen || header[0] > framePong || size > maxFrame {
 			return fmt.Errorf("%w: %q", ErrProtocol, header[:])
 		}
-		body := make([]byte, size)
+		body := newBody(int(size))
 		if _, err := io.ReadFull(in, body); err != nil {
 			return err
 		}
