@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [privileged, guest]
+  build-tags: [privileged, browser, frontends, release, guest]
 linters:
   default: standard
   enable:
