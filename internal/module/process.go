@@ -11,6 +11,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -46,7 +48,7 @@ func (r *Reader) process(c Cmd) (*exec.Cmd, error) {
 	if c.Umask != "" {
 		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `umask "$0" && exec "$@"`, c.Umask, path}, c.Argv[1:]...)
 	}
-	cmd.Dir, cmd.Env, cmd.Stdin = cmp.Or(r.Abs(c.Dir), r.call.Dir), append(env, c.Env...), c.Stdin
+	cmd.Dir, cmd.Env, cmd.Stdin = cmp.Or(r.Abs(c.Dir), r.WorkDir()), append(env, c.Env...), c.Stdin
 	cmd.SysProcAttr = ownSession()
 	cmd.Cancel = func() error {
 		group := -cmd.Process.Pid
@@ -161,4 +163,15 @@ func (c *capture) Write(p []byte) (int, error) {
 		_, _ = c.live.Write(p[:room]) // losing the watcher must not disturb the program
 	}
 	return len(p), nil
+}
+
+// WorkDir returns the folder in which programs start. That is the task's, unless it is gone or shut to this user, as
+// the login's home often is after become: many programs fail in such a folder.
+func (r *Reader) WorkDir() string {
+	for _, dir := range []string{strings.TrimSuffix(r.Abs("."), "."), r.Getenv("HOME"), "/tmp"} {
+		if unix.Access(dir, unix.R_OK|unix.X_OK) == nil {
+			return cmp.Or(strings.TrimSuffix(dir, "/"), "/")
+		}
+	}
+	return "/"
 }

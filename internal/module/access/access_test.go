@@ -36,15 +36,16 @@ func TestAuthorizedKey(t *testing.T) {
 	then := func(text string) string { return "printf '" + text + "' | cmp - d/keys; " }
 	moduletest.Conform(t, Modules(), []moduletest.Case{
 		{Name: "first", Task: edit("key: ssh-rsa A me"), Then: then(`ssh-rsa A me\n`) + "test $(stat -c %a d) = 700; test $(stat -c %a d/keys) = 600"},
-		{Name: "options", Given: given(`# c\nssh-rsa A me\nssh-rsa B`), Task: edit(`key: ssh-rsa A me, key_options: 'no-pty,command="a, b"'`),
-			Then: then(`# c\nssh-rsa B\nno-pty,command="a, b" ssh-rsa A me\n`)},
+		{Name: "options", Given: given(`# c\nssh-rsa A me\nssh-rsa B b`), Task: edit(`key: ssh-rsa A me, key_options: 'no-pty,command="a, b"'`),
+			Then: then(`# c\nssh-rsa B b\nno-pty,command="a, b" ssh-rsa A me\n`)},
 		{Name: "options in any order", Given: given(`b,a ssh-rsa A\r\n`), Task: edit("key: 'a,b ssh-rsa A'"), OK: true},
 		{Name: "exclusive", Given: given(`ssh-rsa B\nssh-rsa A me\n`), Task: edit("key: ssh-rsa A me, exclusive: yes"), Then: then(`ssh-rsa A me\n`)},
-		{Name: "remove", Given: given(`ssh-rsa B\nno-pty ssh-rsa A me\n`), Task: edit("key: ssh-rsa A, state: absent"), Then: then(`ssh-rsa B\n`)},
+		{Name: "remove", Given: given(`ssh-rsa B b\nno-pty ssh-rsa A me\n`), Task: edit("key: ssh-rsa A, state: absent"), Then: then(`ssh-rsa B b\n`)},
 		{Name: "from a URL", Before: "ssh-rsa A a\nssh-rsa B b\n", Task: edit("key: 'file://$DIR/f'"), Then: "cmp f d/keys"},
-		{Name: "a link is replaced", Before: "# mine\n", Given: "mkdir d; ln -s ../f d/keys", Task: edit("key: ssh-rsa A"), After: "# mine\n", Then: "test ! -L d/keys"},
+		{Name: "a link is replaced", Before: "# mine\n", Given: "mkdir d; ln -s ../f d/keys", Task: edit("key: ssh-rsa A"), After: "# mine\n", Then: "test ! -L d/keys",
+			Differs: "Ansible changes the mode of what the link led to"},
 		{Name: "not a key", Task: edit("key: hello"), Fails: "invalid key specified"},
-		{Name: "a second line in the comment", Task: edit(`key: ssh-rsa A, comment: "a\nssh-rsa B"`), Fails: "invalid key specified"},
+		{Name: "a second line in the comment", Task: edit(`key: ssh-rsa A, comment: "a\nssh-rsa B"`), Fails: "invalid key specified", Differs: "Ansible writes it"},
 	})
 }
 

@@ -14,24 +14,24 @@ func TestUnarchive(t *testing.T) {
 		chmod 750 s/a; chmod 755 s s/sub s/empty; touch -d 2001-01-01 s/a; `
 	const tarred, same = tree + "tar czf a s; ", "diff -r s d/s; test -L d/s/l; test $(stat -c %a.%Y s/a) = $(stat -c %a.%Y d/s/a)"
 	unpack := func(args string) string { return "unarchive: {src: a, dest: d, remote_src: yes, " + args + "}" }
-	moduletest.Conform(t, Modules(), []moduletest.Case{
+	moduletest.Conform(t, Modules(), moduletest.Varying("src extract_results", []moduletest.Case{
 		{Name: "gzip", Given: tarred, Task: unpack(""), Then: same + "; test d/s/a -ef d/s/h", Returns: "handler: TgzArchive"},
 		{Name: "xz", Given: tree + "tar cJf a ./s", Task: unpack(""), Then: same},
 		{Name: "bzip2", Given: tree + "tar cjf a s", Task: unpack(""), Then: same},
 		{Name: "zip", Given: tree + "zip -qry a.zip s; mv a.zip a", Task: unpack(""), Then: same, Returns: "handler: ZipArchive"},
 		{Name: "after tar itself", Given: tarred + "tar xf a -C d", Task: unpack(""), OK: true},
 		{Name: "tampered", Given: tarred + "tar xf a -C d; echo c >d/s/sub/b.log", Task: unpack(""), Why: "s/sub/b.log: content", Then: same},
-		{Name: "newer", Given: tarred + "tar xf a -C d; echo c >d/s/a", Task: unpack("keep_newer: yes"), OK: true},
+		{Name: "newer", Given: tarred + "tar xf a -C d; echo c >d/s/a", Task: unpack("keep_newer: yes"), OK: true, Differs: "Ansible reports a change that it did not make"},
 		{Name: "mode", Given: tarred, Task: unpack("mode: go-rx"), Then: "test $(stat -c %a d/s/sub) = 700"},
 		{Name: "strip", Given: tarred, Task: unpack("extra_opts: [--strip-components=1]"), Then: "diff -r s d"},
 		{Name: "transform", Given: tarred, Task: unpack(`extra_opts: [--transform, 's/^\(s\)/t\1/']`), Then: "diff -r s d/ts"},
 		{Name: "exclude", Given: tarred, Task: unpack("exclude: ['*.log']"), Then: "test -d d/s/sub; test ! -e d/s/sub/b.log"},
 		{Name: "include", Given: tarred, Task: unpack("include: [s/sub], list_files: yes"), Then: "test ! -e d/s/a", Returns: "files: [s/sub/, s/sub/b.log]"},
 		{Name: "creates", Given: tarred, Task: unpack("creates: d"), OK: true, Returns: "skipped: true"},
-		{Name: "unknown option", Given: tarred, Task: unpack("extra_opts: [--xattrs]"), Fails: "does not know the option --xattrs"},
+		{Name: "unknown option", Given: tarred, Task: unpack("extra_opts: [--xattrs]"), Fails: "does not know the option --xattrs", Differs: "Ansible runs tar"},
 		{Name: "cut short", Given: tarred + "truncate -s -9 a", Task: unpack(""), Fails: "not a whole tar or zip"},
 		{Name: "not an archive", Given: "mkdir d; echo a >a", Task: unpack(""), Fails: "Failed to find handler"},
-	})
+	}))
 }
 
 func TestNothingIsWrittenOutsideDest(t *testing.T) {

@@ -10,7 +10,8 @@ func TestConformance(t *testing.T) {
 	moduletest.Conform(t, Modules(), []moduletest.Case{
 		{Name: "ping", Task: "ping: {data: 1}", OK: true, Returns: "ping: '1'"},
 		{Name: "getent", Task: "getent: {database: passwd, key: root}", OK: true, Returns: "ansible_facts: {getent_passwd: {}}"},
-		{Name: "getent, no such key", Task: "getent: {database: group, key: -x, fail_key: no}", OK: true, Returns: "ansible_facts: {getent_group: {-x: null}}"},
+		{Name: "getent, no such key", Task: "getent: {database: group, key: -x, fail_key: no}", OK: true, Returns: "ansible_facts: {getent_group: {-x: null}}",
+			Differs: "Ansible passes the key as an option"},
 		{Name: "words", Env: []string{"A=x"}, Task: `command: {cmd: "printf '%s|' 'a b' $A $NOPE >f"}`, Repeats: true, Returns: "{stdout: 'a b|x|$NOPE|>f|', rc: 0}"},
 		{Name: "unexpanded", Task: "command: {argv: [echo, $HOME], expand_argument_vars: no}", Repeats: true, Returns: "stdout: $HOME"},
 		{Name: "the task's PATH", Given: "mkdir b; printf '#!/bin/sh\necho mine' >b/ls; chmod +x b/ls", Env: []string{"PATH=$DIR/b"},

@@ -9,6 +9,8 @@ import (
 	"github.com/muster/muster/internal/module/moduletest"
 )
 
+const onlyUTF8, addsNewline = "Ansible reads only UTF-8", "Ansible adds a final newline"
+
 func TestLineInFile(t *testing.T) {
 	edit := func(args string) string { return "lineinfile: {path: f, " + args + "}" }
 	moduletest.Conform(t, Modules(), []moduletest.Case{
@@ -19,7 +21,7 @@ func TestLineInFile(t *testing.T) {
 		{Name: "first match", Before: "k=1\nk=2\n", Task: edit("line: k=3, search_string: k=, firstmatch: yes"), After: "k=3\nk=2\n"},
 		{Name: "CRLF", Before: "k=1\r\nz\r\n", Task: edit("line: k=2, regexp: '^k=.$'"), After: "k=2\nz\n"},
 		{Name: "CRLF unchanged", Before: "a\r\n", Task: edit("line: a"), OK: true},
-		{Name: "not UTF-8", Before: "\xff\xfe\nk=\xe9\n\x80", Task: edit(`line: 'j=\1', regexp: 'k=(.)', backrefs: yes`), After: "\xff\xfe\nj=\xe9\n\x80"},
+		{Name: "not UTF-8", Before: "\xff\xfe\nk=\xe9\n\x80", Task: edit(`line: 'j=\1', regexp: 'k=(.)', backrefs: yes`), After: "\xff\xfe\nj=\xe9\n\x80", Differs: onlyUTF8},
 		{Name: "cp1252", Before: "\x80\n", Task: edit("line: é, encoding: cp1252"), After: "\x80\n\xe9\n"},
 		{Name: "UTF-16", Before: "\xff\xfea\x00\n\x00", Task: edit("line: b, encoding: utf-16"), After: "\xff\xfea\x00\n\x00b\x00\n\x00"},
 		{Name: "outside the encoding", Before: "a\n", Task: edit("line: я, encoding: latin-1"), Fails: "cannot be written"},
@@ -31,11 +33,11 @@ func TestLineInFile(t *testing.T) {
 		{Name: "backrefs without a match", Before: "a\n", Task: edit("line: b, regexp: x, backrefs: yes"), OK: true},
 		{Name: "remove", Before: "a\nb\na", Task: edit("line: a, state: absent"), After: "b\n", Returns: "{found: 2, msg: 2 line(s) removed}"},
 		{Name: "remove from nothing", Task: edit("line: a, state: absent"), OK: true, Returns: "msg: file not present"},
-		{Name: "create", Task: "lineinfile: {path: d/f, line: a, create: yes, mode: '0600'}", Why: "created", Then: `test "$(stat -c %a d/f)" = 600`},
+		{Name: "create", Task: "lineinfile: {path: d/f, line: a, create: yes, mode: '0600'}", Why: "created", Then: `test "$(stat -c %a d/f)" = 600`, Varies: "msg"},
 		{Name: "missing", Task: edit("line: a"), Fails: "does not exist", Returns: "rc: 257"},
 		{Name: "through a link", Before: "a\n", Given: "ln -s f l", Task: "lineinfile: {path: l, line: b}", After: "a\nb\n", Then: "test -L l"},
 		{Name: "mode alone", Before: "a\n", Task: edit("line: a, mode: '0600'"), Why: "mode 0640 → 0600"},
-		{Name: "backup", Before: "a\n", Task: edit("line: b, backup: yes"), Then: `test "$(cat f.*~)" = a; test "$(stat -c %a f.*~)" = 640`},
+		{Name: "backup", Before: "a\n", Task: edit("line: b, backup: yes"), Then: `test "$(cat f.*~)" = a; test "$(stat -c %a f.*~)" = 640`, Varies: "backup FILES"},
 		{Name: "validated", Before: "a\n", Task: edit("line: b, validate: 'grep -q b %s'"), After: "a\nb\n"},
 		{Name: "invalid", Before: "a\n", Task: edit("line: b, backup: yes, validate: 'grep -q c %s'"), Fails: "failed to validate", Unforeseen: true},
 		{Name: "validate without a path", Before: "a\n", Task: edit("line: b, validate: 'true'"), Fails: "validate must contain %s"},
@@ -49,11 +51,11 @@ func TestBlockInFile(t *testing.T) {
 	edit := func(args string) string { return "blockinfile: {path: f, marker: '#{mark}', " + args + "}" }
 	moduletest.Conform(t, Modules(), []moduletest.Case{
 		{Name: "append", Before: "a", Task: edit(`block: "x\ny"`), After: "a\n#BEGIN\nx\ny\n#END\n", Returns: "msg: Block inserted"},
-		{Name: "update", Before: "\xff\n#BEGIN\nx\n#END\nz", Task: edit("block: w"), After: "\xff\n#BEGIN\nw\n#END\nz"},
-		{Name: "there without a newline", Before: "#BEGIN\nx\n#END", Task: edit("block: x"), OK: true},
-		{Name: "CRLF", Before: "a\r\n#BEGIN\r\nx\r\n#END\r\n", Task: edit("block: w"), After: "a\r\n#BEGIN\nw\n#END\n"},
+		{Name: "update", Before: "\xff\n#BEGIN\nx\n#END\nz", Task: edit("block: w"), After: "\xff\n#BEGIN\nw\n#END\nz", Differs: onlyUTF8},
+		{Name: "there without a newline", Before: "#BEGIN\nx\n#END", Task: edit("block: x"), OK: true, Differs: addsNewline},
+		{Name: "CRLF", Before: "a\r\n#BEGIN\r\nx\r\n#END\r\n", Task: edit("block: w"), After: "a\r\n#BEGIN\nw\n#END\n", Differs: "Ansible adds a second block"},
 		{Name: "remove", Before: "a\n#BEGIN\nx\n#END\nz", Task: edit("state: absent"), After: "a\nz", Returns: "msg: Block removed"},
-		{Name: "nothing to remove", Before: "a", Task: edit("state: absent"), OK: true},
+		{Name: "nothing to remove", Before: "a", Task: edit("state: absent"), OK: true, Differs: addsNewline},
 		{Name: "spaced", Before: "a\nz\n", Task: edit("block: x, insertbefore: z, prepend_newline: yes, append_newline: yes"), After: "a\n\n#BEGIN\nx\n#END\n\nz\n"},
 		{Name: "across lines", Before: "a\nb\na\nc\n", Task: edit(`block: x, insertafter: '(?m)a\nb'`), After: "a\nb\n#BEGIN\nx\n#END\na\nc\n"},
 		{Name: "create", Task: edit("block: x, create: yes"), After: "#BEGIN\nx\n#END\n", Returns: "msg: File created"},
@@ -63,7 +65,7 @@ func TestBlockInFile(t *testing.T) {
 func TestReplace(t *testing.T) {
 	edit := func(args string) string { return "replace: {path: f, " + args + "}" }
 	moduletest.Conform(t, Modules(), []moduletest.Case{
-		{Name: "all", Before: "a1\r\n\xffa2", Task: edit(`regexp: 'a(\d)', replace: 'b\1'`), After: "b1\n\xffb2", Returns: "{msg: 2 replacements made, rc: 0}"},
+		{Name: "all", Before: "a1\r\n\xffa2", Task: edit(`regexp: 'a(\d)', replace: 'b\1'`), After: "b1\n\xffb2", Returns: "{msg: 2 replacements made, rc: 0}", Differs: onlyUTF8},
 		{Name: "between", Before: "x<é\nx>x>", Task: edit("regexp: x, replace: w, after: '<', before: '>'"), After: "x<é\nw>x>"},
 		{Name: "after", Before: "x<x\nx", Task: edit("regexp: x, after: '<'"), After: "x<\n"},
 		{Name: "no section", Before: "x", Task: edit("regexp: x, after: q"), OK: true},

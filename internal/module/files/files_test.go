@@ -58,35 +58,39 @@ func TestCopy(t *testing.T) {
 		{Name: "invalid", Before: "old", Task: "copy: {dest: f, validate: 'false %s'}", Payloads: text, Fails: "failed to validate", Unforeseen: true},
 		{Name: "tree", Task: "copy: {dest: t, mode: preserve, directory_mode: '0711', _tree: [{path: d, kind: directory}, {path: d/x, kind: file, perm: 0604}, {path: l, kind: link, target: d}]}",
 			Payloads: text, Then: modeIs("t/l/x", "604") + modeIs("t/d", "711")},
-		{Name: "remote file", Before: "a", Task: "copy: {src: f, dest: g, remote_src: yes, mode: preserve}", Then: "cmp f g\n" + modeIs("g", "640")},
-		{Name: "remote tree", Given: tree, Task: "copy: {src: s, dest: t, remote_src: yes}", Then: "diff -r s t/s; test -L t/s/l\n" + modeIs("t/s/d/x", "750")},
-		{Name: "remote tree's content", Given: tree, Task: "copy: {src: s/, dest: t, remote_src: yes, local_follow: yes}", Then: "diff -r s t; test ! -L t/l"},
+		{Name: "remote file", Before: "a", Task: "copy: {src: f, dest: ./g, remote_src: yes, mode: preserve}", Then: "cmp f g\n" + modeIs("g", "640")},
+		{Name: "remote tree", Given: tree, Task: "copy: {src: s, dest: ./t, remote_src: yes}", Then: "diff -r s t/s; test -L t/s/l\n" + modeIs("t/s/d/x", "750")},
+		{Name: "remote tree's content", Given: tree, Task: "copy: {src: s/, dest: ./t, remote_src: yes, local_follow: yes}", Then: "diff -r s t; test ! -L t/l"},
 		{
-			Name: "remote tree into a folder", Given: tree + "\nmkdir -m 755 t", Task: "copy: {src: s, dest: t, remote_src: yes, mode: '0700'}",
-			Then: modeIs("t", "755") + "\n" + modeIs("t/s", "700"),
+			Name: "remote tree into a folder", Given: tree + "\nmkdir -m 755 t", Task: "copy: {src: s, dest: ./t, remote_src: yes, mode: '0700'}",
+			Then: modeIs("t", "755") + "\n" + modeIs("t/s", "700"), Varies: "dest mode size",
 		},
-		{Name: "remote tree without force", Given: tree + "\nmkdir t", Task: "copy: {src: s/, dest: t, remote_src: yes, force: no}", OK: true},
-		{Name: "empty mode", Before: "a", Task: "copy: {src: f, dest: g, remote_src: yes, mode: '', directory_mode: ''}", Then: "cmp f g"},
-		{Name: "remote nothing", Task: "copy: {src: s, dest: t, remote_src: yes}", Fails: "Source s not found"},
+		{Name: "remote tree without force", Given: tree + "\nmkdir t", Task: "copy: {src: s/, dest: ./t, remote_src: yes, force: no}", OK: true, Varies: "dest msg"},
+		{Name: "empty mode", Before: "a", Task: "copy: {src: f, dest: ./g, remote_src: yes, mode: '', directory_mode: ''}", Then: "cmp f g"},
+		{Name: "remote nothing", Task: "copy: {src: s, dest: ./t, remote_src: yes}", Fails: "Source s not found"},
 	})
 }
 
 func TestQueries(t *testing.T) {
 	const tree = "mkdir -p d/e; echo hello >d/a.txt; echo x >d/.h; head -c 2048 /dev/zero >d/e/b.log; ln -s .. d/e/up; touch -d 2001-01-01 d/a.txt; chmod 600 d/a.txt"
 	find := func(name, args, returns string) moduletest.Case {
-		return moduletest.Case{Name: name, Given: tree, Task: "find: {paths: d, " + args + "}", Returns: returns, OK: true}
+		return moduletest.Case{Name: name, Given: tree, Task: "find: {paths: d, " + args + "}", Returns: returns, OK: true, Varies: "files"}
+	}
+	unlike := func(c moduletest.Case, why string) moduletest.Case {
+		c.Differs = why
+		return c
 	}
 	moduletest.Conform(t, Modules(), []moduletest.Case{
-		{Name: "stat", Before: "a", Task: "stat: {path: f, checksum_algorithm: md5}", OK: true,
+		{Name: "stat", Before: "a", Task: "stat: {path: f, checksum_algorithm: md5}", OK: true, Varies: "stat",
 			Returns: "stat: {exists: true, isreg: true, mode: '0640', rgrp: true, wgrp: false, size: 1, checksum: 0cc175b9c0f1b6a831c399e269772661}"},
-		{Name: "stat a link", Given: "ln -s x l", Task: "stat: {path: l}", OK: true, Returns: "stat: {islnk: true, lnk_target: x, lnk_source: $DIR/x}"},
-		{Name: "stat nothing", Before: "a", Task: "stat: {path: f/x}", OK: true, Returns: "stat: {exists: false}"},
+		{Name: "stat a link", Given: "ln -s x l", Task: "stat: {path: l}", OK: true, Varies: "stat", Returns: "stat: {islnk: true, lnk_target: x, lnk_source: $DIR/x}"},
+		{Name: "stat nothing", Before: "a", Task: "stat: {path: f/x}", OK: true, Returns: "stat: {exists: false}", Differs: "Ansible fails"},
 		{Name: "slurp", Before: "\xff", Task: "slurp: {src: f}", OK: true, Returns: "{content: /w==, encoding: base64}"},
 		{Name: "fetch says what is in the way", Given: "ln -s l l", Task: "fetch: {src: l/f, dest: d}", Fails: "Too many levels of symbolic links, not transferring"},
 		{Name: "slurp a folder", Task: "slurp: {src: .}", Fails: "Source is a directory"},
 		find("top level", "", "{files: [{path: d/a.txt}], examined: 3}"),
 		find("hidden", "hidden: yes", "matched: 2"),
-		find("a loop of links", "recurse: yes, follow: yes", "matched: 2"),
+		unlike(find("a loop of links", "recurse: yes, follow: yes", "matched: 2"), "Ansible goes round it until the kernel refuses"),
 		find("depth", "recurse: yes, depth: 1", "matched: 1"),
 		find("size", "recurse: yes, size: 1k", "files: [{path: d/e/b.log}]"),
 		find("age", "recurse: yes, age: -1d", "files: [{path: d/e/b.log}]"),
@@ -94,7 +98,7 @@ func TestQueries(t *testing.T) {
 		find("contains", "recurse: yes, contains: hel+o$", "files: [{path: d/a.txt}]"),
 		find("mode", "recurse: yes, mode: u=rw", "files: [{path: d/a.txt}]"),
 		find("links", "recurse: yes, file_type: link", "files: [{path: d/e/up}]"),
-		find("limit", "recurse: yes, limit: 1", "{matched: 1, msg: Limit of matches reached}"),
+		unlike(find("limit", "recurse: yes, limit: 1", "{matched: 1, msg: Limit of matches reached}"), "Ansible goes in the folder's order"),
 		{Name: "bad age", Task: "find: {paths: ., age: 1x}", Fails: "failed to process age"},
 	})
 }

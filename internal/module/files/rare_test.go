@@ -9,7 +9,7 @@ import (
 func TestAssemble(t *testing.T) {
 	const parts = `mkdir -p d/sub; printf 'b\377' >d/2; printf 'a\r\n' >d/1; printf c >d/3; echo h >d/.h`
 	moduletest.Conform(t, Rare(), []moduletest.Case{
-		{Name: "join", Given: parts, Task: "assemble: {src: d, dest: f}", After: "h\na\r\nb\xff\nc"},
+		{Name: "join", Given: parts, Task: "assemble: {src: d, dest: ./f}", After: "h\na\r\nb\xff\nc"},
 		{Name: "some", Given: parts, Before: "old", Task: `assemble: {src: d, dest: f, ignore_hidden: yes, regexp: '[^2]', delimiter: '#\t'}`, After: "a\r\n#\t\nc"},
 		{Name: "invalid", Given: parts, Before: "old", Task: "assemble: {src: d, dest: f, validate: 'false %s'}", Fails: "failed to validate", Unforeseen: true},
 		{Name: "no folder", Task: "assemble: {src: d, dest: f}", Fails: "Source (d) does not exist"},
@@ -18,17 +18,17 @@ func TestAssemble(t *testing.T) {
 
 func TestTempFile(t *testing.T) {
 	moduletest.Conform(t, Modules(), []moduletest.Case{
-		{Name: "file", Task: "tempfile: {path: ., suffix: .x}", Repeats: true, Then: modeIs("ansible.*.x", "600")},
-		{Name: "folder", Env: []string{"TMPDIR=$DIR"}, Task: "tempfile: {state: directory, prefix: p}", Repeats: true, Then: modeIs("p*", "700")},
+		{Name: "file", Task: "tempfile: {path: ., suffix: .x}", Repeats: true, Varies: "path FILES", Then: modeIs("ansible.*.x", "600")},
+		{Name: "folder", Env: []string{"TMPDIR=$DIR"}, Task: "tempfile: {state: directory, prefix: p}", Repeats: true, Varies: "path FILES", Then: modeIs("p*", "700")},
 		{Name: "nowhere", Task: "tempfile: {path: x}", Fails: "No such file or directory"},
 	})
 }
 
 func TestINIFile(t *testing.T) {
-	edit := func(args string) string { return "ini_file: {path: f, section: s, " + args + "}" }
+	edit := func(args string) string { return "ini_file: {path: ./f, section: s, " + args + "}" }
 	moduletest.Conform(t, Rare(), []moduletest.Case{
 		{Name: "new file", Task: edit("option: k, value: 1"), After: "\n[s]\nk = 1\n", Returns: "msg: section and option added"},
-		{Name: "change", Before: "\ufeff[t]\r\nk=0\r\n[ s ]\r\nk=0\r\nk=2\r\nkk=\xff", Task: edit("option: k, value: 1"), After: "\ufeff[t]\r\nk=0\r\n[ s ]\r\nk = 1\r\nkk=\xff"},
+		{Name: "change", Before: "\ufeff[t]\r\nk=0\r\n[ s ]\r\nk=0\r\nk=2\r\nkk=\xff", Task: edit("option: k, value: 1"), After: "\ufeff[t]\r\nk=0\r\n[ s ]\r\nk = 1\r\nkk=\xff", Differs: onlyUTF8},
 		{Name: "add above comments", Before: "[s]\na=1\n\n# t\n[t]\n", Task: edit("option: k, value: 1, no_extra_spaces: yes"), After: "[s]\na=1\nk=1\n\n# t\n[t]\n"},
 		{Name: "uncomment", Before: "[s]\n; k = 0\n", Task: edit("option: k, value: 1"), After: "[s]\nk = 1\n"},
 		{Name: "leave comments", Before: "[s]\n; k = 0\n", Task: edit("option: k, value: 1, modify_inactive_option: no"), After: "[s]\nk = 1\n; k = 0\n"},

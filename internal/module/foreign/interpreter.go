@@ -127,7 +127,7 @@ func (r *Runner) runPython(host *module.Reader, call *wire.Call, request *Reques
 		defer link.Close()
 		params := value.JSON(value.DictOf("ANSIBLE_MODULE_ARGS", request.Args), value.JSONStyle{})
 		ending, err = converse(host.Context(), link, value.DictOf("archive", archive, "sha1", call.Payloads[0].SHA1,
-			"fqn", request.Import, "profile", request.Profile, "params", params, "dir", call.Dir, "stdlib", stdlib))
+			"fqn", request.Import, "profile", request.Profile, "params", params, "dir", host.WorkDir(), "stdlib", stdlib))
 	}
 	switch {
 	case host.Context().Err() != nil:

@@ -155,7 +155,7 @@ def from_stdlib(module: object) -> bool:
 def run(link: int, request: dict[str, Any]) -> None:
     before, pid, code = set(sys.modules), os.getpid(), 1
     try:
-        os.chdir(request["dir"] or ".")
+        os.chdir(request["dir"])
         importlib.invalidate_caches()
         sys.argv = [os.path.join(os.path.dirname(request["archive"]), "AnsiballZ_" + request["fqn"].rpartition(".")[2] + ".py")]
         importlib.import_module(PRELOADED).run_module(

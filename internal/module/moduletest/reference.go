@@ -19,6 +19,14 @@ var Ansible = flag.String("ansible", "", "also run the cases with the real Ansib
 // incidental are the return values that tell of the time, of Ansible's own workings, or of a failure in words.
 const incidental = "changed failed diff invocation warnings deprecations exception ansible_facts stdout_lines stderr_lines start end delta elapsed date"
 
+// Varying adds names to what varies in each case.
+func Varying(names string, cases []Case) []Case {
+	for i := range cases {
+		cases[i].Varies += " " + names
+	}
+	return cases
+}
+
 // agree runs the case again with Ansible, which must give the same verdict, return values and files.
 func (c Case) agree(t *testing.T, dir string, ours *value.Dict, start, end map[string]entry) {
 	other := c.prepare(t)
@@ -77,7 +85,9 @@ func askAnsible(t *testing.T, call *wire.Call) *value.Dict {
 	cmd.Env = slices.Concat(os.Environ(), call.Env, []string{"LC_ALL=C.UTF-8", "ANSIBLE_HOME=" + work, "ANSIBLE_REMOTE_TMP=" + work, "ANSIBLE_PIPELINING=1"})
 	out, status := cmd.CombinedOutput()
 	text, err := os.ReadFile(work + "/localhost")
-	if err != nil {
+	if strings.Contains(string(out), "localhost | SKIPPED") {
+		return value.DictOf("skipped", true)
+	} else if err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	parsed, err := value.ParseJSON(string(text))

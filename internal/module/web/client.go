@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -245,7 +246,11 @@ func localFile(target *url.URL) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{}, Body: f, Request: &http.Request{URL: target}}, nil
+	header := http.Header{}
+	if info, err := f.Stat(); err == nil {
+		header.Set("Content-Length", strconv.FormatInt(info.Size(), 10))
+	}
+	return &http.Response{StatusCode: http.StatusOK, Header: header, Body: f, Request: &http.Request{URL: target}}, nil
 }
 
 func statusMessage(response *http.Response) string {

@@ -81,9 +81,8 @@ func serve(t *testing.T, start func(*httptest.Server)) *httptest.Server {
 func direct(cases []moduletest.Case) []moduletest.Case {
 	for i := range cases {
 		cases[i].Env = append([]string{"http_proxy=", "HTTP_PROXY=", "https_proxy=", "HTTPS_PROXY=", "no_proxy=", "NO_PROXY=", "HOME=$DIR"}, cases[i].Env...)
-		cases[i].Varies = "src"
 	}
-	return cases
+	return moduletest.Varying("src", cases)
 }
 
 func TestGetURL(t *testing.T) {
@@ -99,7 +98,7 @@ func TestGetURL(t *testing.T) {
 		{Name: "cut short", Before: "old", Task: get("/cut", "dest: ./f, tmp_dest: ."), Fails: "unexpected EOF"},
 		{Name: "the server's name stays inside", Given: "mkdir d", Task: get("/named", "dest: d"), Then: `test "$(cat d/f)" = hello; test ! -e f`},
 		{Name: "missing", Task: get("/nothing", "dest: ./f"), Fails: "Request failed", Returns: "{status_code: 404, response: 'HTTP Error 404: Not Found'}"},
-		{Name: "file", Given: "printf a >g", Task: "get_url: {url: 'file://$DIR/g', dest: ./f}", After: "a"},
+		{Name: "file", Given: "printf a >g", Task: "get_url: {url: 'file://$DIR/g', dest: ./f}", After: "a", Returns: "msg: OK (1 bytes)", Varies: "status_code"},
 	}))
 }
 
