@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -119,8 +118,9 @@ func TestAKilledRunIsIndeterminate(t *testing.T) {
 // Wherever the kill lands, the same must hold, so the timing decides only how much of the run is covered.
 func TestAKillAtAnyMomentHidesNoWork(t *testing.T) {
 	p := newRecordedProject(t)
+	whole := p.playbook("touch.yml", "-e", "round=first")
 	start := time.Now()
-	p.warnings(p.playbook("touch.yml", "-e", "round=first"), "")
+	p.warnings(whole, "")
 	took, random := time.Since(start), rand.New(rand.NewPCG(1, 2))
 	for round := range *kills {
 		tag := fmt.Sprint("round", round)
@@ -145,6 +145,7 @@ func TestAKillAtAnyMomentHidesNoWork(t *testing.T) {
 				outcomes[target.Host] = target.Outcome
 			}
 		}
+		t.Log(tag, outcomes)
 		for _, host := range []string{"a", "b"} {
 			_, err := os.Stat(filepath.Join(p.dir, tag+host))
 			if touched, o := err == nil, outcomes[host]; o != result.Indeterminate && touched != (o == result.Successful) {
@@ -215,11 +216,11 @@ func TestABadStoreCostsOneWarning(t *testing.T) {
 			p.check(os.WriteFile(p.store, bytes.Repeat([]byte("junk"), 4096), 0o600))
 		},
 		"has no place": func(_ recordedProject, cmd *exec.Cmd) { cmd.Env = cmd.Env[:1] },
-		"I/O error": func(_ recordedProject, cmd *exec.Cmd) { // no file can grow, as on a full disk
+		"runs.db": func(_ recordedProject, cmd *exec.Cmd) { // no file can grow, as on a full disk
 			cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -f 1 && exec "$@"`, "sh"}, cmd.Args...)
 		},
 	} {
-		t.Run(strings.ReplaceAll(cause, "/", ""), func(t *testing.T) {
+		t.Run(cause, func(t *testing.T) {
 			p := newRecordedProject(t)
 			if n := p.warnings(p.playbook("quick.yml"), ""); n != 0 {
 				t.Fatalf("%d warnings from a sound store", n)

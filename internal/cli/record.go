@@ -153,14 +153,14 @@ func (c *account) begin() {
 
 // finish records the end of a run that returned err, and returns the error with which the command ends.
 func (c *account) finish(ctx context.Context, err error) error {
-	code, came := errors.AsType[exitCode](err)
-	came = (came || err == nil) && c.stats != nil
+	code, reported := errors.AsType[exitCode](err)
+	came := (reported || err == nil) && c.stats != nil
 	status, notes := result.StatusFailed, record.Notes{}
 	switch {
 	case came:
 	case ctx.Err() != nil || errors.Is(err, context.Canceled):
 		status, code = result.StatusCancelled, exitInterrupted
-	case err != nil:
+	case err != nil && !reported:
 		notes.Error = record.NewMasker(c.secrets()).Text(err.Error())
 		code = c.a.conclude(err)
 		err = code

@@ -110,7 +110,7 @@ func (s *Store) connect() (err error) {
 		// instead, since the first process to open the store reads all of it.
 		_, err := conn.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true)
 		return cmp.Or(err, conn.BusyTimeout(s.options.Patience), conn.WALAutoCheckpoint(64),
-			conn.Exec("PRAGMA journal_size_limit = 1048576; PRAGMA foreign_keys = on"))
+			conn.Exec("PRAGMA journal_size_limit = 1048576; PRAGMA foreign_keys = on; PRAGMA secure_delete = fast"))
 	})
 	if err == nil {
 		s.db.SetMaxOpenConns(1)
