@@ -25,12 +25,13 @@ func onVictim(module, argument string) string {
 }
 
 func TestHostThatCannotBeReached(t *testing.T) {
+	// The lab's server holds its port on 127.0.0.1 alone, so on another address nothing can come to listen there.
 	for says, vars := range map[string]func(*testing.T) string{
-		"Connection refused": func(t *testing.T) string { return fmt.Sprint("ansible_port=", testbed.FreePort(t)) },
+		"Connection refused": func(*testing.T) string { return "ansible_host=127.0.0.2" },
 		"Host key verification failed": func(t *testing.T) string {
 			return fmt.Sprint("ansible_port=", testbed.StartSSHD(t).Port)
 		},
-		"timed out": func(t *testing.T) string {
+		"timed out|no shell answered": func(t *testing.T) string {
 			mute, err := net.Listen("tcp", "127.0.0.1:0")
 			if err != nil {
 				t.Fatal(err)

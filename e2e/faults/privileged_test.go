@@ -70,7 +70,7 @@ func TestMoreForksThanProcesses(t *testing.T) {
 	l := newLab(t)
 	programs := testbed.Programs(t)
 	root := testbed.NewRoot(t, programs, filepath.Dir(l.dir))
-	const hosts = 30
+	const hosts = 45
 	var inventory string
 	for i := range hosts {
 		inventory += fmt.Sprintf("host%d %s ansible_ssh_timeout=%d\n", i, l.server.Vars(), 60+i)
@@ -79,7 +79,7 @@ func TestMoreForksThanProcesses(t *testing.T) {
 	keys := filepath.Dir(l.server.Config)
 	out := root.Sh(t, fmt.Sprintf(`useradd -m -u 54321 limited; cp -R %s /opt/muster; cp -R %s /opt/keys; cd /home/limited
 		cp %s/hosts %[3]s/play.yml .; sed -i 's,%[2]s,/opt/keys,' hosts /opt/keys/config; chown -R limited /opt/keys
-		prlimit --nproc=36 setpriv --reuid 54321 --regid limited --clear-groups --reset-env \
+		prlimit --nproc=48 setpriv --reuid 54321 --regid limited --clear-groups --reset-env \
 			env GOMAXPROCS=2 /opt/muster/muster playbook -i hosts -f 50 play.yml`, programs, keys, l.dir))
 	if strings.Count(out, "ok: [host") != hosts {
 		t.Error(out)

@@ -143,7 +143,7 @@ func TestRaw(t *testing.T) {
 	check(conn)
 	b.wantTraced("ESTABLISH", 2)
 	check(withoutHelper(t))
-	if _, err := b.conn("host", "127.0.0.1", "port", testbed.FreePort(t)).Raw(t.Context(), "true", nil); !transport.Unreachable(err) {
+	if _, err := b.conn("host", vacant, "port", testbed.FreePort(t)).Raw(t.Context(), "true", nil); !transport.Unreachable(err) {
 		t.Errorf("got %v", err)
 	}
 }

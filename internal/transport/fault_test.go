@@ -14,6 +14,9 @@ import (
 	"github.com/muster/muster/internal/transport"
 )
 
+// vacant is an address of loopback on which no test listens. On 127.0.0.1 another could take a port that was free.
+const vacant = "127.0.0.2"
+
 // watchedSSH returns an ssh that writes its process id to a file.
 func watchedSSH(t *testing.T) (program, pidFile string) {
 	pidFile = filepath.Join(t.TempDir(), "pid")
@@ -23,7 +26,7 @@ func watchedSSH(t *testing.T) (program, pidFile string) {
 func TestHostRefuses(t *testing.T) {
 	t.Parallel()
 	b := newBed(t, transport.Options{})
-	conn := b.conn("host", "127.0.0.1", "port", testbed.FreePort(t), "ssh_retries", 1)
+	conn := b.conn("host", vacant, "port", testbed.FreePort(t), "ssh_retries", 1)
 	wantFailure(t, conn, "true", diag.Connection, "Failed to connect to the host via ssh: ssh: connect to host")
 	b.wantTraced("ESTABLISH", 2)
 }
@@ -157,6 +160,6 @@ func TestJumpHostAtItsMaxStartups(t *testing.T) {
 		t.Log("the logins happened not to overlap")
 	}
 	before := b.traced("ESTABLISH")
-	wantFailure(t, b.ssh(target, "ssh_extra_args", proxy, "port", testbed.FreePort(t)), "true", diag.Connection, "open failed")
+	wantFailure(t, b.ssh(target, "ssh_extra_args", proxy, "host", vacant), "true", diag.Connection, "open failed")
 	b.wantTraced("ESTABLISH", before+1)
 }
