@@ -117,13 +117,13 @@ func underQEMU(t *testing.T, unpacked, arch, machine string) {
 }
 
 // TestGoInstall has git fetch the module's URL from a copy of this tree, and takes the dependencies from the module
-// cache, so it uses no network.
+// cache. The usual proxy is asked only for what that lacks, such as the go.mod of a module that no build needed.
 func TestGoInstall(t *testing.T) {
 	dir := t.TempDir()
 	sh(t, "..", `git init -q --bare "$DIR/muster"
 		git="git --git-dir=$DIR/muster --work-tree=. -c user.name=test -c user.email=test@example.invalid"
 		$git add -A; $git commit -qm snapshot; $git tag "v$NUMBER"
-		proxy=file://$(go env GOMODCACHE)/cache/download; cd "$DIR"
+		proxy=file://$(go env GOMODCACHE)/cache/download,$(go env GOPROXY); cd "$DIR"
 		export GIT_ALLOW_PROTOCOL=file GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0="url.file://$DIR/muster.insteadOf" GIT_CONFIG_VALUE_0="https://$MODULE"
 		export GOPROXY="$proxy" GONOPROXY="$MODULE" GOSUMDB=off GOMODCACHE="$DIR/modules" GOBIN="$DIR/bin"
 		CGO_ENABLED=0 GOFLAGS='-trimpath -modcacherw' go install "$MODULE/cmd/...@v$NUMBER"`, "DIR="+dir, "MODULE="+module, "NUMBER="+number)

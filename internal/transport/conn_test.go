@@ -207,6 +207,22 @@ func TestFleetLargerThanTheLimit(t *testing.T) {
 	wantOutput(t, host(1), "echo back", "back")
 }
 
+func TestMoreTasksAtOnceThanLogins(t *testing.T) {
+	t.Parallel()
+	b, server, dir := newBed(t, transport.Options{MaxStreams: 1}), testbed.StartSSHD(t), t.TempDir()
+	var hosts sync.WaitGroup
+	for i := range 4 {
+		conn := b.ssh(server, "ssh_timeout", 60+i)
+		hosts.Go(func() {
+			result, err := conn.Call(t.Context(), shellCall("mkdir "+dir+"/alone && sleep 0.1 && rmdir "+dir+"/alone"))
+			if err != nil || value.Truth(result.Values.At("failed")) {
+				t.Errorf("got %v, %v", result, err)
+			}
+		})
+	}
+	hosts.Wait()
+}
+
 func TestHelperForAnotherPlatform(t *testing.T) {
 	t.Parallel()
 	uname := script(t, "uname", "echo Linux riscv64")
