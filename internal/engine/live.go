@@ -2,9 +2,11 @@ package engine
 
 import (
 	"bytes"
+	"io"
 	"strings"
 
 	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/playbook"
 )
 
 // maxLiveLine is where a line of live output that does not end is broken.
@@ -14,6 +16,15 @@ const maxLiveLine = 16 << 10
 type liveOutput struct {
 	*attempt
 	partial []byte
+}
+
+// liveOutput returns where a command's output is to go while it runs, or nil, and what to call once it has ended.
+func (to *remote) liveOutput() (io.Writer, func()) {
+	if !to.Live || to.noLog || to.action == nil || !playbook.TakesCommand(to.action.Name) {
+		return nil, func() {}
+	}
+	output := &liveOutput{attempt: to.attempt}
+	return output, output.flush
 }
 
 func (o *liveOutput) Write(p []byte) (int, error) {

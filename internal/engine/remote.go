@@ -129,11 +129,9 @@ func (to *remote) Call(ctx context.Context, call *wire.Call) (*wire.Result, erro
 	if local {
 		call.Dir = cmp.Or(call.Dir, to.play.Dir)
 	}
-	if to.Live && !to.noLog && to.action != nil && playbook.TakesCommand(to.action.Name) {
-		output := &liveOutput{attempt: to.attempt}
-		defer output.flush()
-		call.Live = output
-	}
+	live, done := to.liveOutput()
+	defer done()
+	call.Live = live
 	to.trace(to.host, diag.Payload, "sending a call to %s with %d payloads", call.Module, len(call.Payloads))
 	var result *wire.Result
 	switch {
@@ -177,7 +175,9 @@ func (to *remote) Raw(ctx context.Context, command string, stdin io.Reader) (*ac
 	if err != nil {
 		return nil, err
 	}
-	out, err := conn.Raw(ctx, command, input)
+	live, done := to.liveOutput()
+	defer done()
+	out, err := conn.Raw(ctx, command, input, live)
 	return &action.Output{Stdout: out.Stdout, Stderr: out.Stderr, Code: out.Code}, err
 }
 

@@ -130,12 +130,12 @@ func TestRaw(t *testing.T) {
 	conn := b.ssh(testbed.StartSSHD(t))
 	check := func(conn *transport.Conn) {
 		t.Helper()
-		got, err := conn.Raw(t.Context(), "cat; echo oops >&2; exit 7", []byte("in\x00put"))
+		got, err := conn.Raw(t.Context(), "cat; echo oops >&2; exit 7", []byte("in\x00put"), nil)
 		if err != nil || got.Code != 7 || got.Stdout != "in\x00put" || !strings.HasSuffix(got.Stderr, "oops\n") {
 			t.Errorf("got %+v, %v", got, err)
 		}
 	}
-	if got, err := conn.Raw(t.Context(), "echo plain", nil); err != nil || got.Stdout != "plain\n" {
+	if got, err := conn.Raw(t.Context(), "echo plain", nil, nil); err != nil || got.Stdout != "plain\n" {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	b.wantTraced("SEND", 0)
@@ -143,7 +143,7 @@ func TestRaw(t *testing.T) {
 	check(conn)
 	b.wantTraced("ESTABLISH", 2)
 	check(withoutHelper(t))
-	if _, err := b.conn("host", vacant, "port", testbed.FreePort(t)).Raw(t.Context(), "true", nil); !transport.Unreachable(err) {
+	if _, err := b.conn("host", vacant, "port", testbed.FreePort(t)).Raw(t.Context(), "true", nil, nil); !transport.Unreachable(err) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -156,14 +156,14 @@ func withoutHelper(t *testing.T) *transport.Conn {
 func TestRawWithoutAHelperEndsWithItsTask(t *testing.T) {
 	t.Parallel()
 	conn, dir := withoutHelper(t), t.TempDir()
-	if _, err := conn.Raw(t.Context(), "sh", []byte("sleep 100 >/dev/null 2>&1 & echo $! >"+dir+"/daemon")); err != nil {
+	if _, err := conn.Raw(t.Context(), "sh", []byte("sleep 100 >/dev/null 2>&1 & echo $! >"+dir+"/daemon"), nil); err != nil {
 		t.Fatal(err)
 	}
 	daemon := pidIn(t, dir+"/daemon")
 	defer syscall.Kill(daemon, syscall.SIGKILL) //nolint:errcheck // checked below
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	go conn.Raw(ctx, "sh", []byte("sleep 100 & echo $! >"+dir+"/pid; wait")) //nolint:errcheck // it is cancelled
+	go conn.Raw(ctx, "sh", []byte("sleep 100 & echo $! >"+dir+"/pid; wait"), nil) //nolint:errcheck // it is cancelled
 	pid := pidIn(t, dir+"/pid")
 	cancel()
 	wantGone(t, pid)
@@ -173,7 +173,7 @@ func TestRawWithoutAHelperEndsWithItsTask(t *testing.T) {
 func TestRawGoesOnAfterClosingItsOutput(t *testing.T) {
 	t.Parallel()
 	conn := newBed(t, transport.Options{}).ssh(testbed.StartSSHD(t))
-	if got, err := conn.Raw(t.Context(), "exec >&- 2>&-; sleep 3.5; exit 5", nil); err != nil || got.Code != 5 {
+	if got, err := conn.Raw(t.Context(), "exec >&- 2>&-; sleep 3.5; exit 5", nil, nil); err != nil || got.Code != 5 {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }

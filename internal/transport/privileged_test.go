@@ -168,7 +168,7 @@ func TestHostileFolders(t *testing.T) {
 		t.Errorf("left behind: %s", left)
 	}
 	for secret, want := range map[string]string{password: "root\n", "wrong": "Incorrect sudo password"} {
-		out, err := b.ssh(server, "user", "asked", "become", true, "become_password", secret, "remote_tmp", "/").Raw(t.Context(), "id -un", nil)
+		out, err := b.ssh(server, "user", "asked", "become", true, "become_password", secret, "remote_tmp", "/").Raw(t.Context(), "id -un", nil, nil)
 		if err != nil {
 			out.Stdout = err.Error()
 		}

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -23,23 +24,24 @@ type Output struct {
 }
 
 // Raw has the host's shell run a command line. It works where no helper can, but uses one that is there anyway.
-func (c *Conn) Raw(ctx context.Context, line string, stdin []byte) (Output, error) {
+// Live, if set, gets the output as it comes; without a helper, only the standard output.
+func (c *Conn) Raw(ctx context.Context, line string, stdin []byte, live io.Writer) (Output, error) {
 	c.pool.mu.Lock()
 	connected := c.pool.logins[c.endpoint()] != nil
 	c.pool.mu.Unlock()
 	// Over plain ssh the far end may be a switch, which must be sent the line and nothing else. With become, or with a
 	// script for input, it is a POSIX system.
 	if !connected && c.settings.Connection == SSH && c.settings.Become == (Become{}) && len(stdin) == 0 {
-		return c.rawByItself(ctx, line, nil, false)
+		return c.rawByItself(ctx, line, nil, live, false)
 	}
-	if out, err := c.rawByHelper(ctx, line, stdin); !errors.Is(err, launch.ErrCannotRun) {
+	if out, err := c.rawByHelper(ctx, line, stdin, live); !errors.Is(err, launch.ErrCannotRun) {
 		return out, err
 	}
-	return c.rawByItself(ctx, launch.Tether(c.settings.Shell, line, len(stdin)), stdin, true)
+	return c.rawByItself(ctx, launch.Tether(c.settings.Shell, line, len(stdin)), stdin, live, true)
 }
 
-func (c *Conn) rawByHelper(ctx context.Context, line string, stdin []byte) (Output, error) {
-	call := &wire.Call{Module: helper.ExecModule, Args: value.DictOf("command", line)}
+func (c *Conn) rawByHelper(ctx context.Context, line string, stdin []byte, live io.Writer) (Output, error) {
+	call := &wire.Call{Module: helper.ExecModule, Args: value.DictOf("command", line), Live: live}
 	if c.settings.Connection != SSH || c.settings.Become != (Become{}) {
 		call.Args.Set("shell", c.settings.Shell)
 	}
@@ -60,7 +62,7 @@ func (c *Conn) rawByHelper(ctx context.Context, line string, stdin []byte) (Outp
 }
 
 // rawByItself logs in for this one line.
-func (c *Conn) rawByItself(ctx context.Context, line string, stdin []byte, tethered bool) (Output, error) {
+func (c *Conn) rawByItself(ctx context.Context, line string, stdin []byte, live io.Writer, tethered bool) (Output, error) {
 	var (
 		talk           wire.Escalation
 		exit           *launch.Exit
@@ -78,7 +80,7 @@ func (c *Conn) rawByItself(ctx context.Context, line string, stdin []byte, tethe
 	// There is no handshake to tell a login that failed from a command that acted, so there is no second try.
 	err := c.dialOnce(line, func(spec *launch.Spec) (err error) {
 		spec.Become, spec.Stderr, spec.Tethered = talk, &stderr, tethered
-		exit, err = launch.Run(ctx, spec, stdin, &stdout)
+		exit, err = launch.Run(ctx, spec, stdin, io.MultiWriter(&stdout, cmp.Or(live, io.Discard)))
 		return err
 	})
 	_, refused := errors.AsType[launch.Refusal](err)
