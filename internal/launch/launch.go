@@ -3,6 +3,7 @@
 package launch
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -223,6 +224,13 @@ func (p *Process) deliver(spec *Spec, image *Image, more string, progress func()
 		piece = pieceSize
 	}
 	content := image.Open()
+	if spec.Choose != nil { // the controller sends it to many hosts
+		shared, err := image.Bytes()
+		if err != nil {
+			return "", fmt.Errorf("reading the helper: %w", err)
+		}
+		content = bytes.NewReader(shared)
+	}
 	for left := image.Size(); ; left -= piece {
 		header := fmt.Sprintln(min(left, piece), image.Packed, left > piece)
 		if err := p.feed(io.MultiReader(strings.NewReader(header), io.LimitReader(content, piece)), progress); err != nil {
