@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"sync"
 	"syscall"
 	"testing"
@@ -36,8 +35,11 @@ func Helpers(t testing.TB) string {
 
 // build keeps one folder for each checkout, so that a program is linked again only when it has changed.
 func build(packages ...string) (string, error) {
-	_, file, _, _ := runtime.Caller(0)
-	tree := filepath.Join(filepath.Dir(file), "..", "..")
+	goMod, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		return "", err
+	}
+	tree := filepath.Dir(string(goMod))
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
