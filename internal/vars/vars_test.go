@@ -38,7 +38,7 @@ func TestPiledLayersReadAsOne(t *testing.T) {
 			flat.Combine(d, m.Merge)
 		}
 		s := &Stack{merge: m.Merge}
-		s.push(layers...)
+		s.push(RoleVars, layers...)
 		for name, want := range flat.All() {
 			if got, _ := s.Get(name); !value.Equal(got, want) {
 				t.Fatalf("%s is %s, want %s", name, value.Repr(got), value.Repr(want))
