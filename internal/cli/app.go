@@ -1,32 +1,26 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"runtime"
 	"strings"
 
 	"golang.org/x/term"
 
-	"github.com/muster/muster/internal/action"
 	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/python"
 	"github.com/muster/muster/internal/report"
 	"github.com/muster/muster/internal/value"
-	"github.com/muster/muster/internal/vault"
 	"github.com/muster/muster/internal/version"
 )
 
-// app is what every command has: the process's streams and, once it runs, the settings and a display that obeys them.
+// app is what every command has: the operator's terminal and, once it runs, the settings.
 type app struct {
-	program               string
-	stdin, stdout, stderr *os.File
+	terminal
+	program string
 	// linked is true under one of Ansible's command names.
 	linked       bool
 	verbosity    int
@@ -35,23 +29,10 @@ type app struct {
 	// started is true once the command line has been accepted.
 	started bool
 
-	cfg     *config.Config
-	display *report.Display
-	lines   *bufio.Reader
+	cfg *config.Config
 	// alsoWarn, if set, hears each warning that is shown.
 	alsoWarn diag.Warner
-	// actions, bridge and vaults are set once a project is open.
-	actions  *action.Catalog
-	bridge   *python.Bridge
-	vaults   vault.Keyring
-	headroom []byte
-	// defaultForks is zero where the user has chosen the number.
-	defaultForks int
-	// again is true in a run's second pass, which has the passwords of the first.
-	again bool
-	// tally and progress belong to the sinks of the current run. The second is nil off a terminal.
-	tally    *report.Tally
-	progress *report.Progress
+	pass     pass
 }
 
 func (a *app) configure() error {
@@ -71,11 +52,11 @@ func (a *app) configure() error {
 	a.verbosity = cmp.Or(a.verbosity, config.Verbosity.In(cfg))
 	d.Verbosity, d.HideDeprecations = a.verbosity, !config.DeprecationWarnings.In(cfg)
 	d.VerboseToErr = config.VerboseToStderr.In(cfg)
-	d.Terminal = term.IsTerminal(int(a.stdout.Fd())) || term.IsTerminal(int(a.stderr.Fd()))
+	d.Terminal = a.watched() || term.IsTerminal(int(a.stderr.Fd()))
 	if columns, _, err := term.GetSize(int(a.stdout.Fd())); err == nil {
 		d.Columns = columns - 1
 	}
-	if config.ForceColor.In(cfg) || !config.NoColor.In(cfg) && os.Getenv("NO_COLOR") == "" && term.IsTerminal(int(a.stdout.Fd())) {
+	if config.ForceColor.In(cfg) || !config.NoColor.In(cfg) && os.Getenv("NO_COLOR") == "" && a.watched() {
 		d.Palette = palette(cfg)
 	}
 	if path := config.LogPath.In(cfg); path != "" {
@@ -98,16 +79,6 @@ func (a *app) exact() bool {
 		return config.ExactOutput.In(a.cfg)
 	}
 	return a.linked
-}
-
-// release ends what a command, or one pass of a run, has started.
-func (a *app) release() {
-	if a.progress != nil {
-		a.progress.Close()
-	}
-	if a.bridge != nil {
-		a.bridge.Close()
-	}
 }
 
 func (a *app) warn(w diag.Warning) {
@@ -139,43 +110,23 @@ func (a *app) showVersion(name string) {
 	}, "\n"))
 }
 
-// interactive reports whether standard input is a terminal.
-func (a *app) interactive() bool { return term.IsTerminal(int(a.stdin.Fd())) }
+// page shows text through the pager on a terminal, and otherwise writes it as it is, with a final line break.
+func (a *app) page(ctx context.Context, text string) error {
+	if !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	if a.watched() && a.runInTerminal(ctx, config.Pager.In(a.cfg), []byte(text)) == nil {
+		return nil
+	}
+	_, err := a.stdout.WriteString(text)
+	return err
+}
 
-// ask shows a prompt and reads a line of standard input. At the end of the input it returns [action.ErrNoTerminal].
-func (a *app) ask(ctx context.Context, prompt string, echo bool) (string, error) {
-	defer a.display.Asking()()
-	if a.lines == nil {
-		a.lines = bufio.NewReader(a.stdin)
-	}
-	if !echo && a.interactive() {
-		// The echo goes off before the prompt appears, so that nothing typed in answer to it can be shown.
-		restore, err := hideTyping(int(a.stdin.Fd()))
-		if err != nil {
-			return "", err
-		}
-		defer restore()
-		defer fmt.Fprintln(a.stderr)
-	}
-	fmt.Fprint(a.stderr, prompt)
-	type reply struct {
-		line string
-		err  error
-	}
-	replies := make(chan reply, 1)
-	go func() {
-		line, err := a.lines.ReadString('\n')
-		replies <- reply{line, err}
-	}()
-	select {
-	case <-ctx.Done():
-		return "", ctx.Err()
-	case r := <-replies:
-		if errors.Is(r.err, io.EOF) {
-			if r.err = nil; r.line == "" {
-				r.err = action.ErrNoTerminal
-			}
-		}
-		return strings.TrimRight(r.line, "\r\n"), r.err
+// nameConfigFile says, under -v, which file is in force.
+func (a *app) nameConfigFile() {
+	if a.cfg.File != "" {
+		a.display.Verbose(1, "Using "+a.cfg.File+" as config file")
+	} else {
+		a.display.Verbose(1, "No config file found; using defaults")
 	}
 }

@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/term"
-
 	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/engine"
 	"github.com/muster/muster/internal/event"
@@ -21,8 +19,8 @@ func (a *app) sinks(stdout string, withEnabled bool, run *engine.Options) (event
 	if err != nil {
 		return nil, err
 	}
-	a.tally = &report.Tally{}
-	sinks := event.Sinks{a.tally}
+	a.pass.tally = &report.Tally{}
+	sinks := event.Sinks{a.pass.tally}
 	var foreignStdout string
 	switch shortName(stdout) {
 	case "yaml":
@@ -50,7 +48,7 @@ func (a *app) sinks(stdout string, withEnabled bool, run *engine.Options) (event
 			foreign = append(foreign, name)
 		}
 	}
-	bridged, err := a.bridge.Callbacks(foreignStdout, foreign, run.Check, run.Diff)
+	bridged, err := a.pass.bridge.Callbacks(foreignStdout, foreign, run.Check, run.Diff)
 	if bridged != nil {
 		sinks = append(sinks, bridged)
 	}
@@ -65,10 +63,10 @@ func (a *app) console(options report.Options) event.Sinks {
 	if a.exact() {
 		return event.Sinks{&report.Console{Display: a.display, Options: options}}
 	}
-	sinks := event.Sinks{&report.Console{Display: a.display, Options: options, Tally: a.tally}}
-	if term.IsTerminal(int(a.stdout.Fd())) && os.Getenv("TERM") != "" && os.Getenv("TERM") != "dumb" {
-		a.progress = report.NewProgress(a.display)
-		sinks = append(sinks, a.progress)
+	sinks := event.Sinks{&report.Console{Display: a.display, Options: options, Tally: a.pass.tally}}
+	if a.watched() && os.Getenv("TERM") != "" && os.Getenv("TERM") != "dumb" {
+		a.pass.progress = report.NewProgress(a.display)
+		sinks = append(sinks, a.pass.progress)
 	}
 	return sinks
 }
@@ -147,7 +145,7 @@ func (a *app) consoleOptions(run *engine.Options) (report.Options, error) {
 		FailuresToStderr: flag(config.CallbackDisplayFailedStderr), PathOnFailure: flag(config.CallbackShowTaskPathOnFailure),
 		CheckMarkers: flag(config.CallbackCheckModeMarkers), HostStarts: flag(config.CallbackShowPerHostStart),
 		CustomStats: flag(config.ShowCustomStats), ShowArgs: flag(config.DisplayArgsToStdout),
-		Check: run.Check, DefaultForks: a.defaultForks, Internals: internals, DiffContext: config.DiffContext.In(cfg),
+		Check: run.Check, DefaultForks: a.pass.defaultForks, Internals: internals, DiffContext: config.DiffContext.In(cfg),
 	}
 	if config.CallbackPrettyResults.IsSet(cfg) {
 		options.Format.Pretty = new(config.CallbackPrettyResults.In(cfg))

@@ -17,7 +17,6 @@ import (
 
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/relay"
-	"github.com/muster/muster/internal/report"
 )
 
 // commands lists the subcommands. One that stands for a command of Ansible's says so through [asAnsible].
@@ -41,40 +40,9 @@ func commands(a *app) []*cobra.Command {
 	}
 }
 
-// exitCode is an error that has been reported already, and only says how the process ends.
-type exitCode int
-
-// The exit codes, which are Ansible's.
-const (
-	exitError       exitCode = 1
-	exitUsage       exitCode = 2
-	exitHostFailed  exitCode = 2
-	exitUnreachable exitCode = 4
-	exitParser      exitCode = 4
-	exitOptions     exitCode = 5
-	exitInterrupted exitCode = 99
-	exitInternal    exitCode = 250
-)
-
-func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
-
-// codedError is an error with an exit code other than its stage's.
-type codedError struct {
-	error
-	code exitCode
-}
-
-func (e codedError) Unwrap() error { return e.error }
-
-// optionsErrorf says that options which parse do not make sense.
-func optionsErrorf(format string, args ...any) error {
-	return codedError{fmt.Errorf(format, args...), exitOptions}
-}
-
 // Main runs a command line, whose first word is the program's name, and returns the exit code.
 func Main(args []string) (code int) {
-	a := &app{program: args[0], stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
-	a.display = &report.Display{Out: a.stdout, Err: a.stderr}
+	a := &app{program: args[0], terminal: newTerminal(os.Stdin, os.Stdout, os.Stderr)}
 	defer func() {
 		if p := recover(); p != nil {
 			a.display.Error(fmt.Errorf("internal error: %v\nThis is a fault in muster. Please report it with this trace:\n%s", p, debug.Stack()))
@@ -101,31 +69,6 @@ func Main(args []string) (code int) {
 		err = codedError{diag.Errorf("", diag.Pos{}, "%w", err).WithHint("\nSee '" + cmd.CommandPath() + " --help'."), exitUsage}
 	}
 	return int(a.conclude(err))
-}
-
-// conclude shows an error, if that is still to do, and returns its exit code.
-func (a *app) conclude(err error) exitCode {
-	if err == nil {
-		return 0
-	}
-	if code, ok := errors.AsType[exitCode](err); ok {
-		return code
-	}
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		var code exitCode
-		for _, err := range joined.Unwrap() {
-			code = max(code, a.conclude(err))
-		}
-		return code
-	}
-	a.display.Error(err)
-	if coded, ok := errors.AsType[codedError](err); ok {
-		return coded.code
-	}
-	if stage := diag.Locate(err, "", diag.Pos{}).Stage; stage == diag.Playbook || stage == diag.Variables {
-		return exitParser
-	}
-	return exitError
 }
 
 const ansibleNameKey = "ansible-name"

@@ -15,7 +15,6 @@ import (
 	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/value"
-	"github.com/muster/muster/internal/yaml"
 )
 
 // configTool is one run of an action of the config command.
@@ -86,14 +85,6 @@ func (t *configTool) addPythonPlugins(kind string) {
 	}
 }
 
-// checkChoice refuses a flag's value that is not among the choices. The empty value stands for the default.
-func checkChoice(flag, given string, choices []string) error {
-	if given == "" || slices.Contains(choices, given) {
-		return nil
-	}
-	return codedError{fmt.Errorf("argument %s: invalid choice: '%s' (choose from %s)", flag, given, strings.Join(choices, ", ")), exitUsage}
-}
-
 // selected returns the settings that --type and the operands ask for.
 func (t *configTool) selected() (values []*config.Value) {
 	for v := range t.cfg.All() {
@@ -119,22 +110,6 @@ func sortKey(v *config.Value) string {
 		return " "
 	}
 	return v.Plugin
-}
-
-// encode writes data as indented JSON, or else as YAML.
-func encode(data any, asJSON bool) (string, error) {
-	if asJSON {
-		return value.JSON(data, value.JSONStyle{Multiline: true, Indent: "    ", SortKeys: true}), nil
-	}
-	return yaml.Dump(data, yaml.Style{})
-}
-
-// under returns the dict under a key, adding it if need be.
-func under(d *value.Dict, name string) *value.Dict {
-	if !d.Has(name) {
-		d.Set(name, &value.Dict{})
-	}
-	return d.Dict(name)
 }
 
 func (t *configTool) list() (string, error) {

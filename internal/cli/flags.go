@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/muster/muster/internal/transport"
 	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/vault"
 )
 
 // alias gives a flag further names, which the help does not show.
@@ -21,6 +23,8 @@ func alias(flags *pflag.FlagSet, name string, aliases ...string) {
 type vaultFlags struct {
 	ids, passwordFiles []string
 	ask                bool
+	// gathered is nil until those passwords have been read.
+	gathered *vault.Keyring
 }
 
 func (v *vaultFlags) register(flags *pflag.FlagSet) {
@@ -60,6 +64,8 @@ type runFlags struct {
 	check, diff, listHosts, live     bool
 	forks                            int
 	flags                            *pflag.FlagSet
+	// hasPasswords is true once those in connection have been filled in.
+	hasPasswords bool
 }
 
 func (r *runFlags) register(flags *pflag.FlagSet) {
@@ -103,4 +109,12 @@ func commaSeparated(values []string) []string {
 		}
 	}
 	return items
+}
+
+// checkChoice refuses a flag's value that is not among the choices. The empty value stands for the default.
+func checkChoice(flag, given string, choices []string) error {
+	if given == "" || slices.Contains(choices, given) {
+		return nil
+	}
+	return usageErrorf("argument %s: invalid choice: '%s' (choose from %s)", flag, given, strings.Join(choices, ", "))
 }

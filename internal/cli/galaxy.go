@@ -3,13 +3,11 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -17,10 +15,7 @@ import (
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/galaxy"
 	"github.com/muster/muster/internal/project"
-	"github.com/muster/muster/internal/python"
 	"github.com/muster/muster/internal/value"
-	"github.com/muster/muster/internal/version"
-	"github.com/muster/muster/internal/yaml"
 )
 
 // galaxyTool is one run of an action of the galaxy command.
@@ -127,118 +122,6 @@ func (t *galaxyTool) collectionFolders() []string {
 		dirs[i] = galaxy.CollectionsFolder(dir)
 	}
 	return dirs
-}
-
-// bundledCollections returns the collections folders among Python's packages, where the ansible package puts its own.
-// They are found from where the interpreter is, without starting it.
-func (a *app) bundledCollections() (dirs []string) {
-	if !config.CollectionsScanSysPath.In(a.cfg) {
-		return nil
-	}
-	prefix := filepath.Dir(filepath.Dir(python.New(python.Options{Config: a.cfg}).Interpreter()))
-	prefixes := []string{prefix}
-	if _, err := os.Stat(filepath.Join(prefix, "pyvenv.cfg")); err != nil {
-		prefixes = []string{project.Expand("~/.local", a.cfg.LookupEnv), prefix + "/local", prefix}
-	}
-	for _, prefix := range prefixes {
-		found, _ := filepath.Glob(prefix + "/lib/python3*/*-packages/ansible_collections") // it fails only on a bad pattern
-		dirs = append(dirs, found...)
-	}
-	return dirs
-}
-
-func (t *galaxyTool) servers() (servers []*galaxy.Server) {
-	insecure := t.ignoreCerts || config.GalaxyIgnoreCerts.In(t.cfg)
-	for _, name := range config.GalaxyServerList.In(t.cfg) {
-		option := func(key string) string { return config.OfGalaxyServer[string](name, key).In(t.cfg) }
-		server := &galaxy.Server{
-			Name: name, URL: option("url"), Token: option("token"), Username: option("username"), Password: option("password"),
-			AuthURL: option("auth_url"), ClientID: option("client_id"), ClientSecret: option("client_secret"), Insecure: insecure,
-			Timeout: time.Duration(cmp.Or(t.timeout, config.OfGalaxyServer[int](name, "timeout").In(t.cfg))) * time.Second,
-		}
-		if validate := config.OfGalaxyServer[bool](name, "validate_certs"); validate.IsSet(t.cfg) && !t.ignoreCerts {
-			server.Insecure = !validate.In(t.cfg)
-		}
-		if name == t.server {
-			return []*galaxy.Server{server}
-		}
-		servers = append(servers, server)
-	}
-	if servers != nil && t.server == "" {
-		return servers
-	}
-	saved, _ := os.ReadFile(config.GalaxyTokenPath.In(t.cfg)) // most people have none
-	data, _ := yaml.Parse(saved, yaml.Options{})
-	file, _ := data.(*value.Dict)
-	token, _ := file.At("token").(string)
-	return []*galaxy.Server{{
-		URL: cmp.Or(t.server, config.GalaxyServer.In(t.cfg)), Token: cmp.Or(t.token, token), Insecure: insecure,
-		Timeout: time.Duration(cmp.Or(t.timeout, config.GalaxyServerTimeout.In(t.cfg))) * time.Second,
-	}}
-}
-
-func (t *galaxyTool) wanted(args []string, asRoles bool) (wanted galaxy.Requirements, err error) {
-	switch {
-	case t.requirements != "" && len(args) > 0:
-		return wanted, optionsErrorf("The names of what to install and a requirements file are mutually exclusive.")
-	case t.requirements != "":
-		return galaxy.ReadRequirements(project.Expand(t.requirements, os.LookupEnv))
-	case len(args) == 0:
-		return wanted, optionsErrorf("You must specify a name or a requirements file.")
-	}
-	for _, arg := range args {
-		if asRoles {
-			role, roleErr := galaxy.ParseRole(arg)
-			wanted.Roles, err = append(wanted.Roles, role), cmp.Or(err, roleErr)
-		} else {
-			collection, collectionErr := galaxy.ParseCollection(arg)
-			wanted.Collections, err = append(wanted.Collections, collection), cmp.Or(err, collectionErr)
-		}
-	}
-	return wanted, err
-}
-
-func (t *galaxyTool) install(ctx context.Context, args []string, roles, collections bool) error {
-	wanted, err := t.wanted(args, roles)
-	if err != nil {
-		return err
-	}
-	if !roles && wanted.Roles != nil || !collections && wanted.Collections != nil {
-		t.warn(diag.Warning{
-			Msg:  "The requirements file '" + t.requirements + "' contains both roles and collections, of which one kind will be ignored.",
-			Hint: "To install both, run 'galaxy install -r' without -p.",
-		})
-	}
-	in := &t.installer
-	in.Servers, in.Warn, in.Say = t.servers(), t.warn, func(line string) { t.display.Print("", line) }
-	if roles = roles && wanted.Roles != nil; roles {
-		in.Say("Starting galaxy role install process")
-		in.Dir = append(t.searchPath(config.RolesPath), ".")[0]
-		if err := in.InstallRoles(ctx, wanted.Roles); err != nil {
-			return err
-		}
-	}
-	if !collections || wanted.Collections == nil {
-		if !roles {
-			in.Say("Skipping install, no requirements found")
-		}
-		return nil
-	}
-	folders := t.collectionFolders()
-	if len(folders) == 0 {
-		return optionsErrorf("There is no folder to install collections into: give one with -p.")
-	}
-	if config.GalaxyGPGKeyring.In(t.cfg) != "" && !config.GalaxyDisableGPGVerify.In(t.cfg) {
-		return errors.New("muster cannot check the signatures of collections, which gpg_keyring asks for")
-	}
-	if in.Dir = folders[0]; len(t.paths) == 0 {
-		in.Elsewhere = folders[1:]
-	}
-	if config.CollectionsOnAnsibleVersionMismatch.In(t.cfg) != "ignore" {
-		in.AnsibleVersion = version.Ansible()
-	}
-	in.Say("Starting galaxy collection install process")
-	return in.InstallCollections(ctx, wanted.Collections)
 }
 
 func (t *galaxyTool) listRoles(_ context.Context, args []string) error {

@@ -9,9 +9,16 @@ import (
 	"github.com/muster/muster/internal/vault"
 )
 
-// keyring reads the vault passwords that the flags and the settings name.
+// keyring reads the vault passwords that the flags and the settings name. It asks for none twice.
 func (a *app) keyring(ctx context.Context, f *vaultFlags) (vault.Keyring, error) {
-	return a.passwordRequest(ctx, f).Gather(ctx)
+	if f.gathered == nil {
+		ring, err := a.passwordRequest(ctx, f).Gather(ctx)
+		if err != nil {
+			return ring, err
+		}
+		f.gathered = &ring
+	}
+	return *f.gathered, nil
 }
 
 func (a *app) passwordRequest(ctx context.Context, f *vaultFlags) vault.Request {

@@ -14,8 +14,11 @@ import (
 	"github.com/muster/muster/internal/project"
 )
 
-// connectionPasswords fills in the passwords to log in and to become another user.
+// connectionPasswords fills in the passwords to log in and to become another user. It asks for none twice.
 func (a *app) connectionPasswords(ctx context.Context, f *runFlags) (err error) {
+	if f.hasPasswords {
+		return nil
+	}
 	get := func(ask bool, prompt, file string, setting config.Key[string]) (string, error) {
 		if ask {
 			return a.ask(ctx, prompt, false)
@@ -41,6 +44,7 @@ func (a *app) connectionPasswords(ctx context.Context, f *runFlags) (err error) 
 	if ask && askBecome && c.BecomePassword == "" {
 		c.BecomePassword = c.Password
 	}
+	f.hasPasswords = err == nil
 	return err
 }
 

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,7 +13,6 @@ import (
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/engine"
 	"github.com/muster/muster/internal/playbook"
-	"github.com/muster/muster/internal/value"
 )
 
 type playbookFlags struct {
@@ -60,17 +58,16 @@ func (a *app) gated(ctx context.Context, f *playbookFlags, paths []string) error
 	if err := a.playbook(ctx, f, paths); err != nil || f.listing() {
 		return err
 	}
-	first := a.tally
+	first := a.pass.tally
 	if !gates.has(gateNotIdempotent) {
 		return gates.judge(first, nil)
 	}
 	a.release()
-	a.again = true
 	a.display.Banner("SECOND PASS")
 	if err := a.playbook(ctx, f, paths); err != nil {
 		return err
 	}
-	return gates.judge(first, a.tally)
+	return gates.judge(first, a.pass.tally)
 }
 
 func (a *app) playbook(ctx context.Context, f *playbookFlags, paths []string) error {
@@ -85,11 +82,11 @@ func (a *app) runPlaybooks(ctx context.Context, c *account, f *playbookFlags, pa
 	if err != nil {
 		return err
 	}
-	options.Tags = commaSeparated(append(slices.Clone(config.TagsRun.In(a.cfg)), f.tags...))
+	options.Tags = commaSeparated(slices.Concat(config.TagsRun.In(a.cfg), f.tags))
 	if f.listTags && len(options.Tags) == 0 {
 		options.Tags = []string{"all", "never"}
 	}
-	options.SkipTags = commaSeparated(append(slices.Clone(config.TagsSkip.In(a.cfg)), f.skipTags...))
+	options.SkipTags = commaSeparated(slices.Concat(config.TagsSkip.In(a.cfg), f.skipTags))
 	options.StartAt, options.Step = f.startAt, f.step
 	options.ForceHandlers = options.ForceHandlers || f.forceHandlers
 	if options.Sink, err = a.sinks(config.StdoutCallback.In(a.cfg), true, options); err != nil {
@@ -127,17 +124,6 @@ func load(run *engine.Engine, paths []string) ([]*playbook.Playbook, error) {
 	return playbooks, nil
 }
 
-// verdict returns the exit code of a run that came to its end.
-func verdict(summary engine.Summary) error {
-	switch {
-	case len(summary.Unreachable) > 0:
-		return exitUnreachable
-	case len(summary.Failed) > 0:
-		return exitHostFailed
-	}
-	return nil
-}
-
 func (a *app) saveRetryFile(playbookPath string, summary engine.Summary) {
 	hosts := slices.Concat(summary.Failed, summary.Unreachable)
 	if len(hosts) == 0 || !config.RetryFilesEnabled.In(a.cfg) {
@@ -157,58 +143,4 @@ func (a *app) saveRetryFile(playbookPath string, summary engine.Summary) {
 		return
 	}
 	a.display.Print("", "\tto retry, use: --limit @"+path)
-}
-
-// list answers --syntax-check, --list-hosts, --list-tasks and --list-tags.
-func (a *app) list(run *engine.Engine, playbooks []*playbook.Playbook, f *playbookFlags) error {
-	for _, pb := range playbooks {
-		a.display.Print("", "\nplaybook: "+pb.Path)
-		for i, play := range pb.Plays {
-			if !f.listHosts && !f.listTasks && !f.listTags {
-				break
-			}
-			text, err := listPlay(run, play, i+1, f)
-			if err != nil {
-				return err
-			}
-			a.display.Print("", text)
-		}
-	}
-	return nil
-}
-
-func listPlay(run *engine.Engine, play *playbook.Play, number int, f *playbookFlags) (string, error) {
-	plan, err := run.Plan(play)
-	if err != nil {
-		return "", err
-	}
-	var text strings.Builder
-	fmt.Fprintf(&text, "\n  play #%d (%s): %s\tTAGS: [%s]\n", number, strings.Join(plan.Patterns, ","), plan.Name, strings.Join(plan.Tags, ","))
-	if f.listHosts {
-		fmt.Fprintf(&text, "    pattern: %s\n    hosts (%d):\n", value.Repr(value.Of(plan.Patterns)), len(plan.Hosts))
-		for _, host := range plan.Hosts {
-			text.WriteString("      " + host + "\n")
-		}
-	}
-	if f.listTasks {
-		text.WriteString("    tasks:\n")
-	}
-	var all []string
-	err = run.Review(play, func(t *engine.Reviewed) {
-		if !t.Selected || t.Included || t.Handler || t.Recovery {
-			return
-		}
-		if all = append(all, t.Tags...); f.listTasks {
-			title := t.Task.Action
-			if t.Name() != "" {
-				title = t.Title(t.Name())
-			}
-			fmt.Fprintf(&text, "      %s\tTAGS: [%s]\n", title, strings.Join(t.Tags, ", "))
-		}
-	})
-	if f.listTags {
-		slices.Sort(all)
-		fmt.Fprintf(&text, "      TASK TAGS: [%s]\n", strings.Join(slices.Compact(all), ", "))
-	}
-	return text.String(), err
 }

@@ -14,7 +14,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/diag"
@@ -77,7 +76,7 @@ func vaultCommand(a *app) *cobra.Command {
 // passwords gathers the passwords, asking for one where none is named. A new one is asked for twice.
 func (t *vaultTool) passwords(ctx context.Context, isNew bool) (vault.Keyring, error) {
 	if t.vaultFlags.ask && len(t.passwordFiles) > 0 {
-		return vault.Keyring{}, codedError{errors.New("--ask-vault-password is not allowed with --vault-password-file"), exitUsage}
+		return vault.Keyring{}, usageErrorf("--ask-vault-password is not allowed with --vault-password-file")
 	}
 	request := t.passwordRequest(ctx, &t.vaultFlags)
 	request.AskIfNone, request.New = true, isNew
@@ -158,7 +157,7 @@ func (t *vaultTool) view(ctx context.Context, files []string) error {
 
 func (t *vaultTool) rekey(ctx context.Context, files []string) error {
 	if t.newID != "" && t.newPasswordFile != "" {
-		return codedError{errors.New("--new-vault-id is not allowed with --new-vault-password-file"), exitUsage}
+		return usageErrorf("--new-vault-id is not allowed with --new-vault-password-file")
 	}
 	old, err := t.passwords(ctx, false)
 	if err != nil {
@@ -226,7 +225,7 @@ func (t *vaultTool) convert(files []string, success string, f func([]byte) ([]by
 }
 
 func (t *vaultTool) tellTerminal(text string) {
-	if text != "" && term.IsTerminal(int(t.stdout.Fd())) {
+	if text != "" && t.watched() {
 		fmt.Fprintln(t.stderr, text)
 	}
 }
@@ -284,68 +283,4 @@ func replaceFile(path string, data []byte) error {
 		return err
 	}
 	return os.Rename(staged.Name(), path)
-}
-
-type namedText struct{ name, text string }
-
-func (t *vaultTool) encryptStrings(ctx context.Context, args []string) error {
-	fromStdin := slices.Contains(args, standardStream) || t.stdinName != "" || len(args) == 0 && !t.prompt
-	if fromStdin && t.prompt {
-		return optionsErrorf("The --prompt option is not supported if also reading input from stdin")
-	}
-	secret, err := t.newSecret(ctx)
-	if err != nil {
-		return err
-	}
-	texts, err := t.typedTexts(ctx, fromStdin)
-	if err != nil {
-		return err
-	}
-	for i, text := range slices.DeleteFunc(args, func(arg string) bool { return arg == standardStream }) {
-		if texts = append(texts, namedText{text: text}); i < len(t.names) {
-			texts[len(texts)-1].name = t.names[i]
-		}
-	}
-	var out strings.Builder
-	for _, named := range texts {
-		if named.text == "" {
-			return optionsErrorf("The plaintext provided was empty, not encrypting")
-		}
-		ciphertext, err := t.seal([]byte(named.text), secret)
-		if err != nil {
-			return err
-		}
-		if named.name != "" {
-			out.WriteString(named.name + ": ")
-		}
-		out.WriteString("!vault |\n")
-		for line := range strings.Lines(string(ciphertext)) {
-			out.WriteString("          " + line)
-		}
-	}
-	t.tellTerminal("Encryption successful")
-	return t.write(cmp.Or(t.output, standardStream), []byte(out.String()))
-}
-
-// typedTexts returns the text to encrypt that comes from standard input or from a prompt, if any does.
-func (t *vaultTool) typedTexts(ctx context.Context, fromStdin bool) (texts []namedText, err error) {
-	if fromStdin {
-		data, err := t.read(standardStream)
-		return []namedText{{t.stdinName, string(data)}}, err
-	}
-	if !t.prompt {
-		return nil, nil
-	}
-	var typed namedText
-	if len(t.names) > 0 {
-		typed.name, t.names = t.names[0], t.names[1:]
-	} else if typed.name, err = t.app.ask(ctx, "Variable name (enter for no name): ", true); err != nil {
-		return nil, err
-	}
-	question := "String to encrypt (hidden): "
-	if t.showInput {
-		question = "String to encrypt: "
-	}
-	typed.text, err = t.app.ask(ctx, question, t.showInput)
-	return []namedText{typed}, err
 }

@@ -7,20 +7,16 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/term"
-
 	"github.com/muster/muster/internal/config"
-	"github.com/muster/muster/internal/shell"
 	"github.com/muster/muster/internal/vault"
 )
 
 func (t *vaultTool) create(ctx context.Context, files []string) error {
 	file := files[0]
-	if !t.skipTTYCheck && !term.IsTerminal(int(t.stdout.Fd())) {
+	if !t.skipTTYCheck && !t.watched() {
 		return optionsErrorf("not a tty, editor cannot be opened")
 	}
 	if _, err := os.Stat(file); err == nil {
@@ -111,33 +107,4 @@ func (t *vaultTool) inEditor(ctx context.Context, file string, plaintext []byte,
 			return exitError
 		}
 	}
-}
-
-// runInTerminal runs a program that a setting names, such as an editor or a pager. Without input it reads the terminal.
-// The program gets Ctrl-C from the terminal itself, and decides what that means.
-func (a *app) runInTerminal(ctx context.Context, command string, input []byte, args ...string) error {
-	words, err := shell.Split(command)
-	if err != nil || len(words) == 0 {
-		return fmt.Errorf("%q is not a command", command)
-	}
-	cmd := exec.CommandContext(context.WithoutCancel(ctx), words[0], append(words[1:], args...)...)
-	if cmd.Stdin, cmd.Stdout, cmd.Stderr = a.stdin, a.stdout, a.stderr; input != nil {
-		cmd.Stdin = bytes.NewReader(input)
-	}
-	if _, set := os.LookupEnv("LESS"); !set {
-		cmd.Env = append(os.Environ(), "LESS=FRSX") // leave at once if it all fits
-	}
-	return cmd.Run()
-}
-
-// page shows text through the pager on a terminal, and otherwise writes it as it is, with a final line break.
-func (a *app) page(ctx context.Context, text string) error {
-	if !strings.HasSuffix(text, "\n") {
-		text += "\n"
-	}
-	if term.IsTerminal(int(a.stdout.Fd())) && a.runInTerminal(ctx, config.Pager.In(a.cfg), []byte(text)) == nil {
-		return nil
-	}
-	_, err := a.stdout.WriteString(text)
-	return err
 }

@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"github.com/muster/muster/internal/action"
+	"github.com/muster/muster/internal/python"
+	"github.com/muster/muster/internal/report"
+)
+
+// headroom is memory that is never touched, and so costs nothing. The collector counts it as live, which keeps it from
+// running again and again while the heap is small. GOGC would do that too, but also multiply a large heap.
+const headroom = 16 << 20
+
+// pass is what one opening of the project has set up. A command makes one pass, or two under --fail-on not-idempotent.
+type pass struct {
+	actions  *action.Catalog
+	bridge   *python.Bridge
+	headroom []byte
+	// defaultForks is zero where the user has chosen the number.
+	defaultForks int
+	// tally and progress are among the sinks. The second is nil off a terminal.
+	tally    *report.Tally
+	progress *report.Progress
+}
+
+// release ends what the pass has started, and makes room for the next.
+func (a *app) release() {
+	if a.pass.progress != nil {
+		a.pass.progress.Close()
+	}
+	if a.pass.bridge != nil {
+		a.pass.bridge.Close()
+	}
+	a.pass = pass{}
+}

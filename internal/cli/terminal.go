@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/muster/muster/internal/action"
+	"github.com/muster/muster/internal/report"
+	"github.com/muster/muster/internal/shell"
+)
+
+// terminal is the process's streams, whether or not an operator is at them.
+type terminal struct {
+	stdin, stdout, stderr *os.File
+	display               *report.Display
+	// lines is all that reads stdin once a prompt has, since a prompt reads ahead.
+	lines *bufio.Reader
+}
+
+func newTerminal(stdin, stdout, stderr *os.File) terminal {
+	return terminal{stdin: stdin, stdout: stdout, stderr: stderr, display: &report.Display{Out: stdout, Err: stderr}}
+}
+
+// watched reports whether standard output is a terminal.
+func (t *terminal) watched() bool { return term.IsTerminal(int(t.stdout.Fd())) }
+
+// interactive reports whether standard input is a terminal.
+func (t *terminal) interactive() bool { return term.IsTerminal(int(t.stdin.Fd())) }
+
+// ask shows a prompt and reads a line of standard input. At the end of the input it returns [action.ErrNoTerminal].
+func (t *terminal) ask(ctx context.Context, prompt string, echo bool) (string, error) {
+	defer t.display.Asking()()
+	if t.lines == nil {
+		t.lines = bufio.NewReader(t.stdin)
+	}
+	if !echo && t.interactive() {
+		// The echo goes off before the prompt appears, so that nothing typed in answer to it can be shown.
+		restore, err := hideTyping(int(t.stdin.Fd()))
+		if err != nil {
+			return "", err
+		}
+		defer restore()
+		defer fmt.Fprintln(t.stderr)
+	}
+	fmt.Fprint(t.stderr, prompt)
+	type reply struct {
+		line string
+		err  error
+	}
+	replies := make(chan reply, 1)
+	go func() {
+		line, err := t.lines.ReadString('\n')
+		replies <- reply{line, err}
+	}()
+	select {
+	case <-ctx.Done():
+		return "", ctx.Err()
+	case r := <-replies:
+		if errors.Is(r.err, io.EOF) {
+			if r.err = nil; r.line == "" {
+				r.err = action.ErrNoTerminal
+			}
+		}
+		return strings.TrimRight(r.line, "\r\n"), r.err
+	}
+}
+
+// runInTerminal runs a program that a setting names, such as an editor or a pager. Without input it reads the terminal.
+// The program gets Ctrl-C from the terminal itself, and decides what that means.
+func (t *terminal) runInTerminal(ctx context.Context, command string, input []byte, args ...string) error {
+	words, err := shell.Split(command)
+	if err != nil || len(words) == 0 {
+		return fmt.Errorf("%q is not a command", command)
+	}
+	cmd := exec.CommandContext(context.WithoutCancel(ctx), words[0], append(words[1:], args...)...)
+	if cmd.Stdin, cmd.Stdout, cmd.Stderr = t.stdin, t.stdout, t.stderr; input != nil {
+		cmd.Stdin = bytes.NewReader(input)
+	}
+	if _, set := os.LookupEnv("LESS"); !set {
+		cmd.Env = append(os.Environ(), "LESS=FRSX") // leave at once if it all fits
+	}
+	return cmd.Run()
+}
