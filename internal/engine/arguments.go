@@ -2,15 +2,12 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/action"
-	"github.com/muster/muster/internal/collection"
 	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/event"
 	"github.com/muster/muster/internal/playbook"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/wire"
@@ -50,27 +47,6 @@ func (a *attempt) prepare(k *keywords, h *handling) (*action.Action, *action.Tas
 	}
 	a.trace(a.host, diag.Template, "evaluated the arguments of %s", act.Name)
 	return act, task, nil
-}
-
-func qualified(act *action.Action) string {
-	if strings.Contains(act.Name, ".") {
-		return act.Name
-	}
-	return collection.Builtin + "." + act.Name
-}
-
-func (a *attempt) chooseAction() (*action.Action, error) {
-	if a.action != nil {
-		return a.action, nil
-	}
-	var name any = a.task.Action
-	if a.task.ActionTemplate != nil {
-		var err error
-		if name, err = a.templar.Value(a.task.ActionTemplate); err != nil {
-			return nil, err
-		}
-	}
-	return a.resolve(a.task, value.Str(name))
 }
 
 // other runs another action in the place of a task's own.
@@ -173,44 +149,4 @@ func (a *attempt) defaults(act *action.Action) (*value.Dict, error) {
 		}
 	}
 	return args, nil
-}
-
-// errUnsupported marks the failure of a task that muster cannot run. No keyword lets it pass for a success.
-var errUnsupported = errors.New("couldn't resolve module/action")
-
-// resolve returns the action that a name stands for at a task's place.
-func (e *Engine) resolve(t *playbook.Task, name string) (*action.Action, error) {
-	native := e.Actions.Find(name)
-	if e.Foreign != nil {
-		if act, err := e.Foreign.Action(t, name, native); act != nil || err != nil {
-			if err != nil {
-				err = diag.Locate(fmt.Errorf("%w '%s': %w", errUnsupported, name, err), diag.Playbook, t.Args.Pos.Or(t.Pos))
-			}
-			return act, err
-		}
-	}
-	if native != nil {
-		return native, nil
-	}
-	hint := diag.DidYouMean(collection.Short(name), append(e.Actions.Names(), "meta", "include_tasks", "import_tasks", "include_role", "import_role"))
-	if hint == "" {
-		hint = "Check the spelling, and that its collection or library folder is installed."
-	}
-	return nil, diag.Errorf(diag.Playbook, t.Args.Pos.Or(t.Pos), "%w '%s'.", errUnsupported, name).WithHint(hint)
-}
-
-func (e *Engine) inGroup(t *playbook.Task, group string, act *action.Action) bool {
-	return e.Foreign != nil && e.Foreign.InGroup(t, group, qualified(act))
-}
-
-// console is the operator, as an action sees them.
-type console struct{ e *Engine }
-
-func (c console) Say(text string) { c.e.emit(&event.Notice{Msg: text}) }
-
-func (c console) Ask(ctx context.Context, prompt string, echo bool) (string, error) {
-	if !c.e.Interactive {
-		return "", action.ErrNoTerminal
-	}
-	return c.e.Ask(ctx, prompt, echo)
 }

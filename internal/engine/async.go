@@ -37,7 +37,7 @@ func (to *remote) inBackground(ctx context.Context, conn *transport.Conn, call *
 			continue // the job may be one that restarts the network
 		case err != nil:
 			return nil, err
-		case expired && (!value.Truth(result.Values.At("finished")) || time.Since(began) >= limit && result.Values.Has("child_pid")):
+		case expired && (!value.Truth(result.Values.At("finished")) || result.Values.Has("child_pid")):
 			result.Values = value.DictOf("failed", true, "async_result", result.Values,
 				"msg", fmt.Sprintf("async task did not complete within the requested time - %ds", to.async))
 		case value.Truth(result.Values.At("finished")) || value.Truth(result.Values.At("failed")):

@@ -56,17 +56,6 @@ type Options struct {
 	Interactive bool
 }
 
-// Foreign finds the actions that come from collections, roles and library folders.
-type Foreign interface {
-	// Action returns what a name routes to at a task's place. Native is what muster itself has under that name, or nil.
-	// With neither an action nor an error, native stands.
-	Action(t *playbook.Task, name string, native *action.Action) (*action.Action, error)
-	// InGroup reports whether an action, by its qualified name, is in a group of module_defaults.
-	InGroup(t *playbook.Task, group, action string) bool
-	// AddDir adds the plugins in the folder of a playbook or a role.
-	AddDir(dir string)
-}
-
 // settings are those that the engine reads often.
 type settings struct {
 	strategy                                         string
@@ -87,9 +76,10 @@ type Engine struct {
 	tracing   bool
 
 	emitting sync.Mutex
-	// ids numbers plays and tasks, and staticScopes holds the variables of the plays that are being read.
-	ids          map[any]int
-	factsTasks   map[*playbook.Play]*playbook.Task
+	// ids numbers plays and tasks.
+	ids        map[any]int
+	factsTasks map[*playbook.Play]*playbook.Task
+	// staticScopes holds the variables of the plays that are being read.
 	staticScopes map[*playbook.Play]*staticScope
 	// seeking is true until the task that --start-at-task names has been reached.
 	seeking             bool
@@ -134,32 +124,6 @@ func New(options Options) *Engine {
 
 // Loader returns the reader of playbooks that evaluates imports with this run's variables.
 func (e *Engine) Loader() *playbook.Loader { return e.loader }
-
-// staticScope is the variables of a play as far as it has been read.
-type staticScope struct {
-	*vars.Play
-	roles int
-}
-
-func (e *Engine) evaluateStatic(c *playbook.Context, v any) (any, error) {
-	if names, pure := template.Reads(v, false); len(names) == 0 && pure {
-		return e.templates.With(&value.Dict{}).Value(v)
-	}
-	scope := e.staticScopes[c.Play]
-	if scope == nil || scope.roles != len(c.Play.Roles) {
-		play, err := e.vars.Play(c.Play, nil)
-		if err != nil {
-			return nil, err
-		}
-		scope = &staticScope{play, len(c.Play.Roles)}
-		e.staticScopes[c.Play] = scope
-	}
-	stack, err := scope.At(c, c.Play.SearchPath).For(nil)
-	if err != nil {
-		return nil, err
-	}
-	return e.templates.With(stack).Value(v)
-}
 
 // Summary is how a run ended for its hosts.
 type Summary struct {

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -157,27 +156,6 @@ func (k *keywords) defined(v any) any {
 	}
 	return kept
 }
-
-// holds evaluates conditions in order, and returns the first that is false.
-func holds(templar *template.Templar, keyword string, setting *playbook.Setting) (bool, any, error) {
-	for _, condition := range setting.All() {
-		ok, err := false, action.ErrUntrusted
-		if !condition.Unsafe {
-			ok, err = templar.Cond(condition.Value, condition.Pos)
-		}
-		if err != nil {
-			return false, nil, diag.Locate(fmt.Errorf("%s%w", conditionPrefix(keyword), err), diag.Evaluation, condition.Pos)
-		}
-		if text, isText := value.Text(condition.Value); !ok && isText {
-			return false, text, nil
-		} else if !ok {
-			return false, condition.Value, nil
-		}
-	}
-	return true, nil, nil
-}
-
-func conditionPrefix(keyword string) string { return "A '" + keyword + "' expression failed: " }
 
 // lenient evaluates a name for display. What fails in it is marked, and warned of.
 func (e *Engine) lenient(templar *template.Templar, setting *playbook.Setting) string {

@@ -147,8 +147,10 @@ func (e *Engine) play(ctx context.Context, play *playbook.Play) (bool, error) {
 		return false, err
 	}
 	scope.SetName(plan.Name)
-	start := event.PlayStart{ID: e.id(play), Name: plan.Name, Pos: play.Pos, Check: plan.check, Selected: plan.Hosts, Lockstep: plan.strategy == linear}
-	start.Patterns = plan.Patterns
+	start := event.PlayStart{
+		ID: e.id(play), Name: plan.Name, Pos: play.Pos, Check: plan.check,
+		Patterns: plan.Patterns, Selected: plan.Hosts, Lockstep: plan.strategy == linear,
+	}
 	if len(batches) == 0 {
 		e.emit(&start)
 		e.emit(&event.NoHostsMatched{})

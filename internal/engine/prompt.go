@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/muster/muster/internal/action"
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/event"
 	"github.com/muster/muster/internal/playbook"
@@ -84,4 +85,16 @@ func (e *Engine) askTwiceIf(ctx context.Context, confirm bool, question string, 
 		}
 		e.emit(&event.Notice{Msg: "***** VALUES ENTERED DO NOT MATCH ****"})
 	}
+}
+
+// console is the operator, as an action sees them.
+type console struct{ e *Engine }
+
+func (c console) Say(text string) { c.e.emit(&event.Notice{Msg: text}) }
+
+func (c console) Ask(ctx context.Context, prompt string, echo bool) (string, error) {
+	if !c.e.Interactive {
+		return "", action.ErrNoTerminal
+	}
+	return c.e.Ask(ctx, prompt, echo)
 }

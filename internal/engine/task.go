@@ -5,13 +5,11 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/muster/muster/internal/action"
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/event"
-	"github.com/muster/muster/internal/outcome"
 	"github.com/muster/muster/internal/playbook"
 	"github.com/muster/muster/internal/template"
 	"github.com/muster/muster/internal/value"
@@ -162,91 +160,4 @@ func names(hosts []*host) []string {
 		list[i] = h.name
 	}
 	return list
-}
-
-// dispatch runs the task on up to forks hosts at once, and applies each result as it comes. The results of a task that
-// stays on the controller are applied in the order of the hosts, so that its output is the same every time.
-func (r *round) dispatch(hosts []*host) []*result {
-	inOrder := r.action == nil || r.action.Local
-	jobs, done := make([]*job, len(hosts)), make(chan int, len(hosts))
-	for i, h := range hosts {
-		jobs[i] = &job{round: r, host: h.name, state: r.vars.Host(h.name), held: inOrder && len(hosts) > 1}
-	}
-	workers := min(r.Forks, len(hosts))
-	if r.action != nil && r.action.Name == "group_by" {
-		workers = 1 // a group lists its hosts in the order in which they joined
-	}
-	var next atomic.Int64
-	work := func() {
-		for i := int(next.Add(1) - 1); i < len(jobs); i = int(next.Add(1) - 1) {
-			jobs[i].work()
-			done <- i
-		}
-	}
-	if len(jobs) == 1 { // a new goroutine would have to grow its stack all over again
-		r.turn.Unlock()
-		work()
-		r.turn.Lock()
-	} else {
-		for range workers {
-			go work()
-		}
-	}
-	results, ready, applied := make([]*result, len(hosts)), make([]bool, len(hosts)), 0
-	apply := func(i int) {
-		r.debug(jobs[i])
-		results[i] = jobs[i].result
-		r.apply(hosts[i], jobs[i])
-	}
-	for range hosts {
-		r.turn.Unlock()
-		i := <-done
-		r.turn.Lock()
-		if ready[i] = true; !inOrder {
-			apply(i)
-		}
-		for ; inOrder && applied < len(hosts) && ready[applied]; applied++ {
-			apply(applied)
-		}
-	}
-	return results
-}
-
-// weighFailures holds the round's failures against any_errors_fatal and max_fail_percentage.
-func (r *round) weighFailures(hosts []*host, results []*result) {
-	if r.plan.strategy != linear || r.halted() {
-		return
-	}
-	broke := false
-	for i, h := range hosts {
-		broke = broke || h.failing || results[i].state() == outcome.Unreachable && h.gone
-	}
-	if !broke {
-		return
-	}
-	if r.fatal {
-		for _, h := range r.hosts {
-			if !h.gone && !h.failing {
-				h.bystander = r.shared && r.at.rescuable
-				r.fail(h, place{rescuable: r.at.rescuable && !h.bystander})
-			}
-		}
-	}
-	r.weighShare(r.at)
-}
-
-// weighShare ends the run if more of the batch has failed than max_fail_percentage allows. It lets the always sections
-// and the forced handlers around a failure finish first.
-func (b *batch) weighShare(at place) {
-	if at.beforeAlways || b.plan.strategy != linear || b.halted() ||
-		float64(len(filter(b.hosts, (*host).lost)))/float64(len(b.hosts)) <= b.plan.maxFailed {
-		return
-	}
-	for _, h := range filter(b.hosts, func(h *host) bool { return !h.gone }) {
-		b.fail(h, place{})
-	}
-	for range 2 { // as Ansible says it
-		b.emit(&event.NoHostsLeft{})
-	}
-	b.end = endRun
 }

@@ -2,9 +2,9 @@ package engine
 
 import (
 	"strings"
-	"unicode/utf8"
 
 	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/jinja"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/vars"
 )
@@ -25,7 +25,7 @@ func fromHost(values *value.Dict, warn diag.Warner) *value.Dict {
 	}
 	for _, stream := range []string{"stdout", "stderr"} {
 		if text, ok := values.At(stream).(string); ok && !values.Has(stream+"_lines") {
-			values.Set(stream+"_lines", lines(text))
+			values.Set(stream+"_lines", value.ListOf(jinja.SplitLines(text, false)))
 		}
 	}
 	return values
@@ -49,22 +49,4 @@ func dropInternalKeys(v any) {
 			v.Delete(name)
 		}
 	}
-}
-
-// lines splits text as Python's splitlines does.
-func lines(text string) *value.List {
-	list := &value.List{}
-	for text != "" {
-		end := strings.IndexAny(text, "\n\r\v\f\x1c\x1d\x1e\u0085\u2028\u2029")
-		if end < 0 {
-			end = len(text)
-		}
-		list.Items = append(list.Items, text[:end])
-		_, size := utf8.DecodeRuneInString(text[end:])
-		if strings.HasPrefix(text[end:], "\r\n") {
-			size++
-		}
-		text = text[end+size:]
-	}
-	return list
 }

@@ -5,10 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster/muster/internal/action"
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/outcome"
 	"github.com/muster/muster/internal/playbook"
 	"github.com/muster/muster/internal/template"
+	"github.com/muster/muster/internal/value"
 )
 
 // judge applies changed_when and failed_when.
@@ -118,3 +120,24 @@ func (a *attempt) looksAtHost(conditions any) bool {
 	read, _ := template.Reads(conditions, true)
 	return slices.ContainsFunc(read, a.state.Observed)
 }
+
+// holds evaluates conditions in order, and returns the first that is false.
+func holds(templar *template.Templar, keyword string, setting *playbook.Setting) (bool, any, error) {
+	for _, condition := range setting.All() {
+		ok, err := false, action.ErrUntrusted
+		if !condition.Unsafe {
+			ok, err = templar.Cond(condition.Value, condition.Pos)
+		}
+		if err != nil {
+			return false, nil, diag.Locate(fmt.Errorf("%s%w", conditionPrefix(keyword), err), diag.Evaluation, condition.Pos)
+		}
+		if text, isText := value.Text(condition.Value); !ok && isText {
+			return false, text, nil
+		} else if !ok {
+			return false, condition.Value, nil
+		}
+	}
+	return true, nil, nil
+}
+
+func conditionPrefix(keyword string) string { return "A '" + keyword + "' expression failed: " }

@@ -8,7 +8,7 @@ import (
 	"github.com/muster/muster/internal/value"
 )
 
-// The keys under which a result lists its warnings.
+// warningKeys are those under which a result lists its warnings.
 var warningKeys = []string{"warnings", "deprecations"}
 
 // warning is a warning with its entry in a result.

@@ -1,0 +1,73 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/muster/muster/internal/action"
+	"github.com/muster/muster/internal/collection"
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/playbook"
+	"github.com/muster/muster/internal/value"
+)
+
+// Foreign finds the actions that come from collections, roles and library folders.
+type Foreign interface {
+	// Action returns what a name routes to at a task's place. Native is what muster itself has under that name, or nil.
+	// With neither an action nor an error, native stands.
+	Action(t *playbook.Task, name string, native *action.Action) (*action.Action, error)
+	// InGroup reports whether an action, by its qualified name, is in a group of module_defaults.
+	InGroup(t *playbook.Task, group, action string) bool
+	// AddDir adds the plugins in the folder of a playbook or a role.
+	AddDir(dir string)
+}
+
+// errUnsupported marks the failure of a task that muster cannot run. No keyword lets it pass for a success.
+var errUnsupported = errors.New("couldn't resolve module/action")
+
+// resolve returns the action that a name stands for at a task's place.
+func (e *Engine) resolve(t *playbook.Task, name string) (*action.Action, error) {
+	native := e.Actions.Find(name)
+	if e.Foreign != nil {
+		if act, err := e.Foreign.Action(t, name, native); act != nil || err != nil {
+			if err != nil {
+				err = diag.Locate(fmt.Errorf("%w '%s': %w", errUnsupported, name, err), diag.Playbook, t.Args.Pos.Or(t.Pos))
+			}
+			return act, err
+		}
+	}
+	if native != nil {
+		return native, nil
+	}
+	hint := diag.DidYouMean(collection.Short(name), append(e.Actions.Names(), "meta", "include_tasks", "import_tasks", "include_role", "import_role"))
+	if hint == "" {
+		hint = "Check the spelling, and that its collection or library folder is installed."
+	}
+	return nil, diag.Errorf(diag.Playbook, t.Args.Pos.Or(t.Pos), "%w '%s'.", errUnsupported, name).WithHint(hint)
+}
+
+func (e *Engine) inGroup(t *playbook.Task, group string, act *action.Action) bool {
+	return e.Foreign != nil && e.Foreign.InGroup(t, group, qualified(act))
+}
+
+func qualified(act *action.Action) string {
+	if strings.Contains(act.Name, ".") {
+		return act.Name
+	}
+	return collection.Builtin + "." + act.Name
+}
+
+func (a *attempt) chooseAction() (*action.Action, error) {
+	if a.action != nil {
+		return a.action, nil
+	}
+	var name any = a.task.Action
+	if a.task.ActionTemplate != nil {
+		var err error
+		if name, err = a.templar.Value(a.task.ActionTemplate); err != nil {
+			return nil, err
+		}
+	}
+	return a.resolve(a.task, value.Str(name))
+}

@@ -1,0 +1,45 @@
+package engine
+
+import (
+	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/outcome"
+)
+
+// weighFailures holds the round's failures against any_errors_fatal and max_fail_percentage.
+func (r *round) weighFailures(hosts []*host, results []*result) {
+	if r.plan.strategy != linear || r.halted() {
+		return
+	}
+	broke := false
+	for i, h := range hosts {
+		broke = broke || h.failing || results[i].state() == outcome.Unreachable && h.gone
+	}
+	if !broke {
+		return
+	}
+	if r.fatal {
+		for _, h := range r.hosts {
+			if !h.gone && !h.failing {
+				h.bystander = r.shared && r.at.rescuable
+				r.fail(h, place{rescuable: r.at.rescuable && !h.bystander})
+			}
+		}
+	}
+	r.weighShare(r.at)
+}
+
+// weighShare ends the run if more of the batch has failed than max_fail_percentage allows. It lets the always sections
+// and the forced handlers around a failure finish first.
+func (b *batch) weighShare(at place) {
+	if at.beforeAlways || b.plan.strategy != linear || b.halted() ||
+		float64(len(filter(b.hosts, (*host).lost)))/float64(len(b.hosts)) <= b.plan.maxFailed {
+		return
+	}
+	for _, h := range filter(b.hosts, func(h *host) bool { return !h.gone }) {
+		b.fail(h, place{})
+	}
+	for range 2 { // as Ansible says it
+		b.emit(&event.NoHostsLeft{})
+	}
+	b.end = endRun
+}
