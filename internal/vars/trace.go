@@ -26,14 +26,6 @@ func (d Definition) Same(other Definition) bool {
 // is started, and then use the manager from one goroutine.
 func (m *Manager) KeepLosers() { m.parts = map[*value.Dict][]*value.Dict{m.Extra: m.extraParts} }
 
-// SetExtra gives the extra variables, of which the later win.
-func (m *Manager) SetExtra(dicts []*value.Dict) {
-	m.Extra, m.extraParts = &value.Dict{}, dicts
-	for _, d := range dicts {
-		m.Extra.Combine(d, m.Merge)
-	}
-}
-
 // Trace is [Frame.For] with every definition of one variable, the winner first. Own are the variables of the task
 // itself, which are told from those of its blocks.
 func (f *Frame) Trace(host *Host, name string, own *value.Dict) (*Stack, []Definition, error) {

@@ -1,0 +1,118 @@
+package vars
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/config"
+	"github.com/muster/muster/internal/inventory"
+	"github.com/muster/muster/internal/value"
+)
+
+// inventoryLayers is what one version of the inventory says of a host, with the group_vars and host_vars of some folders.
+type inventoryLayers struct {
+	version uint64
+	dirs    []string
+	vars    []inventoryLayer
+	magic   *value.Dict
+}
+
+type inventoryLayer struct {
+	source
+	vars *value.Dict
+}
+
+func (l *inventoryLayers) add(level Level, group string, dicts ...*value.Dict) {
+	for _, d := range dicts {
+		if d.Len() > 0 {
+			l.vars = append(l.vars, inventoryLayer{source{level, group}, d})
+		}
+	}
+}
+
+func (l *inventoryLayers) pushOn(s *Stack) {
+	for _, layer := range l.vars {
+		s.add(layer.source, layer.vars)
+	}
+}
+
+func (m *Manager) inventoryOf(h *Host, playDirs []string) (*inventoryLayers, error) {
+	version := m.Inventory.Version()
+	if l := h.inventory.Load(); l != nil && l.version == version && slices.Equal(l.dirs, playDirs) {
+		return l, nil
+	}
+	l := &inventoryLayers{version: version, dirs: playDirs}
+	groups, groupNames, own := []*inventory.Group{m.Inventory.Group(inventory.All)}, []string{}, (*value.Dict)(nil)
+	if host := m.Inventory.Host(h.name); host != nil {
+		groups, groupNames, own = host.Groups(), host.GroupNames(), host.Vars()
+	}
+	l.magic = value.DictOf("inventory_hostname", h.name, "inventory_hostname_short", inventory.ShortName(h.name), "group_names", groupNames)
+	for _, step := range config.VariablePrecedence.In(m.Config) {
+		if err := m.addGroupLayers(l, step, groups); err != nil {
+			return nil, err
+		}
+	}
+	l.add(InventoryHost, "", own)
+	for i, dirs := range [][]string{m.Inventory.Dirs(), playDirs} {
+		for _, dir := range dirs {
+			files, err := m.Inventory.HostVars(dir, h.name)
+			if err != nil {
+				return nil, err
+			}
+			l.add(InventoryHostFiles+Level(i), "", files...)
+		}
+	}
+	h.inventory.Store(l)
+	return l, nil
+}
+
+// addGroupLayers adds one step of the setting precedence, such as all_inventory or groups_plugins_play.
+func (m *Manager) addGroupLayers(l *inventoryLayers, step string, groups []*inventory.Group) error {
+	which, from, _ := strings.Cut(step, "_")
+	beside, inPlay := InventoryGroupFiles, PlaybookGroupFiles
+	if which == "all" {
+		groups, beside, inPlay = groups[:1], InventoryAllFiles, PlaybookAllFiles
+	} else {
+		groups = groups[1:]
+	}
+	if from == "inventory" {
+		for _, group := range groups {
+			l.add(InventoryGroup, group.Name, group.Vars())
+		}
+		return nil
+	}
+	dirs, level := l.dirs, inPlay
+	if from == "plugins_inventory" {
+		dirs, level = m.Inventory.Dirs(), beside
+	}
+	for _, dir := range dirs {
+		for _, group := range groups {
+			files, err := m.Inventory.GroupVars(dir, group.Name)
+			if err != nil {
+				return err
+			}
+			l.add(level, group.Name, files...)
+		}
+	}
+	return nil
+}
+
+// listing is the names in one version of the inventory.
+type listing struct {
+	version uint64
+	groups  *value.Dict
+	hosts   []string
+}
+
+func (m *Manager) list() *listing {
+	version := m.Inventory.Version()
+	if l := m.listed.Load(); l != nil && l.version == version {
+		return l
+	}
+	l := &listing{version: version, groups: &value.Dict{}, hosts: inventory.Names(m.Inventory.Hosts())}
+	for _, group := range m.Inventory.Groups() {
+		l.groups.Set(group.Name, inventory.Names(group.Hosts()))
+	}
+	m.listed.Store(l)
+	return l
+}
