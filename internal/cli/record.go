@@ -52,7 +52,7 @@ func (a *app) accounted(ctx context.Context, request record.Request, listing boo
 		}
 		return run(c)
 	}
-	if err := clearResult(resultPath); err != nil {
+	if err := clearResult(resultPath, slices.Concat(request.Playbooks, request.Inventories)); err != nil {
 		return err
 	}
 	if config.Record.In(a.cfg) {

@@ -13,9 +13,17 @@ import (
 )
 
 // clearResult makes sure, before a run, that its result can be written, and that an older one cannot pass for it.
-func clearResult(path string) error {
+// It removes none of the run's inputs.
+func clearResult(path string, inputs []string) error {
 	if path == "" {
 		return nil
+	}
+	if old, err := os.Stat(path); err == nil {
+		for _, input := range inputs {
+			if info, err := os.Stat(input); err == nil && os.SameFile(old, info) {
+				return optionsErrorf("--result would replace %s, which this run reads. Give it a file of its own.", input)
+			}
+		}
 	}
 	trial, err := stage(path)
 	if err == nil {

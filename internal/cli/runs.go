@@ -56,7 +56,7 @@ func runsCommand(a *app) *cobra.Command {
 		Args: cobra.MaximumNArgs(2), RunE: h.reading(h.compare),
 	}, &cobra.Command{
 		Use: "retry [RUN]", Short: "Print a --limit of the hosts that need another try", Args: cobra.MaximumNArgs(1),
-		RunE: h.reading(h.retry),
+		RunE: h.orNoHost(h.reading(h.retry)),
 	})
 	return runs
 }
@@ -66,7 +66,7 @@ func (h *history) find(args []string) (*record.Info, error) {
 	if len(args) > 0 && args[0] != "last" {
 		run, err := h.store.Get(args[0])
 		if errors.Is(err, record.ErrNotFound) {
-			err = diag.Locate(err, "", diag.Pos{}).WithHint("'muster runs' lists those that are kept.")
+			err = diag.Errorf("", diag.Pos{}, "There is %w.", err).WithHint("'muster runs' lists those that are kept.")
 		}
 		return run, err
 	}
@@ -217,6 +217,18 @@ func (h *history) retry(args []string) error {
 		}
 		return limitOf(hosts)
 	})
+}
+
+// orNoHost makes a command that fails print a limit all the same. A shell goes on with --limit "$(muster runs retry)"
+// whatever the exit code, and an empty limit allows every host.
+func (h *history) orNoHost(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		err := run(cmd, args)
+		if err != nil && !h.asJSON {
+			h.display.Print("", limitOf(nil))
+		}
+		return err
+	}
 }
 
 // limitOf returns a pattern that matches just these hosts. It is never empty, since an empty limit allows every host.
