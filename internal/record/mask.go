@@ -10,7 +10,7 @@ import (
 
 const masked = "********"
 
-// Masker hides secrets wherever they appear verbatim.
+// Masker hides secrets wherever they appear verbatim or in quotes.
 type Masker struct{ replacer *strings.Replacer }
 
 // NewMasker returns a Masker for the secrets, with and without the white space around them.
@@ -19,7 +19,7 @@ func NewMasker(secrets []string) Masker {
 	for _, secret := range secrets {
 		// A password of only ! and * marks an account as locked, and is no secret.
 		if secret = strings.TrimSpace(secret); strings.Trim(secret, "!*") != "" {
-			all = append(all, secret)
+			all = append(all, spellings(secret)...)
 		}
 	}
 	// The longest goes first, or one that it starts with would leave its end showing.
@@ -28,6 +28,21 @@ func NewMasker(secrets []string) Masker {
 		pairs = append(pairs, secret, masked)
 	}
 	return Masker{strings.NewReplacer(pairs...)}
+}
+
+// spellings returns a secret, and the forms that it has between the quotes of a message, a printed list or JSON.
+func spellings(secret string) []string {
+	all := []string{secret}
+	// Python escapes an apostrophe only in text that has both kinds of quote.
+	for _, quoted := range []string{
+		value.Repr(secret), strings.Replace(value.Repr(`"`+secret), `"`, "", 1),
+		value.JSON(secret, value.JSONStyle{}), value.JSON(secret, value.JSONStyle{Unicode: true}),
+	} {
+		if inner := quoted[1 : len(quoted)-1]; !slices.Contains(all, inner) {
+			all = append(all, inner)
+		}
+	}
+	return all
 }
 
 // Text returns text without the secrets.

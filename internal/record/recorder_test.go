@@ -147,6 +147,21 @@ func TestMaskerLeavesNoSecret(t *testing.T) {
 	})
 }
 
+func TestMaskerKnowsASecretInQuotes(t *testing.T) {
+	for secret, texts := range map[string][]string{
+		`pa\ss`:     {`['pa\\ss']`, `{"p": "pa\\ss"}`},
+		`it's`:      {`"it's"`, `'say "it\'s"'`},
+		`a'b"c`:     {`'a\'b"c'`, `"a'b\"c"`},
+		"key\nbödy": {`'key\nbödy'`, `"key\nb\u00f6dy"`},
+	} {
+		for _, text := range texts {
+			if safe := NewMasker([]string{secret}).Text(text); !strings.Contains(safe, masked) {
+				t.Errorf("%s shows %q", safe, secret)
+			}
+		}
+	}
+}
+
 func fleet(hosts, tasks int) []event.Event {
 	names := make([]string, hosts)
 	for i := range names {
