@@ -96,6 +96,9 @@ func (s *Service) start() (*process, error) {
 	if err == nil {
 		binary, err = filepath.Abs(binary) // or it would be looked for in the project
 	}
+	if err == nil {
+		_, err = os.Stat(cmp.Or(s.Dir, ".")) // or the program would be blamed for a missing folder
+	}
 	if err != nil {
 		return nil, err
 	}

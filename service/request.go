@@ -2,7 +2,9 @@ package service
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"errors"
 	"strings"
 )
 
@@ -35,12 +37,20 @@ type Request struct {
 	Reports map[string]json.RawMessage `json:"reports,omitempty"`
 }
 
-// UnmarshalJSON refuses unknown fields, since a misspelt "check" or "targets" would otherwise widen a run.
+// UnmarshalJSON refuses unknown fields, since a misspelt "check" or "targets" would otherwise widen a run. For the
+// same reason it refuses a selection that is there and says nothing, as a client's unset variable leaves it.
 func (r *Request) UnmarshalJSON(data []byte) error {
 	type fields Request
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
-	return decoder.Decode((*fields)(r))
+	var given struct{ Targets, Limit json.RawMessage }
+	if err := cmp.Or(decoder.Decode((*fields)(r)), json.Unmarshal(data, &given)); err != nil {
+		return err
+	}
+	if (given.Targets != nil || given.Limit != nil) && r.Targets == nil && r.Limit == "" {
+		return errors.New(`"targets" or "limit" is null or empty; leave both out to select every host`)
+	}
+	return nil
 }
 
 // Variables holds, by name, any values that encoding/json can write.

@@ -100,6 +100,26 @@ func TestReviewRefuses(t *testing.T) {
 	}
 }
 
+func TestAPasswordFileIsNoInventory(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, map[string]string{"site.yml": play("ping:"), "keys/vault": "sesame", "become": "sesame", "fleet/hosts": "a", "fleet/.key": "sesame"})
+	l.check(os.Symlink("become", l.Dir+"/link"))
+	l.Env = append(l.Env, "ANSIBLE_VAULT_IDENTITY_LIST=one@keys/vault,fleet/.key", "ANSIBLE_BECOME_PASSWORD_FILE=become")
+	for _, source := range []string{"keys/vault", "keys", "become", "link", "fleet/.key"} {
+		_, err := l.Review(t.Context(), service.Request{Playbook: "site.yml", Inventory: []string{source}})
+		refused(t, err, service.InvalidRequest)
+	}
+	equal(t, fmt.Sprint(l.review(service.Request{Inventory: []string{"fleet"}}).Targets), "[a]")
+}
+
+func TestAMissingProjectIsNamed(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, nil)
+	l.Dir += "/missing"
+	_, err := l.Review(t.Context(), service.Request{Playbook: "site.yml"})
+	equal(t, strings.Contains(refused(t, err, service.Unavailable), l.Dir), true)
+}
+
 func TestExecuteRefusesWhatHasChanged(t *testing.T) {
 	t.Parallel()
 	outside := t.TempDir()
@@ -293,7 +313,10 @@ func TestCommands(t *testing.T) {
 		}
 	}
 	mentions(call("", 0, "capabilities.json", "capabilities"), `"api_version":"1.0"`)
-	for _, bad := range []string{"", "{", `{"playbook": "site.yml", "check_mode": true}`, `{"playbook": "site.yml"} {}`} {
+	for _, bad := range []string{
+		"", "{", `{"playbook": "site.yml", "check_mode": true}`, `{"playbook": "site.yml"} {}`,
+		`{"playbook": "site.yml", "targets": null}`, `{"playbook": "site.yml", "limit": ""}`,
+	} {
 		mentions(call(bad, 1, "event.json", "review"), `"code":"invalid_request"`)
 	}
 	review := call("\ufeff{\"playbook\": \"site.yml\",\r\n\"secret_variables\": {\"word\": \"sesame\"}}\r\n", 0, "review.json", "review")

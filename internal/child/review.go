@@ -117,6 +117,9 @@ func (c *child) open(ctx context.Context, connecting bool) (*engine.Options, err
 		if _, err := os.Stat(source); err != nil && !strings.Contains(source, ",") {
 			return nil, diag.Errorf(diag.Inventory, diag.Pos{}, "The inventory cannot be read: %w", err)
 		}
+		if err := keepOffPasswords(c.cfg, source); err != nil {
+			return nil, err
+		}
 	}
 	options, err := c.Open(ctx, request, variables, connecting)
 	if err != nil {
