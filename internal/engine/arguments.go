@@ -37,16 +37,21 @@ func (a *attempt) prepare(k *keywords, h *handling) (*action.Action, *action.Tas
 	if task.Args, err = a.arguments(act); err != nil {
 		return nil, nil, diag.Locate(fmt.Errorf("Finalization of task args for '%s' failed: %w", qualified(act), err), diag.Template, a.task.Pos)
 	}
-	if act.Schema != nil {
-		for _, secret := range act.Schema().Secrets(task.Args) {
-			a.Files.AddSecret(secret)
-		}
-	}
+	a.noteSecrets(act, task.Args)
 	if task.Args.Has(playbook.FreeForm) && !act.FreeForm {
 		return nil, nil, fmt.Errorf("Action '%s' does not support raw params.", qualified(act))
 	}
 	a.trace(a.host, diag.Template, "evaluated the arguments of %s", act.Name)
 	return act, task, nil
+}
+
+// noteSecrets has the values of secret parameters masked in the record.
+func (a *attempt) noteSecrets(act *action.Action, args *value.Dict) {
+	if act.Schema != nil {
+		for _, secret := range act.Schema().Secrets(args) {
+			a.Files.AddSecret(secret)
+		}
+	}
 }
 
 // other runs another action in the place of a task's own.
@@ -59,6 +64,7 @@ func (a *attempt) other(ctx context.Context, task action.Task, name string, args
 		return nil, err
 	}
 	task.Args.Update(args)
+	a.noteSecrets(act, task.Args)
 	return act.Run(ctx, &task)
 }
 
@@ -68,12 +74,22 @@ func (a *attempt) arguments(act *action.Action) (*value.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
-	args := &value.Dict{}
 	written, sources := a.args(), a.task.ArgSources
 	if whole, ok := written.At(playbook.FreeForm).(*value.Template); ok && !act.FreeForm && strings.HasPrefix(whole.Text, "{") {
 		written, sources = written.Clone(), append(slices.Clip(sources), whole)
 		written.Delete(playbook.FreeForm)
 	}
+	args, err := a.evaluateArgs(sources, written, act.Unevaluated)
+	if err != nil || defaults.Len() == 0 {
+		return args, err
+	}
+	defaults.Update(args)
+	return defaults, nil
+}
+
+// evaluateArgs lays the arguments that are written out over the dicts that templates give.
+func (a *attempt) evaluateArgs(sources []*value.Template, written *value.Dict, unevaluated []string) (*value.Dict, error) {
+	args := &value.Dict{}
 	for _, source := range sources {
 		v, err := a.templar.Value(source)
 		if err != nil {
@@ -85,11 +101,7 @@ func (a *attempt) arguments(act *action.Action) (*value.Dict, error) {
 		}
 		args.Update(d)
 	}
-	if err := a.evaluateInto(args, written, act.Unevaluated); err != nil || defaults.Len() == 0 {
-		return args, err
-	}
-	defaults.Update(args)
-	return defaults, nil
+	return args, a.evaluateInto(args, written, unevaluated)
 }
 
 // evaluateInto stores arguments in args, evaluated. One that is omitted is taken out.

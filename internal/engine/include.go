@@ -35,18 +35,7 @@ type inclusion struct {
 func (a *attempt) requestInclude() *result {
 	written := a.task.Args.Clone()
 	written.Delete("apply")
-	args := &value.Dict{}
-	err := a.evaluateInto(args, written, nil)
-	for _, source := range a.task.ArgSources {
-		if err == nil {
-			var more any
-			more, err = a.templar.Value(source)
-			given, _ := more.(*value.Dict)
-			given = given.Clone()
-			given.Update(args)
-			args = given
-		}
-	}
+	args, err := a.evaluateArgs(a.task.ArgSources, written, nil)
 	if err != nil {
 		return failedWith(err, diag.Template, a.task.Pos)
 	}

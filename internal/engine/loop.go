@@ -28,6 +28,7 @@ type loop struct {
 // loop runs the task once for each item. It also returns the attempt of the last.
 func (a *attempt) loop() (*result, *attempt) {
 	l, err := a.newLoop()
+	a.reportWarnings(a.start.NoLog)
 	if err != nil {
 		return a.withoutItems(err), a
 	}
@@ -98,7 +99,7 @@ func (a *attempt) newLoop() (*loop, error) {
 	}
 	if _, taken := a.stack.Get(l.itemVar); taken {
 		a.warn(diag.Warning{
-			Msg: fmt.Sprintf("The variable '%s' is already in use.", l.itemVar), Pos: a.task.Pos,
+			Msg: fmt.Sprintf("The loop variable '%s' is already in use.", l.itemVar), Pos: a.task.Pos,
 			Hint: "Set loop_var under loop_control to another name, so that this loop does not hide it.",
 		})
 	}

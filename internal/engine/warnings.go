@@ -62,11 +62,16 @@ func (a *attempt) listWarnings(r *result) {
 	}
 }
 
-// passOnWarnings lists the warnings in a result, and reports those that are new. Under no_log they may quote a secret.
+// passOnWarnings lists the warnings in a result, and reports them.
 func (a *attempt) passOnWarnings(r *result) {
 	a.listWarnings(r)
+	a.reportWarnings(r.noLog)
+}
+
+// reportWarnings reports the warnings that are new. Under no_log they may quote a secret.
+func (a *attempt) reportWarnings(noLog bool) {
 	for _, w := range a.warnings[a.told:] {
-		if !r.noLog {
+		if !noLog {
 			a.report(&event.Warning{Warning: w.Warning})
 		}
 	}

@@ -110,9 +110,6 @@ func Distribution(r *module.Reader) (name, release, family string) {
 	return d.name, d.release, d.family()
 }
 
-// PackageManager returns the fact pkg_mgr.
-func PackageManager(r *module.Reader) string { return newHost(r, "").packageManager() }
-
 // ServiceManager returns the fact service_mgr.
 func ServiceManager(r *module.Reader) string { return newHost(r, "").serviceManager() }
 

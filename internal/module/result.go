@@ -50,6 +50,7 @@ func (r *Reader) warn(w diag.Warning) { r.Warnf("%s", w.Msg) }
 func (r *Reader) Hide(secret string) {
 	if secret != "" {
 		r.secrets = append(r.secrets, secret)
+		slices.SortStableFunc(r.secrets, func(a, b string) int { return len(b) - len(a) }) // or the rest of a longer one would show
 	}
 }
 

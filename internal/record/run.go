@@ -124,24 +124,6 @@ func (s *Store) Begin(start Start) (*Run, error) {
 	return r, nil
 }
 
-// Attach joins an open run that another process began.
-func (s *Store) Attach(id string) (*Run, error) {
-	infos, err := selectRuns(s.db, false, "WHERE id = ?", id)
-	switch {
-	case err != nil:
-	case len(infos) == 0:
-		err = ErrNotFound
-	case infos[0].Ending != nil:
-		err = ErrEnded
-	default:
-		r := &Run{ID: id, store: s, seq: infos[0].seq, started: infos[0].Started}
-		if r.lock, err = s.hold(r.seq); err == nil {
-			return r, nil
-		}
-	}
-	return nil, s.blame(err)
-}
-
 // Launch puts on the disk that remote work may have started. No host may be contacted unless it has succeeded: it
 // returns [ErrEnded] for a run that has been closed as one that never launched.
 func (r *Run) Launch() error {

@@ -129,7 +129,7 @@ func (s *surveyor) varsFile(path string) {
 func (s *surveyor) templateFile(path string) {
 	if data, err := os.ReadFile(path); err == nil && strings.HasSuffix(path, ".j2") {
 		// A task may give a template other delimiters, so what does not parse here is no problem yet.
-		uses, _ := template.Inspect(value.Trusted(string(data), diag.Pos{File: path, Line: 1}), false)
+		uses, _ := template.InspectFile(path, string(data))
 		s.uses(uses)
 	}
 }

@@ -48,8 +48,17 @@ func (g *guarded) change(f func(*value.Dict)) {
 	f(&g.vars)
 }
 
-// Set stores variables from set_fact or register.
-func (h *Host) Set(vars *value.Dict) { h.set.change(func(d *value.Dict) { d.Update(vars) }) }
+// Set stores variables from set_fact.
+func (h *Host) Set(vars *value.Dict) {
+	h.set.change(func(d *value.Dict) { d.Update(vars) })
+	h.registered.change(func(d *value.Dict) {
+		for name := range vars.All() {
+			if d.Has(name) {
+				d.Put(value.Entry{Key: name, Value: Registration{}})
+			}
+		}
+	})
+}
 
 // Registration is how a variable came to be registered.
 type Registration struct {
@@ -62,7 +71,7 @@ type Registration struct {
 
 // Register stores variables from register.
 func (h *Host) Register(vars *value.Dict, how Registration) {
-	h.Set(vars)
+	h.set.change(func(d *value.Dict) { d.Update(vars) })
 	h.registered.change(func(d *value.Dict) {
 		for name := range vars.All() {
 			now := how
