@@ -94,7 +94,7 @@ func (d *Display) aside(e event.Event) {
 	case *event.Notice:
 		d.Print("", e.Msg)
 	case *event.Output:
-		d.Print("", "  "+e.Host+" | "+e.Line)
+		d.Print("", "  "+e.Host+" | "+oneLine(e.Line))
 	case *event.Trace:
 		where := ""
 		if e.Host != "" {
