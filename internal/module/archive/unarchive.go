@@ -82,6 +82,9 @@ func (u unarchive) Read(host *module.Reader) (*plan, error) {
 	if !host.IsDir(u.Dest) {
 		return nil, module.Failf("dest '%s' must be an existing dir", u.Dest)
 	}
+	if !path.IsAbs(u.Dest) {
+		host.Warnf("dest '%s' is taken from the task's folder. Give an absolute path.", u.Dest)
+	}
 	p := &plan{unarchive: u, host: host, root: host.RealPath(u.Dest), byName: map[string]*member{}}
 	p.include, p.exclude = u.Include, u.Exclude
 	if err := p.readOptions(u.ExtraOpts); err != nil {

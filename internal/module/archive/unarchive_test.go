@@ -16,6 +16,7 @@ func TestUnarchive(t *testing.T) {
 	unpack := func(args string) string { return "unarchive: {src: a, dest: d, remote_src: yes, " + args + "}" }
 	moduletest.Conform(t, Modules(), moduletest.Varying("src extract_results", []moduletest.Case{
 		{Name: "gzip", Given: tarred, Task: unpack(""), Then: same + "; test d/s/a -ef d/s/h", Returns: "handler: TgzArchive"},
+		{Name: "relative dest", Given: tarred, Task: unpack(""), Returns: `warnings: ["dest 'd' is taken from the task's folder. Give an absolute path."]`},
 		{Name: "xz", Given: tree + "tar cJf a ./s", Task: unpack(""), Then: same},
 		{Name: "bzip2", Given: tree + "tar cjf a s", Task: unpack(""), Then: same},
 		{Name: "zip", Given: tree + "zip -qry a.zip s; mv a.zip a", Task: unpack(""), Then: same, Returns: "handler: ZipArchive"},
