@@ -27,7 +27,9 @@ func BenchmarkLatency(b *testing.B) {
 			login[i] = append(login[i], ours.run(b, append(f.args(b), "--tags", "none")...))
 		}
 	}
-	trips := func(s [2]samples) float64 { return (s[1].median().seconds - s[0].median().seconds) / roundTrip.Seconds() }
+	trips := func(s [2]samples) float64 {
+		return (s[1].median().seconds - s[0].median().seconds) / roundTrip.Seconds()
+	}
 	typical := whole[1].median()
 	typical.report(b)
 	b.ReportMetric(trips(login), "trips/login")

@@ -75,7 +75,7 @@ func vaultCommand(a *app) *cobra.Command {
 
 // passwords gathers the passwords, asking for one where none is named. A new one is asked for twice.
 func (t *vaultTool) passwords(ctx context.Context, isNew bool) (vault.Keyring, error) {
-	if t.vaultFlags.ask && len(t.passwordFiles) > 0 {
+	if t.ask && len(t.passwordFiles) > 0 {
 		return vault.Keyring{}, usageErrorf("--ask-vault-password is not allowed with --vault-password-file")
 	}
 	request := t.passwordRequest(ctx, &t.vaultFlags)
