@@ -17,7 +17,7 @@ import (
 
 // raceCopy times a copy task beside another program. Each starts without dest, and check looks at what it leaves.
 func raceCopy(b *testing.B, src string, peer func(server *testbed.SSHD, dest string) *exec.Cmd, check func(dest string)) {
-	server, ours, dest := testbed.StartSSHD(b), muster(b), filepath.Join(b.TempDir(), "dest")
+	server, ours, dest := startServer(b), muster(b), filepath.Join(b.TempDir(), "dest")
 	args := project(func(int) map[string]string {
 		return map[string]string{
 			"hosts.ini": "far " + server.Vars(),

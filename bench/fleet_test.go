@@ -26,10 +26,15 @@ type fleet struct {
 	root    string
 }
 
+// startServer gives logins an empty home, so that the user's own shell set-up is not what is timed.
+func startServer(b *testing.B) *testbed.SSHD {
+	return testbed.StartSSHD(b, "SetEnv HOME="+b.TempDir())
+}
+
 func startFleet(b *testing.B, hosts int) *fleet {
 	f := &fleet{root: filepath.Join(b.TempDir(), "hosts")}
 	for range hosts {
-		f.servers = append(f.servers, testbed.StartSSHD(b))
+		f.servers = append(f.servers, startServer(b))
 	}
 	return f
 }

@@ -9,14 +9,12 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/muster/muster/internal/testbed"
 )
 
 // BenchmarkThousandHosts holds a login to each of 1,000 hosts, which are names for one server, and weighs the processes.
 func BenchmarkThousandHosts(b *testing.B) {
 	const hosts = 1000
-	server, ours := testbed.StartSSHD(b), muster(b)
+	server, ours := startServer(b), muster(b)
 	census := filepath.Join(b.TempDir(), "census")
 	args := project(func(n int) map[string]string {
 		return map[string]string{

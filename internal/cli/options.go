@@ -42,6 +42,9 @@ func (a *app) runOptions(ctx context.Context, f *runFlags, playbooks []string, c
 	if err := a.checkHosts(m.Inventory, f.limit); err != nil {
 		return nil, err
 	}
+	if connecting {
+		thrift(len(m.Inventory.Hosts()))
+	}
 	for _, secret := range m.Files.Keyring.Secrets {
 		m.Files.AddSecret(secret.Password)
 	}

@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"os"
+	"runtime/debug"
+
 	"github.com/muster/muster/internal/action"
 	"github.com/muster/muster/internal/python"
 	"github.com/muster/muster/internal/report"
@@ -9,6 +12,14 @@ import (
 // headroom is memory that is never touched, and so costs nothing. The collector counts it as live, which keeps it from
 // running again and again while the heap is small. GOGC would do that too, but also multiply a large heap.
 const headroom = 16 << 20
+
+// thrift has the collector run twice as often for a large fleet, whose facts make the heap large and whose logins take
+// far longer than collecting does.
+func thrift(hosts int) {
+	if hosts > 500 && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
+}
 
 // pass is what one opening of the project has set up. A command makes one pass, or two under --fail-on not-idempotent.
 type pass struct {
