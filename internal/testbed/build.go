@@ -4,6 +4,7 @@ package testbed
 import (
 	"crypto/sha256"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -40,6 +41,7 @@ func build(packages ...string) (string, error) {
 		return "", err
 	}
 	tree := filepath.Dir(string(goMod))
+	dependOnSource(tree)
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
@@ -62,6 +64,16 @@ func build(packages ...string) (string, error) {
 		return "", fmt.Errorf("go build: %w\n%s", err, out)
 	}
 	return dir, nil
+}
+
+// dependOnSource looks at each source file, since go test reuses a result until a file that the test looked at changes.
+func dependOnSource(tree string) {
+	for _, top := range []string{"cmd", "internal", "service"} {
+		_ = filepath.WalkDir(filepath.Join(tree, top), func(path string, _ fs.DirEntry, _ error) error {
+			_, _ = os.Stat(path) // what cannot be read is for the build to complain of
+			return nil
+		})
+	}
 }
 
 func check(t testing.TB, err error) {
