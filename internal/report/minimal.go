@@ -73,7 +73,7 @@ func (m *Minimal) commandOutput(r *event.Result, verdict string) string {
 	if !m.OneLine {
 		return head + " >>\n" + text(r.Values, "stdout") + text(r.Values, "stderr") + text(r.Values, "msg") + "\n"
 	}
-	flat := strings.NewReplacer("\n", `\n`, "\r", `\r`).Replace
+	flat := oneLine
 	line := head + " | (stdout) " + flat(text(r.Values, "stdout"))
 	if stderr := text(r.Values, "stderr"); stderr != "" {
 		line += " (stderr) " + flat(stderr)

@@ -25,7 +25,9 @@ func (c *Console) note(color, text string) {
 	}
 }
 
-func oneLine(text string) string { return strings.NewReplacer("\n", `\n`, "\r", `\r`).Replace(text) }
+func oneLine(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\n", `\n`), "\r", `\r`)
+}
 
 // whyChanged gives the reasons of a change.
 func whyChanged(r *event.Result) string {
