@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/muster/muster/internal/atomicfile"
 	"github.com/muster/muster/internal/collection"
 	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/diag"
@@ -91,16 +92,8 @@ func (c *Cache) store(host string, facts *value.Dict, warn diag.Warner) {
 	if c == nil {
 		return
 	}
-	file, err := os.CreateTemp(c.dir, ".facts")
-	if err == nil {
-		defer os.Remove(file.Name())
-		_, err = file.WriteString(value.JSON(value.DictOf(payloadKey, value.JSON(facts, value.JSONStyle{})), value.JSONStyle{}))
-		err = errors.Join(err, file.Close())
-	}
-	if err == nil {
-		err = os.Rename(file.Name(), c.path(host))
-	}
-	if err != nil {
+	text := value.JSON(value.DictOf(payloadKey, value.JSON(facts, value.JSONStyle{})), value.JSONStyle{})
+	if err := atomicfile.Replace(c.path(host), []byte(text)); err != nil {
 		warn.Warnf(diag.Pos{}, "The facts of %s could not be cached: %v", host, err)
 	}
 }

@@ -2,13 +2,13 @@ package lookup
 
 import (
 	"cmp"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"unicode"
 
+	"github.com/muster/muster/internal/atomicfile"
 	"github.com/muster/muster/internal/jinja"
 	"github.com/muster/muster/internal/template/crypt"
 	"github.com/muster/muster/internal/template/plugin"
@@ -77,20 +77,9 @@ func keep(c jinja.Call, name string, options *value.Dict) stored {
 	old := parseStored(string(data))
 	s := complete(c, old, options)
 	if s != old {
-		replaceFile(path, s.String())
+		jinja.Check(atomicfile.Write(path, []byte(s.String())))
 	}
 	return s
-}
-
-func replaceFile(path, text string) {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	f := jinja.Must(os.CreateTemp(filepath.Dir(path), ".password"))
-	defer os.Remove(f.Name())
-	_, err := io.WriteString(f, text)
-	jinja.Check(cmp.Or(err, f.Sync(), f.Close()))
-	jinja.Check(os.Rename(f.Name(), path))
 }
 
 func complete(c jinja.Call, s stored, options *value.Dict) stored {
