@@ -28,7 +28,7 @@ type adhocFlags struct {
 func adhocCommand(a *app) *cobra.Command {
 	var f adhocFlags
 	cmd := &cobra.Command{
-		Use: "adhoc PATTERN", Short: "Run one module on the hosts that match a pattern", Annotations: asAnsible("ansible"),
+		Use: "adhoc PATTERN", Short: "Run one module on the hosts that match a pattern",
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return a.adhoc(cmd.Context(), &f, args[0]) },
 	}

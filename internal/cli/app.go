@@ -20,9 +20,8 @@ import (
 // app is what every command has: the operator's terminal and, once it runs, the settings.
 type app struct {
 	terminal
-	program string
-	// linked is true under one of Ansible's command names.
-	linked       bool
+	// linked is nil but under one of Ansible's command names.
+	linked       *command
 	verbosity    int
 	wantsVersion bool
 	configFile   string // empty for the first that is found
@@ -78,7 +77,7 @@ func (a *app) exact() bool {
 	if config.ExactOutput.IsSet(a.cfg) {
 		return config.ExactOutput.In(a.cfg)
 	}
-	return a.linked
+	return a.linked != nil
 }
 
 func (a *app) warn(w diag.Warning) {
@@ -98,16 +97,20 @@ func palette(cfg *config.Config) report.Palette {
 }
 
 // showVersion starts as Ansible's does, since programs read the release from that line.
-func (a *app) showVersion(name string) {
+func (a *app) showVersion() error {
+	if err := a.configure(); err != nil {
+		return err
+	}
 	self, _ := os.Executable()
 	a.display.Print("", strings.Join([]string{
-		fmt.Sprintf("%s [core %s]", name, version.Ansible()),
+		fmt.Sprintf("%s [core %s]", a.name(), version.Ansible()),
 		"  config file = " + cmp.Or(a.cfg.File, "None"),
 		"  configured module search path = " + value.Repr(value.Of(config.ModulePath.In(a.cfg))),
 		"  ansible collection location = " + strings.Join(config.CollectionsPaths.In(a.cfg), ":"),
 		"  executable location = " + self,
 		fmt.Sprintf("  muster version = %s (%s %s/%s)", version.Muster(), runtime.Version(), runtime.GOOS, runtime.GOARCH),
 	}, "\n"))
+	return nil
 }
 
 // page shows text through the pager on a terminal, and otherwise writes it as it is, with a final line break.

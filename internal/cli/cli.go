@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -19,38 +20,48 @@ import (
 	"github.com/muster/muster/internal/relay"
 )
 
-// commands lists the subcommands. One that stands for a command of Ansible's says so through [asAnsible].
-func commands(a *app) []*cobra.Command {
-	return []*cobra.Command{
-		playbookCommand(a),
-		adhocCommand(a),
-		checkCommand(a),
-		explainCommand(a),
-		inventoryCommand(a),
-		vaultCommand(a),
-		configCommand(a),
-		docCommand(a),
-		galaxyCommand(a),
-		pullCommand(a),
-		runsCommand(a),
-		reportCommand(a),
-		serviceCommand(a),
-		serveCommand(a),
-		linkCommand(a),
+// command is a subcommand before it is built. Building all of them, with their flags, would be an eighth of the start-up.
+type command struct {
+	name string
+	// ansibleName, if set, is the name under which the program is this command.
+	ansibleName string
+	build       func(*app) *cobra.Command
+}
+
+func commands() []command {
+	return []command{
+		{"playbook", "ansible-playbook", playbookCommand},
+		{"adhoc", "ansible", adhocCommand},
+		{"check", "", checkCommand},
+		{"explain", "", explainCommand},
+		{"inventory", "ansible-inventory", inventoryCommand},
+		{"vault", "ansible-vault", vaultCommand},
+		{"config", "ansible-config", configCommand},
+		{"doc", "ansible-doc", docCommand},
+		{"galaxy", "ansible-galaxy", galaxyCommand},
+		{"pull", "ansible-pull", pullCommand},
+		{"runs", "", runsCommand},
+		{"report", "", reportCommand},
+		{"service", "", serviceCommand},
+		{"serve", "", serveCommand},
+		{"link", "", linkCommand},
 	}
 }
 
 // Main runs a command line, whose first word is the program's name, and returns the exit code.
 func Main(args []string) (code int) {
-	a := &app{program: args[0], terminal: newTerminal(os.Stdin, os.Stdout, os.Stderr)}
+	a := &app{terminal: newTerminal(os.Stdin, os.Stdout, os.Stderr), linked: linkedAs(args[0])}
 	defer func() {
 		if p := recover(); p != nil {
 			a.display.Error(fmt.Errorf("internal error: %v\nThis is a fault in muster. Please report it with this trace:\n%s", p, debug.Stack()))
 			code = int(exitInternal)
 		}
 	}()
+	if len(args) == 2 && args[1] == "--version" { // which front ends ask before each run
+		return int(a.conclude(a.showVersion()))
+	}
+	// The handlers stay to the end of the process, since each signal takes a thread's round trip to let go.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
 	// A second signal ends the process at once, and a closed standard output does not end it at all.
 	context.AfterFunc(ctx, stop)
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -58,7 +69,7 @@ func Main(args []string) (code int) {
 	if len(args) == 2 && args[1] == relay.Flag {
 		return int(a.serveParent(ctx))
 	}
-	root := a.root()
+	root := a.root(args[1:])
 	root.SetArgs(spelledOut(root, args[1:]))
 	cmd, err := root.ExecuteContextC(ctx)
 	a.release()
@@ -71,23 +82,44 @@ func Main(args []string) (code int) {
 	return int(a.conclude(err))
 }
 
-const ansibleNameKey = "ansible-name"
-
-// asAnsible marks a command as the one that runs when the program has the given name.
-func asAnsible(name string) map[string]string { return map[string]string{ansibleNameKey: name} }
-
-// root returns the command that the program's name stands for.
-func (a *app) root() *cobra.Command {
-	root := &cobra.Command{Use: "muster", Short: "Run Ansible playbooks, unchanged and fast"}
-	subcommands := commands(a)
-	for _, cmd := range subcommands {
-		if name := filepath.Base(a.program); cmd.Annotations[ansibleNameKey] == name {
-			_, operands, _ := strings.Cut(cmd.Use, " ")
-			root, subcommands, a.linked = cmd, nil, true
-			root.Use, root.CompletionOptions.DisableDefaultCmd = name+" "+operands, true
+// linkedAs returns the command that one of Ansible's names stands for, or nil under any other name.
+func linkedAs(program string) *command {
+	for _, c := range commands() {
+		if c.ansibleName == filepath.Base(program) {
+			return &c
 		}
 	}
-	root.AddCommand(subcommands...)
+	return nil
+}
+
+// name is what the program calls itself.
+func (a *app) name() string {
+	if a.linked != nil {
+		return a.linked.ansibleName
+	}
+	return "muster"
+}
+
+// tree builds as much of the commands as a command line can reach.
+func (a *app) tree(args []string) *cobra.Command {
+	if a.linked != nil {
+		root := a.linked.build(a)
+		root.Use, root.CompletionOptions.DisableDefaultCmd = a.name()+strings.TrimPrefix(root.Use, a.linked.name), true
+		return root
+	}
+	root, wanted := &cobra.Command{Use: a.name(), Short: "Run Ansible playbooks, unchanged and fast"}, commands()
+	if i := slices.IndexFunc(wanted, func(c command) bool { return len(args) > 0 && c.name == args[0] }); i >= 0 {
+		wanted = wanted[i : i+1]
+	}
+	for _, c := range wanted {
+		root.AddCommand(c.build(a))
+	}
+	return root
+}
+
+// root returns the command that the program's name stands for, ready to run.
+func (a *app) root(args []string) *cobra.Command {
+	root := a.tree(args)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
@@ -116,15 +148,13 @@ func (a *app) prepareCommands(cmd *cobra.Command) {
 			return errors.New("a command is required")
 		}
 		a.started = true
-		if supervises(cmd) && !a.wantsVersion {
-			return run(cmd, args)
-		}
-		if err := a.configure(); err != nil {
-			return err
-		}
 		if a.wantsVersion {
-			a.showVersion(cmd.Root().Name())
-			return nil
+			return a.showVersion()
+		}
+		if !supervises(cmd) {
+			if err := a.configure(); err != nil {
+				return err
+			}
 		}
 		return run(cmd, args)
 	}

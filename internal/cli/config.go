@@ -26,7 +26,7 @@ type configTool struct {
 }
 
 func configCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "config", Short: "Show the settings and where they come from", Annotations: asAnsible("ansible-config")}
+	cmd := &cobra.Command{Use: "config", Short: "Show the settings and where they come from"}
 	t := &configTool{app: a}
 	cmd.PersistentFlags().StringVarP(&a.configFile, "config", "c", "", "read this `file`, not the first that is found")
 	cmd.PersistentFlags().StringVarP(&t.kind, "type", "t", "base", "the settings of a `kind` of plugin, or base, or all")

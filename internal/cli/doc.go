@@ -29,7 +29,7 @@ func docCommand(a *app) *cobra.Command {
 	var f docFlags
 	cmd := &cobra.Command{
 		Use: "doc [NAME...]", Short: "Show the documentation of modules, plugins, roles and keywords",
-		Annotations: asAnsible("ansible-doc"), Args: cobra.ArbitraryArgs,
+		Args: cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, names []string) error { return a.doc(cmd.Context(), &f, names) },
 	}
 	flags := cmd.Flags()

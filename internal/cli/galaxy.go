@@ -31,7 +31,7 @@ type galaxyTool struct {
 
 func galaxyCommand(a *app) *cobra.Command {
 	t := &galaxyTool{app: a}
-	cmd := &cobra.Command{Use: "galaxy", Short: "Install and list roles and collections", Annotations: asAnsible("ansible-galaxy")}
+	cmd := &cobra.Command{Use: "galaxy", Short: "Install and list roles and collections"}
 	flags := cmd.PersistentFlags()
 	flags.StringVarP(&t.server, "server", "s", "", "the `URL` or name of the only Galaxy server to ask")
 	flags.StringVar(&t.token, "token", "", "the `token` for that server")

@@ -22,7 +22,7 @@ type inventoryFlags struct {
 func inventoryCommand(a *app) *cobra.Command {
 	var f inventoryFlags
 	cmd := &cobra.Command{
-		Use: "inventory [GROUP]", Short: "Show the hosts, groups and their variables", Annotations: asAnsible("ansible-inventory"),
+		Use: "inventory [GROUP]", Short: "Show the hosts, groups and their variables",
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.inventory(cmd.Context(), &f, append(args, inventory.All)[0])

@@ -14,22 +14,21 @@ func linkCommand(a *app) *cobra.Command {
 	var force bool
 	cmd := &cobra.Command{
 		Use: "link DIR", Short: "Make links to muster under the names of Ansible's commands", Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return a.link(args[0], cmd.Root().Commands(), force) },
+		RunE: func(_ *cobra.Command, args []string) error { return a.link(args[0], force) },
 	}
 	cmd.Flags().BoolVarP(&force, "force", "f", false, "replace whatever has one of those names there")
 	return cmd
 }
 
-func (a *app) link(dir string, commands []*cobra.Command, force bool) error {
+func (a *app) link(dir string, force bool) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
 	var missing []string
-	for _, cmd := range commands {
-		name := cmd.Annotations[ansibleNameKey]
-		path := filepath.Join(dir, name)
-		if name == "" || sameFile(path, self) {
+	for _, c := range commands() {
+		path := filepath.Join(dir, c.ansibleName)
+		if c.ansibleName == "" || sameFile(path, self) {
 			continue
 		}
 		if _, err := os.Lstat(path); err == nil && !force {

@@ -26,7 +26,7 @@ type playbookFlags struct {
 func playbookCommand(a *app) *cobra.Command {
 	var f playbookFlags
 	cmd := &cobra.Command{
-		Use: "playbook PLAYBOOK...", Short: "Run playbooks", Annotations: asAnsible("ansible-playbook"),
+		Use: "playbook PLAYBOOK...", Short: "Run playbooks",
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error { return a.gated(cmd.Context(), &f, paths) },
 	}

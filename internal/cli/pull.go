@@ -39,7 +39,7 @@ func pullCommand(a *app) *cobra.Command {
 	var f pullFlags
 	cmd := &cobra.Command{
 		Use: "pull -U URL [PLAYBOOK...]", Short: "Fetch a repository, and run its playbook on this machine",
-		Annotations: asAnsible("ansible-pull"), Args: cobra.ArbitraryArgs,
+		Args: cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, playbooks []string) error { return a.pull(cmd.Context(), &f, playbooks) },
 	}
 	flags := cmd.Flags()

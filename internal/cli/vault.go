@@ -37,7 +37,7 @@ type vaultTool struct {
 }
 
 func vaultCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "vault", Short: "Encrypt, decrypt and edit secrets", Annotations: asAnsible("ansible-vault")}
+	cmd := &cobra.Command{Use: "vault", Short: "Encrypt, decrypt and edit secrets"}
 	t := &vaultTool{app: a}
 	t.register(cmd.PersistentFlags())
 	action := func(use, short string, args cobra.PositionalArgs, run func(context.Context, []string) error) *cobra.Command {
