@@ -9,6 +9,7 @@ import (
 
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/module/param"
+	"github.com/muster/muster/internal/template"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/wire"
 )
@@ -75,15 +76,12 @@ func (t *Task) conditions(that any) *value.List {
 	return &value.List{Items: []any{that}}
 }
 
-// ErrUntrusted refuses to evaluate text that is not the user's own.
-var ErrUntrusted = errors.New("Encountered untrusted template or expression.")
-
 // checkWritten refuses to take for an expression any text of an argument that is not the user's own.
 func (t *Task) checkWritten(text, argument string, pos diag.Pos) error {
 	if t.Files.Wrote(text) {
 		return nil
 	}
-	return diag.Errorf(diag.Template, pos, "Error while resolving `%s` expression: %w", argument, ErrUntrusted).
+	return diag.Errorf(diag.Template, pos, "Error while resolving `%s` expression: %w", argument, template.ErrUntrusted).
 		WithHint("An expression is evaluated only as it was written in a playbook or a file of variables.")
 }
 

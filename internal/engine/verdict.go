@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/muster/muster/internal/action"
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/outcome"
 	"github.com/muster/muster/internal/playbook"
@@ -124,10 +123,7 @@ func (a *attempt) looksAtHost(conditions any) bool {
 // holds evaluates conditions in order, and returns the first that is false.
 func holds(templar *template.Templar, keyword string, setting *playbook.Setting) (bool, any, error) {
 	for _, condition := range setting.All() {
-		ok, err := false, action.ErrUntrusted
-		if !condition.Unsafe {
-			ok, err = templar.Cond(condition.Value, condition.Pos)
-		}
+		ok, err := templar.Cond(condition.Value, condition.Pos)
 		if err != nil {
 			return false, nil, diag.Locate(fmt.Errorf("%s%w", conditionPrefix(keyword), err), diag.Evaluation, condition.Pos)
 		}

@@ -188,8 +188,6 @@ func keywordNames(on level, structure []string) []string {
 type Setting struct {
 	Value any
 	Pos   diag.Pos
-	// Unsafe is true of a value under !unsafe, which is never an expression.
-	Unsafe bool
 	// Outer is the same keyword at the nearest enclosing level. It counts where Value evaluates to omit, and always
 	// for the keywords that add up: when, tags, environment and module_defaults.
 	Outer *Setting
@@ -210,11 +208,11 @@ func (s *Setting) Items() []Setting {
 	}
 	list, isList := s.Value.(*value.List)
 	if !isList {
-		return []Setting{{Value: s.Value, Pos: s.Pos, Unsafe: s.Unsafe}}
+		return []Setting{{Value: s.Value, Pos: s.Pos}}
 	}
 	items := make([]Setting, len(list.Items))
 	for i, item := range list.Items {
-		items[i] = Setting{Value: item, Pos: list.Pos(i).Or(s.Pos), Unsafe: s.Unsafe || list.Unsafe(i)}
+		items[i] = Setting{Value: item, Pos: list.Pos(i).Or(s.Pos)}
 	}
 	return items
 }
@@ -259,7 +257,6 @@ func (c *Context) read(d *value.Dict, on level) (others []string, err error) {
 				return nil, err
 			}
 			c.Set(keyword, v, pos)
-			c.Keywords[keyword].Unsafe = d.Where(name).Unsafe
 		}
 	}
 	return others, nil

@@ -76,8 +76,6 @@ type Task struct {
 	// outer is what an include hands down: its surroundings without its own keywords.
 	outer   *Context
 	ownVars *value.Dict
-	// shortForm is true where some of Args were split from key=value text.
-	shortForm bool
 }
 
 func (*Block) step() {}

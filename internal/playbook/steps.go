@@ -65,11 +65,10 @@ func (r *reader) step(d *value.Dict, outer Context) (Step, error) {
 	if isBlock(d) {
 		return r.block(d, outer)
 	}
-	t, err := parseTask(d, outer)
+	t, err := r.task(d, outer)
 	if err != nil {
 		return nil, err
 	}
-	r.trustPieces(t, d)
 	WarnReserved(d.Dict("vars"), r.Warn)
 	r.warnReservedTags(d)
 	switch t.Builtin() {
@@ -155,19 +154,6 @@ func (r *reader) handlers(v any, pos diag.Pos, outer Context) ([]*Task, error) {
 		}
 	}
 	return handlers, err
-}
-
-// trustPieces records that the pieces of key=value text are the user's own, as the whole is.
-func (l *Loader) trustPieces(t *Task, d *value.Dict) {
-	if !t.shortForm || d.Where(t.Action).Unsafe {
-		return
-	}
-	for name, v := range t.Args.All() {
-		if where := t.Args.Where(name); where.Key == where.Value {
-			l.Files.Trust(name)
-			l.Files.Trust(value.Str(v))
-		}
-	}
 }
 
 func (l *Loader) warnReservedTags(d *value.Dict) {

@@ -102,3 +102,20 @@ func TestExpand(t *testing.T) {
 		}
 	}
 }
+
+func TestAHostCannotBorrowTheAddressOfAShortString(t *testing.T) {
+	for _, text := range []string{"k: v", `{"k": "\u0076"}`} {
+		var files project.Loader
+		data, err := files.Parse(text, "f")
+		if err != nil {
+			t.Fatal(err)
+		}
+		for name, v := range data.(*value.Dict).All() {
+			for _, own := range []string{name, value.Str(v)} {
+				if fromHost := string([]byte{own[0]}); !files.Wrote(own) || files.Wrote(fromHost) {
+					t.Errorf("%s: %q is trusted: %v, and a host's: %v", text, own, files.Wrote(own), files.Wrote(fromHost))
+				}
+			}
+		}
+	}
+}

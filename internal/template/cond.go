@@ -11,6 +11,9 @@ import (
 	"github.com/muster/muster/internal/value"
 )
 
+// ErrUntrusted refuses to evaluate text that is not the user's own, or that the user marked !unsafe.
+var ErrUntrusted = errors.New("Encountered untrusted template or expression.")
+
 // Cond evaluates a conditional: a bool, an expression that the user wrote, or a template that gives one of those.
 func (t *Templar) Cond(v any, pos diag.Pos) (bool, error) {
 	pos = posOf(v).Or(pos)
@@ -28,6 +31,9 @@ func (t *Templar) Cond(v any, pos diag.Pos) (bool, error) {
 }
 
 func (t *Templar) condition(v any, pos diag.Pos) (any, error) {
+	if text, isData := v.(string); isData && !t.engine.opts.Project.Wrote(text) {
+		return nil, ErrUntrusted
+	}
 	text, isText := value.Text(v)
 	if text = strings.TrimSpace(text); v == nil || isText && text == "" {
 		return true, t.broken(pos, "Empty conditional expressions are not allowed.")
@@ -45,7 +51,7 @@ func (t *Templar) condition(v any, pos diag.Pos) (any, error) {
 		}
 		// Running text that came from a host would hand it the controller.
 		if !t.engine.opts.Project.Wrote(text) {
-			return nil, diag.Errorf(diag.Template, pos, "Encountered untrusted template or expression.").
+			return nil, diag.Errorf(diag.Template, pos, "%w", ErrUntrusted).
 				WithHint("Write the condition without {{ }}: only text from the project's own files can be an expression.")
 		}
 		if strings.TrimSpace(text) == "" {

@@ -27,11 +27,7 @@ type Entry struct {
 }
 
 // Span is where an entry was written.
-type Span struct {
-	Key, Value diag.Pos
-	// Unsafe is true of a value that stands under !unsafe.
-	Unsafe bool
-}
+type Span struct{ Key, Value diag.Pos }
 
 // scanLimit is the size up to which comparing every key beats hashing one.
 const scanLimit = 8

@@ -6,7 +6,7 @@ import "github.com/muster/muster/internal/diag"
 type List struct {
 	Items []any
 	// Where is the place of each item, if the list was read from a file.
-	Where []Span
+	Where []diag.Pos
 }
 
 // ListOf makes a list, converting each item as [Of] does.
@@ -21,13 +21,10 @@ func ListOf[T any](items []T) *List {
 // Pos returns where item i was written, if that is known.
 func (l *List) Pos(i int) diag.Pos {
 	if i < len(l.Where) {
-		return l.Where[i].Value
+		return l.Where[i]
 	}
 	return diag.Pos{}
 }
-
-// Unsafe reports whether item i stands under !unsafe.
-func (l *List) Unsafe(i int) bool { return i < len(l.Where) && l.Where[i].Unsafe }
 
 // Items reads a value where a list is expected and one item is allowed: nil has no items, a list or tuple has its
 // own, and anything else is the only item.

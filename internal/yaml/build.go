@@ -116,13 +116,13 @@ func (b *builder) unknownTag(n *goyaml.Node) error {
 }
 
 func (b *builder) sequence(n *goyaml.Node, trusted bool) (*value.List, error) {
-	l := &value.List{Items: make([]any, len(n.Content)), Where: make([]value.Span, len(n.Content))}
+	l := &value.List{Items: make([]any, len(n.Content)), Where: make([]diag.Pos, len(n.Content))}
 	for i, child := range n.Content {
 		item, err := b.build(child, trusted)
 		if err != nil {
 			return nil, err
 		}
-		l.Items[i], l.Where[i] = item, value.Span{Value: b.pos(child), Unsafe: child.Tag == "!unsafe"}
+		l.Items[i], l.Where[i] = item, b.pos(child)
 	}
 	return l, nil
 }
@@ -170,7 +170,7 @@ func (b *builder) mapping(n *goyaml.Node, trusted bool) (*value.Dict, error) {
 		if err != nil {
 			return nil, err
 		}
-		spans[i] = value.Span{Key: b.pos(keyNode), Value: b.pos(valueNode), Unsafe: valueNode.Tag == "!unsafe"}
+		spans[i] = value.Span{Key: b.pos(keyNode), Value: b.pos(valueNode)}
 		size := own.Len()
 		if own.Put(value.Entry{Key: key, Value: v, Where: &spans[i]}); own.Len() == size {
 			if err := b.duplicate(key, spans[i].Key); err != nil {

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"strings"
 
 	goyaml "go.yaml.in/yaml/v4"
 
@@ -133,13 +134,14 @@ func (o Options) Adopt(v any, pos diag.Pos) any {
 		if ciphertext, ok := v.At("__ansible_vault").(string); ok && v.Len() == 1 {
 			return o.vaulted(ciphertext, pos, o.Trusted)
 		}
-		v.Pos = pos
+		adopted := value.Dict{Pos: pos}
 		for _, e := range v.Entries() {
 			if key, ok := e.Key.(string); ok {
-				o.note(key, o.Trusted)
+				e.Key = o.note(key, o.Trusted)
 			}
-			v.Put(value.Entry{Key: e.Key, Value: o.Adopt(e.Value, pos)})
+			adopted.Put(value.Entry{Key: e.Key, Value: o.Adopt(e.Value, pos)})
 		}
+		*v = adopted
 	}
 	return v
 }
@@ -150,14 +152,20 @@ func (o Options) adoptAll(items []any, pos diag.Pos) {
 	}
 }
 
-func (o *Options) note(text string, trusted bool) {
-	if trusted && o.Wrote != nil {
-		o.Wrote(text)
+// note reports trusted text to Wrote, and returns the string that the document is to hold.
+func (o *Options) note(text string, trusted bool) string {
+	if !trusted || o.Wrote == nil {
+		return text
 	}
+	if len(text) == 1 {
+		text = strings.Clone(text) // trust goes by address, and Go gives all strings of one byte the same one
+	}
+	o.Wrote(text)
+	return text
 }
 
 func (o *Options) text(text string, pos diag.Pos, trusted bool) any {
-	if o.note(text, trusted); trusted {
+	if text = o.note(text, trusted); trusted {
 		return value.Trusted(text, pos)
 	}
 	return text

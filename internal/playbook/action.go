@@ -1,0 +1,127 @@
+package playbook
+
+import (
+	"strings"
+
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/project"
+	"github.com/muster/muster/internal/value"
+)
+
+// actionReader fills in a task's action and arguments.
+type actionReader struct {
+	*Task
+	files *project.Loader
+}
+
+// readAction finds the one key that names the action, and gathers the arguments from all the forms that they can take.
+func (t actionReader) readAction(d *value.Dict, keys []string, on level) error {
+	switch len(keys) {
+	case 0:
+		return errorf(t.Pos, "no module/action detected in task.")
+	case 1:
+	default:
+		err := errorf(t.Pos, "conflicting action statements: %s, %s", keys[0], keys[1]).
+			WithHint("A task has one action. Check the indentation of its arguments.")
+		for _, key := range keys {
+			if hint := diag.DidYouMean(key, keywordNames(on, taskStructure)); hint != "" {
+				err.Pos, err.Hint = d.Where(key).Key, hint
+			}
+		}
+		return err
+	}
+	key := keys[0]
+	given, pos := d.At(key), d.Where(key).Value
+	t.Action, t.Args = key, &value.Dict{Pos: d.Where(key).Key}
+	if key == "local_action" {
+		t.Set(DelegateTo, "localhost", pos)
+	}
+	if err := t.readArgsKeyword(d.At("args"), d.Where("args").Value); err != nil {
+		return err
+	}
+	if key == "action" || key == "local_action" {
+		var err error
+		if given, err = t.readLongAction(given, pos); err != nil {
+			return err
+		}
+	}
+	return t.addArgs(given, pos)
+}
+
+// readLongAction reads "action: NAME ARGS" or "action: {module: NAME ARGS, …}", and returns the arguments.
+func (t actionReader) readLongAction(given any, pos diag.Pos) (any, error) {
+	if d, ok := given.(*value.Dict); ok {
+		rest := d.Clone()
+		module, found := rest.Delete("module")
+		if !found {
+			return nil, errorf(pos, "no module/action detected in task.").WithHint("Name it under the key 'module'.")
+		}
+		inner, _ := rest.Delete("args")
+		inline, err := t.readLongAction(module, pos)
+		for _, args := range []any{rest, inline} {
+			if err == nil {
+				err = t.addArgs(args, pos)
+			}
+		}
+		return inner, err
+	}
+	text, isText := value.Text(given)
+	text = strings.TrimSpace(text)
+	end, balanced := wordEnd(text)
+	if !isText || !balanced || end == 0 {
+		return nil, errorf(pos, "The action must be a module's name, followed by its arguments.")
+	}
+	t.Action = text[:end]
+	rest := strings.TrimLeft(text[end:], " \n")
+	t.inherit(given, rest)
+	if _, trusted := given.(*value.Template); !trusted {
+		return rest, nil
+	}
+	t.ActionTemplate, _ = value.Trusted(t.Action, pos).(*value.Template)
+	return value.Trusted(rest, pos), nil
+}
+
+func (t actionReader) readArgsKeyword(v any, pos diag.Pos) error {
+	switch v := v.(type) {
+	case nil:
+	case *value.Dict:
+		t.Args.Update(v)
+	case *value.Template:
+		t.ArgSources = append(t.ArgSources, v)
+	default:
+		return errorf(pos, "The value of the task `args` keyword is invalid.").
+			WithHint("A mapping or template which resolves to a mapping is required.")
+	}
+	return nil
+}
+
+func (t actionReader) addArgs(v any, pos diag.Pos) error {
+	switch v := v.(type) {
+	case nil:
+	case *value.Dict:
+		t.Args.Update(v)
+	case string, *value.Template:
+		args, err := KeyValues(v, TakesCommand(t.Action), pos)
+		if err != nil {
+			return err
+		}
+		for _, e := range args.Entries() {
+			t.inherit(v, value.Str(e.Key), value.Str(e.Value))
+			e.Where = &value.Span{Key: pos, Value: pos}
+			t.Args.Put(e)
+		}
+	default:
+		return errorf(pos, "unexpected parameter type in action: %s", value.TypeName(v)).
+			WithHint("Give the arguments as a mapping or as key=value text, and quote a command such as 'true'.")
+	}
+	return nil
+}
+
+// inherit records that the pieces of a text are the user's own, if the whole is.
+func (t actionReader) inherit(whole any, pieces ...string) {
+	if t.files.Wrote(value.Str(whole)) {
+		for _, piece := range pieces {
+			t.files.Trust(piece)
+		}
+	}
+}
