@@ -23,6 +23,8 @@ type source struct {
 	unpack  func(io.Reader) (io.Reader, error)
 }
 
+func (s source) zipped() bool { return s.handler == "ZipArchive" }
+
 // visitor takes each member in turn, with its content.
 type visitor func(header *tar.Header, content io.Reader) error
 
@@ -71,7 +73,7 @@ func scratchFile(host *module.Reader) (*os.File, error) {
 
 // each reads the archive from start to end.
 func (s source) each(visit visitor) error {
-	if s.handler == "ZipArchive" {
+	if s.zipped() {
 		return eachZipped(s.path, visit)
 	}
 	f, err := os.Open(s.path)

@@ -5,16 +5,11 @@ package archive
 import (
 	"archive/tar"
 	"cmp"
-	"crypto/sha1"
-	"encoding/hex"
 	"errors"
 	"io"
-	"os"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/module/param"
@@ -49,31 +44,6 @@ func (unarchive) Rules() param.Rules {
 	return param.Rules{Exclusive: [][]string{{"include", "exclude"}, {"copy", "remote_src"}}}
 }
 
-// plan is what unarchive finds.
-type plan struct {
-	unarchive
-	selection
-	source
-	host *module.Reader
-	// root is dest with its links resolved.
-	root string
-	// listed has the names as they are in the archive, and members what goes into dest, in order.
-	listed  []string
-	members []*member
-	byName  map[string]*member
-}
-
-// member is one thing that belongs in dest.
-type member struct {
-	*tar.Header
-	name, linked string // from dest: its own, and what it is a hard link to
-	index        int    // in the archive, or -1 for a folder that is only implied
-	attributes   module.Attributes
-	differences  []module.Difference
-	// stale says that it must be unpacked, and not only be given its attributes.
-	stale bool
-}
-
 func (u unarchive) Read(host *module.Reader) (*plan, error) {
 	if u.Creates != "" && host.Exists(u.Creates) {
 		host.Return("skipped", true, "msg", "skipped, since "+u.Creates+" exists")
@@ -97,6 +67,9 @@ func (u unarchive) Read(host *module.Reader) (*plan, error) {
 	if p.source, err = identify(host, local); err != nil {
 		return nil, err
 	}
+	if err := p.requireTool(); err != nil {
+		return nil, err
+	}
 	index := -1
 	err = p.each(func(header *tar.Header, content io.Reader) error {
 		index++
@@ -111,6 +84,19 @@ func (u unarchive) Read(host *module.Reader) (*plan, error) {
 		}
 	}
 	return p, err
+}
+
+// requireTool fails on a host where Ansible could not unpack the archive, so that both give a playbook one verdict.
+func (p *plan) requireTool() error {
+	tools := []string{"gtar", "tar"}
+	if p.zipped() {
+		tools = []string{"unzip"}
+	}
+	if slices.ContainsFunc(tools, func(tool string) bool { return p.host.Which(tool) != "" }) {
+		return nil
+	}
+	return module.Failf("Failed to find handler for %q. Make sure the required command to extract the file is installed.\n"+
+		"Unable to find required '%s' binary in the path.", p.Src, strings.Join(tools, "' or '"))
 }
 
 // obtain returns the archive's path on the host.
@@ -133,152 +119,6 @@ func (u unarchive) obtain(host *module.Reader) (string, error) {
 		return "", module.Failf("Invalid archive '%s', the file is 0 bytes", u.Src)
 	}
 	return host.Abs(u.Src), nil
-}
-
-func (p *plan) consider(index int, header *tar.Header, content io.Reader) (err error) {
-	if !p.takes(header.Name) {
-		return nil
-	}
-	p.listed = append(p.listed, header.Name)
-	m := &member{Header: header, index: index}
-	if m.name, err = p.rename(header.Name); m.name == "" || p.junkPaths && m.Typeflag == tar.TypeDir {
-		return err
-	}
-	switch m.Typeflag {
-	case tar.TypeLink:
-		if m.linked, err = p.rename(header.Linkname); err != nil {
-			return err
-		}
-	case tar.TypeGNUSparse:
-		m.Typeflag = tar.TypeReg
-	case tar.TypeReg, tar.TypeDir, tar.TypeSymlink:
-	default:
-		return module.Failf("%s is a device or a pipe, which muster does not unpack. Leave it out with exclude.", header.Name)
-	}
-	for dir := path.Dir(m.name); dir != "."; dir = path.Dir(dir) {
-		if above := p.byName[dir]; above != nil && above.Typeflag != tar.TypeDir {
-			return module.Failf("Refusing to unpack %s through %s, which the archive makes a link or a file.", header.Name, dir)
-		} else if above == nil && path.Dir(dir) == "." {
-			// As in Ansible, a top folder gets the declared attributes even if the archive only implies it.
-			implied := &member{Header: &tar.Header{Typeflag: tar.TypeDir}, name: dir, index: -1, attributes: p.Attributes}
-			if err := p.add(implied, nil); err != nil {
-				return err
-			}
-		}
-	}
-	if m.attributes, err = p.attributesOf(header); err != nil {
-		return err
-	}
-	return p.add(m, content)
-}
-
-// attributesOf returns the declared attributes, with the archive's where none were declared.
-func (p *plan) attributesOf(header *tar.Header) (module.Attributes, error) {
-	a, isDir, privileged := p.Attributes, header.Typeflag == tar.TypeDir, os.Geteuid() == 0
-	perm, zipped := uint32(header.Mode)&0o7777, p.handler == "ZipArchive"
-	switch {
-	case header.Mode == noMode && isDir:
-		perm = 0o777 &^ p.host.Umask()
-	case header.Mode == noMode:
-		perm = 0o666 &^ p.host.Umask()
-	case p.ownMode || !privileged && !zipped:
-		perm &= 0o777 &^ p.host.Umask()
-	}
-	var err error
-	if a.Mode != nil {
-		perm, err = module.ApplyMode(a.Mode, perm, isDir, p.host.Umask)
-	}
-	if a.Mode = int64(perm); !privileged || zipped || p.ownOwner {
-		return a, err
-	}
-	owner, group := strconv.Itoa(header.Uid), strconv.Itoa(header.Gid)
-	if known, _ := p.host.User(header.Uname); known != nil {
-		owner = header.Uname
-	}
-	if known, _ := p.host.Group(header.Gname); known != nil {
-		group = header.Gname
-	}
-	a.Owner, a.Group = cmp.Or(a.Owner, owner), cmp.Or(a.Group, group)
-	return a, err
-}
-
-// add compares a member with what is in its place. Of two with one name, the later counts.
-func (p *plan) add(m *member, content io.Reader) error {
-	inside, err := p.resolve(m)
-	if err != nil {
-		return err
-	}
-	f, err := p.host.File(path.Join(p.root, inside), module.FileOptions{Attributes: m.attributes})
-	if err != nil {
-		return err
-	}
-	if earlier := p.byName[m.name]; earlier != nil {
-		earlier.stale, earlier.differences = false, nil
-	}
-	p.members, p.byName[m.name] = append(p.members, m), m
-	if m.differences, err = f.CompareAttributes(); err != nil {
-		return err
-	}
-	what, err := p.staleness(m, f, content)
-	switch {
-	case f.Exists() && m.Typeflag != tar.TypeDir && (p.keepOld || p.KeepNewer && modified(f).After(m.ModTime)):
-		m.differences = nil
-	case what != "":
-		m.stale, m.differences = true, []module.Difference{{What: what}}
-	}
-	for i := range m.differences {
-		m.differences[i].Subject, m.differences[i].Action = m.name, nil
-	}
-	return err
-}
-
-// resolve returns a member's path from dest, past the links that dest already has, which must stay inside it.
-func (p *plan) resolve(m *member) (string, error) {
-	full := path.Join(p.root, m.name)
-	resolved := path.Join(p.host.RealPath(path.Dir(full)), path.Base(full))
-	if m.Typeflag == tar.TypeDir && p.host.IsDir(full) {
-		resolved = p.host.RealPath(full)
-	}
-	inside, ok := strings.CutPrefix(resolved+"/", strings.TrimSuffix(p.root, "/")+"/")
-	if !ok {
-		return "", module.Failf("Refusing to unpack %s, because a link in dest leads it to %s.", m.name, resolved)
-	}
-	return path.Clean(inside), nil
-}
-
-func modified(f *module.File) time.Time { return time.Unix(f.Inode.Mtim.Unix()) }
-
-// staleness says why a member has to be unpacked, or "".
-func (p *plan) staleness(m *member, f *module.File, content io.Reader) (string, error) {
-	digest := sha1.New()
-	if m.Typeflag == tar.TypeReg { // read in any case, so that damage is found before anything is written
-		if _, err := io.Copy(digest, content); err != nil {
-			return "", damaged{err}
-		}
-	}
-	var same bool
-	switch {
-	case !f.Exists():
-		return "created", nil
-	case m.Typeflag == tar.TypeDir:
-		same = f.Inode.IsDir()
-	case m.Typeflag == tar.TypeSymlink:
-		target, _ := os.Readlink(f.Path) // empty unless it is a link
-		same = target == m.Linkname
-	case m.Typeflag == tar.TypeLink:
-		other, _ := p.host.Lstat(path.Join(p.root, m.linked))
-		original := p.byName[m.linked]
-		same = other.Same(f.Inode) && (original == nil || !original.stale)
-	case f.Inode.IsRegular() && f.Inode.Size == m.Size:
-		have, _ := p.host.Checksum(f.Path, sha1.New()) // what cannot be read is replaced
-		if same = have == hex.EncodeToString(digest.Sum(nil)); same && modified(f).Unix() != m.ModTime.Unix() {
-			return "mtime", nil
-		}
-	}
-	if same {
-		return "", nil
-	}
-	return "content", nil
 }
 
 func (unarchive) Compare(p *plan) ([]module.Difference, error) {

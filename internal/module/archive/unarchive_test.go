@@ -9,7 +9,7 @@ import (
 )
 
 func TestUnarchive(t *testing.T) {
-	moduletest.Need(t, "tar", "zip", "xz", "bzip2")
+	moduletest.Need(t, "tar", "zip", "unzip", "xz", "bzip2")
 	const tree = `mkdir -p d s/sub s/empty; echo a >s/a; echo b >s/sub/b.log; ln -s a s/l; ln s/a s/h
 		chmod 750 s/a; chmod 755 s s/sub s/empty; touch -d 2001-01-01 s/a; `
 	const tarred, same = tree + "tar czf a s; ", "diff -r s d/s; test -L d/s/l; test $(stat -c %a.%Y s/a) = $(stat -c %a.%Y d/s/a)"
@@ -22,7 +22,11 @@ func TestUnarchive(t *testing.T) {
 		{Name: "zip", Given: tree + "zip -qry a.zip s; mv a.zip a", Task: unpack(""), Then: same, Returns: "handler: ZipArchive"},
 		{Name: "after tar itself", Given: tarred + "tar xf a -C d", Task: unpack(""), OK: true},
 		{Name: "tampered", Given: tarred + "tar xf a -C d; echo c >d/s/sub/b.log", Task: unpack(""), Why: "s/sub/b.log: content", Then: same},
-		{Name: "newer", Given: tarred + "tar xf a -C d; echo c >d/s/a", Task: unpack("keep_newer: yes"), OK: true, Differs: "Ansible reports a change that it did not make"},
+		{Name: "newer", Given: tarred + "tar xf a -C d; echo c >d/s/sub/b.log; touch -d tomorrow d/s/sub/b.log", Task: unpack("keep_newer: yes"), Repeats: true, Why: "s/sub/b.log: differs, and is kept", Then: "grep c d/s/sub/b.log"},
+		{Name: "newer, with a mode", Given: tarred + "tar xf a -C d; echo c >d/s/a", Task: unpack("keep_newer: yes, mode: go-rx"), Repeats: true, Then: "grep c d/s/a; test $(stat -c %a d/s/a) = 700"},
+		{Name: "newer than a zip", Given: tree + "zip -q z s/a; mv z.zip a; unzip a -d d; echo c >d/s/a", Task: unpack("keep_newer: yes"), OK: true},
+		{Name: "old files skipped", Given: tarred + "tar xf a -C d; echo c >d/s/sub/b.log", Task: unpack("extra_opts: [--skip-old-files]"), Repeats: true, Then: "grep c d/s/sub/b.log"},
+		{Name: "no unzip", Given: tree + "zip -q z s/a; mv z.zip a; mkdir bin; ln -s $(which tar) $(which sleep) bin", Env: []string{"PATH=$DIR/bin"}, Task: unpack(""), Fails: "Unable to find required 'unzip'"},
 		{Name: "mode", Given: tarred, Task: unpack("mode: go-rx"), Then: "test $(stat -c %a d/s/sub) = 700"},
 		{Name: "strip", Given: tarred, Task: unpack("extra_opts: [--strip-components=1]"), Then: "diff -r s d"},
 		{Name: "transform", Given: tarred, Task: unpack(`extra_opts: [--transform, 's/^\(s\)/t\1/']`), Then: "diff -r s d/ts"},
