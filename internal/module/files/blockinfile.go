@@ -36,7 +36,7 @@ func (b blockInFile) Read(host *module.Reader) (*edit, error) {
 		return e, nil
 	}
 	wanted := b.State == "present" && b.Block != ""
-	if e.new, err = b.rewrite(linesOf(e.old), wanted); e.new == e.old+"\n" {
+	if e.new, err = b.rewrite(linesOf(e.old), wanted); e.new == e.old+"\n" || e.new == e.old+"\r\n" {
 		e.new = e.old // the block is as declared, and ends a file that has no final newline
 	}
 	switch {
@@ -62,8 +62,9 @@ func (b blockInFile) rewrite(text lines, wanted bool) (string, error) {
 			last = i
 		}
 	}
-	at := min(first, last)
+	at, newline := min(first, last), "\n"
 	if at >= 0 {
+		newline = newlineOf(text[at]) // a block keeps the line ends that it has
 		text = slices.Delete(text, at, max(first, last)+1)
 	}
 	if !wanted {
@@ -76,13 +77,18 @@ func (b blockInFile) rewrite(text lines, wanted bool) (string, error) {
 		}
 	}
 	block := slices.Concat(lines{begin}, linesOf(b.Block), lines{end})
+	if newline != "\n" {
+		for i, line := range block {
+			block[i] = bare(line)
+		}
+	}
 	if b.PrependNewline && at > 0 && bare(text[at-1]) != "" {
 		block = slices.Insert(block, 0, "")
 	}
 	if b.AppendNewline && at < len(text) && bare(text[at]) != "" {
 		block = append(block, "")
 	}
-	return text.insert(at, "\n", block...).String(), nil
+	return text.insert(at, newline, block...).String(), nil
 }
 
 // place returns the index of the line before which a new block goes.

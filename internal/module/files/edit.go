@@ -29,6 +29,8 @@ type edit struct {
 	// summary says what became of the text, in Ansible's words, and count how many places that concerned.
 	summary string
 	count   int
+	// dropsCR says that old was read with LF for CRLF, so that writing the file changes its line ends too.
+	dropsCR bool
 }
 
 func (e editable) open(host *module.Reader) (*edit, error) {
@@ -49,12 +51,7 @@ func (e editable) open(host *module.Reader) (*edit, error) {
 	return &edit{File: f, charset: codec, old: text, new: text}, nil
 }
 
-// unixLines has the text read with LF for CRLF, as Ansible reads it for lineinfile and replace. A file that the task
-// changes is then written that way throughout.
-func (e *edit) unixLines() {
-	e.old = strings.ReplaceAll(e.old, "\r\n", "\n")
-	e.new = e.old
-}
+const lineEndsChanged = "line ends CRLF → LF"
 
 // Compare is the same for every way of editing.
 func (editable) Compare(e *edit) ([]module.Difference, error) {
@@ -65,7 +62,11 @@ func (editable) Compare(e *edit) ([]module.Difference, error) {
 	if err != nil {
 		return nil, module.Failf("The new text cannot be written in the file's encoding: %v", err)
 	}
-	return e.CompareText(raw)
+	differences, err := e.CompareText(raw)
+	if e.dropsCR && raw != e.Text {
+		differences = append(differences, module.Difference{What: lineEndsChanged})
+	}
+	return differences, err
 }
 
 // report returns the message, and a diff in two parts: the text, then the attributes.

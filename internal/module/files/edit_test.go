@@ -7,9 +7,15 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/muster/muster/internal/module/moduletest"
+	"github.com/muster/muster/internal/pyre"
 )
 
-const onlyUTF8, addsNewline = "Ansible reads only UTF-8", "Ansible adds a final newline"
+const (
+	onlyUTF8    = "Ansible reads only UTF-8"
+	addsNewline = "Ansible adds a final newline"
+	addsBlock   = "Ansible adds a second block"
+	dropsCR     = "Ansible ends every line in LF"
+)
 
 func TestLineInFile(t *testing.T) {
 	edit := func(args string) string { return "lineinfile: {path: f, " + args + "}" }
@@ -19,7 +25,9 @@ func TestLineInFile(t *testing.T) {
 		{Name: "there without a newline", Before: "a", Task: edit("line: a"), After: "a\n", Returns: "msg: line replaced"},
 		{Name: "last match", Before: "k=1\nk=2\nz", Task: edit("line: k=3, regexp: ^k="), After: "k=1\nk=3\nz", Returns: "msg: line replaced"},
 		{Name: "first match", Before: "k=1\nk=2\n", Task: edit("line: k=3, search_string: k=, firstmatch: yes"), After: "k=3\nk=2\n"},
-		{Name: "CRLF", Before: "k=1\r\nz\r\n", Task: edit("line: k=2, regexp: '^k=.$'"), After: "k=2\nz\n"},
+		{Name: "CRLF", Before: "k=1\r\nz\r\n", Task: edit("line: k=2, regexp: '^k=.$'"), After: "k=2\nz\n", Why: "content; line ends CRLF → LF",
+			Returns: "warnings: ['f has CRLF line ends, which lineinfile turns into LF throughout, as Ansible does. The replace module keeps them.']"},
+		{Name: "CRLF and mode alone", Before: "a\r\n", Task: edit("line: a, mode: '0600'"), After: "a\r\n", Why: "mode 0640 → 0600"},
 		{Name: "CRLF unchanged", Before: "a\r\n", Task: edit("line: a"), OK: true},
 		{Name: "not UTF-8", Before: "\xff\xfe\nk=\xe9\n\x80", Task: edit(`line: 'j=\1', regexp: 'k=(.)', backrefs: yes`), After: "\xff\xfe\nj=\xe9\n\x80", Differs: onlyUTF8},
 		{Name: "cp1252", Before: "\x80\n", Task: edit("line: é, encoding: cp1252"), After: "\x80\n\xe9\n"},
@@ -53,7 +61,9 @@ func TestBlockInFile(t *testing.T) {
 		{Name: "append", Before: "a", Task: edit(`block: "x\ny"`), After: "a\n#BEGIN\nx\ny\n#END\n", Returns: "msg: Block inserted"},
 		{Name: "update", Before: "\xff\n#BEGIN\nx\n#END\nz", Task: edit("block: w"), After: "\xff\n#BEGIN\nw\n#END\nz", Differs: onlyUTF8},
 		{Name: "there without a newline", Before: "#BEGIN\nx\n#END", Task: edit("block: x"), OK: true, Differs: addsNewline},
-		{Name: "CRLF", Before: "a\r\n#BEGIN\r\nx\r\n#END\r\n", Task: edit("block: w"), After: "a\r\n#BEGIN\nw\n#END\n", Differs: "Ansible adds a second block"},
+		{Name: "CRLF", Before: "a\r\n#BEGIN\r\nx\r\n#END\r\n", Task: edit("block: w"), After: "a\r\n#BEGIN\r\nw\r\n#END\r\n", Differs: addsBlock},
+		{Name: "CRLF unchanged", Before: "#BEGIN\r\nx\r\ny\r\n#END", Task: edit(`block: "x\ny\n"`), OK: true, Differs: addsBlock},
+		{Name: "new in a CRLF file", Before: "a\r\n", Task: edit("block: x"), After: "a\r\n#BEGIN\nx\n#END\n"},
 		{Name: "remove", Before: "a\n#BEGIN\nx\n#END\nz", Task: edit("state: absent"), After: "a\nz", Returns: "msg: Block removed"},
 		{Name: "nothing to remove", Before: "a", Task: edit("state: absent"), OK: true, Differs: addsNewline},
 		{Name: "spaced", Before: "a\nz\n", Task: edit("block: x, insertbefore: z, prepend_newline: yes, append_newline: yes"), After: "a\n\n#BEGIN\nx\n#END\n\nz\n"},
@@ -65,11 +75,17 @@ func TestBlockInFile(t *testing.T) {
 func TestReplace(t *testing.T) {
 	edit := func(args string) string { return "replace: {path: f, " + args + "}" }
 	moduletest.Conform(t, Modules(), []moduletest.Case{
-		{Name: "all", Before: "a1\r\n\xffa2", Task: edit(`regexp: 'a(\d)', replace: 'b\1'`), After: "b1\n\xffb2", Returns: "{msg: 2 replacements made, rc: 0}", Differs: onlyUTF8},
+		{Name: "all", Before: "a1\r\n\xffa2", Task: edit(`regexp: 'a(\d)', replace: 'b\1'`), After: "b1\r\n\xffb2", Returns: "{msg: 2 replacements made, rc: 0}", Differs: onlyUTF8},
+		{Name: "CRLF", Before: "k=1\r\nz\r\n", Task: edit("regexp: '^k=1$', replace: k=2"), After: "k=2\r\nz\r\n", Varies: "FILES"},
+		{Name: "CRLF is not seen", Before: "a\r\n", Task: edit(`regexp: '\r'`), OK: true},
+		{Name: "new lines in a CRLF file", Before: "a\r\nz", Task: edit(`regexp: a, replace: 'b\nc\r\nd'`), After: "b\r\nc\r\nd\r\nz", Differs: dropsCR},
+		{Name: "a CRLF line removed", Before: "<\r\na\r\nz\r\n", Task: edit(`regexp: '^a\n', after: '<\n'`), After: "<\r\nz\r\n", Differs: dropsCR},
+		{Name: "mixed ends given back", Before: "a\nb\r\nx\r\nc\n", Task: edit(`regexp: '(?s)(.*)x(.*)', replace: '\1y\2'`), After: "a\nb\r\ny\r\nc\n", Differs: dropsCR},
+		{Name: "CR is not doubled", Before: "a\r\nb\n", Task: edit(`regexp: '\n', replace: '\r\n'`), After: "a\r\nb\r\n"},
 		{Name: "between", Before: "x<é\nx>x>", Task: edit("regexp: x, replace: w, after: '<', before: '>'"), After: "x<é\nw>x>"},
 		{Name: "after", Before: "x<x\nx", Task: edit("regexp: x, after: '<'"), After: "x<\n"},
 		{Name: "no section", Before: "x", Task: edit("regexp: x, after: q"), OK: true},
-		{Name: "bad group", Before: "x", Task: edit(`regexp: x, replace: '\9'`), Fails: "Unable to process replace"},
+		{Name: "bad group", Before: "y", Task: edit(`regexp: x, replace: '\9'`), Fails: "Unable to process replace"},
 	})
 }
 
@@ -85,6 +101,25 @@ func TestAddingALineKeepsEveryOtherByte(t *testing.T) {
 		removed := &edit{old: added.new}
 		if err := task.remove(removed); err != nil || removed.new != text && removed.new != text+"\n" {
 			t.Fatalf("%q became %q, %v", text, removed.new, err)
+		}
+	})
+}
+
+// Apart from line ends, replace gives what a plain substitution does, and a text of one kind stays of that kind.
+func TestReplaceKeepsLineEnds(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		pieces := func(name string, from ...string) string {
+			return strings.Join(rapid.SliceOf(rapid.SampledFrom(from)).Draw(t, name), "")
+		}
+		plain, task := "\n"+pieces("text", "a", "b", "\n", "\xff"), replace{Replace: pieces("replacement", "a", "c", "\n", `\g<0>`)}
+		re, _ := pyre.Compile(rapid.SampledFrom([]string{"a", "$", "^", `a\n`, `\nb*`, "(?s)a.*b"}).Draw(t, "pattern"), pyre.Multiline)
+		want, _, _ := re.Sub(task.Replace, plain, 0)
+		for _, newline := range []string{"\n", "\r\n"} {
+			text := newSplice(strings.ReplaceAll(plain, "\n", newline))
+			_, err := task.substitute(re, text, 0, len(plain))
+			if got, want := text.finish(), strings.ReplaceAll(want, "\n", newline); err != nil || got != want {
+				t.Fatalf("got %q, %v; want %q", got, err, want)
+			}
 		}
 	})
 }

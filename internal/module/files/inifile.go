@@ -118,15 +118,7 @@ func (f iniFile) rewrite(text lines) (_ lines, summary string) {
 	if len(text) == 0 {
 		text, at = lines{"\n"}, 0
 	}
-	return text.insert(at, text.newline(), missing...), "option added"
-}
-
-// newline returns how this text ends its lines.
-func (l lines) newline() string {
-	if len(l) > 0 && strings.HasSuffix(l[0], "\r\n") {
-		return "\r\n"
-	}
-	return "\n"
+	return text.insert(at, newlineOf(text[0]), missing...), "option added"
 }
 
 // findSection returns the lines under the section's heading, or -1.
@@ -172,7 +164,7 @@ func (f iniFile) addSection(text lines) (lines, string) {
 	if len(text) == 0 {
 		text = lines{"\n"} // as Ansible starts a new file
 	}
-	return text.insert(len(text), text.newline(), added...), summary
+	return text.insert(len(text), newlineOf(text[0]), added...), summary
 }
 
 // format returns an option's lines: one for each value, or its name alone.

@@ -2,6 +2,7 @@ package files
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/module"
@@ -55,7 +56,12 @@ func (l lineInFile) Read(host *module.Reader) (*edit, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch e.unixLines(); {
+	// Ansible reads the file with LF for CRLF, and so writes it that way throughout if it changes anything.
+	if e.dropsCR = strings.Contains(e.old, "\r\n"); e.dropsCR {
+		e.old = withLF(e.old)
+		e.new = e.old
+	}
+	switch {
 	case l.State == "absent":
 		return e, l.remove(e)
 	case !e.Exists() && !l.Create:
@@ -177,6 +183,9 @@ func (l lineInFile) Report(r *module.Report[*edit]) {
 	if l.State == "absent" && !r.Before.Exists() {
 		r.Return("msg", "file not present")
 		return
+	}
+	if slices.ContainsFunc(r.Differences, func(d module.Difference) bool { return d.What == lineEndsChanged }) {
+		r.Warnf("%s has CRLF line ends, which lineinfile turns into LF throughout, as Ansible does. The replace module keeps them.", l.Path)
 	}
 	l.report(r)
 	r.Return("backup", r.Before.BackupPath)

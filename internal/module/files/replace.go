@@ -23,24 +23,37 @@ func (r replace) Read(host *module.Reader) (*edit, error) {
 	if !e.Exists() {
 		return nil, module.Failf("Path %s does not exist !", r.Path).With("rc", 257)
 	}
-	e.unixLines()
 	re, err := compile("regexp", r.Regexp, pyre.Multiline)
 	if err != nil {
 		return nil, err
 	}
-	from, to, err := r.section(e.old)
+	text := newSplice(e.old)
+	from, to, err := r.section(text.plain)
 	if err != nil || from < 0 {
 		e.summary = "Pattern for before/after params did not match the given file: " + r.bounds("(?P<subsection>", ")")
 		return e, err
 	}
-	replaced, count, err := re.Sub(r.Replace, e.old[from:to], 0)
+	count, err := r.substitute(re, text, from, to)
 	if err != nil {
 		return nil, module.Failf("Unable to process replace due to error: %w", err)
 	}
-	if e.new = e.old[:from] + replaced + e.old[to:]; e.new != e.old {
+	if e.new = text.finish(); e.new != e.old {
 		e.summary = fmt.Sprintf("%d replacements made", count)
 	}
 	return e, nil
+}
+
+// substitute replaces each match in a part of the text, and counts them.
+func (r replace) substitute(re *pyre.Regexp, text *splice, from, to int) (int, error) {
+	if _, _, err := re.Sub(r.Replace, "", 0); err != nil { // a bad reference is an error even where nothing matches
+		return 0, err
+	}
+	matches, err := re.FindAll(text.plain[from:to], 0)
+	for _, m := range matches {
+		filled, _ := m.Expand(r.Replace) // checked above
+		text.replace(from+m.Start(), from+m.End(), filled)
+	}
+	return len(matches), err
 }
 
 // bounds returns the pattern of the part to search, with that part between two pieces of syntax.
