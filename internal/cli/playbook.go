@@ -27,8 +27,9 @@ func playbookCommand(a *app) *cobra.Command {
 	var f playbookFlags
 	cmd := &cobra.Command{
 		Use: "playbook PLAYBOOK...", Short: "Run playbooks",
-		Args: cobra.MinimumNArgs(1),
-		RunE: func(cmd *cobra.Command, paths []string) error { return a.gated(cmd.Context(), &f, paths) },
+		Args:   cobra.MinimumNArgs(1),
+		PreRun: func(*cobra.Command, []string) { discardResult(f.resultPath) },
+		RunE:   func(cmd *cobra.Command, paths []string) error { return a.gated(cmd.Context(), &f, paths) },
 	}
 	flags := cmd.Flags()
 	f.register(flags)

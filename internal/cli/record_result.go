@@ -1,14 +1,13 @@
 package cli
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 
+	"github.com/muster/muster/internal/atomicfile"
 	"github.com/muster/muster/internal/result"
 )
 
@@ -25,14 +24,26 @@ func clearResult(path string, inputs []string) error {
 			}
 		}
 	}
-	trial, err := stage(path)
+	err := writeWhole(path, nil)
 	if err == nil {
-		err = cmp.Or(trial.Close(), os.Remove(trial.Name()), os.RemoveAll(path))
+		err = os.Remove(path)
 	}
 	if err != nil {
-		return codedError{cannotWrite(path, err), exitOptions}
+		return codedError{err, exitOptions}
 	}
 	return nil
+}
+
+// discardResult removes an older run's result, and no other file. It needs no settings, so it can come before all that
+// may refuse the run.
+func discardResult(path string) {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		return
+	}
+	var old result.RunResult
+	if text, err := os.ReadFile(path); err == nil && json.Unmarshal(text, &old) == nil && old.TargetSummary.Schema == result.SummarySchema {
+		_ = os.Remove(path) // if it stays, clearResult says why
+	}
 }
 
 func writeResult(path string, res result.RunResult) error {
@@ -46,34 +57,18 @@ func writeResult(path string, res result.RunResult) error {
 	return writeWhole(path, append(text, '\n'))
 }
 
-// writeWhole writes a private file, which a reader finds either whole or as it was.
+// writeWhole writes a private file, which a reader finds either whole or as it was. It refuses what must not be
+// replaced, such as /dev/null.
 func writeWhole(path string, data []byte) error {
-	staged, err := stage(path)
-	if err != nil {
-		return cannotWrite(path, err)
-	}
-	defer os.Remove(staged.Name())
-	_, err = staged.Write(data)
-	if err = cmp.Or(err, staged.Close()); err == nil {
-		err = os.Rename(staged.Name(), path)
-	}
-	return cannotWrite(path, err)
-}
-
-// stage creates the file that is to take the place of path. It refuses what must not be replaced, such as /dev/null.
-func stage(path string) (*os.File, error) {
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, errors.New("it is a folder, a link or a device, and must be a plain file")
+		return fmt.Errorf("%s cannot be written: it is a folder, a link or a device, and must be a plain file", path)
 	}
-	return os.CreateTemp(filepath.Dir(path), ".muster-*")
-}
-
-func cannotWrite(path string, err error) error {
-	if err == nil {
-		return nil
-	}
+	err := atomicfile.Replace(path, data)
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		err = cause.Err // its path is the staged file's
 	}
-	return fmt.Errorf("%s cannot be written: %w", path, err)
+	if err != nil {
+		return fmt.Errorf("%s cannot be written: %w", path, err)
+	}
+	return nil
 }

@@ -1,20 +1,17 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/muster/muster/internal/atomicfile"
 	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/value"
@@ -250,37 +247,8 @@ func (t *vaultTool) read(file string) ([]byte, error) {
 func (t *vaultTool) write(file string, data []byte) (err error) {
 	if file == standardStream {
 		_, err = t.stdout.Write(data)
-	} else if err = replaceFile(file, data); err != nil {
+	} else if err = atomicfile.Write(file, data); err != nil {
 		err = fmt.Errorf("the file %s is not writable: %w", file, err)
 	}
 	return err
-}
-
-// replaceFile writes a file whole or not at all, through any link. A new one is private; an old one keeps its mode and,
-// where that is allowed, its owner.
-func replaceFile(path string, data []byte) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	old, err := os.Stat(path)
-	if err == nil && !old.Mode().IsRegular() {
-		return os.WriteFile(path, data, 0o600)
-	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	staged, err := os.CreateTemp(filepath.Dir(path), ".muster-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(staged.Name())
-	_, err = staged.Write(data)
-	if old != nil {
-		owner := old.Sys().(*syscall.Stat_t)
-		_ = staged.Chown(int(owner.Uid), int(owner.Gid)) // only root may give a file away
-		err = cmp.Or(err, staged.Chmod(old.Mode().Perm()))
-	}
-	if err := cmp.Or(err, staged.Sync(), staged.Close()); err != nil {
-		return err
-	}
-	return os.Rename(staged.Name(), path)
 }
