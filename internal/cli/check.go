@@ -27,7 +27,6 @@ func checkCommand(a *app) *cobra.Command {
 		RunE: func(cmd *cobra.Command, paths []string) error { return a.check(cmd.Context(), &f, paths) },
 	}
 	f.projectFlags.register(cmd.Flags())
-	f.flags = cmd.Flags()
 	return cmd
 }
 

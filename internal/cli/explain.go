@@ -37,11 +37,11 @@ func explainCommand(a *app) *cobra.Command {
 			return a.explain(cmd.Context(), &f, args[0], args[1], args[2:])
 		},
 	}
-	f.flags = cmd.Flags()
-	f.projectFlags.register(f.flags)
-	f.flags.StringVar(&f.dir, "playbook-dir", "", "the `folder` that stands in for a playbook's")
-	f.flags.BoolVar(&f.json, "json", false, "answer in JSON")
-	f.flags.BoolVar(&f.showSecrets, "show-secrets", false, "show what comes from a vault")
+	flags := cmd.Flags()
+	f.projectFlags.register(flags)
+	flags.StringVar(&f.dir, "playbook-dir", "", "the `folder` that stands in for a playbook's")
+	flags.BoolVar(&f.json, "json", false, "answer in JSON")
+	flags.BoolVar(&f.showSecrets, "show-secrets", false, "show what comes from a vault")
 	return cmd
 }
 

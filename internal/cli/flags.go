@@ -2,6 +2,7 @@ package cli
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -17,6 +18,24 @@ func alias(flags *pflag.FlagSet, name string, aliases ...string) {
 	for _, other := range aliases {
 		flags.AddFlag(&pflag.Flag{Name: other, Value: flag.Value, NoOptDefVal: flag.NoOptDefVal, DefValue: flag.DefValue, Hidden: true})
 	}
+}
+
+// optionalInt is a flag's number, which stays nil unless it is given.
+type optionalInt struct{ number **int }
+
+func (optionalInt) Type() string { return "int" }
+
+func (o optionalInt) Set(text string) error {
+	n, err := strconv.Atoi(text)
+	*o.number = &n
+	return err
+}
+
+func (o optionalInt) String() string {
+	if *o.number == nil {
+		return ""
+	}
+	return strconv.Itoa(**o.number)
 }
 
 // vaultFlags say where the passwords of vaults come from.
@@ -62,20 +81,19 @@ type runFlags struct {
 	passwordFile, becomePasswordFile string
 	modulePaths                      []string
 	check, diff, listHosts, live     bool
-	forks                            int
-	flags                            *pflag.FlagSet
+	// forks is nil unless it was given.
+	forks *int
 	// hasPasswords is true once those in connection have been filled in.
 	hasPasswords bool
 }
 
 func (r *runFlags) register(flags *pflag.FlagSet) {
 	r.projectFlags.register(flags)
-	r.flags = flags
 	flags.BoolVar(&r.listHosts, "list-hosts", false, "list the hosts that match, and run nothing")
 	flags.BoolVarP(&r.check, "check", "C", false, "change nothing, and say what would change")
 	flags.BoolVarP(&r.diff, "diff", "D", false, "show how files and attributes change")
 	flags.BoolVar(&r.live, "live", false, "show the output of commands while they run")
-	flags.IntVarP(&r.forks, "forks", "f", 0, "how many hosts to work on at once (default 5)")
+	flags.VarP(optionalInt{&r.forks}, "forks", "f", "how many hosts to work on at once (default 5)")
 	flags.StringArrayVarP(&r.modulePaths, "module-path", "M", nil, "more `folders` of modules, with colons")
 
 	c := &r.connection

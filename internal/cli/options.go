@@ -17,12 +17,13 @@ import (
 // runOptions gathers what a run of playbooks needs. It asks for passwords only if hosts are to be contacted.
 func (a *app) runOptions(ctx context.Context, f *runFlags, playbooks []string, connecting bool) (*engine.Options, error) {
 	cfg := a.cfg
-	if !f.flags.Changed("forks") {
-		if f.forks = config.Forks.In(cfg); !config.Forks.IsSet(cfg) {
-			a.pass.defaultForks = f.forks
-		}
+	forks := config.Forks.In(cfg)
+	if f.forks != nil {
+		forks = *f.forks
+	} else if !config.Forks.IsSet(cfg) {
+		a.pass.defaultForks = forks
 	}
-	if f.forks < 1 {
+	if forks < 1 {
 		return nil, usageErrorf("The number of processes (--forks) must be >= 1")
 	}
 	a.nameConfigFile()
@@ -52,7 +53,7 @@ func (a *app) runOptions(ctx context.Context, f *runFlags, playbooks []string, c
 	m.Files.AddSecret(f.connection.BecomePassword)
 	options := &engine.Options{
 		Config: cfg, Files: m.Files, Vars: m, Actions: a.pass.actions, Foreign: a.pass.bridge, Collections: a.collections(playbooks),
-		Check: f.check, Diff: f.diff || config.DiffAlways.In(cfg), ForceHandlers: config.ForceHandlers.In(cfg), Forks: f.forks,
+		Check: f.check, Diff: f.diff || config.DiffAlways.In(cfg), ForceHandlers: config.ForceHandlers.In(cfg), Forks: forks,
 		Verbosity: a.verbosity, TaskTimeout: config.TaskTimeout.In(cfg), Connection: f.connection,
 		Live: f.live, Ask: a.ask, Interactive: a.interactive(),
 	}

@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net"
 	"os"
@@ -90,9 +88,10 @@ func (a *app) pull(ctx context.Context, f *pullFlags, playbooks []string) error 
 		}
 	}
 	switch changed, err := a.checkOut(ctx, f, dir); {
-	case err != nil && (!f.force || f.verifyCommit):
+	case err != nil && (!f.force || f.verifyCommit || ctx.Err() != nil):
 		return err
 	case err != nil:
+		_ = a.conclude(err) // which shows it
 		a.warn(diag.Warning{Msg: "Unable to update repository. Continuing with (forced) run of playbook."})
 	case f.onlyIfChanged && !changed:
 		a.display.Print("", "Repository has not changed, quitting.")
@@ -102,7 +101,7 @@ func (a *app) pull(ctx context.Context, f *pullFlags, playbooks []string) error 
 		return err
 	}
 	limit := strings.Join(slices.Concat([]string{"localhost"}, names, []string{"127.0.0.1"}), ",")
-	err = a.runSelf(ctx, dir, a.stdout, slices.Concat([]string{"playbook", "-c", "local", "-l", limit}, f.playbookArgs(), playbooks))
+	err = a.runSelf(ctx, dir, slices.Concat([]string{"playbook", "-c", "local", "-l", limit}, f.playbookArgs(), playbooks))
 	if f.purge {
 		err = cmp.Or(err, os.RemoveAll(dir))
 	}
@@ -148,11 +147,14 @@ func (a *app) checkOut(ctx context.Context, f *pullFlags, dir string) (changed b
 			args.Set("key_file", key)
 		}
 	}
-	var out bytes.Buffer
-	err = a.runSelf(ctx, "", io.MultiWriter(a.stdout, &out),
-		[]string{"adhoc", "localhost", "-i", "localhost,", "-c", "local", "-m", f.module, "-a", value.JSON(args, value.JSONStyle{})},
-		"ANSIBLE_LOAD_CALLBACK_PLUGINS=false", "ANSIBLE_BECOME=false") // so that the result has the form that is read below
-	return bytes.Contains(out.Bytes(), []byte("localhost | CHANGED")), err
+	checkout := &adhocFlags{module: f.module, args: value.JSON(args, value.JSONStyle{})}
+	checkout.inventories, checkout.connection.Connection = []string{"localhost,"}, "local"
+	checkout.given, checkout.hasPasswords = []*value.Dict{value.DictOf("ansible_become", false)}, true
+	defer a.release()
+	if err := a.adhoc(ctx, checkout, "localhost"); err != nil {
+		return false, err
+	}
+	return len(a.pass.tally.Changed.List) > 0, nil
 }
 
 // playbookArgs spells out again the flags that were given for the playbook.
@@ -193,14 +195,14 @@ func choosePlaybooks(dir string, given, names []string) (paths []string, err err
 }
 
 // runSelf runs another command of muster as a process of its own, which reads the ansible.cfg of its own folder.
-func (a *app) runSelf(ctx context.Context, dir string, stdout io.Writer, args []string, env ...string) error {
+func (a *app) runSelf(ctx context.Context, dir string, args []string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
 	cmd := exec.CommandContext(ctx, self, append(args, fmt.Sprintf("--verbose=%d", a.verbosity))...)
 	cmd.Args[0], cmd.Dir = "muster", dir
-	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = append(cmd.Environ(), env...), a.stdin, stdout, a.stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = a.stdin, a.stdout, a.stderr
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	err = cmd.Run()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() > 0 {

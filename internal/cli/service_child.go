@@ -5,8 +5,6 @@ import (
 	"io"
 	"slices"
 
-	"github.com/spf13/pflag"
-
 	"github.com/muster/muster/internal/child"
 	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/diag"
@@ -33,7 +31,7 @@ func (p childProgram) Configure(warn diag.Warner) (*config.Config, error) {
 func (p childProgram) Open(ctx context.Context, request *service.Request, variables *value.Dict, connecting bool) (*engine.Options, error) {
 	f := runFlags{
 		projectFlags: projectFlags{inventories: request.Inventory, given: []*value.Dict{variables}},
-		check:        request.Check, flags: &pflag.FlagSet{},
+		check:        request.Check,
 	}
 	options, err := p.runOptions(ctx, &f, []string{request.Playbook}, connecting)
 	if err != nil {
