@@ -24,6 +24,13 @@ type terminal struct {
 	display               *report.Display
 	// lines is all that reads stdin once a prompt has, since a prompt reads ahead.
 	lines *bufio.Reader
+	// reading is set while a line is being read. A prompt that is given up leaves that line to the next.
+	reading chan reply
+}
+
+type reply struct {
+	line string
+	err  error
 }
 
 func newTerminal(stdin, stdout, stderr *os.File) terminal {
@@ -52,19 +59,19 @@ func (t *terminal) ask(ctx context.Context, prompt string, echo bool) (string, e
 		defer fmt.Fprintln(t.stderr)
 	}
 	fmt.Fprint(t.stderr, prompt)
-	type reply struct {
-		line string
-		err  error
+	if t.reading == nil {
+		reading := make(chan reply, 1)
+		t.reading = reading
+		go func() {
+			line, err := t.lines.ReadString('\n')
+			reading <- reply{line, err}
+		}()
 	}
-	replies := make(chan reply, 1)
-	go func() {
-		line, err := t.lines.ReadString('\n')
-		replies <- reply{line, err}
-	}()
 	select {
 	case <-ctx.Done():
 		return "", ctx.Err()
-	case r := <-replies:
+	case r := <-t.reading:
+		t.reading = nil
 		if errors.Is(r.err, io.EOF) {
 			if r.err = nil; r.line == "" {
 				r.err = action.ErrNoTerminal
