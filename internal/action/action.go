@@ -76,7 +76,7 @@ type Remote interface {
 	// Call runs a module. It fills in the call's Check, Diff, Verbosity, Env and Dir from the task.
 	Call(context.Context, *wire.Call) (*wire.Result, error)
 	// Raw runs a command line in the host's shell, under become, without the helper. Stdin may be nil.
-	Raw(ctx context.Context, command string, stdin io.Reader) (*Output, error)
+	Raw(ctx context.Context, command string, stdin io.Reader) (transport.Output, error)
 	// Environment returns the task's environment as NAME=value pairs.
 	Environment() []string
 	// Vars evaluates against that machine's variables, which under delegate_to are not the task's.
@@ -85,12 +85,6 @@ type Remote interface {
 	Settings() (transport.Settings, error)
 	// Reset closes the connection, so that the next use logs in again.
 	Reset()
-}
-
-// Output is how a raw command ended.
-type Output struct {
-	Stdout, Stderr string
-	Code           int
 }
 
 // Console is the operator, if there is one.

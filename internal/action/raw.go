@@ -13,6 +13,7 @@ import (
 	"github.com/muster/muster/internal/module/param"
 	"github.com/muster/muster/internal/outcome"
 	"github.com/muster/muster/internal/shell"
+	"github.com/muster/muster/internal/transport"
 	"github.com/muster/muster/internal/wire"
 )
 
@@ -48,7 +49,7 @@ func skippedInCheckMode(pairs ...any) *wire.Result {
 	return result
 }
 
-func ran(out *Output) *wire.Result {
+func ran(out transport.Output) *wire.Result {
 	result := answer("changed", true, "rc", out.Code, "stdout", out.Stdout, "stderr", out.Stderr)
 	result.Evidence, result.Changes = outcome.Claimed, []outcome.Change{{What: "ran"}}
 	if out.Code != 0 {

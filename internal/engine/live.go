@@ -20,7 +20,7 @@ type liveOutput struct {
 
 // liveOutput returns where a command's output is to go while it runs, or nil, and what to call once it has ended.
 func (to *remote) liveOutput() (io.Writer, func()) {
-	if !to.Live || to.noLog || to.action == nil || !playbook.TakesCommand(to.action.Name) {
+	if !to.Live || to.noLog || !playbook.TakesCommand(to.act.Name) {
 		return nil, func() {}
 	}
 	output := &liveOutput{attempt: to.attempt}

@@ -21,6 +21,8 @@ import (
 // remote is the machine that an attempt runs on. It implements [action.Remote].
 type remote struct {
 	*attempt
+	// act is what the attempt runs, even where the task names it by a template.
+	act *action.Action
 	// name and there are the inventory name and the variables of that machine.
 	name  string
 	there *template.Templar
@@ -35,7 +37,7 @@ type remote struct {
 
 // destination evaluates the keywords that say where and how a task runs.
 func (a *attempt) destination(k *keywords, h *handling, act *action.Action, task *action.Task) (*remote, error) {
-	to := &remote{attempt: a, check: task.Check, diff: task.Diff, noLog: task.NoLog}
+	to := &remote{attempt: a, act: act, check: task.Check, diff: task.Diff, noLog: task.NoLog}
 	if err := to.readDelegate(k, h); err != nil || act.Local {
 		return to, err
 	}
@@ -166,19 +168,18 @@ func (to *remote) addInvocation(values *value.Dict, call *wire.Call) {
 	}
 }
 
-func (to *remote) Raw(ctx context.Context, command string, stdin io.Reader) (*action.Output, error) {
+func (to *remote) Raw(ctx context.Context, command string, stdin io.Reader) (transport.Output, error) {
 	conn, err := to.conn()
 	var input []byte
 	if err == nil && stdin != nil {
 		input, err = io.ReadAll(stdin)
 	}
 	if err != nil {
-		return nil, err
+		return transport.Output{}, err
 	}
 	live, done := to.liveOutput()
 	defer done()
-	out, err := conn.Raw(ctx, command, input, live)
-	return &action.Output{Stdout: out.Stdout, Stderr: out.Stderr, Code: out.Code}, err
+	return conn.Raw(ctx, command, input, live)
 }
 
 func (to *remote) Reset() {

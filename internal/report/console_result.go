@@ -44,7 +44,7 @@ func (c *Console) succeeded(r *event.Result) {
 		line += " => " + itemLabel(r)
 	}
 	c.Print(color, line+c.details(r))
-	if r.State == outcome.Changed {
+	if r.State == outcome.Changed && c.Tally != nil {
 		c.note(color, whyChanged(r))
 	}
 }
@@ -80,7 +80,7 @@ func (c *Console) failed(r *event.Result) {
 		}
 		c.write(stream, "ERROR", color, "fatal: ["+hostLabel(r)+"]: "+verdict+" => "+c.dump(r))
 	}
-	if !r.Looped {
+	if !r.Looped && c.Tally != nil {
 		c.note(color, whereFailed(r))
 		c.note(color, r.Advice)
 	}

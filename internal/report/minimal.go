@@ -73,10 +73,9 @@ func (m *Minimal) commandOutput(r *event.Result, verdict string) string {
 	if !m.OneLine {
 		return head + " >>\n" + text(r.Values, "stdout") + text(r.Values, "stderr") + text(r.Values, "msg") + "\n"
 	}
-	flat := oneLine
-	line := head + " | (stdout) " + flat(text(r.Values, "stdout"))
+	line := head + " | (stdout) " + oneLine(text(r.Values, "stdout"))
 	if stderr := text(r.Values, "stderr"); stderr != "" {
-		line += " (stderr) " + flat(stderr)
+		line += " (stderr) " + oneLine(stderr)
 	}
 	return line
 }

@@ -20,7 +20,7 @@ const (
 
 // note writes one added line under a result.
 func (c *Console) note(color, text string) {
-	if c.Tally != nil && text != "" {
+	if text != "" {
 		c.Print(color, "    "+oneLine(text))
 	}
 }
