@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -100,7 +101,9 @@ func cutRange(pattern string) (head, bounds, tail string, found bool) {
 // maxExpansion is the most hosts that one pattern may stand for.
 const maxExpansion = 1_000_000
 
-var errTooManyHosts = fmt.Errorf("host range stands for more than %d hosts", maxExpansion)
+func errTooManyHosts() error {
+	return fmt.Errorf("host range stands for more than %d hosts", maxExpansion)
+}
 
 // expand returns the hosts that text such as web[01:20]:2222 stands for, and their port.
 func expand(text string) (names []string, port int, err error) {
@@ -120,7 +123,7 @@ func expand(text string) (names []string, port int, err error) {
 			err = errors.New("host range has no closing ']'")
 		}
 		if err == nil && len(names)*len(steps) > maxExpansion {
-			err = errTooManyHosts
+			err = errTooManyHosts()
 		}
 		if err != nil {
 			return nil, 0, err
@@ -175,11 +178,20 @@ func count(first, last, stride int, format func(int) string) ([]string, error) {
 		return nil, nil
 	}
 	if (last-first)/stride >= maxExpansion {
-		return nil, errTooManyHosts
+		return nil, errTooManyHosts()
 	}
 	steps := make([]string, (last-first)/stride+1)
 	for i := range steps {
 		steps[i] = format(first + i*stride)
 	}
 	return steps, nil
+}
+
+// ShortName returns the variable inventory_hostname_short: a name up to its first dot, or a whole IP address.
+func ShortName(name string) string {
+	if strings.Trim(name, "0123456789.") == "" || strings.Contains(name, ":") {
+		return name
+	}
+	short, _, _ := strings.Cut(name, ".")
+	return cmp.Or(short, name)
 }

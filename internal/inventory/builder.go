@@ -43,7 +43,7 @@ func (b *Builder) Known() *value.Dict {
 		hosts.Set(host.Name, host.vars)
 	}
 	for _, g := range b.groups {
-		groups.Set(g.Name, value.DictOf("hosts", Names(g.own), "children", sortedNames(g.children), "vars", g.vars.Clone()))
+		groups.Set(g.Name, value.DictOf("hosts", Names(g.ownHosts()), "children", sortedNames(g.children), "vars", g.vars.Clone()))
 	}
 	return value.DictOf("hosts", hosts, "groups", groups)
 }
@@ -125,7 +125,7 @@ func (b *Builder) newGroup(name string) *Group {
 // Join puts a host in a group.
 func (b *Builder) Join(group *Group, host *Host) {
 	if !slices.Contains(host.parents, group) {
-		group.own, host.parents = append(group.own, host), append(host.parents, group)
+		group.joined, host.parents = append(group.joined, host), append(host.parents, group)
 		b.edits++
 	}
 }
@@ -140,9 +140,7 @@ func (b *Builder) joinAll(host *Host, groups []string) error {
 		b.Join(group, host)
 		b.settleGroup(group)
 	}
-	if b.settleHost(host) {
-		b.ungrouped().own = slices.DeleteFunc(slices.Clone(b.ungrouped().own), func(h *Host) bool { return h == host })
-	}
+	b.settleHost(host)
 	return nil
 }
 
@@ -222,10 +220,6 @@ func (b *Builder) settle() {
 	for _, host := range b.hosts {
 		b.settleHost(host)
 	}
-	ungrouped := b.ungrouped()
-	ungrouped.own = slices.DeleteFunc(slices.Clone(ungrouped.own), func(h *Host) bool {
-		return !slices.Contains(h.parents, ungrouped)
-	})
 }
 
 func (b *Builder) settleGroup(group *Group) {
@@ -234,18 +228,12 @@ func (b *Builder) settleGroup(group *Group) {
 	}
 }
 
-// settleHost reports whether the host has left ungrouped, whose list the caller must then bring up to date.
-func (b *Builder) settleHost(host *Host) bool {
-	if !slices.ContainsFunc(host.parents, func(g *Group) bool { return g != b.all() && g != b.ungrouped() }) {
-		if !host.Implicit {
-			b.Join(b.ungrouped(), host)
-		}
-		return false
-	}
-	at := slices.Index(host.parents, b.ungrouped())
-	if at >= 0 {
+func (b *Builder) settleHost(host *Host) {
+	grouped := slices.ContainsFunc(host.parents, func(g *Group) bool { return g != b.all() && g != b.ungrouped() })
+	if at := slices.Index(host.parents, b.ungrouped()); grouped && at >= 0 {
 		host.parents = slices.Delete(host.parents, at, at+1)
 		b.edits++
+	} else if !grouped && !host.Implicit {
+		b.Join(b.ungrouped(), host)
 	}
-	return at >= 0
 }

@@ -16,6 +16,7 @@ type graph struct {
 	hostNamed  map[string]*Host
 	groupNamed map[string]*Group
 	localhost  atomic.Pointer[Host] // the first host with a local name, or else the implicit one once it is asked for
+	mismatches atomic.Int64         // counts the patterns that have matched nothing
 	edits      uint64               // counts changes, and so dates what is derived from the graph
 }
 
@@ -122,7 +123,7 @@ type Group struct {
 	graph             *graph
 	vars              *value.Dict
 	parents, children []*Group
-	own               []*Host
+	joined            []*Host // with those that have since left ungrouped
 	depth, priority   int
 	members           derived[[]*Host]
 }
@@ -139,8 +140,14 @@ func (g *Group) Children() []*Group {
 }
 
 // OwnHosts returns the hosts directly inside the group.
-func (g *Group) OwnHosts() []*Host {
-	return read(g.graph, func() []*Host { return slices.Clip(g.own) })
+func (g *Group) OwnHosts() []*Host { return read(g.graph, g.ownHosts) }
+
+// ownHosts drops the hosts that have left. Doing so as each one leaves would make group_by quadratic.
+func (g *Group) ownHosts() []*Host {
+	if g != g.graph.ungrouped() {
+		return slices.Clip(g.joined)
+	}
+	return slices.DeleteFunc(slices.Clone(g.joined), func(h *Host) bool { return !slices.Contains(h.parents, g) })
 }
 
 // Hosts returns the group's hosts: its own, then its children's, then their children's.
@@ -150,7 +157,7 @@ func (g *Group) hosts() []*Host {
 	return g.members.get(g.graph, func() []*Host {
 		var hosts []*Host
 		for _, inner := range walk([]*Group{g}, func(g *Group) []*Group { return g.children }) {
-			hosts = append(hosts, inner.own...)
+			hosts = append(hosts, inner.ownHosts()...)
 		}
 		if g == g.graph.all() {
 			hosts = slices.DeleteFunc(hosts, func(h *Host) bool { return h.Implicit })

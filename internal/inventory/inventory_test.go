@@ -178,3 +178,29 @@ func BenchmarkTenThousandHosts(b *testing.B) {
 		}
 	}
 }
+
+func TestAGroupedHostLeavesUngrouped(t *testing.T) {
+	inv, _ := load(t, map[string]string{"h.ini": "a\nb\nc\n[g]\nc"})
+	before := inv.Group(inventory.Ungrouped).OwnHosts()
+	for _, group := range []string{"g", inventory.Ungrouped} {
+		if _, err := inv.GroupBy("a", group, nil); err != nil {
+			t.Fatal(err)
+		}
+	}
+	ungrouped := inv.Group(inventory.Ungrouped)
+	if got := fmt.Sprint(names(before), ", ", names(ungrouped.OwnHosts()), ", ", names(ungrouped.Hosts())); got != "a b, b, b" {
+		t.Error(got)
+	}
+}
+
+func TestEveryStaleNameIsReportedAndOnlyTheFirstFewGetAHint(t *testing.T) {
+	var hints []string
+	inv, err := inventory.Load([]string{"web1,web2"}, inventory.Options{Warn: func(w diag.Warning) { hints = append(hints, w.Hint) }})
+	if err != nil {
+		t.Fatal(err)
+	}
+	hosts, err := inv.Match([]string{strings.Repeat("wbe1,", 100) + "all,!web1"})
+	if err != nil || names(hosts) != "web2" || len(hints) != 100 || hints[0] != "Did you mean 'web1'?" || hints[99] != "" {
+		t.Errorf("got %s, %v, with the hints %q", names(hosts), err, hints)
+	}
+}

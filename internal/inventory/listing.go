@@ -226,10 +226,6 @@ func (l Listing) Graph(group *Group, withVars bool) (string, error) {
 	return strings.Join(lines, "\n"), run.err
 }
 
-func jsonStyle() value.JSONStyle {
-	return value.JSONStyle{Multiline: true, Indent: "    ", SortKeys: true, Unicode: true}
-}
-
 func (l *lister) encode(data *value.Dict, format Format) (string, error) {
 	if l.err != nil {
 		return "", l.err
@@ -248,30 +244,17 @@ func (l *lister) encode(data *value.Dict, format Format) (string, error) {
 		err = encoder.Encode(native)
 		return text.String(), err
 	}
-	return value.JSON(data, jsonStyle()), nil
+	return value.JSON(data, value.JSONStyle{Multiline: true, Indent: "    ", SortKeys: true, Unicode: true}), nil
 }
 
 // marked flags the strings that the user did not write, which whoever reads the JSON back must not take as templates.
 func (l *lister) marked(v any) any {
-	switch v := v.(type) {
-	case string:
-		if value.HasMarkup(v) || !l.Inventory.opts.Files.Wrote(v) {
-			return value.DictOf("__ansible_unsafe", v)
+	return value.MapLeaves(v, func(leaf any) any {
+		if text, ok := leaf.(string); ok && (value.HasMarkup(text) || !l.Inventory.opts.Files.Wrote(text)) {
+			return value.DictOf("__ansible_unsafe", text)
 		}
-	case *value.List:
-		marked := &value.List{}
-		for _, item := range v.Items {
-			marked.Items = append(marked.Items, l.marked(item))
-		}
-		return marked
-	case *value.Dict:
-		marked := v.Clone()
-		for _, e := range v.Entries() {
-			marked.Put(value.Entry{Key: e.Key, Value: l.marked(e.Value)})
-		}
-		return marked
-	}
-	return v
+		return leaf
+	})
 }
 
 func forTOML(v any) (native any, err error) {

@@ -2,8 +2,6 @@ package inventory
 
 import (
 	"cmp"
-	"math/rand/v2"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,78 +11,6 @@ import (
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/pyre"
 )
-
-func selectionErrorf(format string, args ...any) *diag.Error {
-	return diag.Errorf(diag.Selection, diag.Pos{}, format, args...)
-}
-
-// Limit narrows what [Inventory.Select] returns, as --limit does. A term @path stands for the lines of that file.
-func (inv *Inventory) Limit(pattern string) error {
-	var terms []string
-	for _, term := range splitPatterns([]string{pattern}) {
-		path, isFile := strings.CutPrefix(term, "@")
-		if !isFile {
-			terms = append(terms, term)
-			continue
-		}
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			return selectionErrorf(`Limit starting with "@" must be a file, not a directory: %s`, path)
-		}
-		text, err := os.ReadFile(path)
-		if err != nil {
-			return selectionErrorf("Unable to find limit file %s: %w", path, err)
-		}
-		lines := trimAll(strings.Split(strings.TrimPrefix(string(text), "\ufeff"), "\n"))
-		if terms = append(terms, lines...); len(lines) == 0 {
-			inv.opts.Warn.Warnf(diag.Pos{}, "The limit file %s is empty, so it limits nothing.", path)
-		}
-	}
-	inv.mu.Lock()
-	defer inv.mu.Unlock()
-	inv.limit = terms
-	return nil
-}
-
-// Match returns the hosts that patterns select, whatever the limit. Each may hold several terms, with commas or colons
-// between them. The caller owns the result.
-func (inv *Inventory) Match(patterns []string) ([]*Host, error) {
-	inv.mu.RLock()
-	defer inv.mu.RUnlock()
-	return inv.graph.evaluate(splitPatterns(patterns))
-}
-
-// Select is [Inventory.Match] within the limit.
-func (inv *Inventory) Select(patterns []string) ([]*Host, error) {
-	inv.mu.RLock()
-	defer inv.mu.RUnlock()
-	hosts, err := inv.graph.evaluate(splitPatterns(patterns))
-	if inv.confined != nil {
-		hosts = slices.DeleteFunc(hosts, func(h *Host) bool { return !inv.confined[h.Name] })
-	}
-	if err != nil || len(inv.limit) == 0 {
-		return hosts, err
-	}
-	allowed, err := inv.graph.evaluate(inv.limit)
-	return filter(hosts, allowed, true), err
-}
-
-// Order sorts hosts in place, as a play's keyword order says.
-func Order(hosts []*Host, order string) error {
-	switch order {
-	case "", "inventory", "reverse_inventory":
-	case "sorted", "reverse_sorted":
-		slices.SortFunc(hosts, func(a, b *Host) int { return cmp.Compare(a.Name, b.Name) })
-	case "shuffle":
-		rand.Shuffle(len(hosts), func(i, j int) { hosts[i], hosts[j] = hosts[j], hosts[i] })
-	default:
-		return selectionErrorf("Invalid 'order' specified for inventory hosts: %s", order).
-			WithHint("It is one of inventory, reverse_inventory, sorted, reverse_sorted and shuffle.")
-	}
-	if strings.HasPrefix(order, "reverse_") {
-		slices.Reverse(hosts)
-	}
-	return nil
-}
 
 func splitPatterns(patterns []string) []string {
 	var terms []string
@@ -135,14 +61,18 @@ func (g *graph) evaluate(terms []string) ([]*Host, error) {
 		hosts = append(hosts, found...)
 	}
 	hosts = distinct(hosts)
+	var excluded []*Host
 	for _, term := range narrowing {
-		found, err := g.matchTerm(term[1:])
-		if err != nil {
+		switch found, err := g.matchTerm(term[1:]); {
+		case err != nil:
 			return nil, err
+		case term[0] == '&':
+			hosts = filter(hosts, found, true)
+		default:
+			excluded = append(excluded, found...)
 		}
-		hosts = filter(hosts, found, term[0] == '&')
 	}
-	return hosts, nil
+	return filter(hosts, excluded, false), nil
 }
 
 // filter keeps, in place, the hosts that are among others, or those that are not.
@@ -251,14 +181,19 @@ func (g *graph) scan(pattern string) (groups []*Group, hosts []*Host, err error)
 	return groups, hosts, err
 }
 
+// maxHints bounds the searches for a near name, each of which visits every host. A stale limit file may ask for thousands.
+const maxHints = 10
+
 func (g *graph) mismatch(pattern string) error {
 	opts := g.inv.opts
 	policy := config.HostPatternMismatch.In(opts.Config)
 	if policy == "ignore" || policy == "warning" && opts.Warn == nil {
 		return nil
 	}
-	message := "Could not match supplied host pattern, ignoring: " + pattern
-	hint := diag.DidYouMean(pattern, append(sortedNames(g.groups), Names(g.hosts)...))
+	message, hint := "Could not match supplied host pattern, ignoring: "+pattern, ""
+	if g.mismatches.Add(1) <= maxHints {
+		hint = diag.DidYouMean(pattern, append(sortedNames(g.groups), Names(g.hosts)...))
+	}
 	if policy == "error" {
 		return selectionErrorf("%s", message).WithHint(hint)
 	}

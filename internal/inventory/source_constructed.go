@@ -1,10 +1,8 @@
 package inventory
 
 import (
-	"cmp"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/muster/muster/internal/collection"
 	"github.com/muster/muster/internal/config"
@@ -241,13 +239,4 @@ func keyedNames(key any, rule *value.Dict, separator string) (names []string, er
 			value.TypeName(key))
 	}
 	return names, nil
-}
-
-// ShortName returns the variable inventory_hostname_short: a name up to its first dot, or a whole IP address.
-func ShortName(name string) string {
-	if strings.Trim(name, "0123456789.") == "" || strings.Contains(name, ":") {
-		return name
-	}
-	short, _, _ := strings.Cut(name, ".")
-	return cmp.Or(short, name)
 }
