@@ -3,6 +3,7 @@ package config
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/muster/muster/internal/diag"
 )
@@ -78,3 +79,18 @@ func (s *Setting) variables() []string {
 	slices.Reverse(names)
 	return names
 }
+
+// IsVariable reports whether a variable of that name overrides some setting.
+func IsVariable(name string) bool { return overriding()[name] }
+
+var overriding = sync.OnceValue(func() map[string]bool {
+	names := map[string]bool{}
+	for _, table := range [][]Setting{base[:], ofPlugins[:], ofMuster[:]} {
+		for i := range table {
+			for name := range strings.FieldsSeq(table[i].Vars) {
+				names[name] = true
+			}
+		}
+	}
+	return names
+})

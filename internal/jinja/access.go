@@ -164,6 +164,8 @@ func (s *State) Len(v any) int {
 		return len(v)
 	case *value.Dict:
 		return v.Len()
+	case value.View:
+		return len(v.Names())
 	case Range:
 		return v.len()
 	case *loop:

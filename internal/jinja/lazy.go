@@ -15,6 +15,8 @@ func (s *State) Force(v any) any {
 		v = s.expand(v, s.scope)
 	case bound:
 		v = s.expand(lazy.lazy, lazy.scope)
+	case *value.Failure:
+		return &Undefined{broken: lazy.Err}
 	}
 	if s.edits != nil {
 		switch v.(type) {
@@ -135,9 +137,18 @@ func entry(view value.View, key any) (any, bool) {
 	}
 	v, ok := view.Get(name)
 	if own, isScope := view.(value.Scope); isScope && !isScalar(v) {
-		v = bind(v, &scope{vars: own.View}, 0)
+		if knower, knows := own.View.(PlainKnower); !knows || !knower.IsPlain(name, v) {
+			v = bind(v, &scope{vars: own.View}, 0)
+		}
 	}
 	return v, ok
+}
+
+// PlainKnower is the view of a [value.Scope] that remembers which of its entries are plain. Without that, reading one
+// fact of another host means a walk through all of them, in search of templates to tie to that host.
+type PlainKnower interface {
+	// IsPlain is [IsPlain] for the value that the view has just given for a name.
+	IsPlain(name string, v any) bool
 }
 
 func isScalar(v any) bool {

@@ -46,6 +46,8 @@ func (c *codec) encode(v any, within *lent) (any, error) {
 			return tagged("trusted vaulted", v.Ciphertext), nil
 		}
 		return tagged("vaulted", v.Ciphertext), nil
+	case *value.Failure:
+		return nil, v.Err
 	case value.Bytes:
 		return tagged("bytes", base64.StdEncoding.EncodeToString([]byte(v))), nil
 	case value.Time:

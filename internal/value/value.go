@@ -4,8 +4,8 @@
 //
 //	nil, bool, int64, *big.Int (only past int64), float64, string, [Bytes], [Time], *[List], [Tuple], *[Dict]
 //
-// Variables as they were loaded may also hold a *[Template], a *[Vaulted], a [View] or a [Scope], at any depth.
-// Evaluation turns those into plain data.
+// Variables as they were loaded may also hold a *[Template], a *[Vaulted], a *[Failure], a [View] or a [Scope], at any
+// depth. Evaluation turns those into plain data.
 //
 // A string is always data. Only a *Template is ever evaluated, and only the readers of trusted files make one, so no
 // text from a host or a lookup can come to run on the controller. A string may hold bytes that are not UTF-8.
@@ -77,6 +77,9 @@ type Vaulted struct {
 	Decrypt    func() (string, error)
 }
 
+// Failure is what a [View] gives for an entry that it could not work out. It fails whatever reads it.
+type Failure struct{ Err error }
+
 // View is a read-only mapping that finds its entries on demand, as hostvars does. A *[Dict] is one too.
 type View interface {
 	// Get returns an entry, unevaluated.
@@ -97,7 +100,7 @@ var Omit any = omit{}
 // maps of those. Maps are sorted by key. What is already a value stays as it is.
 func Of(v any) any {
 	switch v := v.(type) {
-	case nil, bool, int64, float64, string, Bytes, Time, Tuple, *big.Int, *List, *Dict, *Template, *Vaulted, View, omit:
+	case nil, bool, int64, float64, string, Bytes, Time, Tuple, *big.Int, *List, *Dict, *Template, *Vaulted, *Failure, View, omit:
 		return v
 	case int:
 		return int64(v)
@@ -141,8 +144,8 @@ func reflected(v reflect.Value) any {
 		return &List{Items: items}
 	case kind == reflect.Map && v.Type().Key().Kind() == reflect.String:
 		entries := make(map[string]any, v.Len())
-		for key, item := range v.Seq2() {
-			entries[key.String()] = item.Interface()
+		for pair := v.MapRange(); pair.Next(); { // Seq2 would add all of reflect's calling code to the helper
+			entries[pair.Key().String()] = pair.Value().Interface()
 		}
 		return Of(entries)
 	}

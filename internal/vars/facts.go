@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/value"
 )
 
@@ -48,7 +49,8 @@ func FactVars(namespace, facts *value.Dict, inject bool) *value.Dict {
 	return vars
 }
 
-// Restricted reports whether a variable says how or as whom a host is reached, or what runs there or here.
+// Restricted reports whether a variable overrides a setting, or says how or as whom a host is reached, or what runs
+// there or here.
 func Restricted(name string) bool {
 	setting, ok := strings.CutPrefix(name, "ansible_")
 	switch {
@@ -59,14 +61,12 @@ func Restricted(name string) bool {
 		return false
 	}
 	family, _, _ := strings.Cut(setting, "_")
-	return strings.HasSuffix(setting, "_interpreter") ||
+	return config.IsVariable(name) || strings.HasSuffix(setting, "_interpreter") ||
 		family != setting && slices.Contains([]string{
 			"ssh", "sshpass", "scp", "sftp", "local", "docker", "podman", "chroot", "winrm", "psrp", "paramiko",
-			"become", "sudo", "su", "doas", "shell", "private", "control",
+			"become", "sudo", "su", "doas", "shell", "private", "control", "lookup",
 		}, family) ||
 		slices.Contains([]string{
-			"host", "port", "user", "password", "connection", "connection_user", "become", "timeout", "pipelining",
-			"executable", "host_key_checking", "remote_tmp", "system_tmpdirs", "async_dir", "admin_users", "rsync_path",
-			"playbook_python", "facts", "facts_modules", "network_os", "module_compression", "common_remote_group",
+			"connection", "connection_user", "become", "timeout", "rsync_path", "playbook_python", "facts", "network_os",
 		}, setting)
 }

@@ -1,6 +1,9 @@
 package vars
 
 import (
+	"sync"
+
+	"github.com/muster/muster/internal/jinja"
 	"github.com/muster/muster/internal/value"
 )
 
@@ -19,7 +22,7 @@ func (v hostVars) Get(name string) (any, bool) {
 	h := v.m.Host(name)
 	layers, err := v.m.inventoryOf(h, []string{v.dir})
 	if err != nil {
-		return unreadable(err), true
+		return &value.Failure{Err: err}, true
 	}
 	if known := h.outside.Load(); known != nil && known.from == layers {
 		return known.scope, true
@@ -27,21 +30,31 @@ func (v hostVars) Get(name string) (any, bool) {
 	s := &Stack{merge: v.m.Merge}
 	layers.pushOn(s)
 	s.layers = append(s.layers, &h.facts, &h.included, &h.set, v.m.Extra, v.m.Run, layers.magic, v.magic())
-	known := &outsideView{layers, value.Scope{View: s}}
+	known := &outsideView{Stack: s, from: layers}
+	known.scope = value.Scope{View: known}
 	h.outside.Store(known)
 	return known.scope, true
 }
 
-// unreadable returns a value that fails the template which reads it. A view has no way to return an error, and a
-// [value.Vaulted] is the one value that is opened late and may then fail.
-func unreadable(err error) any {
-	return &value.Vaulted{Decrypt: func() (string, error) { return "", err }}
-}
-
 // outsideView is a host's entry in hostvars.
 type outsideView struct {
+	*Stack
 	from  *inventoryLayers
-	scope any
+	scope any // itself as a [value.Scope], boxed once
+	// plain has, by name, the last list or dict that was found to hold nothing lazy.
+	plain sync.Map
+}
+
+// IsPlain is part of [jinja.PlainKnower]. A value never changes once it is a variable, so one look is enough.
+func (o *outsideView) IsPlain(name string, v any) bool {
+	if known, ok := o.plain.Load(name); ok && known == v {
+		return true
+	}
+	plain := jinja.IsPlain(v)
+	if plain {
+		o.plain.Store(name, v)
+	}
+	return plain
 }
 
 // magic gives what a host's own templates may need. It does not list hostvars, so that printing a host ends.

@@ -13,6 +13,8 @@ func TestFactsCannotSteerAConnection(t *testing.T) {
 		"ansible_host": false, "ansible_connection": false, "ansible_ssh_common_args": false, "ansible_ssh_executable": false,
 		"ansible_ssh_host_key_checking": false, "ansible_become_exe": false, "ansible_sudo_flags": false,
 		"ansible_python_interpreter": false, "ansible_private_key_file": false, "ansible_docker_extra_args": false,
+		"ansible_muster_helper_cache": false, "ansible_interpreter_python_fallback": false, "ansible_lookup_url_ca_path": false,
+		"ansible_user": false, "ansible_port": false, "ansible_remote_tmp": false, "ansible_executable": false,
 		"ansible_hostname": true, "ansible_user_id": true, "ansible_local": true, "ansible_docker0": true,
 		"ansible_ssh_host_key_rsa_public": true, "ansible_docker_gwbridge": true, "ansible_python": true,
 	} {
