@@ -40,6 +40,9 @@ type digest struct {
 	isVault bool
 }
 
+// sniffed is how much of a file shows whether it is a vault.
+const sniffed = 32
+
 // sniffer keeps the start of what it hashes.
 type sniffer struct {
 	hash.Hash
@@ -48,7 +51,7 @@ type sniffer struct {
 
 func (s *sniffer) Write(p []byte) (int, error) {
 	if s.head == nil {
-		s.head = bytes.Clone(p[:min(len(p), 32)])
+		s.head = bytes.Clone(p[:min(len(p), sniffed)])
 	}
 	return s.Hash.Write(p)
 }
@@ -136,11 +139,14 @@ func (s *sources) copy(ctx context.Context, t *Task) (*wire.Result, error) {
 	if t.Args.Set("src", path); info.IsDir() {
 		return s.copyTree(ctx, t, path, info)
 	}
+	preserveMode(t, info)
+	if payloads := s.offerLarge(t, path, info); payloads != nil {
+		return deliver(ctx, t, payloads...)
+	}
 	payload, err := s.offer(t, path, flag(t, "decrypt", true))
 	if err != nil {
 		return nil, err
 	}
-	preserveMode(t, info)
 	return deliver(ctx, t, payload)
 }
 

@@ -79,10 +79,13 @@ type Escalation struct {
 	Success string
 }
 
+// UnknownSize is the size of a payload that is made only when it is asked for.
+const UnknownSize = -1
+
 // Payload is content on the controller.
 type Payload struct {
 	Size int64
-	SHA1 string // in hexadecimal, as Ansible's checksums are
+	SHA1 string // in hexadecimal, as Ansible's checksums are; empty where it has not been worked out
 	Open func() (io.ReadCloser, error)
 }
 

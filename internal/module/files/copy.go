@@ -46,6 +46,8 @@ type delivery struct {
 	differences []module.Difference
 	// file is the only file that is copied, or nil for a tree of several.
 	file *module.File
+	// large is the source, where its checksum is known only once the file has been written.
+	large *large
 }
 
 // Read compares the source with the destination, by checksum.
@@ -67,6 +69,8 @@ func (c copier) Read(host *module.Reader) (*delivery, error) {
 			d.file, err = c.open(host, join(c.Dest, only.Path), module.Attributes{})
 		}
 		return d, err
+	case len(payloads) == 2:
+		return c.readLarge(host, newLarge(payloads[0], payloads[1]))
 	case len(payloads) != 1:
 		return nil, module.Failf("src (or content) is required")
 	default:
@@ -129,12 +133,31 @@ func Rooted(src string, perm int64, tree []Entry) []Entry {
 }
 
 func (c copier) readFile(host *module.Reader, content wire.Payload) (*delivery, error) {
-	d, dest := &delivery{}, c.Dest
 	host.Return("checksum", content.SHA1)
 	if c.Checksum != "" && c.Checksum != content.SHA1 {
 		return nil, module.Failf("Copied file does not match the expected checksum. Transfer failed.").
 			With("checksum", content.SHA1, "expected_checksum", c.Checksum)
 	}
+	return c.readDest(host, func(f *module.File) ([]module.Difference, error) { return host.CompareContent(f, content) })
+}
+
+func (c copier) readLarge(host *module.Reader, source *large) (d *delivery, err error) {
+	if c.Checksum != "" {
+		content := source.content
+		if content.SHA1, err = source.ask(); err != nil {
+			return nil, err
+		}
+		return c.readFile(host, content)
+	}
+	if d, err = c.readDest(host, func(f *module.File) ([]module.Difference, error) { return source.compare(host, f) }); err == nil {
+		d.large = source
+	}
+	return d, err
+}
+
+// readDest finds the one file that a copy is to make, and compares it unless it is to be left alone.
+func (c copier) readDest(host *module.Reader, compare func(*module.File) ([]module.Difference, error)) (*delivery, error) {
+	d, dest := &delivery{}, c.Dest
 	if isDir := host.IsDir(dest); isDir || strings.HasSuffix(dest, "/") {
 		if c.Src == "" {
 			return nil, module.Failf("can not use content with a dir as dest")
@@ -145,10 +168,10 @@ func (c copier) readFile(host *module.Reader, content wire.Payload) (*delivery, 
 		dest = join(dest, filepath.Base(cmp.Or(c.Basename, c.Src)))
 	}
 	var err error
-	if d.file, err = c.open(host, dest, c.Attributes); err != nil {
-		return nil, err
+	if d.file, err = c.open(host, dest, c.Attributes); err != nil || c.spares(d.file) {
+		return d, err
 	}
-	differences, err := c.compare(host, d.file, content)
+	differences, err := compare(d.file)
 	d.differences = append(d.differences, differences...)
 	return d, err
 }
@@ -161,12 +184,8 @@ func (c copier) open(host *module.Reader, path string, attributes module.Attribu
 	return host.File(path, options)
 }
 
-func (c copier) compare(host *module.Reader, f *module.File, content wire.Payload) ([]module.Difference, error) {
-	if f.Exists() && !c.Force {
-		return nil, nil
-	}
-	return host.CompareContent(f, content)
-}
+// spares reports whether a file stays as it is, whatever it holds.
+func (c copier) spares(f *module.File) bool { return f.Exists() && !c.Force }
 
 // folderAttributes returns the attributes of a new folder, which has a mode of its own.
 func (c copier) folderAttributes(fallback any) module.Attributes {
@@ -247,10 +266,10 @@ func (c copier) treeFile(host *module.Reader, path string, entry Entry) ([]modul
 		attributes.Mode = nil
 	}
 	f, err := c.open(host, path, attributes)
-	if err != nil {
+	if err != nil || c.spares(f) {
 		return nil, err
 	}
-	return c.compare(host, f, entry.Content)
+	return host.CompareContent(f, entry.Content)
 }
 
 // treeFolder compares the owner, group and label of a folder that exists. Its mode stays.
@@ -267,7 +286,7 @@ func (c copier) treeFolder(host *module.Reader, path string) ([]module.Differenc
 func (c copier) treeLink(host *module.Reader, path string, entry Entry) ([]module.Difference, error) {
 	attributes := module.Attributes{Owner: c.Owner, Group: c.Group}
 	f, err := host.File(path, module.FileOptions{Attributes: attributes})
-	if err != nil || f.Exists() && !c.Force {
+	if err != nil || c.spares(f) {
 		return nil, err
 	}
 	current, _ := os.Readlink(f.Abs()) // empty unless it is a link
@@ -288,6 +307,11 @@ func (c copier) Report(r *module.Report[*delivery]) {
 	if r.Return("src", c.Src); r.DiffMode() {
 		r.Return("diff", value.ListOf(r.Diff))
 	}
+	if source := r.Before.large; source != nil {
+		if sum, err := source.checksum(); err == nil {
+			r.Return("checksum", sum)
+		}
+	}
 	f := r.Before.file
 	switch {
 	case f == nil && c.RemoteSrc:
@@ -297,7 +321,7 @@ func (c copier) Report(r *module.Report[*delivery]) {
 	case f == nil:
 		r.Return("dest", join(c.Dest, ""))
 		return
-	case f.Exists() && !c.Force:
+	case c.spares(f):
 		r.Return("dest", f.Path)
 		return
 	}
