@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/muster/muster/internal/launch"
 )
 
 // cacheLife is the age at which a cached helper is removed when another arrives. Until then, controllers of different
@@ -15,7 +17,7 @@ const cacheLife = 30 * 24 * time.Hour
 
 // keep leaves a copy of this program in the cache. It gets its name only once all of it is on the disk.
 func (h *helper) keep(path string) error {
-	image, err := h.image()
+	image, err := launch.ReadImage(h.self)
 	if err != nil {
 		return err
 	}

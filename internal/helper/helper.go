@@ -12,7 +12,6 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
-	"sync"
 	"syscall"
 	"time"
 
@@ -48,10 +47,11 @@ func Main(modules module.Catalog) int {
 }
 
 type helper struct {
-	modules module.Catalog
-	image   func() (*launch.Image, error)
-	foreign foreign.Runner
-	session *session // nil unless a new session could differ from this one
+	modules  module.Catalog
+	self     *os.File // its own program
+	nameless bool     // its file has been unlinked
+	foreign  foreign.Runner
+	session  *session // nil unless a new session could differ from this one
 }
 
 func serve(modules module.Catalog, role launch.Role) error {
@@ -61,7 +61,7 @@ func serve(modules module.Catalog, role launch.Role) error {
 	if err != nil {
 		return err
 	}
-	h := &helper{modules: modules, image: sync.OnceValues(func() (*launch.Image, error) { return launch.ReadImage(self) })}
+	h := &helper{modules: modules, self: self, nameless: adopt(self)}
 	if args := os.Args[3:]; len(args) == 2 && args[0] == launch.Keep {
 		_ = h.keep(args[1]) // a cache that is full or read-only costs only time
 	}
@@ -102,6 +102,19 @@ func openSelf() (*os.File, error) {
 	return os.Open(os.Args[0])
 }
 
+// adopt reports whether the program's file has no name. Root makes such a file its own, in case it was lent.
+func adopt(self *os.File) (nameless bool) {
+	var st unix.Stat_t
+	if unix.Fstat(int(self.Fd()), &st) != nil || st.Nlink > 0 {
+		return false
+	}
+	// Where the file system refuses, the kernel still lets no one write to a program that runs.
+	if os.Geteuid() == 0 && st.Uid != 0 && self.Chown(0, 0) == nil {
+		_ = self.Chmod(0o555) // the lender may lend it again
+	}
+	return true
+}
+
 // takeStream moves the stream off descriptors 0 and 1, where a child could read it or a daemon hold it open.
 func takeStream() (io.ReadWriter, error) {
 	// Nor may a child inherit what the helper's own caller left open, such as a lock.
@@ -111,7 +124,7 @@ func takeStream() (io.ReadWriter, error) {
 			syscall.CloseOnExec(fd)
 		}
 	}
-	var ends [2]*os.File
+	var ends [2]*launch.Pipe
 	for std := range ends {
 		fd, err := unix.FcntlInt(uintptr(std), unix.F_DUPFD_CLOEXEC, 3)
 		if err == nil {
@@ -123,7 +136,7 @@ func takeStream() (io.ReadWriter, error) {
 		if err != nil {
 			return nil, fmt.Errorf("moving descriptor %d: %w", std, err)
 		}
-		ends[std] = os.NewFile(uintptr(fd), "stream")
+		ends[std] = launch.NewPipe(os.NewFile(uintptr(fd), "stream"))
 	}
 	return struct {
 		io.Reader
@@ -169,10 +182,12 @@ func (h *helper) Launch(ctx context.Context, l *wire.Launch) (io.ReadWriteCloser
 	return child, child.Greeting, nil
 }
 
-// start feeds the new helper through a pipe, so that no one runs a file which another account could replace.
+// start lends the new helper this one's file if that has no name, and else feeds it a copy through a pipe, so that no
+// one runs a file which another account could replace.
 func (h *helper) start(ctx context.Context, spec *launch.Spec) (_ *launch.Process, err error) {
 	if spec.Image == nil {
-		if spec.Image, err = h.image(); err != nil {
+		spec.Lend = h.nameless
+		if spec.Image, err = launch.ReadImage(h.self); err != nil {
 			return nil, err
 		}
 	}

@@ -27,7 +27,9 @@ type Image struct {
 
 // ImageOf returns an image that has already been trimmed.
 func ImageOf(content []byte, packed bool) *Image {
-	return &Image{Packed: packed, file: bytes.NewReader(content), size: int64(len(content))}
+	m := &Image{Packed: packed, file: bytes.NewReader(content), size: int64(len(content))}
+	m.read.Do(func() { m.content = content })
+	return m
 }
 
 // elfLayout says where a class of ELF file keeps the few fields that matter here. Package debug/elf knows too, but

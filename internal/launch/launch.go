@@ -3,12 +3,12 @@
 package launch
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -64,6 +64,8 @@ type Spec struct {
 	// Image is the helper to send, unless Choose picks one for the host.
 	Image  *Image
 	Choose func(Host) (*Image, error)
+	// Lend says that Image is the caller's own program, and has no name, so the command may run it without a copy.
+	Lend bool
 	// Cache says where the host keeps helpers, if it does. Without a Sum, that of the image counts.
 	Cache wire.Cache
 }
@@ -177,7 +179,7 @@ func (p *Process) bootstrap(spec *Spec, avoid []string, progress func()) (err er
 		return err
 	}
 	marker := Greeting + "-" + random()
-	_, _ = io.WriteString(p, script(spec, marker, avoid)) // if no one reads it, no marker comes
+	_, _ = io.WriteString(p, p.script(spec, marker, avoid)) // if no one reads it, no marker comes
 	description, err := p.await(marker)
 	if err != nil {
 		return err
@@ -212,6 +214,8 @@ func (p *Process) bootstrap(spec *Spec, avoid []string, progress func()) (err er
 func (p *Process) deliver(spec *Spec, image *Image, more string, progress func()) (line string, err error) {
 	if spec.Cache.Dir != "" {
 		_, _ = fmt.Fprintln(p, cmp.Or(spec.Cache.Sum, image.Sum)) // if no one reads it, no answer comes
+	}
+	if spec.Cache.Dir != "" || spec.Lend {
 		if line, err = p.await(Greeting); Greeting+line != more {
 			return line, err
 		}
@@ -219,41 +223,31 @@ func (p *Process) deliver(spec *Spec, image *Image, more string, progress func()
 			return "", ErrNotCached
 		}
 	}
-	piece := image.Size()
+	piece := int(image.Size())
 	if spec.Choose != nil && !image.Packed {
 		piece = pieceSize
 	}
-	content := image.Open()
-	if spec.Choose != nil { // the controller sends it to many hosts
-		shared, err := image.Bytes()
-		if err != nil {
-			return "", fmt.Errorf("reading the helper: %w", err)
-		}
-		content = bytes.NewReader(shared)
+	content, err := image.Bytes()
+	if err != nil {
+		return "", fmt.Errorf("reading the helper: %w", err)
 	}
-	for left := image.Size(); ; left -= piece {
-		header := fmt.Sprintln(min(left, piece), image.Packed, left > piece)
-		if err := p.feed(io.MultiReader(strings.NewReader(header), io.LimitReader(content, piece)), progress); err != nil {
-			return "", err
-		}
-		if line, err = p.await(Greeting); left <= piece || Greeting+line != more {
+	for {
+		size := min(len(content), piece)
+		_, _ = fmt.Fprintln(p, size, image.Packed, size < len(content)) // if no one reads it, no answer comes
+		p.feed(content[:size], progress)
+		content = content[size:]
+		if line, err = p.await(Greeting); len(content) == 0 || Greeting+line != more {
 			return line, err
 		}
 	}
 }
 
-// feed sends the helper. Where the far end stops taking it, the reason is on its way, so that is no error here.
-func (p *Process) feed(content io.Reader, progress func()) error {
-	buf := make([]byte, 64<<10)
-	for {
-		n, err := io.ReadFull(content, buf)
+// feed sends part of the helper. Where the far end stops taking it, the reason is on its way, so that is no error here.
+func (p *Process) feed(content []byte, progress func()) {
+	for chunk := range slices.Chunk(content, 64<<10) {
 		progress()
-		_, refused := p.Write(buf[:n])
-		if refused != nil || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			return nil
-		}
-		if err != nil {
-			return fmt.Errorf("reading the helper: %w", err)
+		if _, err := p.Write(chunk); err != nil {
+			return
 		}
 	}
 }

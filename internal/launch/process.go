@@ -48,6 +48,7 @@ type Process struct {
 
 	cmd                        *exec.Cmd
 	stdin, stdout, stderr, tty *os.File
+	in                         *Pipe
 	out                        *bufio.Reader
 	listeners                  sync.WaitGroup
 	gone                       func() <-chan struct{}
@@ -101,7 +102,7 @@ func spawn(spec *Spec) (p *Process, err error) {
 	// The terminal reads as ended whenever no one has it open, and sudo closes what it inherits.
 	terminal := theirs[3]
 	theirs[3] = nil
-	p.out = bufio.NewReader(p.stdout)
+	p.in, p.out = NewPipe(p.stdin), bufio.NewReader(NewPipe(p.stdout))
 	p.gone = sync.OnceValue(p.reap)
 	p.end = sync.OnceValue(func() *Exit { return p.wait(terminal) })
 	p.listeners.Go(func() { p.listen(p.stderr, p.stdin, spec.Stderr) })
@@ -175,7 +176,7 @@ func (p *Process) Read(b []byte) (int, error) {
 	return n, err
 }
 
-func (p *Process) Write(b []byte) (int, error) { return p.stdin.Write(b) }
+func (p *Process) Write(b []byte) (int, error) { return p.in.Write(b) }
 
 // Close ends the input and waits, for a bounded time, until the process has gone.
 func (p *Process) Close() error {

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"math/rand/v2"
+	"os"
 	"strconv"
 	"strings"
 
@@ -17,7 +18,7 @@ import (
 const stub = `{
 echo; echo MARKER PLATFORM
 mask=$(umask); umask 077; set -C; file= keep=
-LOOKUP
+SHORTCUT
 trap '[ -z "$file" ] || rm -f "$file"' EXIT; trap 'exit 1' HUP INT TERM PIPE
 for dir in FOLDERS; do
   [ -d "$dir" ] && [ -w "$dir" ] && { [ -O "$dir" ] || [ -k "$dir" ]; } || continue
@@ -61,6 +62,14 @@ if [ -d /proc/self/fd ] && { command exec 5<CACHE; } 2>/dev/null; then
 fi
 echo MARKER more`
 
+// borrow is the part of the stub that runs the very file of the helper which started it, or else asks for a copy. Only
+// root and that helper's own account can open it. The process is known by holding the other end of the stub's input,
+// since its id alone could be another's in another namespace.
+const borrow = `if { command exec 4<LENDER/exe; } 2>/dev/null && [ LENDER/fd/INPUT -ef /proc/self/fd/0 ] && [ -x ` + StubDescriptor + ` ]; then
+  umask "$mask"; exec ` + StubDescriptor + ` ARGS
+fi
+echo MARKER more`
+
 // CachePrefix starts the name of a cached helper. The user's id and the helper's hash follow.
 const CachePrefix = ".muster-helper-"
 
@@ -85,14 +94,18 @@ func random() string {
 }
 
 // script fills in the stub. The file's name is not the marker, which may have shown in a log.
-func script(spec *Spec, marker string, avoid []string) string {
-	platform := ""
+func (p *Process) script(spec *Spec, marker string, avoid []string) string {
+	var platform, shortcut string
 	if spec.Choose != nil {
 		platform = describeHost
 	}
-	cached := ""
-	if spec.Cache.Dir != "" {
-		cached = lookup
+	switch {
+	case spec.Cache.Dir != "":
+		shortcut = lookup
+	case spec.Lend:
+		p.in.control(func(fd uintptr) {
+			shortcut = strings.NewReplacer("LENDER", "/proc/"+strconv.Itoa(os.Getpid()), "INPUT", strconv.Itoa(int(fd))).Replace(borrow)
+		})
 	}
 	return strings.NewReplacer(
 		"CACHE", spec.Cache.Dir,
@@ -102,7 +115,7 @@ func script(spec *Spec, marker string, avoid []string) string {
 		"AVOID", strings.Join(append(avoid, "''"), "|"),
 		"NAME", ".muster-"+random(),
 		"ARGS", Flag+" "+string(spec.Role),
-	).Replace(strings.Replace(stub, "LOOKUP", cached, 1))
+	).Replace(strings.Replace(stub, "SHORTCUT", shortcut, 1))
 }
 
 // Tether returns a line of POSIX shell that has sh run another with size bytes of the input, and ends all that it

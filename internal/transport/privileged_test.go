@@ -40,7 +40,13 @@ func TestSudo(t *testing.T) {
 	wantOutput(t, as("trusted"), "echo $(id -un) $HOME $SUDO_USER", "root /root trusted")
 	wantOutput(t, as("trusted", "become_user", "plain"), "echo $(id -un) $HOME $(umask)", "plain /home/plain 0022")
 	wantOutput(t, as("trusted", "become_user", "plain", "become_flags", "-i"), "pwd", "/home/plain")
-	wantOutput(t, as("trusted"), "stat -Lc %U:%a /proc/$PPID/exe", "root:700")
+	// Root runs the first helper's own file, and takes it over. Any other user gets a copy.
+	const program = "stat -Lc '%U:%a %h %i' /proc/$PPID/exe"
+	lent := sh(t, b.ssh(server, "user", "trusted"), program)
+	if wantOutput(t, as("trusted"), program, lent); !strings.HasPrefix(lent, "root:555 0 ") {
+		t.Errorf("the helper's owner, mode, links and inode are %s", lent)
+	}
+	wantOutput(t, as("trusted", "become_user", "plain"), "stat -Lc %U:%a /proc/$PPID/exe", "plain:700")
 	b.wantTraced("BECOME sudo", 3)
 	b.wantTraced("SEND", 1)
 
@@ -61,6 +67,18 @@ func TestSudo(t *testing.T) {
 		return root.Sh(t, "grep -lE '^(muster-helper|sudo)$' /proc/[0-9]*/comm | grep -v '^/proc/1/' | while read -r f; do "+
 			"grep -L '^State:.Z' ${f%comm}status; done; find /tmp /var/tmp /home -maxdepth 2 -name '.muster-*'") == ""
 	})
+}
+
+// Where the first helper's process id is another program's, as it may be in another namespace, that one must not run.
+func TestRootBorrowsOnlyFromItsOwnHelper(t *testing.T) {
+	root, server, b := estate(t)
+	root.Sh(t, `cat >/usr/local/bin/elsewhere <<'END'
+#!/bin/sh
+exec sudo unshare --mount sh -c 'mkdir -p /srv/fake/fd; ln -s /usr/bin/false /srv/fake/exe; mount --bind /srv/fake /proc/$0; exec sudo "$@"' $PPID "$@"
+END
+chmod 755 /usr/local/bin/elsewhere`)
+	conn := b.ssh(server, "user", "trusted", "become", true, "become_exe", "elsewhere")
+	wantOutput(t, conn, "ls /srv/fake; stat -Lc %U:%a /proc/$PPID/exe", "exe\nfd\nroot:700")
 }
 
 func TestRootTrustsOnlyItsOwnCache(t *testing.T) {

@@ -4,5 +4,7 @@ package launch
 
 import "syscall"
 
-// tie needs Linux.
+// These need Linux.
+
 func tie(*syscall.SysProcAttr) {}
+func resize(uintptr, int)      {}
