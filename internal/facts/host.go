@@ -37,24 +37,10 @@ func newHost(r *module.Reader, root string) *host {
 	return h
 }
 
-// read returns a file without the space around it. A gathering reads hundreds of tiny files, and os.ReadFile
-// would double their cost by adding each to the poller.
+// read returns a file without the space around it.
 func (h *host) read(path string) (string, bool) {
-	fd, err := syscall.Open(h.root+path, syscall.O_RDONLY|syscall.O_CLOEXEC|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return "", false
-	}
-	defer syscall.Close(fd)
-	data := make([]byte, 0, 256)
-	for {
-		n, err := syscall.Read(fd, data[len(data):cap(data)])
-		if n <= 0 {
-			return strings.TrimSpace(string(data)), err == nil
-		}
-		if data = data[:len(data)+n]; len(data) == cap(data) {
-			data = slices.Grow(data, max(len(data), 4096))
-		}
-	}
+	text, err := module.ReadText(h.root + path)
+	return strings.TrimSpace(text), err == nil
 }
 
 func (h *host) text(path string) string {

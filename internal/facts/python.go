@@ -2,7 +2,6 @@ package facts
 
 import (
 	"bytes"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -22,13 +21,13 @@ func python(h *host, s *sheet) {
 	if p == nil {
 		return
 	}
-	var major, minor, micro, serial int
-	var suffix string
-	_, _ = fmt.Sscanf(p.version, "%d.%d.%d%s", &major, &minor, &micro, &suffix) // a final release has no suffix
-	level := "final"
+	parts := append(strings.SplitN(p.version, ".", 3), "", "")
+	suffix := strings.TrimLeft(parts[2], "0123456789") // a final release has none
+	major, minor, micro := integer(parts[0]), integer(parts[1]), integer(strings.TrimSuffix(parts[2], suffix))
+	level, serial := "final", int64(0)
 	for mark, name := range map[string]string{"a": "alpha", "b": "beta", "rc": "candidate"} {
 		if rest, ok := strings.CutPrefix(suffix, mark); ok {
-			level, serial = name, int(integer(strings.TrimSuffix(rest, "+")))
+			level, serial = name, integer(strings.TrimSuffix(rest, "+"))
 		}
 	}
 	s.Set("python", value.DictOf(

@@ -3,7 +3,6 @@ package module
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"strconv"
 	"strings"
 )
@@ -69,7 +68,7 @@ func (r *Reader) account(database, key string, size int) ([]string, error) {
 	if fields, ok := r.accounts[[2]string{database, key}]; ok || key == "" {
 		return fields, nil
 	}
-	local, err := os.ReadFile("/etc/" + database)
+	local, err := ReadText("/etc/" + database)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -77,13 +76,13 @@ func (r *Reader) account(database, key string, size int) ([]string, error) {
 	if number(key) >= 0 {
 		column = 2
 	}
-	fields := findEntry(string(local), size, func(fields []string) bool { return fields[column] == key })
+	fields := findEntry(local, key, size, func(fields []string) bool { return fields[column] == key })
 	if fields == nil && r.Which("getent") != "" {
 		out, err := r.Query(Command("getent", "--", database, key))
 		if err != nil {
 			return nil, err
 		}
-		fields = findEntry(out.Stdout, size, func([]string) bool { return true })
+		fields = findEntry(out.Stdout, "", size, func([]string) bool { return true })
 	}
 	if r.accounts == nil {
 		r.accounts = map[[2]string][]string{}
@@ -92,8 +91,12 @@ func (r *Reader) account(database, key string, size int) ([]string, error) {
 	return fields, nil
 }
 
-func findEntry(table string, size int, matches func([]string) bool) []string {
+// findEntry splits only the lines that hold a clue, since a table may have thousands.
+func findEntry(table, clue string, size int, matches func([]string) bool) []string {
 	for line := range strings.SplitSeq(table, "\n") {
+		if !strings.Contains(line, clue) {
+			continue
+		}
 		if fields := strings.Split(line, ":"); len(fields) == size && matches(fields) {
 			return fields
 		}

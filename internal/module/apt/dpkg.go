@@ -31,11 +31,11 @@ func ReadDatabase(host *module.Reader) (Database, error) {
 		status, err := module.Succeeded(host.Query(module.Command("dpkg-query", "--status")))
 		return parseStatus(status), err
 	}
-	status, err := os.ReadFile("/var/lib/dpkg/status")
+	status, err := module.ReadText("/var/lib/dpkg/status")
 	if err != nil {
 		return nil, module.Failf("This module needs a host that uses dpkg: %v", err)
 	}
-	return parseStatus(string(status)), nil
+	return parseStatus(status), nil
 }
 
 func parseStatus(status string) Database {
@@ -95,9 +95,12 @@ func paragraphOf(text, name string) string {
 }
 
 func field(paragraph, name string) string {
-	_, rest, _ := strings.Cut("\n"+paragraph, "\n"+name+": ")
-	text, _, _ := strings.Cut(rest, "\n")
-	return strings.TrimSpace(text)
+	for line := range strings.Lines(paragraph) {
+		if key, text, _ := strings.Cut(line, ": "); key == name {
+			return strings.TrimSpace(text)
+		}
+	}
+	return ""
 }
 
 // key drops an architecture that is not foreign, as apt does when it prints a name.

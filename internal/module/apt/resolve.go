@@ -176,10 +176,13 @@ func parsePolicy(text string) map[string]*offer {
 // markManual keeps autoremove from taking a declared package that first came as another's dependency.
 // As in Ansible, that does not count as a change.
 func markManual(host *module.Host, db Database, wanted []request) error {
-	states, _ := os.ReadFile("/var/lib/apt/extended_states") // absent until something is marked
+	states, _ := module.ReadText("/var/lib/apt/extended_states") // absent until something is marked
 	automatic := map[string]bool{}
-	for paragraph := range paragraphs(string(states)) {
-		automatic[db.key(field(paragraph, "Package")+":"+field(paragraph, "Architecture"))] = field(paragraph, "Auto-Installed") == "1"
+	for paragraph := range paragraphs(states) {
+		name := field(paragraph, "Package")
+		if slices.ContainsFunc(wanted, func(r request) bool { return strings.HasPrefix(r.name, name) }) {
+			automatic[db.key(name+":"+field(paragraph, "Architecture"))] = field(paragraph, "Auto-Installed") == "1"
+		}
 	}
 	var names []string
 	for _, r := range wanted {

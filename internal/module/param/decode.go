@@ -48,10 +48,12 @@ func store(into reflect.Value, v any) error {
 				return fmt.Errorf("argument '%s': %w", p.Name, err)
 			}
 		}
-	case into.CanInt() && (!from.CanInt() || into.OverflowInt(from.Int())):
+	case into.Kind() == reflect.String: // a named type
+		into.SetString(from.String())
+	case !from.CanInt() || into.OverflowInt(from.Int()):
 		return fmt.Errorf("%s is out of range", value.Str(v))
 	default:
-		into.Set(from.Convert(into.Type()))
+		into.SetInt(from.Int())
 	}
 	return nil
 }
