@@ -130,7 +130,7 @@ func (r *round) describe() *value.Dict {
 			d.Set(keyword.String(), inert(setting.Value))
 		}
 	}
-	d.Set("name", r.name)
+	d.Set("name", r.start.Name)
 	if len(t.Register) == 1 {
 		d.Set("register", t.Register[0].Name)
 	}

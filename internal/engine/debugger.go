@@ -91,7 +91,7 @@ func (r *round) converse(j *job) (redo bool) {
 func (j *job) typed(expr string) (any, error) {
 	scope := value.DictOf(
 		"host", j.host, "task_vars", value.Scope{View: j.own}, "result", value.DictOf("_result", j.result.Values),
-		"task", value.DictOf("name", j.name, "action", j.task.Action, "args", inert(j.args())),
+		"task", value.DictOf("name", j.start.Name, "action", j.task.Action, "args", inert(j.args())),
 	)
 	return j.templates.With(scope).Expr(expr, diag.Pos{})
 }

@@ -8,9 +8,9 @@ import (
 // stays on the controller are applied in the order of the hosts, so that its output is the same every time.
 func (r *round) dispatch(hosts []*host) []*result {
 	inOrder := r.action == nil || r.action.Local
-	jobs, done := make([]*job, len(hosts)), make(chan int, len(hosts))
+	jobs, done, shared := make([]*job, len(hosts)), make(chan int, len(hosts)), r.assignment()
 	for i, h := range hosts {
-		jobs[i] = &job{round: r, host: h.name, state: r.vars.Host(h.name), held: inOrder && len(hosts) > 1}
+		jobs[i] = &job{assignment: shared, host: h.name, state: r.vars.Host(h.name), held: inOrder && len(hosts) > 1}
 	}
 	workers := min(r.Forks, len(hosts))
 	if r.action != nil && r.action.Name == "group_by" {

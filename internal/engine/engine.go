@@ -51,7 +51,7 @@ type Options struct {
 	TaskTimeout int
 	Connection  transport.Flags
 
-	// Ask reads a line from the operator. Interactive is whether one is there.
+	// Ask reads a line of input, and is nil where a program runs muster. Interactive is whether an operator is there.
 	Ask         func(ctx context.Context, prompt string, echo bool) (string, error)
 	Interactive bool
 }
@@ -63,26 +63,32 @@ type settings struct {
 	anyErrorsFatal, noLog, needHandlers, injectFacts bool
 }
 
-// Engine is one run, of one playbook or several.
-type Engine struct {
+// common is the part of a run that is fixed, or guards itself, and so may be used from any goroutine.
+type common struct {
 	Options
 	settings  settings
 	vars      *vars.Manager
 	templates *template.Engine
-	loader    *playbook.Loader
 	resolver  *transport.Resolver
 	pool      *transport.Pool
 	warn      diag.Warner
 	tracing   bool
+	emitting  sync.Mutex
+}
 
-	emitting sync.Mutex
+// Engine is one run, of one playbook or several. What it adds to common belongs to the interpreter whose turn it is.
+type Engine struct {
+	*common
+	loader *playbook.Loader
 	// ids numbers plays and tasks.
 	ids        map[any]int
 	factsTasks map[*playbook.Play]*playbook.Task
 	// staticScopes holds the variables of the plays that are being read.
 	staticScopes map[*playbook.Play]*staticScope
 	// seeking is true until the task that --start-at-task names has been reached.
-	seeking             bool
+	seeking bool
+	// stepping is true while --step is still to ask.
+	stepping            bool
 	stats               map[string]outcome.Counts
 	custom              *value.Dict
 	failed, unreachable map[string]bool
@@ -91,7 +97,7 @@ type Engine struct {
 // New prepares a run. It reads no playbook and contacts no host.
 func New(options Options) *Engine {
 	cfg := options.Config
-	e := &Engine{
+	c := &common{
 		Options: options, vars: options.Vars, templates: options.Vars.Templates,
 		settings: settings{
 			strategy: config.Strategy.In(cfg), gathering: gathering(config.Gathering.In(cfg)),
@@ -100,8 +106,10 @@ func New(options Options) *Engine {
 		},
 		resolver: transport.NewResolver(cfg, options.Connection),
 		tracing:  max(options.Verbosity, config.LogVerbosity.In(cfg)) >= 3,
-		seeking:  options.StartAt != "",
-		ids:      map[any]int{}, factsTasks: map[*playbook.Play]*playbook.Task{}, staticScopes: map[*playbook.Play]*staticScope{},
+	}
+	e := &Engine{
+		common: c, seeking: options.StartAt != "", stepping: options.Step,
+		ids: map[any]int{}, factsTasks: map[*playbook.Play]*playbook.Task{}, staticScopes: map[*playbook.Play]*staticScope{},
 		stats: map[string]outcome.Counts{}, custom: &value.Dict{}, failed: map[string]bool{}, unreachable: map[string]bool{},
 	}
 	if len(e.Tags) == 0 {
@@ -173,15 +181,15 @@ func (e *Engine) playbook(ctx context.Context, pb *playbook.Playbook) error {
 	return nil
 }
 
-func (e *Engine) emit(ev event.Event) {
-	e.emitting.Lock()
-	defer e.emitting.Unlock()
-	e.Sink.Emit(ev)
+func (c *common) emit(ev event.Event) {
+	c.emitting.Lock()
+	defer c.emitting.Unlock()
+	c.Sink.Emit(ev)
 }
 
-func (e *Engine) trace(host string, stage diag.Stage, format string, args ...any) {
-	if e.tracing {
-		e.emit(&event.Trace{Host: host, Stage: stage, Msg: fmt.Sprintf(format, args...)})
+func (c *common) trace(host string, stage diag.Stage, format string, args ...any) {
+	if c.tracing {
+		c.emit(&event.Trace{Host: host, Stage: stage, Msg: fmt.Sprintf(format, args...)})
 	}
 }
 

@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"context"
 	"time"
 
+	"github.com/muster/muster/internal/action"
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/event"
 	"github.com/muster/muster/internal/playbook"
@@ -10,10 +12,33 @@ import (
 	"github.com/muster/muster/internal/vars"
 )
 
+// assignment is all that the jobs of a round can reach. It has no way back to the round, the batch or the engine, whose
+// state only the interpreter may touch.
+type assignment struct {
+	*common
+	ctx   context.Context
+	task  *playbook.Task
+	frame *vars.Frame
+	start *event.TaskStart
+	// action is nil where the task's name routes to none, or is a template.
+	action *action.Action
+	// dir is the playbook's folder.
+	dir string
+	// A job takes a place in each of the limits that is not nil: the task's throttle, and the run's forks.
+	limits [2]chan struct{}
+}
+
+func (r *round) assignment() *assignment {
+	return &assignment{
+		common: r.common, ctx: r.ctx, task: r.task, frame: r.frame, start: r.start, action: r.action, dir: r.play.Dir,
+		limits: [...]chan struct{}{r.throttle, r.slots},
+	}
+}
+
 // job is one task on one host. It runs on a goroutine of its own, reads snapshots and changes nothing of the run: what
 // it wants changed is in its result.
 type job struct {
-	*round
+	*assignment
 	host  string
 	state *vars.Host
 	// own holds the host's variables for this task.
@@ -39,7 +64,7 @@ func (j *job) report(e event.Event) {
 }
 
 func (j *job) work() {
-	for _, limit := range []chan struct{}{j.throttle, j.slots} {
+	for _, limit := range j.limits {
 		if limit != nil {
 			limit <- struct{}{}
 			defer func() { <-limit }()

@@ -152,7 +152,7 @@ func (r *round) resetConnection(h *host) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	a := (&job{round: r, host: h.name, state: state, own: stack}).newAttempt(stack, &progress{})
+	a := (&job{assignment: r.assignment(), host: h.name, state: state, own: stack}).newAttempt(stack, &progress{})
 	to := &remote{attempt: a}
 	if err := to.readDelegate(a.keywords(), &handling{}); err != nil {
 		return "", err

@@ -88,13 +88,13 @@ func (e *Engine) askTwiceIf(ctx context.Context, confirm bool, question string, 
 }
 
 // console is the operator, as an action sees them.
-type console struct{ e *Engine }
+type console struct{ run *common }
 
-func (c console) Say(text string) { c.e.emit(&event.Notice{Msg: text}) }
+func (c console) Say(text string) { c.run.emit(&event.Notice{Msg: text}) }
 
 func (c console) Ask(ctx context.Context, prompt string, echo bool) (string, error) {
-	if !c.e.Interactive {
+	if !c.run.Interactive {
 		return "", action.ErrNoTerminal
 	}
-	return c.e.Ask(ctx, prompt, echo)
+	return c.run.Ask(ctx, prompt, echo)
 }

@@ -129,7 +129,7 @@ func (to *remote) Call(ctx context.Context, call *wire.Call) (*wire.Result, erro
 	call.Env = slices.Concat(to.env, call.Env)
 	local := conn.Settings().Connection == transport.Local
 	if local {
-		call.Dir = cmp.Or(call.Dir, to.play.Dir)
+		call.Dir = cmp.Or(call.Dir, to.dir)
 	}
 	live, done := to.liveOutput()
 	defer done()

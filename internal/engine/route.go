@@ -27,10 +27,10 @@ type Foreign interface {
 var errUnsupported = errors.New("couldn't resolve module/action")
 
 // resolve returns the action that a name stands for at a task's place.
-func (e *Engine) resolve(t *playbook.Task, name string) (*action.Action, error) {
-	native := e.Actions.Find(name)
-	if e.Foreign != nil {
-		if act, err := e.Foreign.Action(t, name, native); act != nil || err != nil {
+func (c *common) resolve(t *playbook.Task, name string) (*action.Action, error) {
+	native := c.Actions.Find(name)
+	if c.Foreign != nil {
+		if act, err := c.Foreign.Action(t, name, native); act != nil || err != nil {
 			if err != nil {
 				err = diag.Locate(fmt.Errorf("%w '%s': %w", errUnsupported, name, err), diag.Playbook, t.Args.Pos.Or(t.Pos))
 			}
@@ -40,15 +40,15 @@ func (e *Engine) resolve(t *playbook.Task, name string) (*action.Action, error) 
 	if native != nil {
 		return native, nil
 	}
-	hint := diag.DidYouMean(collection.Short(name), append(e.Actions.Names(), "meta", "include_tasks", "import_tasks", "include_role", "import_role"))
+	hint := diag.DidYouMean(collection.Short(name), append(c.Actions.Names(), "meta", "include_tasks", "import_tasks", "include_role", "import_role"))
 	if hint == "" {
 		hint = "Check the spelling, and that its collection or library folder is installed."
 	}
 	return nil, diag.Errorf(diag.Playbook, t.Args.Pos.Or(t.Pos), "%w '%s'.", errUnsupported, name).WithHint(hint)
 }
 
-func (e *Engine) inGroup(t *playbook.Task, group string, act *action.Action) bool {
-	return e.Foreign != nil && e.Foreign.InGroup(t, group, qualified(act))
+func (c *common) inGroup(t *playbook.Task, group string, act *action.Action) bool {
+	return c.Foreign != nil && c.Foreign.InGroup(t, group, qualified(act))
 }
 
 func qualified(act *action.Action) string {

@@ -87,7 +87,7 @@ func (e *Engine) selects(tags []string) bool {
 
 // confirmed asks, under --step, whether to run a task.
 func (b *batch) confirmed(t *event.TaskStart) bool {
-	if !b.Step || t.Builtin == "meta" {
+	if !b.stepping || t.Builtin == "meta" {
 		return true
 	}
 	answer, err := b.Ask(b.ctx, "Perform task: TASK: "+t.Title+" (N)o/(y)es/(c)ontinue: ", true)
@@ -99,7 +99,7 @@ func (b *batch) confirmed(t *event.TaskStart) bool {
 	}
 	switch strings.ToLower(strings.TrimSpace(answer)) {
 	case "c", "continue":
-		b.Step = false
+		b.stepping = false
 		return true
 	case "y", "yes":
 		return true

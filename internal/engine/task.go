@@ -23,8 +23,6 @@ type round struct {
 	at    place
 	frame *vars.Frame
 	start *event.TaskStart
-	// name is the task's own name, evaluated.
-	name string
 	// action is nil where the task's name routes to none, or is a template.
 	action *action.Action
 	// once is true where only one host runs the task, and shared where its result then counts for all.
@@ -131,13 +129,14 @@ func structural(t *playbook.Task) bool { return t.Includes() || t.Builtin() == "
 
 func (r *round) announce(templar *template.Templar, hosts []*host) {
 	t := r.task
+	var name string
 	if setting := t.Keywords[playbook.Name]; setting != nil {
-		r.name = r.lenient(templar, setting)
+		name = r.lenient(templar, setting)
 	}
 	k := &keywords{Keywords: &t.Keywords, templar: templar}
 	r.start = &event.TaskStart{
-		ID: r.id(t), Title: t.Title(r.name), RawName: cmp.Or(t.Name(), t.Action), Action: t.Action, Builtin: t.Builtin(), Pos: t.Pos,
-		Handler: t.Handler, Implicit: t.Implicit, Hosts: names(hosts), Time: time.Now(),
+		ID: r.id(t), Name: name, Title: t.Title(name), RawName: cmp.Or(t.Name(), t.Action), Action: t.Action, Builtin: t.Builtin(),
+		Pos: t.Pos, Handler: t.Handler, Implicit: t.Implicit, Hosts: names(hosts), Time: time.Now(),
 		Check: k.flag(playbook.CheckMode, r.Check), NoLog: r.hidden(templar),
 	}
 	if t.Role != nil {

@@ -57,8 +57,8 @@ type NoHostsLeft struct{}
 // TaskStart announces a task. The events that follow point to it.
 type TaskStart struct {
 	ID int
-	// Title is the evaluated name, after its role's. RawName is the name as written.
-	Title, RawName string
+	// Name is evaluated, and Title has its role's before it. RawName is the name as written.
+	Name, Title, RawName string
 	// Action is the name as written, and Builtin the short name if it is one of Ansible's own.
 	Action, Builtin string
 	Role            string
