@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"sync"
 	"syscall"
 	"testing"
@@ -46,7 +48,8 @@ func build(packages ...string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	dir := filepath.Join(cache, "muster-testbed", fmt.Sprintf("%.6x", sha256.Sum256([]byte(tree))))
+	race := fmt.Sprintf("-race=%t", racing())
+	dir := filepath.Join(cache, "muster-testbed", fmt.Sprintf("%.6x", sha256.Sum256([]byte(tree+race))))
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
 	}
@@ -58,12 +61,18 @@ func build(packages ...string) (string, error) {
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
 		return "", err
 	}
-	cmd := exec.Command("go", append([]string{"build", "-buildvcs=false", "-ldflags=-w", "-o", dir + "/"}, packages...)...)
+	cmd := exec.Command("go", append([]string{"build", race, "-buildvcs=false", "-ldflags=-w", "-o", dir + "/"}, packages...)...)
 	cmd.Dir = tree
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("go build: %w\n%s", err, out)
 	}
 	return dir, nil
+}
+
+// racing reports whether the test has the race detector, which the programs then get too.
+func racing() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 // dependOnSource looks at each source file, since go test reuses a result until a file that the test looked at changes.
