@@ -51,6 +51,22 @@ func Option[T any](flag string, v *T) []string {
 	return []string{flag, value.Str(value.Of(v))}
 }
 
+// Setting returns a flag followed by its text, or nothing where that is empty.
+func Setting(flag, text string) []string {
+	if text == "" {
+		return nil
+	}
+	return []string{flag, text}
+}
+
+// Either returns one of two words for a condition, such as the two forms of a flag.
+func Either(condition bool, yes, no string) string {
+	if condition {
+		return yes
+	}
+	return no
+}
+
 // Flag returns a flag, or nothing where it is not wanted.
 func Flag(flag string, wanted bool) []string {
 	if !wanted {

@@ -124,3 +124,20 @@ func diffOf(differences []Difference) []*value.Dict {
 	}
 	return entries
 }
+
+// About says which of several things some differences concern.
+func About(subject string, differences []Difference) []Difference {
+	for i := range differences {
+		differences[i].Subject = subject
+	}
+	return differences
+}
+
+// Then returns differences with one more step after the last one's action.
+func Then(differences []Difference, action Action) []Difference {
+	if len(differences) > 0 {
+		last := &differences[len(differences)-1]
+		last.Action = Steps(last.Action, action)
+	}
+	return differences
+}

@@ -94,6 +94,13 @@ func (f *File) Abs() string { return f.abs }
 // Exists reports whether there is anything at the path.
 func (f *File) Exists() bool { return f.Inode != nil }
 
+// ReturnBackup gives the return value backup_file, if a backup of f was made.
+func (r *Reader) ReturnBackup(f *File) {
+	if f.BackupPath != "" {
+		r.Return("backup_file", f.BackupPath)
+	}
+}
+
 // CompareAttributes compares the declared attributes of a file that exists.
 func (f *File) CompareAttributes() ([]Difference, error) {
 	if f.problem != nil || !f.Exists() {
