@@ -62,14 +62,12 @@ func parseINI(text string) (*value.Dict, bool) {
 	sections := &value.Dict{}
 	for _, section := range file {
 		options := &value.Dict{}
-		for _, source := range []*ini.Section{file.Section("DEFAULT"), section} {
-			for i := 0; source != nil && i < len(source.Entries); i++ {
-				options.Set(source.Entries[i].Key, source.Entries[i].Value)
-			}
+		for _, e := range file.Options(section.Name) {
+			options.Set(e.Key, e.Value)
 		}
 		sections.Set(section.Name, options)
 	}
-	sections.Delete("DEFAULT")
+	sections.Delete(ini.Defaults)
 	return sections, err == nil
 }
 

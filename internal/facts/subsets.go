@@ -115,8 +115,7 @@ func choose(subsets []string) ([]collector, error) {
 		case slices.Contains(sets["all"], subset):
 			named = append(named, subset)
 		default:
-			known := slices.Compact(slices.Sorted(slices.Values(sets["all"])))
-			return nil, module.Failf("Bad subset '%s' given to Ansible. gather_subset options allowed: all, %s", subset, strings.Join(known, ", "))
+			return nil, module.Failf("Bad subset '%s' given to Ansible. gather_subset options allowed: all, %s", subset, strings.Join(sortedSet(sets["all"]), ", "))
 		}
 	}
 	wanted = append(without(wanted, unwanted), named...)

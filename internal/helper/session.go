@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/muster/muster/internal/module"
 )
 
 // A session knows the files from which sudo and PAM built this process's environment, limits, groups and right to
@@ -102,8 +104,8 @@ func identity() string {
 }
 
 func table(path string) (rows [][]string) {
-	content, _ := os.ReadFile(path) // without the file there are no rows
-	for line := range strings.Lines(string(content)) {
+	content, _ := module.ReadText(path) // without the file there are no rows
+	for line := range strings.Lines(content) {
 		if fields := strings.Split(strings.TrimSpace(line), ":"); len(fields) >= 4 {
 			rows = append(rows, fields)
 		}

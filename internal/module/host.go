@@ -147,8 +147,8 @@ func (r *Reader) expandVariables(text string) string {
 func (r *Reader) Umask() uint32 {
 	if r.umask == nil {
 		// The system call cannot read the mask without changing it under every other task.
-		status, _ := os.ReadFile("/proc/self/status")
-		_, text, found := strings.Cut(string(status), "\nUmask:")
+		status, _ := ReadText("/proc/self/status")
+		_, text, found := strings.Cut(status, "\nUmask:")
 		if !found {
 			out, _ := r.Query(Command("/bin/sh", "-c", "umask"))
 			text = out.Stdout

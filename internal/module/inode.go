@@ -43,12 +43,6 @@ func (r *Reader) IsDir(path string) bool {
 	return inode.IsDir()
 }
 
-// ReadFile returns a file's content.
-func (r *Reader) ReadFile(path string) (string, error) {
-	content, err := os.ReadFile(r.Abs(path))
-	return string(content), err
-}
-
 // maxLinks is how many links one path may pass through, as in the kernel.
 const maxLinks = 40
 

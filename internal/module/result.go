@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/module/param"
 	"github.com/muster/muster/internal/outcome"
@@ -33,6 +35,14 @@ func (f *Failure) With(pairs ...any) *Failure {
 
 func (f *Failure) Error() string { return f.err.Error() }
 func (f *Failure) Unwrap() error { return f.err }
+
+// Cause strips an error of the operation and path that package os adds.
+func Cause(err error) error {
+	if errno, ok := errors.AsType[unix.Errno](err); ok {
+		return errno
+	}
+	return err
+}
 
 // Return sets return values, as alternating keys and values. They are kept even if the task then fails.
 func (r *Reader) Return(pairs ...any) { r.values.Update(value.DictOf(pairs...)) }

@@ -9,6 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// ReadFile returns a file's content.
+func (r *Reader) ReadFile(path string) (string, error) { return ReadText(r.Abs(path)) }
+
 // ReadText returns the content of a file, by its absolute path. A converged run reads hundreds of files, and
 // os.ReadFile would double their cost by adding each to the poller, and then by the copy that makes a string.
 func ReadText(path string) (string, error) {
