@@ -159,7 +159,7 @@ func (c *Config) readFile() error {
 	}
 	text, err := os.ReadFile(c.File)
 	if err == nil {
-		c.INI, err = ini.Parse(string(text), c.File)
+		c.INI, err = ini.Dialect{InlineComments: true}.Parse(string(text), c.File)
 	}
 	if err != nil {
 		return diag.Errorf(diag.Config, pos, "Error reading config file (%s): %w", c.File, err)

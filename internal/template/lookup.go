@@ -12,13 +12,6 @@ import (
 	"github.com/muster/muster/internal/value"
 )
 
-// Lookup is the function lookup, so kwargs may also hold wantlist and errors.
-func (t *Templar) Lookup(name string, terms []any, kwargs *value.Dict) (any, error) {
-	return t.run(diag.Pos{}, func(s *jinja.State) any {
-		return s.Apply(globals()["lookup"], append([]any{name}, terms...), kwargs.Clone())
-	})
-}
-
 // Loop returns the items of with_NAME. The terms are unevaluated.
 func (t *Templar) Loop(name string, terms any) ([]any, error) {
 	items, err := t.run(posOf(terms), func(s *jinja.State) any {

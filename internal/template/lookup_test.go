@@ -20,7 +20,9 @@ func TestAllHostsGetOnePassword(t *testing.T) {
 	got := make([]any, 8)
 	var wg sync.WaitGroup
 	for i := range got {
-		wg.Go(func() { got[i], _ = with("playbook_dir", dir).Lookup("password", []any{"keys/db length=9"}, nil) })
+		wg.Go(func() {
+			got[i], _ = with("playbook_dir", dir).Value(tmpl("{{ lookup('password', 'keys/db length=9') }}"))
+		})
 	}
 	wg.Wait()
 	path := filepath.Join(dir, "keys/db")

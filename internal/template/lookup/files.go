@@ -171,3 +171,12 @@ func firstFound(c jinja.Call) any {
 	}
 	return jinja.NewList(nil)
 }
+
+func readTable(c jinja.Call, options *value.Dict) string {
+	name := c.Str(options.At("file"))
+	if _, err := plugin.Find(c.State, "files", name); err != nil {
+		jinja.Failf("No such file or directory: %w", err)
+	}
+	text := jinja.Decode(read(c, name), c.Str(options.At("encoding")))
+	return strings.TrimPrefix(text, "\ufeff")
+}

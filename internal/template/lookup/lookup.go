@@ -2,7 +2,6 @@
 package lookup
 
 import (
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -34,32 +33,15 @@ func each(l jinja.Library, name, options string, f func(c jinja.Call, term strin
 
 func texts(items []string) []any { return value.ListOf(items).Items }
 
-// flag reads an option that may be written as a word, such as "no".
-func flag(v any) bool {
-	truth, ok := value.Bool(v)
-	if !ok && v != nil {
-		jinja.Failf("%s is not a valid boolean", value.Repr(v))
-	}
-	return truth
-}
-
-func whole(name string, v any) int {
-	n, ok := jinja.ToInt(v, 0)
-	if !ok {
-		jinja.Failf("The option '%s' has an invalid value: %s is not an integer", name, value.Repr(v))
-	}
-	return jinja.AsInt(n)
-}
-
 // opened returns some terms with each list among them replaced by its items.
 func opened(c jinja.Call, terms []any) []any {
 	return plugin.Flatten(c.State, value.Tuple(terms), 1, false)
 }
 
 // columns reads each term as a list.
-func columns(c jinja.Call, name string) [][]any {
+func columns(c jinja.Call, name, list string) [][]any {
 	if len(c.Rest) == 0 {
-		jinja.Failf("with_%s requires at least one element in %s list", name, map[bool]string{true: "each", false: "the nested"}[name == "together"])
+		jinja.Failf("with_%s requires at least one element in %s list", name, list)
 	}
 	return jinja.Map(c.Rest, func(term any) []any { return opened(c, []any{term}) })
 }
@@ -73,7 +55,7 @@ func addLists(l jinja.Library) {
 	add("list", func(c jinja.Call) any { return jinja.NewList(c.Rest) })
 	add("items", func(c jinja.Call) any { return jinja.NewList(opened(c, c.Rest)) })
 	add("nested", func(c jinja.Call) any {
-		lists := columns(c, "nested")
+		lists := columns(c, "nested", "the nested")
 		combined := rows(c, plugin.Product(lists[:min(2, len(lists))]))
 		for _, list := range lists[min(2, len(lists)):] {
 			combined = rows(c, plugin.Product([][]any{value.Items(combined), list}))
@@ -85,7 +67,7 @@ func addLists(l jinja.Library) {
 		return rows(c, jinja.Map(value.Items(combined), value.Items))
 	})
 	add("together", func(c jinja.Call) any {
-		lists := columns(c, "together")
+		lists := columns(c, "together", "each")
 		return rows(c, plugin.Zip(lists, slices.Max(jinja.Map(lists, func(list []any) int { return len(list) })), nil))
 	})
 	add("indexed_items", func(c jinja.Call) any {
@@ -176,84 +158,11 @@ func takeList(d *value.Dict, path []string, skipMissing bool) (*value.Dict, []an
 	return rest, value.Items(v)
 }
 
-func addVariables(l jinja.Library) {
-	l.Add("vars(*terms, default=None, **ignored)", jinja.Lazy, func(c jinja.Call) any {
-		return jinja.NewList(jinja.Map(c.Rest, func(term any) any {
-			name, ok := term.(string)
-			if !ok {
-				jinja.Failf("Variable name must be 'str' not '%s'.", jinja.TypeName(term))
-			}
-			v, found := c.Vars().Get(name)
-			if !found {
-				v = &jinja.Undefined{Name: name, Hint: "No variable named " + value.Repr(name) + " was found."}
-			}
-			if v = c.Force(v); c.Args[0] != nil && jinja.IsUndefined(v) {
-				return c.Args[0]
-			}
-			return v
-		}))
-	})
-	l.Add("varnames(*terms, **ignored)", 0, func(c jinja.Call) any {
-		var found []any
-		names := c.Vars().Names()
-		for _, term := range c.Rest {
-			if jinja.TypeName(term) != "str" {
-				jinja.Failf(`Invalid setting identifier, "%s" is not a string, it is a <class '%s'>`, c.Str(term), jinja.TypeName(term))
-			}
-			err := jinja.Try(func() {
-				re := plugin.Regexp(c.Str(term), false, false)
-				found = append(found, texts(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return jinja.Must(re.Search(name)) == nil }))...)
-			})
-			if err != nil {
-				jinja.Failf(`Unable to use "%s" as a search parameter: %w`, c.Str(term), err)
-			}
-		}
-		return jinja.NewList(found)
-	})
-	l.Add("env(*terms, default='', **ignored)", jinja.Raw, func(c jinja.Call) any {
-		return jinja.NewList(jinja.Map(c.Rest, func(term any) any {
-			name, _, _ := strings.Cut(strings.TrimSpace(c.Str(term)), " ")
-			if text, ok := plugin.Of(c.State).Config.LookupEnv(name); ok {
-				return text
-			} else if jinja.IsUndefined(c.Args[0]) {
-				return jinja.Undefinedf("The environment variable '%s' is not set.", name)
-			}
-			return c.Args[0]
-		}))
-	})
-	l.Add("config(*terms, on_missing='error', plugin_type=None, plugin_name=None, show_origin=False, **ignored)", 0, setting)
-	l.Add("inventory_hostnames(*terms, **ignored)", 0, func(c jinja.Call) any {
-		hosts := plugin.Of(c.State).Hosts
-		if hosts == nil {
-			jinja.Failf("there is no inventory here")
-		}
-		names, _ := hosts(strings.Join(value.Strings(value.Tuple(opened(c, c.Rest))), ",")) // a bad pattern matches nothing
-		return value.ListOf(names)
-	})
-}
-
 func addGeneral(l jinja.Library) {
 	l.Add("flattened(*terms, **ignored)", jinja.Lazy, func(c jinja.Call) any {
 		return jinja.NewList(plugin.Flatten(c.State, value.Tuple(c.Rest), -1, true))
 	})
-	l.Add("cartesian(*terms, **ignored)", jinja.Lazy, func(c jinja.Call) any { return rows(c, plugin.Product(columns(c, "cartesian"))) })
-}
-
-// withOptions reads the key=value words of a term over the options of the call, and returns the other words. A key
-// that is not among the defaults is refused.
-func withOptions(c jinja.Call, words []string, defaults map[string]any, refusal string) (*value.Dict, []string) {
-	options := value.Of(defaults).(*value.Dict)
-	options.Update(c.More)
-	var others []string
-	for _, word := range words {
-		key, text, found := strings.Cut(word, "=")
-		if _, known := defaults[key]; found && !known {
-			jinja.Failf(refusal+" The options are %s.", key, strings.Join(slices.Sorted(maps.Keys(defaults)), ", "))
-		} else if found {
-			options.Set(key, text)
-		} else {
-			others = append(others, word)
-		}
-	}
-	return options, others
+	l.Add("cartesian(*terms, **ignored)", jinja.Lazy, func(c jinja.Call) any {
+		return rows(c, plugin.Product(columns(c, "cartesian", "the nested")))
+	})
 }

@@ -25,7 +25,7 @@ func urlOptions(c jinja.Call) *value.Dict {
 	options := value.DictOf("split_lines", true, "validate_certs", true, "use_proxy", true, "timeout", 10,
 		"http_agent", "ansible-httpget", "follow_redirects", "urllib2")
 	for _, name := range strings.Fields("force timeout http_agent force_basic_auth follow_redirects unix_socket ca_path use_netrc") {
-		suffix := strings.NewReplacer("http_agent", "agent").Replace(name)
+		suffix := strings.TrimPrefix(name, "http_")
 		if v := c.Var("ansible_lookup_url_" + suffix); jinja.IsDefined(v) {
 			options.Set(name, c.Plain(v))
 		} else if text, ok := plugin.Of(c.State).Config.LookupEnv("ANSIBLE_LOOKUP_URL_" + strings.ToUpper(suffix)); ok {
