@@ -53,6 +53,7 @@ func TestReview(t *testing.T) {
 func TestReviewRefuses(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, map[string]string{"site.yml": play("ping:"), "bad.yml": play("pnig:"), "nobody.yml": "- hosts: nobody"})
+	l.write("debugged.yml", play("{ping: , debugger: always}"))
 	report := func(schema string) string { return `"reports": {"r": ` + schema + `}` }
 	for _, row := range []struct {
 		fields string
@@ -73,6 +74,7 @@ func TestReviewRefuses(t *testing.T) {
 		{`"playbook": ""`, service.InvalidRequest, "playbook"},
 		{`"playbook": "missing.yml"`, service.InvalidProject, "missing.yml"},
 		{`"playbook": "bad.yml"`, service.InvalidProject, "bad.yml:3"},
+		{`"playbook": "debugged.yml"`, service.InvalidProject, "debugged.yml:3"},
 		{`"inventory": ["hosts", "missing"]`, service.InvalidProject, "missing"},
 		{`"variables": {"a-b": 1}`, service.InvalidRequest, "a-b"},
 		{`"variables": {"v": "` + strings.Repeat("x", service.MaxRequestSize) + `"}`, service.RequestTooLarge, "bytes"},
@@ -98,6 +100,12 @@ func TestReviewRefuses(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTheDebuggerEndsNoRun(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, map[string]string{"site.yml": play("{fail: , debugger: on_failed}")})
+	equal(t, brief(l.run(onA)), "failed/execution/2 a=failed")
 }
 
 func TestAPasswordFileIsNoInventory(t *testing.T) {

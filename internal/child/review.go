@@ -197,9 +197,13 @@ func (p *prepared) addPlay(play *playbook.Play, used *sources) error {
 		Targets: append([]string{}, plan.Hosts...), Tasks: []service.ReviewedTask{},
 	}
 	used.addPlay(play)
+	var debugged error
 	err = p.engine.Review(play, func(t *engine.Reviewed) {
 		if used.addTask(t); !t.Selected || t.Implicit {
 			return
+		}
+		if setting := t.Keywords[playbook.Debugger]; setting.Text() == "always" {
+			debugged = diag.Errorf(diag.Playbook, setting.Pos, "'debugger: always' waits for an operator, and the service has none.")
 		}
 		task := service.ReviewedTask{Name: cmp.Or(t.Name(), t.Task.Action), Action: t.Task.Action, Tags: t.Tags, Handler: t.Handler}
 		if t.Role != nil {
@@ -208,7 +212,7 @@ func (p *prepared) addPlay(play *playbook.Play, used *sources) error {
 		reviewed.Tasks = append(reviewed.Tasks, task)
 	})
 	p.Plays = append(p.Plays, reviewed)
-	return err
+	return cmp.Or(err, debugged)
 }
 
 // selectTargets settles the targets, in the order of the request or else of the inventory, and puts each play's in that

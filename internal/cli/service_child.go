@@ -37,6 +37,7 @@ func (p childProgram) Open(ctx context.Context, request *service.Request, variab
 	if err != nil {
 		return nil, err
 	}
+	options.Ask = nil
 	options.Tags = commaSeparated(slices.Concat(config.TagsRun.In(p.cfg), request.Tags))
 	options.SkipTags = commaSeparated(slices.Concat(config.TagsSkip.In(p.cfg), request.SkipTags))
 	if connecting {
