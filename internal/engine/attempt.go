@@ -28,6 +28,10 @@ type attempt struct {
 	loopVars    *value.Dict
 	flight      *flight // nil unless the item is in a pipeline
 	templar     *template.Templar
+	// where is the machine that it runs on, and there evaluates against that one's variables.
+	where machine
+	there *template.Templar
+	delegation
 	// warnings are those raised so far, on either side, of which the first told have been reported.
 	warnings []warning
 	told     int
@@ -51,12 +55,9 @@ func skipped(condition any) *result {
 }
 
 func (a *attempt) run() *result {
-	var r *result
-	switch ok, condition, err := holds(a.templar, "when", a.task.Keywords[playbook.When]); {
-	case err != nil:
-		r = failedWith(err, diag.Evaluation, a.task.Pos)
-	case !ok:
-		r = skipped(condition)
+	r := a.obstacle()
+	switch {
+	case r != nil:
 	case a.task.Includes():
 		r = a.requestInclude()
 	default:
@@ -65,6 +66,23 @@ func (a *attempt) run() *result {
 	a.explainUndefined(r)
 	a.readHandling(r)
 	a.passOnWarnings(r)
+	return r
+}
+
+// obstacle returns the result of a task that its delegate or its condition keeps from running, or nil.
+func (a *attempt) obstacle() *result {
+	err := a.locate()
+	if err == nil {
+		var ok bool
+		var condition any
+		if ok, condition, err = holds(a.templar, "when", a.task.Keywords[playbook.When]); ok {
+			return nil
+		} else if err == nil {
+			return skipped(condition)
+		}
+	}
+	r := failedWith(err, diag.Template, a.task.Pos)
+	r.delegation = a.delegation
 	return r
 }
 
@@ -93,7 +111,7 @@ const maxTimeout = 100_000_000
 // perform evaluates the task and carries it out, again and again under until.
 func (a *attempt) perform() *result {
 	k := a.keywords()
-	h := handling{notify: k.list(playbook.Notify), delegateFacts: k.flag(playbook.DelegateFacts, false)}
+	h := handling{delegation: a.delegation, notify: k.list(playbook.Notify), delegateFacts: k.flag(playbook.DelegateFacts, false)}
 	retries, delay := 0, time.Duration(max(0, k.number(playbook.Delay, 5))*float64(time.Second))
 	if a.task.Keywords[playbook.Until] != nil {
 		retries = 3

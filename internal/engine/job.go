@@ -43,8 +43,8 @@ type job struct {
 	state *vars.Host
 	// own holds the host's variables for this task.
 	own *vars.Stack
-	// machine is where the current item runs: the host, or its delegate.
-	machine machine
+	// machine is where the current item runs: the host, or its delegate. It is nil until there is an item.
+	machine *machine
 	// held is true if the job's events wait in pending until its result is applied.
 	held    bool
 	pending []event.Event

@@ -103,8 +103,17 @@ func asInteger(v any) (int, bool) {
 }
 
 func asNumber(v any) (float64, bool) {
-	n, err := strconv.ParseFloat(strings.TrimSuffix(strings.TrimSpace(value.Str(v)), "%"), 64)
+	n, err := strconv.ParseFloat(strings.TrimSpace(value.Str(v)), 64)
 	return n, err == nil
+}
+
+// share returns a percentage, which may have its sign, as a fraction.
+func (k *keywords) share(keyword playbook.Keyword, fallback float64) float64 {
+	asPercentage := func(v any) (float64, bool) { return asNumber(strings.TrimSuffix(strings.TrimSpace(value.Str(v)), "%")) }
+	if n, ok := converted(k, keyword.String(), k.Keywords[keyword], "percent", asPercentage); ok {
+		return n / 100
+	}
+	return fallback
 }
 
 // list returns the items of a keyword that takes one value or several. A template may stand for several.

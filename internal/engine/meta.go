@@ -153,10 +153,9 @@ func (r *round) resetConnection(h *host) (string, error) {
 		return "", err
 	}
 	a := (&job{assignment: r.assignment(), host: h.name, state: state, own: stack}).newAttempt(stack, &progress{})
-	to := &remote{attempt: a}
-	if err := to.readDelegate(a.keywords(), &handling{}); err != nil {
+	if err := a.locate(); err != nil {
 		return "", err
 	}
-	to.Reset()
+	a.newRemote(&handling{}).Reset()
 	return "reset connection", nil
 }

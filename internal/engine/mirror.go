@@ -20,14 +20,8 @@ var mirroredNames = []string{
 // mirror is the weakest layer of a task's variables. It gives the mirroredNames, and the keyword environment.
 type mirror struct{ *job }
 
-// machine is a host with its variables.
-type machine struct {
-	name string
-	vars *vars.Stack
-}
-
 func (j *job) withConnectionVars(own *vars.Stack) *vars.Stack {
-	j.own, j.machine = own, machine{j.host, own}
+	j.own = own
 	return own.Over(mirror{j})
 }
 
@@ -42,14 +36,15 @@ func (m mirror) Get(name string) (any, bool) {
 	if !slices.Contains(mirroredNames, name) {
 		return nil, false
 	}
+	on := cmp.Or(m.machine, &machine{m.host, m.own})
 	what := name[strings.LastIndexByte(name, '_')+1:]
 	for _, alias := range []string{"ansible_" + what, "ansible_ssh_" + what} {
-		if v, ok := m.machine.vars.Get(alias); ok {
+		if v, ok := on.vars.Get(alias); ok {
 			return v, true
 		}
 	}
 	var keyword *playbook.Setting
-	var given any = m.machine.name
+	var given any = on.name
 	switch what {
 	case "connection":
 		keyword, given = m.task.Keywords[playbook.Connection], cmp.Or(m.Connection.Connection, config.Transport.In(m.Config))

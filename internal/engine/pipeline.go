@@ -59,11 +59,19 @@ func (p *pipeline) start(item *attempt) {
 		f.pause = func() { yield(struct{}{}) }
 		f.result = item.run()
 	})
-	f.resume = func() { next() }
+	f.resume = func() { f.onItsMachine(func() { next() }) }
 	f.resume()
 	if p.waiting = append(p.waiting, f); len(p.waiting) == pipelineDepth {
 		p.settle()
 	}
+}
+
+// onItsMachine has the job's variables, which all items share, mirror this item's machine for a while.
+func (f *flight) onItsMachine(do func()) {
+	other := f.item.machine
+	f.item.machine = &f.item.where
+	do()
+	f.item.machine = other
 }
 
 // send queues an item's call and returns its answer, once the pipeline has settled.
@@ -108,7 +116,8 @@ func (p *pipeline) answer(answer *wire.Result, err error) {
 
 func (p *pipeline) finishUpToCall() {
 	for len(p.waiting) > 0 && p.waiting[0].result != nil {
-		p.finish(p.waiting[0].item, p.waiting[0].result)
+		f := p.waiting[0]
+		f.onItsMachine(func() { p.finish(f.item, f.result) })
 		p.waiting = p.waiting[1:]
 	}
 }

@@ -61,7 +61,7 @@ func (e *Engine) plan(play *playbook.Play, scope *vars.Play) (*Plan, error) {
 	p := &Plan{
 		Patterns:      value.Strings(k.value(playbook.Hosts)),
 		serial:        value.Items(k.value(playbook.Serial)),
-		maxFailed:     k.number(playbook.MaxFailPercentage, math.Inf(1)) / 100,
+		maxFailed:     k.share(playbook.MaxFailPercentage, math.Inf(1)),
 		forceHandlers: k.flag(playbook.ForceHandlers, e.ForceHandlers),
 		gather:        e.settings.gathering.given(k),
 		check:         e.Check,

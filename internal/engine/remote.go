@@ -23,9 +23,6 @@ type remote struct {
 	*attempt
 	// act is what the attempt runs, even where the task names it by a template.
 	act *action.Action
-	// name and there are the inventory name and the variables of that machine.
-	name  string
-	there *template.Templar
 	// conn works out the connection's settings when they are first needed, so that a task which stays on the controller
 	// does not depend on them.
 	conn               func() (*transport.Conn, error)
@@ -35,11 +32,18 @@ type remote struct {
 	async, poll int
 }
 
-// destination evaluates the keywords that say where and how a task runs.
+func (a *attempt) newRemote(h *handling) *remote {
+	to := &remote{attempt: a}
+	to.conn = sync.OnceValues(func() (*transport.Conn, error) { return to.connect(h) })
+	return to
+}
+
+// destination evaluates the keywords that say how a task runs on its machine.
 func (a *attempt) destination(k *keywords, h *handling, act *action.Action, task *action.Task) (*remote, error) {
-	to := &remote{attempt: a, act: act, check: task.Check, diff: task.Diff, noLog: task.NoLog}
-	if err := to.readDelegate(k, h); err != nil || act.Local {
-		return to, err
+	to := a.newRemote(h)
+	to.act, to.check, to.diff, to.noLog = act, task.Check, task.Diff, task.NoLog
+	if act.Local {
+		return to, k.err
 	}
 	to.env = k.environment(act.Name == "gather_facts" || act.Name == "setup", a.warn)
 	to.async, to.poll = k.integer(playbook.Async, 0), k.integer(playbook.Poll, config.PollInterval.In(a.Config))
@@ -52,30 +56,6 @@ func (a *attempt) destination(k *keywords, h *handling, act *action.Action, task
 	return to, k.err
 }
 
-func (to *remote) readDelegate(k *keywords, h *handling) error {
-	to.name, to.there, to.machine = to.host, to.templar, machine{to.host, to.own}
-	to.conn = sync.OnceValues(func() (*transport.Conn, error) { return to.connect(h) })
-	setting, v := k.innermost(playbook.DelegateTo.String(), k.Keywords[playbook.DelegateTo])
-	if setting == nil || setting.Value == "" || k.err != nil {
-		return k.err
-	}
-	if to.name = value.Str(v); v == nil || v == "" {
-		h.delegate = setting.Text()
-		return diag.Errorf(diag.Template, setting.Pos, "Empty hostname produced from delegate_to: %s", value.Repr(setting.Value))
-	}
-	stack, err := to.frame.For(to.vars.Host(to.name))
-	if err != nil {
-		return err
-	}
-	to.there = to.templar.With(stack.With(to.loopVars, value.DictOf("inventory_hostname", to.host)))
-	to.learnt.Set("ansible_delegated_vars", value.DictOf(to.name, value.Scope{View: stack}))
-	h.delegate, to.machine = to.name, machine{to.name, stack}
-	if address, _, _ := to.there.Var("ansible_host"); address != nil && address != to.name {
-		h.delegateAddress = value.Str(address)
-	}
-	return nil
-}
-
 func (to *remote) connect(h *handling) (*transport.Conn, error) {
 	k := to.keywords()
 	given := transport.Keywords{
@@ -86,7 +66,7 @@ func (to *remote) connect(h *handling) (*transport.Conn, error) {
 	if k.err != nil {
 		return nil, k.err
 	}
-	settings, err := to.resolver.Resolve(to.name, to.declared, given)
+	settings, err := to.resolver.Resolve(to.where.name, to.declared, given)
 	if err != nil {
 		return nil, diag.Locate(err, diag.Variables, to.task.Pos)
 	}
@@ -154,7 +134,7 @@ func (to *remote) Call(ctx context.Context, call *wire.Call) (*wire.Result, erro
 		if call.Module == "setup" {
 			stage = diag.Facts
 		}
-		to.trace(to.host, stage, "EXEC %s on %s", call.Module, to.name)
+		to.trace(to.host, stage, "EXEC %s on %s", call.Module, to.where.name)
 		to.trace(to.host, diag.Result, "received %d values", result.Values.Len())
 	}
 	return result, err

@@ -44,9 +44,9 @@ type handling struct {
 	ignoreErrors, ignoreUnreachable bool
 	noLog, showDiff                 bool
 	notify                          []string
-	delegate, delegateAddress       string
 	connection                      string
 	delegateFacts                   bool
+	delegation
 }
 
 func newResult(pairs ...any) *result {
