@@ -150,10 +150,7 @@ func (a authorizedKey) Compare(k keyring) ([]module.Difference, error) {
 		})), differences...), nil
 	}
 	folder, err := k.dir.CompareAttributes()
-	for i := range folder {
-		folder[i].Subject = k.dir.Path
-	}
-	return append(folder, differences...), err
+	return append(module.About(k.dir.Path, folder), differences...), err
 }
 
 // rewrite leaves alone each line that it has no reason to change.

@@ -91,7 +91,7 @@ func (p password) passwordDifferences(name string, have shadowEntry, s suite) []
 		}
 		compare(&o, "expires", have.expires, &day, "-E")
 	}
-	return append(p.hashDifference(name, have.hash), o.by(map[bool]string{true: "lchage", false: "chage"}[s == libuser], name)...)
+	return append(p.hashDifference(name, have.hash), o.by(module.Either(s == libuser, "lchage", "chage"), name)...)
 }
 
 func (p password) hashDifference(name, have string) []module.Difference {

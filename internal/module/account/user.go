@@ -57,10 +57,9 @@ type userState struct {
 }
 
 func (u user) check(host *module.Reader) error {
-	for name, given := range map[string]bool{"umask": u.Umask != nil, "uid_min": u.UIDMin != nil, "uid_max": u.UIDMax != nil} {
-		if given && u.Local {
-			return module.Failf("'%s' can not be used with 'local'", name)
-		}
+	shadowOnly := slices.Concat(module.Flag("umask", u.Umask != nil), module.Flag("uid_min", u.UIDMin != nil), module.Flag("uid_max", u.UIDMax != nil))
+	if u.Local && len(shadowOnly) > 0 {
+		return module.Failf("'%s' can not be used with 'local'", shadowOnly[0])
 	}
 	if err := u.checkHash(host); err != nil {
 		return err

@@ -146,7 +146,7 @@ func (s suite) toggleMember(group, member string, join bool) module.Action {
 	if s == libuser {
 		return edit(group, "lgroupmod", module.Flag("-M", join), module.Flag("-m", !join), member)
 	}
-	return edit(group, map[bool]string{true: "adduser", false: "delgroup"}[join], member)
+	return edit(group, module.Either(join, "adduser", "delgroup"), member)
 }
 
 func missingFrom(have, want []string) []string {

@@ -188,7 +188,7 @@ func (a apt) installOptions() []string {
 	options := slices.Concat(module.Flag("--auto-remove", a.AutoRemove), module.Flag("--no-remove", a.FailOnAutoRemove), module.Option("-t", a.Release),
 		module.Flag("--allow-unauthenticated", a.Unauthenticated), module.Flag("--allow-downgrades", a.Downgrade))
 	if a.Recommends != nil {
-		options = append(options, "-o", "APT::Install-Recommends="+map[bool]string{true: "yes", false: "no"}[*a.Recommends])
+		options = append(options, "-o", "APT::Install-Recommends="+module.Either(*a.Recommends, "yes", "no"))
 	}
 	return options
 }

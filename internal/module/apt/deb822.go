@@ -111,7 +111,7 @@ func (d deb822) text(have deb822State) string {
 		"Inrelease-Path", d.InReleasePath, "Languages", d.Languages, "X-Repolib-Name", d.Name, "Pdiffs", d.PDiffs, "Signed-By", signedBy,
 		"Suites", d.Suites, "Targets", d.Targets, "Trusted", d.Trusted, "Types", d.Types, "URIs", d.URIs).All() {
 		if on, ok := v.(bool); ok {
-			v = map[bool]string{true: "yes", false: "no"}[on]
+			v = module.Either(on, "yes", "no")
 		}
 		setting := strings.TrimSpace(strings.Join(value.Strings(v), " "))
 		if strings.Contains(setting, "\n") {
@@ -132,7 +132,7 @@ func (d deb822) text(have deb822State) string {
 func (d deb822) Compare(have deb822State) (differences []module.Difference, err error) {
 	if d.State == "absent" {
 		for _, f := range append(have.keys, have.file) {
-			differences = append(differences, f.CompareAbsent()...)
+			differences = append(differences, module.About(f.Path, f.CompareAbsent())...)
 		}
 		return differences, nil
 	}
@@ -140,9 +140,10 @@ func (d deb822) Compare(have deb822State) (differences []module.Difference, err 
 		if differences, err = have.keyFile().CompareText(have.key); err != nil {
 			return nil, err
 		}
+		differences = module.About(have.keyFile().Path, differences)
 	}
 	more, err := have.file.CompareText(d.text(have))
-	return append(differences, more...), err
+	return append(differences, module.About(have.file.Path, more)...), err
 }
 
 func (d deb822) Report(r *module.Report[deb822State]) {

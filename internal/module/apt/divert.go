@@ -45,7 +45,7 @@ func (d divert) Read(host *module.Reader) (diversion, error) {
 
 func (d divert) commands(have diversion) (commands []module.Cmd) {
 	want := d.wanted()
-	rename := map[bool]string{true: "--rename", false: "--no-rename"}[d.Rename && (have.to == "" || want.to == "")]
+	rename := module.Either(d.Rename && (have.to == "" || want.to == ""), "--rename", "--no-rename")
 	if have.to != "" && have != want {
 		commands = append(commands, module.Command("dpkg-divert", rename, "--remove", d.Path))
 	}

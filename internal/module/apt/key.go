@@ -37,7 +37,7 @@ func (k keyState) present() bool {
 func tail(text string, n int) string { return text[max(len(text)-n, 0):] }
 
 func (k aptKey) command(args ...any) module.Cmd {
-	return module.Command("apt-key", append([]any{module.Flag("--keyring", k.Keyring != ""), module.Flag(k.Keyring, k.Keyring != "")}, args...)...)
+	return module.Command("apt-key", append([]any{module.Setting("--keyring", k.Keyring)}, args...)...)
 }
 
 // keyIDs reads gpg's listing with colons. An expired key is left out where it is to be fetched anew.

@@ -31,8 +31,9 @@ type repository struct {
 }
 
 type sources struct {
-	files        []conf.File // the one that a new line goes to is among them
-	line, target string
+	files  []conf.File
+	target conf.File // the one among them that a new line goes to
+	line   string
 }
 
 // parseSource returns a line's source with single spaces, or "" if it has none.
@@ -83,17 +84,20 @@ func (r repository) Read(host *module.Reader) (have sources, err error) {
 	if line == "" || !enabled {
 		return have, module.Failf("Invalid repository string: %s", r.Repo)
 	}
-	have.line, have.target = line, cmp.Or(r.Filename, listName(named))+".list"
-	if !filepath.IsAbs(have.target) {
-		have.target = sourcesDir + have.target
+	have.line = line
+	target := cmp.Or(r.Filename, listName(named)) + ".list"
+	if !filepath.IsAbs(target) {
+		target = sourcesDir + target
 	}
 	paths, _ := filepath.Glob(sourcesDir + "*.list")
-	for _, path := range slices.Compact(slices.Sorted(slices.Values(append(paths, mainSources, have.target)))) {
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(append(paths, mainSources, target)))) {
 		f, err := conf.Read(host, path)
 		if err != nil {
 			return have, err
 		}
-		have.files = append(have.files, f)
+		if have.files = append(have.files, f); path == target {
+			have.target = f
+		}
 	}
 	return have, nil
 }
@@ -114,7 +118,7 @@ func (r repository) edit(f conf.File, wanted string) (lines []string, found bool
 }
 
 func (r repository) Compare(have sources) (differences []module.Difference, err error) {
-	var target conf.File
+	target := have.target
 	var undo []module.Action
 	known := false
 	for _, f := range have.files {
@@ -126,14 +130,12 @@ func (r repository) Compare(have sources) (differences []module.Difference, err 
 		if changes != nil {
 			differences, undo = append(differences, changes...), append(undo, f.Restore())
 		}
-		if known = known || found; f.Path == have.target {
-			target = f
-		}
+		known = known || found
 	}
 	if !known && r.State == "present" {
 		differences, undo = target.BecomeLines(append(target.Lines(), have.line)), []module.Action{target.Restore()}
 		if !target.Exists() {
-			differences = conf.Then(differences, module.Func(func(host *module.Host) error {
+			differences = module.Then(differences, module.Func(func(host *module.Host) error {
 				return host.SetAttributes(target.Path, module.Attributes{Mode: cmp.Or(r.Mode, any("0644"))})
 			}))
 		}
@@ -142,7 +144,7 @@ func (r repository) Compare(have sources) (differences []module.Difference, err 
 		}
 	}
 	if r.UpdateCache {
-		differences = conf.Then(differences, r.refreshOr(module.Steps(undo...)))
+		differences = module.Then(differences, r.refreshOr(module.Steps(undo...)))
 	}
 	return differences, nil
 }

@@ -92,7 +92,7 @@ func (a apt) resolve(host *module.Reader, db Database, wanted []request) (missin
 		p := db[db.key(r.name)]
 		// A pattern for the version asks for the newest that matches, whatever the state.
 		newest := a.State == "latest" || pyre.IsGlob(r.version)
-		if p.Installed() && (newest || !r.accepts(p.Version)) || !p.Installed() {
+		if !p.Installed() || newest || !r.accepts(p.Version) {
 			open, names = append(open, r), append(names, r.name)
 		}
 	}
@@ -138,41 +138,6 @@ func provided(host *module.Reader, virtual string) bool {
 	return false
 }
 
-// An offer is what apt's sources have of one package.
-type offer struct {
-	candidate string
-	versions  []string // the newest first
-}
-
-func (o *offer) best(r request) string {
-	choices := []string{o.candidate}
-	if r.relation == "=" {
-		choices = o.versions
-	}
-	if i := slices.IndexFunc(choices, r.accepts); i >= 0 {
-		return choices[i]
-	}
-	return ""
-}
-
-// parsePolicy reads the output of apt-cache policy.
-func parsePolicy(text string) map[string]*offer {
-	offers, current := map[string]*offer{}, &offer{}
-	for line := range strings.Lines(text) {
-		switch words := strings.Fields(strings.TrimPrefix(line, " ***")); {
-		case len(words) == 1 && line[0] != ' ':
-			current = &offer{}
-			offers[strings.TrimSuffix(words[0], ":")] = current
-		case len(words) != 2:
-		case words[0] == "Candidate:" && words[1] != "(none)":
-			current.candidate = words[1]
-		case strings.Trim(words[1], "-0123456789") == "" && !strings.HasSuffix(words[0], ":"):
-			current.versions = append(current.versions, words[0])
-		}
-	}
-	return offers
-}
-
 // markManual keeps autoremove from taking a declared package that first came as another's dependency.
 // As in Ansible, that does not count as a change.
 func markManual(host *module.Host, db Database, wanted []request) error {
@@ -194,28 +159,4 @@ func markManual(host *module.Host, db Database, wanted []request) error {
 		return nil
 	}
 	return module.Command("apt-mark", "manual", names).Do(host)
-}
-
-// Origins returns, for each package whose installed version a source has, the Origin that the source gives itself.
-func (db Database) Origins(host *module.Reader) (map[string]string, error) {
-	indexes, err := module.Succeeded(host.Query(module.Command("apt-cache", "policy")))
-	if err != nil || !strings.Contains(indexes, "o=") {
-		return nil, err
-	}
-	out, err := module.Succeeded(host.Query(module.Command("apt-cache", "policy", slices.Collect(maps.Keys(db)))))
-	origins := map[string]string{}
-	var name, previous string
-	for line := range strings.Lines(out) {
-		if line[0] != ' ' {
-			name = strings.TrimSuffix(line, ":\n")
-		} else if strings.HasPrefix(previous, " ***") {
-			_, index, _ := strings.Cut(strings.TrimLeft(line, " "), " ")
-			_, rest, _ := strings.Cut(indexes, index+"     release ")
-			release, _, _ := strings.Cut(rest, "\n")
-			_, origin, _ := strings.Cut(","+release, ",o=")
-			origins[name], _, _ = strings.Cut(origin, ",")
-		}
-		previous = line
-	}
-	return origins, err
 }

@@ -42,14 +42,7 @@ func (f File) Become(text string) []module.Difference {
 	if err != nil {
 		differences = module.Needs("content", module.Func(func(*module.Host) error { return err }))
 	}
-	return f.named(differences)
-}
-
-func (f File) named(differences []module.Difference) []module.Difference {
-	for i := range differences {
-		differences[i].Subject = f.Path
-	}
-	return differences
+	return module.About(f.Path, differences)
 }
 
 // BecomeLines is [File.Become], except that a missing final line feed is not by itself a difference.
@@ -61,7 +54,7 @@ func (f File) BecomeLines(lines []string) []module.Difference {
 }
 
 // Vanish is the difference of a file that should not exist.
-func (f File) Vanish() []module.Difference { return f.named(f.CompareAbsent()) }
+func (f File) Vanish() []module.Difference { return module.About(f.Path, f.CompareAbsent()) }
 
 // Restore returns an action that puts the file back as it was found.
 func (f File) Restore() module.Action {
@@ -71,15 +64,6 @@ func (f File) Restore() module.Action {
 		}
 		return host.WriteFile(f.Path, f.Text, module.FileOptions{})
 	})
-}
-
-// Then returns differences with one more step after the last one's action.
-func Then(differences []module.Difference, action module.Action) []module.Difference {
-	if len(differences) > 0 {
-		last := &differences[len(differences)-1]
-		last.Action = module.Steps(last.Action, action)
-	}
-	return differences
 }
 
 // Assign returns lines in which name is assigned value as in a shell script, in place or else at the end.

@@ -127,11 +127,5 @@ func (b blockInFile) Report(r *module.Report[*edit]) {
 	if b.report(r); !r.Before.Exists() && b.State == "absent" {
 		r.Return("msg", "File "+b.Path+" not present")
 	}
-	returnBackup(r.Reader, r.Before.File)
-}
-
-func returnBackup(host *module.Reader, f *module.File) {
-	if f.BackupPath != "" {
-		host.Return("backup_file", f.BackupPath)
-	}
+	r.ReturnBackup(r.Before.File)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/md5"
 	"crypto/sha1"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -101,37 +100,6 @@ func (c copier) readRemote(host *module.Reader) (*delivery, error) {
 	return c.readFile(host, content)
 }
 
-func (c copier) readRemoteTree(host *module.Reader, perm int64) (_ *delivery, err error) {
-	contentOnly := strings.HasSuffix(c.Src, "/")
-	if contentOnly && !c.Force && host.Exists(c.Dest) {
-		return &delivery{}, nil
-	}
-	if c.Tree, err = Walk(host.Abs(c.Src), c.LocalFollow != nil && *c.LocalFollow); err != nil {
-		return nil, err
-	}
-	if contentOnly || !host.IsDir(c.Dest) {
-		c.Tree = Rooted(c.Src, perm, c.Tree)
-		return c.readTree(host)
-	}
-	// The folder goes into one that is there already, such as /opt, whose owner and mode are not the task's to change.
-	if c.Dest = join(c.Dest, filepath.Base(c.Src)); (c.Mode == nil || c.Mode == "preserve") && !host.Exists(c.Dest) {
-		c.Mode = perm
-	}
-	return c.readTree(host)
-}
-
-// Rooted puts a tree under the name of its folder, unless that was written with a final slash.
-func Rooted(src string, perm int64, tree []Entry) []Entry {
-	if strings.HasSuffix(src, "/") {
-		return tree
-	}
-	name := filepath.Base(src)
-	for i := range tree {
-		tree[i].Path = join(name, tree[i].Path)
-	}
-	return append([]Entry{{Path: name, Kind: "directory", Perm: perm}}, tree...)
-}
-
 func (c copier) readFile(host *module.Reader, content wire.Payload) (*delivery, error) {
 	host.Return("checksum", content.SHA1)
 	if c.Checksum != "" && c.Checksum != content.SHA1 {
@@ -163,7 +131,7 @@ func (c copier) readDest(host *module.Reader, compare func(*module.File) ([]modu
 			return nil, module.Failf("can not use content with a dir as dest")
 		}
 		if !isDir {
-			d.differences = about(dest, module.Created(makeFolders(dest, c.folderAttributes(nil), stamps{})))
+			d.differences = module.About(dest, module.Created(makeFolders(dest, c.folderAttributes(nil), stamps{})))
 		}
 		dest = join(dest, filepath.Base(cmp.Or(c.Basename, c.Src)))
 	}
@@ -192,108 +160,6 @@ func (c copier) folderAttributes(fallback any) module.Attributes {
 	attributes := c.Attributes
 	attributes.Mode, attributes.Flags = cmp.Or(c.DirectoryMode, fallback), nil
 	return attributes
-}
-
-func (c copier) readTree(host *module.Reader) (*delivery, error) {
-	d := &delivery{}
-	var err error
-	if d.differences, err = c.treeTop(host); err != nil {
-		return nil, err
-	}
-	// New folders get their attributes last and innermost first, since those may shut out the user who is copying.
-	var closing []module.Action
-	for _, entry := range c.Tree {
-		path := join(c.Dest, entry.Path)
-		var differences []module.Difference
-		switch entry.Kind {
-		case "file":
-			differences, err = c.treeFile(host, path, entry)
-		case "link":
-			differences, err = c.treeLink(host, path, entry)
-		case "directory":
-			if host.IsDir(path) {
-				differences, err = c.treeFolder(host, path)
-				break
-			}
-			var perm any
-			if c.RemoteSrc {
-				perm = entry.Perm
-			}
-			differences = module.Created(makeFolders(path, module.Attributes{}, stamps{}))
-			closing = append(closing, setAttributes(path, c.folderAttributes(perm)))
-		}
-		if err = cmp.Or(err, host.Context().Err()); err != nil {
-			return nil, err
-		}
-		d.differences = append(d.differences, about(path, differences)...)
-	}
-	if slices.Reverse(closing); len(closing) > 0 {
-		last := &d.differences[len(d.differences)-1]
-		last.Action = module.Steps(last.Action, module.Steps(closing...))
-	}
-	return d, nil
-}
-
-// treeTop compares dest itself. With remote_src, as in Ansible, it is dest that mode applies to, and not the files.
-func (c copier) treeTop(host *module.Reader) ([]module.Difference, error) {
-	attributes := c.folderAttributes(nil)
-	if c.RemoteSrc && c.Mode != "preserve" && c.DirectoryMode == nil {
-		attributes.Mode = c.Mode
-	} else if host.Exists(c.Dest) {
-		attributes.Mode = nil
-	}
-	top, err := host.FollowedFile(c.Dest, module.FileOptions{Attributes: attributes})
-	if err != nil {
-		return nil, err
-	}
-	differences, err := top.CompareAttributes()
-	switch {
-	case !top.Exists():
-		differences = module.Created(makeFolders(c.Dest, attributes, stamps{}))
-	case !top.Inode.IsDir():
-		err = module.Failf("%s is not a folder, so a folder cannot be copied into it.", c.Dest)
-	case !c.RemoteSrc:
-		differences = nil
-	}
-	return about(c.Dest, differences), err
-}
-
-func (c copier) treeFile(host *module.Reader, path string, entry Entry) ([]module.Difference, error) {
-	attributes := c.Attributes
-	if inode, _ := host.Lstat(path); c.Mode == "preserve" || c.RemoteSrc && inode == nil {
-		attributes.Mode = entry.Perm
-	} else if c.RemoteSrc {
-		attributes.Mode = nil
-	}
-	f, err := c.open(host, path, attributes)
-	if err != nil || c.spares(f) {
-		return nil, err
-	}
-	return host.CompareContent(f, entry.Content)
-}
-
-// treeFolder compares the owner, group and label of a folder that exists. Its mode stays.
-func (c copier) treeFolder(host *module.Reader, path string) ([]module.Difference, error) {
-	attributes := c.folderAttributes(nil)
-	attributes.Mode = nil
-	f, err := host.FollowedFile(path, module.FileOptions{Attributes: attributes})
-	if err != nil {
-		return nil, err
-	}
-	return f.CompareAttributes()
-}
-
-func (c copier) treeLink(host *module.Reader, path string, entry Entry) ([]module.Difference, error) {
-	attributes := module.Attributes{Owner: c.Owner, Group: c.Group}
-	f, err := host.File(path, module.FileOptions{Attributes: attributes})
-	if err != nil || c.spares(f) {
-		return nil, err
-	}
-	current, _ := os.Readlink(f.Abs()) // empty unless it is a link
-	if current == entry.Target {
-		return f.CompareAttributes()
-	}
-	return module.Attribute("src", current, &entry.Target, module.Steps(symlink(f, entry.Target), setAttributes(path, attributes))), nil
 }
 
 // Compare has nothing left to do: each file was compared as it was read, so that a large tree needs little memory.
@@ -327,7 +193,7 @@ func (c copier) Report(r *module.Report[*delivery]) {
 	}
 	r.Return("dest", f.Path)
 	r.ReturnFile(f.Path)
-	returnBackup(r.Reader, f)
+	r.ReturnBackup(f)
 	written := slices.ContainsFunc(r.Differences, func(d module.Difference) bool { return d.What == "created" || d.What == "content" })
 	if !written && !c.RemoteSrc {
 		r.Return("path", f.Path)

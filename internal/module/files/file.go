@@ -111,9 +111,12 @@ func (f file) readInside(host *module.Reader, p *place, dir string, above []*mod
 		err = unix.Access(host.Abs(dir), unix.X_OK)
 	}
 	if errors.Is(err, fs.ErrPermission) && f.opens(above[len(above)-1], host) {
-		p.inside = append(p.inside, about(dir, module.Needs("inside not seen until it is opened", module.Func(func(host *module.Host) error {
+		p.inside = append(p.inside, module.About(dir, module.Needs("inside not seen until it is opened", module.Func(func(host *module.Host) error {
 			later := &place{stamps: p.stamps}
-			return cmp.Or(f.readInside(host.Reader, later, dir, []*module.Inode{nil}), host.Apply(later.inside))
+			if err := f.readInside(host.Reader, later, dir, []*module.Inode{nil}); err != nil {
+				return err
+			}
+			return host.Apply(later.inside)
 		})))...)
 		return nil
 	} else if err != nil {
@@ -130,7 +133,7 @@ func (f file) readInside(host *module.Reader, p *place, dir string, above []*mod
 				return err
 			}
 			differences, err := p.settle(inner)
-			p.inside = append(p.inside, about(path, differences)...)
+			p.inside = append(p.inside, module.About(path, differences)...)
 			if err == nil && inner.Inode.IsDir() && !slices.ContainsFunc(above, inner.Inode.Same) {
 				err = f.readInside(host, p, path, append(above, inner.Inode))
 			}
@@ -278,47 +281,4 @@ func touch(path string, dress module.Action) module.Action {
 		}
 		return err
 	})
-}
-
-func setAttributes(path string, attributes module.Attributes) module.Action {
-	return module.Func(func(host *module.Host) error { return host.SetAttributes(path, attributes) })
-}
-
-// makeFolders makes a folder and those above it that are missing. Each that it makes gets the attributes.
-func makeFolders(path string, attributes module.Attributes, stamps stamps) module.Action {
-	return module.Func(func(host *module.Host) error {
-		var made []string
-		for end := 1; end <= len(path); end++ {
-			if end < len(path) && path[end] != '/' || host.IsDir(path[:end]) {
-				continue
-			}
-			if err := os.Mkdir(host.Abs(path[:end]), 0o777); err != nil && !host.IsDir(path[:end]) {
-				return module.Failf("There was an issue creating %s as requested: %s", path[:end], strerror(err)).With("path", path)
-			}
-			made = append(made, path[:end])
-		}
-		// The innermost comes first, while its way is still open.
-		for _, dir := range slices.Backward(made) {
-			if err := module.Steps(setAttributes(dir, attributes), stamps.set(dir)).Do(host); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-// join joins without cleaning, which would change what ".." after a link means.
-func join(dir, name string) string {
-	if dir == "" || strings.HasPrefix(name, "/") {
-		return name
-	}
-	return strings.TrimSuffix(dir, "/") + "/" + name
-}
-
-// about says which of several paths some differences concern.
-func about(path string, differences []module.Difference) []module.Difference {
-	for i := range differences {
-		differences[i].Subject = path
-	}
-	return differences
 }

@@ -234,8 +234,15 @@ func (s *search) consider(path, name string) error {
 }
 
 func (s *search) fits(inode *module.Inode) bool {
-	stamp := map[string]unix.Timespec{"atime": inode.Atim, "ctime": inode.Ctim, "mtime": inode.Mtim}[s.AgeStamp]
-	isKind := map[string]bool{"any": true, "directory": inode.IsDir(), "file": inode.IsRegular(), "link": inode.IsLink()}[s.FileType]
+	stamp := inode.Mtim
+	switch s.AgeStamp {
+	case "atime":
+		stamp = inode.Atim
+	case "ctime":
+		stamp = inode.Ctim
+	}
+	isKind := s.FileType == "any" || s.FileType == "directory" && inode.IsDir() ||
+		s.FileType == "file" && inode.IsRegular() || s.FileType == "link" && inode.IsLink()
 	return isKind &&
 		s.ageFits(int64(time.Since(time.Unix(stamp.Unix()))/time.Second)) &&
 		(!inode.IsRegular() || s.sizeFits(inode.Size)) &&

@@ -82,7 +82,7 @@ func (f iniFile) Compare(e *edit) ([]module.Difference, error) { return editable
 func (f iniFile) Report(r *module.Report[*edit]) {
 	r.Return("msg", cmp.Or(r.Before.summary, "OK"), "path", f.Path)
 	r.ReturnFile(f.Path)
-	returnBackup(r.Reader, r.Before.File)
+	r.ReturnBackup(r.Before.File)
 }
 
 func (f iniFile) rewrite(text lines) (_ lines, summary string) {

@@ -91,5 +91,5 @@ func (r replace) Report(report *module.Report[*edit]) {
 	if len(report.Diff) > 0 {
 		report.Return("diff", report.Diff[0])
 	}
-	returnBackup(report.Reader, report.Before.File)
+	report.ReturnBackup(report.Before.File)
 }

@@ -1,48 +1,15 @@
 package files
 
 import (
-	"crypto/md5"
-	"crypto/sha1"
-	"crypto/sha256"
-	"crypto/sha512"
-	"encoding/base64"
-	"errors"
-	"hash"
-	"io"
-	"io/fs"
 	"os"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/value"
 )
-
-// Hash returns the hash with a name, or nil.
-func Hash(name string) hash.Hash {
-	switch name {
-	case "md5":
-		return md5.New()
-	case "sha1":
-		return sha1.New()
-	case "sha224":
-		return sha256.New224()
-	case "sha256":
-		return sha256.New()
-	case "sha384":
-		return sha512.New384()
-	case "sha512":
-		return sha512.New()
-	}
-	return nil
-}
-
-type algorithm struct {
-	Algorithm string `arg:"checksum_algorithm" aliases:"checksum,checksum_algo" choices:"md5,sha1,sha224,sha256,sha384,sha512" default:"sha1" doc:"The kind of checksum."`
-}
 
 type stat struct {
 	Path        string `arg:"path,required,path" aliases:"dest,name" doc:"The path to describe."`
@@ -151,57 +118,4 @@ func describe(host *module.Reader, path string, inode *module.Inode) *value.Dict
 		d.Set("gr_name", group.Name)
 	}
 	return d
-}
-
-// strerror words a system error as the C library does.
-func strerror(err error) string {
-	text := module.Cause(err).Error()
-	return strings.ToUpper(text[:1]) + text[1:]
-}
-
-type slurp struct {
-	Src   string `arg:"src,required,path" aliases:"path" doc:"The file to read."`
-	Armor bool   `arg:"armor" default:"true" doc:"Return the content in base64. Without this it must be UTF-8."`
-}
-
-// maxSlurp bounds what travels inside a result.
-const maxSlurp = 128 << 20
-
-func (s slurp) Query(host *module.Reader) error {
-	f, err := openSource(host, s.Src)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	content, err := io.ReadAll(io.LimitReader(f, maxSlurp+1))
-	switch {
-	case err != nil:
-		return module.Failf("Unable to slurp file: %w", err)
-	case len(content) > maxSlurp:
-		return module.Failf("%s is larger than %d MiB. Use fetch, which streams it.", s.Src, maxSlurp>>20)
-	case s.Armor:
-		host.Return("content", base64.StdEncoding.EncodeToString(content), "source", s.Src, "encoding", "base64")
-	case !utf8.Valid(content):
-		return module.Failf("%s is not UTF-8, so it cannot be returned without armor.", s.Src)
-	default:
-		host.Return("content", content, "source", s.Src, "encoding", "utf-8")
-	}
-	return nil
-}
-
-// openSource opens a file whose content goes to the controller.
-func openSource(host *module.Reader, path string) (*os.File, error) {
-	if host.IsDir(path) {
-		return nil, module.Failf("Source is a directory and must be a file: %s", path)
-	}
-	f, err := os.Open(host.Abs(path))
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, module.Failf("File not found: %s", path)
-	case errors.Is(err, fs.ErrPermission):
-		return nil, module.Failf("File is not readable: %s", path)
-	case err != nil:
-		return nil, module.Failf("Unable to slurp file: %w", err)
-	}
-	return f, nil
 }

@@ -47,7 +47,7 @@ type chainState struct {
 }
 
 func (t iptables) command(program, verb string, args ...string) module.Cmd {
-	return module.Command(program, option("-w", t.Wait), "-t", t.Table, verb, module.Flag(t.Chain, t.Chain != ""), args)
+	return module.Command(program, module.Setting("-w", t.Wait), "-t", t.Table, verb, module.Flag(t.Chain, t.Chain != ""), args)
 }
 
 func (t iptables) Read(host *module.Reader) (states []chainState, err error) {
@@ -80,10 +80,7 @@ func (t iptables) Compare(states []chainState) (differences []module.Difference,
 		if t.Policy != "" && s.policy == "" {
 			return nil, module.Failf("Can't detect current policy")
 		}
-		for _, d := range t.differences(s) {
-			d.Subject = s.program + " " + t.Chain
-			differences = append(differences, d)
-		}
+		differences = append(differences, module.About(s.program+" "+t.Chain, t.differences(s))...)
 	}
 	return differences, nil
 }

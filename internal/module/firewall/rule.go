@@ -51,19 +51,11 @@ type tcpFlags struct {
 	Set      []string `arg:"flags_set" doc:"Those of them that must be set."`
 }
 
-// option returns a flag with its argument, or nothing for an empty one.
-func option(flag, argument string) []string {
-	if argument == "" {
-		return nil
-	}
-	return []string{flag, argument}
-}
-
 func invertible(flag, argument string) []string {
 	if rest, inverted := strings.CutPrefix(argument, "!"); inverted {
 		return []string{"!", flag, strings.TrimSpace(rest)}
 	}
-	return option(flag, argument)
+	return module.Setting(flag, argument)
 }
 
 // extension returns args after the option that loads them, unless match has loaded them already.
@@ -99,26 +91,26 @@ func (r rule) words(program string) []string {
 		}
 		return []string{"-j", target}
 	}
-	states := r.extension("conntrack", option("--ctstate", strings.Join(r.States, ",")))
+	states := r.extension("conntrack", module.Setting("--ctstate", strings.Join(r.States, ",")))
 	if slices.Contains(r.Match, "state") && !slices.Contains(r.Match, "conntrack") {
-		states = option("--state", strings.Join(r.States, ","))
+		states = module.Setting("--state", strings.Join(r.States, ","))
 	}
 	icmp := invertible("--icmp-type", r.ICMPType)
 	if program == "ip6tables" {
 		icmp = invertible("--icmpv6-type", r.ICMPType)
 	}
-	args = slices.Concat(args, option("-j", r.Jump), option("--gateway", r.Gateway),
-		option("--log-prefix", r.LogPrefix), option("--log-level", r.LogLevel), option("--to-destination", r.ToDestination),
-		r.extension("multiport", option("--dports", strings.Join(r.DestPorts, ","))), option("--to-source", r.ToSource), option("-g", r.Goto),
+	args = slices.Concat(args, module.Setting("-j", r.Jump), module.Setting("--gateway", r.Gateway),
+		module.Setting("--log-prefix", r.LogPrefix), module.Setting("--log-level", r.LogLevel), module.Setting("--to-destination", r.ToDestination),
+		r.extension("multiport", module.Setting("--dports", strings.Join(r.DestPorts, ","))), module.Setting("--to-source", r.ToSource), module.Setting("-g", r.Goto),
 		invertible("-i", r.In), invertible("-o", r.Out), module.Flag("!", strings.HasPrefix(r.Fragment, "!")), module.Flag("-f", r.Fragment != ""),
-		option("-c", r.Counters), invertible("--source-port", r.SourcePort), invertible("--destination-port", r.DestPort), option("--to-ports", r.ToPorts),
-		implied("DSCP", r.DSCP+r.DSCPClass), option("--set-dscp", r.DSCP), option("--set-dscp-class", r.DSCPClass),
+		module.Setting("-c", r.Counters), invertible("--source-port", r.SourcePort), invertible("--destination-port", r.DestPort), module.Setting("--to-ports", r.ToPorts),
+		implied("DSCP", r.DSCP+r.DSCPClass), module.Setting("--set-dscp", r.DSCP), module.Setting("--set-dscp-class", r.DSCPClass),
 		module.Flag("!", r.Syn == "negate"), module.Flag("--syn", r.Syn != "ignore"), states,
 		r.extension("iprange", invertible("--src-range", r.SourceRange), invertible("--dst-range", r.DestRange)),
 		r.extension("set", invertible("--match-set", r.Set), module.Flag(r.SetFlags, r.Set != "")),
-		r.extension("limit", option("--limit", r.Limit), option("--limit-burst", r.LimitBurst)),
+		r.extension("limit", module.Setting("--limit", r.Limit), module.Setting("--limit-burst", r.LimitBurst)),
 		r.extension("owner", invertible("--uid-owner", r.UID)), r.extension("owner", invertible("--gid-owner", r.GID)),
-		implied("REJECT", r.RejectWith), option("--reject-with", r.RejectWith), icmp, r.extension("comment", option("--comment", r.Comment)))
+		implied("REJECT", r.RejectWith), module.Setting("--reject-with", r.RejectWith), icmp, r.extension("comment", module.Setting("--comment", r.Comment)))
 	if len(args) == 0 {
 		return nil
 	}

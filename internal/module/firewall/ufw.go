@@ -146,24 +146,27 @@ func (u ufw) applyRule(host *module.Host) (module.Cmd, error) {
 	if err != nil {
 		return module.Cmd{}, err
 	}
-	c := module.Command("ufw", module.Flag("--dry-run", host.CheckMode()), module.Flag("route", u.Route), module.Flag("delete", u.Delete), option("insert", place),
-		u.Rule, strings.Fields(u.Direction), option("on", u.Interface), module.Flag("in", u.InterfaceIn != ""), option("on", u.InterfaceIn),
-		module.Flag("out", u.InterfaceOut != ""), option("on", u.InterfaceOut), module.Flag("log", u.Log), option("from", u.From), option("port", u.FromPort),
-		option("to", u.To), option("port", u.ToPort), option("proto", u.Protocol), option("app", u.App), option("comment", u.Comment))
+	c := module.Command("ufw", module.Flag("--dry-run", host.CheckMode()), module.Flag("route", u.Route), module.Flag("delete", u.Delete), module.Setting("insert", place),
+		u.Rule, strings.Fields(u.Direction), module.Setting("on", u.Interface), module.Flag("in", u.InterfaceIn != ""), module.Setting("on", u.InterfaceIn),
+		module.Flag("out", u.InterfaceOut != ""), module.Setting("on", u.InterfaceOut), module.Flag("log", u.Log), module.Setting("from", u.From), module.Setting("port", u.FromPort),
+		module.Setting("to", u.To), module.Setting("port", u.ToPort), module.Setting("proto", u.Protocol), module.Setting("app", u.App), module.Setting("comment", u.Comment))
 	v4, v6 := storedRules()
 	out, err := module.Succeeded(host.Run(c))
 	if err != nil {
 		return c, err
 	}
-	after := slices.Concat(storedRules())
-	same := slices.Equal(after, slices.Concat(v4, v6))
+	before, after := slices.Concat(v4, v6), slices.Concat(storedRules())
 	if host.CheckMode() && strings.Contains(out, "### RULES ###") {
 		// A dry run prints the files that it would write: one, or both.
-		after = tuples(out)
-		both := strings.Count(out, "### RULES ###") == 2
-		same = both && slices.Equal(after, slices.Concat(v4, v6)) || !both && slices.Equal(after, map[bool][]string{true: v6, false: v4}[strings.Contains(out, ":ufw6-")])
+		switch after = tuples(out); {
+		case strings.Count(out, "### RULES ###") == 2:
+		case strings.Contains(out, ":ufw6-"):
+			before = v6
+		default:
+			before = v4
+		}
 	}
-	if !same {
+	if !slices.Equal(before, after) {
 		host.Changed(outcome.Change{What: "rules"})
 	}
 	return c, nil

@@ -206,8 +206,8 @@ func (c *checkout) archive(current bool) error {
 		return err
 	}
 	differences, err := c.host.CompareContent(f, module.FilePayload(made, info.Size()))
-	for i := range differences {
-		differences[i].Subject = "archive"
+	if err != nil {
+		return err
 	}
-	return cmp.Or(err, c.host.Apply(differences))
+	return c.host.Apply(module.About("archive", differences))
 }

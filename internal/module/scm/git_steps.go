@@ -104,25 +104,18 @@ func (c *checkout) depth(t target) []string {
 	return nil
 }
 
-func option(flag, text string) []string {
-	if text == "" {
-		return nil
-	}
-	return []string{flag, text}
-}
-
 func (c *checkout) clone() string {
-	t, origin := c.lookUp(), option("--origin", c.Remote)
+	t, origin := c.lookUp(), module.Setting("--origin", c.Remote)
 	if c.Bare {
 		origin = []string{"--bare"}
 	}
 	var branch []string
 	if c.Depth > 0 || c.SingleBranch {
-		branch = option("--branch", t.name())
+		branch = module.Setting("--branch", t.name())
 	}
 	// What has to be verified is not checked out until it has been.
-	c.must("", "clone", origin, c.depth(t), branch, module.Flag("--single-branch", c.SingleBranch), option("--reference", c.Reference),
-		module.Flag("--no-checkout", c.VerifyCommit && !c.Bare), option("--separate-git-dir", c.SeparateGitDir), "--", c.Repo, c.Dest)
+	c.must("", "clone", origin, c.depth(t), branch, module.Flag("--single-branch", c.SingleBranch), module.Setting("--reference", c.Reference),
+		module.Flag("--no-checkout", c.VerifyCommit && !c.Bare), module.Setting("--separate-git-dir", c.SeparateGitDir), "--", c.Repo, c.Dest)
 	if c.Bare && c.Remote != "origin" {
 		c.must("", "remote", "add", c.Remote, c.Repo)
 	}

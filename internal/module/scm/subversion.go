@@ -56,7 +56,7 @@ func (w *workingCopy) svn(args ...any) string {
 		return ""
 	}
 	general := []any{"--non-interactive", "--no-auth-cache", module.Flag("--trust-server-cert", !w.ValidateCerts),
-		option("--username", w.Username), module.Flag("--password-from-stdin", w.Password != "")}
+		module.Setting("--username", w.Username), module.Flag("--password-from-stdin", w.Password != "")}
 	cmd := module.Command(cmp.Or(w.Executable, "svn"), append(general, args...)...).WithStdin(w.Password)
 	// In the plain C locale, svn refuses file names that are not ASCII.
 	out, err := module.Succeeded(w.host.Run(cmd.WithEnv("LC_ALL=C.UTF-8")))

@@ -46,7 +46,7 @@ func rows(host *module.Reader, program string, args ...any) iter.Seq[[]string] {
 	}
 }
 
-func stateOf(running bool) string { return map[bool]string{true: "running", false: "stopped"}[running] }
+func stateOf(running bool) string { return module.Either(running, "running", "stopped") }
 
 func listScripts(host *module.Reader, services *value.Dict) {
 	for words := range rows(host, "service", "--status-all") {

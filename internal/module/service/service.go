@@ -91,7 +91,7 @@ func (g goal) report(host *module.Host) {
 		host.Return("enabled", *g.Enabled)
 	}
 	if g.State != nil {
-		host.Return("state", map[bool]string{true: "stopped", false: "started"}[*g.State == "stopped"])
+		host.Return("state", module.Either(*g.State == "stopped", "stopped", "started"))
 	}
 }
 

@@ -133,7 +133,7 @@ func (s systemd) compare(host *module.Reader, have unit) ([]module.Difference, e
 		return nil, notFound(s.Name)
 	}
 	toggle := func(name string, is bool, want *bool, on, off string) []module.Difference {
-		return module.Attribute(name, is, want, s.act(map[bool]string{false: on, true: off}[is]))
+		return module.Attribute(name, is, want, s.act(module.Either(is, off, on)))
 	}
 	// A unit that cannot be switched counts as enabled, as it does for systemctl.
 	enabled := slices.Contains([]string{"enabled", "static", "generated", "transient"}, have.file)

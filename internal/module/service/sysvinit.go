@@ -136,7 +136,7 @@ func (j initJob) enabled(host *module.Reader) bool {
 }
 
 func (j initJob) switchOver(host *module.Reader) []module.Cmd {
-	pick := func(on, off string) string { return map[bool]string{true: on, false: off}[*j.Enabled] }
+	pick := func(on, off string) string { return module.Either(*j.Enabled, on, off) }
 	switch {
 	case j.openRC:
 		return []module.Cmd{module.Command("rc-update", pick("add", "delete"), j.name, j.runlevels)}

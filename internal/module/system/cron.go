@@ -43,6 +43,9 @@ func (c cron) schedule() string {
 	return strings.Join([]string{c.Minute, c.Hour, c.Day, c.Month, c.Weekday}, " ")
 }
 
+// job leaves out the line end that a block of YAML brings.
+func (c cron) job() string { return strings.Trim(*c.Job, "\r\n") }
+
 func (c cron) check() error {
 	adding := c.State == "present"
 	switch {
@@ -58,7 +61,7 @@ func (c cron) check() error {
 		return module.Failf("Insertafter and insertbefore parameters are valid only with env=yes")
 	case c.Env && strings.Contains(c.Name, " "):
 		return module.Failf("Invalid name for environment variable")
-	case adding && strings.Contains(c.Name+c.schedule()+strings.Trim(*c.Job, "\r\n"), "\n"):
+	case adding && strings.Contains(c.Name+c.User+c.schedule()+c.job(), "\n"):
 		return module.Failf("A cron job cannot hold a line break: cron would read the rest as another job.")
 	}
 	return nil
@@ -134,7 +137,7 @@ func (c cron) line() string {
 	if c.Disabled {
 		line = "#" + line
 	}
-	return line + " " + strings.Trim(*c.Job, "\r\n")
+	return line + " " + c.job()
 }
 
 func (c cron) editVariable(lines []string) ([]string, error) {
@@ -153,7 +156,7 @@ func (c cron) editVariable(lines []string) ([]string, error) {
 			at++
 		}
 	}
-	return slices.Insert(lines, max(at, 0), c.Name+`="`+*c.Job+`"`), nil
+	return slices.Insert(lines, max(at, 0), c.Name+`="`+c.job()+`"`), nil
 }
 
 func (c cron) Compare(table conf.File) ([]module.Difference, error) {

@@ -53,7 +53,7 @@ func (h hostname) Compare(have hostnameState) ([]module.Difference, error) {
 	switch {
 	case have.variable != "":
 		lasting = have.file.BecomeLines(have.file.Assign(have.variable, h.Name))
-	case !slices.Contains(strings.Fields(have.file.Text), h.Name):
+	case !slices.ContainsFunc(have.file.Lines(), func(line string) bool { return strings.TrimSpace(line) == h.Name }):
 		lasting = have.file.Become(h.Name + "\n")
 	}
 	if !have.systemd {

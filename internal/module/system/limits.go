@@ -85,7 +85,5 @@ func (p pamLimits) Compare(f conf.File) ([]module.Difference, error) {
 func (p pamLimits) Report(r *module.Report[conf.File]) {
 	_, ours := p.edited(r.Before)
 	r.Return("msg", ours+"\n")
-	if r.Before.BackupPath != "" {
-		r.Return("backup_file", r.Before.BackupPath)
-	}
+	r.ReturnBackup(r.Before.File)
 }

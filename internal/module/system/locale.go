@@ -60,7 +60,7 @@ func (l localeGen) Compare(have localeState) ([]module.Difference, error) {
 			continue
 		}
 		charset, _, _ := strings.Cut(rest, "\n")
-		entry := map[bool]string{false: "# "}[present] + name + " " + charset
+		entry := module.Either(present, "", "# ") + name + " " + charset
 		listed := false
 		for i, line := range lines {
 			if strings.HasPrefix(strings.TrimLeft(line, "# "), name+" ") {

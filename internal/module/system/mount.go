@@ -119,7 +119,7 @@ func (m mount) Compare(have mountState) ([]module.Difference, error) {
 		return module.Needs("remounted", m.remount()), nil
 	case "absent":
 		if table != nil && have.folder {
-			table = conf.Then(table, module.Func(func(host *module.Host) error { return os.Remove(host.Abs(m.Path)) }))
+			table = module.Then(table, module.Func(func(host *module.Host) error { return os.Remove(host.Abs(m.Path)) }))
 		}
 		return append(unmount, table...), nil
 	case "ephemeral":
@@ -133,7 +133,7 @@ func (m mount) Compare(have mountState) ([]module.Difference, error) {
 	if have.mounted == nil {
 		return append(table, module.Needs("mounted", orElse(m.attach(have, m.table()), undo))...), nil
 	}
-	return conf.Then(table, orElse(m.remount(), undo)), nil
+	return module.Then(table, orElse(m.remount(), undo)), nil
 }
 
 func (m mount) ephemeral(have mountState) ([]module.Difference, error) {
@@ -198,7 +198,7 @@ func orElse(action, undo module.Action) module.Action {
 
 func (m mount) Report(r *module.Report[mountState]) {
 	r.Return("name", m.Path, "opts", m.options(), "dump", m.Dump, "passno", m.Pass, "fstab", cmp.Or(m.Fstab, "/etc/fstab"),
-		"boot", map[bool]string{true: "yes", false: "no"}[m.Boot], "backup_file", r.Before.fstab.BackupPath)
+		"boot", module.Either(m.Boot, "yes", "no"), "backup_file", r.Before.fstab.BackupPath)
 	if m.Source != "" {
 		r.Return("src", m.Source)
 	}

@@ -34,7 +34,7 @@ type sysctlState struct {
 
 func (s sysctl) value() string {
 	if on, ok := value.Bool(s.Value); ok && !strings.Contains(s.Value, ".") {
-		return map[bool]string{true: "1", false: "0"}[on]
+		return module.Either(on, "1", "0")
 	}
 	return strings.TrimSpace(s.Value)
 }
@@ -107,7 +107,7 @@ func (s sysctl) Compare(have sysctlState) ([]module.Difference, error) {
 		differences = append(live, file...)
 	}
 	if s.Reload {
-		differences = conf.Then(differences, s.run("Failed to reload sysctl", "-p", s.File))
+		differences = module.Then(differences, s.run("Failed to reload sysctl", "-p", s.File))
 	}
 	return differences, nil
 }

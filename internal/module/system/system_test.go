@@ -16,6 +16,7 @@ func TestConformance(t *testing.T) {
 			After: "# caf\xe9\r\n#Ansible: a\n@daily root new\n", Returns: "jobs: [a]",
 		},
 		{Name: "cron mark on the last line", Before: "A=1\n#Ansible: a\n", Task: "cron: {name: a, state: absent, cron_file: $DIR/f}", After: "A=1\n"},
+		{Name: "cron variable from a block", Before: "\n", Task: `cron: {name: A, env: true, value: "x\n", cron_file: $DIR/f}`, After: "A=\"x\"\n\n", Differs: "Ansible puts the closing quote on a line of its own"},
 		{Name: "cron line break", Before: "\n", Task: `cron: {name: a, job: "x\n* * * * * root y", user: root, cron_file: $DIR/f}`, Fails: "line break"},
 		{
 			Name: "sysctl last value counts", Before: "# a.b=1\na.b = 2\r\nc = 3\r\na.b=1\n",

@@ -49,7 +49,7 @@ func (t timezone) Compare(have timezoneState) ([]module.Difference, error) {
 	if have.systemd {
 		return slices.Concat(
 			module.Attribute("name", have.name, t.Name, module.Command("timedatectl", "set-timezone", t.Name)),
-			module.Attribute("hwclock", have.clock, t.Clock, module.Command("timedatectl", "set-local-rtc", map[bool]string{true: "yes", false: "no"}[local])),
+			module.Attribute("hwclock", have.clock, t.Clock, module.Command("timedatectl", "set-local-rtc", module.Either(local, "yes", "no"))),
 		), nil
 	}
 	differences := module.Attribute("name", have.name, t.Name, module.Func(func(*module.Host) error {
@@ -64,5 +64,5 @@ func (t timezone) Compare(have timezoneState) ([]module.Difference, error) {
 		differences = append(differences, have.label.BecomeLines([]string{*t.Name})...)
 	}
 	return append(differences, module.Attribute("hwclock", have.clock, t.Clock,
-		module.Command("hwclock", "--systohc", map[bool]string{true: "--localtime", false: "--utc"}[local]))...), nil
+		module.Command("hwclock", "--systohc", module.Either(local, "--localtime", "--utc")))...), nil
 }

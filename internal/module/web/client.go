@@ -75,61 +75,15 @@ func (o options) request(host *module.Reader, method string, seconds int) *reque
 	return r
 }
 
-// Download saves what a URL gives in a file that lasts until the call ends, for modules that take a URL for a path.
-func Download(host *module.Reader, address string, validateCerts bool) (path string, err error) {
-	o := options{URL: address, Agent: "ansible-httpget", UseNetrc: true, UseProxy: true, ValidateCerts: validateCerts}
-	return o.request(host, http.MethodGet, 10).download()
-}
-
-func (r *request) download() (string, error) {
-	response, err := r.send()
-	if err != nil {
-		return "", module.Failf("Failure downloading %s: %w", r.URL, err)
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return "", module.Failf("Failure downloading %s: %s", r.URL, statusMessage(response))
-	}
-	content, err := save(r.host, response.Body, "")
-	return content.path, err
-}
-
-// saved is a response's body in a file.
-type saved struct {
-	wire.Payload
-	path string
-}
-
-// save keeps a body in a folder, or in the call's own. A body that is cut short is an error.
-func save(host *module.Reader, body io.Reader, dir string) (saved, error) {
-	var err error
-	if dir == "" {
-		if dir, err = host.TempDir(); err != nil {
-			return saved{}, err
-		}
-	}
-	f, err := os.CreateTemp(host.Abs(dir), ".muster-")
-	if err != nil {
-		return saved{}, err
-	}
-	host.RemoveAtEnd(f.Name())
-	size, err := io.Copy(f, body)
-	if err = cmp.Or(err, f.Close()); err != nil {
-		return saved{}, module.Failf("failed to create temporary content file: %w", err)
-	}
-	return saved{module.FilePayload(f.Name(), size), f.Name()}, nil
-}
-
 // send returns the last response, whatever its status.
 func (r *request) send() (*http.Response, error) {
 	target, err := url.Parse(r.URL)
 	if err != nil {
 		return nil, errors.Unwrap(err) // without the URL, which may hold a password
 	}
-	if password, ok := target.User.Password(); target.User != nil && r.Username == "" {
-		if r.Username, r.Password = target.User.Username(), password; ok {
-			r.host.Hide(password)
-		}
+	password, _ := target.User.Password()
+	if r.host.Hide(password); target.User != nil && r.Username == "" {
+		r.Username, r.Password = target.User.Username(), password
 	}
 	switch target.User = nil; {
 	case r.UseGSSAPI:

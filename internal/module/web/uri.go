@@ -188,5 +188,8 @@ func (u uri) keep(host *module.Host, response *http.Response) (content saved, er
 		return content, err
 	}
 	differences, err := host.CompareContent(f, content.Payload)
-	return content, cmp.Or(err, host.Apply(differences))
+	if err != nil {
+		return content, err
+	}
+	return content, host.Apply(differences)
 }
