@@ -2,8 +2,6 @@ package jinja
 
 import (
 	"cmp"
-	"math"
-	"math/big"
 	"slices"
 	"strings"
 
@@ -97,7 +95,7 @@ func (s *State) Order(a, b any) int {
 // order compares two plain values. They are not ordered if one is NaN.
 func (s *State) order(op string, a, b any) (order int, ordered bool) {
 	if IsNumber(a) && IsNumber(b) {
-		return orderNumbers(numeric(a), numeric(b))
+		return value.CompareNumbers(a, b)
 	}
 	if TypeName(a) == TypeName(b) {
 		switch a := a.(type) {
@@ -120,77 +118,4 @@ func (s *State) order(op string, a, b any) (order int, ordered bool) {
 		}
 	}
 	panic(failed("'%s' not supported between instances of '%s' and '%s'", op, TypeName(a), TypeName(b)))
-}
-
-func orderNumbers(a, b any) (order int, ordered bool) {
-	if x, ok := a.(int64); ok {
-		if y, ok := b.(int64); ok {
-			return cmp.Compare(x, y), true
-		}
-	}
-	if math.IsNaN(AsFloat(a)) || math.IsNaN(AsFloat(b)) {
-		return 0, false
-	}
-	exact := func(v any) *big.Float {
-		if n := BigInt(v); n != nil {
-			return new(big.Float).SetInt(n)
-		}
-		return big.NewFloat(v.(float64))
-	}
-	return exact(a).Cmp(exact(b)), true
-}
-
-// Set is a set of plain values of any type, by Python's equality.
-type Set struct {
-	keys   value.Dict
-	others map[int][]any // lists and dicts, by a hash of their content
-}
-
-// Has reports whether v is in the set.
-func (set *Set) Has(v any) bool {
-	if hashable(v) {
-		_, found := set.keys.Lookup(v)
-		return found
-	}
-	return slices.ContainsFunc(set.others[roughHash(v)], func(other any) bool { return value.Equal(other, v) })
-}
-
-// Add puts v in the set and reports whether it is new.
-func (set *Set) Add(v any) bool {
-	switch {
-	case set.Has(v):
-		return false
-	case hashable(v):
-		set.keys.Put(value.Entry{Key: v})
-	default:
-		if set.others == nil {
-			set.others = map[int][]any{}
-		}
-		hash := roughHash(v)
-		set.others[hash] = append(set.others[hash], v)
-	}
-	return true
-}
-
-// roughHash is equal for equal values, and takes no account of order.
-func roughHash(v any) (hash int) {
-	switch v := v.(type) {
-	case string:
-		for i := range len(v) {
-			hash = hash*1000003 + int(v[i])
-		}
-	case *value.List, value.Tuple:
-		for _, item := range value.Items(v) {
-			hash += roughHash(item)
-		}
-	case *value.Dict:
-		for _, e := range v.Entries() {
-			hash += roughHash(e.Value)
-		}
-	default:
-		if IsNumber(v) {
-			hash = int(AsFloat(v))
-		}
-	}
-	return hash
 }

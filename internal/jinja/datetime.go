@@ -68,7 +68,7 @@ func timeArithmetic(op string, a, b any) any {
 	case aIsTime && bIsTime && op == "-":
 		return between(t, u)
 	case aIsTime && bIsDuration && (op == "+" || op == "-"):
-		t.Time = time.UnixMicro(arithmetic(op, t.UnixMicro(), int64(e)).(int64)).In(t.Location())
+		t.Time = time.UnixMicro(int64(AsInt(arithmetic(op, t.UnixMicro(), int64(e))))).In(t.Location())
 		return t
 	case aIsDuration && bIsTime && op == "+", IsNumber(a) && bIsDuration && op == "*":
 		return timeArithmetic(op, b, a)
@@ -77,7 +77,11 @@ func timeArithmetic(op string, a, b any) any {
 	case aIsDuration && bIsDuration && (op == "+" || op == "-" || op == "%"):
 		return Duration(AsInt(arithmetic(op, int64(d), int64(e))))
 	case aIsDuration && IsNumber(b) && (op == "*" || op == "/" || op == "//"):
-		return Duration(math.RoundToEven(AsFloat(arithmetic(op, int64(d), numeric(b)))))
+		size := math.RoundToEven(AsFloat(arithmetic(op, int64(d), numeric(b))))
+		if math.IsNaN(size) || math.Abs(size) >= math.MaxInt64 {
+			Failf("the timedelta is out of range")
+		}
+		return Duration(size)
 	}
 	return nil
 }

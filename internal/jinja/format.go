@@ -102,7 +102,9 @@ func percentSpec(rest *cursor, next func() any) spec {
 	sp := spec{fill: " ", align: '>', precision: -1}
 	number := func() int {
 		if rest.one("*") != "" {
-			return AsInt(next())
+			n := AsInt(next())
+			checkText(n, 1)
+			return n
 		}
 		return rest.number()
 	}

@@ -108,6 +108,7 @@ func TestLimits(t *testing.T) {
 		"{{ [0] * 10 ** 12 }}":                            "error: items",
 		"{{ 'x' * 10 ** 12 }}":                            "error: MiB",
 		"{{ '%999999999999d' % 1 }}":                      "error: MiB",
+		"{{ '%.*f' % (10 ** 12, 1) }}":                    "error: MiB",
 		"{{ 9 ** (9 ** 9) }}":                             "error: bits",
 		"{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}": "error: Recursive loop",
 		"{% macro m() %}{% set a = m() %}{% set b = m() %}{% endmacro %}{{ m() }}": "error: Recursive loop",

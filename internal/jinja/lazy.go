@@ -191,27 +191,31 @@ func rebuild(v any, depth int, f func(any) any) any {
 			return value.Tuple(items)
 		}
 	case *value.Dict:
-		out := container
-		for _, e := range container.Entries() {
-			if isScalar(e.Value) {
-				continue
-			}
-			item := f(e.Value)
-			if same(e.Value, item) {
-				continue
-			}
-			if out == container {
-				out = container.Clone()
-			}
-			if e.Value = item; item == any(dropped{}) {
-				out.Delete(e.Key)
-			} else {
-				out.Put(e)
-			}
-		}
-		return out
+		return rebuildDict(container, f)
 	}
 	return v
+}
+
+func rebuildDict(d *value.Dict, f func(any) any) *value.Dict {
+	out, drops := d, false
+	for _, e := range d.Entries() {
+		if isScalar(e.Value) {
+			continue
+		}
+		item := f(e.Value)
+		if same(e.Value, item) {
+			continue
+		}
+		if out == d {
+			out = d.Clone()
+		}
+		e.Value, drops = item, drops || item == any(dropped{})
+		out.Put(e)
+	}
+	if drops {
+		out.DeleteFunc(func(e value.Entry) bool { return e.Value == any(dropped{}) })
+	}
+	return out
 }
 
 func rebuildItems(items []any, f func(any) any) (out []any, changed bool) {

@@ -361,9 +361,10 @@ func unescape(s string, line int) string {
 	var out strings.Builder
 	for {
 		text, rest, found := strings.Cut(s, `\`)
-		if out.WriteString(text); !found || rest == "" {
-			return out.String()
+		if !found || rest == "" {
+			return out.String() + s
 		}
+		out.WriteString(text)
 		size, base, skip := min(3, len(rest)-len(strings.TrimLeft(rest, "01234567"))), 8, 0
 		if i := strings.IndexByte("xuU", rest[0]); i >= 0 {
 			size, base, skip = 1+2<<i, 16, 1

@@ -324,3 +324,5 @@ func translate(c Call) any {
 	}
 	return out.String()
 }
+
+func runeCount(s string) int { return utf8.RuneCountInString(s) }

@@ -385,12 +385,3 @@ func (p *parser) test(input expr) expr {
 	}
 	return e
 }
-
-// Map returns f of each item.
-func Map[From, To any](items []From, f func(From) To) []To {
-	out := make([]To, len(items))
-	for i, item := range items {
-		out[i] = f(item)
-	}
-	return out
-}

@@ -1,6 +1,7 @@
 package value
 
 import (
+	"cmp"
 	"math"
 	"math/big"
 	"slices"
@@ -55,10 +56,9 @@ func Bool(v any) (truth, ok bool) {
 // Equal reports whether Python holds two pieces of plain data equal.
 func Equal(a, b any) bool {
 	switch a := a.(type) {
-	case int64:
-		if b, ok := b.(int64); ok {
-			return a == b
-		}
+	case bool, int64, *big.Int, float64:
+		order, ok := CompareNumbers(a, b)
+		return ok && order == 0
 	case *List:
 		b, ok := b.(*List)
 		return ok && slices.EqualFunc(a.Items, b.Items, Equal)
@@ -75,14 +75,21 @@ func Equal(a, b any) bool {
 		b, ok := b.(Time)
 		return ok && a.DateOnly == b.DateOnly && a.Aware == b.Aware && a.Equal(b.Time)
 	}
-	if x := exact(a); x != nil {
-		y := exact(b)
-		return y != nil && x.Cmp(y) == 0
-	}
-	if f, ok := a.(float64); ok && math.IsNaN(f) {
-		return false
-	}
 	return a == b
+}
+
+// CompareNumbers orders two numbers of any types without rounding either. It reports false if one is NaN, or is no
+// number.
+func CompareNumbers(a, b any) (order int, ok bool) {
+	i, aIsInt := a.(int64)
+	j, bIsInt := b.(int64)
+	if aIsInt && bIsInt {
+		return cmp.Compare(i, j), true
+	}
+	if x, y := exact(a), exact(b); x != nil && y != nil {
+		return x.Cmp(y), true
+	}
+	return 0, false
 }
 
 // exact returns a number without loss, or nil for what is not one.

@@ -72,6 +72,15 @@ func (d *Dict) Names() []string {
 	return names
 }
 
+// Keys returns the keys as a list, which is how the data model holds a set.
+func (d *Dict) Keys() *List {
+	keys := &List{Items: make([]any, d.Len())}
+	for i, e := range d.Entries() {
+		keys.Items[i] = e.Key
+	}
+	return keys
+}
+
 // Get returns the value under a string key.
 func (d *Dict) Get(name string) (any, bool) { return d.valueAt(d.findName(name)) }
 
@@ -128,6 +137,22 @@ func (d *Dict) Update(other *Dict) {
 	}
 }
 
+// Combine stores every entry of other, as Ansible lays one set of variables over another. With merge, a dict that both
+// have is itself combined, into a copy; otherwise other's replaces it.
+func (d *Dict) Combine(other *Dict, merge bool) {
+	for _, e := range other.Entries() {
+		if over, ok := e.Value.(*Dict); ok && merge {
+			old, _ := d.Lookup(e.Key)
+			if under, ok := old.(*Dict); ok {
+				under = under.Clone()
+				under.Combine(over, true)
+				e.Value = under
+			}
+		}
+		d.Put(e)
+	}
+}
+
 // Delete removes a key and returns the value that it had.
 func (d *Dict) Delete(key any) (any, bool) {
 	i := d.find(key)
@@ -137,6 +162,12 @@ func (d *Dict) Delete(key any) (any, bool) {
 		d.reindex()
 	}
 	return v, ok
+}
+
+// DeleteFunc removes the entries for which f holds. It costs no more than one [Dict.Delete].
+func (d *Dict) DeleteFunc(f func(Entry) bool) {
+	d.entries = slices.DeleteFunc(d.entries, f)
+	d.reindex()
 }
 
 // Clone returns a shallow copy, never nil.
@@ -198,6 +229,21 @@ func (d *Dict) reindex() {
 	for i := range d.entries {
 		d.index(i)
 	}
+}
+
+// Hashable reports whether Python allows v as the key of a dict.
+func Hashable(v any) bool {
+	switch v := v.(type) {
+	case *List, *Dict:
+		return false
+	case Tuple:
+		for _, item := range v {
+			if !Hashable(item) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // hashKey returns a comparable Go value that is equal for the keys that Python holds equal.

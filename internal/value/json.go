@@ -64,8 +64,8 @@ func (w *jsonWriter) value(v any) {
 }
 
 func byKey(a, b Entry) int {
-	if x, y := exact(a.Key), exact(b.Key); x != nil && y != nil {
-		return x.Cmp(y)
+	if order, ok := CompareNumbers(a.Key, b.Key); ok {
+		return order
 	}
 	return cmp.Compare(Str(a.Key), Str(b.Key))
 }

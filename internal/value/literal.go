@@ -114,30 +114,6 @@ func (p *literalParser) braces(depth int) (any, bool) {
 	return set.Keys(), ok && d.Len() == 0
 }
 
-// Keys returns the keys as a list, which is how the data model holds a set.
-func (d *Dict) Keys() *List {
-	keys := &List{Items: make([]any, d.Len())}
-	for i, e := range d.Entries() {
-		keys.Items[i] = e.Key
-	}
-	return keys
-}
-
-// Hashable reports whether Python allows v as the key of a dict.
-func Hashable(v any) bool {
-	switch v := v.(type) {
-	case *List, *Dict:
-		return false
-	case Tuple:
-		for _, item := range v {
-			if !Hashable(item) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
 func (p *literalParser) signedNumber() (any, bool) {
 	sign := ""
 	if p.take("-") {

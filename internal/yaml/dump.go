@@ -115,30 +115,10 @@ func (s *Style) ordered(entries []value.Entry) []value.Entry {
 }
 
 func compareKeys(a, b any) (int, bool) {
-	x, xIsNumber := asFloat(a)
-	y, yIsNumber := asFloat(b)
-	if xIsNumber || yIsNumber {
-		return cmp.Compare(x, y), xIsNumber && yIsNumber
+	if order, ok := value.CompareNumbers(a, b); ok {
+		return order, true
 	}
 	return cmp.Compare(value.Str(a), value.Str(b)), value.TypeName(a) == value.TypeName(b)
-}
-
-func asFloat(v any) (float64, bool) {
-	switch v := v.(type) {
-	case bool:
-		if v {
-			return 1, true
-		}
-		return 0, true
-	case int64:
-		return float64(v), true
-	case *big.Int:
-		f, _ := v.Float64()
-		return f, true
-	case float64:
-		return v, true
-	}
-	return 0, false
 }
 
 func (s *Style) scalar(v any) (*node, error) {

@@ -24,20 +24,13 @@ const VarsJSON = `{"l": [1, 2, 3], "d": {"a": 1, "b": {"c": 2}}, "s": "Hello Wor
 	"broken": "{{ 1 / 0 }}", "again": "{{ again }}"}`
 
 // Vars returns the variables of [VarsJSON].
-func Vars() *value.Dict { return trust(jinja.Must(value.ParseJSON(VarsJSON))).(*value.Dict) }
-
-func trust(v any) any {
-	switch v := v.(type) {
-	case string:
-		return value.Trusted(v, diag.Pos{File: "vars"})
-	case *value.List:
-		v.Items = jinja.Map(v.Items, trust)
-	case *value.Dict:
-		for name, item := range v.All() {
-			v.Set(name, trust(item))
+func Vars() *value.Dict {
+	return value.MapLeaves(jinja.Must(value.ParseJSON(VarsJSON)), func(leaf any) any {
+		if text, ok := leaf.(string); ok {
+			return value.Trusted(text, diag.Pos{File: "vars"})
 		}
-	}
-	return v
+		return leaf
+	}).(*value.Dict)
 }
 
 // Case is one line of a file.

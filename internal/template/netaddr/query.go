@@ -104,9 +104,13 @@ func (n network) class(query string) (v any, ok bool) {
 	case "bool":
 		v = true
 	case "version":
-		v = map[int]int64{32: 4, 128: 6}[n.width()]
+		if v = int64(6); a.Is4() {
+			v = int64(4)
+		}
 	case "type":
-		v = map[bool]string{true: "network", false: "address"}[a == n.first() && n.hostBits() > 0]
+		if v = "address"; a == n.first() && n.hostBits() > 0 {
+			v = "network"
+		}
 	case "link-local":
 		v = when(a.IsLinkLocalUnicast(), n.text)
 	case "loopback", "lo":

@@ -2,11 +2,12 @@
 package pyrand
 
 import (
+	"crypto/rand"
 	"crypto/sha512"
+	"encoding/binary"
 	"fmt"
 	"math"
 	"math/big"
-	"math/rand/v2"
 
 	"github.com/muster/muster/internal/value"
 )
@@ -14,14 +15,16 @@ import (
 // Rand draws numbers from a source of 32-bit words.
 type Rand struct{ word func() uint32 }
 
-// New returns the generator for a seed. Without one, it draws from the runtime's secure generator.
+// New returns the generator for a seed. Without one, it draws from the system's secure generator, as passwords need.
 func New(seed any) (Rand, error) {
 	var key *big.Int
 	switch seed := seed.(type) {
 	case nil:
-		return Rand{rand.Uint32}, nil
+		return Rand{secureWord}, nil
 	case bool:
-		key = big.NewInt(map[bool]int64{true: 1}[seed])
+		if key = new(big.Int); seed {
+			key.SetInt64(1)
+		}
 	case int64:
 		key = big.NewInt(seed)
 	case *big.Int:
@@ -37,6 +40,12 @@ func New(seed any) (Rand, error) {
 		return Rand{}, fmt.Errorf("a seed is a number or a string, not a %s", value.TypeName(seed))
 	}
 	return Rand{newTwister(key).next}, nil
+}
+
+func secureWord() uint32 {
+	var word [4]byte
+	rand.Read(word[:])
+	return binary.LittleEndian.Uint32(word[:])
 }
 
 // hashFloat is Python's hash: the value as a fraction, modulo the prime 2^61-1.

@@ -1,0 +1,61 @@
+package plugin
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/muster/muster/internal/jinja"
+	"github.com/muster/muster/internal/pyre"
+	"github.com/muster/muster/internal/value"
+)
+
+// Regexp compiles a pattern with the two flags that filters and tests offer.
+func Regexp(pattern string, ignoreCase, multiline bool) *pyre.Regexp {
+	var flags pyre.Flags
+	if ignoreCase {
+		flags |= pyre.IgnoreCase
+	}
+	if multiline {
+		flags |= pyre.Multiline
+	}
+	return jinja.Must(pyre.Compile(pattern, flags))
+}
+
+// Groups matches the whole of text against a fixed pattern and returns the groups, or nil if it does not match.
+func Groups(pattern, text string) []string {
+	re := Regexp(pattern, false, false)
+	m := jinja.Must(re.FullMatch(text))
+	if m == nil {
+		return nil
+	}
+	groups := make([]string, re.Groups())
+	for i := range groups {
+		groups[i] = m.Group(i + 1)
+	}
+	return groups
+}
+
+// SplitURL is Python's urlsplit, which unlike net/url takes any text and decodes nothing.
+func SplitURL(url string) *value.Dict {
+	g := Groups(`(?s)(?:([A-Za-z][A-Za-z0-9+.-]*):)?(?://([^/?#]*))?([^?#]*)(?:\?([^#]*))?(?:#(.*))?`, url)
+	parts := value.DictOf("fragment", g[4], "hostname", nil, "netloc", g[1], "password", nil, "path", g[2], "port", nil,
+		"query", g[3], "scheme", strings.ToLower(g[0]), "username", nil)
+	login := Groups(`(?s)(?:([^:]*)(:.*)?(@))?(?:\[(.*)\]|([^:]*))(?::(.*))?`, g[1])
+	if login[2] != "" {
+		parts.Set("username", login[0])
+	}
+	if login[1] != "" {
+		parts.Set("password", login[1][1:])
+	}
+	if host := login[3] + login[4]; host != "" {
+		parts.Set("hostname", strings.ToLower(host))
+	}
+	if login[5] != "" {
+		port, err := strconv.ParseUint(login[5], 10, 16)
+		if err != nil {
+			jinja.Failf("Port could not be cast to integer value as '%s'", login[5])
+		}
+		parts.Set("port", port)
+	}
+	return parts
+}
