@@ -52,7 +52,7 @@ func tables(t *testing.T) string {
 		text += rows(string(kind)+"s", template.Names(kind))
 	}
 	text += rows("inventory plugins", inventory.PluginNames())
-	text += "\nKeywords: " + list(playbook.KeywordNames()) + ", and every `with_` lookup.\n"
+	text += "\nKeywords: " + list(slices.Collect(maps.Keys(playbook.KeywordPlaces()))) + ", and every `with_` lookup.\n"
 	return text + "\nSettings that Ansible obeys and muster does not, each of which draws a warning when it is set: " + list(unsupportedSettings(t)) + ".\n\n"
 }
 

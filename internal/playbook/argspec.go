@@ -84,13 +84,3 @@ func argumentCheck(outer Context, entry string, spec, context *value.Dict) *Task
 	t.Set(Name, name, spec.Pos)
 	return t
 }
-
-// firstFile returns base with the first extension of a data file under which it exists, or "".
-func firstFile(base string) string {
-	for _, extension := range []string{".yml", ".yaml", ".json"} {
-		if isFile(base + extension) {
-			return base + extension
-		}
-	}
-	return ""
-}

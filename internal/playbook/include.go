@@ -3,7 +3,6 @@ package playbook
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/value"
@@ -26,28 +25,6 @@ func (t *Task) Target(args *value.Dict) string {
 		return value.Str(first(args, "name", "role"))
 	}
 	return t.findTasks(value.Str(first(args, "file", FreeForm)))
-}
-
-// findTasks looks for a task file beside the files that lead to it, then in the role, then beside the play. Where
-// there is none, it returns the last place that it tried.
-func (c *Context) findTasks(name string) string {
-	var dirs []string
-	for _, file := range slices.Backward(c.files) {
-		dirs = append(dirs, filepath.Dir(file))
-	}
-	if c.Role != nil {
-		dirs = append(dirs, filepath.Join(c.Role.Path, "tasks"), c.Role.Path)
-	}
-	for _, dir := range dirs {
-		if path := absolute(dir, name); isFile(path) {
-			return path
-		}
-	}
-	path := absolute(c.Play.Dir, name)
-	if inTasks := filepath.Join(c.Play.Dir, "tasks", name); c.Role != nil && !isFile(path) && isFile(inTasks) {
-		return inTasks
-	}
-	return path
 }
 
 // Include reads what an include_tasks or include_role task brings in.

@@ -42,22 +42,6 @@ func (l *Loader) Load(name string) (*Playbook, error) {
 	return &Playbook{Path: name, Plays: plays}, err
 }
 
-func (l *Loader) findPlaybook(dir, name string) string {
-	if owner, rest, qualified := collection.Split(name); qualified {
-		if root, installed := l.Collections.Dir(owner); installed {
-			for _, file := range []string{rest, strings.ReplaceAll(rest, ".", "/")} {
-				base := filepath.Join(root, "playbooks", file)
-				if path := firstFile(base); path != "" {
-					return path
-				} else if isFile(base) {
-					return base
-				}
-			}
-		}
-	}
-	return absolute(dir, name)
-}
-
 // plays reads a playbook's file. Imported holds the keywords and variables of the imports that lead to it.
 func (l *Loader) plays(path string, imported Context) ([]*Play, error) {
 	data, err := l.Files.Data(path)
@@ -85,8 +69,9 @@ func (l *Loader) plays(path string, imported Context) ([]*Play, error) {
 		if at := slices.IndexFunc(d.Names(), isPlaybookImport); at >= 0 {
 			more, err = l.importPlaybook(d, d.Names()[at], filepath.Dir(path), imported)
 		} else {
-			more = []*Play{nil}
-			more[0], err = l.play(d, filepath.Dir(path), imported)
+			var play *Play
+			play, err = l.play(d, filepath.Dir(path), imported)
+			more = []*Play{play}
 		}
 		if err != nil {
 			return nil, err

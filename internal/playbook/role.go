@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/muster/muster/internal/collection"
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/value"
 )
@@ -179,86 +178,6 @@ func (r *reader) role(use roleUse, outer Context) (*Block, error) {
 func isEmpty(s string) bool { return s == "" }
 
 func sorted(d *value.Dict) string { return value.JSON(d.Clone(), value.JSONStyle{SortKeys: true}) }
-
-// locate finds the role's folder, and refuses a role that depends on itself.
-func (r *reader) locate(use roleUse, outer *Context) error {
-	if !r.locateInCollection(use, outer.Collections()) {
-		if err := r.locateInFolders(use, outer); err != nil {
-			return err
-		}
-	}
-	for role := use.Dependent; role != nil; role = role.Dependent {
-		if role.Path == use.Path {
-			return errorf(use.pos, "A recursion loop was detected with the roles specified: '%s' depends on itself.", use.name)
-		}
-	}
-	return nil
-}
-
-func (r *reader) locateInFolders(use roleUse, outer *Context) error {
-	dirs := append([]string{filepath.Join(outer.Play.Dir, "roles")}, r.RolesPath...)
-	if outer.Role != nil {
-		dirs = append(dirs, filepath.Dir(outer.Role.Path))
-	}
-	dirs = append(dirs, outer.Play.Dir)
-	for _, dir := range append(dirs, ".") {
-		if path := absolute(dir, use.name); use.name != "" && isDir(path) {
-			if use.Name, use.Path = use.name, path; dir == "." {
-				use.Name = filepath.Base(path)
-			}
-			return nil
-		}
-	}
-	var near []string
-	for _, dir := range dirs {
-		near = append(near, entries(dir)...)
-	}
-	return missingf(use.pos, "The role '%s' was not found in: %s", use.name, strings.Join(dirs, ":")).
-		WithHint(diag.DidYouMean(use.name, near))
-}
-
-func (r *reader) locateInCollection(use roleUse, search []string) bool {
-	name := use.name
-	if owner, rest, qualified := collection.Split(name); qualified {
-		search, name = []string{owner}, rest
-	}
-	for _, owner := range search {
-		dir, installed := r.Collections.Dir(owner)
-		if path := filepath.Join(dir, "roles", strings.ReplaceAll(name, ".", "/")); installed && isDir(path) {
-			use.Name, use.Collection, use.Path = name, owner, path
-			return true
-		}
-	}
-	return false
-}
-
-// roleFile finds the file that a role reads from one of its folders: main, or the one that an option names.
-func roleFile(use roleUse, folder string, allowDir bool) (string, error) {
-	given := ""
-	if v := use.options.At(folder + "_from"); v != nil {
-		given = value.Str(v)
-	}
-	base := absolute(filepath.Join(use.Path, folder), cmp.Or(given, "main"))
-	extensions := []string{".yml", ".yaml", ".json", ""}
-	if given != "" {
-		extensions = []string{"", ".yml", ".yaml", ".json"}
-	}
-	for _, extension := range extensions {
-		switch path := base + extension; {
-		case !isFile(path) && (!allowDir || !isDir(path)):
-		case !within(path, use.Path):
-			return "", errorf(use.pos, "Failed loading '%s' for role (%s) as it is not inside the expected role path: '%s'",
-				path, use.Name, filepath.Join(use.Path, folder))
-		default:
-			return path, nil
-		}
-	}
-	if given != "" {
-		return "", missingf(use.pos, "Could not find specified file in role: %s/%s", folder, given).
-			WithHint(diag.DidYouMean(given+".yml", entries(filepath.Join(use.Path, folder))))
-	}
-	return "", nil
-}
 
 func (r *reader) roleMeta(use roleUse) (*value.Dict, error) {
 	path, err := roleFile(use, "meta", false)
