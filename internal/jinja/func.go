@@ -39,9 +39,12 @@ type Func struct {
 	parsed *signature
 }
 
+// Header returns the function's name and parameters, as [NewFunc] takes them.
+func (f *Func) Header() string { return f.Name + f.header }
+
 // Renamed returns a copy of f that goes by another name in errors.
 func (f *Func) Renamed(name string) *Func {
-	other := &Func{Name: name, Traits: f.Traits, Kind: f.Kind, Collection: f.Collection, body: f.body}
+	other := &Func{Name: name, Traits: f.Traits, Kind: f.Kind, Collection: f.Collection, body: f.body, header: f.header}
 	other.once.Do(func() { other.parsed = f.signature() })
 	return other
 }

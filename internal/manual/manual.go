@@ -144,6 +144,12 @@ func (l *Library) native(kind, name string) *Page {
 			}
 			return page
 		}
+	case "filter", "test", "lookup":
+		if summary, header := template.Describe(template.Kind(kind), page.Name); summary != "" {
+			_, short, _ := collection.Split(page.Name)
+			page.Doc = value.DictOf("name", short, "short_description", summary, "description", []string{summary, "Parameters: " + header})
+			return page
+		}
 	default:
 		if slices.Contains(l.nativeNames(kind), page.Name) {
 			_, short, _ := collection.Split(page.Name)

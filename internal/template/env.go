@@ -92,16 +92,6 @@ func (e *Engine) Has(kind Kind, name string) bool {
 	return Native(kind, name) || e.opts.Plugins != nil && e.opts.Plugins.Has(kind, name)
 }
 
-// Names lists the native plugins by their full names, in order.
-func Names(kind Kind) []string {
-	var names []string
-	for _, f := range natives(kind) {
-		names = append(names, f.Collection+"."+f.Name)
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
 func globals() jinja.Library {
 	return tables.globals.get("", func() []jinja.Library {
 		l := jinja.Globals()

@@ -222,3 +222,13 @@ func TestReadsAndInspect(t *testing.T) {
 		t.Error("a native plugin is not listed")
 	}
 }
+
+func TestEveryNativePluginIsDescribed(t *testing.T) {
+	for _, kind := range []template.Kind{template.Filter, template.Test, template.Lookup} {
+		for _, name := range template.Names(kind) {
+			if summary, _ := template.Describe(kind, name); !strings.HasSuffix(summary, ".") {
+				t.Errorf("summaries.txt has no sentence for the %s %s", kind, name)
+			}
+		}
+	}
+}
