@@ -246,39 +246,52 @@ func (s *State) settle(v any, depth int) any {
 }
 
 // Plain evaluates everything inside v. It raises what is undefined, and copies only what changes.
-func (s *State) Plain(v any) any { return s.resolve(v, false, 0) }
+func (s *State) Plain(v any) any { return resolver{State: s}.resolve(v, 0) }
+
+// PlainOr is [State.Plain] with what fill returns in the place of each undefined value.
+func (s *State) PlainOr(v any, fill func(*Undefined) any) any {
+	return resolver{State: s, fill: fill}.resolve(v, 0)
+}
 
 // Final is [State.Plain] for a result: tuples become lists, [value.Omit] leaves its container, and what is not data
 // is an error.
-func (s *State) Final(v any) any { return s.resolve(v, true, 0) }
+func (s *State) Final(v any) any { return resolver{State: s, final: true}.resolve(v, 0) }
 
-func (s *State) resolve(v any, final bool, depth int) any {
+type resolver struct {
+	*State
+	final bool
+	fill  func(*Undefined) any
+}
+
+func (r resolver) resolve(v any, depth int) any {
 	if isScalar(v) {
 		return v
 	}
-	v = s.Force(v)
-	if u, ok := v.(*Undefined); ok && s.Replace != nil && final {
-		return s.Replace(u.raised())
+	v = r.Force(v)
+	if u, ok := v.(*Undefined); ok && r.Replace != nil && r.final {
+		return r.Replace(u.raised())
+	} else if ok && r.fill != nil && IsUndefined(u) {
+		return r.fill(u)
 	}
 	switch v = Need(v); container := v.(type) {
 	case *value.List, *value.Dict:
 	case value.View:
-		v = s.Dict(container)
+		v = r.Dict(container)
 	case value.Tuple:
-		if final {
+		if r.final {
 			v = &value.List{Items: container}
 		}
 	case *group:
-		return s.resolve(container.pair(), final, depth)
+		return r.resolve(container.pair(), depth)
 	default:
-		if final && !isScalar(v) && v != value.Omit {
-			Check(diag.Errorf(diag.Template, s.Pos(), "Error rendering template: Type '%s' is unsupported for variable storage.", TypeName(v)).
+		if r.final && !isScalar(v) && v != value.Omit {
+			Check(diag.Errorf(diag.Template, r.Pos(), "Error rendering template: Type '%s' is unsupported for variable storage.", TypeName(v)).
 				WithHint("Make data of it: put | list after a range, and () after a method."))
 		}
 		return v
 	}
 	return rebuild(v, depth, func(item any) any {
-		if item = s.resolve(item, final, depth+1); final && item == value.Omit {
+		if item = r.resolve(item, depth+1); r.final && item == value.Omit {
 			return dropped{}
 		}
 		return item

@@ -140,22 +140,13 @@ func (e env) Run() plugin.Run {
 	return run
 }
 
-func foreignLookup(s *jinja.State, name string, terms []any, options *value.Dict) (any, error) {
-	t := templarOf(s)
-	return t.engine.opts.Plugins.Call(t, Lookup, name, terms, options)
-}
-
 func (e env) Func(kind jinja.RefKind, name string) *jinja.Func {
 	f := native(kindOf(kind), name)
 	plugins := e.t.engine.opts.Plugins
 	if plugins == nil || f != nil && !plugins.Replaces(kindOf(kind), name) || !plugins.Has(kindOf(kind), name) {
 		return f
 	}
-	f = jinja.NewFunc("plugin(*args, **kwargs)", jinja.Impure, func(c jinja.Call) any {
-		return jinja.Must(plugins.Call(templarOf(c.State), kindOf(kind), name, c.Rest, c.More))
-	})
-	f.Name, f.Kind = name, string(kindOf(kind))
-	return f
+	return foreign(plugins, kindOf(kind), name)
 }
 
 func (e env) Suggest(kind jinja.RefKind, name string) string {
