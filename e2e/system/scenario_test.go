@@ -76,7 +76,8 @@ func (p place) play(t *testing.T, scenario *value.Dict) *value.Dict {
 		}
 	}
 	tasks = append(tasks, value.DictOf("delegate_to", "localhost", "copy", value.DictOf("content", "{{ results | to_json }}", "dest", p.dir+"/results")))
-	play := value.DictOf("hosts", "target", "gather_facts", false, "vars", value.DictOf("results", results), "tasks", tasks)
+	play := value.DictOf("hosts", "target", "gather_facts", false, "module_defaults", scenario.Dict("module_defaults").Clone(),
+		"vars", value.DictOf("results", results), "tasks", tasks)
 	write(t, p.dir+"/play.yml", value.JSON(value.Of([]any{play}), value.JSONStyle{}))
 	write(t, p.dir+"/hosts", "target ansible_python_interpreter=/usr/bin/python3 ansible_pipelining=true ansible_ssh_use_tty=false "+p.host+"\n")
 

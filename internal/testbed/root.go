@@ -20,7 +20,7 @@ type Root struct{ pid int }
 const rootScript = `set -e
 read -r pid rest </proc/self/stat
 mount -t tmpfs tmpfs "$0"; cd "$0"; mkdir upper work root
-mount -t overlay overlay -o lowerdir=/,upperdir=upper,workdir=work root; cd root
+mount -t overlay overlay -o lowerdir="$1",upperdir=upper,workdir=work root; cd root; shift
 mount -t proc proc proc; mount -o bind,ro proc/sys proc/sys; mount -t sysfs -o ro sysfs sys
 mount -t tmpfs -o mode=755 tmpfs dev; mount -t tmpfs -o mode=755 tmpfs run; mkdir dev/pts dev/shm run/sshd run/lock
 for d in null zero full random urandom tty; do touch dev/$d; mount --bind /dev/$d dev/$d; done
@@ -35,7 +35,13 @@ echo "$pid"; cat
 // NewRoot makes a root that lasts until the test ends. The shared folders are the same inside and out.
 func NewRoot(t testing.TB, shared ...string) *Root {
 	t.Helper()
-	cmd := exec.Command("unshare", "--mount", "--pid", "--uts", "--ipc", "--kill-child", "sh", "-c", rootScript, t.TempDir())
+	return NewRootOf(t, "/", shared...)
+}
+
+// NewRootOf is [NewRoot] over the tree of another system, such as debootstrap makes.
+func NewRootOf(t testing.TB, tree string, shared ...string) *Root {
+	t.Helper()
+	cmd := exec.Command("unshare", "--mount", "--pid", "--uts", "--ipc", "--kill-child", "sh", "-c", rootScript, t.TempDir(), tree)
 	cmd.Args = append(cmd.Args, shared...)
 	var said strings.Builder
 	cmd.Stderr = &said

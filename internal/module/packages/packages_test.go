@@ -14,7 +14,8 @@ func TestConformance(t *testing.T) {
 		{Name: "same options", Given: `printf '[a]\n# kept\nname=A\nbaseurl=u\n  v\n' >a.repo`, Task: repo + "description: A, baseurl: [u, v]}", OK: true},
 		{
 			Name: "other sections stay", Given: `printf '[a]\nname=old\n[b]\nname=B # kept\n' >a.repo`, Task: repo + "description: A, baseurl: u, enabled: false}",
-			Then: `printf '[a]\nbaseurl = u\nenabled = 0\nname = A\n\n[b]\nname=B # kept\n' | cmp - a.repo`,
+			Then:    `printf '[a]\nbaseurl = u\nenabled = 0\nname = A\n\n[b]\nname=B # kept\n' | cmp - a.repo`,
+			Differs: "Ansible reformats the other sections, and moves this one to the end",
 		},
 		{Name: "last section", Given: `printf '[a]\nname=A\n' >a.repo`, Task: repo + "state: absent}", Then: "test ! -e a.repo"},
 		{Name: "no folder", Task: "yum_repository: {name: a, reposdir: $DIR/none, state: absent}", Fails: "does not exist"},
@@ -22,7 +23,7 @@ func TestConformance(t *testing.T) {
 }
 
 func TestTransactionTable(t *testing.T) {
-	got := parseTransaction(`Package   Arch   Version   Repository   Size
+	rows := parseTransaction(`Package   Arch   Version   Repository   Size
 Removing:
  old   x86_64 0:1-1 fedora 1.0 MiB
 Upgrading:
@@ -34,8 +35,10 @@ Skipping packages with conflicts:
 
 Transaction Summary:
  Upgrading: 1 package is here now
-`, false)
-	if want := []string{"Removed: old-1-1.x86_64", "Installed: a-very-long-name-2:3.0-1.noarch"}; !slices.Equal(got, want) {
+`)
+	got := dnfRun{}.describe(rows, map[string]string{"a-very-long-name.noarch": "a-very-long-name-2:2.0-1.noarch"}, nil)
+	want := []string{"Installed: a-very-long-name-2:3.0-1.noarch", "Removed: old-1-1.x86_64", "Removed: a-very-long-name-2:2.0-1.noarch"}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -100,7 +100,7 @@ func (y yumRepository) options() map[string]string {
 		}
 		v := value.Of(fields.Field(i).Interface())
 		if on, ok := v.(bool); ok {
-			v = map[bool]string{true: "1", false: "0"}[on]
+			v = module.Either(on, "1", "0")
 		}
 		options[p.Name] = strings.TrimSpace(strings.Join(value.Strings(v), separator))
 	}

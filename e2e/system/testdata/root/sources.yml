@@ -1,6 +1,7 @@
 setup: |
   rm -rf /etc/apt/sources.list.d/* /etc/apt/trusted.gpg* /etc/apt/keyrings/*; mkdir -p /etc/apt/trusted.gpg.d /srv/repo; : >/srv/repo/Packages
   echo '# deb [trusted=yes] copy:/srv/repo ./' >/etc/apt/sources.list
+  echo '# kept' >/srv/linked.list; ln -s /srv/linked.list /etc/apt/sources.list.d/linked.list
 state: |
   cd /etc/apt; for f in sources.list sources.list.d/* keyrings/*; do [ ! -f "$f" ] || { stat -c '%n %a' "$f"; grep -v Install-Python "$f" | cut -c-70 | head -n 9; }; done
   gpg --show-keys --with-colons trusted.gpg 2>/dev/null | grep ^fpr || true
@@ -13,6 +14,8 @@ tasks:
   - apt_repository: {repo: "deb-src http://example.org/debian stable main", state: absent, update_cache: false}
   - apt_repository: {repo: "deb [arch=amd64] http://me@example.org/debian stable main", state: absent, update_cache: false}
   - apt_repository: {repo: "rpm nonsense"}
+  - {apt_repository: {repo: "deb-src [trusted=yes] copy:/srv/repo ./", filename: linked, update_cache: false}, ignore: [sources_added]}
+  - {apt_repository: {repo: "deb-src [trusted=yes] copy:/srv/repo ./", state: absent, update_cache: false}, ignore: [sources_removed]}
   - {apt_repository: {repo: "deb copy:/srv/missing ./", update_cache_retries: 1, update_cache_retry_max_delay: 0}, unforeseen: true, ignore: [msg]}
   - deb822_repository: {name: one, uris: "http://example.org/debian", suites: [stable], components: [main, contrib], enabled: false, by_hash: true, date_max_future: 5, pdiffs: false, inrelease_path: x}
     ignore: [repo] # Ansible 2.20 adds a field of its own that 2.21 does not

@@ -1,0 +1,1 @@
+../root/dnf.yml
