@@ -7,17 +7,18 @@ import (
 )
 
 func TestStatus(t *testing.T) {
-	ask := func(args string) string { return "async_status: {_async_dir: $DIR, " + args + "}" }
-	cases := []moduletest.Case{
-		{Name: "running", Before: `{"started": true, "finished": false}`, Task: ask("jid: f"), OK: true, Returns: "{started: true, finished: false, results_file: $DIR/f}"},
-		{Name: "being written", Before: `{"sta`, Task: ask("jid: f"), OK: true, Returns: "finished: false"},
-		{Name: "done", Before: `{"changed": true, "rc": 0}`, Task: ask("jid: f"), Repeats: true, Returns: "{finished: true, rc: 0}"},
-		{Name: "failed", Before: `{"failed": true, "msg": "broke"}`, Task: ask("jid: f"), Fails: "broke"},
-		{Name: "unknown", Task: ask("jid: f"), Fails: "could not find job"},
-		{Name: "a path for an id", Task: ask("jid: ../f"), Fails: "is not a job id"},
+	job := func(c moduletest.Case, record string) moduletest.Case {
+		c.Given = "mkdir .ansible_async; echo '" + record + "' >.ansible_async/j1"
+		c.Env = []string{"HOME=$DIR", "ANSIBLE_ASYNC_DIR=$DIR/.ansible_async"}
+		return c
 	}
-	for i := range cases {
-		cases[i].Env = []string{"ANSIBLE_ASYNC_DIR=$DIR"}
-	}
-	moduletest.Conform(t, Modules(), cases)
+	const ask = "async_status: {jid: j1}"
+	moduletest.Conform(t, Modules(), []moduletest.Case{
+		job(moduletest.Case{Name: "running", Task: ask, OK: true, Returns: "{started: true, finished: false}"}, `{"started": true, "finished": false}`),
+		job(moduletest.Case{Name: "being written", Task: ask, OK: true, Returns: "finished: false"}, `{"sta`),
+		job(moduletest.Case{Name: "done", Task: ask, Repeats: true, Returns: "{finished: true, rc: 0}"}, `{"changed": true, "rc": 0}`),
+		job(moduletest.Case{Name: "failed", Task: ask, Fails: "broke"}, `{"failed": true, "msg": "broke"}`),
+		job(moduletest.Case{Name: "unknown", Task: "async_status: {jid: j2}", Fails: "could not find job"}, "{}"),
+		job(moduletest.Case{Name: "a path for an id", Task: "async_status: {jid: ../j1}", Fails: "is not a job id"}, "{}"),
+	})
 }

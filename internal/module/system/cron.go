@@ -116,7 +116,9 @@ func (c cron) edited(table conf.File) ([]string, error) {
 	if c.State == "present" {
 		entry = []string{jobMark + c.Name, c.line()}
 	}
-	if at >= 0 {
+	if at == len(lines)-1 && entry == nil {
+		return lines, nil // a mark with no job under it
+	} else if at >= 0 {
 		return slices.Replace(lines, at, min(at+2, len(lines)), entry...), nil
 	}
 	// The same job, written by hand, is adopted.

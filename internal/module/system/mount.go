@@ -89,7 +89,8 @@ func (m mount) edited(old []string, present bool) (lines []string) {
 			lines = append(lines, line)
 			continue
 		}
-		if found = true; present && entry == wanted {
+		// As in Ansible, a line that leaves out the last two fields is written in full.
+		if found = true; present && entry == wanted && len(strings.Fields(line)) >= 6 {
 			lines = append(lines, line)
 		} else if present {
 			lines = append(lines, want)
