@@ -41,7 +41,7 @@ type interpreter struct {
 	said    strings.Builder // its own complaints, to be read once it has ended
 
 	// These are guarded by the runner's lock.
-	stdlib  []string             // what the last task imported, for it to import too
+	preload []string             // what the last task imported, for it to import too
 	watched map[string]time.Time // where it finds packages
 }
 
@@ -77,7 +77,7 @@ func (r *Runner) connect(host *module.Reader, argv []string, outputs ...*os.File
 		return other.key == key
 	})
 	if in == nil {
-		in = &interpreter{key: key, started: time.Now()}
+		in = &interpreter{key: key, started: time.Now(), watched: map[string]time.Time{}}
 		if err := in.start(host, argv); err != nil {
 			return nil, nil, nil, err
 		}
@@ -86,10 +86,10 @@ func (r *Runner) connect(host *module.Reader, argv []string, outputs ...*os.File
 		go r.interpreters[0].server.Close()
 		r.interpreters = r.interpreters[1:]
 	}
-	stdlib := in.stdlib
-	in.stdlib = nil
+	preload := in.preload
+	in.preload = nil
 	link, err := in.server.Connect(outputs...)
-	return in, link, stdlib, err
+	return in, link, preload, err
 }
 
 func (in *interpreter) start(host *module.Reader, argv []string) (err error) {
@@ -118,7 +118,7 @@ func (r *Runner) runPython(host *module.Reader, call *wire.Call, request *Reques
 	if err := errors.Join(stdout.open(), stderr.open()); err != nil {
 		return out, err
 	}
-	in, link, stdlib, err := r.connect(host, request.Interpreter, stdout.end, stderr.end)
+	in, link, preload, err := r.connect(host, request.Interpreter, stdout.end, stderr.end)
 	if in == nil {
 		return out, err
 	}
@@ -127,7 +127,7 @@ func (r *Runner) runPython(host *module.Reader, call *wire.Call, request *Reques
 		defer link.Close()
 		params := value.JSON(value.DictOf("ANSIBLE_MODULE_ARGS", request.Args), value.JSONStyle{})
 		ending, err = converse(host.Context(), link, value.DictOf("archive", archive, "sha1", call.Payloads[0].SHA1,
-			"fqn", request.Import, "profile", request.Profile, "params", params, "dir", host.WorkDir(), "stdlib", stdlib))
+			"fqn", request.Import, "profile", request.Profile, "params", params, "dir", host.WorkDir(), "preload", preload))
 	}
 	switch {
 	case host.Context().Err() != nil:
@@ -166,14 +166,13 @@ func converse(ctx context.Context, link *os.File, request *value.Dict) (*value.D
 func (r *Runner) learn(in *interpreter, ending *value.Dict) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	in.stdlib = append(in.stdlib, value.Strings(ending.At("stdlib"))...)
-	if in.watched != nil {
-		return
-	}
-	in.watched = map[string]time.Time{}
+	in.preload = append(in.preload, value.Strings(ending.At("preload"))...)
 	for _, path := range value.Strings(ending.At("watched")) {
+		if _, known := in.watched[path]; known {
+			continue
+		}
 		if in.watched[path] = modified(path); in.watched[path].After(in.started) {
-			in.watched[path] = time.Time{} // this very task has changed it
+			in.watched[path] = time.Time{} // a task has changed it since
 		}
 	}
 }

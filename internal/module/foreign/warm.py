@@ -27,6 +27,9 @@ from typing import Any
 
 PRELOADED = "ansible.module_utils._internal._ansiballz._loader"
 STDLIB = os.path.dirname(os.__file__) + os.sep
+# Libraries that are slow to import, and then hold no thread, socket or reading of the host. Others may: requests, for
+# one, can load the trusted certificates as it is imported, and would miss those that a later task adds.
+INERT = ("cryptography", "jinja2", "lxml", "MySQLdb", "psycopg", "psycopg2", "pymysql", "yaml")
 
 
 class Payload:
@@ -90,7 +93,7 @@ class Server:
             preload(PRELOADED)
             del sys.meta_path[0]
             self.preloaded = {name: payload.get_code(name) for name in payload.members if name in sys.modules}
-        for name in request["stdlib"]:
+        for name in request["preload"]:
             preload(name)
         gc.freeze()
         return payload
@@ -147,8 +150,15 @@ def tell(link: int, news: object) -> None:
         print(json.dumps(news), file=out)
 
 
-def from_stdlib(module: object) -> bool:
-    path = getattr(module, "__dict__", {}).get("__file__") or ""
+def file_of(name: str) -> str:
+    return getattr(sys.modules.get(name), "__dict__", {}).get("__file__") or ""
+
+
+def shareable(name: str) -> bool:
+    """Tell whether a module that a task has imported can be imported once for all the later ones."""
+    path = file_of(name)
+    if name.partition(".")[0] in INERT:
+        return path.startswith(tuple(SEARCHED))  # and not a copy that the module has put on its own path
     return path.startswith(STDLIB) and "-packages" not in path
 
 
@@ -171,9 +181,10 @@ def run(link: int, request: dict[str, Any]) -> None:
         raise
     finally:
         if os.getpid() == pid:  # and not a daemon that the module has forked
-            stdlib = [name for name, module in list(sys.modules.items()) if name not in before and from_stdlib(module)]
-            watched = [sys.executable, site.getusersitepackages(), *site.getsitepackages(), *SEARCHED]
-            tell(link, {"code": code, "stdlib": stdlib, "watched": watched})
+            imported = [name for name in list(sys.modules) if name not in before and shareable(name)]
+            libraries = [os.path.dirname(file_of(name)) for name in imported if name in INERT]
+            watched = [sys.executable, site.getusersitepackages(), *site.getsitepackages(), *SEARCHED, *libraries]
+            tell(link, {"code": code, "preload": imported, "watched": watched})
 
 
 SEARCHED = list(sys.path)
