@@ -337,6 +337,16 @@ func TestServeGuardsWhatIsAsked(t *testing.T) {
 	equal(t, s.touches(), "")
 }
 
+func TestServeOffersOnlyItsInventories(t *testing.T) {
+	t.Parallel()
+	s := newLab(t, map[string]string{"site.yml": play("ping:"), "stage/hosts": "a", "key": "sesame"}).serve("--inventory", "stage/")
+	for _, inventory := range [][]string{{"key"}, {"stage", "key"}, {"."}} {
+		s.refuses(403, service.Forbidden, "POST", "/v1/reviews", service.Request{Playbook: "site.yml", Inventory: inventory})
+	}
+	equal(t, fmt.Sprint(s.review(service.Request{Playbook: "site.yml", Inventory: []string{"./stage"}})["targets"]), "[a]")
+	s.review(onA) // the settings still choose for a request that names none
+}
+
 func TestServeBoundsReviews(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, map[string]string{"site.yml": play("ping:")})
@@ -405,6 +415,7 @@ func TestServeRefusesToStart(t *testing.T) {
 		"--api-token-file " + l.marks + "/shared": "0600",
 		"--api-token-file " + l.marks + "/short":  "20 characters",
 		"--records-token-file token":              "in the project",
+		"--inventory absent":                      "not in the project",
 		"--max-runs 0":                            "at least 1",
 		"--api-token-file " + l.marks + "/one --records-token-file " + l.marks + "/one": "the same",
 	} {

@@ -28,7 +28,12 @@ const (
 type api struct {
 	*registry
 	capabilities       *service.Capabilities
+	inventories        []string
 	reviewing, streams places
+}
+
+func newAPI(runs *registry) *api {
+	return &api{registry: runs, reviewing: make(places, maxReviewing), streams: make(places, maxStreams)}
 }
 
 // places bounds how many requests do one thing at a time. Those past the bound are refused, and do not queue.
@@ -99,7 +104,7 @@ func (a *api) review(w http.ResponseWriter, r *http.Request) error {
 	if err := Decode(r.Body, service.MaxRequestSize, &request); err != nil {
 		return err
 	}
-	if err := a.project.admit(&request); err != nil {
+	if err := cmp.Or(admitInventories(&request, a.inventories), a.project.admit(&request)); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), reviewTime)

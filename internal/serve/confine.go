@@ -15,6 +15,18 @@ import (
 // project is the folder that requests are kept to, as an absolute path with no symbolic link in it.
 type project string
 
+// admitInventories refuses an inventory that is not among those on offer, where there is such a list. Any other file
+// would be run if it is executable, and otherwise come back as host names or in an error.
+func admitInventories(request *service.Request, offered []string) error {
+	for _, path := range request.Inventory {
+		same := func(other string) bool { return filepath.Clean(other) == filepath.Clean(path) }
+		if len(offered) > 0 && !slices.ContainsFunc(offered, same) {
+			return errorf(service.Forbidden, "%q is not an inventory of this server, which has %q.", path, offered)
+		}
+	}
+	return nil
+}
+
 // admit refuses a request that would reach past the project's own playbooks, inventories and connection settings.
 func (p project) admit(request *service.Request) error {
 	if request.Playbook == "" {

@@ -27,6 +27,8 @@ type Options struct {
 	// Service has the project's folder, which requests are kept to.
 	Service service.Service
 	Store   *record.Store
+	// Inventories, unless empty, are the only ones that a request may name.
+	Inventories []string
 	// Pages serves whatever is not under /v1, to those who have the records token.
 	Pages http.Handler
 	// Address is host:port. Without CertFile and KeyFile it must be loopback.
@@ -54,9 +56,8 @@ func Listen(ctx context.Context, o Options) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("The address to listen on must be host:port: %w", err)
 	}
-	s := &Server{URL: "http://", http: &http.Server{
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 16 << 10, ErrorLog: o.Log,
-	}}
+	s := &Server{URL: "http://", http: newHTTPServer()}
+	s.http.ErrorLog = o.Log
 	var leaf *x509.Certificate
 	if o.CertFile != "" || o.KeyFile != "" {
 		certificate, err := tls.LoadX509KeyPair(o.CertFile, o.KeyFile)
@@ -79,18 +80,29 @@ func Listen(ctx context.Context, o Options) (*Server, error) {
 	return s, nil
 }
 
+// newHTTPServer has no timeout for writing, since a stream lasts as long as its run. Each write sets its own.
+func newHTTPServer() *http.Server {
+	return &http.Server{ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 16 << 10}
+}
+
 func (s *Server) handler(ctx context.Context, o *Options) (http.Handler, error) {
 	root, err := realPath(o.Service.Dir)
 	if err != nil {
 		return nil, fmt.Errorf("The project's folder cannot be used: %w", err)
 	}
 	o.Service.Dir = root
+	for _, path := range o.Inventories {
+		if err := project(root).admitPath(path); err != nil {
+			return nil, err
+		}
+	}
 	operators, readers, err := o.tokens()
 	if err != nil {
 		return nil, err
 	}
 	s.registry = &registry{service: &o.Service, store: o.Store, project: project(root), maxRuns: o.MaxRuns, ctx: ctx, runs: map[string]*execution{}}
-	a := &api{registry: s.registry, reviewing: make(places, maxReviewing), streams: make(places, maxStreams)}
+	a := newAPI(s.registry)
+	a.inventories = o.Inventories
 	if a.capabilities, err = o.Service.Capabilities(ctx); err != nil {
 		return nil, err
 	}
