@@ -18,8 +18,8 @@ import (
 	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/engine"
+	"github.com/muster/muster/internal/mask"
 	"github.com/muster/muster/internal/project"
-	"github.com/muster/muster/internal/record"
 	"github.com/muster/muster/internal/relay"
 	"github.com/muster/muster/internal/result"
 	"github.com/muster/muster/internal/value"
@@ -123,7 +123,7 @@ func capabilities() service.Capabilities {
 	return c
 }
 
-func (c *child) masker() record.Masker { return record.NewMasker(c.files.Secrets()) }
+func (c *child) masker() mask.Masker { return mask.New(c.files.Secrets()) }
 
 func (c *child) warn(w diag.Warning) {
 	c.mu.Lock()

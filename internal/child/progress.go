@@ -27,7 +27,7 @@ func (p *progress) Emit(e event.Event) {
 		p.send(relay.Frame{Kind: relay.Task, Task: e.ID, Name: clip(e.RawName), Action: clip(e.Action), Handler: e.Handler})
 	case *event.Result:
 		if index, isTarget := p.targets[e.Host]; isTarget && e.Item == nil {
-			p.send(relay.Frame{Kind: relay.Host, Task: e.Task.ID, Index: index, State: state(e)})
+			p.send(relay.Frame{Kind: relay.Host, Task: e.Task.ID, Index: index, State: e.State.Verdict(e.Ignored, e.Rescued)})
 		}
 	case *event.Stats:
 		p.final = e
@@ -35,13 +35,3 @@ func (p *progress) Emit(e event.Event) {
 }
 
 func clip(name string) string { return fmt.Sprintf("%.*s", relay.MaxName, name) }
-
-func state(r *event.Result) string {
-	switch {
-	case r.Ignored:
-		return "ignored"
-	case r.Rescued:
-		return "rescued"
-	}
-	return string(r.State)
-}

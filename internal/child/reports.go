@@ -9,8 +9,8 @@ import (
 
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/mask"
 	"github.com/muster/muster/internal/playbook"
-	"github.com/muster/muster/internal/record"
 	"github.com/muster/muster/internal/relay"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/service"
@@ -32,7 +32,7 @@ func checkRequired(required map[string]json.RawMessage) error {
 
 // collectReports picks the required reports out of what set_stats gathered. The error, which may quote them, is for the
 // record alone.
-func collectReports(required map[string]json.RawMessage, stats *value.Dict, targets []string, masker record.Masker) (relay.Reports, error) {
+func collectReports(required map[string]json.RawMessage, stats *value.Dict, targets []string, masker mask.Masker) (relay.Reports, error) {
 	reports := relay.Reports{Valid: map[string]json.RawMessage{}, Problems: map[string]string{}}
 	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(required)) {
@@ -66,12 +66,12 @@ func published(stats *value.Dict, name string, targets []string) (any, bool) {
 }
 
 // checkReport masks before it validates, so that what a client gets is what fits the schema.
-func checkReport(report any, schemaText json.RawMessage, masker record.Masker) (json.RawMessage, service.ReportProblem, error) {
+func checkReport(report any, schemaText json.RawMessage, masker mask.Masker) (json.RawMessage, service.ReportProblem, error) {
 	plain, err := value.ParseJSON(value.JSON(report, value.JSONStyle{}))
 	if err != nil {
 		return nil, service.ReportInvalid, err
 	}
-	text, err := json.Marshal(json.RawMessage(value.JSON(mask(plain, masker), value.JSONStyle{Unicode: true})))
+	text, err := json.Marshal(json.RawMessage(value.JSON(masker.Value(plain), value.JSONStyle{Unicode: true})))
 	if len(text) > service.MaxReportSize {
 		return nil, service.ReportTooLarge, fmt.Errorf("it has %d bytes, and may have %d", len(text), service.MaxReportSize)
 	}
@@ -87,22 +87,4 @@ func checkReport(report any, schemaText json.RawMessage, masker record.Masker) (
 		err = schema.Validate(instance)
 	}
 	return text, service.ReportInvalid, err
-}
-
-func mask(v any, masker record.Masker) any {
-	switch v := v.(type) {
-	case string:
-		return masker.Text(v)
-	case *value.List:
-		for i, item := range v.Items {
-			v.Items[i] = mask(item, masker)
-		}
-	case *value.Dict:
-		masked := &value.Dict{}
-		for name, item := range v.All() {
-			masked.Set(masker.Text(name), mask(item, masker))
-		}
-		return masked
-	}
-	return v
 }

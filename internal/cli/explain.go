@@ -66,7 +66,7 @@ func (a *app) explain(ctx context.Context, f *explainFlags, host, name string, p
 		if err != nil {
 			return err
 		}
-		answer.Add(play, found, explain.Secrecy{Files: options.Files, Show: f.showSecrets})
+		answer.Add(play, found, explain.NewSecrecy(options.Files, f.showSecrets))
 	}
 	if f.json {
 		err = answer.WriteJSON(a.stdout)

@@ -14,6 +14,7 @@ import (
 	"github.com/muster/muster/internal/engine"
 	"github.com/muster/muster/internal/event"
 	"github.com/muster/muster/internal/inventory"
+	"github.com/muster/muster/internal/mask"
 	"github.com/muster/muster/internal/playbook"
 	"github.com/muster/muster/internal/record"
 	"github.com/muster/muster/internal/result"
@@ -161,7 +162,7 @@ func (c *account) finish(ctx context.Context, err error) error {
 	case ctx.Err() != nil || errors.Is(err, context.Canceled):
 		status, code = result.StatusCancelled, exitInterrupted
 	case err != nil && !reported:
-		notes.Error = record.NewMasker(c.secrets()).Text(err.Error())
+		notes.Error = mask.New(c.secrets()).Text(err.Error())
 		code = c.a.conclude(err)
 		err = code
 	}

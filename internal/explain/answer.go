@@ -64,7 +64,7 @@ func (a *Answer) Add(play *playbook.Play, found *engine.Explanation, secrecy Sec
 		}
 		switch {
 		case standing.Err != nil:
-			scope.Error = secrecy.text(standing.Err.Error())
+			scope.Error = secrecy.masker.Text(standing.Err.Error())
 		case len(standing.Definitions) > 0:
 			scope.Value = secrecy.json(standing.Value, standing.Definitions[0].Pos)
 		}

@@ -13,6 +13,17 @@ const (
 	Unreachable State = "unreachable"
 )
 
+// Verdict is the state as the recap counts it: a failure that was swallowed is "ignored" or "rescued".
+func (s State) Verdict(ignored, rescued bool) string {
+	switch {
+	case ignored:
+		return "ignored"
+	case rescued:
+		return "rescued"
+	}
+	return string(s)
+}
+
 // Evidence is how much a result proves about the host. A greater value proves more.
 type Evidence uint8
 

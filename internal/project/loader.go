@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
+	"math/big"
 	"os"
 	"sync"
 
@@ -149,7 +150,7 @@ func (l *Loader) AddSecret(text string) {
 	}
 }
 
-// Secrets returns what is known to be secret so far: the plaintext of each vault that was opened, each string value
+// Secrets returns what is known to be secret so far: the plaintext of each vault that was opened, each string or long number
 // in an encrypted variable file, and what was given to [Loader.AddSecret]. The list only grows, and has no repeats.
 // The caller must not change it.
 func (l *Loader) Secrets() []string { return l.secrets.list() }
@@ -158,6 +159,10 @@ func (l *Loader) noteSecrets(v any) {
 	switch v := v.(type) {
 	case string:
 		l.AddSecret(v)
+	case int64, *big.Int, float64:
+		if text := value.Str(v); len(text) >= 4 { // a shorter one is more likely a count than a PIN, and is in every message
+			l.AddSecret(text)
+		}
 	case *value.List:
 		for _, item := range v.Items {
 			l.noteSecrets(item)

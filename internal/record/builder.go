@@ -7,6 +7,7 @@ import (
 
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/mask"
 	"github.com/muster/muster/internal/outcome"
 	"github.com/muster/muster/internal/report"
 	"github.com/muster/muster/internal/value"
@@ -19,7 +20,7 @@ const maxText, maxLongText, maxChanges = 4 << 10, 64 << 10, 100
 type builder struct {
 	started time.Time
 	options Options
-	mask    Masker
+	mask    mask.Masker
 	part    *Journal
 
 	hosts     map[string]int
@@ -52,7 +53,7 @@ type likeness struct {
 
 func newBuilder(started time.Time, options Options) builder {
 	return builder{
-		started: started, options: options, mask: NewMasker(nil), hosts: map[string]int{}, contacted: map[int]bool{},
+		started: started, options: options, mask: mask.New(nil), hosts: map[string]int{}, contacted: map[int]bool{},
 		columns: map[Task]*column{}, shared: map[likeness]int{}, itemDiffs: map[string]string{},
 	}
 }
@@ -223,18 +224,20 @@ func (b *builder) describe(d *Detail, e *event.Result) {
 	}
 	d.Diff = cut(b.itemDiffs[e.Host]+b.diff(e), maxLongText)
 	if b.options.Output && e.State != outcome.Skipped && e.Task.Builtin != "setup" && e.Task.Builtin != "gather_facts" {
-		values := b.mask.values(e.Values).(*value.Dict)
-		dropDiffs(values)
+		values := b.mask.Value(e.Values).(*value.Dict)
+		trim(values)
 		d.Output = b.text(value.JSON(values, value.JSONStyle{SortKeys: true, Multiline: true, Indent: "  "}), maxLongText)
 	}
 }
 
-// dropDiffs keeps the diffs out of the output, since they have a setting of their own.
-func dropDiffs(values *value.Dict) {
-	values.Delete("diff")
+// trim keeps out of the output the lines that repeat a text, and the diffs, which have a setting of their own.
+func trim(values *value.Dict) {
+	for _, key := range []string{"diff", "stdout_lines", "stderr_lines"} {
+		values.Delete(key)
+	}
 	for _, item := range value.Items(values.At("results")) {
 		if item, ok := item.(*value.Dict); ok {
-			item.Delete("diff")
+			trim(item)
 		}
 	}
 }
@@ -248,7 +251,7 @@ func (b *builder) diff(e *event.Result) (text string) {
 			// Only the values are masked: a secret that happens to spell "after" must not take the diff apart.
 			safe := &value.Dict{}
 			for key, v := range one.All() {
-				safe.Set(key, b.mask.values(v))
+				safe.Set(key, b.mask.Value(v))
 			}
 			text += report.DiffText(safe, 3)
 		}

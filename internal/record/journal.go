@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/mask"
 	"github.com/muster/muster/internal/outcome"
 )
 
@@ -32,6 +33,30 @@ func (j *Journal) append(part *Journal) {
 	j.Hosts, j.Contacted = append(j.Hosts, part.Hosts...), append(j.Contacted, part.Contacted...)
 	j.Plays, j.Tasks = append(j.Plays, part.Plays...), append(j.Tasks, part.Tasks...)
 	j.Details, j.Cells = append(j.Details, part.Details...), append(j.Cells, part.Cells...)
+}
+
+// mask hides the secrets in all that a play, a variable or a host could have put into t, and reports whether that changed anything.
+func (t *Texts) mask(m mask.Masker) (changed bool) {
+	hide := func(texts ...*string) {
+		for _, text := range texts {
+			safe := m.Text(*text)
+			changed, *text = changed || safe != *text, safe
+		}
+	}
+	for i := range t.Plays {
+		hide(&t.Plays[i].Name)
+	}
+	for i := range t.Tasks {
+		hide(&t.Tasks[i].Name)
+	}
+	for i := range t.Details {
+		d := &t.Details[i]
+		hide(&d.Condition, &d.Message, &d.Advice, &d.Diff, &d.Output)
+		for i := range d.Changes {
+			hide(&d.Changes[i].What, &d.Changes[i].Before, &d.Changes[i].After)
+		}
+	}
+	return changed
 }
 
 // Play is a play, with all its batches.

@@ -8,16 +8,8 @@ import (
 	"github.com/muster/muster/internal/result"
 )
 
-// Verdict is the state as the recap counts it: a failure that was swallowed is "ignored" or "rescued".
-func (d *Detail) Verdict() string {
-	switch {
-	case d.Ignored:
-		return "ignored"
-	case d.Rescued:
-		return "rescued"
-	}
-	return string(d.State)
-}
+// Verdict is the state as the recap counts it.
+func (d *Detail) Verdict() string { return d.State.Verdict(d.Ignored, d.Rescued) }
 
 // Row is a cell with all that it refers to.
 type Row struct {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/mask"
 )
 
 const (
@@ -123,7 +124,7 @@ func (r *Recorder) flush(batch []timed, last bool) (err error) {
 		}
 	}()
 	if secrets := r.secrets(); len(secrets) != r.known {
-		r.builder.mask, r.known = NewMasker(secrets), len(secrets)
+		r.builder.mask, r.known = mask.New(secrets), len(secrets)
 	}
 	if last && r.wrote && r.known > r.knownFirst {
 		if err := r.maskAgain(); err != nil {
@@ -150,7 +151,7 @@ func (r *Recorder) maskAgain() error {
 		var seq int64
 		var texts Texts
 		err := rows.Scan(&seq, asJSON{&texts})
-		if r.builder.mask.texts(&texts) {
+		if texts.mask(r.builder.mask) {
 			stale[seq] = &texts
 		}
 		return err

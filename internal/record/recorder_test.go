@@ -13,10 +13,10 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"pgregory.net/rapid"
 
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/mask"
 	"github.com/muster/muster/internal/outcome"
 	"github.com/muster/muster/internal/result"
 	"github.com/muster/muster/internal/value"
@@ -107,7 +107,7 @@ func TestNoLogKeepsOnlyStateStageAndTime(t *testing.T) {
 func TestSecretsAreMaskedBeforeTextIsCutQuotedOrDiffed(t *testing.T) {
 	const secret = "hush\"hush\nhush<hush"
 	j := journalOf(t, Options{Diffs: true, Output: true}, []string{"hu", secret + "\n", "!", "after"}, telling(secret, false)...)
-	if text := must(json.Marshal(j)); bytes.Contains(text, []byte("sh")) || !strings.Contains(j.Details[0].Diff, "+"+masked) {
+	if text := must(json.Marshal(j)); bytes.Contains(text, []byte("sh")) || !strings.Contains(j.Details[0].Diff, "+"+mask.Mark) {
 		t.Errorf("got %s", text)
 	}
 }
@@ -132,32 +132,6 @@ func TestASecretThatIsLearntLateIsWiped(t *testing.T) {
 	for _, entry := range must(os.ReadDir(dir)) {
 		if bytes.Contains(must(os.ReadFile(filepath.Join(dir, entry.Name()))), []byte("hushhush")) {
 			t.Errorf("%s holds the secret", entry.Name())
-		}
-	}
-}
-
-func TestMaskerLeavesNoSecret(t *testing.T) {
-	word := rapid.StringMatching(`[abc]{1,4}`)
-	rapid.Check(t, func(t *rapid.T) {
-		secrets, text := rapid.SliceOf(word).Draw(t, "secrets"), rapid.StringMatching(`[abc ]*`).Draw(t, "text")
-		safe := NewMasker(secrets).Text(text)
-		if slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(safe, secret) }) {
-			t.Fatalf("got %q", safe)
-		}
-	})
-}
-
-func TestMaskerKnowsASecretInQuotes(t *testing.T) {
-	for secret, texts := range map[string][]string{
-		`pa\ss`:     {`['pa\\ss']`, `{"p": "pa\\ss"}`},
-		`it's`:      {`"it's"`, `'say "it\'s"'`},
-		`a'b"c`:     {`'a\'b"c'`, `"a'b\"c"`},
-		"key\nbödy": {`'key\nbödy'`, `"key\nb\u00f6dy"`},
-	} {
-		for _, text := range texts {
-			if safe := NewMasker([]string{secret}).Text(text); !strings.Contains(safe, masked) {
-				t.Errorf("%s shows %q", safe, secret)
-			}
 		}
 	}
 }

@@ -46,7 +46,7 @@ type Start struct {
 	Review  string
 	Request Request
 	Targets []string
-	// Launch does the work of [Run.Launch] in the same write.
+	// Launch puts on the disk that remote work may have started. No host may be contacted before that has succeeded.
 	Launch bool
 }
 
@@ -124,15 +124,7 @@ func (s *Store) Begin(start Start) (*Run, error) {
 	return r, nil
 }
 
-// Launch puts on the disk that remote work may have started. No host may be contacted unless it has succeeded: it
-// returns [ErrEnded] for a run that has been closed as one that never launched.
-func (r *Run) Launch() error {
-	return r.store.blame(r.store.write(survivesPowerLoss, func(tx *sql.Tx) error {
-		return changeOne(tx, ErrEnded, "UPDATE runs SET launched = true WHERE seq = ? AND ended IS NULL", r.seq)
-	}))
-}
-
-// Retarget replaces the run's targets, and waits for the disk as [Run.Launch] does.
+// Retarget replaces the run's targets, and waits for the disk as a launch does.
 func (r *Run) Retarget(targets []string) error {
 	return r.store.blame(r.store.write(survivesPowerLoss, func(tx *sql.Tx) error {
 		return changeOne(tx, ErrEnded, "UPDATE runs SET targets = ? WHERE seq = ? AND ended IS NULL", asJSON{targets}, r.seq)

@@ -81,8 +81,7 @@ func TestOrphansAreClosedAndLiveRunsAreNot(t *testing.T) {
 	s, targets := open(t, Options{}), []string{"a", "b"}
 	begin(t, s, Start{ID: "alive", Targets: targets, Launch: true})
 	begin(t, s, Start{ID: "early", Targets: targets}).Close()
-	late := begin(t, s, Start{ID: "late", Targets: targets[:1]})
-	check(t, late.Launch())
+	late := begin(t, s, Start{ID: "late", Targets: targets[:1], Launch: true})
 	check(t, late.Retarget(targets))
 	late.Close()
 
@@ -105,8 +104,8 @@ func TestAnEndedRunStaysAsItEnded(t *testing.T) {
 	s := open(t, Options{})
 	r := begin(t, s, Start{})
 	check(t, r.Finish(result.NotLaunched([]string{"a"}, result.StatusCancelled), Notes{}))
-	if a, b := r.Launch(), r.Finish(fine(), Notes{}); !errors.Is(a, ErrEnded) || !errors.Is(b, ErrEnded) {
-		t.Errorf("launching: %v; finishing: %v", a, b)
+	if a, b := r.Retarget(nil), r.Finish(fine(), Notes{}); !errors.Is(a, ErrEnded) || !errors.Is(b, ErrEnded) {
+		t.Errorf("retargeting: %v; finishing: %v", a, b)
 	}
 	if info := must(s.Get(r.ID)); info.Launched || info.Result.Status != result.StatusCancelled {
 		t.Errorf("got %+v", info)

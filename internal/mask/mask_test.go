@@ -1,0 +1,58 @@
+package mask
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/muster/muster/internal/value"
+)
+
+func TestMaskerLeavesNoSecret(t *testing.T) {
+	word := rapid.StringMatching(`[abc]{1,4}`)
+	rapid.Check(t, func(t *rapid.T) {
+		secrets, text := rapid.SliceOf(word).Draw(t, "secrets"), rapid.StringMatching(`[abc ]*`).Draw(t, "text")
+		safe := New(secrets).Text(text)
+		if slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(safe, secret) }) {
+			t.Fatalf("got %q", safe)
+		}
+	})
+}
+
+func TestMaskerKnowsASecretInQuotes(t *testing.T) {
+	for secret, texts := range map[string][]string{
+		`pa\ss`:     {`['pa\\ss']`, `{"p": "pa\\ss"}`},
+		`it's`:      {`"it's"`, `'say "it\'s"'`},
+		`a'b"c`:     {`'a\'b"c'`, `"a'b\"c"`},
+		"key\nbödy": {`'key\nbödy'`, `"key\nb\u00f6dy"`},
+	} {
+		for _, text := range texts {
+			if safe := New([]string{secret}).Text(text); !strings.Contains(safe, Mark) {
+				t.Errorf("%s shows %q", safe, secret)
+			}
+		}
+	}
+}
+
+func TestValue(t *testing.T) {
+	m := New([]string{"4711", "key\nbody\n", "word"})
+	for given, want := range map[string]string{
+		`[4711, 14711, "pin 4711", true, null]`:                         `["********", 14711, "pin ********", true, null]`,
+		`{"a word": {"n": 1}}`:                                          `{"a ********": {"n": 1}}`,
+		`{"out": "a\nkey\nbody", "out_lines": ["a", "key", "body"]}`:    `{"out": "a\n********", "out_lines": ["a", "********"]}`,
+		`{"config": "a", "config_lines": 3, "other_lines": ["a word"]}`: `{"config": "a", "config_lines": 3, "other_lines": ["a ********"]}`,
+	} {
+		data, err := value.ParseJSON(given)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := value.JSON(m.Value(data), value.JSONStyle{}); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+		if after := value.JSON(data, value.JSONStyle{}); after != given {
+			t.Errorf("%s became %s", given, after)
+		}
+	}
+}
