@@ -9,6 +9,7 @@ import (
 
 	"github.com/muster/muster/internal/collection"
 	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/project"
 	"github.com/muster/muster/internal/value"
 )
 
@@ -33,9 +34,10 @@ func (r *reader) locateInFolders(use roleUse, outer *Context) error {
 		dirs = append(dirs, filepath.Dir(outer.Role.Path))
 	}
 	dirs = append(dirs, outer.Play.Dir)
+	expanded := project.Expand(use.name, os.LookupEnv)
 	for _, dir := range append(dirs, ".") {
-		if path := absolute(dir, use.name); use.name != "" && isDir(path) {
-			if use.Name, use.Path = use.name, path; dir == "." {
+		if path := absolute(dir, expanded); use.name != "" && isDir(path) {
+			if use.Name, use.Path = use.name, path; dir == "." || expanded != use.name && filepath.IsAbs(expanded) {
 				use.Name = filepath.Base(path)
 			}
 			return nil
@@ -142,8 +144,8 @@ func firstFile(base string) string {
 
 // absolute resolves a path that the user wrote, from dir.
 func absolute(dir, name string) string {
-	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(name, "~/") {
-		return filepath.Join(home, name[2:])
+	if strings.HasPrefix(name, "~") {
+		name = project.Expand(name, os.LookupEnv)
 	}
 	if !filepath.IsAbs(name) {
 		name = filepath.Join(dir, name)

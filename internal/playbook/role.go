@@ -149,7 +149,7 @@ func (r *reader) role(use roleUse, outer Context) (*Block, error) {
 		use.Repeatable, _ = value.Bool(meta.At("allow_duplicates"))
 	}
 	use.Identity = value.Repr(value.Tuple{
-		use.Path, sorted(use.Params), sorted(use.Vars), use.definition.At("when"), use.definition.At("tags"), use.options != nil,
+		use.Name, use.Path, sorted(use.Params), sorted(use.Vars), use.definition.At("when"), use.definition.At("tags"), use.options != nil,
 		use.options.At("tasks_from"), use.options.At("vars_from"), use.options.At("defaults_from"), use.options.At("handlers_from"),
 	})
 	if use.Defaults, err = r.roleVars(use, "defaults"); err != nil {
