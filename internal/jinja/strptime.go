@@ -73,7 +73,7 @@ func Strptime(text, format string) value.Time {
 			fields[1] = int(Must(time.Parse("Jan", found[:3])).Month())
 		case "z":
 			_, offset := Must(time.Parse("Z0700", strings.ReplaceAll(found, ":", ""))).Zone()
-			zone = time.FixedZone(strings.TrimSuffix(time.Unix(0, 0).In(time.FixedZone("", offset)).Format("UTC-07:00"), "+00:00"), offset)
+			zone = offsetZone(offset)
 		}
 	}
 	if afternoon {
@@ -84,4 +84,23 @@ func Strptime(text, format string) value.Time {
 		return value.Time{Time: t}
 	}
 	return value.Time{Time: withClock(t, zone), Aware: true}
+}
+
+// fromISO is Python's datetime.fromisoformat, for the forms that have dashes and colons.
+func fromISO(text string) value.Time {
+	for _, clock := range []string{"", "T15", "T15:04", "T15:04:05"} {
+		for _, zone := range []string{"", "Z07:00", "Z0700", "Z07"} {
+			if t, err := time.Parse(time.DateOnly+clock+zone, strings.Replace(text, " ", "T", 1)); err == nil {
+				_, offset := t.Zone()
+				return value.Time{Time: withClock(t, offsetZone(offset)), Aware: zone != ""}
+			}
+		}
+	}
+	panic(failed("Invalid isoformat string: %s", value.Repr(text)))
+}
+
+// offsetZone returns a zone that is some seconds ahead of UTC, under the name that Python gives it.
+func offsetZone(offset int) *time.Location {
+	name := time.Unix(0, 0).In(time.FixedZone("", offset)).Format("UTC-07:00")
+	return time.FixedZone(strings.TrimSuffix(name, "+00:00"), offset)
 }
