@@ -126,6 +126,8 @@ func TestURI(t *testing.T) {
 		ask("redirect here", url+"/go?to=/echo", "headers: {Authorization: t}", "{json: {auth: t}, redirected: true, url: '"+url+"/echo', cookies_string: c=1}"),
 		{Name: "redirect elsewhere", Task: "uri: {url: '" + url + "/go?to=" + other + "/echo', force_basic_auth: yes, " + login + "}", OK: true,
 			Returns: "json: {auth: ''}", Differs: "Ansible sends the credentials on"},
+		{Name: "a password in the URL too", Task: "uri: {url: '" + strings.Replace(url, "//", "//x:unused@", 1) + "/basic', " + login + "}", OK: true,
+			Returns: "url: '" + strings.Replace(url, "//", "//x:********@", 1) + "/basic'", Differs: "muster masks a password in a URL"},
 		refused("a challenge from elsewhere", url+"/go?to="+other+"/basic", login, "Status code was 401"),
 		refused("a POST is not redirected", url+"/go?to=/echo", "method: POST", "Status code was 302 and not [200]: HTTP Error 302: Found"),
 		refused("a redirect to a file", url+"/go?to=file:///dev/null", "", "unsupported protocol"),
