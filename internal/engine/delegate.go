@@ -46,7 +46,9 @@ func (a *attempt) locate() error {
 	a.learnt.Set("ansible_delegated_vars", value.DictOf(name, value.Scope{View: stack}))
 	a.delegate, a.where = name, machine{name, stack}
 	if address, _, _ := a.there.Var("ansible_host"); address != nil && address != name {
-		a.delegateAddress = value.Str(address)
+		if connection, _, _ := a.there.Var("ansible_connection"); connection != "local" { // which has no use for an address
+			a.delegateAddress = value.Str(address)
+		}
 	}
 	return nil
 }

@@ -203,9 +203,9 @@ func summed(items []*result) *result {
 	r.looped, r.items = true, items
 	for i, item := range items {
 		all[i] = item.Values
-		r.ignoreErrors = r.ignoreErrors || item.ignoreErrors
-		r.ignoreUnreachable = r.ignoreUnreachable || item.ignoreUnreachable
-		r.noLog, r.unreachable = r.noLog || item.noLog, r.unreachable || item.unreachable
+		if r.noLog = r.noLog || item.noLog; item.unreachable {
+			r.unreachable, r.delegation = true, item.delegation
+		}
 		r.Changes = append(r.Changes, item.Changes...)
 		if item.is("changed") {
 			r.Values.Set("changed", true)
@@ -222,6 +222,10 @@ func summed(items []*result) *result {
 			}
 		}
 	}
+	// Each item says whether its own failure is ignored, and one that is not counts for the loop.
+	r.ignoreErrors = slices.ContainsFunc(items, func(item *result) bool { return item.ignoreErrors }) &&
+		!slices.ContainsFunc(items, func(item *result) bool { return item.failed() && !item.ignoreErrors })
+	r.ignoreUnreachable = !slices.ContainsFunc(items, func(item *result) bool { return item.unreachable && !item.ignoreUnreachable })
 	// A loop proves as much as the weakest of the items that ran.
 	ran := slices.DeleteFunc(slices.Clone(items), func(item *result) bool { return item.is("skipped") })
 	if len(ran) > 0 {

@@ -21,6 +21,9 @@ func (e *Engine) addStats(owner string, stats *action.Stats) {
 
 // sum adds two figures of one type. A figure of another type than the first changes nothing.
 func sum(a, b any) any {
+	if _, isFlag := b.(bool); isFlag && (value.TypeName(a) == "bool" || value.TypeName(a) == "int") {
+		a, b = counted(a), counted(b)
+	}
 	if value.TypeName(a) != value.TypeName(b) {
 		return a
 	}
@@ -37,4 +40,15 @@ func sum(a, b any) any {
 		return &value.List{Items: slices.Concat(a.Items, value.Items(b))}
 	}
 	return vars.Merged(a, b)
+}
+
+// counted turns a bool into the number that Python takes it for.
+func counted(v any) any {
+	switch v {
+	case true:
+		return int64(1)
+	case false:
+		return int64(0)
+	}
+	return v
 }
