@@ -35,6 +35,7 @@ type attempt struct {
 	// warnings are those raised so far, on either side, of which the first told have been reported.
 	warnings []warning
 	told     int
+	noted    map[diag.Warning]bool
 }
 
 func (j *job) newAttempt(base *vars.Stack, p *progress) *attempt {

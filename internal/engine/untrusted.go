@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/diag"
@@ -39,14 +40,12 @@ func dropInternalKeys(v any) {
 			dropInternalKeys(item)
 		}
 	case *value.Dict:
-		var internal []string
-		for name, item := range v.All() {
-			if dropInternalKeys(item); strings.HasPrefix(name, "_ansible_") {
-				internal = append(internal, name)
-			}
+		internal := func(e value.Entry) bool { name, _ := e.Key.(string); return strings.HasPrefix(name, "_ansible_") }
+		if slices.ContainsFunc(v.Entries(), internal) {
+			v.DeleteFunc(internal)
 		}
-		for _, name := range internal {
-			v.Delete(name)
+		for _, e := range v.Entries() {
+			dropInternalKeys(e.Value)
 		}
 	}
 }

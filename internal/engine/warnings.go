@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"slices"
-
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/event"
 	"github.com/muster/muster/internal/value"
@@ -26,9 +24,13 @@ func (a *attempt) warn(w diag.Warning) {
 }
 
 func (a *attempt) note(w warning) {
-	if !slices.ContainsFunc(a.warnings, func(known warning) bool { return known.Warning == w.Warning }) {
-		a.warnings = append(a.warnings, w)
+	if a.noted[w.Warning] {
+		return
 	}
+	if a.noted == nil {
+		a.noted = map[diag.Warning]bool{}
+	}
+	a.noted[w.Warning], a.warnings = true, append(a.warnings, w)
 }
 
 // takeWarnings makes the warnings that a module returned the attempt's own.
