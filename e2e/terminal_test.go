@@ -94,6 +94,23 @@ func TestPrompts(t *testing.T) {
 	}
 }
 
+func TestAHiddenAnswerToAPauseIsMaskedInTheRecord(t *testing.T) {
+	t.Parallel()
+	cmd := playbookCommand(t, `  tasks:
+    - {pause: {prompt: Passphrase, echo: false}, register: typed}
+    - fail: {msg: "not {{ typed.user_input }}"}
+`)
+	term := onTerminal(t, cmd)
+	term.answer("(output is hidden):", "swordfish\n")
+	term.answer("failed=1", "")
+	_ = cmd.Wait()
+	show := exec.CommandContext(t.Context(), cmd.Path, "runs", "show")
+	show.Env = cmd.Env
+	if out, err := show.CombinedOutput(); err != nil || !strings.Contains(string(out), "not ********") {
+		t.Errorf("got %v:\n%s", err, out)
+	}
+}
+
 func TestCtrlCEndsTheRunAndItsCommand(t *testing.T) {
 	t.Parallel()
 	cmd := playbookCommand(t, "  tasks:\n    - shell: exec sleep 600 > alive\n    - command: touch never\n")

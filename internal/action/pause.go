@@ -38,6 +38,9 @@ func pause(ctx context.Context, t *Task, args pauseArgs) (*wire.Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !args.Echo {
+		t.Files.AddSecret(input)
+	}
 	const stamp = "2006-01-02 15:04:05.000000"
 	took, unitName := time.Since(start), map[time.Duration]string{time.Minute: "minutes", time.Second: "seconds"}[unit]
 	return answer(
