@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/muster/muster/internal/galaxy"
 	"github.com/muster/muster/internal/testbed"
@@ -190,5 +191,17 @@ func TestParseRole(t *testing.T) {
 		if got, err := galaxy.ParseRole(spec); got != want {
 			t.Errorf("%s: got %+v, %v", value.Str(spec), got, err)
 		}
+	}
+}
+
+func TestADownloadThatStallsFails(t *testing.T) {
+	stalling := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_ = http.NewResponseController(w).Flush()
+		<-r.Context().Done()
+	}))
+	defer stalling.Close()
+	in := &galaxy.Installer{Dir: t.TempDir(), Servers: []*galaxy.Server{{URL: stalling.URL, Timeout: 50 * time.Millisecond}}}
+	if in.InstallRoles(t.Context(), []galaxy.Role{{Name: "slow", Source: stalling.URL + "/slow.tar.gz"}}) == nil {
+		t.Error("it was installed")
 	}
 }

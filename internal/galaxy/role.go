@@ -35,7 +35,7 @@ func FindRole(dir, name string) (Installed, bool) {
 	role := Installed{Name: name, Dir: filepath.Join(dir, name)}
 	info, _ := readMapping(filepath.Join(role.Dir, installInfo)) // a damaged record is an unknown version
 	role.Version = text(info, "version")
-	return role, filepath.IsLocal(name) && name != "." && isRole(role.Dir)
+	return role, filepath.IsLocal(name) && filepath.Clean(name) != "." && isRole(role.Dir)
 }
 
 // ListRoles returns the roles in a folder.

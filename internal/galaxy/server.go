@@ -23,7 +23,7 @@ type Server struct {
 	// With AuthURL, Token or ClientSecret is exchanged there for an access token.
 	AuthURL, ClientID, ClientSecret string
 	Insecure                        bool
-	// Timeout bounds the waits for a connection and for the start of a reply.
+	// Timeout bounds the wait for a connection, and each silence on it.
 	Timeout time.Duration
 
 	client      *http.Client
@@ -53,13 +53,37 @@ func (s *Server) owns(u *url.URL) bool {
 	return err == nil && home.Scheme == u.Scheme && home.Host == u.Host
 }
 
+func (s *Server) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: s.Timeout}).DialContext(ctx, network, address)
+	if err != nil || s.Timeout <= 0 {
+		return conn, err
+	}
+	return impatient{conn, s.Timeout}, nil
+}
+
+// impatient is a connection that fails once it has been silent for a time. A download may take as long as it needs.
+type impatient struct {
+	net.Conn
+	patience time.Duration
+}
+
+func (c impatient) Read(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(c.patience)) // it fails only where the read will
+	return c.Conn.Read(p)
+}
+
+// Write also gives more time to the read that is waiting on an idle connection.
+func (c impatient) Write(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(c.patience))
+	return c.Conn.Write(p)
+}
+
 func (s *Server) send(request *http.Request) (io.ReadCloser, error) {
 	if s.client == nil {
 		s.client = &http.Client{
 			Transport: &http.Transport{
-				Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: s.Timeout}).DialContext,
-				TLSClientConfig:     &tls.Config{InsecureSkipVerify: s.Insecure},
-				TLSHandshakeTimeout: s.Timeout, ResponseHeaderTimeout: s.Timeout,
+				Proxy: http.ProxyFromEnvironment, DialContext: s.dial,
+				TLSClientConfig: &tls.Config{InsecureSkipVerify: s.Insecure},
 			},
 			CheckRedirect: func(next *http.Request, via []*http.Request) error {
 				if !s.owns(next.URL) {
