@@ -88,6 +88,13 @@ func local[A any](name, summary string, run func(context.Context, *Task, A) (*wi
 	}
 }
 
+// onHost is [local] for an action that has no module but does reach the host.
+func onHost[A any](name, summary string, run func(context.Context, *Task, A) (*wire.Result, error)) *Action {
+	a := local(name, summary, run)
+	a.Local, a.Run = false, knownOptionsOnly(a, "Invalid options for %s: %s")
+	return a
+}
+
 // knownOptionsOnly returns an action's Run behind a check of its arguments' names, for the actions whose refusal Ansible
 // words in a way of their own. The format takes the action and then the name.
 func knownOptionsOnly(a *Action, format string) func(context.Context, *Task) (*wire.Result, error) {

@@ -28,9 +28,9 @@ func fetch(ctx context.Context, t *Task) (*wire.Result, error) {
 	if t.Args.At("src") == nil || t.Args.At("dest") == nil {
 		return nil, payloadError(t, errors.New("src and dest are required"))
 	}
-	for name, role := range map[string]string{"src": "source", "dest": "dest"} {
-		if _, isText := t.Args.At(name).(string); !isText {
-			return nil, payloadError(t, fmt.Errorf("Invalid type supplied for %s option, it must be a string", role))
+	for _, option := range []struct{ name, title string }{{"src", "source"}, {"dest", "dest"}} {
+		if _, isText := t.Args.At(option.name).(string); !isText {
+			return nil, payloadError(t, fmt.Errorf("Invalid type supplied for %s option, it must be a string", option.title))
 		}
 	}
 	args, err := param.Decode[files.Fetch](t.Args, param.Context{Module: "fetch", Warn: t.Warn})

@@ -40,7 +40,7 @@ func includeVars(_ context.Context, t *Task, args includeVarsArgs) (*wire.Result
 		t.Warn.Deprecatef(t.Pos, "Specifying 'ignore_files' as a string is deprecated.")
 		args.Ignore = value.Of(strings.Fields(text))
 	}
-	for name, v := range map[string]any{"ignore_files": args.Ignore, "extensions": args.Extensions} {
+	for name, v := range value.DictOf("ignore_files", args.Ignore, "extensions", args.Extensions).All() {
 		if v != nil && value.TypeName(v) != "list" {
 			return nil, fmt.Errorf("The '%s' option must be a list.", name)
 		}

@@ -10,72 +10,12 @@ import (
 	"time"
 
 	"github.com/muster/muster/internal/collection"
-	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/outcome"
 	"github.com/muster/muster/internal/shell"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/wire"
 )
-
-// onHost is [local] for an action that has no module but does reach the host.
-func onHost[A any](name, summary string, run func(context.Context, *Task, A) (*wire.Result, error)) *Action {
-	a := local(name, summary, run)
-	a.Local, a.Run = false, knownOptionsOnly(a, "Invalid options for %s: %s")
-	return a
-}
-
-type waitArgs struct {
-	ConnectTimeout int `arg:"connect_timeout" default:"5" doc:"Seconds that one try may take."`
-	Delay          int `arg:"delay" default:"0" doc:"Seconds to wait before the first try."`
-	Sleep          int `arg:"sleep" default:"1" doc:"Seconds between tries."`
-	Timeout        int `arg:"timeout" default:"600" doc:"Seconds after which to give up."`
-}
-
-func waitForConnection(ctx context.Context, t *Task, args waitArgs) (*wire.Result, error) {
-	if t.Check {
-		result := answer("skipped", true)
-		result.Skip = outcome.ByCheckMode
-		return result, nil
-	}
-	start := time.Now()
-	err := args.until(ctx, t, func(ctx context.Context) error {
-		result, err := t.Remote.Call(ctx, &wire.Call{Module: "ping", Args: &value.Dict{}})
-		if err == nil && result.Values.At("ping") != "pong" {
-			err = fmt.Errorf("ping test failed: %v", result.Values.At("msg"))
-		}
-		return err
-	})
-	result := answer("elapsed", int(time.Since(start).Seconds()))
-	if err != nil {
-		return gaveUp(result, "timed out waiting for ping module test: %v", err), ctx.Err()
-	}
-	result.Evidence = outcome.Verified
-	return result, nil
-}
-
-// gaveUp fails a task whose host did not come back. As in Ansible, that is not the state unreachable.
-func gaveUp(result *wire.Result, format string, args ...any) *wire.Result {
-	result.Values.Update(value.DictOf("failed", true, "msg", fmt.Sprintf(format, args...)))
-	result.Stage = diag.Execution
-	return result
-}
-
-// until tries something, each time after a new login, until it works. It returns the last error if time runs out.
-func (w waitArgs) until(ctx context.Context, t *Task, try func(context.Context) error) error {
-	err := Sleep(ctx, time.Duration(w.Delay)*time.Second)
-	if err != nil {
-		return err
-	}
-	for deadline := time.Now().Add(time.Duration(w.Timeout) * time.Second); ; {
-		once, cancel := context.WithTimeout(ctx, time.Duration(max(w.ConnectTimeout, 1))*time.Second)
-		err = try(once)
-		if cancel(); err == nil || time.Now().After(deadline) || Sleep(ctx, time.Duration(w.Sleep)*time.Second) != nil {
-			return err
-		}
-		t.Remote.Reset()
-	}
-}
 
 type rebootArgs struct {
 	Command        string   `arg:"reboot_command" doc:"The command that reboots, with its arguments, if not shutdown."`
@@ -143,6 +83,7 @@ func reboot(ctx context.Context, t *Task, args rebootArgs) (*wire.Result, error)
 	rebooted := value.DictOf("changed", true, "rebooted", true)
 	if t.Check {
 		result.Values.Update(rebooted)
+		result.Changes = []outcome.Change{{What: "rebooted"}}
 		return result, nil
 	}
 	oldBoot, err := rawOutput(ctx, t, args.BootID)

@@ -34,7 +34,7 @@ func (b *Bridge) runPlugin(ctx context.Context, t *action.Task, r *route) (*wire
 	}
 	keywords := value.DictOf("action", strings.TrimPrefix(r.name, collection.Legacy+"."), "name", t.Title, "args", b.vouch(t.Args),
 		"check_mode", t.Check, "diff", t.Diff, "no_log", t.NoLog, "environment", []any{environment},
-		"search_path", t.Search, "path", fmt.Sprint(t.Pos.File, ":", t.Pos.Line))
+		"search_path", t.Search, "path", t.Pos.Short())
 	connection := &value.Dict{}
 	for _, option := range []string{"connection", "host", "port", "user"} {
 		v, _, _ := t.Remote.Vars().Var("ansible_" + option) // one that is broken fails the connection, if there is to be one
@@ -56,25 +56,12 @@ func (b *Bridge) runPlugin(ctx context.Context, t *action.Task, r *route) (*wire
 // vouch marks the strings that the user wrote, so that a plugin may evaluate one as an expression. Text with markup
 // that has come through evaluation was meant to stay text.
 func (b *Bridge) vouch(v any) any {
-	switch v := v.(type) {
-	case string:
-		if !value.HasMarkup(v) && b.opts.Files.Wrote(v) {
-			return &value.Template{Text: v}
+	return value.MapLeaves(v, func(leaf any) any {
+		if text, ok := leaf.(string); ok && !value.HasMarkup(text) && b.opts.Files.Wrote(text) {
+			return &value.Template{Text: text}
 		}
-	case *value.List:
-		list := &value.List{}
-		for _, item := range v.Items {
-			list.Items = append(list.Items, b.vouch(item))
-		}
-		return list
-	case *value.Dict:
-		d := &value.Dict{}
-		for _, e := range v.Entries() {
-			d.Put(value.Entry{Key: e.Key, Value: b.vouch(e.Value)})
-		}
-		return d
-	}
-	return v
+		return leaf
+	})
 }
 
 func (e *errand) serve(question string, details *value.Dict) (any, error) {

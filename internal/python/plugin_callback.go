@@ -62,7 +62,7 @@ func describe(e event.Event) (string, []any) {
 	case *event.PlaybookStart:
 		return "playbook", []any{"path", e.Path}
 	case *event.PlayStart:
-		return "play", []any{"name", e.Name, "hosts", e.Patterns, "check", e.Check, "lockstep", e.Lockstep, "path", place(e.Pos)}
+		return "play", []any{"name", e.Name, "hosts", e.Patterns, "check", e.Check, "lockstep", e.Lockstep, "path", e.Pos.Short()}
 	case *event.NoHostsMatched:
 		return "plain", []any{"method", "v2_playbook_on_no_hosts_matched"}
 	case *event.NoHostsLeft:
@@ -105,10 +105,8 @@ func describe(e event.Event) (string, []any) {
 	return "", nil
 }
 
-func place(pos diag.Pos) string { return diag.Pos{File: pos.File, Line: pos.Line}.String() }
-
 func taskFields(t *event.TaskStart) *value.Dict {
-	return value.DictOf("id", t.ID, "title", t.Title, "name", t.RawName, "action", t.Action, "builtin", t.Builtin, "role", t.Role, "path", place(t.Pos),
+	return value.DictOf("id", t.ID, "title", t.Title, "name", t.RawName, "action", t.Action, "builtin", t.Builtin, "role", t.Role, "path", t.Pos.Short(),
 		"args", t.Args.Clone(), "check_mode", t.Check, "no_log", t.NoLog, "implicit", t.Implicit)
 }
 

@@ -107,11 +107,10 @@ func (b *builder) columnOf(e *event.TaskStart) *column {
 }
 
 func place(pos diag.Pos) string {
-	pos.Col = 0
 	if !pos.Known() {
 		return ""
 	}
-	return pos.String()
+	return pos.Short()
 }
 
 func (b *builder) host(name string) int {

@@ -1,0 +1,62 @@
+package action
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/outcome"
+	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/wire"
+)
+
+type waitArgs struct {
+	ConnectTimeout int `arg:"connect_timeout" default:"5" doc:"Seconds that one try may take."`
+	Delay          int `arg:"delay" default:"0" doc:"Seconds to wait before the first try."`
+	Sleep          int `arg:"sleep" default:"1" doc:"Seconds between tries."`
+	Timeout        int `arg:"timeout" default:"600" doc:"Seconds after which to give up."`
+}
+
+func waitForConnection(ctx context.Context, t *Task, args waitArgs) (*wire.Result, error) {
+	if t.Check {
+		return skippedInCheckMode(), nil
+	}
+	start := time.Now()
+	err := args.until(ctx, t, func(ctx context.Context) error {
+		result, err := t.Remote.Call(ctx, &wire.Call{Module: "ping", Args: &value.Dict{}})
+		if err == nil && result.Values.At("ping") != "pong" {
+			err = fmt.Errorf("ping test failed: %v", result.Values.At("msg"))
+		}
+		return err
+	})
+	result := answer("elapsed", int(time.Since(start).Seconds()))
+	if err != nil {
+		return gaveUp(result, "timed out waiting for ping module test: %v", err), ctx.Err()
+	}
+	result.Evidence = outcome.Verified
+	return result, nil
+}
+
+// gaveUp fails a task whose host did not come back. As in Ansible, that is not the state unreachable.
+func gaveUp(result *wire.Result, format string, args ...any) *wire.Result {
+	result.Values.Update(value.DictOf("failed", true, "msg", fmt.Sprintf(format, args...)))
+	result.Stage = diag.Execution
+	return result
+}
+
+// until tries something, each time after a new login, until it works. It returns the last error if time runs out.
+func (w waitArgs) until(ctx context.Context, t *Task, try func(context.Context) error) error {
+	err := Sleep(ctx, time.Duration(w.Delay)*time.Second)
+	if err != nil {
+		return err
+	}
+	for deadline := time.Now().Add(time.Duration(w.Timeout) * time.Second); ; {
+		once, cancel := context.WithTimeout(ctx, time.Duration(max(w.ConnectTimeout, 1))*time.Second)
+		err = try(once)
+		if cancel(); err == nil || time.Now().After(deadline) || Sleep(ctx, time.Duration(w.Sleep)*time.Second) != nil {
+			return err
+		}
+		t.Remote.Reset()
+	}
+}
