@@ -239,7 +239,6 @@ func (p *parser) primary() expr {
 	case t.is("none", "None"):
 		return &constExpr{}
 	case t.kind == tokenName:
-		p.template.reads(t.text)
 		p.names = append(p.names, t.text)
 		return &nameExpr{t.text}
 	case t.kind == tokenNumber:

@@ -66,3 +66,13 @@ func hash(v any) (h int) {
 	}
 	return h
 }
+
+// Distinct drops the repeats from names, in place.
+func Distinct(names []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(names, func(name string) bool {
+		repeat := seen[name]
+		seen[name] = true
+		return repeat
+	})
+}

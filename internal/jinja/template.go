@@ -11,7 +11,6 @@ package jinja
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/diag"
@@ -94,6 +93,7 @@ func Parse(source string, syntax Syntax) (*Template, error) {
 	return t, Try(func() {
 		p := parser{tokens: lexTemplate(source, syntax), template: t, syntax: syntax}
 		t.body = p.body()
+		t.Variables = Distinct(p.names)
 	})
 }
 
@@ -105,6 +105,7 @@ func ParseExpr(source string, embed bool) (*Template, error) {
 		if t.expr = p.expression(); p.peek().kind != tokenEOF {
 			p.failf("chunk after expression")
 		}
+		t.Variables = Distinct(p.names)
 	})
 }
 
@@ -145,10 +146,4 @@ type Env interface {
 	Inline(t *value.Template, embedded bool) (*Template, error)
 	// Load finds a template for include, import or extends. Its error wraps [ErrNotFound] if there is none.
 	Load(s *State, name string) (Source, error)
-}
-
-func (t *Template) reads(name string) {
-	if !slices.Contains(t.Variables, name) {
-		t.Variables = append(t.Variables, name)
-	}
 }

@@ -92,10 +92,8 @@ func Reads(v any, asExpr bool) (names []string, pure bool) {
 			pure = false
 			return
 		}
+		names = append(names, source.Variables...)
 		for _, name := range source.Variables {
-			if !slices.Contains(names, name) {
-				names = append(names, name)
-			}
 			pure = pure && (globals()[name] == nil || globals()[name].Traits&jinja.Impure == 0)
 		}
 		pure = pure && !source.Loads && !slices.ContainsFunc(uses(source), func(use Use) bool {
@@ -103,7 +101,7 @@ func Reads(v any, asExpr bool) (names []string, pure bool) {
 			return f == nil || f.Traits&jinja.Impure != 0
 		})
 	})
-	return names, pure && whole
+	return jinja.Distinct(names), pure && whole
 }
 
 // Inspect lists the plugins that v names at any depth, and its syntax errors.
