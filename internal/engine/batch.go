@@ -155,10 +155,10 @@ func (b *batch) frame(t *playbook.Task) *vars.Frame {
 				inBatch = append(inBatch, h.name)
 			}
 		}
-		active := slices.DeleteFunc(slices.Clone(b.plan.Hosts), func(name string) bool {
+		active := slices.DeleteFunc(slices.Clone(b.plan.listed), func(name string) bool {
 			return out[name] || b.ended[name] || b.failed[name] || b.unreachable[name]
 		})
-		b.scope.SetHosts(b.plan.Hosts, active, inBatch)
+		b.scope.SetHosts(b.plan.listed, active, inBatch)
 		b.stale = false
 	}
 	return b.scope.At(&t.Context, t.SearchPath)

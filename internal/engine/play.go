@@ -24,6 +24,8 @@ type Plan struct {
 	Hosts    []string
 	Tags     []string
 
+	// listed is Hosts as the patterns gave them. The keyword order does not apply to the variables that list them.
+	listed        []string
 	strategy      strategy
 	serial        []any
 	maxFailed     float64 // as a fraction of a batch
@@ -88,6 +90,7 @@ func (e *Engine) plan(play *playbook.Play, scope *vars.Play) (*Plan, error) {
 	if err != nil {
 		return nil, diag.Locate(err, diag.Selection, k.pos(playbook.Hosts))
 	}
+	p.listed = inventory.Names(hosts)
 	if err := inventory.Order(hosts, order); err != nil {
 		return nil, &diag.Error{Stage: diag.Playbook, Pos: k.pos(playbook.Order), Err: err}
 	}
