@@ -36,7 +36,8 @@ type Listing struct {
 // lister is one use of a Listing. It keeps its first error, so that the walks stay short.
 type lister struct {
 	Listing
-	dirs       []string
+	dirs       []string // the inventory's, and from beside on the playbook's
+	beside     int
 	selected   map[*Host]bool
 	seenHosts  map[*Host]bool
 	seenGroups map[*Group]bool
@@ -48,7 +49,7 @@ func (l Listing) start() *lister {
 	if l.PlaybookDir != "" {
 		dirs = append(slices.Clip(dirs), l.PlaybookDir)
 	}
-	return &lister{Listing: l, dirs: dirs, selected: map[*Host]bool{}, seenHosts: map[*Host]bool{}, seenGroups: map[*Group]bool{}}
+	return &lister{Listing: l, dirs: dirs, beside: len(l.Inventory.Dirs()), selected: map[*Host]bool{}, seenHosts: map[*Host]bool{}, seenGroups: map[*Group]bool{}}
 }
 
 // own returns an entity's variables with those of its files, and nothing inherited.
@@ -70,7 +71,7 @@ func (l *lister) hostVars(host *Host) (vars *value.Dict) {
 	} else {
 		var err error
 		l.Inventory.mu.RLock()
-		vars, err = l.Inventory.flatten(host, l.dirs)
+		vars, err = l.Inventory.flatten(host, l.dirs[:l.beside], l.dirs[l.beside:])
 		l.Inventory.mu.RUnlock()
 		if l.err = cmp.Or(l.err, err); l.Above != nil {
 			for _, layer := range l.Above(host.Name) {

@@ -77,7 +77,7 @@ func (c constructor) variables(host *Host) (*value.Dict, error) {
 			dirs = append(dirs, filepath.Dir(name))
 		}
 	}
-	vars, err := c.inv.flatten(host, slices.Compact(dirs))
+	vars, err := c.inv.flatten(host, slices.Compact(dirs), nil)
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package inventory
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -99,32 +98,4 @@ func (inv *Inventory) loadVars(dir, name string) ([]*value.Dict, error) {
 		layers = append(layers, vars)
 	}
 	return layers, nil
-}
-
-// flatten returns a new dict of all that the inventory says of a host, with the group_vars and host_vars in dirs. A
-// run layers these instead. The host's groups must not change meanwhile.
-func (inv *Inventory) flatten(host *Host, dirs []string) (*value.Dict, error) {
-	groups := host.groups()
-	var layers []*value.Dict
-	var failure error
-	add := func(files []*value.Dict, err error) { layers, failure = append(layers, files...), cmp.Or(failure, err) }
-	for _, group := range groups {
-		layers = append(layers, group.vars)
-	}
-	for _, tier := range [][]*Group{groups[:1], groups[1:]} {
-		for _, dir := range dirs {
-			for _, group := range tier {
-				add(inv.GroupVars(dir, group.Name))
-			}
-		}
-	}
-	layers = append(layers, host.vars)
-	for _, dir := range dirs {
-		add(inv.HostVars(dir, host.Name))
-	}
-	vars := &value.Dict{}
-	for _, layer := range layers {
-		vars.Combine(layer, inv.merges())
-	}
-	return vars, failure
 }

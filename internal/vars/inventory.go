@@ -2,9 +2,7 @@ package vars
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/inventory"
 	"github.com/muster/muster/internal/value"
 )
@@ -47,8 +45,8 @@ func (m *Manager) inventoryOf(h *Host, playDirs []string) (*inventoryLayers, err
 		groups, groupNames, own = host.Groups(), host.GroupNames(), host.Vars()
 	}
 	l.magic = value.DictOf("inventory_hostname", h.name, "inventory_hostname_short", inventory.ShortName(h.name), "group_names", groupNames)
-	for _, step := range config.VariablePrecedence.In(m.Config) {
-		if err := m.addGroupLayers(l, step, groups); err != nil {
+	for _, step := range m.Inventory.Steps(groups) {
+		if err := m.addGroupLayers(l, step); err != nil {
 			return nil, err
 		}
 	}
@@ -66,27 +64,23 @@ func (m *Manager) inventoryOf(h *Host, playDirs []string) (*inventoryLayers, err
 	return l, nil
 }
 
-// addGroupLayers adds one step of the setting precedence, such as all_inventory or groups_plugins_play.
-func (m *Manager) addGroupLayers(l *inventoryLayers, step string, groups []*inventory.Group) error {
-	which, from, _ := strings.Cut(step, "_")
-	beside, inPlay := InventoryGroupFiles, PlaybookGroupFiles
-	if which == "all" {
-		groups, beside, inPlay = groups[:1], InventoryAllFiles, PlaybookAllFiles
-	} else {
-		groups = groups[1:]
-	}
-	if from == "inventory" {
-		for _, group := range groups {
+func (m *Manager) addGroupLayers(l *inventoryLayers, step inventory.Step) error {
+	if step.Declared {
+		for _, group := range step.Groups {
 			l.add(InventoryGroup, group.Name, group.Vars())
 		}
 		return nil
 	}
-	dirs, level := l.dirs, inPlay
-	if from == "plugins_inventory" {
-		dirs, level = m.Inventory.Dirs(), beside
+	beside, inPlay := InventoryGroupFiles, PlaybookGroupFiles
+	if step.OfAll {
+		beside, inPlay = InventoryAllFiles, PlaybookAllFiles
+	}
+	dirs, level := m.Inventory.Dirs(), beside
+	if step.InPlay {
+		dirs, level = l.dirs, inPlay
 	}
 	for _, dir := range dirs {
-		for _, group := range groups {
+		for _, group := range step.Groups {
 			files, err := m.Inventory.GroupVars(dir, group.Name)
 			if err != nil {
 				return err
