@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -32,6 +31,7 @@ type attempt struct {
 	where machine
 	there *template.Templar
 	delegation
+	policy policy
 	// warnings are those raised so far, on either side, of which the first told have been reported.
 	warnings []warning
 	told     int
@@ -65,7 +65,7 @@ func (a *attempt) run() *result {
 		r = a.perform()
 	}
 	a.explainUndefined(r)
-	a.readHandling(r)
+	a.applyPolicy(r)
 	a.passOnWarnings(r)
 	return r
 }
@@ -87,25 +87,6 @@ func (a *attempt) obstacle() *result {
 	return r
 }
 
-// readHandling evaluates the keywords that say what becomes of a result. Where one is wrong, it errs towards failing
-// and hiding.
-func (a *attempt) readHandling(r *result) {
-	flag := func(keyword playbook.Keyword, fallback, ifWrong bool) bool {
-		k := a.keywords()
-		truth := k.flag(keyword, fallback)
-		if k.err == nil {
-			return truth
-		}
-		if state := r.state(); state == outcome.OK || state == outcome.Changed {
-			r.fail(k.err, diag.Template, a.task.Pos)
-		}
-		return ifWrong
-	}
-	r.noLog = flag(playbook.NoLog, a.settings.noLog, true) || r.effects.Hide
-	r.ignoreUnreachable = flag(playbook.IgnoreUnreachable, false, false)
-	r.ignoreErrors = flag(playbook.IgnoreErrors, false, false) && (r.failure == nil || !errors.Is(r.failure, errUnsupported))
-}
-
 // maxTimeout is the longest time, in seconds, that a task can be given.
 const maxTimeout = 100_000_000
 
@@ -122,9 +103,7 @@ func (a *attempt) perform() *result {
 	if (timeout < 0 || timeout > maxTimeout) && k.err == nil {
 		k.err = diag.Errorf(diag.Template, k.pos(playbook.Timeout), "Timeout %d is invalid, it must be between 0 and %d.", timeout, maxTimeout)
 	}
-	// These two are read after the task too, but one that is wrong must fail it before it acts.
-	k.flag(playbook.NoLog, false)
-	k.flag(playbook.IgnoreErrors, false)
+	k.err = cmp.Or(k.err, a.readPolicy().err)
 	act, task, err := a.prepare(k, &h)
 	if err != nil {
 		r := failedWith(err, diag.Template, a.task.Pos)
@@ -149,7 +128,7 @@ func (a *attempt) perform() *result {
 			return r
 		}
 		r.Values.Set("retries", retries+1)
-		a.readHandling(r)
+		a.applyPolicy(r)
 		a.report(&event.Retry{Result: r.event(a.start, a.host), Left: retries + 1 - tries})
 		if err := action.Sleep(a.ctx, delay); err != nil {
 			return failedWith(err, diag.Evaluation, a.task.Pos)

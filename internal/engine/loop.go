@@ -70,7 +70,7 @@ func (a *attempt) withoutItems(loopErr error) *result {
 		}
 	}
 	a.explainUndefined(r)
-	a.readHandling(r)
+	a.applyPolicy(r)
 	return r
 }
 
