@@ -203,6 +203,9 @@ func summed(items []*result) *result {
 	r.looped, r.items = true, items
 	for i, item := range items {
 		all[i] = item.Values
+		// Since ansible-core 2.21, one item for which these are true excuses the whole loop.
+		r.ignoreErrors = r.ignoreErrors || item.ignoreErrors
+		r.ignoreUnreachable = r.ignoreUnreachable || item.ignoreUnreachable
 		if r.noLog = r.noLog || item.noLog; item.unreachable {
 			r.unreachable, r.delegation = true, item.delegation
 		}
@@ -222,10 +225,6 @@ func summed(items []*result) *result {
 			}
 		}
 	}
-	// Each item says whether its own failure is ignored, and one that is not counts for the loop.
-	r.ignoreErrors = slices.ContainsFunc(items, func(item *result) bool { return item.ignoreErrors }) &&
-		!slices.ContainsFunc(items, func(item *result) bool { return item.failed() && !item.ignoreErrors })
-	r.ignoreUnreachable = !slices.ContainsFunc(items, func(item *result) bool { return item.unreachable && !item.ignoreUnreachable })
 	// A loop proves as much as the weakest of the items that ran.
 	ran := slices.DeleteFunc(slices.Clone(items), func(item *result) bool { return item.is("skipped") })
 	if len(ran) > 0 {
