@@ -104,7 +104,7 @@ func (r *round) takeEffect(sharers []*host, res *result) {
 			target.Include(effects.IncludeVars)
 		}
 	}
-	if stats := effects.Stats; stats != nil {
+	if stats := effects.Stats; stats != nil && stats.Data.Len() > 0 {
 		owners := []string{event.WholeRun}
 		if stats.PerHost {
 			owners = names(sharers)
