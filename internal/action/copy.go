@@ -5,7 +5,7 @@ import (
 	"context"
 	"crypto/sha1"
 	"errors"
-	"hash"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -37,6 +37,7 @@ type fingerprint struct {
 
 type digest struct {
 	sha1    string
+	size    int64
 	isVault bool
 }
 
@@ -45,7 +46,7 @@ const sniffed = 32
 
 // sniffer keeps the start of what it hashes.
 type sniffer struct {
-	hash.Hash
+	files.Measure
 	head []byte
 }
 
@@ -53,7 +54,7 @@ func (s *sniffer) Write(p []byte) (int, error) {
 	if s.head == nil {
 		s.head = bytes.Clone(p[:min(len(p), sniffed)])
 	}
-	return s.Hash.Write(p)
+	return s.Measure.Write(p)
 }
 
 // clockGrain is the coarsest step that file times are expected to have.
@@ -67,9 +68,9 @@ func (s *sources) offer(t *Task, path string, decrypt bool) (wire.Payload, error
 	}
 	payload := module.FilePayload(path, stat.Size)
 	read := sync.OnceValues(func() (digest, error) {
-		content := &sniffer{Hash: sha1.New()}
+		content := &sniffer{Measure: files.Measure{Hash: sha1.New()}}
 		sum, err := module.Digest(payload, content)
-		return digest{sum, vault.IsEncrypted(content.head)}, err
+		return digest{sum, content.Length, vault.IsEncrypted(content.head)}, err
 	})
 	if time.Since(time.Unix(stat.Ctim.Unix())) > clockGrain {
 		shared, _ := s.digests.LoadOrStore(fingerprint{path, stat.Ino, stat.Size, stat.Ctim.Nano()}, read)
@@ -83,7 +84,7 @@ func (s *sources) offer(t *Task, path string, decrypt bool) (wire.Payload, error
 		}
 		return module.TextPayload(string(plain)), payloadError(t, err)
 	}
-	return wire.Payload{Size: payload.Size, SHA1: found.sha1, Open: payload.Open}, payloadError(t, err)
+	return wire.Payload{Size: found.size, SHA1: found.sha1, Open: payload.Open}, payloadError(t, err)
 }
 
 func payloadError(t *Task, err error) error {
@@ -103,6 +104,10 @@ func findSource(t *Task, subdir, name string) (string, fs.FileInfo, error) {
 		path = strings.TrimRight(path, "/") + "/"
 	}
 	info, err := os.Stat(path)
+	// Reading a pipe or a device may never end.
+	if err == nil && !info.Mode().IsRegular() && !info.IsDir() && path != os.DevNull {
+		err = fmt.Errorf("%s is not a file or a folder, so it cannot be a source", path)
+	}
 	return path, info, payloadError(t, err)
 }
 

@@ -1,6 +1,7 @@
 package action
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -53,7 +54,7 @@ type steady struct {
 
 func (s steady) Read(p []byte) (int, error) {
 	n, err := s.file.Read(p)
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		if now, _ := s.file.Stat(); now == nil || now.Size() != s.was.Size() || !now.ModTime().Equal(s.was.ModTime()) {
 			err = fmt.Errorf("%s changed while it was being sent", s.file.Name())
 		}

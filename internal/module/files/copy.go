@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/md5"
 	"crypto/sha1"
+	"hash"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -93,11 +94,25 @@ func (c copier) readRemote(host *module.Reader) (*delivery, error) {
 	if c.Mode == "preserve" {
 		c.Mode = int64(source.Perm())
 	}
-	content := module.FilePayload(host.Abs(c.Src), source.Size)
-	if content.SHA1, err = host.Checksum(c.Src, sha1.New()); err != nil {
+	measure := &Measure{Hash: sha1.New()}
+	sum, err := host.Checksum(c.Src, measure)
+	if err != nil {
 		return nil, err
 	}
+	content := module.FilePayload(host.Abs(c.Src), measure.Length)
+	content.SHA1 = sum
 	return c.readFile(host, content)
+}
+
+// Measure is a hash that counts what it is given, since the files of /proc and /sys misstate their size.
+type Measure struct {
+	hash.Hash
+	Length int64
+}
+
+func (m *Measure) Write(p []byte) (int, error) {
+	m.Length += int64(len(p))
+	return m.Hash.Write(p)
 }
 
 func (c copier) readFile(host *module.Reader, content wire.Payload) (*delivery, error) {
