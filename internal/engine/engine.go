@@ -17,6 +17,7 @@ import (
 	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/launch"
 	"github.com/muster/muster/internal/outcome"
 	"github.com/muster/muster/internal/playbook"
 	"github.com/muster/muster/internal/project"
@@ -112,6 +113,7 @@ func New(options Options) *Engine {
 		ids: map[any]int{}, factsTasks: map[*playbook.Play]*playbook.Task{}, staticScopes: map[*playbook.Play]*staticScope{},
 		stats: map[string]outcome.Counts{}, custom: &value.Dict{}, failed: map[string]bool{}, unreachable: map[string]bool{},
 	}
+	e.Forks = min(e.Forks, launch.Affordable()) // each may run a command here, as a lookup does
 	if len(e.Tags) == 0 {
 		e.Tags = []string{"all"}
 	}

@@ -51,7 +51,8 @@ type helper struct {
 	self     *os.File // its own program
 	nameless bool     // its file has been unlinked
 	foreign  foreign.Runner
-	session  *session // nil unless a new session could differ from this one
+	places   chan struct{} // one for each call that runs, since a whole fleet may delegate to this host
+	session  *session      // nil unless a new session could differ from this one
 }
 
 func serve(modules module.Catalog, role launch.Role) error {
@@ -61,7 +62,7 @@ func serve(modules module.Catalog, role launch.Role) error {
 	if err != nil {
 		return err
 	}
-	h := &helper{modules: modules, self: self, nameless: adopt(self)}
+	h := &helper{modules: modules, self: self, nameless: adopt(self), places: make(chan struct{}, launch.Affordable())}
 	if args := os.Args[3:]; len(args) == 2 && args[0] == launch.Keep {
 		_ = h.keep(args[1]) // a cache that is full or read-only costs only time
 	}
@@ -108,9 +109,10 @@ func adopt(self *os.File) (nameless bool) {
 	if unix.Fstat(int(self.Fd()), &st) != nil || st.Nlink > 0 {
 		return false
 	}
-	// Where the file system refuses, the kernel still lets no one write to a program that runs.
-	if os.Geteuid() == 0 && st.Uid != 0 && self.Chown(0, 0) == nil {
-		_ = self.Chmod(0o555) // the lender may lend it again
+	if os.Geteuid() == 0 && st.Uid != 0 {
+		// The lender may be starting a job from it, so it must be runnable throughout; and until it is root's, the lender
+		// could change the mode again. Where the file system refuses, the kernel still lets no one write to what runs.
+		_, _, _ = self.Chmod(0o555), self.Chown(0, 0), self.Chmod(0o555)
 	}
 	return true
 }
@@ -145,6 +147,12 @@ func takeStream() (io.ReadWriter, error) {
 }
 
 func (h *helper) Run(ctx context.Context, call *wire.Call) *wire.Result {
+	select {
+	case h.places <- struct{}{}:
+		defer func() { <-h.places }()
+	case <-ctx.Done():
+		return nil
+	}
 	if call.Job != nil {
 		return h.startJob(ctx, call)
 	}

@@ -73,7 +73,7 @@ type far struct {
 // NewPool returns a pool that has connected to nothing.
 func NewPool(options Options) *Pool {
 	options.Patience = cmp.Or(options.Patience, 2*time.Minute)
-	options.MaxStreams = cmp.Or(options.MaxStreams, affordableStreams())
+	options.MaxStreams = cmp.Or(options.MaxStreams, launch.Affordable())
 	return &Pool{
 		options: options, shelf: shelf{self: options.Self, images: map[imageKey]*launch.Image{}},
 		terminal: sync.OnceValue(hasTerminal), logins: links{}, open: map[*link]struct{}{},

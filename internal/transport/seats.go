@@ -3,8 +3,6 @@ package transport
 import (
 	"context"
 	"slices"
-
-	"golang.org/x/sys/unix"
 )
 
 // seats keeps the logins within [Options.MaxStreams]. A login has one from before its process starts until that has
@@ -13,20 +11,6 @@ type seats struct {
 	taken   int
 	leaving int // of those taken, the ones whose logins are ending
 	queue   []chan struct{}
-}
-
-// affordableStreams leaves half of each limit for other uses. A login takes four descriptors, and twice that as it
-// starts; it takes two processes if it goes through a jump host.
-func affordableStreams() int {
-	const own = 24 // the run's own files, or threads
-	streams := uint64(1 << 20)
-	for resource, cost := range map[int]uint64{unix.RLIMIT_NOFILE: 5, unix.RLIMIT_NPROC: 2} {
-		var limit unix.Rlimit
-		if unix.Getrlimit(resource, &limit) == nil {
-			streams = min(streams, (max(limit.Cur, own)-own)/2/cost)
-		}
-	}
-	return max(1, int(streams))
 }
 
 // seated has start wait for a seat, which a login that fails gives back.

@@ -153,25 +153,11 @@ func (d *decoder) items(depth int) (items []any) {
 // key reads a value that Python could hash.
 func (d *decoder) key(depth int) any {
 	key := d.value(depth)
-	if !hashable(key) {
+	if !value.Hashable(key) {
 		d.fail(errMalformed)
 		return nil
 	}
 	return key
-}
-
-func hashable(v any) bool {
-	switch v := v.(type) {
-	case *value.List, *value.Dict:
-		return false
-	case value.Tuple:
-		for _, item := range v {
-			if !hashable(item) {
-				return false
-			}
-		}
-	}
-	return true
 }
 
 func (d *decoder) dict() *value.Dict {

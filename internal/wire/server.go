@@ -13,7 +13,7 @@ import (
 
 // Handler is what a helper does for the controller. Its methods are called at the same time.
 type Handler interface {
-	// Run carries out a call. It must stop, with its children, when ctx ends.
+	// Run carries out a call. It must stop, with its children, when ctx ends, and then needs no result.
 	Run(ctx context.Context, call *Call) *Result
 	// Launch starts another helper, and returns its stream and its greeting. Closing the stream ends that helper.
 	Launch(ctx context.Context, l *Launch) (io.ReadWriteCloser, string, error)
