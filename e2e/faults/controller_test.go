@@ -18,6 +18,7 @@ func TestSignals(t *testing.T) {
 		"Ctrl-C":             {syscall.SIGINT, 99, "shell: " + hang},
 		"SIGTERM":            {syscall.SIGTERM, 99, "shell: " + hang},
 		"SIGKILL":            {syscall.SIGKILL, -1, "shell: " + hang},
+		"Ctrl-C in a loop":   {syscall.SIGINT, 99, `{shell: "{{ item }}", loop: ["` + hang + `", "touch {{ lab }}/out/next"]}`},
 		"Ctrl-C in a script": {syscall.SIGINT, 99, "script: script.sh {{ lab }}/out/{{ inventory_hostname }}.began"},
 		"Ctrl-C in validate": {syscall.SIGINT, 99, `copy: {content: x, dest: "{{ lab }}/out/file", validate: "sh -c '` + hang + `' %s"}`},
 	} {
@@ -27,10 +28,7 @@ func TestSignals(t *testing.T) {
 			cmd := l.command("", l.pair(""), c.task, last)
 			l.check(cmd.Start())
 			for _, host := range []string{"victim", "bystander"} {
-				l.await(host+" began", "<nil>", func() string {
-					_, err := os.Stat(l.path("out/" + host + ".began"))
-					return fmt.Sprint(err)
-				})
+				l.awaitFile(l.path("out/" + host + ".began"))
 			}
 			l.check(cmd.Process.Signal(c.signal))
 			l.wantExit(cmd, c.code)
@@ -62,4 +60,20 @@ func TestMoreForksThanOpenFiles(t *testing.T) {
 	}
 	l.run(0, l.command("ulimit -n 54", inventory, "raw: 'true'", "ping:", last))
 	l.wantTidy(strings.Join(hosts, " "))
+}
+
+// Each fork may run a command on the controller, or on one host that all delegate to, which has limits of its own.
+func TestMoreCommandsThanOpenFiles(t *testing.T) {
+	for name, c := range map[string]struct{ before, task string }{
+		"a lookup":     {"ulimit -n 54", `debug: {msg: "{{ lookup('pipe', 'sleep 0.1') }}"}`},
+		"on localhost": {"ulimit -n 54", "{command: sleep 0.1, delegate_to: localhost}"},
+		"on one host":  {"", "{command: sleep 0.1, delegate_to: victim}"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLab(t)
+			shell := l.write("sh", `#!/bin/sh`+"\n"+`ulimit -n 54; exec /bin/sh "$@"`)
+			l.run(0, l.command(c.before, l.pair("ansible_shell_executable="+shell)+"host[1:40]\n", c.task))
+			l.wantTidy("")
+		})
+	}
 }

@@ -87,6 +87,18 @@ func TestHostLostDuringACopy(t *testing.T) {
 	}
 }
 
+func TestSourceShrinksDuringACopy(t *testing.T) {
+	l := newLab(t)
+	l.check(os.Truncate(l.write("large", ""), 128<<20))
+	l.write("out/file", "old")
+	// The controller can be only a window ahead of what has got through.
+	ssh := l.write("ssh", "#!/bin/bash\nexec ssh \"$@\" < <(stdbuf -o0 head -c 30M; truncate -s 1M large; exec cat)")
+	l.run(2, l.command("", l.pair("ansible_ssh_executable="+ssh), onVictim("copy", "src=large dest={{ lab }}/out/file"), last))
+	l.wantSaid("changed while it was being sent", failed, unharmed)
+	l.wantContent("out/file", "old")
+	l.wantTidy("bystander file")
+}
+
 func TestCommandPrintsGigabytes(t *testing.T) {
 	l := newLab(t)
 	l.run(0, l.command("", l.pair(""), onVictim("shell", "yes "+strings.Repeat("x", 999)+" | head -c 2G"), last))

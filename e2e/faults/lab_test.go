@@ -4,6 +4,7 @@ package faults
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -115,6 +116,14 @@ func (l *lab) await(what, want string, probe func() string) {
 			l.t.Fatalf("%s: %q, want %q", what, got, want)
 		}
 	}
+}
+
+func (l *lab) awaitFile(path string) {
+	l.t.Helper()
+	l.await("the error of stat", "<nil>", func() string {
+		_, err := os.Stat(path)
+		return fmt.Sprint(err)
+	})
 }
 
 func (l *lab) wantFiles(dir, names string) {

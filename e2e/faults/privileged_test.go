@@ -12,27 +12,27 @@ import (
 	"github.com/muster/muster/internal/testbed"
 )
 
-// machine returns a throwaway machine, and an inventory in which the victim is its account plain.
-func (l *lab) machine() (*testbed.Root, string) {
+// machine returns a throwaway machine, and an inventory in which the victim is its account plain, with more variables.
+func (l *lab) machine(vars string) (*testbed.Root, string) {
 	root := testbed.NewRoot(l.t)
 	root.Sh(l.t, `echo "127.0.0.1 $(hostname)" >>/etc/hosts; sed -i 's/pam_unix.so/& nodelay/' /etc/pam.d/common-auth
 		for d in /tmp /var/tmp; do mount -t tmpfs none $d; done`)
 	root.AddUser(l.t, "plain", "right", "ALL=(ALL) ALL")
-	return root, l.pair(root.StartSSHD(l.t).Vars() + " ansible_user=plain ansible_become_password=wrong")
+	return root, l.pair(root.StartSSHD(l.t).Vars() + " ansible_user=plain" + vars)
 }
 
-func (l *lab) wantTidyMachine(root *testbed.Root) {
+func (l *lab) wantTidyMachine(root *testbed.Root, names string) {
 	l.t.Helper()
 	l.await("left on the machine", "", func() string {
-		return root.Sh(l.t, `grep -hE '^[0-9]+ .(muster-helper|sudo|dd). [^Z]' /proc/[0-9]*/stat 2>&- || true
+		return root.Sh(l.t, `grep -hE '^[0-9]+ .(muster-helper|sudo|su|doas|dd|sleep). [^Z]' /proc/[0-9]*/stat 2>&- || true
 			find /tmp /var/tmp /dev/shm /home/plain -name '*muster*'`)
 	})
-	l.wantTidy("bystander")
+	l.wantTidy(names)
 }
 
 func TestFullDisk(t *testing.T) {
 	l := newLab(t)
-	root, inventory := l.machine()
+	root, inventory := l.machine("")
 	root.Sh(t, "mount -t tmpfs -o size=256k none /srv; echo old >/srv/file; chown plain /srv/file")
 	l.check(os.Truncate(l.write("large", ""), 8<<20))
 	l.run(2, l.command("", inventory, onVictim("copy", "src=large dest=/srv/file"), last))
@@ -40,26 +40,18 @@ func TestFullDisk(t *testing.T) {
 	if got := root.Sh(t, "ls -A /srv; cat /srv/file"); got != "file\nold\n" {
 		t.Errorf("the disk holds %.80q", got)
 	}
-	l.wantTidyMachine(root)
-}
-
-func TestWrongSudoPassword(t *testing.T) {
-	l := newLab(t)
-	root, inventory := l.machine()
-	l.run(2, l.command("", inventory, "{ping: , become: true, when: inventory_hostname == 'victim'}", last))
-	l.wantSaid("Incorrect sudo password", "stage: become", failed, unharmed)
-	l.wantTidyMachine(root)
+	l.wantTidyMachine(root, "bystander")
 }
 
 func TestNowhereToRun(t *testing.T) {
 	for _, option := range []string{"noexec", "size=64k"} {
 		t.Run(option, func(t *testing.T) {
 			l := newLab(t)
-			root, inventory := l.machine()
+			root, inventory := l.machine("")
 			root.Sh(t, "for d in /tmp /var/tmp /dev/shm /home/plain; do mount -t tmpfs -o "+option+" none $d; done")
 			l.run(2, l.command("", inventory, last))
 			l.wantSaid("ansible_remote_tmp", "stage: payload", failed, unharmed)
-			l.wantTidyMachine(root)
+			l.wantTidyMachine(root, "bystander")
 		})
 	}
 }

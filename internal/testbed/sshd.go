@@ -47,7 +47,10 @@ func startSSHD(t testing.TB, command func(string, ...string) *exec.Cmd, dir, ins
 	write(t, s.Config, fmt.Sprintf("IdentityFile %q\nIdentitiesOnly yes\nUser %s\nUserKnownHostsFile %q\n", s.KeyFile, login, knownHosts)+
 		"KexAlgorithms curve25519-sha256\n") // a third of the default's time
 	options = append(options, "HostKey "+inside+"/host_key", "AuthorizedKeysFile "+inside+"/authorized_keys", "PidFile none",
-		"StrictModes no", "PermitRootLogin yes", "KbdInteractiveAuthentication no", "MaxStartups 200", "Subsystem sftp internal-sftp")
+		"StrictModes no", "PermitRootLogin yes", "KbdInteractiveAuthentication no", "Subsystem sftp internal-sftp")
+	if !strings.Contains(strings.Join(options, "\n"), "MaxStartups ") { // of this one alone, sshd may take the last value
+		options = append(options, "MaxStartups 200")
+	}
 	write(t, filepath.Join(dir, "sshd_config"), strings.Join(options, "\n")+"\n")
 	var said string
 	for range 5 { // something else may take the port first

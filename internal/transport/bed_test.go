@@ -31,7 +31,11 @@ func newBed(t *testing.T, options transport.Options) *bed {
 	if options.Self == "" {
 		options.Self = filepath.Join(testbed.Helpers(t), "muster")
 	}
-	options.Trace = func(_, line string) {
+	also := options.Trace
+	options.Trace = func(host, line string) {
+		if also != nil {
+			also(host, line)
+		}
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		b.lines = append(b.lines, line)

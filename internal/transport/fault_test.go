@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -71,12 +73,14 @@ func TestHostGoesSilent(t *testing.T) {
 	b, server := newBed(t, transport.Options{Patience: 1500 * time.Millisecond}), testbed.StartSSHD(t)
 	program, pidFile := watchedSSH(t)
 	conn := b.ssh(server, "ssh_executable", program)
-	pid := helperPID(t, conn)
+	pid, dir := helperPID(t, conn), t.TempDir()
 	ssh := pidIn(t, pidFile)
-	wantFailure(t, conn, "kill -STOP $PPID", diag.Connection, "silent")
+	wantFailure(t, conn, "echo $$ >>"+dir+"/ran; kill -STOP $PPID; exec sleep 1000", diag.Connection, "may have acted: the host has been silent")
 	wantGone(t, ssh)
+	wantOutput(t, b.ssh(server), "wc -l <"+dir+"/ran", "1")
 	_ = syscall.Kill(pid, syscall.SIGCONT)
 	wantGone(t, pid)
+	wantGone(t, pidIn(t, dir+"/ran"))
 }
 
 func TestKilledWhileATaskRuns(t *testing.T) {
@@ -145,7 +149,20 @@ func TestJumpHostAtItsMaxStartups(t *testing.T) {
 	t.Parallel()
 	jump, target := testbed.StartSSHD(t, "MaxStartups 1"), testbed.StartSSHD(t)
 	proxy := fmt.Sprintf("-o 'ProxyCommand ssh -F %s -p %d -W %%h:%%p %s'", jump.Config, jump.Port, jump.Host)
-	b := newBed(t, transport.Options{})
+	// A visitor who has had the banner, and says nothing, holds the only place until someone has been turned away.
+	visitor, err := net.Dial("tcp", net.JoinHostPort(jump.Host, strconv.Itoa(jump.Port)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer visitor.Close()
+	if _, err := visitor.Read(make([]byte, 1)); err != nil {
+		t.Fatal(err)
+	}
+	b := newBed(t, transport.Options{Trace: func(_, line string) {
+		if strings.HasPrefix(line, "RETRY") {
+			visitor.Close()
+		}
+	}})
 	var hosts sync.WaitGroup
 	for i := range 3 {
 		conn := b.ssh(target, "ssh_extra_args", proxy, "ssh_timeout", 10+i)
@@ -157,7 +174,7 @@ func TestJumpHostAtItsMaxStartups(t *testing.T) {
 	}
 	hosts.Wait()
 	if b.traced("RETRY") == 0 {
-		t.Log("the logins happened not to overlap")
+		t.Error("no login was turned away")
 	}
 	before := b.traced("ESTABLISH")
 	wantFailure(t, b.ssh(target, "ssh_extra_args", proxy, "host", vacant), "true", diag.Connection, "open failed")
