@@ -35,6 +35,9 @@ func (a *app) sinks(stdout string, withEnabled bool, run *engine.Options) (event
 	default:
 		foreignStdout = stdout
 	}
+	if !a.exact() {
+		sinks = append(sinks, &report.ForksHint{Display: a.display, Forks: a.pass.defaultForks})
+	}
 	if !withEnabled && foreignStdout == "" {
 		return sinks, nil
 	}
@@ -145,7 +148,7 @@ func (a *app) consoleOptions(run *engine.Options) (report.Options, error) {
 		FailuresToStderr: flag(config.CallbackDisplayFailedStderr), PathOnFailure: flag(config.CallbackShowTaskPathOnFailure),
 		CheckMarkers: flag(config.CallbackCheckModeMarkers), HostStarts: flag(config.CallbackShowPerHostStart),
 		CustomStats: flag(config.ShowCustomStats), ShowArgs: flag(config.DisplayArgsToStdout),
-		Check: run.Check, DefaultForks: a.pass.defaultForks, Internals: internals, DiffContext: config.DiffContext.In(cfg),
+		Check: run.Check, Internals: internals, DiffContext: config.DiffContext.In(cfg),
 	}
 	if config.CallbackPrettyResults.IsSet(cfg) {
 		options.Format.Pretty = new(config.CallbackPrettyResults.In(cfg))

@@ -21,8 +21,6 @@ type Options struct {
 	ShowArgs                              bool
 	// Check is whether the whole run is in check mode.
 	Check bool
-	// DefaultForks is the number of forks where the user has not chosen one.
-	DefaultForks int
 	// Internals shows what the engine's implicit steps do.
 	Internals   bool
 	DiffContext int
@@ -47,7 +45,6 @@ func (c *Console) Emit(e event.Event) {
 	case *event.PlayStart:
 		c.lockstep = e.Lockstep
 		c.Banner(strings.TrimSuffix("PLAY ["+strings.TrimSpace(e.Name)+"]", " []") + c.checkMarker(e.Check))
-		c.suggestForks(len(e.Hosts))
 	case *event.NoHostsMatched:
 		c.Print(c.Palette.Skip, "skipping: no hosts matched")
 	case *event.NoHostsLeft:

@@ -58,15 +58,6 @@ func whereFailed(r *event.Result) string {
 	return text
 }
 
-// suggestForks speaks once, at the first batch that the default holds up badly.
-func (c *Console) suggestForks(hosts int) {
-	if c.Tally != nil && c.DefaultForks > 0 && hosts >= 5*c.DefaultForks {
-		c.write(c.Err, "INFO", c.Palette.Verbose, fmt.Sprintf(
-			"[HINT]: %d hosts are taken %d at a time. Forks are cheap in muster: try --forks %d.", hosts, c.DefaultForks, min(hosts, 100)))
-		c.DefaultForks = 0
-	}
-}
-
 // summary says, under the recap, how much the run has shown.
 func (c *Console) summary() {
 	t, p := c.Tally, c.Palette
