@@ -54,9 +54,13 @@ func (p *plan) consider(index int, header *tar.Header, content io.Reader) (err e
 		if m.linked, err = p.rename(header.Linkname); err != nil {
 			return err
 		}
+	case tar.TypeSymlink:
+		if m.Linkname, err = p.transformed(header.Linkname, true); err != nil {
+			return err
+		}
 	case tar.TypeGNUSparse:
 		m.Typeflag = tar.TypeReg
-	case tar.TypeReg, tar.TypeDir, tar.TypeSymlink:
+	case tar.TypeReg, tar.TypeDir:
 	default:
 		return module.Failf("%s is a device or a pipe, which muster does not unpack. Leave it out with exclude.", header.Name)
 	}

@@ -79,7 +79,7 @@ func (u unarchive) Read(host *module.Reader) (*plan, error) {
 		return nil, module.Failf("Failed to find handler for %q. It is not a whole tar or zip archive: %w", u.Src, err)
 	}
 	for _, pattern := range p.include {
-		if err == nil && !slices.ContainsFunc(p.listed, func(name string) bool { return covers(pattern, name) }) {
+		if err == nil && !slices.ContainsFunc(p.listed, func(name string) bool { return p.includes(pattern, name) }) {
 			err = module.Failf("%s: Not found in archive", pattern)
 		}
 	}
@@ -135,6 +135,6 @@ func (u unarchive) Report(r *module.Report[*plan]) {
 	}
 	r.Return("handler", r.Before.handler, "dest", u.Dest, "src", u.Src)
 	if r.ReturnFile(u.Dest); u.ListFiles {
-		r.Return("files", r.Before.listed)
+		r.Return("files", r.Before.listing(r.Before.listed))
 	}
 }
