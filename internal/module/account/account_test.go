@@ -5,10 +5,11 @@ import (
 	"testing"
 
 	"github.com/muster/muster/internal/module"
+	"github.com/muster/muster/internal/module/moduletest"
 	"github.com/muster/muster/internal/value"
 )
 
-// These only compare. What changes accounts is tested in e2e/system.
+// These change no account. What changes accounts is tested in e2e/system.
 
 func TestRefusals(t *testing.T) {
 	for _, name := range []string{"", "-r", "a:b", "a\nroot"} {
@@ -19,6 +20,17 @@ func TestRefusals(t *testing.T) {
 	if (password{Password: new("x\nroot:y")}).checkHash(nil) == nil {
 		t.Error("a hash that would set root's password too was accepted")
 	}
+}
+
+func TestABadKeyTypeFailsBeforeAnyChange(t *testing.T) {
+	moduletest.Need(t, "ssh-keygen")
+	// The stand-ins keep the machine's accounts safe, and leave a mark if they are run.
+	const given = `mkdir bin; ln -s $(which ssh-keygen) bin; for p in useradd usermod; do printf '#!/bin/sh\n: >ran\n' >bin/$p; chmod +x bin/$p; done`
+	bad := func(name, args string) moduletest.Case {
+		return moduletest.Case{Name: name, Given: given, Env: []string{"PATH=$DIR/bin"}, Fails: "unknown key type", Unforeseen: true,
+			Task: "user: {generate_ssh_key: yes, ssh_key_type: nosuch, " + args + "}", Differs: "Ansible changes the account first"}
+	}
+	moduletest.Conform(t, Modules(), []moduletest.Case{bad("new", "name: no-such-user"), bad("existing", "name: root, comment: other")})
 }
 
 func TestPlausibleHash(t *testing.T) {

@@ -38,12 +38,9 @@ func (k sshKey) readKey(home string) keyState {
 	return keyState{path, private == nil || public == nil}
 }
 
-// generateKey has ssh-keygen write to a private folder: in the home, it would follow the user's links as root.
-func (k sshKey) generateKey(host *module.Host, account *module.User) error {
-	path := k.readKey(account.Home).path
-	if _, err := os.Stat(account.Home); err != nil && !filepath.IsAbs(k.KeyFile) {
-		return module.Failf("User %s home directory does not exist", account.Name)
-	}
+// generateKey has ssh-keygen write to the call's private folder: in the home, it would follow the user's links as root.
+// It comes before any change to the account, since only ssh-keygen can tell a bad type or size.
+func (k sshKey) generateKey(host *module.Host) error {
 	if strings.ContainsAny(k.KeyPassphrase, "\r\n") {
 		return module.Failf("ssh_key_passphrase cannot hold a line break.")
 	}
@@ -56,7 +53,17 @@ func (k sshKey) generateKey(host *module.Host, account *module.User) error {
 		"-C", cmp.Or(k.KeyComment, new("ansible-generated on "+hostname)), "-f", scratch+"/key")
 	// With no terminal and no display, it reads the passphrase from its input.
 	keygen = keygen.WithEnv("DISPLAY=", "SSH_ASKPASS_REQUIRE=never").WithStdin(strings.Repeat(k.KeyPassphrase+"\n", 2))
-	if err := keygen.Do(host); err != nil {
+	return keygen.Do(host)
+}
+
+// installKey gives an account the key that generateKey made.
+func (k sshKey) installKey(host *module.Host, account *module.User) error {
+	path := k.readKey(account.Home).path
+	if _, err := os.Stat(account.Home); err != nil && !filepath.IsAbs(k.KeyFile) {
+		return module.Failf("User %s home directory does not exist", account.Name)
+	}
+	scratch, err := host.TempDir()
+	if err != nil {
 		return err
 	}
 	if err = os.Mkdir(filepath.Dir(path), 0o700); err == nil {

@@ -142,9 +142,13 @@ func (u user) readGroups(host *module.Reader, have *userState) error {
 func (u user) Compare(have userState) ([]module.Difference, error) {
 	switch {
 	case u.State == "present" && have.User == nil:
-		return module.Created(module.Func(func(host *module.Host) error { return u.create(host, have) })), nil
+		return u.keyFirst(have, module.Created(module.Func(func(host *module.Host) error { return u.create(host, have) }))), nil
 	case u.State == "present":
-		return u.differences(have)
+		differences, err := u.differences(have)
+		if err != nil {
+			return nil, err
+		}
+		return u.keyFirst(have, differences), nil
 	case have.User == nil:
 		return nil, nil
 	case have.suite == busyBox:

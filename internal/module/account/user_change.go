@@ -102,8 +102,19 @@ func (u user) differences(have userState) ([]module.Difference, error) {
 		u.membership(have),
 		u.passwordDifferences(u.Name, have.shadow, have.suite),
 		when(u.CreateHome && !have.homeExists, module.Needs("home created", u.onAccount(u.makeHome))),
-		when(u.GenerateKey && (u.Force || !have.key.taken), module.Needs("ssh key generated", u.onAccount(u.generateKey))),
+		when(u.needsKey(have), module.Needs("ssh key generated", u.onAccount(u.installKey))),
 	), nil
+}
+
+func (u user) needsKey(have userState) bool { return u.GenerateKey && (u.Force || !have.key.taken) }
+
+// keyFirst has a key that is needed generated before the first of the differences' actions.
+func (u user) keyFirst(have userState, differences []module.Difference) []module.Difference {
+	if u.needsKey(have) {
+		first := &differences[slices.IndexFunc(differences, func(d module.Difference) bool { return d.Action != nil })]
+		first.Action = module.Steps(module.Func(u.generateKey), first.Action)
+	}
+	return differences
 }
 
 // onAccount makes an action of a step that needs the account as the steps before it have left it.
