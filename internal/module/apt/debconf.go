@@ -68,8 +68,10 @@ func (d debconf) Compare(have answers) ([]module.Difference, error) {
 	switch {
 	case d.Question == "", d.Type == "password" && have.secret == d.answer():
 		return nil, nil
-	case d.Type == "password" || !asked:
+	case d.Type == "password":
 		return module.Needs(d.Question+" answered", set), nil
+	case !asked:
+		return []module.Difference{{What: d.Question, Before: "", After: d.answer(), Action: set}}, nil
 	case d.Type == "multiselect" && sortedChoices(old) == sortedChoices(d.answer()):
 		return nil, nil
 	}
