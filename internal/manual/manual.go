@@ -114,7 +114,7 @@ func (l *Library) nativeNames(kind string) (names []string) {
 	case "keyword":
 		return slices.Collect(maps.Keys(playbook.KeywordPlaces()))
 	case "module":
-		names = slices.Clone(l.Actions.Names())
+		names = slices.AppendSeq(l.Actions.Names(), maps.Keys(statements()))
 	case "filter", "test", "lookup":
 		names = slices.Clone(template.Names(template.Kind(kind)))
 	case "inventory":
@@ -137,13 +137,7 @@ func (l *Library) native(kind, name string) *Page {
 			return page
 		}
 	case "module":
-		if found := l.Actions.Find(name); found != nil {
-			page.Name, page.Doc = qualified(found.Name), value.DictOf("module", found.Name, "short_description", found.Summary)
-			if found.Schema != nil {
-				page.Doc.Set("options", parameters(found.Schema()))
-			}
-			return page
-		}
+		return l.nativeModule(name)
 	case "filter", "test", "lookup":
 		if summary, header := template.Describe(template.Kind(kind), page.Name); summary != "" {
 			_, short, _ := collection.Split(page.Name)
@@ -158,6 +152,23 @@ func (l *Library) native(kind, name string) *Page {
 		}
 	}
 	return nil
+}
+
+func (l *Library) nativeModule(name string) *Page {
+	short := collection.Short(name)
+	summary, schema := statements()[short], undeclared(short)
+	if found := l.Actions.Find(name); found != nil {
+		if short, summary = found.Name, found.Summary; found.Schema != nil {
+			schema = found.Schema
+		}
+	} else if summary == "" {
+		return nil
+	}
+	page := &Page{Kind: "module", Name: qualified(short), Doc: value.DictOf("module", short, "short_description", summary)}
+	if schema != nil {
+		page.Doc.Set("options", parameters(schema()))
+	}
+	return page
 }
 
 // present makes a dict of the pairs whose values say something.
