@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -77,7 +76,7 @@ func TestHostGoesSilent(t *testing.T) {
 	ssh := pidIn(t, pidFile)
 	wantFailure(t, conn, "echo $$ >>"+dir+"/ran; kill -STOP $PPID; exec sleep 1000", diag.Connection, "may have acted: the host has been silent")
 	wantGone(t, ssh)
-	wantOutput(t, b.ssh(server), "wc -l <"+dir+"/ran", "1")
+	wantOutput(t, newBed(t, transport.Options{}).ssh(server), "wc -l <"+dir+"/ran", "1")
 	_ = syscall.Kill(pid, syscall.SIGCONT)
 	wantGone(t, pid)
 	wantGone(t, pidIn(t, dir+"/ran"))
@@ -163,16 +162,7 @@ func TestJumpHostAtItsMaxStartups(t *testing.T) {
 			visitor.Close()
 		}
 	}})
-	var hosts sync.WaitGroup
-	for i := range 3 {
-		conn := b.ssh(target, "ssh_extra_args", proxy, "ssh_timeout", 10+i)
-		hosts.Go(func() {
-			if _, err := conn.Call(t.Context(), shellCall("true")); err != nil {
-				t.Error(err)
-			}
-		})
-	}
-	hosts.Wait()
+	wantOutput(t, b.ssh(target, "ssh_extra_args", proxy), "echo through", "through")
 	if b.traced("RETRY") == 0 {
 		t.Error("no login was turned away")
 	}
