@@ -65,15 +65,22 @@ class Payload:
     def exec_module(self, module: types.ModuleType) -> None:
         exec(self.get_code(module.__name__), vars(module))
 
+    def member(self, name: str) -> tuple[str, bytes, types.CodeType]:
+        # Before Python 3.12 a traceback asks for the source of "__main__", and can stand only an ImportError.
+        if name not in self.members:
+            raise ImportError(f"{name} is not in the module's archive", name=name)
+        return self.members[name]
+
     def get_code(self, name: str) -> types.CodeType:
-        return self.members[name][2]
+        return self.member(name)[2]
 
     def get_source(self, name: str) -> str:
-        return self.members[name][1].decode(errors="replace")
+        return self.member(name)[1].decode(errors="replace")
 
     def get_data(self, path: str) -> bytes:
-        with zipfile.ZipFile(self.archive) as members:
+        with zipfile.ZipFile(self.archive) as members, contextlib.suppress(KeyError):
             return members.read(os.path.relpath(path, self.archive))
+        raise FileNotFoundError(path)
 
 
 class Server:
