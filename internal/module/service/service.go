@@ -45,8 +45,14 @@ func (s service) Run(host *module.Host) error {
 	if s.Name == "" {
 		return module.Failf("missing required arguments: name")
 	}
+	if manager == "sysvinit" {
+		if s.State == nil && s.Enabled == nil {
+			return module.Failf("one of the following is required: state, enabled")
+		}
+		return sysvinit{Name: s.Name, goal: s.goal, script: s.script}.Run(host)
+	}
 	job := initJob{goal: s.goal, script: s.script, name: s.Name}
-	if manager != "sysvinit" && host.Which("rc-service") != "" {
+	if host.Which("rc-service") != "" {
 		job.openRC, job.runlevels = true, []string{s.Runlevel}
 	}
 	if _, err := job.converge(host); err != nil {

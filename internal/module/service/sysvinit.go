@@ -59,14 +59,18 @@ func (j initJob) converge(host *module.Host) (*value.Dict, error) {
 	if err != nil {
 		return nil, module.Failf("arguments: %v", err)
 	}
-	status := &value.Dict{}
-	logged := func(key string, commands ...module.Cmd) module.Action {
-		status.Set(key, value.DictOf("changed", false, "rc", nil, "stdout", nil, "stderr", nil))
+	idle := func() *value.Dict { return value.DictOf("changed", false, "rc", nil, "stdout", nil, "stderr", nil) }
+	status := value.DictOf("enabled", idle())
+	logged := func(key, verb string, commands ...module.Cmd) module.Action {
+		status.Set(key, idle())
 		return module.Func(func(host *module.Host) error {
 			for _, c := range commands {
 				out, err := host.Run(c)
-				if _, err := module.Succeeded(out, err); err != nil {
+				if err != nil {
 					return err
+				}
+				if out.Code != 0 { // what a script says is seldom more than "failed!"
+					return out.Failf("Failed to %s service: %s", verb, j.name)
 				}
 				status.Set(key, value.DictOf("changed", true, "rc", out.Code, "stdout", out.Stdout, "stderr", out.Stderr))
 			}
@@ -75,7 +79,7 @@ func (j initJob) converge(host *module.Host) (*value.Dict, error) {
 	}
 	var differences []module.Difference
 	if j.Enabled != nil {
-		differences = module.Attribute("enabled", j.enabled(host.Reader), j.Enabled, logged("enabled", j.switchOver(host.Reader)...))
+		differences = module.Attribute("enabled", j.enabled(host.Reader), j.Enabled, logged("enabled", module.Either(*j.Enabled, "enable", "disable"), j.switchOver(host.Reader)...))
 	}
 	if j.State != nil {
 		running, err := j.running(host.Reader, arguments)
@@ -87,7 +91,7 @@ func (j initJob) converge(host *module.Host) (*value.Dict, error) {
 		if verb == "restart" && (!j.openRC || j.Sleep != nil) {
 			commands = []module.Cmd{j.command(host.Reader, "stop", arguments), module.Command("sleep", cmp.Or(j.Sleep, new(0))), j.command(host.Reader, "start", arguments)}
 		}
-		if action := logged(*j.State, commands...); verb != "" {
+		if action := logged(*j.State, verb, commands...); verb != "" {
 			differences = append(differences, module.Needs(pastTense(verb), action)...)
 		}
 	}

@@ -12,7 +12,8 @@ setup: |
   case $1 in start) touch /run/zz ;; stop) rm /run/zz ;; status) [ -e /run/zz ] || exit 3; exit ;; esac
   echo "$1" >>/run/zz.log
   END
-  chmod 755 /etc/init.d/zz; : >/run/zz.log
+  printf '#!/bin/sh\necho failed!; exit 3\n' >/etc/init.d/broken
+  chmod 755 /etc/init.d/zz /etc/init.d/broken; : >/run/zz.log
 state: |
   cat /etc/fstab /etc/security/limits.conf /etc/locale.gen /etc/timezone /run/zz.log; readlink /etc/localtime; locale -a
   findmnt -nro TARGET,SOURCE,VFS-OPTIONS | grep ^/srv/ || true; ls -d /srv/m* /etc/rc2.d/*zz 2>/dev/null || true
@@ -44,5 +45,8 @@ tasks:
   - {community.general.locale_gen: {name: xx_XX}, ignore: [mechanism, name, output, ubuntu_mode, vars]}
   - {sysvinit: {name: zz, state: started, enabled: true}, ignore: [status]}
   - {sysvinit: {name: zz, state: restarted, sleep: 0}, repeats: true, ignore: [status]}
-  - {service: {name: zz, state: stopped, enabled: false, use: sysvinit}, ignore: [status, state, enabled]}
+  - {service: {name: zz, state: stopped, enabled: false, use: sysvinit}, ignore: [status]}
+  - service: {name: zz, state: stopped, use: sysvinit}
+  - service: {name: zz, use: sysvinit}
+  - {sysvinit: {name: broken, state: started}, unforeseen: true, ignore: [cmd]}
   - sysvinit: {name: nowhere, state: started}
