@@ -122,7 +122,7 @@ func (s *selection) takes(name string) bool {
 // transformed applies the transforms to a member's name, or to the target of a symbolic link.
 func (s *selection) transformed(name string, target bool) (_ string, err error) {
 	for _, t := range s.transforms {
-		if err == nil && !(target && t.sparesLinks) {
+		if err == nil && (!target || !t.sparesLinks) {
 			name, _, err = t.pattern.Sub(t.replacement, name, t.count)
 		}
 	}
