@@ -59,11 +59,11 @@ func listed(s sample) []string {
 // BenchmarkStart times the shortest commands.
 func BenchmarkStart(b *testing.B) {
 	for _, job := range []struct {
-		name, want string
-		args       []string
+		name, want       string
+		subcommand, args []string
 	}{
-		{"version", "config file =", []string{"--version"}},
-		{"ping", `"ping": "pong"`, []string{"localhost", "-m", "ping"}},
+		{"version", "config file =", nil, []string{"--version"}},
+		{"ping", `"ping": "pong"`, []string{"adhoc"}, []string{"localhost", "-m", "ping"}},
 	} {
 		b.Run(job.name, func(b *testing.B) {
 			run := func(r runner, command ...string) sample {
@@ -78,7 +78,7 @@ func BenchmarkStart(b *testing.B) {
 			var own, theirs samples
 			for b.Loop() {
 				for range 10 {
-					own = append(own, run(ours, ours.command[0], "adhoc"))
+					own = append(own, run(ours, slices.Concat(ours.command[:1], job.subcommand)...))
 				}
 				for _, peer := range defaults() {
 					theirs = append(theirs, run(peer, filepath.Join(*ansible, "ansible")))
