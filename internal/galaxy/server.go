@@ -13,6 +13,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/muster/muster/internal/patient"
 )
 
 // Server is a Galaxy server, or an automation hub, with the credentials for it.
@@ -54,28 +56,7 @@ func (s *Server) owns(u *url.URL) bool {
 }
 
 func (s *Server) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: s.Timeout}).DialContext(ctx, network, address)
-	if err != nil || s.Timeout <= 0 {
-		return conn, err
-	}
-	return impatient{conn, s.Timeout}, nil
-}
-
-// impatient is a connection that fails once it has been silent for a time. A download may take as long as it needs.
-type impatient struct {
-	net.Conn
-	patience time.Duration
-}
-
-func (c impatient) Read(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(c.patience)) // it fails only where the read will
-	return c.Conn.Read(p)
-}
-
-// Write also gives more time to the read that is waiting on an idle connection.
-func (c impatient) Write(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(c.patience))
-	return c.Conn.Write(p)
+	return patient.Dial(ctx, network, address, s.Timeout)
 }
 
 func (s *Server) send(request *http.Request) (io.ReadCloser, error) {

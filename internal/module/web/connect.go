@@ -15,7 +15,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
+
+	"github.com/muster/muster/internal/patient"
 )
 
 func (r *request) client() (*http.Client, error) {
@@ -35,27 +36,7 @@ func (r *request) dial(ctx context.Context, network, address string) (net.Conn, 
 	if r.socket != "" {
 		network, address = "unix", r.host.Abs(r.socket)
 	}
-	conn, err := (&net.Dialer{Timeout: r.timeout}).DialContext(ctx, network, address)
-	if err != nil || r.timeout <= 0 {
-		return conn, err
-	}
-	return patientConn{conn, r.timeout}, nil
-}
-
-// patientConn gives up only when nothing has moved in either direction for a time.
-type patientConn struct {
-	net.Conn
-	timeout time.Duration
-}
-
-func (c patientConn) Read(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(c.timeout)) // a closed connection fails the read too
-	return c.Conn.Read(p)
-}
-
-func (c patientConn) Write(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(c.timeout))
-	return c.Conn.Write(p)
+	return patient.Dial(ctx, network, address, r.timeout)
 }
 
 // proxy reads the task's environment, where net/http would read the process's. As in Python, loopback is not exempt.
