@@ -15,6 +15,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/module/files"
 	"github.com/muster/muster/internal/module/param"
 	"github.com/muster/muster/internal/outcome"
@@ -105,7 +106,14 @@ func fetchTarget(t *Task, args files.Fetch, source string) (dir, name string, er
 }
 
 // download brings a file under a temporary name, and gives it its own only when it is whole.
-func download(ctx context.Context, t *Task, args files.Fetch, dir, name string) (*value.Dict, error) {
+func download(ctx context.Context, t *Task, args files.Fetch, dir, name string) (_ *value.Dict, err error) {
+	var made module.NewFolders
+	made.Expect(filepath.Dir(filepath.Join(dir, name)))
+	defer func() {
+		if err != nil {
+			made.Remove()
+		}
+	}()
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, payloadError(t, err)
 	}

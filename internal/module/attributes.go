@@ -2,6 +2,7 @@ package module
 
 import (
 	"cmp"
+	"errors"
 
 	"golang.org/x/sys/unix"
 )
@@ -141,7 +142,10 @@ func (h *Host) SetAttributes(path string, a Attributes) error {
 	if len(differences) == 0 {
 		return err
 	}
-	return f.setAttributes(h)
+	if err = f.setAttributes(h); errors.Is(err, ErrChanged) { // the action is half done, so the task cannot start again
+		return Failf("%s was replaced while the task ran.", path)
+	}
+	return err
 }
 
 // setAttributes works through a descriptor that is checked to be the file that was read, so that a link swapped in
@@ -154,7 +158,7 @@ func (f *File) setAttributes(h *Host) error {
 		}
 	}
 	if now, err := target.stat(); err != nil || !now.Same(f.Inode) {
-		return cmp.Or[error](err, Failf("%s was replaced while the task ran.", f.Path))
+		return cmp.Or[error](err, f.changed())
 	}
 	have, want := f.have, f.want
 	// Nothing else can change while a file is immutable, so flags are taken off first and put on last.

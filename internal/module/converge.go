@@ -1,6 +1,9 @@
 package module
 
 import (
+	"errors"
+	"strings"
+
 	"github.com/muster/muster/internal/outcome"
 	"github.com/muster/muster/internal/value"
 )
@@ -34,24 +37,45 @@ func (r *Report[S]) After() S {
 	return after
 }
 
+// maxRounds bounds how often a task starts again because something else has changed what it read.
+const maxRounds = 100
+
 func converge[S any](m Resource[S], host *Host) error {
-	have, err := m.Read(host.Reader)
+	defer host.turn.end()
+	report, err := settle(m, host)
+	for host.round = 1; errors.Is(err, ErrChanged) && host.round < maxRounds; host.round++ {
+		report, err = settle(m, host)
+	}
 	if err != nil {
 		return err
 	}
-	differences, err := m.Compare(have)
-	if err != nil {
-		return err
-	}
-	report := &Report[S]{Reader: host.Reader, Before: have, Differences: differences, read: m.Read}
-	if report.Diff, err = host.apply(differences); err != nil {
-		return err
+	if len(host.changes) > 0 { // perhaps only in an earlier round
+		host.Return("changed", true)
 	}
 	host.evidence = outcome.Verified
 	if reporter, ok := m.(interface{ Report(*Report[S]) }); ok {
 		reporter.Report(report)
 	}
 	return report.err
+}
+
+// settle reads, compares and acts once. A task that finds nothing to do takes no lock.
+func settle[S any](m Resource[S], host *Host) (*Report[S], error) {
+	host.basis, host.claims = nil, nil
+	have, err := m.Read(host.Reader)
+	if err != nil {
+		return nil, err
+	}
+	differences, err := m.Compare(have)
+	if err == nil && len(differences) > 0 && !host.CheckMode() {
+		err = host.takeTurn()
+	}
+	if err != nil {
+		return nil, err
+	}
+	report := &Report[S]{Reader: host.Reader, Before: have, Differences: differences, read: m.Read}
+	report.Diff, err = host.apply(differences)
+	return report, err
 }
 
 // Apply removes differences as the mechanism does for a [Resource], so that a [Procedure] can be exact about the
@@ -80,8 +104,14 @@ func (h *Host) apply(differences []Difference) (diff []*value.Dict, err error) {
 			done = i + 1
 		}
 	}
+	var undone map[string]bool
+	if err != nil && !errors.Is(err, ErrChanged) {
+		undone = h.folders.Remove()
+	}
 	for _, d := range differences[:done] {
-		h.changes = append(h.changes, d.change())
+		if len(undone) == 0 || !undone[strings.TrimRight(h.Abs(d.Subject), "/")] {
+			h.changes = append(h.changes, d.change())
+		}
 	}
 	if err != nil {
 		return nil, err

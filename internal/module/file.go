@@ -3,8 +3,10 @@ package module
 import (
 	"crypto/sha1"
 	"encoding/hex"
+	"errors"
 	"hash"
 	"io"
+	"io/fs"
 	"os"
 	"strings"
 	"sync"
@@ -25,6 +27,8 @@ type FileOptions struct {
 	Safeguards
 	// Parents makes the folders above a new file, where they are missing.
 	Parents bool
+	// Encoded says that the module decodes the text itself, so that it need not be like ASCII.
+	Encoded bool
 }
 
 // File is a path as it was found. Its Compare methods touch nothing, and return differences whose actions go through
@@ -43,6 +47,9 @@ type File struct {
 	have, want metadata
 	// problem is what is wrong with the declared attributes. It counts only if they are compared.
 	problem error
+	// depended says that only the version which was read may be replaced, and wanted is the text that is to do so.
+	depended bool
+	wanted   string
 }
 
 // File reads what is at a path, without following a final link and without its content.
@@ -74,17 +81,27 @@ const maxTextSize = 512 << 20
 func (r *Reader) TextFile(path string, options FileOptions) (*File, error) {
 	f, err := r.FollowedFile(path, options)
 	switch {
-	case err != nil || !f.Exists():
-		return f, err
+	case err != nil:
+		return nil, err
+	case !f.Exists():
+		r.DependOn(f)
+		return f, nil
 	case f.Inode.IsDir():
 		return nil, Failf("Path %s is a directory !", path).With("rc", 256)
 	case f.Path == os.DevNull: // a common stand-in for an empty file
+		return f, nil
 	case !f.Inode.IsRegular():
 		return nil, Failf("Path %s is not a regular file.", path)
 	case f.Inode.Size > maxTextSize:
 		return nil, Failf("%s is larger than %d MiB, which is too large to edit.", path, maxTextSize>>20)
 	}
-	f.Text, err = r.ReadFile(f.Path)
+	r.DependOn(f)
+	if f.Text, err = r.ReadFile(f.Path); errors.Is(err, fs.ErrNotExist) {
+		return nil, f.changed()
+	}
+	if !options.Encoded && (strings.HasPrefix(f.Text, "\xff\xfe") || strings.HasPrefix(f.Text, "\xfe\xff")) && strings.Contains(f.Text, "\x00") {
+		return nil, Failf("%s is in UTF-16 or UTF-32, so editing it as UTF-8 would damage it. Convert it, or give the task its encoding.", path)
+	}
 	return f, err
 }
 
@@ -114,7 +131,31 @@ func (f *File) CompareText(text string) ([]Difference, error) {
 	if f.Exists() && text == f.Text {
 		return f.CompareAttributes()
 	}
+	f.wanted = text
 	return f.Rewrite(TextPayload(text))
+}
+
+// Restore returns an action that takes back what those of [File.CompareText] or [File.CompareAbsent] have done. It
+// keeps what others have added to the end since, and fails if they have done anything else.
+func (f *File) Restore() Action {
+	return Func(func(host *Host) error {
+		now, err := host.TextFile(f.Path, FileOptions{})
+		if err != nil {
+			return err
+		}
+		switch added, intact := strings.CutPrefix(now.Text, f.wanted); {
+		case !intact:
+			err = ErrChanged
+		case f.Exists() || added != "":
+			err = now.write(host, TextPayload(f.Text+added))
+		case now.Exists():
+			err = now.remove(host)
+		}
+		if errors.Is(err, ErrChanged) { // starting again would find nothing to do, and so hide the failure
+			return Failf("%s was not put back as it was, because something else has changed it since.", f.Path)
+		}
+		return err
+	})
 }
 
 // CompareContent compares a file with content that may be large, and its attributes. It reads the file only if the
@@ -160,12 +201,7 @@ func (f *File) CompareAbsent() []Difference {
 	if !f.Exists() {
 		return nil
 	}
-	differences := Removed(Func(func(*Host) error {
-		if err := f.backUp(); err != nil {
-			return err
-		}
-		return os.Remove(f.abs)
-	}))
+	differences := Removed(Func(f.remove))
 	if f.Text != "" {
 		differences[0].Diff = TextDiff(f.Path, f.Text, "")
 	}

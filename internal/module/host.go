@@ -30,6 +30,9 @@ type Reader struct {
 	umask    *uint32
 	scratch  string
 	litter   []string
+	// basis and claims are the files and the programs on which the latest Read depended.
+	basis  []*File
+	claims []string
 }
 
 // Host is a [Reader] that can also act.
@@ -39,6 +42,9 @@ type Host struct {
 	diff     []*value.Dict
 	evidence outcome.Evidence
 	skip     outcome.SkipCause
+	folders  NewFolders
+	turn     turn
+	round    int // how often the task has started again
 }
 
 // NewReader returns the view that a call has, for code that reads a host outside any module.

@@ -4,7 +4,8 @@
 //
 //   - A [Resource] reads the host, and compares what it found with what was declared. Each [Difference] carries the
 //     least action that removes it. The mechanism acts, unless in check mode, and derives changed, the diff and the
-//     reasons for the change from that one list.
+//     reasons for the change from that one list. Tasks that edit the same file take turns, and start again
+//     if another program changes it under them.
 //   - A [Query] only reads.
 //   - A [Procedure] learns only by acting, so what it says about changes is its own word.
 //
@@ -122,7 +123,11 @@ func (s *Spec) Run(ctx context.Context, call *wire.Call) (result *wire.Result) {
 		}
 	}()
 	defer host.cleanUp()
-	return host.result(s.run(host))
+	err := s.run(host)
+	if err != nil {
+		host.folders.Remove()
+	}
+	return host.result(err)
 }
 
 // Catalog is a list of modules.

@@ -156,10 +156,8 @@ func (swapper) Read(host *module.Reader) ([]module.Difference, error) {
 func TestALinkSwappedInIsNotFollowed(t *testing.T) {
 	dir := t.TempDir()
 	moduletest.Sh(t, dir, "touch f private; chmod 600 f private")
-	if v := module.NewResource[swapper]("swapper", "").Run(t.Context(), &wire.Call{Dir: dir}).Values; v.At("failed") != true {
-		t.Errorf("got %s", value.Repr(v))
-	}
-	moduletest.Sh(t, dir, `test "$(stat -c %a private)" = 600`)
+	module.NewResource[swapper]("swapper", "").Run(t.Context(), &wire.Call{Dir: dir})
+	moduletest.Sh(t, dir, `test -L f; test "$(stat -c %a private)" = 600`)
 }
 
 func TestApplyMode(t *testing.T) {

@@ -1,6 +1,7 @@
 package module
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -32,6 +33,25 @@ func giveName(f *os.File) error {
 		return err
 	}
 	return unix.Linkat(unix.AT_FDCWD, "/proc/self/fd/"+strconv.Itoa(int(f.Fd())), unix.AT_FDCWD, f.Name(), unix.AT_SYMLINK_FOLLOW)
+}
+
+// renameNew renames a file to a name that nothing has, or else fails with EEXIST.
+func renameNew(from, to string) error {
+	err := unix.Renameat2(unix.AT_FDCWD, from, unix.AT_FDCWD, to, unix.RENAME_NOREPLACE)
+	if err == nil || errors.Is(err, unix.EEXIST) {
+		return err
+	}
+	return linkNew(from, to) // NFS and old kernels have no such flag
+}
+
+// beingWritten reports whether some process has a file open for writing, which is when the kernel refuses a lease for
+// reading. Only root and the file's owner are told.
+func beingWritten(f *os.File) bool {
+	_, err := unix.FcntlInt(f.Fd(), unix.F_SETLEASE, unix.F_RDLCK)
+	if err == nil {
+		_, _ = unix.FcntlInt(f.Fd(), unix.F_SETLEASE, unix.F_UNLCK) // closing the file would end it too
+	}
+	return errors.Is(err, unix.EAGAIN)
 }
 
 func getFlags(f *os.File) (uint32, error) {

@@ -68,21 +68,46 @@ func (f *File) write(h *Host, content wire.Payload) error {
 	if err := f.backUp(); err != nil {
 		return err
 	}
-	if beside {
-		err = unix.Rename(staged.Name(), f.abs)
-		placed = err == nil
+	if placed, err = f.commit(h, staged.Name(), beside); errors.Is(err, ErrChanged) && f.BackupPath != "" {
+		os.Remove(h.Abs(f.BackupPath)) // the next round makes its own
 	}
-	switch {
-	case placed && f.Flags == nil:
-		return nil
-	case !placed && !f.UnsafeWrites:
-		return Failf("Could not replace %s: %w. If it is a mount point, unsafe_writes lets it be written in place.", f.Path, err)
-	case !placed:
-		if err := overwrite(f.abs, staged.Name()); err != nil {
-			return err
-		}
+	if err != nil || placed && f.Flags == nil {
+		return err
 	}
 	return h.SetAttributes(f.Path, f.Attributes)
+}
+
+// commit puts a staged file in place, and reports whether it did so by renaming it.
+func (f *File) commit(h *Host, staged string, beside bool) (renamed bool, err error) {
+	old, err := f.hold(h, Either(beside, staged, ""))
+	if err != nil {
+		return false, err
+	}
+	defer old.release()
+	if beside {
+		renamed, err = old.replace(h, staged)
+	}
+	switch {
+	case renamed || errors.Is(err, ErrChanged):
+		return renamed, err
+	case !f.UnsafeWrites:
+		return false, Failf("Could not replace %s: %w. If it is a mount point, unsafe_writes lets it be written in place.", f.Path, err)
+	case f.depended && !f.isAsRead(false):
+		return false, f.changed()
+	}
+	return false, overwrite(f.abs, staged)
+}
+
+func (f *File) remove(h *Host) error {
+	old, err := f.hold(h, "")
+	if err != nil {
+		return err
+	}
+	defer old.release()
+	if err := f.backUp(); err != nil {
+		return err
+	}
+	return os.Remove(f.abs)
 }
 
 // longWrite is the size from which a new file has no name until it is whole, so that a helper which is killed meanwhile
@@ -93,7 +118,7 @@ const longWrite = 1 << 20
 func (f *File) stage(h *Host, nameless bool) (*os.File, error) {
 	dir, name := filepath.Split(f.abs)
 	if f.Parents && !f.Exists() {
-		if err := os.MkdirAll(dir, 0o777); err != nil {
+		if err := h.MakeFolders(dir); err != nil {
 			return nil, err
 		}
 	}
@@ -111,6 +136,8 @@ func (f *File) stage(h *Host, nameless bool) (*os.File, error) {
 	switch {
 	case err == nil:
 		return staged, nil
+	case errors.Is(err, fs.ErrNotExist) && f.Parents && !f.Exists(): // another task has failed, and taken its folders back
+		return nil, f.changed()
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, Failf("Destination directory %s does not exist", filepath.Dir(f.Path))
 	case !f.UnsafeWrites || !f.Exists():

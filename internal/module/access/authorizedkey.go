@@ -2,6 +2,8 @@ package access
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -95,11 +97,16 @@ func (a authorizedKey) Read(host *module.Reader) (k keyring, err error) {
 	}
 	// The user controls the folder, and could have root rewrite, hand over or disclose any file through a link in it.
 	if text, target := k.file.Text, k.file.Inode; k.file.Path != path && !a.Follow {
-		if k.file, err = host.File(path, private("0600")); err == nil && (k.file.Inode.Uid == 0 || target != nil && target.Uid == k.file.Inode.Uid) {
+		if k.file, err = host.File(path, private("0600")); err != nil {
+			return k, err
+		} else if !k.file.Inode.IsLink() {
+			return k, module.ErrChanged
+		}
+		if host.DependOn(k.file); k.file.Inode.Uid == 0 || target != nil && target.Uid == k.file.Inode.Uid {
 			k.file.Text = text
 		}
 	}
-	if a.ManageDir && err == nil {
+	if a.ManageDir {
 		k.dir, err = host.File(filepath.Dir(k.file.Path), private("0700"))
 	}
 	return k, err
@@ -142,12 +149,15 @@ func (a authorizedKey) Compare(k keyring) ([]module.Difference, error) {
 	case k.dir == nil || err != nil:
 		return differences, err
 	case !k.dir.Exists():
-		return append(module.Needs("folder created", module.Func(func(host *module.Host) error {
-			if err := os.Mkdir(k.dir.Abs(), 0o700); err != nil {
+		return append(module.About(k.dir.Path, module.Created(module.Func(func(host *module.Host) error {
+			host.ExpectFolders(k.dir.Path)
+			if err := os.Mkdir(k.dir.Abs(), 0o700); errors.Is(err, fs.ErrExist) {
+				return module.ErrChanged
+			} else if err != nil {
 				return module.Failf("Failed to create directory %s : %w", k.dir.Path, module.Cause(err))
 			}
 			return host.SetAttributes(k.dir.Path, k.dir.Attributes)
-		})), differences...), nil
+		}))), differences...), nil
 	}
 	folder, err := k.dir.CompareAttributes()
 	return append(module.About(k.dir.Path, folder), differences...), err

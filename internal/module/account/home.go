@@ -28,11 +28,11 @@ func (h home) homeOf(account *module.User) string {
 }
 
 // makeParents makes the folders above a declared home, which older versions of useradd do not.
-func (h home) makeParents(*module.Host) error {
+func (h home) makeParents(host *module.Host) error {
 	if h.Home == nil || !h.CreateHome {
 		return nil
 	}
-	return os.MkdirAll(filepath.Dir(filepath.Clean(*h.Home)), 0o777)
+	return host.MakeFolders(filepath.Dir(filepath.Clean(*h.Home)))
 }
 
 // makeHome does for an account that exists what useradd does for a new one.
@@ -41,7 +41,7 @@ func (h home) makeHome(host *module.Host, account *module.User) error {
 	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
 		return err // usermod has just moved it here
 	}
-	if err := errors.Join(os.MkdirAll(filepath.Dir(dir), 0o777), os.Mkdir(dir, 0o700)); err != nil {
+	if err := errors.Join(host.MakeFolders(filepath.Dir(dir)), os.Mkdir(dir, 0o700)); err != nil {
 		return err
 	}
 	skeleton := host.Abs(*cmp.Or(h.Skeleton, new("/etc/skel")))

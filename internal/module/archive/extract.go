@@ -56,8 +56,10 @@ func (p *plan) write(host *module.Host, root *os.Root, m *member, content io.Rea
 		if info, err := root.Lstat(name); err == nil && !info.IsDir() {
 			_ = root.Remove(name) // if it stays, making the folder fails
 		}
+		host.ExpectFolders(path.Join(p.root, name))
 		return root.MkdirAll(name, 0o777)
 	}
+	host.ExpectFolders(path.Join(p.root, path.Dir(name)))
 	if err := root.MkdirAll(path.Dir(name), 0o777); err != nil {
 		return err
 	}

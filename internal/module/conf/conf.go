@@ -2,7 +2,6 @@
 package conf
 
 import (
-	"os"
 	"strings"
 
 	"github.com/muster/muster/internal/module"
@@ -55,16 +54,6 @@ func (f File) BecomeLines(lines []string) []module.Difference {
 
 // Vanish is the difference of a file that should not exist.
 func (f File) Vanish() []module.Difference { return module.About(f.Path, f.CompareAbsent()) }
-
-// Restore returns an action that puts the file back as it was found.
-func (f File) Restore() module.Action {
-	return module.Func(func(host *module.Host) error {
-		if !f.Exists() {
-			return os.Remove(f.Abs())
-		}
-		return host.WriteFile(f.Path, f.Text, module.FileOptions{})
-	})
-}
 
 // Assign returns lines in which name is assigned value as in a shell script, in place or else at the end.
 func (f File) Assign(name, value string) []string {

@@ -154,6 +154,9 @@ func (c copier) readDest(host *module.Reader, compare func(*module.File) ([]modu
 	if d.file, err = c.open(host, dest, c.Attributes); err != nil || c.spares(d.file) {
 		return d, err
 	}
+	if !c.Force {
+		host.DependOn(d.file) // one that appears meanwhile is spared too
+	}
 	differences, err := compare(d.file)
 	d.differences = append(d.differences, differences...)
 	return d, err

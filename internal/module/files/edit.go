@@ -32,13 +32,13 @@ type edit struct {
 }
 
 func (e editable) open(host *module.Reader) (*edit, error) {
-	f, err := host.TextFile(e.Path, module.FileOptions{Attributes: e.Attributes, Safeguards: e.Safeguards, Parents: true})
+	codec := newCharset(host, e.Encoding)
+	f, err := host.TextFile(e.Path, module.FileOptions{Attributes: e.Attributes, Safeguards: e.Safeguards, Parents: true, Encoded: codec.name != ""})
 	if errors.Is(err, fs.ErrPermission) && !host.Exists(e.Path) {
 		return nil, module.Failf("Error creating %s Error code: 13 Error description: %s", filepath.Dir(e.Path), strerror(err))
 	} else if err != nil {
 		return nil, err
 	}
-	codec := newCharset(host, e.Encoding)
 	text, err := codec.decode(f.Text)
 	if err != nil {
 		return nil, module.Failf("%s cannot be read as %s: %v", e.Path, e.Encoding, err)

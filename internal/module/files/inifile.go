@@ -72,7 +72,9 @@ func (f iniFile) Read(host *module.Reader) (*edit, error) {
 		e.new = "\ufeff" + e.new
 	}
 	if !f.Follow && e.Path != f.Path {
-		e.File, err = host.File(f.Path, e.FileOptions)
+		if e.File, err = host.File(f.Path, e.FileOptions); err == nil {
+			host.DependOn(e.File)
+		}
 	}
 	return e, err
 }

@@ -15,6 +15,7 @@ func setAttributes(path string, attributes module.Attributes) module.Action {
 // makeFolders makes a folder and those above it that are missing. Each that it makes gets the attributes.
 func makeFolders(path string, attributes module.Attributes, stamps stamps) module.Action {
 	return module.Func(func(host *module.Host) error {
+		host.ExpectFolders(path)
 		var made []string
 		for end := 1; end <= len(path); end++ {
 			if end < len(path) && path[end] != '/' || host.IsDir(path[:end]) {

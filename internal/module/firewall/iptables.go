@@ -55,6 +55,7 @@ func (t iptables) Read(host *module.Reader) (states []chainState, err error) {
 		return nil, module.Failf("Logging options can only be used with the LOG jump target.")
 	}
 	for _, program := range slices.Concat(module.Flag("iptables", t.Version != "ipv6"), module.Flag("ip6tables", t.Version != "ipv4")) {
+		host.Claim(program)
 		out, err := host.Query(t.command(program, "-S"))
 		if err != nil || out.Code > 1 { // 1 is for a chain that does not exist
 			_, err = module.Succeeded(out, err)

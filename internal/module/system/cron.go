@@ -72,6 +72,7 @@ func (c cron) Read(host *module.Reader) (conf.File, error) {
 		return conf.File{}, err
 	}
 	if c.File == "" {
+		host.Claim("crontab")
 		return c.readCrontab(host)
 	}
 	if name := filepath.Base(c.File); strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789_-") != "" {
@@ -170,8 +171,7 @@ func (c cron) Compare(table conf.File) ([]module.Difference, error) {
 	var differences []module.Difference
 	switch {
 	case c.File == "":
-		install := module.Func(func(host *module.Host) error { return c.crontab(host.Reader, "-").WithStdin(text).Do(host) })
-		differences = []module.Difference{{What: table.Path, Diff: module.TextDiff(table.Path, table.Text, text), Action: install}}
+		differences = []module.Difference{{What: table.Path, Diff: module.TextDiff(table.Path, table.Text, text), Action: c.install(table, text)}}
 	case strings.TrimSpace(text) == "":
 		differences = table.Vanish()
 	default:
@@ -181,6 +181,18 @@ func (c cron) Compare(table conf.File) ([]module.Difference, error) {
 		differences[0].Action = module.Steps(backUpTable(table.Text), differences[0].Action)
 	}
 	return differences, nil
+}
+
+// install looks at the table once more, since other programs that edit it do not wait for their turn.
+func (c cron) install(old conf.File, text string) module.Action {
+	return module.Func(func(host *module.Host) error {
+		if now, err := c.readCrontab(host.Reader); err != nil {
+			return err
+		} else if now.Text != old.Text {
+			return module.Failf("Could not change the %s: %w.", old.Path, module.ErrChanged)
+		}
+		return c.crontab(host.Reader, "-").WithStdin(text).Do(host)
+	})
 }
 
 func backUpTable(text string) module.Action {

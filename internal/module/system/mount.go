@@ -158,8 +158,7 @@ func (m mount) attach(have mountState, args []string) module.Action {
 	if have.folder {
 		return attach
 	}
-	return module.Steps(module.Func(func(host *module.Host) error { return os.MkdirAll(host.Abs(m.Path), 0o777) }),
-		orElse(attach, module.Func(func(host *module.Host) error { return os.Remove(host.Abs(m.Path)) })))
+	return module.Steps(module.Func(func(host *module.Host) error { return host.MakeFolders(m.Path) }), attach)
 }
 
 // remount falls back on a full cycle, which some options need, unless the options were given only for this once.
