@@ -34,21 +34,7 @@ func cmdline(h *host, s *sheet) {
 	s.add("cmdline", last, "proc_cmdline", every)
 }
 
-func dateTime(h *host, s *sheet) { s.Set("date_time", describeTime(time.Now().In(h.zone()))) }
-
-// zone is read anew each time, since an earlier task may have changed it.
-func (h *host) zone() *time.Location {
-	if name, set := h.reader.LookupEnv("TZ"); set {
-		if zone, err := time.LoadLocation(strings.TrimPrefix(name, ":")); err == nil {
-			return zone
-		}
-	}
-	data, _ := os.ReadFile(h.root + "/etc/localtime")
-	if zone, err := time.LoadLocationFromTZData("", data); err == nil {
-		return zone
-	}
-	return time.UTC
-}
+func dateTime(h *host, s *sheet) { s.Set("date_time", describeTime(time.Now().In(h.reader.Zone()))) }
 
 func describeTime(now time.Time) *value.Dict {
 	summer := now

@@ -21,6 +21,7 @@ type source struct {
 	path    string
 	handler string // Ansible's name for the format
 	unpack  func(io.Reader) (io.Reader, error)
+	zone    *time.Location // of a zip's times
 }
 
 func (s source) zipped() bool { return s.handler == "ZipArchive" }
@@ -39,11 +40,11 @@ func identify(host *module.Reader, path string) (source, error) {
 	_, _ = io.ReadFull(f, magic) // a shorter file is refused as a tar
 	switch starts := func(prefix string) bool { return bytes.HasPrefix(magic, []byte(prefix)) }; {
 	case starts("PK\x03\x04"), starts("PK\x05\x06"):
-		return source{path: path, handler: "ZipArchive"}, nil
+		return source{path: path, handler: "ZipArchive", zone: host.Zone()}, nil
 	case starts("\x1f\x8b"):
-		return source{path, "TgzArchive", func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }}, nil
+		return source{path: path, handler: "TgzArchive", unpack: func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }}, nil
 	case starts("BZh"):
-		return source{path, "TarArchive", func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }}, nil
+		return source{path: path, handler: "TarArchive", unpack: func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }}, nil
 	case starts("\xfd7zXZ"):
 		return unpackWith(host, "xz", f)
 	case starts("\x28\xb5\x2f\xfd"):
@@ -74,7 +75,7 @@ func scratchFile(host *module.Reader) (*os.File, error) {
 // each reads the archive from start to end.
 func (s source) each(visit visitor) error {
 	if s.zipped() {
-		return eachZipped(s.path, visit)
+		return eachZipped(s.path, s.zone, visit)
 	}
 	f, err := os.Open(s.path)
 	if err != nil {
@@ -110,7 +111,7 @@ func (s source) each(visit visitor) error {
 // damaged says that a file is not an archive, or not a whole one.
 type damaged struct{ error }
 
-func eachZipped(path string, visit visitor) error {
+func eachZipped(path string, zone *time.Location, visit visitor) error {
 	zipped, err := zip.OpenReader(path)
 	if err != nil {
 		return damaged{err}
@@ -121,7 +122,7 @@ func eachZipped(path string, visit visitor) error {
 		if err != nil {
 			return damaged{err}
 		}
-		header := zipHeader(member)
+		header := zipHeader(member, zone)
 		if header.Typeflag == tar.TypeSymlink {
 			target, _ := io.ReadAll(io.LimitReader(content, 4096)) // the kernel allows no more
 			header.Linkname = string(target)
@@ -136,14 +137,14 @@ func eachZipped(path string, visit visitor) error {
 // noMode marks a member that was zipped on a system without Unix permissions.
 const noMode = -1
 
-func zipHeader(member *zip.File) *tar.Header {
+func zipHeader(member *zip.File, zone *time.Location) *tar.Header {
 	const madeOnUnix = 3
 	header := &tar.Header{Name: member.Name, Typeflag: tar.TypeReg, Size: int64(member.UncompressedSize64), ModTime: member.Modified, Mode: noMode}
 	if member.CreatorVersion>>8 == madeOnUnix && member.ExternalAttrs>>16 != 0 {
 		header.Mode = int64(member.Mode().Perm())
 	}
 	if t := member.Modified; t.Location() == time.UTC { // a time without a zone, which unzip takes as local
-		header.ModTime = time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), 0, time.Local)
+		header.ModTime = time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), 0, zone)
 	}
 	switch member.Mode().Type() {
 	case fs.ModeDir:

@@ -163,8 +163,8 @@ func (i invocation) execute(host *module.Host, argv []string) error {
 // ReturnTimes gives the return values start, end and delta of a command that has just ended.
 func ReturnTimes(host *module.Host, start time.Time) {
 	const layout = "2006-01-02 15:04:05.000000"
-	end := time.Now()
+	end, zone := time.Now(), host.Zone()
 	took := end.Sub(start)
 	delta := fmt.Sprintf("%d:%s", took/time.Hour, time.Time{}.Add(took).Format("04:05.000000"))
-	host.Return("start", start.Format(layout), "end", end.Format(layout), "delta", delta)
+	host.Return("start", start.In(zone).Format(layout), "end", end.In(zone).Format(layout), "delta", delta)
 }

@@ -67,7 +67,7 @@ func (f file) Read(host *module.Reader) (*place, error) {
 	if p.state == "touch" {
 		unset = "now"
 	}
-	if p.stamps, err = f.stamps(unset); err != nil {
+	if p.stamps, err = f.stamps(host, unset); err != nil {
 		return nil, err
 	}
 	switch p.subject = p.at; {

@@ -25,27 +25,27 @@ type stamps struct {
 }
 
 // stamps reads the parameters; one that was not given means unset.
-func (t times) stamps(unset string) (stamps, error) {
+func (t times) stamps(host *module.Reader, unset string) (stamps, error) {
 	accessed, modified := cmp.Or(t.Accessed, unset), cmp.Or(t.Modified, unset)
 	s := stamps{now: accessed == "now" && modified == "now"}
 	var errs [2]error
-	s.modified, errs[0] = parseTime(modified, t.ModifiedFormat)
-	s.accessed, errs[1] = parseTime(accessed, t.AccessedFormat)
+	s.modified, errs[0] = parseTime(host, modified, t.ModifiedFormat)
+	s.accessed, errs[1] = parseTime(host, accessed, t.AccessedFormat)
 	return s, cmp.Or(errs[:]...)
 }
 
-func parseTime(text, format string) (*time.Time, error) {
+func parseTime(host *module.Reader, text, format string) (*time.Time, error) {
 	switch text {
 	case "preserve":
 		return nil, nil
 	case "now":
-		return new(time.Now()), nil
+		return new(time.Now().In(host.Zone())), nil
 	}
 	// As in Python, a leading zero may be missing. In a layout, "_2" would be one element.
 	layout := strings.NewReplacer("%Y", "2006", "%y", "06", "%m", "1", "_%d", "_02", "%d", "2", "%j", "002", "%H", "15", "%I", "03", "%p", "PM",
 		"%M", "4", "%S", "5", "%f", "999999", "%b", "Jan", "%B", "January", "%a", "Mon", "%A", "Monday", "%z", "Z0700", "%Z", "MST",
 		"%%", "%").Replace(format)
-	t, err := time.ParseInLocation(layout, text, time.Local)
+	t, err := time.ParseInLocation(layout, text, host.Zone())
 	if err != nil {
 		return nil, module.Failf("Error while obtaining timestamp for time %s using format %s: time data '%[1]s' does not match format '%[2]s'", text, format)
 	}
@@ -56,7 +56,7 @@ func parseTime(text, format string) (*time.Time, error) {
 func (s stamps) compare(f *module.File) []module.Difference {
 	one := func(name string, have unix.Timespec, want *time.Time) []module.Difference {
 		if at := time.Unix(have.Unix()); want != nil && !at.Equal(*want) {
-			return []module.Difference{{What: name, Before: at.Format(time.DateTime), After: want.Format(time.DateTime)}}
+			return []module.Difference{{What: name, Before: at.In(want.Location()).Format(time.DateTime), After: want.Format(time.DateTime)}}
 		}
 		return nil
 	}
