@@ -17,7 +17,7 @@ import (
 
 func mustRun(t *testing.T, dir, task string) {
 	name, args, _ := strings.Cut(task, ":")
-	if v := append(Modules(), RareModules()...).Run(t.Context(), &wire.Call{Module: name, Args: moduletest.YAML(t, args), Dir: dir}).Values; v.Has("failed") {
+	if v := append(Modules(), Rare()...).Run(t.Context(), &wire.Call{Module: name, Args: moduletest.YAML(t, args), Dir: dir}).Values; v.Has("failed") {
 		t.Errorf("%s: %s", task, value.Repr(v))
 	}
 }
