@@ -170,8 +170,10 @@ func narrow(options *engine.Options, request *service.Request) error {
 	if limit := cmp.Or(request.Limit, strings.Join(request.Targets, ",")); limit != "" {
 		options.Vars.Run.Set("ansible_limit", limit)
 	}
-	if request.Targets == nil {
+	if request.Limit != "" {
 		return inv.Limit(request.Limit)
+	} else if request.Targets == nil {
+		return nil
 	}
 	for _, name := range request.Targets {
 		if host := inv.Host(name); host == nil || host.Name != name {

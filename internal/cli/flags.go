@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -67,10 +68,23 @@ type projectFlags struct {
 func (p *projectFlags) register(flags *pflag.FlagSet) {
 	p.vaultFlags.register(flags)
 	flags.StringArrayVarP(&p.inventories, "inventory", "i", nil, "an inventory `source`: a file, a folder, a script, or hosts with commas")
-	flags.StringVarP(&p.limit, "limit", "l", "", "keep only the hosts that match a `pattern`")
+	flags.VarP((*limitFlag)(&p.limit), "limit", "l", "keep only the hosts that match a `pattern`")
 	flags.StringArrayVarP(&p.extraVars, "extra-vars", "e", nil, "`variables` that override all others: key=value, YAML, or @file")
 	flags.BoolVar(&p.flushCache, "flush-cache", false, "forget the cached facts of every host first")
 	alias(flags, "inventory", "inventory-file")
+}
+
+// limitFlag refuses an empty value, which a shell's unset variable leaves, and which would otherwise allow every host.
+type limitFlag string
+
+func (l *limitFlag) String() string { return string(*l) }
+func (l *limitFlag) Type() string   { return "string" }
+
+func (l *limitFlag) Set(pattern string) error {
+	if *l = limitFlag(pattern); pattern == "" {
+		return errors.New("the limit names no host; to select every host, give no limit, or 'all'")
+	}
+	return nil
 }
 
 // runFlags say how tasks are run.

@@ -220,7 +220,7 @@ func (h *history) retry(args []string) error {
 }
 
 // orNoHost makes a command that fails print a limit all the same. A shell goes on with --limit "$(muster runs retry)"
-// whatever the exit code, and an empty limit allows every host.
+// whatever the exit code, and Ansible takes an empty limit for every host.
 func (h *history) orNoHost(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		err := run(cmd, args)
@@ -231,7 +231,7 @@ func (h *history) orNoHost(run func(*cobra.Command, []string) error) func(*cobra
 	}
 }
 
-// limitOf returns a pattern that matches just these hosts. It is never empty, since an empty limit allows every host.
+// limitOf returns a pattern that matches just these hosts. It is never empty, which muster refuses and Ansible takes for every host.
 func limitOf(hosts []string) string {
 	if len(hosts) == 0 {
 		return "!all"

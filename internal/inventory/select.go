@@ -15,30 +15,44 @@ func selectionErrorf(format string, args ...any) *diag.Error {
 }
 
 // Limit narrows what [Inventory.Select] returns, as --limit does. A term @path stands for the lines of that file.
+//
+// It refuses a limit that an empty file or a shell's empty variable has left without hosts, which would allow them all.
+// That includes one in which such a gap stands before terms that only narrow, as in "$hosts,!db".
 func (inv *Inventory) Limit(pattern string) error {
 	var terms []string
+	hasGap := strings.IndexAny(strings.TrimSpace(pattern), ",:") == 0
 	for _, term := range splitPatterns([]string{pattern}) {
 		path, isFile := strings.CutPrefix(term, "@")
 		if !isFile {
 			terms = append(terms, term)
 			continue
 		}
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			return selectionErrorf(`Limit starting with "@" must be a file, not a directory: %s`, path)
-		}
-		text, err := os.ReadFile(path)
+		lines, err := readLimit(path)
 		if err != nil {
-			return selectionErrorf("Unable to find limit file %s: %w", path, err)
+			return err
 		}
-		lines := trimAll(strings.Split(strings.TrimPrefix(string(text), "\ufeff"), "\n"))
-		if terms = append(terms, lines...); len(lines) == 0 {
-			inv.opts.Warn.Warnf(diag.Pos{}, "The limit file %s is empty, so it limits nothing.", path)
-		}
+		terms, hasGap = append(terms, lines...), hasGap || len(lines) == 0
+	}
+	says := func(term string) bool { return strings.TrimLeft(term, "!&~") != "" && term[0] != '#' }
+	adds := func(term string) bool { return says(term) && term[0] != '!' && term[0] != '&' }
+	if !slices.ContainsFunc(terms, adds) && (hasGap || !slices.ContainsFunc(terms, says)) {
+		return selectionErrorf("The limit '%s' names no host.", pattern).WithHint("To select every host, give no limit, or 'all'.")
 	}
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
 	inv.limit = terms
 	return nil
+}
+
+func readLimit(path string) ([]string, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return nil, selectionErrorf(`Limit starting with "@" must be a file, not a directory: %s`, path)
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, selectionErrorf("Unable to find limit file %s: %w", path, err)
+	}
+	return trimAll(strings.Split(strings.TrimPrefix(string(text), "\ufeff"), "\n")), nil
 }
 
 // Confine keeps [Inventory.Select] to the hosts of exactly these names from now on, whatever the limit, a task or a
