@@ -313,7 +313,7 @@ func TestServeGuardsWhatIsAsked(t *testing.T) {
 	for link, target := range map[string]string{"out": outside, "inventory/more": outside + "/hosts", "in.yml": "site.yml"} {
 		l.check(os.Symlink(target, filepath.Join(l.Dir, link)))
 	}
-	s := l.serve()
+	s := l.serve("-i", "inventory", "-i", "hosts")
 	relative, err := filepath.Rel(l.Dir, outside)
 	l.check(err)
 	for _, fields := range []string{
@@ -347,12 +347,31 @@ func TestServeOffersOnlyItsInventories(t *testing.T) {
 	s.review(onA) // the settings still choose for a request that names none
 }
 
+func TestServeRunsAndQuotesNoOtherFile(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, map[string]string{
+		"site.yml": play("ping:"), "password": "*sesame", "users.yml": "- sesame: x", ".old/site.yml": play("ping:"),
+		"site.json": `[{"hosts": "a"}]`, "broken.yml": "- hosts: a\n tasks: x",
+	})
+	l.write("wipe.sh", "#!/bin/sh\ntouch "+l.marks+"/wiped")
+	l.check(os.Symlink(".old/site.yml", l.Dir+"/link.yml"))
+	l.check(syscall.Mkfifo(l.Dir+"/pipe.yml", 0o600))
+	s := l.serve()
+	for _, path := range []string{"wipe.sh", "password", "users.yml", "link.yml", "pipe.yml", "."} {
+		s.refuses(403, service.Forbidden, "POST", "/v1/reviews", service.Request{Playbook: "site.yml", Inventory: []string{path}})
+		s.refuses(403, service.Forbidden, "POST", "/v1/reviews", service.Request{Playbook: path})
+	}
+	equal(t, s.touches(), "")
+	s.review(service.Request{Playbook: "site.json", Inventory: []string{"hosts"}})
+	s.refuses(422, service.InvalidProject, "POST", "/v1/reviews", service.Request{Playbook: "broken.yml"})
+}
+
 func TestServeBoundsReviews(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, map[string]string{"site.yml": play("ping:")})
 	l.write("slow.sh", "#!/bin/sh\ntouch "+l.marks+"/$$\nwhile [ -d "+l.marks+" ] && [ ! -e "+l.marks+"/open ]; do sleep 0.02; done\n"+
 		`echo '{"all": ["a"], "_meta": {"hostvars": {}}}'`)
-	s := l.serve()
+	s := l.serve("--inventory", "slow.sh")
 	first, statuses := s.review(onA), make(chan int, 4)
 	for range cap(statuses) {
 		go func() {

@@ -31,7 +31,7 @@ func serveCommand(a *app) *cobra.Command {
 	flags.StringVar(&o.KeyFile, "tls-key", "", "the `file` of its key")
 	flags.StringVar(&o.APITokenFile, "api-token-file", "", "the `file` of the API token (default api.token, beside the run records)")
 	flags.StringVar(&o.RecordsTokenFile, "records-token-file", "", "the `file` of the records token (default records.token, there too)")
-	flags.StringArrayVarP(&o.Inventories, "inventory", "i", nil, "a `path` in the project that a request may name as an inventory (default any)")
+	flags.StringArrayVarP(&o.Inventories, "inventory", "i", nil, "a `path` in the project that a request may name as an inventory (default those of its settings)")
 	flags.IntVar(&o.MaxRuns, "max-runs", 4, "how many runs may be under way at once")
 	return cmd
 }
@@ -41,6 +41,9 @@ func (a *app) serve(ctx context.Context, o serve.Options, project string) error 
 		return optionsErrorf("--max-runs must be at least 1.")
 	}
 	dir, err := filepath.Abs(project)
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
 	if info, statErr := os.Stat(dir); err != nil || statErr != nil || !info.IsDir() {
 		return optionsErrorf("The project %s is not a folder.", project)
 	}
@@ -48,6 +51,7 @@ func (a *app) serve(ctx context.Context, o serve.Options, project string) error 
 	if err != nil {
 		return codedError{err, exitOptions}
 	}
+	o.DefaultInventories = config.Inventory.In(cfg)
 	records := record.OptionsFrom(cfg)
 	if o.Store, err = record.Open(records); err != nil {
 		return fmt.Errorf("The service does nothing without its run records: %w", err)

@@ -1,12 +1,16 @@
 package serve
 
 import (
+	"bufio"
 	"encoding/json"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/service"
@@ -15,13 +19,12 @@ import (
 // project is the folder that requests are kept to, as an absolute path with no symbolic link in it.
 type project string
 
-// admitInventories refuses an inventory that is not among those on offer, where there is such a list. Any other file
-// would be run if it is executable, and otherwise come back as host names or in an error.
+// admitInventories refuses an inventory that is not among those on offer. Any other file would be run if it is
+// executable, and otherwise come back as host names or in an error.
 func admitInventories(request *service.Request, offered []string) error {
 	for _, path := range request.Inventory {
-		same := func(other string) bool { return filepath.Clean(other) == filepath.Clean(path) }
-		if len(offered) > 0 && !slices.ContainsFunc(offered, same) {
-			return errorf(service.Forbidden, "%q is not an inventory of this server, which has %q.", path, offered)
+		if !slices.ContainsFunc(offered, func(other string) bool { return filepath.Clean(other) == filepath.Clean(path) }) {
+			return errorf(service.Forbidden, "%q is not an inventory of this server, which has %q. Its --inventory can name others.", path, offered)
 		}
 	}
 	return nil
@@ -36,6 +39,9 @@ func (p project) admit(request *service.Request) error {
 		if err := p.admitPath(path); err != nil {
 			return err
 		}
+	}
+	if err := p.admitPlaybook(request.Playbook); err != nil {
+		return err
 	}
 	for _, path := range request.Inventory {
 		if err := p.admitLinks(filepath.Join(string(p), path), map[string]bool{}); err != nil {
@@ -63,13 +69,38 @@ func (p project) admit(request *service.Request) error {
 // admitPath refuses the forms that muster would not take as a plain path, such as a list of hosts or ~/file, and hidden
 // files, where passwords are kept.
 func (p project) admitPath(path string) error {
-	hidden := func(part string) bool { return part != "." && strings.HasPrefix(part, ".") }
-	if !filepath.IsLocal(path) || strings.ContainsAny(path, ",$~") || slices.ContainsFunc(strings.Split(path, "/"), hidden) ||
-		!p.holds(filepath.Join(string(p), path)) {
+	if !filepath.IsLocal(path) || strings.ContainsAny(path, ",$~") || isHidden(path) || !p.holds(filepath.Join(string(p), path)) {
 		return errorf(service.Forbidden, "%q is not in the project. Give the relative path of a file or folder there that is not hidden.", path)
 	}
 	return nil
 }
+
+func isHidden(path string) bool {
+	return slices.ContainsFunc(strings.Split(path, "/"), func(part string) bool { return part != "." && strings.HasPrefix(part, ".") })
+}
+
+// playKey matches the key that every play or import has, in YAML or JSON.
+var playKey = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)(^\x{feff}?[-\s]*|[\[{,]\s*)["']?(hosts|(ansible\.\w+\.)?import_playbook)["']?\s*:`)
+})
+
+// admitPlaybook refuses a file that is no playbook. A parser's error would quote a piece of it, decrypted if need be,
+// and the plugins beside it would be loaded. It goes by the text, so that a broken playbook still gets its own error.
+func (p project) admitPlaybook(path string) error {
+	resolved, err := realPath(filepath.Join(string(p), path))
+	if info, _ := os.Stat(resolved); err == nil && info != nil && info.Mode().IsRegular() && !isHidden(strings.TrimPrefix(resolved, string(p))) {
+		if f, err := os.Open(resolved); err == nil {
+			defer f.Close()
+			if playKey().MatchReader(bufio.NewReader(io.LimitReader(f, playbookHead))) {
+				return nil
+			}
+		}
+	}
+	return errorf(service.Forbidden, "%q is not a playbook: a file that is neither hidden nor encrypted, with hosts or import_playbook in it.", path)
+}
+
+// playbookHead is how far into a playbook that key is looked for.
+const playbookHead = 4 << 20
 
 // admitLinks follows every link in an inventory folder, since each file there is read or run.
 func (p project) admitLinks(path string, seen map[string]bool) error {
@@ -98,6 +129,16 @@ func (p project) holds(path string) bool {
 		resolved, err = filepath.Rel(string(p), resolved)
 	}
 	return err == nil && filepath.IsLocal(resolved)
+}
+
+// relative returns those of some absolute paths that are in the project, as a request would name them.
+func (p project) relative(paths []string) (inside []string) {
+	for _, path := range paths {
+		if path, err := filepath.Rel(string(p), path); err == nil && filepath.IsLocal(path) {
+			inside = append(inside, path)
+		}
+	}
+	return inside
 }
 
 func realPath(path string) (string, error) {

@@ -27,8 +27,9 @@ type Options struct {
 	// Service has the project's folder, which requests are kept to.
 	Service service.Service
 	Store   *record.Store
-	// Inventories, unless empty, are the only ones that a request may name.
-	Inventories []string
+	// Inventories are the only ones that a request may name. Without any, those are the ones in DefaultInventories,
+	// which has the settings' absolute paths.
+	Inventories, DefaultInventories []string
 	// Pages serves whatever is not under /v1, to those who have the records token.
 	Pages http.Handler
 	// Address is host:port. Without CertFile and KeyFile it must be loopback.
@@ -102,7 +103,9 @@ func (s *Server) handler(ctx context.Context, o *Options) (http.Handler, error) 
 	}
 	s.registry = &registry{service: &o.Service, store: o.Store, project: project(root), maxRuns: o.MaxRuns, ctx: ctx, runs: map[string]*execution{}}
 	a := newAPI(s.registry)
-	a.inventories = o.Inventories
+	if a.inventories = o.Inventories; len(a.inventories) == 0 {
+		a.inventories = project(root).relative(o.DefaultInventories)
+	}
 	if a.capabilities, err = o.Service.Capabilities(ctx); err != nil {
 		return nil, err
 	}
