@@ -143,8 +143,8 @@ func TestAClosedOutputDoesNotStopTheRun(t *testing.T) {
 	defer writer.Close()
 	reader.Close()
 	cmd.Stdout = writer
-	if err := cmd.Run(); err != nil {
-		t.Fatal(err)
+	if err := cmd.Run(); cmd.ProcessState.ExitCode() != 141 {
+		t.Fatalf("got %v, want the exit code of a broken pipe", err)
 	}
 	if _, err := os.Stat(filepath.Join(cmd.Dir, "done")); err != nil {
 		t.Error(err)

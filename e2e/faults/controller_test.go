@@ -45,7 +45,7 @@ func TestClosedOutput(t *testing.T) {
 	reader.Close()
 	cmd := l.command("", l.pair(""), "ping:", last)
 	cmd.Stdout = writer
-	l.run(0, cmd)
+	l.run(141, cmd)
 	l.wantTidy("bystander victim")
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"runtime"
 	"strings"
@@ -51,8 +52,8 @@ func (a *app) configure() error {
 	a.verbosity = cmp.Or(a.verbosity, config.Verbosity.In(cfg))
 	d.Verbosity, d.HideDeprecations = a.verbosity, !config.DeprecationWarnings.In(cfg)
 	d.VerboseToErr = config.VerboseToStderr.In(cfg)
-	d.Terminal = a.watched() || term.IsTerminal(int(a.stderr.Fd()))
-	if columns, _, err := term.GetSize(int(a.stdout.Fd())); err == nil {
+	d.Terminal = a.watched() || term.IsTerminal(int(a.stderr.file.Fd()))
+	if columns, _, err := term.GetSize(int(a.stdout.file.Fd())); err == nil {
 		d.Columns = columns - 1
 	}
 	if config.ForceColor.In(cfg) || !config.NoColor.In(cfg) && os.Getenv("NO_COLOR") == "" && a.watched() {
@@ -61,7 +62,7 @@ func (a *app) configure() error {
 	if path := config.LogPath.In(cfg); path != "" {
 		log, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
 		if err == nil {
-			d.Log, d.LogUser, d.LogVerbosity = log, os.Getenv("USER"), config.LogVerbosity.In(cfg)
+			d.Log, d.LogUser, d.LogVerbosity = newOutput(a.stdout.ctx, log, d.Lose), os.Getenv("USER"), config.LogVerbosity.In(cfg)
 		} else {
 			a.warn(diag.Warning{Msg: "Nothing is logged, since the log file cannot be written: " + err.Error()})
 		}
@@ -121,7 +122,7 @@ func (a *app) page(ctx context.Context, text string) error {
 	if a.watched() && a.runInTerminal(ctx, config.Pager.In(a.cfg), []byte(text)) == nil {
 		return nil
 	}
-	_, err := a.stdout.WriteString(text)
+	_, err := io.WriteString(a.stdout, text)
 	return err
 }
 

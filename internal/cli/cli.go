@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/interrupt"
 	"github.com/muster/muster/internal/relay"
 )
 
@@ -50,22 +51,20 @@ func commands() []command {
 
 // Main runs a command line, whose first word is the program's name, and returns the exit code.
 func Main(args []string) (code int) {
-	a := &app{terminal: newTerminal(os.Stdin, os.Stdout, os.Stderr), linked: linkedAs(args[0])}
+	ctx, onlyVersion := context.Background(), len(args) == 2 && args[1] == "--version" // which front ends ask before each run
+	if !onlyVersion {
+		ctx = catchSignals()
+	}
+	a := &app{terminal: newTerminal(ctx, os.Stdin, os.Stdout, os.Stderr), linked: linkedAs(args[0])}
 	defer func() {
 		if p := recover(); p != nil {
 			a.display.Error(fmt.Errorf("internal error: %v\nThis is a fault in muster. Please report it with this trace:\n%s", p, debug.Stack()))
 			code = int(exitInternal)
 		}
 	}()
-	if len(args) == 2 && args[1] == "--version" { // which front ends ask before each run
-		return int(a.conclude(a.showVersion()))
+	if onlyVersion {
+		return int(a.finish(a.showVersion()))
 	}
-	// The handlers stay to the end of the process, since each signal takes a thread's round trip to let go.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	// A second signal ends the process at once, and a closed standard output does not end it at all.
-	context.AfterFunc(ctx, stop)
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-
 	if len(args) == 2 && args[1] == relay.Flag {
 		return int(a.serveParent(ctx))
 	}
@@ -79,7 +78,17 @@ func Main(args []string) (code int) {
 	case err != nil && !a.started:
 		err = codedError{diag.Errorf("", diag.Pos{}, "%w", err).WithHint("\nSee '" + cmd.CommandPath() + " --help'."), exitUsage}
 	}
-	return int(a.conclude(err))
+	return int(a.finish(err))
+}
+
+// catchSignals returns the context of the command. The handlers stay to the end of the process, since each signal takes
+// a thread's round trip to let go.
+func catchSignals() context.Context {
+	ctx, stop := interrupt.Context()
+	// A second signal ends the process at once, and a closed standard output does not end it at all.
+	context.AfterFunc(ctx, stop)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	return ctx
 }
 
 // linkedAs returns the command that one of Ansible's names stands for, or nil under any other name.

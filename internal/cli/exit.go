@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"syscall"
 
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/engine"
@@ -20,6 +22,7 @@ const (
 	exitParser      exitCode = 4
 	exitOptions     exitCode = 5
 	exitInterrupted exitCode = 99
+	exitBrokenPipe  exitCode = 141 // as a shell reports a program that SIGPIPE ended
 	exitInternal    exitCode = 250
 )
 
@@ -52,6 +55,21 @@ func verdict(summary engine.Summary) error {
 		return exitHostFailed
 	}
 	return nil
+}
+
+// finish concludes a command, which has failed if some of its output was lost. A failure of its own keeps its code.
+func (a *app) finish(err error) exitCode {
+	lost := a.display.Lost()
+	if lost == nil {
+		return a.conclude(err)
+	}
+	if errors.Is(err, lost) {
+		err = nil
+	}
+	if errors.Is(lost, syscall.EPIPE) { // the reader, such as head, wanted no more
+		return cmp.Or(a.conclude(err), exitBrokenPipe)
+	}
+	return cmp.Or(a.conclude(err), a.conclude(fmt.Errorf("Some of the output could not be written: %w", lost)))
 }
 
 // conclude shows an error, if that is still to do, and returns its exit code.

@@ -59,7 +59,7 @@ func (a *app) passwordFrom(ctx context.Context, name string) (string, error) {
 		err = errors.Join(err, statErr)
 	case info.Mode().IsRegular() && info.Mode()&0o111 != 0:
 		script := exec.CommandContext(ctx, path)
-		script.Stdin, script.Stderr = a.stdin, a.stderr
+		script.Stdin, script.Stderr = a.stdin, a.stderr.file
 		data, err = script.Output()
 	default:
 		data, err = os.ReadFile(path)

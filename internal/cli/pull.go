@@ -202,7 +202,7 @@ func (a *app) runSelf(ctx context.Context, dir string, args []string) error {
 	}
 	cmd := exec.CommandContext(ctx, self, append(args, fmt.Sprintf("--verbose=%d", a.verbosity))...)
 	cmd.Args[0], cmd.Dir = "muster", dir
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = a.stdin, a.stdout, a.stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = a.stdin, a.stdout.file, a.stderr.file
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	err = cmd.Run()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() > 0 {

@@ -50,5 +50,5 @@ func (p childProgram) ExitCode(summary engine.Summary, err error) int {
 	if err == nil {
 		err = verdict(summary)
 	}
-	return int(p.conclude(err))
+	return int(p.finish(err))
 }

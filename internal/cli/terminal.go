@@ -20,8 +20,9 @@ import (
 
 // terminal is the process's streams, whether or not an operator is at them.
 type terminal struct {
-	stdin, stdout, stderr *os.File
-	display               *report.Display
+	stdin          *os.File
+	stdout, stderr *output
+	display        *report.Display
 	// lines is all that reads stdin once a prompt has, since a prompt reads ahead.
 	lines *bufio.Reader
 	// reading is set while a line is being read. A prompt that is given up leaves that line to the next.
@@ -33,12 +34,16 @@ type reply struct {
 	err  error
 }
 
-func newTerminal(stdin, stdout, stderr *os.File) terminal {
-	return terminal{stdin: stdin, stdout: stdout, stderr: stderr, display: &report.Display{Out: stdout, Err: stderr}}
+// newTerminal takes the context that ends when the command is interrupted.
+func newTerminal(ctx context.Context, stdin, stdout, stderr *os.File) terminal {
+	d := &report.Display{}
+	t := terminal{stdin: stdin, stdout: newOutput(ctx, stdout, d.Lose), stderr: newOutput(ctx, stderr, d.Lose), display: d}
+	d.Out, d.Err = t.stdout, t.stderr
+	return t
 }
 
 // watched reports whether standard output is a terminal.
-func (t *terminal) watched() bool { return term.IsTerminal(int(t.stdout.Fd())) }
+func (t *terminal) watched() bool { return term.IsTerminal(int(t.stdout.file.Fd())) }
 
 // interactive reports whether standard input is a terminal.
 func (t *terminal) interactive() bool { return term.IsTerminal(int(t.stdin.Fd())) }
@@ -89,7 +94,7 @@ func (t *terminal) runInTerminal(ctx context.Context, command string, input []by
 		return fmt.Errorf("%q is not a command", command)
 	}
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), words[0], append(words[1:], args...)...)
-	if cmd.Stdin, cmd.Stdout, cmd.Stderr = t.stdin, t.stdout, t.stderr; input != nil {
+	if cmd.Stdin, cmd.Stdout, cmd.Stderr = t.stdin, t.stdout.file, t.stderr.file; input != nil {
 		cmd.Stdin = bytes.NewReader(input)
 	}
 	if _, set := os.LookupEnv("LESS"); !set {

@@ -19,7 +19,7 @@ func TestAnAbandonedPromptSwallowsNoLine(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer screen.Close()
-	operator := newTerminal(stdin, screen, screen)
+	operator := newTerminal(t.Context(), stdin, screen, screen)
 	timedOut, cancel := context.WithCancel(t.Context())
 	cancel()
 	if _, err := operator.ask(timedOut, "first? ", true); !errors.Is(err, context.Canceled) {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -17,6 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/muster/muster/internal/interrupt"
 	"github.com/muster/muster/internal/launch"
 	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/module/foreign"
@@ -73,7 +73,7 @@ func serve(modules module.Catalog, role launch.Role) error {
 	if err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM)
+	ctx, stop := interrupt.Context()
 	defer stop()
 	names := []string{foreign.Module}
 	for _, spec := range modules {

@@ -1,11 +1,10 @@
 package python
 
 import (
-	"context"
-
 	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/interrupt"
 	"github.com/muster/muster/internal/outcome"
 	"github.com/muster/muster/internal/value"
 )
@@ -46,7 +45,9 @@ func (c *callbacks) Emit(e event.Event) {
 		return
 	}
 	r := c.request()
-	r.ctx = context.WithoutCancel(r.ctx) // the end of an interrupted run is news too
+	ctx, cancel := interrupt.Lingering(r.ctx) // the end of an interrupted run is news too
+	defer cancel()
+	r.ctx = ctx
 	_, usable, err := r.on(c.worker, "event", append(fields, "kind", kind)...)
 	if err != nil {
 		c.opts.Warn.Warnf(diag.Pos{}, "The callback plugins missed an event: %v", err)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -38,11 +39,23 @@ type Display struct {
 	// HideDeprecations drops the warnings about what Ansible is going to remove.
 	HideDeprecations bool
 
+	lost atomic.Pointer[error]
 	mu   sync.Mutex
 	said map[string]bool
 	// status is the line that stands under all others, except while some are asking the operator.
 	status string
 	asking int
+}
+
+// Lose notes that some output could not be written. That does not stop a run, but the command must not succeed.
+func (d *Display) Lose(err error) { d.lost.CompareAndSwap(nil, &err) }
+
+// Lost returns the first error that [Display.Lose] was given.
+func (d *Display) Lost() error {
+	if err := d.lost.Load(); err != nil {
+		return *err
+	}
+	return nil
 }
 
 // Print writes one line or more to standard output.

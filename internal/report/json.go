@@ -96,13 +96,13 @@ func (t *Tree) Emit(e event.Event) {
 	t.save(t.Dir, r.Host, Format{}.dump(shown(r, t.Verbosity), false))
 }
 
-// save writes a report into a folder. Failing to costs a warning, not the run.
+// save writes a report into a folder.
 func (d *Display) save(dir, name, content string) {
 	err := os.MkdirAll(dir, 0o777)
 	if err == nil {
 		err = os.WriteFile(filepath.Join(dir, strings.ReplaceAll(name, "/", "%2F")), []byte(content), 0o666)
 	}
 	if err != nil {
-		d.Warn(diag.Warning{Msg: "Unable to write a report: " + err.Error()})
+		d.Lose(err)
 	}
 }
