@@ -104,6 +104,8 @@ type Effects struct {
 	// Gathered says that the host's facts are complete.
 	Gathered bool
 	Stats    *Stats
+	// Regroup changes the inventory.
+	Regroup func() error
 	// Expand shows the result at any verbosity, and Hide treats it as under no_log.
 	Expand, Hide bool
 }

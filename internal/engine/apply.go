@@ -81,9 +81,9 @@ func (r *round) count(h *host, res *result, e *event.Result) {
 
 // takeEffect stores what one result has set or found out. Sharers are the hosts that the task ran for.
 func (r *round) takeEffect(sharers []*host, res *result) {
-	effects, targets := res.effects, names(sharers)
+	effects, targets := res.effects, sharers
 	if res.delegate != "" && res.delegateFacts {
-		targets = []string{res.delegate}
+		targets = []*host{{name: res.delegate}}
 	}
 	facts := res.facts
 	if effects.CacheVars {
@@ -92,8 +92,11 @@ func (r *round) takeEffect(sharers []*host, res *result) {
 		facts = facts.Clone()
 		facts.Set(action.FactsGathered, true)
 	}
-	for _, name := range targets {
-		target := r.vars.Host(name)
+	if facts.Len() == 0 && effects.SetVars == nil && effects.IncludeVars == nil {
+		targets = nil
+	}
+	for _, h := range targets {
+		target := r.vars.Host(h.name)
 		if facts.Len() > 0 {
 			r.vars.AddFacts(target, facts)
 		}

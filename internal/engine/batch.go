@@ -31,12 +31,10 @@ type batch struct {
 
 	// turn is held by whichever interpreter is not waiting for a task. It guards the rest of the batch, its hosts, and
 	// the engine's state.
-	turn  sync.Mutex
-	hosts []*host
-	// ended names the hosts, of any batch of the play, that left it without failing.
-	ended map[string]bool
-	// stale is true when the variables that list the play's hosts are out of date.
-	stale     bool
+	turn   sync.Mutex
+	hosts  []*host
+	roster *roster
+	attendance
 	handlers  handlers
 	units     map[includeKey]*playbook.Unit
 	throttles map[*playbook.Task]chan struct{}
@@ -44,17 +42,18 @@ type batch struct {
 	err       error
 }
 
-func (e *Engine) newBatch(ctx context.Context, play *playbook.Play, plan *Plan, scope *vars.Play, names []string, ended map[string]bool) *batch {
+func (e *Engine) newBatch(ctx context.Context, play *playbook.Play, plan *Plan, scope *vars.Play, names []string, roster *roster) *batch {
 	b := &batch{
-		Engine: e, ctx: ctx, play: play, plan: plan, scope: scope, ended: ended, stale: true,
+		Engine: e, ctx: ctx, play: play, plan: plan, scope: scope.Fork(), roster: roster,
 		slots:     make(chan struct{}, e.Forks),
-		handlers:  handlers{list: slices.Clone(play.Handlers)},
 		units:     map[includeKey]*playbook.Unit{},
 		throttles: map[*playbook.Task]chan struct{}{},
 	}
 	for _, name := range names {
 		b.hosts = append(b.hosts, &host{name: name, gone: e.failed[name] || e.unreachable[name], roles: map[string]roleProgress{}})
 	}
+	b.moved = slices.Clone(filter(b.hosts, func(h *host) bool { return h.gone }))
+	b.handlers.add(play.Handlers)
 	return b
 }
 
@@ -111,12 +110,11 @@ func (b *batch) interpret(hosts []*host) {
 	b.steps(b.play.Prelude, hosts, place{})
 	for _, section := range b.play.Sections {
 		entered := b.active(hosts)
-		at := place{beforeAlways: b.plan.forceHandlers}
-		b.steps(section, entered, at)
+		b.steps(section, entered, place{beforeHandlers: b.plan.forceHandlers})
 		if b.plan.forceHandlers {
-			b.always(entered, place{}, func() { b.flush(entered, at, true) })
+			b.always(entered, place{}, func() { b.flush(entered, place{beforeAlways: true}, true) })
 		} else {
-			b.flush(entered, at, true)
+			b.flush(entered, place{}, true)
 		}
 	}
 }
@@ -147,19 +145,6 @@ func (b *batch) needsFacts(h *host) bool {
 
 // frame returns the variables of a task, with the lists of the play's hosts brought up to date.
 func (b *batch) frame(t *playbook.Task) *vars.Frame {
-	if b.stale {
-		out := map[string]bool{}
-		var inBatch []string
-		for _, h := range b.hosts {
-			if out[h.name] = h.gone || h.lost(); !out[h.name] {
-				inBatch = append(inBatch, h.name)
-			}
-		}
-		active := slices.DeleteFunc(slices.Clone(b.plan.listed), func(name string) bool {
-			return out[name] || b.ended[name] || b.failed[name] || b.unreachable[name]
-		})
-		b.scope.SetHosts(b.plan.listed, active, inBatch)
-		b.stale = false
-	}
+	b.listHosts()
 	return b.scope.At(&t.Context, t.SearchPath)
 }

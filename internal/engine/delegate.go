@@ -26,7 +26,7 @@ func (a *attempt) locate() error {
 		return nil
 	}
 	k := a.keywords()
-	setting, v := k.innermost(playbook.DelegateTo.String(), written)
+	setting, v := k.innermost(playbook.DelegateTo.String(), &playbook.Setting{Value: written.Value, Pos: written.Pos}) // omit inherits nothing
 	switch {
 	case k.err != nil:
 		a.delegate = written.Text()

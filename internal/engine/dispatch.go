@@ -2,15 +2,15 @@ package engine
 
 import (
 	"sync/atomic"
+
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/outcome"
 )
 
 // dispatch runs the task on up to forks hosts at once, and applies each result as it comes. The results of a task that
 // stays on the controller are applied in the order of the hosts, so that its output is the same every time.
 func (r *round) dispatch(hosts []*host) []*result {
 	workers := min(r.Forks, len(hosts))
-	if r.action != nil && r.action.Name == "group_by" {
-		workers = 1 // a group lists its hosts in the order in which they joined
-	}
 	inOrder, shared := r.action == nil || r.action.Local, r.assignment()
 	jobs, results := make([]*job, len(hosts)), make([]*result, len(hosts))
 	for i, h := range hosts {
@@ -33,6 +33,23 @@ func (r *round) dispatch(hosts []*host) []*result {
 		apply(i)
 	}
 	return results
+}
+
+// regroup makes the changes that add_host and group_by have asked for. They wait for the end of the round, so that all
+// hosts see the same inventory, and a group lists them in their order.
+func (r *round) regroup(results []*result) {
+	for _, res := range results {
+		if state := res.state(); state != outcome.OK && state != outcome.Changed {
+			continue
+		}
+		for _, part := range res.parts() {
+			if change := part.effects.Regroup; change != nil {
+				if err := change(); err != nil {
+					r.abort(diag.Locate(err, diag.Inventory, r.task.Pos))
+				}
+			}
+		}
+	}
 }
 
 // sideBySide has workers do the jobs, and calls apply for each that is done.

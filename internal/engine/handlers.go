@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/muster/muster/internal/diag"
@@ -10,31 +12,65 @@ import (
 	"github.com/muster/muster/internal/value"
 )
 
-// handlers are those of a play, in the order in which they run.
+// handlers are those of a play, in the order in which they run. Each is known by its place in that order.
 type handlers struct {
 	list []*playbook.Task
-	// names holds each handler's own name, evaluated. One whose name cannot be evaluated yet has no entry.
-	names map[*playbook.Task]string
-	// byTopic remembers which handlers answer each topic, until more are added.
-	byTopic map[string][]*playbook.Task
+	// groupStart has, for each, the place of the first that was written in one run with it.
+	groupStart []int
+	// names holds each handler's own name, evaluated. The unnamed are those whose names have not been evaluated yet.
+	names   []string
+	unnamed []int
+	// named and listening give the handlers that a topic may notify.
+	named, listening map[string][]int
+	// byTopic remembers which handlers do answer each topic, until another may.
+	byTopic map[string][]int
 }
 
 func (hs *handlers) add(more []*playbook.Task) {
-	if len(more) > 0 {
-		hs.list, hs.byTopic = append(hs.list, more...), nil
+	if hs.named == nil && len(more) > 0 {
+		hs.named, hs.listening, hs.byTopic = map[string][]int{}, map[string][]int{}, map[string][]int{}
+	}
+	for _, handler := range more {
+		at := len(hs.list)
+		start := at
+		if at > 0 && hs.list[at-1].Group == handler.Group {
+			start = hs.groupStart[at-1]
+		}
+		hs.list, hs.groupStart, hs.names = append(hs.list, handler), append(hs.groupStart, start), append(hs.names, "")
+		for _, topic := range listensTo(handler) {
+			hs.file(hs.listening, at, topic)
+		}
+		if value.HasMarkup(handler.Name()) {
+			hs.unnamed = append(hs.unnamed, at)
+		} else {
+			hs.name(at, handler.Name())
+		}
 	}
 }
 
-// byRank returns the handlers in the order in which they win a name that they share.
-func (hs *handlers) byRank() []*playbook.Task {
-	ranked := make([]*playbook.Task, 0, len(hs.list))
-	end := len(hs.list)
-	for i, handler := range slices.Backward(hs.list) {
-		if i == 0 || hs.list[i-1].Group != handler.Group {
-			ranked, end = append(ranked, hs.list[i:end]...), i
-		}
+func (hs *handlers) name(at int, name string) {
+	hs.names[at] = name
+	hs.file(hs.named, at, name)
+}
+
+// file enters a handler in an index under a name, alone and after the name of its role.
+func (hs *handlers) file(index map[string][]int, at int, name string) {
+	if name == "" {
+		return
 	}
-	return ranked
+	topics := []string{name}
+	if role := hs.list[at].Role; role != nil {
+		topics = append(topics, role.Name+" : "+name, role.FullName()+" : "+name)
+	}
+	for _, topic := range slices.Compact(topics) {
+		index[topic] = append(index[topic], at)
+		delete(hs.byTopic, topic)
+	}
+}
+
+// byRank orders handlers as they win a name that they share.
+func (hs *handlers) byRank(a, b int) int {
+	return cmp.Or(cmp.Compare(hs.groupStart[b], hs.groupStart[a]), cmp.Compare(a, b))
 }
 
 // notifyFrom queues the notifications of a task that changed something.
@@ -47,8 +83,8 @@ func (r *round) notifyFrom(h *host, res *result) {
 			switch {
 			case len(r.answering(topic)) == 0:
 				r.missingHandler(topic)
-			case !slices.Contains(h.topics, topic):
-				h.topics = append(h.topics, topic)
+			default:
+				h.topics.Set(topic, nil)
 			}
 		}
 	}
@@ -70,31 +106,26 @@ func (r *round) missingHandler(topic string) {
 
 // answering returns the handlers that a topic notifies: the one that has it as a name, and all that listen to it. Of
 // listeners that share a name, too, only one counts.
-func (b *batch) answering(topic string) []*playbook.Task {
-	if found := b.handlers.byTopic[topic]; found != nil {
+func (b *batch) answering(topic string) []int {
+	hs := &b.handlers
+	if found := hs.byTopic[topic]; found != nil {
 		return found
 	}
-	var found []*playbook.Task
-	named, seen := false, map[string]bool{}
-	for _, handler := range b.handlers.byRank() {
-		name := b.handlerName(handler)
-		addresses := func(name string) bool {
-			return name != "" && (topic == name || topic == handler.Title(name) || handler.Role != nil && topic == handler.Role.Name+" : "+name)
-		}
-		byName := !named && addresses(name)
-		listens := !seen[name] && slices.ContainsFunc(listensTo(handler), addresses)
-		if byName || listens {
-			found = append(found, handler)
-		}
-		named = named || byName
-		if listens && name != "" {
-			seen[name] = true
+	hs.unnamed = slices.DeleteFunc(hs.unnamed, b.evaluateName)
+	var found []int
+	if named := hs.named[topic]; len(named) > 0 {
+		found = append(found, slices.MinFunc(named, hs.byRank))
+	}
+	seen := map[string]bool{}
+	for _, at := range slices.SortedFunc(slices.Values(hs.listening[topic]), hs.byRank) {
+		if name := hs.names[at]; !seen[name] {
+			found, seen[name] = append(found, at), name != ""
 		}
 	}
-	if b.handlers.byTopic == nil {
-		b.handlers.byTopic = map[string][]*playbook.Task{}
+	if found != nil {
+		slices.SortFunc(found, hs.byRank)
+		hs.byTopic[topic] = found
 	}
-	b.handlers.byTopic[topic] = found
 	return found
 }
 
@@ -105,66 +136,63 @@ func listensTo(handler *playbook.Task) []string {
 	return nil
 }
 
-// handlerName evaluates a handler's name without a host, since it must be the same for all.
-func (b *batch) handlerName(handler *playbook.Task) string {
+// evaluateName names a handler without a host, since the name must be the same for all. It reports whether it could.
+func (b *batch) evaluateName(at int) bool {
+	handler := b.handlers.list[at]
 	setting := handler.Keywords[playbook.Name]
-	if setting == nil || !value.HasMarkup(setting.Text()) {
-		return setting.Text()
-	}
-	if name, known := b.handlers.names[handler]; known {
-		return name
-	}
 	static, err := b.frame(handler).For(nil)
 	var name any
 	if err == nil {
 		name, err = b.templates.With(static).Value(setting.Value)
 	}
-	if err != nil {
-		if handler.Keywords[playbook.Listen] == nil {
-			b.warn.Warnf(setting.Pos, "Handler '%s' is unusable because it has no listen topics and the name could not be templated "+
-				"(host-specific variables are not supported in handler names). The error: %v", setting.Text(), err)
-		}
-		return ""
+	if err == nil {
+		b.handlers.name(at, value.Str(name))
+	} else if handler.Keywords[playbook.Listen] == nil {
+		b.warn.Warnf(setting.Pos, "Handler '%s' is unusable because it has no listen topics and the name could not be templated "+
+			"(host-specific variables are not supported in handler names). The error: %v", setting.Text(), err)
 	}
-	if b.handlers.names == nil {
-		b.handlers.names = map[*playbook.Task]string{}
-	}
-	b.handlers.names[handler] = value.Str(name)
-	return value.Str(name)
+	return err == nil
 }
 
-// makeDue turns a host's notifications into the handlers that answer them.
-func (b *batch) makeDue(h *host) {
-	for _, topic := range h.topics {
-		for _, handler := range b.answering(topic) {
+// makeDue turns a host's notifications into the handlers that answer them, and returns those that were not due yet.
+func (b *batch) makeDue(h *host) (fresh []int) {
+	for topic := range h.topics.All() {
+		for _, at := range b.answering(topic) {
 			if h.due == nil {
-				h.due = map[*playbook.Task]bool{}
+				h.due = map[int]bool{}
 			}
-			if !h.due[handler] {
-				h.due[handler] = true
-				b.emit(&event.Notified{Handler: handler.Title(b.handlerName(handler)), Host: h.name})
+			if !h.due[at] {
+				h.due[at], fresh = true, append(fresh, at)
+				b.emit(&event.Notified{Handler: b.handlers.list[at].Title(b.handlers.names[at]), Host: h.name})
 			}
 		}
 	}
-	h.topics = nil
+	h.topics = value.Dict{}
+	return fresh
 }
 
 // flush runs the handlers that are due, each once, in the order in which they were defined. A handler that notifies
 // a later one has it run in the same flush, and an earlier one in the next.
 func (b *batch) flush(hosts []*host, at place, implicit bool) {
-	hosts = filter(b.active(hosts), func(h *host) bool { return len(h.topics)+len(h.due) > 0 })
+	hosts = filter(b.active(hosts), func(h *host) bool { return h.topics.Len()+len(h.due) > 0 })
+	wanted := map[int]bool{}
 	for _, h := range hosts {
 		if b.makeDue(h); implicit {
 			b.emit(&event.Meta{Msg: "triggered running handlers for " + h.name})
 		}
+		maps.Copy(wanted, h.due)
 	}
-	for i := 0; len(hosts) > 0 && i < len(b.handlers.list); i++ {
-		handler := b.handlers.list[i]
-		due := filter(b.active(hosts), func(h *host) bool { return h.due[handler] })
-		b.steps([]playbook.Step{handler}, due, at)
+	for queue := slices.Sorted(maps.Keys(wanted)); len(queue) > 0; queue = queue[1:] {
+		next := queue[0]
+		due := filter(b.active(hosts), func(h *host) bool { return h.due[next] })
+		b.steps([]playbook.Step{b.handlers.list[next]}, due, at)
 		for _, h := range due {
-			b.makeDue(h)
-			delete(h.due, handler)
+			for _, fresh := range b.makeDue(h) {
+				if i, queued := slices.BinarySearch(queue, fresh); !queued && fresh > next {
+					queue = slices.Insert(queue, i, fresh)
+				}
+			}
+			delete(h.due, next)
 		}
 	}
 }

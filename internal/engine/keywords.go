@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"math"
 	"strconv"
 	"strings"
 
@@ -103,13 +104,15 @@ func asInteger(v any) (int, bool) {
 }
 
 func asNumber(v any) (float64, bool) {
-	n, err := strconv.ParseFloat(strings.TrimSpace(value.Str(v)), 64)
-	return n, err == nil
+	n, err := strconv.ParseFloat(strings.TrimSpace(value.Str(counted(v))), 64)
+	return n, err == nil && !math.IsNaN(n)
 }
 
 // share returns a percentage, which may have its sign, as a fraction.
 func (k *keywords) share(keyword playbook.Keyword, fallback float64) float64 {
-	asPercentage := func(v any) (float64, bool) { return asNumber(strings.TrimSuffix(strings.TrimSpace(value.Str(v)), "%")) }
+	asPercentage := func(v any) (float64, bool) {
+		return asNumber(strings.TrimSuffix(strings.TrimSpace(value.Str(counted(v))), "%"))
+	}
 	if n, ok := converted(k, keyword.String(), k.Keywords[keyword], "percent", asPercentage); ok {
 		return n / 100
 	}

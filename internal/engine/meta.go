@@ -51,9 +51,7 @@ func metaActions() []metaAction {
 			return "facts cleared", nil
 		}},
 		{"clear_host_errors", false, false, (*round).clearHostErrors},
-		{"refresh_inventory", false, true, func(r *round, _ *host) (string, error) {
-			return "inventory successfully refreshed", r.vars.Inventory.Reload()
-		}},
+		{"refresh_inventory", false, true, (*round).refreshInventory},
 	}
 }
 
@@ -127,7 +125,7 @@ func (r *round) metaOn(h *host, m metaAction, when *playbook.Setting, start *eve
 // endFor ends the play for hosts. One that is waiting for a rescue has not failed.
 func (r *round) endFor(hosts []*host) {
 	for _, h := range hosts {
-		h.failing, r.ended[h.name] = h.lost(), true
+		h.failing = h.lost()
 		r.drop(h)
 	}
 }
@@ -143,6 +141,7 @@ func (r *round) clearHostErrors(*host) (string, error) {
 		}
 		h.doomed, h.forgiven = false, h.doomed
 	}
+	r.moved, r.cleared = append(r.moved, r.hosts...), true
 	return "cleared host errors", nil
 }
 

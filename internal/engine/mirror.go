@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/config"
+	"github.com/muster/muster/internal/inventory"
 	"github.com/muster/muster/internal/playbook"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/vars"
@@ -44,8 +45,12 @@ func (m mirror) Get(name string) (any, bool) {
 		}
 	}
 	var keyword *playbook.Setting
-	var given any = on.name
+	var given any
 	switch what {
+	case "host":
+		if given = on.name; on.name == m.host && inventory.IsLocalName(on.name) && m.vars.Inventory.Host(on.name).Implicit {
+			given = "127.0.0.1"
+		}
 	case "connection":
 		keyword, given = m.task.Keywords[playbook.Connection], cmp.Or(m.Connection.Connection, config.Transport.In(m.Config))
 	case "user":

@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/muster/muster/internal/collection"
@@ -54,6 +53,12 @@ func (e *Engine) Plan(play *playbook.Play) (*Plan, error) {
 }
 
 func (e *Engine) plan(play *playbook.Play, scope *vars.Play) (*Plan, error) {
+	patterns, hosts, err := e.selectHosts(play, scope)
+	if err != nil {
+		return nil, err
+	}
+	listed := inventory.Names(hosts)
+	scope.SetHosts(e.unbatched(func() []string { return listed }))
 	frame := scope.At(&play.Context, play.SearchPath)
 	static, err := frame.For(nil)
 	if err != nil {
@@ -61,7 +66,8 @@ func (e *Engine) plan(play *playbook.Play, scope *vars.Play) (*Plan, error) {
 	}
 	k := &keywords{Keywords: &play.Keywords, templar: e.templates.With(static)}
 	p := &Plan{
-		Patterns:      value.Strings(k.value(playbook.Hosts)),
+		Patterns:      patterns,
+		listed:        listed,
 		serial:        value.Items(k.value(playbook.Serial)),
 		maxFailed:     k.share(playbook.MaxFailPercentage, math.Inf(1)),
 		forceHandlers: k.flag(playbook.ForceHandlers, e.ForceHandlers),
@@ -86,16 +92,38 @@ func (e *Engine) plan(play *playbook.Play, scope *vars.Play) (*Plan, error) {
 	if p.Tags, err = e.tags(play.Keywords[playbook.Tags], frame); err != nil {
 		return nil, err
 	}
-	hosts, err := e.vars.Inventory.Select(p.Patterns)
-	if err != nil {
-		return nil, diag.Locate(err, diag.Selection, k.pos(playbook.Hosts))
-	}
-	p.listed = inventory.Names(hosts)
 	if err := inventory.Order(hosts, order); err != nil {
 		return nil, &diag.Error{Stage: diag.Playbook, Pos: k.pos(playbook.Order), Err: err}
 	}
 	p.Hosts = inventory.Names(hosts)
 	return p, nil
+}
+
+// selectHosts evaluates the keyword hosts. A template that comes to nothing selects nothing.
+func (e *Engine) selectHosts(play *playbook.Play, scope *vars.Play) ([]string, []*inventory.Host, error) {
+	scope.SetHosts(e.unbatched(e.reselect(&Plan{Patterns: []string{inventory.All}})))
+	static, err := scope.At(&play.Context, play.SearchPath).For(nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	k := &keywords{Keywords: &play.Keywords, templar: e.templates.With(static)}
+	given, pos := k.value(playbook.Hosts), k.pos(playbook.Hosts)
+	if k.err != nil {
+		return nil, nil, diag.Locate(k.err, diag.Playbook, play.Pos)
+	}
+	for _, item := range value.Items(given) {
+		if kind := value.TypeName(item); kind != "str" {
+			return nil, nil, diag.Errorf(diag.Playbook, pos, "Keyword 'hosts' items must be of type 'str', not '%s'.", kind)
+		} else if strings.TrimSpace(value.Str(item)) == "" {
+			return nil, nil, diag.Errorf(diag.Playbook, pos, "Keyword 'hosts' is required, and cannot have empty values.")
+		}
+	}
+	patterns := value.Strings(given)
+	hosts, err := e.vars.Inventory.Select(patterns)
+	if err != nil {
+		return nil, nil, diag.Locate(err, diag.Selection, pos)
+	}
+	return patterns, hosts, nil
 }
 
 func strategyNamed(name string, pos diag.Pos) (strategy, error) {
@@ -114,9 +142,13 @@ func (p *Plan) batches(pos diag.Pos) ([][]string, error) {
 	for rest := p.Hosts; len(rest) > 0; {
 		size := len(rest)
 		if len(p.serial) > 0 {
-			text, isPercent := strings.CutSuffix(value.Str(p.serial[min(len(batches), len(p.serial)-1)]), "%")
-			n, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-			if err != nil {
+			given := p.serial[min(len(batches), len(p.serial)-1)]
+			text, isPercent := strings.CutSuffix(value.Str(given), "%")
+			n, ok := asNumber(text)
+			if !isPercent {
+				n, ok = asNumber(given)
+			}
+			if !ok {
 				return nil, diag.Errorf(diag.Playbook, pos, "The keyword 'serial' takes numbers and percentages, not '%s'.", text)
 			}
 			if isPercent {
@@ -159,13 +191,14 @@ func (e *Engine) play(ctx context.Context, play *playbook.Play) (bool, error) {
 		e.emit(&event.NoHostsMatched{})
 	}
 	e.trace("", diag.Selection, "%s matches %d hosts, in %d batches", strings.Join(plan.Patterns, ","), len(plan.Hosts), len(batches))
-	ended := map[string]bool{}
+	roster := e.newRoster(func() []string { return plan.listed })
 	for _, names := range batches {
 		start.Hosts = names
 		e.emit(new(start))
 		lost := len(e.failed) + len(e.unreachable)
-		b := e.newBatch(ctx, play, plan, scope, names, ended)
+		b := e.newBatch(ctx, play, plan, scope, names, roster)
 		b.run()
+		roster.after(b)
 		switch {
 		case b.err != nil || ctx.Err() != nil:
 			return false, b.err

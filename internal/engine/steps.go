@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/muster/muster/internal/playbook"
+	"github.com/muster/muster/internal/value"
 )
 
 // A play is interpreted over a set of hosts: each step is taken by all the hosts that have reached it, before the next
@@ -24,11 +25,13 @@ type host struct {
 	forgiven bool
 	// gone is true once the host is unreachable, or has ended its play.
 	gone bool
+	// absent and listedFailed are what the variables that list the play's hosts say of it.
+	absent, listedFailed bool
 	// leaving is the role that the host has ended early.
 	leaving *playbook.Role
-	// topics are the notifications that no flush has seen yet, and due the handlers that they came to.
-	topics []string
-	due    map[*playbook.Task]bool
+	// topics are the notifications that no flush has seen yet, and due the places of the handlers that they came to.
+	topics value.Dict // as an ordered set
+	due    map[int]bool
 	// roles tells, by identity, how far each role has come.
 	roles map[string]roleProgress
 }
@@ -44,8 +47,8 @@ const (
 type place struct {
 	// rescuable is true inside a block that has a rescue section.
 	rescuable bool
-	// beforeAlways is true where a host that fails has steps left to take.
-	beforeAlways bool
+	// beforeAlways is true where a host that fails has steps left to take, and beforeHandlers where it has its handlers.
+	beforeAlways, beforeHandlers bool
 }
 
 func (b *batch) active(hosts []*host) []*host {
@@ -83,12 +86,18 @@ func (b *batch) steps(steps []playbook.Step, hosts []*host, at place) {
 }
 
 func (b *batch) block(block *playbook.Block, hosts []*host, at place) {
-	inner := place{rescuable: at.rescuable, beforeAlways: at.beforeAlways || len(block.Always) > 0}
-	b.steps(block.Steps, hosts, place{rescuable: at.rescuable || len(block.Rescue) > 0, beforeAlways: inner.beforeAlways})
+	inner := at
+	inner.beforeAlways = at.beforeAlways || len(block.Always) > 0
+	guarded := inner
+	guarded.rescuable = at.rescuable || len(block.Rescue) > 0
+	b.steps(block.Steps, hosts, guarded)
 	if len(block.Rescue) > 0 {
 		rescued := filter(hosts, func(h *host) bool { return h.failing && !h.bystander })
 		for _, h := range hosts {
-			h.failing, h.bystander, b.stale = h.failing && h.bystander, false, b.stale || h.failing
+			if h.failing {
+				b.moved = append(b.moved, h)
+			}
+			h.failing, h.bystander = h.failing && h.bystander, false
 		}
 		b.steps(block.Rescue, rescued, inner)
 	}
@@ -131,10 +140,12 @@ func (b *batch) role(block *playbook.Block, hosts []*host, at place) {
 }
 
 // fail marks a host as failing.
-func (b *batch) fail(h *host, at place) { h.failing, h.rescuable, b.stale = true, at.rescuable, true }
+func (b *batch) fail(h *host, at place) {
+	h.failing, h.rescuable, b.moved = true, at.rescuable, append(b.moved, h)
+}
 
 // lost reports whether the host has failed past any rescue.
 func (h *host) lost() bool { return h.doomed || h.failing && !h.rescuable }
 
 // drop takes a host out of the play.
-func (b *batch) drop(h *host) { h.gone, b.stale = true, true }
+func (b *batch) drop(h *host) { h.gone, b.moved = true, append(b.moved, h) }

@@ -2,9 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/muster/muster/internal/action"
@@ -12,7 +9,6 @@ import (
 	"github.com/muster/muster/internal/event"
 	"github.com/muster/muster/internal/playbook"
 	"github.com/muster/muster/internal/template"
-	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/vars"
 )
 
@@ -64,6 +60,7 @@ func (b *batch) task(t *playbook.Task, hosts []*host, at place) {
 	}
 	b.emit(r.start)
 	results := r.dispatch(hosts)
+	r.regroup(results)
 	var included []*inclusion
 	if t.Includes() {
 		included = r.load(hosts, results)
@@ -103,22 +100,13 @@ func (r *round) prepare(templar *template.Templar) error {
 }
 
 func (r *round) prepareThrottle(templar *template.Templar) error {
-	setting := r.task.Keywords[playbook.Throttle]
-	if setting == nil {
-		return nil
-	}
-	v, err := templar.Value(setting.Value)
-	limit := 0
-	if err == nil && v != value.Omit {
-		if limit, err = strconv.Atoi(strings.TrimSpace(value.Str(v))); err != nil {
-			err = fmt.Errorf("invalid literal for int: %s", value.Repr(v))
-		}
-	}
-	if err != nil {
-		return diag.Errorf(diag.Evaluation, setting.Pos, "Failed to convert the throttle value to an integer: %w", err)
+	k := &keywords{Keywords: &r.task.Keywords, templar: templar}
+	limit := k.integer(playbook.Throttle, 0)
+	if k.err != nil {
+		return diag.Errorf(diag.Evaluation, k.pos(playbook.Throttle), "Failed to convert the throttle value to an integer: %w", k.err)
 	}
 	if limit > 0 && r.throttles[r.task] == nil {
-		r.throttles[r.task] = make(chan struct{}, limit)
+		r.throttles[r.task] = make(chan struct{}, min(limit, r.Forks))
 	}
 	r.throttle = r.throttles[r.task]
 	return nil

@@ -198,11 +198,16 @@ func (b *Builder) combine(old, vars *value.Dict) *value.Dict {
 	if vars.Len() == 0 {
 		return old
 	}
-	combined := old.Clone()
-	combined.Combine(vars, b.inv.merges())
+	combined := b.inv.combined(old, vars)
 	if combined.Len() != old.Len() || !value.Equal(old, combined) {
 		b.edits++
 	}
+	return combined
+}
+
+func (inv *Inventory) combined(old, vars *value.Dict) *value.Dict {
+	combined := old.Clone()
+	combined.Combine(vars, inv.merges())
 	return combined
 }
 

@@ -28,16 +28,27 @@ func IsLocalName(name string) bool {
 	return name == "localhost" || name == "127.0.0.1" || name == "::1"
 }
 
+// findHost returns a host, or nil. The implicit localhost answers to each local name until [graph.useHost] settles one.
 func (g *graph) findHost(name string) *Host {
 	if host := g.hostNamed[name]; host != nil || !IsLocalName(name) {
 		return host
 	}
-	if g.localhost.Load() == nil {
-		vars := value.DictOf("ansible_connection", "local")
-		if python := g.inv.opts.Python; python != "" {
-			vars.Set("ansible_python_interpreter", python)
-		}
-		g.localhost.CompareAndSwap(nil, &Host{Name: name, Implicit: true, graph: g, vars: vars})
+	if host := g.localhost.Load(); host != nil {
+		return host
+	}
+	vars := value.DictOf("ansible_connection", "local")
+	if python := g.inv.opts.Python; python != "" {
+		vars.Set("ansible_python_interpreter", python)
+	}
+	return &Host{Name: name, Implicit: true, graph: g, vars: vars}
+}
+
+// useHost is findHost for a host that is to join a play or a group.
+func (g *graph) useHost(name string) *Host {
+	if host := g.findHost(name); host == nil || !host.Implicit {
+		return host
+	} else if g.localhost.CompareAndSwap(nil, host) {
+		return host
 	}
 	return g.localhost.Load()
 }
@@ -185,12 +196,12 @@ func walk(from []*Group, next func(*Group) []*Group) []*Group {
 	return found
 }
 
-// distinct drops the repeats from hosts, in place.
+// distinct drops the repeats from hosts, in place. The implicit localhost is one with a host that add_host gave its name.
 func distinct(hosts []*Host) []*Host {
-	seen := make(map[*Host]bool, len(hosts))
+	seen := make(map[string]bool, len(hosts))
 	return slices.Clip(slices.DeleteFunc(hosts, func(h *Host) bool {
-		repeat := seen[h]
-		seen[h] = true
+		repeat := seen[h.Name]
+		seen[h.Name] = true
 		return repeat
 	}))
 }

@@ -103,6 +103,24 @@ func (inv *Inventory) Reload() error {
 // Version is a number that changes whenever the inventory does.
 func (inv *Inventory) Version() uint64 { return inv.version.Load() }
 
+// Census tells which hosts there are. It stays equal until one is added or the sources are read again.
+type Census struct {
+	graph *graph
+	hosts int
+}
+
+// Census returns the census of this moment.
+func (inv *Inventory) Census() Census {
+	inv.mu.RLock()
+	defer inv.mu.RUnlock()
+	return Census{inv.graph, len(inv.graph.hosts)}
+}
+
+// AddedSince returns the hosts that tasks have added since a census, to the same reading of the sources.
+func (inv *Inventory) AddedSince(c Census) []*Host {
+	return read(c.graph, func() []*Host { return slices.Clip(c.graph.hosts[c.hosts:]) })
+}
+
 // Sources returns the sources, with paths made absolute.
 func (inv *Inventory) Sources() []string { return inv.sources }
 
@@ -135,59 +153,4 @@ func (inv *Inventory) Group(name string) *Group {
 	inv.mu.RLock()
 	defer inv.mu.RUnlock()
 	return inv.graph.groupNamed[name]
-}
-
-// AddHost does what add_host does, and reports whether that changed anything. The name may end in :port.
-func (inv *Inventory) AddHost(name string, groups []string, vars *value.Dict) (changed bool, err error) {
-	if host, port, ok := ParseAddress(name); ok && port != 0 {
-		name, vars = host, vars.Clone()
-		vars.Set("ansible_ssh_port", port)
-	} else if ok {
-		name = host
-	}
-	return inv.change(func(b *Builder) error {
-		isNew := b.hostNamed[name] == nil
-		host, err := b.AddHost(name, 0)
-		if err != nil {
-			return err
-		}
-		if isNew {
-			b.Join(b.all(), host)
-		}
-		b.SetHostVars(host, vars)
-		return b.joinAll(host, groups)
-	})
-}
-
-// GroupBy does what group_by does, and reports whether that changed anything.
-func (inv *Inventory) GroupBy(host, group string, parents []string) (changed bool, err error) {
-	return inv.change(func(b *Builder) error {
-		child, err := b.AddGroup(group)
-		for i := 0; i < len(parents) && err == nil; i++ {
-			var parent *Group
-			if parent, err = b.AddGroup(parents[i]); err == nil {
-				err = b.Nest(parent, child)
-				b.settleGroup(parent)
-			}
-		}
-		if member := b.findHost(host); err == nil && member != nil { // a reload may have dropped the host
-			err = b.joinAll(member, []string{group})
-		}
-		return err
-	})
-}
-
-func (inv *Inventory) change(change func(*Builder) error) (bool, error) {
-	inv.mu.Lock()
-	defer inv.mu.Unlock()
-	before := inv.graph.edits
-	err := change(&Builder{graph: inv.graph})
-	if err == nil {
-		inv.changes = append(inv.changes, change)
-	}
-	changed := inv.graph.edits != before
-	if changed {
-		inv.version.Add(1)
-	}
-	return changed, err
 }

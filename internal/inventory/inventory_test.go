@@ -92,10 +92,10 @@ func TestGroupsApplyByDepthPriorityAndName(t *testing.T) {
 func TestImplicitLocalhost(t *testing.T) {
 	inv, _ := load(t, map[string]string{"h": "h"})
 	local := inv.Host("localhost")
-	if !local.Implicit || inv.Host("::1") != local || local.Vars().At("ansible_connection") != "local" || len(local.GroupNames()) > 0 {
+	if !local.Implicit || local.Vars().At("ansible_connection") != "local" || len(local.GroupNames()) > 0 {
 		t.Errorf("%+v", local)
 	}
-	if _, err := inv.GroupBy("localhost", "g", []string{"all"}); err != nil || names(inv.Group("g").Hosts()) != "localhost" {
+	if err := inv.GroupBy("localhost", "g", []string{"all"}); err != nil || names(inv.Group("g").Hosts()) != "localhost" || inv.Host("::1").Name != "localhost" {
 		t.Error("it cannot join a group", err)
 	}
 	if got := names(inv.Group("all").Hosts()); got != "h" {
@@ -119,9 +119,9 @@ func TestChangesLeaveReadersAloneAndSurviveAReload(t *testing.T) {
 		})
 	}
 	for _, wantChanged := range []bool{true, false} {
-		added, errA := inv.AddHost("new:2222", nil, nil)
-		set, errB := inv.AddHost("old", nil, value.DictOf("x", 2))
-		grouped, errC := inv.GroupBy("old", "g", []string{"parent"})
+		added, errA := !inv.HasHost("new:2222", nil, nil), inv.AddHost("new:2222", nil, nil)
+		set, errB := !inv.HasHost("old", nil, value.DictOf("x", 2)), inv.AddHost("old", nil, value.DictOf("x", 2))
+		grouped, errC := !inv.IsGrouped("old", "g", []string{"parent"}), inv.GroupBy("old", "g", []string{"parent"})
 		if added != wantChanged || set != wantChanged || grouped != wantChanged || errA != nil || errB != nil || errC != nil {
 			t.Error(added, set, grouped, errA, errB, errC)
 		}
@@ -183,7 +183,7 @@ func TestAGroupedHostLeavesUngrouped(t *testing.T) {
 	inv, _ := load(t, map[string]string{"h.ini": "a\nb\nc\n[g]\nc"})
 	before := inv.Group(inventory.Ungrouped).OwnHosts()
 	for _, group := range []string{"g", inventory.Ungrouped} {
-		if _, err := inv.GroupBy("a", group, nil); err != nil {
+		if err := inv.GroupBy("a", group, nil); err != nil {
 			t.Fatal(err)
 		}
 	}

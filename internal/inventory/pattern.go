@@ -45,7 +45,7 @@ func (g *graph) evaluate(terms []string) ([]*Host, error) {
 			plain = append(plain, term)
 		}
 	}
-	if len(plain) == 0 {
+	if len(plain) == 0 && len(narrowing) > 0 {
 		plain = []string{All}
 	}
 	var hosts []*Host
@@ -77,11 +77,11 @@ func (g *graph) evaluate(terms []string) ([]*Host, error) {
 
 // filter keeps, in place, the hosts that are among others, or those that are not.
 func filter(hosts, others []*Host, among bool) []*Host {
-	set := make(map[*Host]bool, len(others))
+	set := make(map[string]bool, len(others))
 	for _, host := range others {
-		set[host] = true
+		set[host.Name] = true
 	}
-	return slices.DeleteFunc(hosts, func(h *Host) bool { return set[h] != among })
+	return slices.DeleteFunc(hosts, func(h *Host) bool { return set[h.Name] != among })
 }
 
 func (g *graph) matchTerm(term string) ([]*Host, error) {
@@ -135,7 +135,7 @@ func (g *graph) matchName(pattern string) ([]*Host, error) {
 			groups = append(groups, group)
 		}
 		if groups == nil || strings.Contains(pattern, ".") {
-			if host := g.findHost(pattern); host != nil {
+			if host := g.useHost(pattern); host != nil {
 				hosts = append(hosts, host)
 			}
 		}
@@ -148,7 +148,7 @@ func (g *graph) matchName(pattern string) ([]*Host, error) {
 		found = append(found, group.hosts()...)
 	}
 	if found = append(found, hosts...); found == nil && IsLocalName(pattern) {
-		found = append(found, g.findHost(pattern))
+		found = append(found, g.useHost(pattern))
 	}
 	return found, nil
 }

@@ -3,6 +3,7 @@ package playbook
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/value"
@@ -24,7 +25,17 @@ func (t *Task) Target(args *value.Dict) string {
 	if name := t.Builtin(); name == includeRole || name == importRole {
 		return value.Str(first(args, "name", "role"))
 	}
-	return t.findTasks(value.Str(first(args, "file", FreeForm)))
+	return t.findTasks(fileName(args))
+}
+
+func fileName(args *value.Dict) string {
+	return strings.TrimSpace(value.Str(first(args, "file", FreeForm)))
+}
+
+// through returns outer as it is inside the task file that t names.
+func (t *Task) through(outer Context, args *value.Dict) Context {
+	outer.hops = pushed(outer.hops, hop{dir: filepath.Dir(fileName(args)), dynamic: t.Includes()})
+	return outer
 }
 
 // Include reads what an include_tasks or include_role task brings in.
@@ -42,9 +53,9 @@ func (l *Loader) Include(t *Task, in Inclusion) (*Unit, error) {
 	}
 	var block *Block
 	if t.Builtin() == includeRole {
-		block, err = r.roleTask(t, in.Args, outer)
+		block, err = r.roleTask(t, in, outer)
 	} else {
-		block, err = r.taskFile(t.Target(in.Args), t.Pos, outer)
+		block, err = r.taskFile(t.Target(in.Args), t.Pos, t.through(outer, in.Args))
 	}
 	r.Steps = []Step{block}
 	return &r.Unit, err
@@ -64,7 +75,7 @@ func (r *reader) importTasks(t *Task) (*Block, error) {
 	}
 	r.importing[path] = true
 	defer delete(r.importing, path)
-	return r.taskFile(path, t.Pos, t.Context)
+	return r.taskFile(path, t.Pos, t.through(t.Context, args))
 }
 
 func (r *reader) importRole(t *Task) (*Block, error) {
@@ -72,7 +83,7 @@ func (r *reader) importRole(t *Task) (*Block, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.roleTask(t, args, t.Context)
+	return r.roleTask(t, Inclusion{Args: args}, t.Context)
 }
 
 // staticArgs evaluates the options of an import, before there is any host.
@@ -108,7 +119,7 @@ func (l *Loader) enter(path string, pos diag.Pos, outer Context) (Context, any, 
 		return outer, nil, missingf(pos, "Could not find or access '%s' on the Ansible Controller.", path).
 			WithHint(diag.DidYouMean(filepath.Base(path), entries(filepath.Dir(path))))
 	}
-	outer.files, outer.depth = pushed(outer.files, path), outer.depth+1
+	outer.depth++
 	data, err := l.Files.Data(path)
 	return outer, data, err
 }

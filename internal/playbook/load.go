@@ -49,7 +49,7 @@ func (l *Loader) plays(path string, imported Context) ([]*Play, error) {
 		return nil, err
 	}
 	l.entered(filepath.Dir(path))
-	imported.files = pushed(imported.files, path)
+	imported.playbooks, imported.depth = pushed(imported.playbooks, path), imported.depth+1
 	list, ok := data.(*value.List)
 	switch start := (diag.Pos{File: path, Line: 1}); {
 	case data == nil:
@@ -103,7 +103,7 @@ func (l *Loader) importPlaybook(d *value.Dict, key, dir string, imported Context
 		return nil, errorf(pos, "playbook import parameter must be a string indicating a file path, got %s instead", value.TypeName(name))
 	}
 	path := l.findPlaybook(dir, strings.TrimSpace(text))
-	if slices.Contains(inner.files, path) {
+	if slices.Contains(inner.playbooks, path) {
 		return nil, errorf(pos, "%s imports itself.", path)
 	}
 	if _, _, err := l.enter(path, pos, inner); err != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/collection"
@@ -30,8 +29,8 @@ func (r *reader) locate(use roleUse, outer *Context) error {
 
 func (r *reader) locateInFolders(use roleUse, outer *Context) error {
 	dirs := append([]string{filepath.Join(outer.Play.Dir, "roles")}, r.RolesPath...)
-	if outer.Role != nil {
-		dirs = append(dirs, filepath.Dir(outer.Role.Path))
+	if use.Dependent != nil {
+		dirs = append(dirs, filepath.Dir(use.Dependent.Path))
 	}
 	dirs = append(dirs, outer.Play.Dir)
 	expanded := project.Expand(use.name, os.LookupEnv)
@@ -108,28 +107,6 @@ func (l *Loader) findPlaybook(dir, name string) string {
 		}
 	}
 	return absolute(dir, name)
-}
-
-// findTasks looks for a task file beside the files that lead to it, then in the role, then beside the play. Where
-// there is none, it returns the last place that it tried.
-func (c *Context) findTasks(name string) string {
-	var dirs []string
-	for _, file := range slices.Backward(c.files) {
-		dirs = append(dirs, filepath.Dir(file))
-	}
-	if c.Role != nil {
-		dirs = append(dirs, filepath.Join(c.Role.Path, "tasks"), c.Role.Path)
-	}
-	for _, dir := range dirs {
-		if path := absolute(dir, name); isFile(path) {
-			return path
-		}
-	}
-	path := absolute(c.Play.Dir, name)
-	if inTasks := filepath.Join(c.Play.Dir, "tasks", name); c.Role != nil && !isFile(path) && isFile(inTasks) {
-		return inTasks
-	}
-	return path
 }
 
 // firstFile returns base with the first extension of a data file under which it exists, or "".

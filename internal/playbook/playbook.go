@@ -105,8 +105,10 @@ type Context struct {
 	// Params are the variables handed down by includes, the weakest first.
 	Params  []*value.Dict
 	Handler bool
-	// files lists the task files that lead here from the play or the role, the outermost first. Depth counts all.
-	files []string
+	// playbooks are those whose imports lead here, and hops the imports and includes of tasks, the outermost first.
+	playbooks []string
+	hops      []hop
+	// depth counts the files that lead here.
 	depth int
 }
 

@@ -27,8 +27,6 @@ type Role struct {
 	Repeatable bool
 	// Public is whether the rest of the play sees the role's variables.
 	Public bool
-	// Dynamic is true of a role that include_role brought in.
-	Dynamic bool
 }
 
 // FullName returns the role's name with its collection.
@@ -48,6 +46,8 @@ type roleUse struct {
 	pos  diag.Pos
 	// options are those of import_role or include_role; nil for other uses.
 	options *value.Dict
+	// loopVars are those of an include_role's item.
+	loopVars *value.Dict
 	// definition is the entry in roles or dependencies; nil for other uses.
 	definition *value.Dict
 	*Role
@@ -117,22 +117,23 @@ func (l *Loader) public(byDefault bool) bool {
 }
 
 // roleTask reads the role that an import_role or include_role task names.
-func (r *reader) roleTask(t *Task, options *value.Dict, outer Context) (*Block, error) {
+func (r *reader) roleTask(t *Task, in Inclusion, outer Context) (*Block, error) {
+	options := in.Args
 	option := func(name string, fallback bool) bool {
 		if truth, ok := value.Bool(options.At(name)); ok {
 			return truth
 		}
 		return fallback
 	}
-	use := roleUse{name: t.Target(options), pos: t.Args.Where("name").Value.Or(t.Pos), options: options, Role: &Role{
+	use := roleUse{name: t.Target(options), pos: t.Args.Where("name").Value.Or(t.Pos), options: options, loopVars: in.LoopVars, Role: &Role{
 		Includer:   t.Role,
-		Dynamic:    t.Includes(),
 		Vars:       t.ownVars,
 		Repeatable: option("allow_duplicates", true),
 		Public:     option("public", r.public(!t.Includes())),
 	}}
+	block, err := r.role(use, outer.Inner())
 	r.Roles = append(r.Roles, use.Role)
-	return r.role(use, outer.Inner())
+	return block, err
 }
 
 // role reads a role and its dependencies into one block.
@@ -149,7 +150,8 @@ func (r *reader) role(use roleUse, outer Context) (*Block, error) {
 		use.Repeatable, _ = value.Bool(meta.At("allow_duplicates"))
 	}
 	use.Identity = value.Repr(value.Tuple{
-		use.Name, use.Path, sorted(use.Params), sorted(use.Vars), use.definition.At("when"), use.definition.At("tags"), use.options != nil,
+		use.Name, use.Path, sorted(use.Params), sorted(use.Vars), use.loopVars.Clone(),
+		value.Tuple(value.Items(use.definition.At("when"))), value.Tuple(value.Items(use.definition.At("tags"))), use.options != nil,
 		use.options.At("tasks_from"), use.options.At("vars_from"), use.options.At("defaults_from"), use.options.At("handlers_from"),
 	})
 	if use.Defaults, err = r.roleVars(use, "defaults"); err != nil {
@@ -159,7 +161,10 @@ func (r *reader) role(use roleUse, outer Context) (*Block, error) {
 		return nil, err
 	}
 	inner := outer
-	inner.Role, inner.files, inner.Keywords[Collections] = use.Role, nil, nil
+	inner.Role, inner.Keywords[Collections] = use.Role, nil
+	if use.options != nil {
+		inner.hops = pushed(inner.hops, hop{dir: use.Path, role: true})
+	}
 	if search := slices.DeleteFunc(append([]string{use.Collection}, value.Strings(meta.At("collections"))...), isEmpty); len(search) > 0 {
 		inner.Set(Collections, value.ListOf(search), meta.Where("collections").Value)
 	}

@@ -62,6 +62,9 @@ func (c Context) Inner() Context {
 	return c
 }
 
+// outlastNull are the keywords whose inherited value a null does not take away: those that add up, and no_log.
+var outlastNull = []Keyword{When, Tags, Environment, ModuleDefaults, Collections, NoLog}
+
 // read takes from d its vars and the keywords that may stand at a level, and returns the names of its other keys.
 func (c *Context) read(d *value.Dict, on level) (others []string, err error) {
 	for name, v := range d.All() {
@@ -80,6 +83,8 @@ func (c *Context) read(d *value.Dict, on level) (others []string, err error) {
 				return nil, err
 			}
 			c.Set(keyword, v, pos)
+		case !slices.Contains(outlastNull, keyword):
+			c.Keywords[keyword] = nil
 		}
 	}
 	return others, nil
@@ -96,6 +101,11 @@ func checkShape(keyword Keyword, v any, pos diag.Pos) error {
 	case Hosts, Notify, Listen, Collections:
 		if isDict {
 			return errorf(pos, "The keyword '%s' takes a string or a list, not a dict.", keyword)
+		}
+	case Name, BecomeExe, BecomeFlags, BecomeMethod, BecomeUser, Connection, DelegateTo, RemoteUser:
+		if isDict || isList(v) {
+			return errorf(pos, "The keyword '%s' takes a string, not a %s.", keyword, value.TypeName(v)).
+				WithHint("Put quotes around a value that starts with { or [.")
 		}
 	case ModuleDefaults:
 		for _, item := range value.Items(v) {

@@ -32,6 +32,15 @@ func (e *NotFoundError) Unwrap() error { return fs.ErrNotExist }
 // tries subdir/name and then name. A name that starts with / or ~ is not searched for. The error is a
 // *[NotFoundError].
 func (l *Loader) Find(search []string, subdir, name string) (string, error) {
+	return find(search, subdir, name, false)
+}
+
+// FindInRole is [Loader.Find] for a lookup in a role. Before a folder that lies directly in one called tasks, it tries that.
+func (l *Loader) FindInRole(search []string, subdir, name string) (string, error) {
+	return find(search, subdir, name, true)
+}
+
+func find(search []string, subdir, name string, inRole bool) (string, error) {
 	if strings.HasPrefix(name, "/") || strings.HasPrefix(name, "~") {
 		if path := Expand(name, os.LookupEnv); Exists(path) {
 			return filepath.Clean(path), nil
@@ -39,12 +48,14 @@ func (l *Loader) Find(search []string, subdir, name string) (string, error) {
 		return "", &NotFoundError{Name: name}
 	}
 	missing := &NotFoundError{Name: name}
-	first, _, _ := strings.Cut(name, "/")
 	for _, dir := range search {
 		// Joining would clean the path, and a/../b is not b where a is a link or is missing.
 		candidates := []string{filepath.Join(dir, subdir) + "/" + name, filepath.Clean(dir) + "/" + name}
-		if subdir == "" || first == subdir {
+		if subdir == "" {
 			candidates = candidates[1:]
+		}
+		if above := filepath.Dir(dir); inRole && filepath.Base(above) == "tasks" {
+			candidates = append([]string{filepath.Join(above, "..", subdir) + "/" + name, above + "/" + name}, candidates...)
 		}
 		for _, path := range candidates {
 			if name != "" && Exists(path) {

@@ -53,6 +53,9 @@ func (t *Tally) Emit(e event.Event) {
 	switch e := e.(type) {
 	case *event.PlayStart:
 		t.play = e.Name
+		if len(e.Hosts) > 0 && len(e.Selected) > 0 && e.Hosts[0] != e.Selected[0] {
+			break // the first batch has told of all
+		}
 		for _, host := range e.Selected {
 			t.targeted[host] = true
 		}

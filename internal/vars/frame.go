@@ -47,7 +47,7 @@ func (f *Frame) For(host *Host) (*Stack, error) {
 func (f *Frame) fill(s *Stack, host *Host) error {
 	s.push(RoleDefaults, f.roleDefaults...)
 	s.push(RoleDefaults, f.role.defaults)
-	magic := append(make([]value.View, 0, 6), f.m.Extra, f.m.Run, f.magic, f.role.magic, f.computedMagic(s))
+	magic := append(make([]value.View, 0, 7), f.m.Extra, f.m.Run, f.magic, f.hosts, f.role.magic, f.computedMagic(s))
 	if host != nil {
 		inventory, err := f.m.inventoryOf(host, f.varsRoots)
 		if err != nil {

@@ -32,8 +32,12 @@ type Manager struct {
 	extraParts []*value.Dict
 }
 
-// Host returns what the run knows of a host, which need not be in the inventory.
+// Host returns what the run knows of a host, which need not be in the inventory. A name for the controller that no host
+// has stands for the one that is known by another.
 func (m *Manager) Host(name string) *Host {
+	if inventory.IsLocalName(name) && m.Inventory != nil {
+		name = m.Inventory.Host(name).Name
+	}
 	h, known := m.hosts.Load(name)
 	if !known {
 		fresh := &Host{name: name, merge: m.Merge, inject: config.InjectFactsAsVars.In(m.Config)}

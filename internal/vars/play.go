@@ -27,6 +27,7 @@ type Play struct {
 	roleNames              func() *value.Dict
 	byRole                 map[*playbook.Role]roleLayers
 	magic                  *value.Dict
+	hosts                  value.View
 }
 
 // Play starts the variables of a play. Answers are those to its vars_prompt, and may be nil.
@@ -35,6 +36,7 @@ func (m *Manager) Play(play *playbook.Play, answers *value.Dict) (*Play, error) 
 		m: m, play: play, answers: answers,
 		files:  make([]*value.Dict, len(play.VarsFiles)),
 		byRole: map[*playbook.Role]roleLayers{},
+		hosts:  &value.Dict{},
 		magic:  value.DictOf("playbook_dir", play.Dir),
 	}
 	p.AddRoles(play.Roles)
@@ -55,17 +57,15 @@ func isTemplate(v any) bool {
 	return ok
 }
 
-// AddRoles shows the play the variables of those of the roles that are public.
+// AddRoles lists roles among those of the play, and shows it the variables of the ones that are public.
 func (p *Play) AddRoles(roles []*playbook.Role) {
 	var defaults, vars []*value.Dict
 	for _, role := range roles {
 		if role.Public {
 			defaults, vars = exported(defaults, role, defaultsOf), exported(vars, role, fileVarsOf)
 		}
-		if role.Public || !role.Dynamic {
-			p.roles = append(slices.Clip(p.roles), role)
-		}
 	}
+	p.roles = append(p.roles, roles...)
 	p.roleDefaults, p.roleVars = p.m.piled(p.roleDefaults, defaults), p.m.piled(p.roleVars, vars)
 	all := p.roles
 	p.roleNames = sync.OnceValue(func() *value.Dict { return roleNames(all) })
@@ -86,17 +86,19 @@ func (m *Manager) piled(layers, dicts []*value.Dict) []*value.Dict {
 }
 
 // SetName gives the play's evaluated name.
-func (p *Play) SetName(name string) { p.setMagic("ansible_play_name", name) }
-
-// SetHosts gives the hosts that the play matched, those of them that have not failed, and those in the current batch.
-func (p *Play) SetHosts(all, active, batch []string) {
-	inBatch := value.ListOf(batch)
-	p.setMagic("ansible_play_hosts_all", all, "ansible_play_hosts", active, "ansible_play_batch", inBatch, "play_hosts", inBatch)
+func (p *Play) SetName(name string) {
+	p.magic = p.magic.Clone()
+	p.magic.Set("ansible_play_name", name)
 }
 
-func (p *Play) setMagic(pairs ...any) {
-	p.magic = p.magic.Clone()
-	p.magic.Update(value.DictOf(pairs...))
+// SetHosts gives the lists of the play's hosts.
+func (p *Play) SetHosts(hosts *PlayHosts) { p.hosts = hosts }
+
+// Fork returns the variables as they stand, for one batch to add its roles to.
+func (p *Play) Fork() *Play {
+	fork := *p
+	fork.roles = slices.Clip(p.roles)
+	return &fork
 }
 
 // readVarsFile reads the first file of an entry of vars_files that exists. Templar is nil if the names are fixed.

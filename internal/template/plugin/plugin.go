@@ -65,6 +65,9 @@ func SearchPath(s *jinja.State) []string {
 
 // Find looks for a file along the search path, in subdir first.
 func Find(s *jinja.State, subdir, name string) (string, error) {
+	if jinja.IsDefined(s.Var("role_path")) {
+		return Of(s).Project.FindInRole(SearchPath(s), subdir, name)
+	}
 	return Of(s).Project.Find(SearchPath(s), subdir, name)
 }
 
