@@ -10,8 +10,8 @@ import (
 // Attributes are the parameters of every module that manages a file. Embed them.
 type Attributes struct {
 	Mode         any     `arg:"mode" doc:"Permissions: octal in quotes, such as '0644', or symbolic, such as u=rw,g=r."`
-	Owner        string  `arg:"owner" doc:"The user who owns it, by name or number."`
-	Group        string  `arg:"group" doc:"The group that owns it, by name or number."`
+	Owner        *string `arg:"owner" doc:"The user who owns it, by name or number."`
+	Group        *string `arg:"group" doc:"The group that owns it, by name or number."`
 	SEUser       *string `arg:"seuser" doc:"The user in its SELinux label; _default takes the policy's."`
 	SERole       *string `arg:"serole" doc:"The role in its SELinux label; _default takes the policy's."`
 	SEType       *string `arg:"setype" doc:"The type in its SELinux label; _default takes the policy's."`
@@ -54,20 +54,20 @@ func (f *File) readMetadata(r *Reader) error {
 	}
 	f.want = f.have
 	a, err := f.Attributes, error(nil)
-	if a.Owner != "" {
-		if f.want.uid, err = r.resolve("passwd", a.Owner, 7); err != nil {
+	if a.Owner != nil {
+		if f.want.uid, err = r.resolve("passwd", *a.Owner, 7); err != nil {
 			return err
 		}
 		if f.want.uid != f.have.uid {
-			f.have.owner, f.want.owner = r.UserName(f.have.uid), a.Owner
+			f.have.owner, f.want.owner = r.UserName(f.have.uid), *a.Owner
 		}
 	}
-	if a.Group != "" {
-		if f.want.gid, err = r.resolve("group", a.Group, 4); err != nil {
+	if a.Group != nil {
+		if f.want.gid, err = r.resolve("group", *a.Group, 4); err != nil {
 			return err
 		}
 		if f.want.gid != f.have.gid {
-			f.have.group, f.want.group = r.GroupName(f.have.gid), a.Group
+			f.have.group, f.want.group = r.GroupName(f.have.gid), *a.Group
 		}
 	}
 	if a.Mode != nil && !f.Inode.IsLink() {

@@ -30,6 +30,8 @@ type Cmd struct {
 	// AsWritten marks a command that the user wrote. It keeps the task's locale, and only PATH is searched for it.
 	// Any other runs in the C locale, so that its output can be parsed, and is also looked for in the sbin folders.
 	AsWritten bool
+	// HeardOut goes on reading what the program has left in the background, until that has been silent for a second.
+	HeardOut bool
 	// TidiesUp gives it a moment's warning, by SIGTERM, before a cancelled task kills it.
 	TidiesUp bool
 }
@@ -118,10 +120,10 @@ func Succeeded(out Output, err error) (string, error) {
 	return out.Stdout, err
 }
 
-// Query runs a program that changes nothing. Only a program that cannot be started is an error.
+// Query runs a program that changes nothing. Only a program that cannot be started, or prints too much, is an error.
 func (r *Reader) Query(c Cmd) (Output, error) { return r.execute(c, nil) }
 
-// Run runs a program that may change the host. Only a program that cannot be started is an error.
+// Run runs a program that may change the host. Its errors are those of [Reader.Query].
 func (h *Host) Run(c Cmd) (Output, error) {
 	h.accounts = nil
 	if len(h.secrets) > 0 {

@@ -106,10 +106,22 @@ func TestCancellingKillsTheChildrenToo(t *testing.T) {
 	}
 }
 
-func TestOutputIsBounded(t *testing.T) {
+func TestOutputIsWholeOrFails(t *testing.T) {
 	t.Parallel()
-	if out, err := query(t.Context(), "head -c 40000000 /dev/zero"); err != nil || len(out.Stdout) != module.OutputLimit {
+	if out, err := query(t.Context(), "head -c 40000000 /dev/zero"); err != nil || len(out.Stdout) != 40000000 {
 		t.Errorf("kept %d bytes, %v", len(out.Stdout), err)
+	}
+	out, err := query(t.Context(), "head -c "+strconv.Itoa(module.OutputLimit+1)+" /dev/zero >&2; exit 3")
+	if err == nil || out.Stderr != "" || out.Code != 3 {
+		t.Errorf("kept %d bytes, with status %d and %v", len(out.Stderr), out.Code, err)
+	}
+}
+
+func TestWhatGoesOnPrintingIsHeardOut(t *testing.T) {
+	t.Parallel()
+	cmd := module.Cmd{Argv: []string{"sh", "-c", "for i in $(seq 15); do sleep 0.1; printf .; done &"}, HeardOut: true}
+	if out, err := module.NewReader(t.Context(), &wire.Call{}).Query(cmd); err != nil || len(out.Stdout) != 15 {
+		t.Errorf("got %q, %v", out.Stdout, err)
 	}
 }
 

@@ -15,12 +15,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const (
-	// OutputLimit is how much of each of a program's two outputs is kept.
-	OutputLimit = 32 << 20
-	// linger is how long to go on reading after a program has ended, while something that it started holds its output.
-	linger = time.Second
-)
+// linger is how long to go on reading after a program has ended, while something that it started holds its output.
+const linger = time.Second
 
 // Process returns c ready to start, in a session of its own that is killed if the task is cancelled. It is for a
 // module that must talk to a program while it runs; others use [Host.Run].
@@ -66,26 +62,30 @@ func (r *Reader) process(c Cmd) (*exec.Cmd, error) {
 func (r *Reader) execute(c Cmd, live io.Writer) (Output, error) {
 	out := Output{Cmd: c}
 	var liveTurn sync.Mutex
-	stdout, stderr := &capture{live: live, turn: &liveTurn}, &capture{live: live, turn: &liveTurn}
-	finishStdout, stdoutEnd, err := collect(cmp.Or[io.Writer](c.Stdout, stdout))
+	stdout, stderr := &watched{live: live, turn: &liveTurn}, &watched{live: live, turn: &liveTurn}
+	stdoutPipe, err := collect(cmp.Or[io.Writer](c.Stdout, stdout))
 	if err != nil {
 		return out, err
 	}
-	finishStderr, stderrEnd, err := collect(stderr)
+	stderrPipe, err := collect(stderr)
 	if err != nil {
-		return out, errors.Join(err, finishStdout(time.Now()))
+		return out, errors.Join(err, stdoutPipe.finish(time.Now()))
 	}
-	out.Code, err = r.wait(c, stdoutEnd, stderrEnd)
+	out.Code, err = r.wait(c, stdoutPipe.end, stderrPipe.end)
 	deadline := time.Now().Add(linger)
-	err = cmp.Or(err, finishStdout(deadline), finishStderr(deadline))
-	out.Stdout, out.Stderr = stdout.kept.String(), stderr.kept.String()
-	if stdout.cut || stderr.cut {
-		if !c.AsWritten {
-			return out, Failf("%s printed more than %d MiB, which is too much to read.", c.Argv[0], OutputLimit>>20)
+	for heard := stdout.Len() + stderr.Len(); c.HeardOut && r.ctx.Err() == nil; deadline = time.Now().Add(linger) {
+		stdoutPipe.await(deadline)
+		stderrPipe.await(deadline)
+		before := heard
+		if heard = stdout.Len() + stderr.Len(); heard == before || max(stdout.Len(), stderr.Len()) > OutputLimit {
+			break
 		}
-		r.Warnf("The command printed more than %d MiB, and the rest was dropped. Redirect its output to a file.", OutputLimit>>20)
 	}
-	return out, err
+	err = cmp.Or(err, stdoutPipe.finish(deadline), stderrPipe.finish(deadline))
+	var lost [2]error
+	out.Stdout, lost[0] = stdout.Text()
+	out.Stderr, lost[1] = stderr.Text()
+	return out, cmp.Or(err, lost[0], lost[1])
 }
 
 // wait starts a program and returns its status.
@@ -118,51 +118,65 @@ func ExitCode(state *os.ProcessState) int {
 	return state.ExitCode()
 }
 
-// collect returns the end of a pipe whose content goes to w, and a function to call once the program has ended. That
-// waits for the end of the content, or until a deadline if a daemon holds the pipe open.
-func collect(w io.Writer) (finish func(deadline time.Time) error, end *os.File, err error) {
+// outlet is a pipe that takes one of a program's outputs.
+type outlet struct {
+	pipe, end *os.File
+	done      chan struct{}
+	err       error
+}
+
+// collect returns an outlet whose content goes to w.
+func collect(w io.Writer) (*outlet, error) {
 	pipe, end, err := os.Pipe()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	done := make(chan error, 1)
+	o := &outlet{pipe: pipe, end: end, done: make(chan struct{})}
 	go func() {
+		defer close(o.done)
 		defer pipe.Close()
-		_, err := io.Copy(w, pipe)
-		if errors.Is(err, os.ErrDeadlineExceeded) {
+		if _, o.err = io.Copy(w, pipe); errors.Is(o.err, os.ErrDeadlineExceeded) {
 			// If w was slow, the program's last words are still in the pipe. One large read empties it.
 			rest := make([]byte, 1<<20)
 			_ = pipe.SetReadDeadline(time.Now().Add(linger / 50))
 			n, _ := pipe.Read(rest)
-			_, err = w.Write(rest[:n])
+			_, o.err = w.Write(rest[:n])
 		}
-		done <- err
 	}()
-	return func(deadline time.Time) error {
-		end.Close()
-		_ = pipe.SetReadDeadline(deadline) // fails only where the pipe has already ended
-		return <-done
-	}, end, nil
+	return o, nil
 }
 
-// capture keeps output up to the limit, and passes that much on to whoever is watching.
-type capture struct {
-	kept strings.Builder
-	cut  bool
+// await waits, once the program has ended, for the end of the content, or until a deadline if a daemon holds the pipe.
+func (o *outlet) await(deadline time.Time) {
+	o.end.Close()
+	select {
+	case <-o.done:
+	case <-time.After(time.Until(deadline)):
+	}
+}
+
+// finish is [outlet.await], and then stops reading.
+func (o *outlet) finish(deadline time.Time) error {
+	o.end.Close()
+	_ = o.pipe.SetReadDeadline(deadline) // fails only where the pipe has already ended
+	<-o.done
+	return o.err
+}
+
+// watched is a [Capture] that passes what it keeps on to whoever is watching.
+type watched struct {
+	Capture
 	live io.Writer
 	turn *sync.Mutex
 }
 
-func (c *capture) Write(p []byte) (int, error) {
-	room := min(len(p), OutputLimit-c.kept.Len())
-	c.kept.Write(p[:room])
-	c.cut = c.cut || room < len(p)
-	if c.live != nil && room > 0 {
-		c.turn.Lock()
-		defer c.turn.Unlock()
-		_, _ = c.live.Write(p[:room]) // losing the watcher must not disturb the program
+func (w *watched) Write(p []byte) (int, error) {
+	if w.live != nil && len(p) > 0 && w.Len() < OutputLimit {
+		w.turn.Lock()
+		defer w.turn.Unlock()
+		_, _ = w.live.Write(p) // losing the watcher must not disturb the program
 	}
-	return len(p), nil
+	return w.Capture.Write(p)
 }
 
 // WorkDir returns the folder in which programs start. That is the task's, unless it is gone or shut to this user, as

@@ -94,6 +94,10 @@ func (h *Host) result(err error) *wire.Result {
 				h.ReturnFile(path)
 			}
 		}
+		if h.values.Has(OutputDropped) {
+			h.values.Delete("stdout")
+			h.values.Delete("stderr")
+		}
 		located := diag.Locate(err, diag.Execution, diag.Pos{})
 		msg := err.Error()
 		if located.Hint != "" {

@@ -182,10 +182,10 @@ func (f *File) dress(h *Host, staged *os.File) (err error) {
 			label = relabel(cmp.Or(policy, h.SELinuxContext(staged.Name())), f.label(), func() string { return policy })
 		}
 	}
-	if f.Owner != "" {
+	if f.Owner != nil {
 		uid = f.want.uid
 	}
-	if f.Group != "" {
+	if f.Group != nil {
 		gid = f.want.gid
 	}
 	if uid != -1 || gid != -1 {

@@ -13,7 +13,7 @@ func TestKnownHosts(t *testing.T) {
 	const key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIDXvgkIQVUTOe4qPZgLRdLQvc4VSLRUxVWmmMBbQWDmu"
 	edit := func(args string) string { return "known_hosts: {path: ./f, name: H, " + args + "}" }
 	moduletest.Conform(t, Modules(), []moduletest.Case{
-		{Name: "add", Before: "# \xff\r\ng ssh-ed25519 G", Task: edit("key: h " + key), After: "# \xff\r\ng ssh-ed25519 G\nh " + key + "\n", Differs: "Ansible reads only UTF-8"},
+		{Name: "add", Before: "# \xff\r\ng ssh-ed25519 G", Task: edit("key: h " + key), After: "# \xff\r\ng ssh-ed25519 G\r\nh " + key + "\r\n", Differs: "Ansible reads only UTF-8"},
 		{Name: "replace", Before: "h ssh-ed25519 OLD\nh ssh-rsa R\n@revoked h ssh-ed25519 X\n", Task: edit("key: h " + key), After: "h ssh-rsa R\n@revoked h ssh-ed25519 X\nh " + key + "\n"},
 		{Name: "scanned", Task: edit(`key: "# h:22\nh ssh-rsa R\nh ssh-dss D\n"`), After: "h ssh-rsa R\nh ssh-dss D\n", Differs: "Ansible takes one key"},
 		{Name: "hashed", Task: edit("hash_host: yes, key: h " + key), Then: "grep -q '^|1|' f; ssh-keygen -f f -F h", Varies: "FILES key"},

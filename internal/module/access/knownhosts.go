@@ -157,11 +157,18 @@ func (h knownHosts) settle(lines []string, line string, wanted []hostKey) []stri
 	return appendLine(lines, line)
 }
 
+// appendLine ends the new line as the last one that has an end does.
 func appendLine(lines []string, line string) []string {
-	if last := len(lines) - 1; last >= 0 && !strings.HasSuffix(lines[last], "\n") {
-		lines[last] += "\n"
+	newline := "\n"
+	for _, above := range lines[max(len(lines)-2, 0):] {
+		if strings.HasSuffix(above, "\n") {
+			newline = module.Either(strings.HasSuffix(above, "\r\n"), "\r\n", "\n")
+		}
 	}
-	return append(lines, line+"\n")
+	if last := len(lines) - 1; last >= 0 && !strings.HasSuffix(lines[last], "\n") {
+		lines[last] += newline
+	}
+	return append(lines, line+newline)
 }
 
 func (h knownHosts) Report(r *module.Report[hostsFile]) {

@@ -30,6 +30,9 @@ func (d debconf) Read(host *module.Reader) (have answers, err error) {
 	if strings.HasPrefix(d.Name, "-") || strings.ContainsAny(d.Name+d.Question, " \n") || strings.Contains(d.answer(), "\n") {
 		return have, module.Failf("A package and a question must each be one word, and an answer one line.")
 	}
+	if d.Question != "" && d.Value == nil {
+		return have, module.Failf("when supplying a question you must supply a valid vtype and value")
+	}
 	if d.Type == "password" {
 		host.Hide(d.answer())
 		out, err := host.Query(module.Command("debconf-communicate", d.Name).WithStdin("GET " + d.Question + "\n"))

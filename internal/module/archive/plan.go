@@ -107,7 +107,7 @@ func (p *plan) attributesOf(header *tar.Header) (module.Attributes, error) {
 	if known, _ := p.host.Group(header.Gname); known != nil {
 		group = header.Gname
 	}
-	a.Owner, a.Group = cmp.Or(a.Owner, owner), cmp.Or(a.Group, group)
+	a.Owner, a.Group = cmp.Or(a.Owner, &owner), cmp.Or(a.Group, &group)
 	return a, err
 }
 

@@ -100,6 +100,9 @@ func (s status) Run(host *module.Host) error {
 	if value.Truth(record.At("changed")) {
 		host.Changed(outcome.Change{What: "reported by the job"})
 	}
+	if record.Has(module.OutputDropped) {
+		return module.TooMuchOutput()
+	}
 	if value.Truth(record.At("failed")) {
 		return module.Failf("%s", value.Str(record.At("msg")))
 	}

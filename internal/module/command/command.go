@@ -134,7 +134,7 @@ func (i invocation) run(host *module.Host, argv []string) error {
 }
 
 func (i invocation) execute(host *module.Host, argv []string) error {
-	cmd := module.Cmd{Argv: argv, Dir: i.Chdir, AsWritten: true}
+	cmd := module.Cmd{Argv: argv, Dir: i.Chdir, AsWritten: true, HeardOut: true}
 	if i.Stdin != "" && i.StdinAddNewline {
 		i.Stdin += "\n"
 	}
@@ -145,7 +145,7 @@ func (i invocation) execute(host *module.Host, argv []string) error {
 	out, err := host.Run(cmd)
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		return module.Failf("Error executing command: %s: %w", argv[0], errno).With("rc", int(errno), "cmd", cmd.String())
-	} else if err != nil {
+	} else if err != nil && host.Context().Err() != nil {
 		return err
 	}
 	if i.StripEmptyEnds {
@@ -154,10 +154,10 @@ func (i invocation) execute(host *module.Host, argv []string) error {
 	host.Return("rc", out.Code, "stdout", out.Stdout, "stderr", out.Stderr)
 	ReturnTimes(host, start)
 	host.Changed(outcome.Change{What: "ran"})
-	if out.Code != 0 {
+	if err == nil && out.Code != 0 {
 		return module.Failf("The command exited with a non-zero return code.")
 	}
-	return nil
+	return err
 }
 
 // ReturnTimes gives the return values start, end and delta of a command that has just ended.

@@ -36,7 +36,7 @@ func (b blockInFile) Read(host *module.Reader) (*edit, error) {
 		return e, nil
 	}
 	wanted := b.State == "present" && b.Block != ""
-	if e.new, err = b.rewrite(linesOf(e.old), wanted); e.new == e.old+"\n" || e.new == e.old+"\r\n" {
+	if e.new, err = b.rewrite(linesOf(e.old), wanted); endOf(e.old) == "" && e.old != "" && withLF(strings.TrimPrefix(e.new, e.old)) == "\n" {
 		e.new = e.old // the block is as declared, and ends a file that has no final newline
 	}
 	switch {
@@ -62,9 +62,9 @@ func (b blockInFile) rewrite(text lines, wanted bool) (string, error) {
 			last = i
 		}
 	}
-	at, newline := min(first, last), "\n"
+	at, newline := min(first, last), ""
 	if at >= 0 {
-		newline = newlineOf(text[at]) // a block keeps the line ends that it has
+		newline = text.newlineAt(at + 1) // a block keeps the line ends that it has
 		text = slices.Delete(text, at, max(first, last)+1)
 	}
 	if !wanted {
@@ -75,13 +75,9 @@ func (b blockInFile) rewrite(text lines, wanted bool) (string, error) {
 		if at, err = b.place(text); err != nil {
 			return "", err
 		}
+		newline = text.newlineAt(at)
 	}
-	block := slices.Concat(lines{begin}, linesOf(b.Block), lines{end})
-	if newline != "\n" {
-		for i, line := range block {
-			block[i] = bare(line)
-		}
-	}
+	block := []string{begin, b.Block, end}
 	if b.PrependNewline && at > 0 && bare(text[at-1]) != "" {
 		block = slices.Insert(block, 0, "")
 	}
@@ -100,7 +96,7 @@ func (b blockInFile) place(text lines) (int, error) {
 	case anchor == nil:
 		return len(text), nil
 	case spansLines(anchor.String()):
-		whole := text.String()
+		whole := withLF(text.String())
 		m, err := anchor.Search(whole)
 		if m == nil {
 			return len(text), err
@@ -109,8 +105,10 @@ func (b blockInFile) place(text lines) (int, error) {
 		return min(strings.Count(whole[:edge], "\n")+offset, len(text)), nil
 	}
 	for i, line := range slices.Backward(text) {
-		if m, err := anchor.Search(line); m != nil || err != nil {
-			return i + offset, err
+		for _, line := range slices.Compact([]string{line, withLF(line)}) { // a pattern may spell the CR out, or not
+			if m, err := anchor.Search(line); m != nil || err != nil {
+				return i + offset, err
+			}
 		}
 	}
 	return len(text), nil
@@ -119,8 +117,8 @@ func (b blockInFile) place(text lines) (int, error) {
 // spansLines reports whether a pattern starts with the flag (?m), which makes it search the file as one text.
 func spansLines(pattern string) bool {
 	rest, ok := strings.CutPrefix(pattern, "(?")
-	flags, _, _ := strings.Cut(rest, ")")
-	return ok && strings.Trim(flags, "aiLmsux") == "" && strings.Contains(flags, "m")
+	flags, rest, _ := strings.Cut(rest, ")")
+	return ok && strings.Trim(flags, "aiLmsux") == "" && (strings.Contains(flags, "m") || spansLines(rest))
 }
 
 func (b blockInFile) Report(r *module.Report[*edit]) {

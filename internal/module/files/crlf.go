@@ -5,11 +5,11 @@ import (
 	"strings"
 )
 
-// A splice is a text that is searched with LF for CRLF, as Ansible reads it, and edited with its own line ends kept.
+// A splice is a text that is searched with LF for CRLF and CR, as Ansible reads it, and edited with its own line ends kept.
 type splice struct {
 	raw, plain string
-	// newline ends the lines that a replacement adds.
-	newline string
+	// lineEnd is the offset in plain at which the line of the latest replacement ends, and lastEnd that of the last LF.
+	lineEnd, lastEnd int
 	// folded has the offset in plain of each LF that stands for a CRLF.
 	folded []int
 	out    []byte
@@ -17,7 +17,8 @@ type splice struct {
 }
 
 func newSplice(raw string) *splice {
-	s := &splice{raw: raw, plain: withLF(raw), newline: newlineOf(raw)}
+	s := &splice{raw: raw, plain: withLF(raw), lineEnd: -1}
+	s.lastEnd = strings.LastIndexByte(s.plain, '\n')
 	for i := 1; i < len(raw); i++ {
 		if raw[i] == '\n' && raw[i-1] == '\r' {
 			s.folded = append(s.folded, i-1-len(s.folded))
@@ -26,14 +27,23 @@ func newSplice(raw string) *splice {
 	return s
 }
 
-func withLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
-
-// newlineOf returns how a text ends its first line.
-func newlineOf(text string) string {
-	if first, _, found := strings.Cut(text, "\n"); found && strings.HasSuffix(first, "\r") {
-		return "\r\n"
+// newlineFrom returns the end of the line that has an offset of plain, or else of the last line that has one.
+func (s *splice) newlineFrom(offset int) string {
+	if s.lineEnd < offset {
+		s.lineEnd = len(s.plain)
+		if i := strings.IndexByte(s.plain[offset:], '\n'); i >= 0 {
+			s.lineEnd = offset + i
+		}
+	}
+	if at := min(s.lineEnd, s.lastEnd); at >= 0 {
+		return s.raw[s.inRaw(at):s.inRaw(at+1)]
 	}
 	return "\n"
+}
+
+func (s *splice) inRaw(offset int) int {
+	before, _ := slices.BinarySearch(s.folded, offset)
+	return offset + before
 }
 
 // replace puts text in place of plain[from:to], which must come after all that was replaced before.
@@ -49,19 +59,12 @@ func (s *splice) replace(from, to int, text string) {
 		return
 	}
 	s.keep(from)
-	if s.newline != "\n" {
-		text = strings.ReplaceAll(withLF(text), "\n", s.newline)
-	}
-	s.write(text)
+	s.write(withEnds(text, s.newlineFrom(from)))
 	s.done = to
 }
 
 func (s *splice) keep(to int) {
-	inRaw := func(offset int) int {
-		before, _ := slices.BinarySearch(s.folded, offset)
-		return offset + before
-	}
-	s.write(s.raw[inRaw(s.done):inRaw(to)])
+	s.write(s.raw[s.inRaw(s.done):s.inRaw(to)])
 	s.done = to
 }
 

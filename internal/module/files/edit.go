@@ -1,10 +1,11 @@
 package files
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/pyre"
@@ -27,11 +28,12 @@ type edit struct {
 	// summary says what became of the text, in Ansible's words, and count how many places that concerned.
 	summary string
 	count   int
-	// dropsCR says that old was read with LF for CRLF, so that writing the file changes its line ends too.
-	dropsCR bool
+	// mark is the byte order mark that comes before old and new.
+	mark string
 }
 
-func (e editable) open(host *module.Reader) (*edit, error) {
+// open reads the file. Its byte order mark is no part of the text, unless one of the task's patterns or lines names it.
+func (e editable) open(host *module.Reader, wording ...*string) (*edit, error) {
 	codec := newCharset(host, e.Encoding)
 	f, err := host.TextFile(e.Path, module.FileOptions{Attributes: e.Attributes, Safeguards: e.Safeguards, Parents: true, Encoded: codec.name != ""})
 	if errors.Is(err, fs.ErrPermission) && !host.Exists(e.Path) {
@@ -39,6 +41,7 @@ func (e editable) open(host *module.Reader) (*edit, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	codec = codec.ordered(f.Text)
 	text, err := codec.decode(f.Text)
 	if err != nil {
 		return nil, module.Failf("%s cannot be read as %s: %v", e.Path, e.Encoding, err)
@@ -46,25 +49,26 @@ func (e editable) open(host *module.Reader) (*edit, error) {
 	if again, _ := codec.encode(text); again != f.Text {
 		return nil, module.Failf("%s is not in the encoding %s, so editing it would damage it.", e.Path, e.Encoding)
 	}
-	return &edit{File: f, charset: codec, old: text, new: text}, nil
+	mark := ""
+	namesMark := func(s *string) bool {
+		return s != nil && (strings.Contains(*s, byteOrderMark) || strings.Contains(strings.ToLower(*s), `\ufeff`))
+	}
+	if rest, marked := strings.CutPrefix(text, byteOrderMark); marked && !slices.ContainsFunc(wording, namesMark) || text == "" && codec.signed {
+		mark, text = byteOrderMark, rest
+	}
+	return &edit{File: f, charset: codec, mark: mark, old: text, new: text}, nil
 }
-
-const lineEndsChanged = "line ends CRLF → LF"
 
 // Compare is the same for every way of editing.
 func (editable) Compare(e *edit) ([]module.Difference, error) {
 	if e.new == e.old && (e.Exists() || e.summary == "") {
 		return e.CompareAttributes()
 	}
-	raw, err := e.charset.encode(e.new)
+	raw, err := e.charset.encode(e.mark + e.new)
 	if err != nil {
 		return nil, module.Failf("The new text cannot be written in the file's encoding: %v", err)
 	}
-	differences, err := e.CompareText(raw)
-	if e.dropsCR && raw != e.Text {
-		differences = append(differences, module.Difference{What: lineEndsChanged})
-	}
-	return differences, err
+	return e.CompareText(raw)
 }
 
 // report returns the message, and a diff in two parts: the text, then the attributes.
@@ -107,13 +111,13 @@ type placement struct {
 // anchor returns the pattern to look for, nil for the start or end of the file, and 1 if the text goes after it.
 func (p placement) anchor() (re *pyre.Regexp, offset int, err error) {
 	switch {
-	case p.InsertAfter != nil && *p.InsertAfter != "" && *p.InsertAfter != "EOF" && !p.atStart():
+	case p.InsertAfter != nil && *p.InsertAfter != "EOF":
 		re, err = compile("insertafter", *p.InsertAfter, 0)
 		return re, 1, err
-	case p.InsertBefore != nil && *p.InsertBefore != "" && !p.atStart():
+	case p.InsertBefore != nil && !p.atStart():
 		re, err = compile("insertbefore", *p.InsertBefore, 0)
 	}
 	return re, 0, err
 }
 
-func (p placement) atStart() bool { return *cmp.Or(p.InsertBefore, p.InsertAfter, new("")) == "BOF" }
+func (p placement) atStart() bool { return p.InsertBefore != nil && *p.InsertBefore == "BOF" }

@@ -11,16 +11,32 @@ import (
 type charset struct {
 	host *module.Reader
 	name string // iconv's, or "" for UTF-8
+	// signed starts a new file with a byte order mark.
+	signed bool
 }
 
 // newCharset takes an encoding by its name in Python.
 func newCharset(host *module.Reader, name string) charset {
 	name = strings.ReplaceAll(strings.ToLower(name), "_", "-")
-	switch name = strings.NewReplacer("latin-", "latin", "-le", "le", "-be", "be").Replace(name); name {
-	case "utf-8", "utf8", "utf-8-sig", "ascii":
-		name = ""
+	switch name = strings.NewReplacer("latin-", "latin", "-le", "le", "-be", "be", "utf16", "utf-16", "utf32", "utf-32").Replace(name); name {
+	case "utf-8", "utf8", "utf", "u8":
+		return charset{host: host}
+	case "utf-8-sig":
+		return charset{host: host, signed: true}
+	case "mac-roman", "macroman":
+		name = "macintosh"
 	}
-	return charset{host, name}
+	return charset{host: host, name: name}
+}
+
+const byteOrderMark = "\ufeff"
+
+// ordered returns the charset in the byte order of a file, which leaves its mark, or the lack of one, in the text.
+func (c charset) ordered(raw string) charset {
+	if (c.name == "utf-16" || c.name == "utf-32") && raw != "" {
+		c.name += module.Either(strings.HasPrefix(strings.TrimLeft(raw, "\x00"), "\xfe\xff"), "be", "le")
+	}
+	return c
 }
 
 func (c charset) decode(raw string) (string, error)  { return c.convert(c.name, "utf-8", raw) }

@@ -63,14 +63,11 @@ func (f iniFile) Read(host *module.Reader) (*edit, error) {
 	if !e.Exists() && !f.Create {
 		return nil, module.Failf("Destination %s does not exist!", f.Path).With("rc", 257)
 	}
-	body, marked := strings.CutPrefix(e.old, "\ufeff")
-	text, summary := f.rewrite(linesOf(body))
-	if text.String() == body {
+	text, summary := f.rewrite(linesOf(e.old))
+	if text.String() == e.old {
 		return e, nil
 	}
-	if e.new, e.summary = text.String(), summary; marked {
-		e.new = "\ufeff" + e.new
-	}
+	e.new, e.summary = text.String(), summary
 	if !f.Follow && e.Path != f.Path {
 		if e.File, err = host.File(f.Path, e.FileOptions); err == nil {
 			host.DependOn(e.File)
@@ -107,7 +104,7 @@ func (f iniFile) rewrite(text lines) (_ lines, summary string) {
 		})
 		return slices.Replace(text, from, to, section...), "option changed"
 	}
-	section, missing := f.update(section)
+	section, missing := f.update(section, text.newlineAt(to))
 	text = slices.Replace(text, from, to, section...)
 	if len(missing) == 0 {
 		return text, "option changed"
@@ -120,7 +117,7 @@ func (f iniFile) rewrite(text lines) (_ lines, summary string) {
 	if len(text) == 0 {
 		text, at = lines{"\n"}, 0
 	}
-	return text.insert(at, newlineOf(text[0]), missing...), "option added"
+	return text.insert(at, text.newlineAt(at), missing...), "option added"
 }
 
 // findSection returns the lines under the section's heading, or -1.
@@ -166,7 +163,7 @@ func (f iniFile) addSection(text lines) (lines, string) {
 	if len(text) == 0 {
 		text = lines{"\n"} // as Ansible starts a new file
 	}
-	return text.insert(len(text), newlineOf(text[0]), added...), summary
+	return text.insert(len(text), text.newlineAt(len(text)), added...), summary
 }
 
 // format returns an option's lines: one for each value, or its name alone.
@@ -186,13 +183,12 @@ func (f iniFile) format(option string, values []string) (formatted []string) {
 
 // update gives each value the line that has it already, or under exclusive any other line of the option. It returns
 // the lines for which there was no place.
-func (f iniFile) update(section lines) (_ lines, missing []string) {
+func (f iniFile) update(section lines, newline string) (_ lines, missing []string) {
 	values, wanted := f.all(), f.format(f.Option, f.all())
 	placed := make([]bool, len(wanted))
 	put := func(i, w int) {
-		old := section[i]
-		if placed[w] = true; bare(old) != wanted[w] {
-			section[i] = ended(wanted[w], old[len(bare(old)):])
+		if placed[w] = true; bare(section[i]) != wanted[w] {
+			section[i] = ended(wanted[w], cmp.Or(endOf(section[i]), newline))
 		}
 	}
 	var spare []int
@@ -223,7 +219,7 @@ func (f iniFile) update(section lines) (_ lines, missing []string) {
 		}
 	}
 	for _, i := range slices.Backward(spare) {
-		if f.Exclusive && !f.AllowNoValue {
+		if f.Exclusive {
 			section = slices.Delete(section, i, i+1)
 		}
 	}

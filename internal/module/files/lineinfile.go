@@ -1,8 +1,8 @@
 package files
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/module"
@@ -23,7 +23,7 @@ type lineInFile struct {
 }
 
 func (lineInFile) Rules() param.Rules {
-	return param.Rules{Exclusive: [][]string{{"insertbefore", "insertafter"}, {"regexp", "search_string"}}}
+	return param.Rules{Exclusive: [][]string{{"insertbefore", "insertafter"}, {"regexp", "search_string"}, {"backrefs", "search_string"}}}
 }
 
 func (l lineInFile) check(host *module.Reader) error {
@@ -36,8 +36,6 @@ func (l lineInFile) check(host *module.Reader) error {
 		host.Warnf(matchesAll, "search string", "")
 	}
 	switch present := l.State == "present"; {
-	case l.Backrefs && l.SearchString != nil:
-		return module.Failf("parameters are mutually exclusive: backrefs|search_string")
 	case present && l.Backrefs && l.Regexp == nil:
 		return module.Failf("regexp is required with backrefs=true")
 	case present && l.Line == nil:
@@ -52,14 +50,9 @@ func (l lineInFile) Read(host *module.Reader) (*edit, error) {
 	if err := l.check(host); err != nil {
 		return nil, err
 	}
-	e, err := l.open(host)
+	e, err := l.open(host, l.Line, l.Regexp, l.SearchString)
 	if err != nil {
 		return nil, err
-	}
-	// Ansible reads the file with LF for CRLF, and so writes it that way throughout if it changes anything.
-	if e.dropsCR = strings.Contains(e.old, "\r\n"); e.dropsCR {
-		e.old = withLF(e.old)
-		e.new = e.old
 	}
 	switch {
 	case l.State == "absent":
@@ -86,7 +79,7 @@ func (l lineInFile) hits(text lines) (found []hit, err error) {
 	}
 	for i, line := range text {
 		var m *pyre.Match
-		if re != nil {
+		if line = withLF(line); re != nil {
 			if m, err = re.Search(line); err != nil {
 				return nil, err
 			}
@@ -127,7 +120,8 @@ func (l lineInFile) ensure(e *edit) error {
 			return err
 		}
 		if !there {
-			e.new, e.summary = text.insert(at, "\n", line).String(), "line added"
+			// As in Ansible, a new line that brings its own end is followed by a blank one.
+			e.new, e.summary = text.insert(at, text.newlineAt(at), line+"\n").String(), "line added"
 			return nil
 		}
 		found = []hit{{index: at}}
@@ -141,31 +135,42 @@ func (l lineInFile) ensure(e *edit) error {
 			return module.Failf("line cannot be filled in from regexp: %w", err)
 		}
 	}
-	if line = ended(line, "\n"); strings.Replace(line, "\r\n", "\n", 1) != text[h.index] {
+	if line = text.rewritten(h.index, line); line != text[h.index] {
 		text[h.index] = line
 		e.new, e.summary = text.String(), "line replaced"
 	}
 	return nil
 }
 
+// where reads the placement as lineinfile does: an empty pattern is none, and BOF is the start for insertafter too.
+func (l lineInFile) where() placement {
+	switch pattern := *cmp.Or(l.InsertBefore, l.InsertAfter, new("")); pattern {
+	case "":
+		return placement{}
+	case "BOF":
+		return placement{InsertBefore: &pattern}
+	}
+	return l.placement
+}
+
 // place returns the index that the line has, or at which to add it.
 func (l lineInFile) place(text lines) (at int, there bool, err error) {
-	anchor, offset, err := l.anchor()
+	anchor, offset, err := l.where().anchor()
 	if err != nil {
 		return 0, false, err
 	}
-	if at = len(text); l.atStart() {
+	if at = len(text); l.where().atStart() {
 		at = 0
 	}
 	wanted := bare(*l.Line)
 	for i, line := range text {
 		if bare(line) == wanted {
-			return i, true, nil
+			at, there = i, true
 		}
-		if anchor == nil {
+		if anchor == nil || there {
 			continue
 		}
-		m, err := anchor.Search(line)
+		m, err := anchor.Search(withLF(line))
 		if err != nil {
 			return 0, false, err
 		}
@@ -176,16 +181,13 @@ func (l lineInFile) place(text lines) (at int, there bool, err error) {
 			break
 		}
 	}
-	return at, at < len(text) && bare(text[at]) == wanted, nil
+	return at, there || at < len(text) && bare(text[at]) == wanted, nil
 }
 
 func (l lineInFile) Report(r *module.Report[*edit]) {
 	if l.State == "absent" && !r.Before.Exists() {
 		r.Return("msg", "file not present")
 		return
-	}
-	if slices.ContainsFunc(r.Differences, func(d module.Difference) bool { return d.What == lineEndsChanged }) {
-		r.Warnf("%s has CRLF line ends, which lineinfile turns into LF throughout, as Ansible does. The replace module keeps them.", l.Path)
 	}
 	l.report(r)
 	r.Return("backup", r.Before.BackupPath)

@@ -35,6 +35,8 @@ func TestINIFile(t *testing.T) {
 		{Name: "spaces", Before: "[s]\nk=1\n", Task: edit("option: k, value: 1, ignore_spaces: yes"), OK: true},
 		{Name: "several", Before: "[s]\nk = 2\nk = 9\n", Task: edit("option: k, values: [1, 2], exclusive: no"), After: "[s]\nk = 2\nk = 9\nk = 1\n"},
 		{Name: "alone", Before: "[s]\n", Task: edit("option: k, allow_no_value: yes"), After: "[s]\nk\n"},
+		{Name: "one line is left", Before: "[s]\nk = 1\nk = 2\n", Task: edit("option: k, value: 9, allow_no_value: yes"), After: "[s]\nk = 9\n", Differs: "Ansible adds a third"},
+		{Name: "mixed ends", Before: "[t]\n[s]\r\na=1\r\n", Task: edit("option: k, value: 1"), After: "[t]\n[s]\r\na=1\r\nk = 1\r\n", Differs: dropsCR},
 		{Name: "which section", Before: "[s]\nid=1\n[s]\nid=2\n", Task: edit("option: k, value: 1, section_has_values: [{option: id, value: 2}]"), After: "[s]\nid=1\n[s]\nid=2\nk = 1\n"},
 		{Name: "no section", Before: "a=1\n[s]\n", Task: "ini_file: {path: f, option: k, value: 1}", After: "a=1\nk = 1\n[s]\n"},
 		{Name: "remove a value", Before: "[s]\nk=1\nk=2\n", Task: edit("option: k, value: 1, exclusive: no, state: absent"), After: "[s]\nk=2\n"},

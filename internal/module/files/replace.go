@@ -16,7 +16,7 @@ type replace struct {
 }
 
 func (r replace) Read(host *module.Reader) (*edit, error) {
-	e, err := r.open(host)
+	e, err := r.open(host, &r.Regexp, &r.Replace, &r.After)
 	if err != nil {
 		return nil, err
 	}

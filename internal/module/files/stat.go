@@ -1,6 +1,7 @@
 package files
 
 import (
+	"errors"
 	"os"
 	"strconv"
 	"strings"
@@ -28,6 +29,11 @@ func (s stat) Query(host *module.Reader) error {
 		read = host.Stat
 	}
 	inode, err := read(s.Path)
+	if err == nil && inode == nil {
+		if _, why := os.Stat(host.Abs(s.Path)); errors.Is(why, unix.ENOTDIR) {
+			err = why
+		}
+	}
 	if err != nil {
 		return module.Failf("%s", strerror(err))
 	}

@@ -74,10 +74,14 @@ type Runner struct {
 // Run carries out a call.
 func (r *Runner) Run(ctx context.Context, call *wire.Call) *wire.Result {
 	values, err := r.run(module.NewReader(ctx, call), call)
-	if err != nil {
-		values = value.DictOf("failed", true, "msg", err.Error())
+	if err == nil {
+		return Claimed(values)
 	}
-	return Claimed(values)
+	result := Claimed(value.DictOf("failed", true, "msg", err.Error()))
+	if result.Stage = diag.Locate(err, diag.Execution, diag.Pos{}).Stage; result.Stage == diag.Result {
+		result.Values.Set(module.OutputDropped, true)
+	}
+	return result
 }
 
 // Claimed returns the result of code whose word muster can only take.

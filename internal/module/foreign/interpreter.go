@@ -2,6 +2,7 @@ package foreign
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -113,7 +114,9 @@ func (r *Runner) runPython(host *module.Reader, call *wire.Call, request *Reques
 	var stdout, stderr output
 	defer func() {
 		deadline := time.Now().Add(linger)
-		out.Stdout, out.Stderr = stdout.finish(deadline), out.Stderr+stderr.finish(deadline)
+		printed, lost := stdout.finish(deadline)
+		complained, alsoLost := stderr.finish(deadline)
+		out.Stdout, out.Stderr, err = printed, out.Stderr+complained, cmp.Or(err, lost, alsoLost)
 	}()
 	if err := errors.Join(stdout.open(), stderr.open()); err != nil {
 		return out, err
@@ -177,27 +180,24 @@ func (r *Runner) learn(in *interpreter, ending *value.Dict) {
 	}
 }
 
-// An output is a pipe whose content is collected, up to the limit.
+// An output is a pipe whose content is collected.
 type output struct {
 	pipe, end *os.File
-	text      strings.Builder
+	text      module.Capture
 	reading   sync.WaitGroup
 }
 
 func (o *output) open() (err error) {
 	if o.pipe, o.end, err = os.Pipe(); err == nil {
-		o.reading.Go(func() {
-			_, _ = io.CopyN(&o.text, o.pipe, module.OutputLimit) // it ends at the end, or at the deadline
-			_, _ = io.Copy(io.Discard, o.pipe)
-		})
+		o.reading.Go(func() { _, _ = io.Copy(&o.text, o.pipe) }) // it ends at the end, or at the deadline
 	}
 	return err
 }
 
-func (o *output) finish(deadline time.Time) string {
+func (o *output) finish(deadline time.Time) (string, error) {
 	o.end.Close()
 	_ = o.pipe.SetReadDeadline(deadline) // fails only where there is no pipe
 	o.reading.Wait()
 	o.pipe.Close()
-	return o.text.String()
+	return o.text.Text()
 }

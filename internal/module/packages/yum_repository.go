@@ -143,7 +143,7 @@ func (y yumRepository) Compare(f *module.File) ([]module.Difference, error) {
 		}
 		section = append(section, "")
 	}
-	return f.CompareText(conf.Join(slices.Replace(lines, start, end, section...)))
+	return f.CompareText(conf.File{File: f}.Render(slices.Replace(lines, start, end, section...)))
 }
 
 func (y yumRepository) Report(r *module.Report[*module.File]) {

@@ -210,7 +210,8 @@ func (c *checker) relate(rules Rules, given *value.Dict, within []string) {
 		}
 	}
 	for _, rule := range rules.By {
-		if missing := absent(given, rule.Needs); len(missing) > 0 && given.At(rule.Name) != nil {
+		missing := slices.DeleteFunc(slices.Clone(rule.Needs), func(name string) bool { return given.At(name) != nil })
+		if len(missing) > 0 && given.At(rule.Name) != nil {
 			c.fail(within, "missing parameter(s) required by '%s': %s", rule.Name, strings.Join(missing, ", "))
 		}
 	}
@@ -245,9 +246,9 @@ func (c *checker) unsupported() error {
 	return diag.Errorf("", c.strayAt, "%s.", msg).WithHint(diag.DidYouMean(c.stray, append(names, aliases...)))
 }
 
-// absent returns the names that were not given. Null counts as not given.
+// absent returns the names that were not given. As in Ansible, one that was given as null does not count among them.
 func absent(given *value.Dict, names []string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return given.At(name) != nil })
+	return slices.DeleteFunc(slices.Clone(names), given.Has)
 }
 
 func sorted(names []string) string {

@@ -112,7 +112,7 @@ func (c cron) edited(table conf.File) ([]string, error) {
 		return c.editVariable(table.Lines())
 	}
 	lines := table.Lines()
-	at := slices.IndexFunc(lines, func(line string) bool { return strings.TrimSuffix(line, "\r") == jobMark+c.Name })
+	at := slices.IndexFunc(lines, func(line string) bool { return line == jobMark+c.Name })
 	var entry []string
 	if c.State == "present" {
 		entry = []string{jobMark + c.Name, c.line()}
@@ -164,7 +164,8 @@ func (c cron) editVariable(lines []string) ([]string, error) {
 
 func (c cron) Compare(table conf.File) ([]module.Difference, error) {
 	lines, err := c.edited(table)
-	text := conf.Join(lines)
+	table.Strict = true
+	text := table.Render(lines)
 	if err != nil || text == table.Text {
 		return nil, err
 	}
@@ -220,7 +221,7 @@ func (c cron) Report(r *module.Report[conf.File]) {
 	if c.File != "" {
 		r.Return("cron_file", c.File)
 	}
-	if c.File != "" && r.Changed() && strings.TrimSpace(conf.Join(lines)) == "" {
+	if c.File != "" && r.Changed() && strings.TrimSpace(strings.Join(lines, "")) == "" {
 		r.Return("state", c.State)
 		return
 	}

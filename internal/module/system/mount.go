@@ -28,8 +28,10 @@ type mount struct {
 	HideOpts bool   `arg:"opts_no_log" default:"false" doc:"Treat opts as a secret."`
 }
 
+var mountingStates = []string{"mounted", "present", "ephemeral"}
+
 func (mount) Rules() (rules param.Rules) {
-	for _, state := range []string{"mounted", "present", "ephemeral"} {
+	for _, state := range mountingStates {
 		rules.If = append(rules.If, param.If{Name: "state", Is: state, Needs: []string{"src", "fstype"}})
 	}
 	return rules
@@ -44,6 +46,9 @@ type mountState struct {
 func (m mount) Read(host *module.Reader) (have mountState, err error) {
 	if m.HideOpts {
 		host.Hide(m.Options)
+	}
+	if (m.Source == "" || m.Type == "") && slices.Contains(mountingStates, m.State) {
+		return have, module.Failf("src and fstype cannot be empty with state=%s.", m.State)
 	}
 	table, err := os.ReadFile("/proc/self/mounts")
 	if err != nil {

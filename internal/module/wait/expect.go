@@ -124,7 +124,7 @@ func converse(terminal *os.File, prompts []*prompt, patience time.Duration) (str
 	}()
 	var output strings.Builder
 	limit := time.NewTimer(cmp.Or(patience, 1<<62))
-	for answered := 0; output.Len() < module.OutputLimit; {
+	for answered := 0; output.Len() <= module.OutputLimit; {
 		select {
 		case <-limit.C:
 			return output.String(), os.ErrDeadlineExceeded
@@ -144,7 +144,7 @@ func converse(terminal *os.File, prompts []*prompt, patience time.Duration) (str
 			limit.Reset(cmp.Or(patience, 1<<62))
 		}
 	}
-	return output.String(), module.Failf("The command printed more than %d MiB.", module.OutputLimit>>20)
+	return output.String(), module.TooMuchOutput()
 }
 
 // answer replies to each prompt in a text, the earliest first, and returns where the last one ends.
