@@ -32,16 +32,16 @@ func assert(_ context.Context, t *Task, args assertArgs) (*wire.Result, error) {
 		}
 	}
 	pos := t.Args.Where("that").Value.Or(t.Pos)
-	conditions := t.conditions(args.That)
+	conditions, origin := t.conditions(args.That)
 	t.Effects.Expand = !args.Quiet
 	for i, condition := range conditions.Items {
 		at := conditions.Pos(i).Or(pos)
 		if text, ok := condition.(string); ok {
-			if err := t.checkWritten(text, "that", at); err != nil {
+			if err := checkWritten(text, origin, "that", at); err != nil {
 				return nil, err
 			}
 		}
-		holds, err := t.Templar.Cond(condition, at)
+		holds, err := t.Templar.Cond(condition, origin, at)
 		if err != nil {
 			return nil, err
 		}
@@ -57,27 +57,27 @@ func assert(_ context.Context, t *Task, args assertArgs) (*wire.Result, error) {
 	return answer("changed", false, "msg", cmp.Or(args.SuccessMsg, "All assertions passed")), nil
 }
 
-// conditions returns the list that the argument "that" is or stands for. Where it only names a variable, that variable's
+// conditions returns the list that the argument "that" is or stands for, and its origin. Where it only names a variable, that variable's
 // items stay as they were written, as if they stood in the task.
-func (t *Task) conditions(that any) *value.List {
+func (t *Task) conditions(that any) (*value.List, *value.Origin) {
 	if template, ok := that.(*value.Template); ok {
-		named, _ := t.Vars.Get(strings.Trim(template.Text, "{} "))
+		named, origin, _ := value.Find(t.Vars, strings.Trim(template.Text, "{} "))
 		if _, isList := named.(*value.List); !isList {
-			named, _ = t.Templar.Value(template) // if this fails, it fails again as a condition
+			named, origin, _ = t.Templar.Evaluate(template, nil) // if this fails, it fails again as a condition
 		}
 		if list, isList := named.(*value.List); isList {
-			return list
+			return list, origin
 		}
 	}
 	if list, isList := that.(*value.List); isList {
-		return list
+		return list, t.Args.Origin("that")
 	}
-	return &value.List{Items: []any{that}}
+	return &value.List{Items: []any{that}}, t.Args.Origin("that")
 }
 
 // checkWritten refuses to take for an expression any text of an argument that is not the user's own.
-func (t *Task) checkWritten(text, argument string, pos diag.Pos) error {
-	if t.Files.Wrote(text) {
+func checkWritten(text string, origin *value.Origin, argument string, pos diag.Pos) error {
+	if origin.Wrote(text) {
 		return nil
 	}
 	return diag.Errorf(diag.Template, pos, "Error while resolving `%s` expression: %w", argument, template.ErrUntrusted).

@@ -35,7 +35,7 @@ func debug(_ context.Context, t *Task, args debugArgs) (*wire.Result, error) {
 	if !isText {
 		return nil, diag.Errorf(diag.Template, pos, "argument 'var' is of type %s, which is not a string and conversion is not allowed", value.TypeName(args.Var))
 	}
-	if err := t.checkWritten(expr, "var", pos); err != nil {
+	if err := checkWritten(expr, t.Args.Origin("var"), "var", pos); err != nil {
 		return nil, err
 	}
 	shown, problems, err := t.Templar.LenientExpr(expr, pos)

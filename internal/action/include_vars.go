@@ -60,14 +60,18 @@ func includeVars(_ context.Context, t *Task, args includeVarsArgs) (*wire.Result
 		return result, nil
 	}
 	if args.Name != "" {
-		loaded = value.DictOf(args.Name, loaded)
+		named := &value.Dict{}
+		named.Put(value.Entry{Key: args.Name, Value: loaded, Origin: loaded.Whole()})
+		loaded = named
 	}
 	if args.HashBehaviour != nil && *args.HashBehaviour == "merge" {
-		for name, v := range loaded.Clone().All() {
-			below, _ := t.Vars.Get(name)
-			loaded.Set(name, vars.Merged(below, v))
+		for _, e := range loaded.Entries() {
+			below, origin, _ := value.Find(t.Vars, value.Str(e.Key))
+			e.Value, e.Origin = vars.Merged(below, e.Value), value.Derived(origin, e.Origin)
+			loaded.Put(e)
 		}
 	}
+	t.Templar.Read(loaded.Whole())
 	playbook.WarnReserved(loaded, t.Warn)
 	t.Effects.IncludeVars = loaded
 	return answer("ansible_included_var_files", paths, "ansible_facts", loaded), nil

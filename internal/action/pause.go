@@ -39,7 +39,8 @@ func pause(ctx context.Context, t *Task, args pauseArgs) (*wire.Result, error) {
 		return nil, err
 	}
 	if !args.Echo {
-		t.Files.AddSecret(input)
+		t.Files.Secrets.Add(input)
+		t.Templar.Read(&value.Origin{Secret: true})
 	}
 	const stamp = "2006-01-02 15:04:05.000000"
 	took, unitName := time.Since(start), map[time.Duration]string{time.Minute: "minutes", time.Second: "seconds"}[unit]

@@ -47,7 +47,7 @@ func (t *Task) namedValues(d *value.Dict) (*value.Dict, error) {
 	named := &value.Dict{}
 	for _, e := range d.Entries() {
 		pos := d.Where(value.Str(e.Key)).Key.Or(t.Pos)
-		if key, ok := e.Key.(string); ok && value.HasMarkup(key) && t.Files.Wrote(key) {
+		if key, ok := e.Key.(string); ok && value.HasMarkup(key) && e.Origin.Wrote(key) {
 			var err error
 			if e.Key, err = t.Templar.Value(value.Trusted(key, pos)); err != nil {
 				return nil, err

@@ -123,7 +123,7 @@ func capabilities() service.Capabilities {
 	return c
 }
 
-func (c *child) masker() mask.Masker { return mask.New(c.files.Secrets()) }
+func (c *child) masker() mask.Masker { return c.files.Secrets.Masker(true) }
 
 func (c *child) warn(w diag.Warning) {
 	c.mu.Lock()

@@ -110,7 +110,7 @@ func (c *child) recordedRequest() record.Request {
 }
 
 func (c *child) run(ctx context.Context, p *prepared, run *record.Run) (result.RunResult, record.Notes) {
-	recorder, told := run.Record(c.files.Secrets), &progress{send: c.send, targets: indexes(p.Targets), plays: map[int]int{}}
+	recorder, told := run.Record(&c.files.Secrets), &progress{send: c.send, targets: indexes(p.Targets), plays: map[int]int{}}
 	p.engine.Sink = event.Sinks{recorder, told, p.callbacks}
 	summary, err := p.engine.Run(ctx, p.playbook)
 	notes := record.Notes{Partial: recorder.Close() != nil}
@@ -121,7 +121,7 @@ func (c *child) run(ctx context.Context, p *prepared, run *record.Run) (result.R
 		notes.Error = describe(err)
 		return result.Interrupted(p.Targets, result.StatusFailed, new(c.ExitCode(summary, err))), notes
 	}
-	reports, err := collectReports(p.Request.Reports, told.final.Custom, p.Targets, c.masker())
+	reports, err := collectReports(p.Request.Reports, told.final.Custom, p.Targets, c.files.Secrets.Masker(told.final.Secret))
 	if err != nil {
 		notes.Error = describe(err)
 	}

@@ -104,11 +104,14 @@ func (c *child) open(ctx context.Context, connecting bool) (*engine.Options, err
 	if err := decode(request.Variables, variables); err != nil {
 		return nil, err
 	}
-	if err := decode(request.SecretVariables, variables); err != nil {
+	secrets := &value.Dict{}
+	if err := decode(request.SecretVariables, secrets); err != nil {
 		return nil, err
 	}
-	for name := range request.SecretVariables {
-		if !c.keepSecret(variables.At(name)) {
+	c.files.Secrets.AddValue(secrets)
+	variables.Update(secrets.From(&value.Origin{Secret: true}))
+	for name, v := range secrets.All() {
+		if holdsNumber(v) {
 			return nil, refusal(service.InvalidRequest, stageRequest, "The secret variable %q holds a number. Give it as text, which can be masked.", name)
 		}
 	}
@@ -125,9 +128,7 @@ func (c *child) open(ctx context.Context, connecting bool) (*engine.Options, err
 	if err != nil {
 		return nil, diag.Locate(err, diag.Config, diag.Pos{})
 	}
-	for _, secret := range c.files.Secrets() {
-		options.Files.AddSecret(secret)
-	}
+	options.Files.Secrets.AddValue(secrets)
 	c.files = options.Files
 	return options, nil
 }
@@ -148,20 +149,12 @@ func decode(variables service.Variables, into *value.Dict) error {
 	return nil
 }
 
-// keepSecret notes every text in v as a secret. It reports false if v holds a number.
-func (c *child) keepSecret(v any) bool {
-	switch v := v.(type) {
-	case string:
-		c.files.AddSecret(v)
-	case *value.List:
-		return !slices.ContainsFunc(v.Items, func(item any) bool { return !c.keepSecret(item) })
-	case *value.Dict:
-		return !slices.ContainsFunc(v.Entries(), func(e value.Entry) bool { return !c.keepSecret(e.Value) })
-	case bool, nil:
-	default:
-		return false
-	}
-	return true
+func holdsNumber(v any) (found bool) {
+	value.MapLeaves(v, func(leaf any) any {
+		found = found || value.TypeName(leaf) == "int" || value.TypeName(leaf) == "float"
+		return nil
+	})
+	return found
 }
 
 // narrow keeps the inventory to the request's targets or its limit.

@@ -112,7 +112,7 @@ func (a *app) adhocTask(f *adhocFlags, options *engine.Options) (*value.Dict, er
 	if trimmed := strings.TrimSpace(text); strings.HasPrefix(trimmed, "{") && !strings.HasPrefix(trimmed, "{{") {
 		args, err = options.Files.Parse(text, "<CLI option '-a'>")
 	} else {
-		args, err = keyValues(options.Files, text, playbook.TakesCommand(module))
+		args, err = keyValues(text, playbook.TakesCommand(module))
 	}
 	task := value.DictOf("action", value.DictOf("module", value.Trusted(module, diag.Pos{}), "args", args))
 	if f.background > 0 {

@@ -47,10 +47,10 @@ func (a *app) runOptions(ctx context.Context, f *runFlags, playbooks []string, c
 		thrift(len(m.Inventory.Hosts()))
 	}
 	for _, secret := range m.Files.Keyring.Secrets {
-		m.Files.AddSecret(secret.Password)
+		m.Files.Secrets.Add(secret.Password)
 	}
-	m.Files.AddSecret(f.connection.Password)
-	m.Files.AddSecret(f.connection.BecomePassword)
+	m.Files.Secrets.Add(f.connection.Password)
+	m.Files.Secrets.Add(f.connection.BecomePassword)
 	options := &engine.Options{
 		Config: cfg, Files: m.Files, Vars: m, Actions: a.pass.actions, Foreign: a.pass.bridge, Collections: a.collections(playbooks),
 		Check: f.check, Diff: f.diff || config.DiffAlways.In(cfg), ForceHandlers: config.ForceHandlers.In(cfg), Forks: forks,

@@ -94,7 +94,7 @@ func extraVars(files *project.Loader, given []string) ([]*value.Dict, error) {
 		case text[0] == '[' || text[0] == '{':
 			data, err = files.Parse(text, "<CLI option '-e'>")
 		default:
-			data, err = keyValues(files, text, false)
+			data, err = keyValues(text, false)
 		}
 		if err != nil {
 			return nil, err
@@ -109,11 +109,6 @@ func extraVars(files *project.Loader, given []string) ([]*value.Dict, error) {
 }
 
 // keyValues reads key=value text that the user typed.
-func keyValues(files *project.Loader, text string, isCommand bool) (*value.Dict, error) {
-	d, err := playbook.KeyValues(value.Trusted(text, diag.Pos{}), isCommand, diag.Pos{})
-	for name, v := range d.All() {
-		files.Trust(name)
-		files.Trust(value.Str(v))
-	}
-	return d, err
+func keyValues(text string, isCommand bool) (*value.Dict, error) {
+	return playbook.KeyValues(value.Trusted(text, diag.Pos{}), value.Written(text), isCommand, diag.Pos{})
 }

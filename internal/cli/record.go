@@ -29,7 +29,7 @@ type account struct {
 	a          *app
 	start      record.Start
 	resultPath string
-	secrets    func() []string
+	secrets    *mask.Secrets
 
 	// store is nil where the record is off.
 	store    func() (*record.Store, error)
@@ -46,7 +46,7 @@ type account struct {
 // accounted calls run, which shows the account its engine through [account.watch], and writes down how it ended.
 // A command that only lists is no run.
 func (a *app) accounted(ctx context.Context, request record.Request, listing bool, resultPath string, run func(*account) error) error {
-	c := &account{a: a, start: record.Start{Request: request}, resultPath: resultPath, secrets: func() []string { return nil }}
+	c := &account{a: a, start: record.Start{Request: request}, resultPath: resultPath, secrets: &mask.Secrets{}}
 	if listing {
 		if resultPath != "" {
 			return optionsErrorf("--result needs a run, and this command only lists or checks.")
@@ -80,7 +80,7 @@ func (c *account) watch(options *engine.Options) {
 	if c.store == nil && c.resultPath == "" {
 		return
 	}
-	options.Sink, c.secrets = event.Sinks{c, options.Sink}, options.Files.Secrets
+	options.Sink, c.secrets = event.Sinks{c, options.Sink}, &options.Files.Secrets
 	c.start.Request.Tags, c.start.Request.SkipTags = options.Tags, options.SkipTags
 	c.standing = map[string]bool{}
 	for _, host := range options.Vars.Inventory.Hosts() {
@@ -162,7 +162,7 @@ func (c *account) finish(ctx context.Context, err error) error {
 	case ctx.Err() != nil || errors.Is(err, context.Canceled):
 		status, code = result.StatusCancelled, exitInterrupted
 	case err != nil && !reported:
-		notes.Error = mask.New(c.secrets()).Text(err.Error())
+		notes.Error = c.secrets.Masker(true).Text(err.Error())
 		code = c.a.conclude(err)
 		err = code
 	}

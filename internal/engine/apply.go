@@ -39,7 +39,7 @@ func (r *round) apply(h *host, j *job) {
 			r.vars.Host(sharer.name).Register(res.registered, vars.Registration{Task: r.task.Pos, Observed: res.Evidence != outcome.None, Skipped: e.State == outcome.Skipped})
 		}
 		if e.Rescued {
-			r.vars.Host(sharer.name).Set(value.DictOf("ansible_failed_task", r.describe(), "ansible_failed_result", res.Values))
+			r.vars.Host(sharer.name).Set(value.DictOf("ansible_failed_task", r.describe(), "ansible_failed_result", res.Values).From(res.origin(&r.Files.Secrets)))
 		}
 	}
 	if !j.shown {
@@ -112,6 +112,7 @@ func (r *round) takeEffect(sharers []*host, res *result) {
 		if stats.PerHost {
 			owners = names(sharers)
 		}
+		r.secretStats = r.secretStats || res.secret
 		for _, owner := range owners {
 			r.addStats(owner, stats)
 		}

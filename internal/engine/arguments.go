@@ -49,7 +49,8 @@ func (a *attempt) prepare(k *keywords, h *handling) (*action.Action, *action.Tas
 func (a *attempt) noteSecrets(act *action.Action, args *value.Dict) {
 	if act.Schema != nil {
 		for _, secret := range act.Schema().Secrets(args) {
-			a.Files.AddSecret(secret)
+			a.Files.Secrets.Add(secret)
+			a.templar.Read(secretOrigin)
 		}
 	}
 }
@@ -91,7 +92,7 @@ func (a *attempt) arguments(act *action.Action) (*value.Dict, error) {
 func (a *attempt) evaluateArgs(sources []*value.Template, written *value.Dict, unevaluated []string) (*value.Dict, error) {
 	args := &value.Dict{}
 	for _, source := range sources {
-		v, err := a.templar.Value(source)
+		v, origin, err := a.templar.Evaluate(source, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -99,7 +100,7 @@ func (a *attempt) evaluateArgs(sources []*value.Template, written *value.Dict, u
 		if !isDict && v != nil && v != value.Omit {
 			return nil, diag.Errorf(diag.Template, source.Pos, "Task args must resolve to a 'dict' not '%s'.", value.TypeName(v))
 		}
-		args.Update(d)
+		args.Update(d.From(origin))
 	}
 	return args, a.evaluateInto(args, written, unevaluated)
 }
@@ -109,7 +110,7 @@ func (a *attempt) evaluateInto(args, written *value.Dict, unevaluated []string) 
 	for _, e := range written.Entries() {
 		if name := value.Str(e.Key); !slices.Contains(unevaluated, name) {
 			var err error
-			if e.Value, err = a.templar.Value(e.Value); err != nil {
+			if e.Value, e.Origin, err = a.templar.Evaluate(e.Value, e.Origin); err != nil {
 				return diag.Locate(fmt.Errorf("Error while resolving value for '%s': %w", name, err), diag.Template, written.Where(name).Value)
 			}
 		}
@@ -147,9 +148,12 @@ func (a *attempt) defaults(act *action.Action) (*value.Dict, error) {
 	groups.Put(value.Entry{Value: own})
 	for _, v := range groups.All() {
 		if template, ok := v.(*value.Template); ok {
-			var err error
-			if v, err = a.templar.Value(template); err != nil {
+			evaluated, origin, err := a.templar.Evaluate(template, nil)
+			if err != nil {
 				return nil, err
+			}
+			if v = evaluated; value.TypeName(v) == "dict" {
+				v = v.(*value.Dict).From(origin)
 			}
 		}
 		d, isDict := v.(*value.Dict)

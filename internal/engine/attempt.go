@@ -64,6 +64,7 @@ func (a *attempt) run() *result {
 	default:
 		r = a.perform()
 	}
+	r.secret = a.templar.HasReadSecret()
 	a.explainUndefined(r)
 	a.applyPolicy(r)
 	a.passOnWarnings(r)
@@ -176,7 +177,9 @@ func (a *attempt) adopt(act *action.Action, answer *wire.Result, effects action.
 	a.takeWarnings(r.Values)
 	if !act.Local {
 		r.Values = fromHost(r.Values, a.warn)
-		r.facts = r.Values.Dict("ansible_facts")
+		if r.facts = r.Values.Dict("ansible_facts"); r.facts != nil && a.templar.HasReadSecret() {
+			r.facts = r.facts.From(secretOrigin)
+		}
 	}
 	if !r.Values.Has("failed") {
 		code := r.Values.At("rc")

@@ -97,7 +97,8 @@ func (j *job) typed(expr string) (any, error) {
 		"host", j.host, "task_vars", value.Scope{View: j.own}, "result", value.DictOf("_result", j.result.Values),
 		"task", value.DictOf("name", j.start.Name, "action", j.task.Action, "args", inert(j.args())),
 	)
-	return j.templates.With(scope).Expr(expr, diag.Pos{})
+	v, _, err := j.templates.With(scope).Expr(expr, diag.Pos{})
+	return v, err
 }
 
 func (j *job) inspect(expr string) (string, error) {

@@ -92,6 +92,7 @@ type Engine struct {
 	stepping            bool
 	stats               map[string]outcome.Counts
 	custom              *value.Dict
+	secretStats         bool
 	failed, unreachable map[string]bool
 }
 
@@ -179,7 +180,7 @@ func (e *Engine) playbook(ctx context.Context, pb *playbook.Playbook) error {
 			break
 		}
 	}
-	e.emit(&event.Stats{Hosts: maps.Clone(e.stats), Custom: e.custom.Clone()})
+	e.emit(&event.Stats{Hosts: maps.Clone(e.stats), Custom: e.custom.Clone(), Secret: e.secretStats})
 	return nil
 }
 

@@ -26,6 +26,8 @@ type Standing struct {
 	// Value is the variable, evaluated for the first of the tasks, unless Err says why it cannot be yet.
 	Value any
 	Err   error
+	// Secret is true if a secret went into the value.
+	Secret bool
 }
 
 // Explain traces a variable through a play and the includes whose targets are fixed. It contacts no host.
@@ -75,7 +77,9 @@ func (x *explainer) visit(frame *vars.Frame, t *playbook.Task) {
 	i := slices.IndexFunc(x.Standings, func(s *Standing) bool { return slices.EqualFunc(s.Definitions, definitions, vars.Definition.Same) })
 	if i < 0 {
 		s := &Standing{Definitions: definitions}
-		s.Value, _, s.Err = x.templates.With(stack).Var(x.name)
+		templar := x.templates.With(stack)
+		s.Value, _, s.Err = templar.Var(x.name)
+		s.Secret = templar.HasReadSecret()
 		i, x.Standings = len(x.Standings), append(x.Standings, s)
 	}
 	if t != nil {

@@ -94,7 +94,7 @@ func (j *job) execute() *result {
 	if j.amendedVars.Len() > 0 {
 		stack = stack.With(&j.amendedVars)
 	}
-	p := &progress{projections: j.task.Register, looped: j.task.Keywords[playbook.Loop] != nil}
+	p := &progress{projections: j.task.Register, looped: j.task.Keywords[playbook.Loop] != nil, secrets: &j.Files.Secrets}
 	a := j.newAttempt(j.withConnectionVars(stack), p)
 	var r *result
 	if p.looped {
@@ -106,5 +106,6 @@ func (j *job) execute() *result {
 	if r.registered, err = p.evaluate(a.templar); err != nil {
 		r.fail(err, diag.Evaluation, j.task.Pos)
 	}
+	r.secret = r.secret || a.templar.HasReadSecret()
 	return r
 }

@@ -18,6 +18,7 @@ import (
 // loop is a task's items with its loop_control, evaluated.
 type loop struct {
 	items              *value.List
+	origin             *value.Origin
 	itemVar, indexVar  string
 	pause              time.Duration
 	extended, allItems bool
@@ -104,31 +105,33 @@ func (a *attempt) newLoop() (*loop, error) {
 		})
 	}
 	var err error
-	l.items, err = a.loopItems()
+	l.items, l.origin, err = a.loopItems()
 	return l, err
 }
 
-func (a *attempt) loopItems() (*value.List, error) {
+func (a *attempt) loopItems() (*value.List, *value.Origin, error) {
 	setting := a.task.Keywords[playbook.Loop]
 	if a.task.LoopLookup != "" {
-		items, err := a.templar.Loop(a.task.LoopLookup, setting.Value)
-		return &value.List{Items: items}, err
+		items, origin, err := a.templar.Loop(a.task.LoopLookup, setting.Value, setting.Origin)
+		return &value.List{Items: items}, origin, err
 	}
-	switch v, err := a.templar.Value(setting.Value); v.(type) {
+	switch v, origin, err := a.templar.Evaluate(setting.Value, setting.Origin); v.(type) {
 	case *value.List, value.Tuple:
-		return &value.List{Items: value.Items(v)}, nil
+		return &value.List{Items: value.Items(v)}, origin, nil
 	default:
 		if err == nil {
 			err = diag.Errorf(diag.Template, setting.Pos, "The `loop` value must resolve to a 'list', not '%s'.", value.TypeName(v)).
 				WithHint("Provide a list of items/templates, or a template resolving to a list.")
 		}
-		return nil, err
+		return nil, nil, err
 	}
 }
 
 func (a *attempt) forItem(l *loop, i int) *attempt {
 	items := l.items.Items
-	own := value.DictOf(l.itemVar, items[i], "ansible_loop_var", l.itemVar)
+	own := &value.Dict{}
+	own.Put(value.Entry{Key: l.itemVar, Value: items[i], Origin: l.origin})
+	own.Set("ansible_loop_var", l.itemVar)
 	if l.indexVar != "" {
 		own.Update(value.DictOf(l.indexVar, i, "ansible_index_var", l.indexVar))
 	}
@@ -143,10 +146,11 @@ func (a *attempt) forItem(l *loop, i int) *attempt {
 		if i > 0 {
 			facts.Set("previtem", items[i-1])
 		}
-		own.Set("ansible_loop", facts)
+		own.Put(value.Entry{Key: "ansible_loop", Value: facts, Origin: l.origin})
 	}
 	item := a.newAttempt(a.base.With(l.learnt, own), a.progress)
 	item.loopVars = own
+	item.templar.Read(l.origin) // its result will hold the item
 	return item
 }
 
@@ -161,7 +165,7 @@ func (a *attempt) finishItem(l *loop, r *result) (stop bool) {
 		action.WarnTemplateErrors(a.warn, problems, label.Pos)
 		a.passOnWarnings(r)
 	}
-	if r.include != nil {
+	if r.secret = a.templar.HasReadSecret(); r.include != nil {
 		r.include.item = r.event(a.start, a.host).Item
 	}
 	a.learn(l.learnt, r)
@@ -209,7 +213,7 @@ func summed(items []*result) *result {
 		if r.noLog = r.noLog || item.noLog; item.unreachable {
 			r.unreachable, r.delegation = true, item.delegation
 		}
-		r.Changes = append(r.Changes, item.Changes...)
+		r.secret, r.Changes = r.secret || item.secret, append(r.Changes, item.Changes...)
 		if item.is("changed") {
 			r.Values.Set("changed", true)
 		}

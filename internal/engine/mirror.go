@@ -66,6 +66,14 @@ func (m mirror) Get(name string) (any, bool) {
 	return given, value.Truth(given)
 }
 
+func (m mirror) Find(name string) (any, *value.Origin, bool) {
+	v, ok := m.Get(name)
+	if name == "ansible_password" && ok {
+		return v, secretOrigin, true
+	}
+	return v, nil, ok
+}
+
 func (m mirror) Names() []string {
 	return slices.DeleteFunc(slices.Clone(mirroredNames), func(name string) bool {
 		_, ok := m.Get(name)

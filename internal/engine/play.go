@@ -31,6 +31,8 @@ type Plan struct {
 	gather        gathering
 	forceHandlers bool
 	check         bool
+	// secret is true if a secret went into the name.
+	secret bool
 	// debug is true where the task debugger stops at every failure.
 	debug bool
 }
@@ -78,6 +80,7 @@ func (e *Engine) plan(play *playbook.Play, scope *vars.Play) (*Plan, error) {
 	if name := play.Keywords[playbook.Name]; name.Text() != "" {
 		p.Name = e.lenient(k.templar, name)
 	}
+	p.secret = k.templar.HasReadSecret()
 	if setting := play.Keywords[playbook.CheckMode]; setting != nil {
 		p.check = p.check || setting.Value == true
 	}
@@ -183,7 +186,7 @@ func (e *Engine) play(ctx context.Context, play *playbook.Play) (bool, error) {
 	}
 	scope.SetName(plan.Name)
 	start := event.PlayStart{
-		ID: e.id(play), Name: plan.Name, Pos: play.Pos, Check: plan.check,
+		ID: e.id(play), Name: plan.Name, Pos: play.Pos, Check: plan.check, Secret: plan.secret,
 		Patterns: plan.Patterns, Selected: plan.Hosts, Lockstep: plan.strategy == linear,
 	}
 	if len(batches) == 0 {

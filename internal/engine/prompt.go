@@ -23,16 +23,16 @@ func (e *Engine) prompt(ctx context.Context, play *playbook.Play) (*value.Dict, 
 			return nil, diag.Locate(err, diag.Variables, p.Options.Pos)
 		}
 		options, _ := evaluated.(*value.Dict)
-		answer, err := e.answer(ctx, p.Name, options)
+		answer, origin, err := e.answer(ctx, p.Name, options)
 		if err != nil {
 			return nil, diag.Locate(err, diag.Variables, p.Options.Pos)
 		}
-		answers.Set(p.Name, answer)
+		answers.Put(value.Entry{Key: p.Name, Value: answer, Origin: origin})
 	}
 	return answers, nil
 }
 
-func (e *Engine) answer(ctx context.Context, name string, options *value.Dict) (any, error) {
+func (e *Engine) answer(ctx context.Context, name string, options *value.Dict) (any, *value.Origin, error) {
 	flag := func(option string, fallback bool) bool {
 		truth, given := value.Bool(options.At(option))
 		return truth || !given && fallback
@@ -42,25 +42,27 @@ func (e *Engine) answer(ctx context.Context, name string, options *value.Dict) (
 	if e.Interactive {
 		var err error
 		if typed, err = e.askTwiceIf(ctx, flag("confirm", false), question(name, options), !private); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	} else {
 		e.warn.Warnf(diag.Pos{}, "Not prompting as we are not in interactive mode")
 	}
 	var answer any = typed
+	var origin *value.Origin
 	switch fallback := options.At("default"); {
 	case typed == "" && (fallback != nil || !e.Interactive):
-		answer = value.Str(fallback)
+		answer, origin = value.Str(fallback), options.Origin("default")
 	case private:
-		e.Files.AddSecret(typed)
+		e.Files.Secrets.Add(typed)
+		origin = secretOrigin
 	case !flag("unsafe", false) && !options.Has("encrypt"):
 		answer = value.Trusted(typed, options.Pos)
 	}
 	if !options.Has("encrypt") {
-		return answer, nil
+		return answer, origin, nil
 	}
 	given := value.DictOf("text", answer, "scheme", options.At("encrypt"), "salt", options.At("salt"), "size", options.At("salt_size"))
-	return e.templates.With(given).Expr("text | password_hash(scheme, salt=salt, salt_size=size)", options.Pos)
+	return e.templates.With(given.From(origin)).Expr("text | password_hash(scheme, salt=salt, salt_size=size)", options.Pos)
 }
 
 func question(name string, options *value.Dict) string {

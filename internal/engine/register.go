@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/mask"
 	"github.com/muster/muster/internal/playbook"
 	"github.com/muster/muster/internal/template"
 	"github.com/muster/muster/internal/value"
@@ -14,6 +15,7 @@ import (
 type progress struct {
 	projections []playbook.Projection
 	looped      bool
+	secrets     *mask.Secrets
 	// done holds the results of the loop's finished items, and current the one that is being judged.
 	done     []*result
 	current  *result
@@ -60,6 +62,14 @@ func (p *progress) Get(name string) (any, bool) {
 	return nil, false
 }
 
+func (p *progress) Find(name string) (any, *value.Origin, bool) {
+	v, ok := p.Get(name)
+	if !ok || p.whole() == nil {
+		return v, nil, ok
+	}
+	return v, p.whole().origin(p.secrets), true
+}
+
 func (p *progress) Names() []string {
 	var names []string
 	p.pipeline.settle()
@@ -75,17 +85,19 @@ func (p *progress) Names() []string {
 func (p *progress) evaluate(templar *template.Templar) (*value.Dict, error) {
 	var vars *value.Dict
 	for _, projection := range p.projections {
-		var v any = p.finished.Values
-		if projection.Expr != "" {
+		e := value.Entry{Key: projection.Name, Value: p.finished.Values}
+		if projection.Expr == "" {
+			e.Origin = p.finished.origin(p.secrets)
+		} else {
 			var err error
-			if v, err = templar.Expr(projection.Expr, projection.Pos); err != nil {
+			if e.Value, e.Origin, err = templar.Expr(projection.Expr, projection.Pos); err != nil {
 				return vars, diag.Locate(fmt.Errorf("Error while registering '%s': %w", projection.Name, err), diag.Evaluation, projection.Pos)
 			}
 		}
 		if vars == nil {
 			vars = &value.Dict{}
 		}
-		vars.Put(value.Entry{Key: projection.Name, Value: v})
+		vars.Put(e)
 	}
 	return vars, nil
 }

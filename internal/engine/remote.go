@@ -70,8 +70,8 @@ func (to *remote) connect(h *handling) (*transport.Conn, error) {
 	if err != nil {
 		return nil, diag.Locate(err, diag.Variables, to.task.Pos)
 	}
-	to.Files.AddSecret(settings.Password)
-	to.Files.AddSecret(settings.Become.Password)
+	to.Files.Secrets.Add(settings.Password)
+	to.Files.Secrets.Add(settings.Become.Password)
 	h.connection = settings.Connection
 	return to.pool.Conn(settings), nil
 }
@@ -84,7 +84,7 @@ func (to *remote) declared(name string) (any, bool, error) {
 	if _, ok := to.own.Get(name); !ok && to.there == to.templar && slices.Contains(mirroredNames, name) {
 		return nil, false, nil
 	}
-	v, found, err := to.there.Var(name)
+	v, found, err := to.there.Apart().Var(name) // a password that only opens the connection is in no result
 	return v, found && v != value.Omit, err
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/muster/muster/internal/action"
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/mask"
 	"github.com/muster/muster/internal/outcome"
 	"github.com/muster/muster/internal/transport"
 	"github.com/muster/muster/internal/value"
@@ -28,6 +29,8 @@ type result struct {
 	unreachable bool
 	// excused is true where the retries ran out, which the values tell, but failed_when has the last word.
 	excused bool
+	// secret is true if a secret went into the task.
+	secret bool
 	handling
 	// item is set on the result of a loop item, and items on the result that sums a loop up.
 	item   *event.Item
@@ -69,6 +72,16 @@ func (r *result) state() outcome.State {
 		return outcome.Changed
 	}
 	return outcome.OK
+}
+
+var secretOrigin = &value.Origin{Secret: true}
+
+// origin returns that of a variable which holds the result. It has no trust, since its text may be a host's.
+func (r *result) origin(secrets *mask.Secrets) *value.Origin {
+	if r.secret || secrets.Echoes(r.Values) {
+		return secretOrigin
+	}
+	return nil
 }
 
 // parts returns the results of the loop's items, or the result itself where there is no loop.
@@ -123,7 +136,7 @@ const censored = "the output has been hidden due to the fact that 'no_log: true'
 func (r *result) event(task *event.TaskStart, host string) *event.Result {
 	e := &event.Result{
 		Task: task, Host: host, Connection: r.connection, Delegate: r.delegate, DelegateAddress: r.delegateAddress, State: r.state(), Values: r.Values,
-		Item: r.item, Looped: r.looped && len(r.items) > 0, NoLog: r.noLog, Expand: r.effects.Expand, ShowDiff: r.showDiff,
+		Item: r.item, Looped: r.looped && len(r.items) > 0, NoLog: r.noLog, Secret: r.secret, Expand: r.effects.Expand, ShowDiff: r.showDiff,
 		Changes: r.Changes, Evidence: r.Evidence, Skip: r.Skip, Condition: r.condition,
 	}
 	if e.State == outcome.Failed || e.State == outcome.Unreachable {

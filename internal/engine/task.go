@@ -125,7 +125,7 @@ func (r *round) announce(templar *template.Templar, hosts []*host) {
 	r.start = &event.TaskStart{
 		ID: r.id(t), Name: name, Title: t.Title(name), RawName: cmp.Or(t.Name(), t.Action), Action: t.Action, Builtin: t.Builtin(),
 		Pos: t.Pos, Handler: t.Handler, Implicit: t.Implicit, Hosts: names(hosts), Time: time.Now(),
-		Check: k.flag(playbook.CheckMode, r.Check), NoLog: r.hidden(templar),
+		Check: k.flag(playbook.CheckMode, r.Check), NoLog: r.hidden(templar), Secret: templar.HasReadSecret(),
 	}
 	if t.Role != nil {
 		r.start.Role = t.Role.FullName()

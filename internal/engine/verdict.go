@@ -16,7 +16,7 @@ import (
 func (a *attempt) judge(r *result) {
 	a.progress.pipeline.settle()
 	a.listWarnings(r)
-	a.progress.current = r
+	a.progress.current, r.secret = r, a.templar.HasReadSecret()
 	a.learn(&a.learnt, r)
 	if r.is("skipped") {
 		return
@@ -123,7 +123,7 @@ func (a *attempt) looksAtHost(conditions any) bool {
 // holds evaluates conditions in order, and returns the first that is false.
 func holds(templar *template.Templar, keyword string, setting *playbook.Setting) (bool, any, error) {
 	for _, condition := range setting.All() {
-		ok, err := templar.Cond(condition.Value, condition.Pos)
+		ok, err := templar.Cond(condition.Value, condition.Origin, condition.Pos)
 		if err != nil {
 			return false, nil, diag.Locate(fmt.Errorf("%s%w", conditionPrefix(keyword), err), diag.Evaluation, condition.Pos)
 		}

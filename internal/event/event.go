@@ -40,6 +40,8 @@ type PlayStart struct {
 	Name  string
 	Pos   diag.Pos
 	Check bool
+	// Secret is true if a secret went into the name.
+	Secret bool
 	// Hosts are those of this batch, and Selected those of all the play's batches.
 	Hosts, Selected []string
 	// Patterns are what selected them.
@@ -67,8 +69,10 @@ type TaskStart struct {
 	Args                     *value.Dict
 	Handler, Check, Implicit bool
 	NoLog                    bool
-	Hosts                    []string
-	Time                     time.Time
+	// Secret is true if a secret went into the name.
+	Secret bool
+	Hosts  []string
+	Time   time.Time
 }
 
 // HostStart says that work on a task has begun for one host.
@@ -95,6 +99,8 @@ type Result struct {
 	Item   *Item
 	Looped bool
 	NoLog  bool
+	// Secret is true if a secret went into the task.
+	Secret bool
 	// Expand asks for the values to be shown at any verbosity, as debug does.
 	Expand   bool
 	ShowDiff bool
@@ -185,6 +191,8 @@ type Stats struct {
 	Hosts map[string]outcome.Counts
 	// Custom holds a dict for each host, and one under [WholeRun].
 	Custom *value.Dict
+	// Secret is true if a secret went into those.
+	Secret bool
 }
 
 // WholeRun is the key of the custom stats that belong to no one host.

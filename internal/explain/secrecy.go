@@ -2,6 +2,7 @@ package explain
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/mask"
@@ -18,9 +19,9 @@ type Secrecy struct {
 // NewSecrecy hides what the files have given away so far.
 func NewSecrecy(files *project.Loader, show bool) Secrecy {
 	if show {
-		return Secrecy{true, mask.New(nil)}
+		return Secrecy{show: true}
 	}
-	return Secrecy{false, mask.New(files.Secrets())}
+	return Secrecy{masker: files.Secrets.Masker(true)}
 }
 
 const hidden = "(vaulted)"
@@ -54,4 +55,9 @@ func (s Secrecy) leaf(v any) any {
 		return hidden
 	}
 	return v
+}
+
+// isFigure reports whether v is a number or a truth value, which may be too short to be found by its text.
+func isFigure(v any) bool {
+	return slices.Contains([]string{"int", "float", "bool"}, value.TypeName(v))
 }

@@ -116,7 +116,7 @@ func (l Listing) List(format Format) (string, error) {
 	if format == JSON {
 		hostvars := &value.Dict{}
 		for _, host := range hosts {
-			setUnlessEmpty(hostvars, host.Name, run.marked(run.hostVars(host)))
+			setUnlessEmpty(hostvars, host.Name, marked(run.hostVars(host)))
 		}
 		top.Set("_meta", value.DictOf("hostvars", hostvars, "profile", ScriptProfile))
 	}
@@ -165,7 +165,7 @@ func (l *lister) flat(top *value.Dict, group *Group, format Format) {
 		}
 	}
 	if setUnlessEmpty(entry, "children", children); l.Export && format == JSON {
-		setUnlessEmpty(entry, "vars", l.marked(l.groupVars(group)))
+		setUnlessEmpty(entry, "vars", marked(l.groupVars(group)))
 	} else if l.Export {
 		setUnlessEmpty(entry, "vars", l.groupVars(group))
 	}
@@ -249,13 +249,17 @@ func (l *lister) encode(data *value.Dict, format Format) (string, error) {
 }
 
 // marked flags the strings that the user did not write, which whoever reads the JSON back must not take as templates.
-func (l *lister) marked(v any) any {
-	return value.MapLeaves(v, func(leaf any) any {
-		if text, ok := leaf.(string); ok && (value.HasMarkup(text) || !l.Inventory.opts.Files.Wrote(text)) {
-			return value.DictOf("__ansible_unsafe", text)
-		}
-		return leaf
-	})
+func marked(vars *value.Dict) *value.Dict {
+	all := &value.Dict{}
+	for _, e := range vars.Entries() {
+		all.Put(value.Entry{Key: e.Key, Value: value.MapLeaves(e.Value, func(leaf any) any {
+			if text, ok := leaf.(string); ok && (value.HasMarkup(text) || !e.Origin.Wrote(text)) {
+				return value.DictOf("__ansible_unsafe", text)
+			}
+			return leaf
+		})})
+	}
+	return all
 }
 
 func forTOML(v any) (native any, err error) {

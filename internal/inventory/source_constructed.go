@@ -102,20 +102,20 @@ func (c constructor) tolerate(err error) error {
 	return nil
 }
 
-func (c constructor) evaluate(expression any, pos diag.Pos, vars *value.Dict) (any, error) {
+func (c constructor) evaluate(expression any, pos diag.Pos, vars *value.Dict) (any, *value.Origin, error) {
 	if text, ok := value.Text(expression); ok {
 		return c.engine.With(vars).Expr(text, pos)
 	}
-	return expression, nil
+	return expression, nil, nil
 }
 
 func (c constructor) compose(host *Host, vars *value.Dict) error {
 	compose, composed := c.settings.Dict("compose"), &value.Dict{}
 	for name, expression := range compose.All() {
 		where := compose.Where(name)
-		v, err := c.evaluate(expression, where.Value, vars)
+		v, origin, err := c.evaluate(expression, where.Value, vars)
 		if err == nil {
-			composed.Put(value.Entry{Key: name, Value: v, Where: &where})
+			composed.Put(value.Entry{Key: name, Value: v, Where: &where, Origin: origin})
 		} else if err := c.tolerate(failf(where.Value, "Could not set %s for host %s: %w", name, host.Name, err)); err != nil {
 			return err
 		}
@@ -128,7 +128,7 @@ func (c constructor) groupByCondition(host *Host, vars *value.Dict) error {
 	groups := c.settings.Dict("groups")
 	for name, condition := range groups.All() {
 		pos := groups.Where(name).Value
-		holds, err := c.engine.With(vars).Cond(condition, pos)
+		holds, err := c.engine.With(vars).Cond(condition, groups.Origin(name), pos)
 		if err != nil {
 			err = c.tolerate(failf(pos, "Could not add host %s to group %s: %w", host.Name, name, err))
 		} else if holds {
@@ -170,7 +170,7 @@ func (c constructor) groupByKey(host *Host, vars *value.Dict) error {
 }
 
 func (c constructor) applyRule(rule *value.Dict, host *Host, vars *value.Dict) error {
-	key, err := c.evaluate(rule.At("key"), rule.Where("key").Value, vars)
+	key, _, err := c.evaluate(rule.At("key"), rule.Where("key").Value, vars)
 	if err != nil {
 		return c.tolerate(failf(diag.Pos{}, "Could not generate group for host %s from %s entry: %w",
 			host.Name, value.Str(rule.At("key")), err))

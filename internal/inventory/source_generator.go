@@ -33,7 +33,7 @@ func (b *Builder) readGenerator(s source) error {
 		for _, layer := range layers {
 			items := value.Items(layer.Value)
 			period /= len(items)
-			vars.Put(value.Entry{Key: layer.Key, Value: items[n/period%len(items)]})
+			vars.Put(value.Entry{Key: layer.Key, Value: items[n/period%len(items)], Origin: layer.Origin})
 		}
 		if err := b.generateHost(hosts, engine.With(vars)); err != nil {
 			return diag.Locate(err, diag.Inventory, hosts.Pos)
@@ -78,7 +78,7 @@ func (b *Builder) generateParents(child *value.Dict, t *template.Templar, adopt 
 }
 
 func (b *Builder) generateGroup(spec *value.Dict, t *template.Templar) (*Group, error) {
-	evaluated, err := t.Value(value.DictOf("name", spec.At("name"), "vars", spec.At("vars")))
+	evaluated, origin, err := t.Evaluate(value.DictOf("name", spec.At("name"), "vars", spec.At("vars")), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -87,5 +87,5 @@ func (b *Builder) generateGroup(spec *value.Dict, t *template.Templar) (*Group, 
 	if err != nil {
 		return nil, err
 	}
-	return group, b.SetGroupVars(group, spec.Dict("vars"))
+	return group, b.SetGroupVars(group, spec.Dict("vars").From(origin))
 }

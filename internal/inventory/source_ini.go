@@ -35,7 +35,7 @@ func (b *Builder) readINI(s source) error {
 	if s.info == nil || s.hasExtension(".toml") {
 		return errNotMine
 	}
-	text, err := b.inv.opts.Files.Bytes(s.name)
+	text, encrypted, err := b.inv.opts.Files.Read(s.name)
 	if err != nil {
 		return err
 	}
@@ -43,9 +43,13 @@ func (b *Builder) readINI(s source) error {
 		Builder: b, trust: b.inv.opts.Files.Options(s.name), pos: diag.Pos{File: s.name},
 		group: b.ungrouped(), kind: "hosts", undeclared: map[string]*mention{},
 	}
+	r.trust.Encrypted = encrypted
 	for line := range ini.Lines(string(text)) {
 		r.pos.Line++
 		if err := r.line(strings.TrimSpace(line)); err != nil {
+			if encrypted {
+				b.inv.opts.Files.Secrets.AddQuoted(err, line)
+			}
 			return diag.Locate(err, diag.Inventory, r.pos)
 		}
 	}
@@ -221,7 +225,10 @@ func (r *iniReader) assign(vars *value.Dict, name, text string) {
 	if !ok {
 		v = text
 	}
-	vars.Put(value.Entry{Key: name, Value: r.trust.Adopt(asYAML(v), r.pos), Where: &value.Span{Key: r.pos, Value: r.pos}})
+	e := r.trust.AdoptEntry(value.Entry{Key: name, Value: asYAML(v), Where: &value.Span{Key: r.pos, Value: r.pos}}, r.pos)
+	if vars.Put(e); r.trust.Encrypted {
+		r.inv.opts.Files.Secrets.AddValue(e.Value)
+	}
 }
 
 // asYAML replaces, in place, the types of Python that a variable does not have.

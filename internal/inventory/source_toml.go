@@ -19,12 +19,16 @@ func (b *Builder) readTOML(s source) error {
 	if !s.hasExtension(".toml") {
 		return errNotMine
 	}
-	text, err := b.inv.opts.Files.Bytes(s.name)
+	files := b.inv.opts.Files
+	text, encrypted, err := files.Read(s.name)
 	if err != nil {
 		return err
 	}
 	var table map[string]any
 	meta, err := toml.Decode(string(text), &table)
+	if encrypted {
+		files.Secrets.AddQuoted(err, string(text))
+	}
 	if problem, ok := errors.AsType[toml.ParseError](err); ok {
 		pos := diag.Pos{File: s.name, Line: problem.Position.Line, Col: problem.Position.Col}
 		return failf(pos, "TOML file (%s) is invalid: %s", s.name, problem.Message)
@@ -41,7 +45,13 @@ func (b *Builder) readTOML(s source) error {
 			groups.Dict(name).Set("children", children)
 		}
 	}
-	return b.readTree(b.inv.opts.Files.Options(s.name).Adopt(groups, diag.Pos{File: s.name}), "TOML")
+	options := files.Options(s.name)
+	options.Encrypted = encrypted
+	tree := options.Adopt(groups, diag.Pos{File: s.name})
+	if encrypted {
+		files.Secrets.AddValue(tree)
+	}
+	return b.readTree(tree, "TOML")
 }
 
 // tomlOrder ranks each path of keys by where the file first has it, which the decoder's maps forget.

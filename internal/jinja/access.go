@@ -66,7 +66,7 @@ func (s *State) Item(object, key any) any {
 	}
 	key = Need(key)
 	if view, ok := object.(value.View); ok {
-		if v, ok := entry(view, s.Plain(key)); ok {
+		if v, ok := s.entry(view, s.Plain(key)); ok {
 			return s.Force(v)
 		}
 	} else if i, ok := numeric(key).(int64); ok {
@@ -102,7 +102,7 @@ func (s *State) index(sequence any, i int) (any, bool) {
 		return v.at(i), true
 	case string:
 		if n == len(v) {
-			return v[i : i+1], true
+			return s.derived(v[i:i+1], v), true
 		}
 	}
 	return s.LazyItems(sequence)[i], true
@@ -130,11 +130,12 @@ func (s *State) LazyItems(v any) []any {
 	case value.Tuple:
 		return v
 	case *value.Dict:
+		s.readKeys(v)
 		return Map(v.Entries(), func(e value.Entry) any { return e.Key })
 	case value.View:
 		return value.ListOf(v.Names()).Items
 	case string:
-		return value.ListOf(strings.Split(v, "")).Items
+		return value.Items(s.derived(value.ListOf(strings.Split(v, "")), v))
 	case value.Bytes:
 		return Map([]byte(v), func(b byte) any { return int64(b) })
 	case Range:

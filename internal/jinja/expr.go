@@ -115,7 +115,11 @@ func (e *sliceExpr) eval(s *State) any {
 			bounds[i] = Need(b.eval(s))
 		}
 	}
-	return s.Slice(Need(object), bounds)
+	object = Need(object)
+	if _, isList := object.(*value.List); isList {
+		return s.Slice(object, bounds)
+	}
+	return s.derived(s.Slice(object, bounds), object)
 }
 
 func (e *signExpr) eval(s *State) any {
@@ -149,7 +153,12 @@ func (e *logicExpr) eval(s *State) any {
 func (e *binaryExpr) eval(s *State) any {
 	left := e.left.eval(s)
 	right := e.right.eval(s)
-	return s.Binary(e.operator, s.Force(left), right)
+	result := s.Binary(e.operator, s.Force(left), right)
+	// What is only joined stays as it was, and is found again in the result.
+	if s.secret && e.operator != "~" && (e.operator != "+" || IsNumber(result)) {
+		s.derived(result, left, right)
+	}
+	return result
 }
 
 func (e *compareExpr) eval(s *State) any {

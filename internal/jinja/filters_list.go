@@ -10,13 +10,13 @@ import (
 )
 
 func addListFilters(l Library) {
-	l.Add("length|count(obj)", Lazy, func(c Call) any { return int64(c.Len(c.Args[0])) })
+	l.Add("length|count(obj)", Lazy|Picks, func(c Call) any { return int64(c.Len(c.Args[0])) })
 	l.Add("list(value)", Lazy, func(c Call) any { return NewList(c.LazyItems(c.Args[0])) })
 	l.Add("items(value)", Lazy, func(c Call) any { return NewList(c.pairs(c.Args[0])) })
 	for name, choose := range map[string]func(n int) int{
 		"first": func(int) int { return 0 }, "last": func(n int) int { return n - 1 }, "random": rand.IntN,
 	} {
-		l.Add(name+"(seq)", Lazy, func(c Call) any {
+		l.Add(name+"(seq)", Lazy|Picks, func(c Call) any {
 			if items := c.LazyItems(c.Args[0]); len(items) > 0 {
 				return items[choose(len(items))]
 			}

@@ -91,7 +91,7 @@ func (s *State) named(mapping any, key string) any {
 	if !ok {
 		Failf("format requires a mapping")
 	}
-	v, ok := entry(view, key)
+	v, ok := s.entry(view, key)
 	if !ok {
 		Failf("the format needs the key '%s'", key)
 	}

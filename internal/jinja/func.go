@@ -24,6 +24,9 @@ const (
 	Impure
 	// Embeds marks a global function whose constant string arguments, after the first, are templates.
 	Embeds
+	// Picks marks a function that makes no text of its own: all that is in its result, it was given or has looked up.
+	// That spares the search for secrets in its arguments.
+	Picks
 )
 
 // Func is a filter, a test, a method or a global function.
@@ -175,7 +178,25 @@ func (s *State) invoke(f *Func, args []any, named *value.Dict) any {
 		e.Value = s.prepare(f, e.Value)
 		named.Put(e)
 	}
-	return s.Force(f.body(f.bind(s, args, named)))
+	c := f.bind(s, args, named)
+	if f.Traits&Picks != 0 {
+		return s.Force(f.body(c))
+	}
+	var result any
+	returned := false
+	defer func() {
+		// The function may be the first to read a secret, so this cannot be settled before it has run.
+		if !s.secret {
+			return
+		}
+		if inputs := slices.Concat(c.Args, c.Rest, []any{c.More}); returned {
+			s.derived(result, inputs...)
+		} else {
+			s.handle(s.texts(nil, value.Tuple(inputs), 0))
+		}
+	}()
+	result, returned = s.Force(f.body(c)), true
+	return result
 }
 
 func (s *State) prepare(f *Func, arg any) any {

@@ -44,6 +44,7 @@ func (s *State) render(source Source, context *frame) *frame {
 	for i := 0; i < len(p.chain); i++ { //nolint:intrange // extends makes the chain longer
 		if s.source, s.out = p.chain[i], out; s.source.Template != outerSource.Template {
 			s.checkNames()
+			s.readSource(s.source)
 		}
 		s.execIn(&p.top, s.source.body)
 	}

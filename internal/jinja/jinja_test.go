@@ -7,6 +7,7 @@ import (
 
 	"github.com/muster/muster/internal/jinja"
 	"github.com/muster/muster/internal/jinja/jinjatest"
+	"github.com/muster/muster/internal/mask"
 	"github.com/muster/muster/internal/value"
 )
 
@@ -22,6 +23,7 @@ func newEnv(syntax jinja.Syntax, files map[string]string) env {
 }
 
 func (e env) Func(kind jinja.RefKind, name string) *jinja.Func { return e.funcs[kind][name] }
+func (e env) Secrets() jinja.Secrets                           { return &mask.Secrets{} }
 func (e env) BeforeImpure()                                    {}
 func (e env) Suggest(jinja.RefKind, string) string             { return "" }
 
@@ -44,7 +46,8 @@ func (e env) Load(_ *jinja.State, name string) (jinja.Source, error) {
 }
 
 func (e env) outcome(vars value.View, text string) string {
-	return jinjatest.Outcome(jinja.Run(e, vars, func(*jinja.State) any { return &value.Template{Text: text} }))
+	v, _, err := jinja.Run(e, vars, func(*jinja.State) any { return &value.Template{Text: text} })
+	return jinjatest.Outcome(v, err)
 }
 
 func TestCases(t *testing.T) {

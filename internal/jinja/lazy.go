@@ -48,8 +48,8 @@ func (s *State) expand(lazy any, in *scope) any {
 	in.memo.set(lazy, pending{})
 	var v any
 	if err := Try(func() { v = s.compute(lazy, in) }); err != nil {
-		secret, _ := lazy.(*value.Vaulted)
-		v = &Undefined{broken: err, secret: secret}
+		vault, _ := lazy.(*value.Vaulted)
+		v = &Undefined{broken: err, vault: vault}
 	}
 	if s.impure == before {
 		in.memo.set(lazy, v)
@@ -65,22 +65,18 @@ func (s *State) expand(lazy any, in *scope) any {
 }
 
 func (s *State) compute(lazy any, in *scope) any {
-	t, ok := lazy.(*value.Template)
-	if !ok {
-		secret := lazy.(*value.Vaulted)
-		text, err := secret.Decrypt()
+	if vault, ok := lazy.(*value.Vaulted); ok {
+		text, err := s.decrypt(vault)
 		if err != nil {
-			Check(diag.Errorf(diag.Template, secret.Pos, "Attempt to use undecryptable variable: %w", err))
+			Check(diag.Errorf(diag.Template, vault.Pos, "Attempt to use undecryptable variable: %w", err))
 		}
-		if s.decrypted == nil {
-			s.decrypted = map[string]*value.Vaulted{}
-		}
-		if s.decrypted[text] = secret; !secret.Trusted || !value.HasMarkup(text) {
-			return text
-		}
-		t = &value.Template{Text: text, Pos: secret.Pos}
+		return text
 	}
-	return s.evalIn(in, Source{Template: Must(s.Env.Inline(t, false)), Pos: t.Pos})
+	t := lazy.(*value.Template)
+	if t.Secret {
+		s.ReadSecret(t.Text)
+	}
+	return s.evalIn(in, Source{Template: Must(s.Env.Inline(t, false)), Pos: t.Pos, Secret: t.Secret})
 }
 
 // rebind prepares a value of another scope for use in this one.
@@ -119,12 +115,17 @@ type boundView struct {
 }
 
 func (v boundView) Get(name string) (any, bool) {
-	item, ok := v.View.Get(name)
-	return bind(item, v.scope, 0), ok
+	item, _, ok := v.Find(name)
+	return item, ok
+}
+
+func (v boundView) Find(name string) (any, *value.Origin, bool) {
+	item, origin, ok := value.Find(v.View, name)
+	return bind(item, v.scope, 0), origin, ok
 }
 
 // entry reads from a mapping. What it returns still has to be forced.
-func entry(view value.View, key any) (any, bool) {
+func (s *State) entry(view value.View, key any) (any, bool) {
 	if d, ok := view.(*value.Dict); ok {
 		if !hashable(key) {
 			return nil, false
@@ -135,7 +136,7 @@ func entry(view value.View, key any) (any, bool) {
 	if !ok {
 		return nil, false
 	}
-	v, ok := view.Get(name)
+	v, ok := s.Find(view, name)
 	if own, isScope := view.(value.Scope); isScope && !isScalar(v) {
 		if knower, knows := own.View.(PlainKnower); !knows || !knower.IsPlain(name, v) {
 			v = bind(v, &scope{vars: own.View}, 0)
@@ -269,12 +270,14 @@ func (r resolver) resolve(v any, depth int) any {
 	}
 	v = r.Force(v)
 	if u, ok := v.(*Undefined); ok && r.Replace != nil && r.final {
-		return r.Replace(u.raised())
+		return r.replace(u)
 	} else if ok && r.fill != nil && IsUndefined(u) {
 		return r.fill(u)
 	}
 	switch v = Need(v); container := v.(type) {
-	case *value.List, *value.Dict:
+	case *value.List:
+	case *value.Dict:
+		r.readKeys(container)
 	case value.View:
 		v = r.Dict(container)
 	case value.Tuple:
@@ -298,6 +301,9 @@ func (r resolver) resolve(v any, depth int) any {
 	})
 }
 
+// replace returns the text that stands in for a value that failed.
+func (s *State) replace(u *Undefined) string { return s.Replace(s.hideQuotes(u.raised())) }
+
 // IsPlain reports whether [State.Final] would return v as it is.
 func IsPlain(v any) bool {
 	switch v := v.(type) {
@@ -313,6 +319,7 @@ func IsPlain(v any) bool {
 func (s *State) Dict(v any) *value.Dict {
 	switch view := Need(s.Force(v)).(type) {
 	case *value.Dict:
+		s.readKeys(view)
 		return view
 	case value.View:
 		if own, ok := view.(value.Scope); ok {
@@ -320,7 +327,7 @@ func (s *State) Dict(v any) *value.Dict {
 		}
 		d := &value.Dict{}
 		for _, name := range view.Names() {
-			if item, ok := view.Get(name); ok {
+			if item, ok := s.Find(view, name); ok {
 				d.Put(value.Entry{Key: name, Value: item})
 			}
 		}

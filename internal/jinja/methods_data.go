@@ -41,7 +41,7 @@ func addListMethods(l Library) {
 		return slices.Concat(items[:at], items[at+1:])
 	})
 	change("sort(l, *, reverse=False)", func(c Call, items []any) []any { return c.Sort(items, c.Plain, c.Bool(1)) })
-	l.Add("pop(l, index=-1)", Lazy, func(c Call) any {
+	l.Add("pop(l, index=-1)", Lazy|Picks, func(c Call) any {
 		list, at := c.edit(c.Args[0]).(*value.List), c.Int(1)
 		item, ok := c.index(list, at)
 		if !ok {
@@ -122,8 +122,8 @@ func addDictMethods(l Library) {
 		return NewList(Map(c.Dict(c.Args[0]).Entries(), func(e value.Entry) any { return e.Value }))
 	})
 	l.Add("copy(d)", Lazy, func(c Call) any { return c.Dict(c.Args[0]).Clone() })
-	l.Add("get(d, key, default=None)", Lazy, func(c Call) any {
-		if v, ok := entry(c.Args[0].(value.View), c.Key(c.Args[1])); ok {
+	l.Add("get(d, key, default=None)", Lazy|Picks, func(c Call) any {
+		if v, ok := c.entry(c.Args[0].(value.View), c.Key(c.Args[1])); ok {
 			return v
 		}
 		return c.Args[2]
@@ -136,7 +136,7 @@ func addDictMethods(l Library) {
 		return d
 	})
 	change := func(header string, f func(c Call, d *value.Dict) any) {
-		l.Add(header, Lazy, func(c Call) any { return f(c, c.edit(c.Args[0]).(*value.Dict)) })
+		l.Add(header, Lazy|Picks, func(c Call) any { return f(c, c.edit(c.Args[0]).(*value.Dict)) })
 	}
 	change("update(_d, _other=(), **more)", func(c Call, d *value.Dict) any {
 		c.Update(d, c.Args[1], c.More)

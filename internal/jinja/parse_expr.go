@@ -247,6 +247,7 @@ func (p *parser) primary() expr {
 		for p.peek().kind == tokenString {
 			t.text += p.next().text
 		}
+		p.template.literals = append(p.template.literals, t.text)
 		if p.embed {
 			return p.embedded(&constExpr{value: t.text})
 		}

@@ -12,7 +12,7 @@ func (p *parser) body(ends ...string) []stmt {
 	for {
 		switch t := p.next(); t.kind {
 		case tokenText:
-			body = append(body, &textStmt{t.text})
+			body, p.template.literals = append(body, &textStmt{t.text}), append(p.template.literals, t.text)
 		case tokenPrint:
 			body = append(body, &lineStmt{t.line, &printStmt{p.tuple(p.expression)}})
 			p.expectKind(tokenPrintEnd)

@@ -14,7 +14,7 @@ import (
 type run struct {
 	depth, steps int
 	impure       int // counts the calls whose result may differ next time
-	decrypted    map[string]*value.Vaulted
+	trail
 }
 
 // scope is a set of variables, with the lazy ones that have been evaluated and would only give the same again.
@@ -130,13 +130,15 @@ var (
 )
 
 // Run starts an evaluation against some variables, calls f inside it, and returns the [State.Final] form of its result.
-func Run(env Env, vars value.View, f func(*State) any) (result any, err error) {
+// The origin is that of all that it has read, whether or not it failed.
+func Run(env Env, vars value.View, f func(*State) any) (result any, origin *value.Origin, err error) {
 	r := roots.Get().(*root)
 	r.Env, r.State.run, r.State.scope, r.scope.vars = env, &r.run, &r.scope, vars
-	err = Try(func() { result = r.Final(f(&r.State)) })
+	err = r.hideQuotes(Try(func() { result = r.Final(f(&r.State)) }))
+	origin = r.Origin()
 	*r = root{}
 	roots.Put(r)
-	return result, err
+	return result, origin, err
 }
 
 // With returns a state of the same evaluation with another environment and other variables.
@@ -152,18 +154,6 @@ func (s *State) Pos() diag.Pos { return s.source.At(s.line) }
 
 // Impure records that the result of this evaluation may not be the same next time.
 func (s *State) Impure() { s.impure++ }
-
-// Secret returns the vault from which this evaluation decrypted v, or tried to, or else nil.
-func (s *State) Secret(v any) *value.Vaulted {
-	if u, ok := v.(*Undefined); ok && u.secret != nil {
-		return u.secret
-	}
-	text, ok := Need(v).(string)
-	if !ok {
-		return nil
-	}
-	return s.decrypted[text]
-}
 
 // enter counts a level of recursion.
 func (s *State) enter() {
@@ -212,8 +202,12 @@ func (s *State) evaluate() (result any) {
 		}
 	}()
 	s.checkNames()
+	s.readSource(s.source)
 	if result = s.result(); s.edits != nil {
 		result = s.settle(result, 0)
+	}
+	if s.source.Secret {
+		s.Env.Secrets().AddValue(result)
 	}
 	if u, ok := result.(*Undefined); ok && !u.where.Known() {
 		placed := *u
@@ -292,7 +286,7 @@ func unknown(kind RefKind, name string) string {
 
 // Var returns a variable or a global, or an [Undefined].
 func (s *State) Var(name string) any {
-	v, ok := s.scope.vars.Get(name)
+	v, ok := s.Find(s.scope.vars, name)
 	if !ok {
 		if v, ok = s.Env.Global(name); !ok {
 			return &Undefined{Name: name}

@@ -119,7 +119,7 @@ func (t *printStmt) exec(s *State) {
 	}
 	v := s.attempt(func() any { return t.value.eval(s) })
 	if u, ok := v.(*Undefined); ok {
-		v = s.Replace(u.raised())
+		v = s.replace(u)
 	}
 	s.write(v)
 }

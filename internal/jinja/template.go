@@ -44,6 +44,7 @@ type Template struct {
 	blocks   map[string]*blockStmt
 	ending   string // the line ends that closed the source, which a result that is text keeps
 	newline  string
+	literals []string // the fixed text, and the strings in expressions
 	mutates  bool
 	required []Ref // those that must exist even if they are never reached
 }
@@ -122,6 +123,8 @@ type Source struct {
 	Pos diag.Pos
 	// Whole is true if the template is the whole file, so that its lines count from Pos.Line.
 	Whole bool
+	// Secret is true if the file is encrypted.
+	Secret bool
 }
 
 // At returns the place of one of the template's lines.
@@ -140,6 +143,8 @@ type Env interface {
 	Suggest(kind RefKind, name string) string
 	// Global returns a name that no variable defines.
 	Global(name string) (any, bool)
+	// Secrets returns what is known to be secret.
+	Secrets() Secrets
 	// BeforeImpure is called before each function that is [Impure].
 	BeforeImpure()
 	// Inline parses a template that was found in a variable, or if embedded in a string constant.

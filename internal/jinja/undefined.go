@@ -20,7 +20,7 @@ type Undefined struct {
 	owner  string // the type that lacks the attribute
 	key    any
 	where  diag.Pos
-	secret *value.Vaulted
+	vault  *value.Vaulted
 	broken error // set if this stands for a variable or a call that failed: no default covers that
 }
 

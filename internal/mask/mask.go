@@ -3,9 +3,9 @@
 package mask
 
 import (
-	"cmp"
-	"slices"
+	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/muster/muster/internal/jinja"
 	"github.com/muster/muster/internal/value"
@@ -14,54 +14,72 @@ import (
 // Mark stands in the place of a secret.
 const Mark = "********"
 
-// Masker hides secrets wherever they appear verbatim or in quotes.
+// Masker hides secrets wherever they appear verbatim or in quotes, and the credentials in URLs. The zero Masker knows
+// no secrets.
 type Masker struct {
-	secrets  map[string]bool
-	replacer *strings.Replacer
+	secrets *Secrets
+	least   reach
 }
 
-// New returns a Masker for the secrets, with and without the white space around them.
-func New(secrets []string) Masker {
-	known := map[string]bool{}
-	var all, pairs []string
-	for _, secret := range secrets {
-		// A password of only ! and * marks an account as locked, and is no secret.
-		if secret = strings.TrimSpace(secret); strings.Trim(secret, "!*") != "" {
-			known[secret], all = true, append(all, spellings(secret)...)
-		}
+// Masker returns one for ordinary text or, if near is true, for what comes of an evaluation that has read a secret.
+// It sees the secrets that are added later too.
+func (s *Secrets) Masker(near bool) Masker {
+	if near {
+		return Masker{s, nearby}
 	}
-	// The longest goes first, or one that it starts with would leave its end showing.
-	slices.SortFunc(all, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	for _, secret := range all {
-		pairs = append(pairs, secret, Mark)
-	}
-	return Masker{known, strings.NewReplacer(pairs...)}
-}
-
-// spellings returns a secret, and the forms that it has between the quotes of a message, a printed list or JSON.
-func spellings(secret string) []string {
-	all := []string{secret}
-	// Python escapes an apostrophe only in text that has both kinds of quote.
-	for _, quoted := range []string{
-		value.Repr(secret), strings.Replace(value.Repr(`"`+secret), `"`, "", 1),
-		value.JSON(secret, value.JSONStyle{}), value.JSON(secret, value.JSONStyle{Unicode: true}),
-	} {
-		if inner := quoted[1 : len(quoted)-1]; !slices.Contains(all, inner) {
-			all = append(all, inner)
-		}
-	}
-	return all
+	return Masker{s, everywhere}
 }
 
 // Knows reports whether the whole of text is a secret.
-func (m Masker) Knows(text string) bool { return m.secrets[strings.TrimSpace(text)] }
-
-// Text returns text without the secrets.
-func (m Masker) Text(text string) string {
-	if text == "" {
-		return ""
+func (m Masker) Knows(text string) bool {
+	if m.secrets == nil {
+		return false
 	}
-	return m.replacer.Replace(text)
+	m.secrets.mu.RLock()
+	defer m.secrets.mu.RUnlock()
+	return m.secrets.known[strings.TrimSpace(text)] >= m.least
+}
+
+// Text returns text without the secrets. Those that overlap get one mark.
+func (m Masker) Text(text string) string {
+	if m.secrets == nil {
+		return hideCredentials(text)
+	}
+	m.secrets.mu.RLock()
+	defer m.secrets.mu.RUnlock()
+	var safe strings.Builder
+	done := 0
+	for i := 0; i < len(text); i++ {
+		n := m.secrets.match(text[i:], m.least)
+		if n == 0 {
+			continue
+		}
+		if i >= done {
+			safe.WriteString(text[done:i])
+			safe.WriteString(Mark)
+		}
+		done = max(done, i+n)
+		i = max(i, done-maxOverlap)
+	}
+	if done > 0 {
+		text = safe.String() + text[done:]
+	}
+	return hideCredentials(text)
+}
+
+// maxOverlap is how far before the end of one secret the start of another is looked for, which keeps the cost linear.
+const maxOverlap = 256
+
+// credentials finds the password in any URL, and in one of the web the user too, since a token may be given as either.
+var credentials = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)(https?://)[^\s/?#]+@|(://[^\s/?#@:]*:)[^\s/?#]+@`)
+})
+
+func hideCredentials(text string) string {
+	if !strings.Contains(text, "://") || !strings.Contains(text, "@") {
+		return text
+	}
+	return credentials().ReplaceAllString(text, "${1}${2}"+Mark+"@")
 }
 
 // Value returns a copy of plain data without the secrets, in keys too, so that they are gone before quoting or a

@@ -10,11 +10,17 @@ import (
 	"github.com/muster/muster/internal/value"
 )
 
+func masker(texts ...string) Masker {
+	var secrets Secrets
+	secrets.AddValue(value.ListOf(texts))
+	return secrets.Masker(false)
+}
+
 func TestMaskerLeavesNoSecret(t *testing.T) {
 	word := rapid.StringMatching(`[abc]{1,4}`)
 	rapid.Check(t, func(t *rapid.T) {
 		secrets, text := rapid.SliceOf(word).Draw(t, "secrets"), rapid.StringMatching(`[abc ]*`).Draw(t, "text")
-		safe := New(secrets).Text(text)
+		safe := masker(secrets...).Text(text)
 		if slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(safe, secret) }) {
 			t.Fatalf("got %q", safe)
 		}
@@ -29,7 +35,7 @@ func TestMaskerKnowsASecretInQuotes(t *testing.T) {
 		"key\nbödy": {`'key\nbödy'`, `"key\nb\u00f6dy"`},
 	} {
 		for _, text := range texts {
-			if safe := New([]string{secret}).Text(text); !strings.Contains(safe, Mark) {
+			if safe := masker(secret).Text(text); !strings.Contains(safe, Mark) {
 				t.Errorf("%s shows %q", safe, secret)
 			}
 		}
@@ -37,7 +43,7 @@ func TestMaskerKnowsASecretInQuotes(t *testing.T) {
 }
 
 func TestValue(t *testing.T) {
-	m := New([]string{"4711", "key\nbody\n", "word"})
+	m := masker("4711", "key\nbody\n", "word")
 	for given, want := range map[string]string{
 		`[4711, 14711, "pin 4711", true, null]`:                         `["********", 14711, "pin ********", true, null]`,
 		`{"a word": {"n": 1}}`:                                          `{"a ********": {"n": 1}}`,
@@ -53,6 +59,29 @@ func TestValue(t *testing.T) {
 		}
 		if after := value.JSON(data, value.JSONStyle{}); after != given {
 			t.Errorf("%s became %s", given, after)
+		}
+	}
+}
+
+func TestWhatIsHiddenWhere(t *testing.T) {
+	var secrets Secrets
+	secrets.Add("abcdef")
+	secrets.Add("defghi")
+	secrets.Add("first-long-line\nsecond-long-line")
+	secrets.AddDerived("cut")
+	secrets.AddKey("password")
+	secrets.AddKey("t0ken-as-key")
+	for text, want := range map[string][2]string{
+		"<abcdefghi>":                {"<********>", "<********>"},
+		"> second-long-line":         {"> ********", "> ********"},
+		"cut the password":           {"cut the password", "******** the ********"},
+		"t0ken-as-key":               {Mark, Mark},
+		"https://TOKEN@example.com/": {"https://********@example.com/", "https://********@example.com/"},
+		"pg://me:p@ss@db/x":          {"pg://me:********@db/x", "pg://me:********@db/x"},
+		"ssh://git@example.com/x":    {"ssh://git@example.com/x", "ssh://git@example.com/x"},
+	} {
+		if got := [2]string{secrets.Masker(false).Text(text), secrets.Masker(true).Text(text)}; got != want {
+			t.Errorf("%q: got %q, want %q", text, got, want)
 		}
 	}
 }

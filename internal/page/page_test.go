@@ -14,6 +14,7 @@ import (
 
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/mask"
 	"github.com/muster/muster/internal/outcome"
 	"github.com/muster/muster/internal/record"
 	"github.com/muster/muster/internal/result"
@@ -47,7 +48,7 @@ func newStore(t testing.TB) *record.Store {
 func begin(t testing.TB, store *record.Store, name string, hosts ...string) *fixture {
 	run := must(store.Begin(record.Start{Request: record.Request{Playbooks: []string{name}, Limit: name}, Targets: hosts, Launch: true}))
 	t.Cleanup(run.Close)
-	f := &fixture{t, store, run, run.Record(func() []string { return nil }), hosts}
+	f := &fixture{t, store, run, run.Record(&mask.Secrets{}), hosts}
 	f.recorder.Emit(&event.PlayStart{ID: 1, Name: name, Hosts: hosts})
 	return f
 }

@@ -14,6 +14,12 @@ type actionReader struct {
 	files *project.Loader
 }
 
+// written is a value of the task, with its origin.
+type written struct {
+	value  any
+	origin *value.Origin
+}
+
 // readAction finds the one key that names the action, and gathers the arguments from all the forms that they can take.
 func (t actionReader) readAction(d *value.Dict, keys []string, on level) error {
 	switch len(keys) {
@@ -31,7 +37,7 @@ func (t actionReader) readAction(d *value.Dict, keys []string, on level) error {
 		return err
 	}
 	key := keys[0]
-	given, pos := d.At(key), d.Where(key).Value
+	given, pos := written{d.At(key), d.Origin(key)}, d.Where(key).Value
 	t.Action, t.Args = key, &value.Dict{Pos: d.Where(key).Key}
 	if key == "local_action" {
 		t.Set(DelegateTo, "localhost", pos)
@@ -49,36 +55,33 @@ func (t actionReader) readAction(d *value.Dict, keys []string, on level) error {
 }
 
 // readLongAction reads "action: NAME ARGS" or "action: {module: NAME ARGS, …}", and returns the arguments.
-func (t actionReader) readLongAction(given any, pos diag.Pos) (any, error) {
-	if d, ok := given.(*value.Dict); ok {
+func (t actionReader) readLongAction(given written, pos diag.Pos) (written, error) {
+	if d, ok := given.value.(*value.Dict); ok {
 		rest := d.Clone()
 		module, found := rest.Delete("module")
 		if !found {
-			return nil, errorf(pos, "no module/action detected in task.").WithHint("Name it under the key 'module'.")
+			return written{}, errorf(pos, "no module/action detected in task.").WithHint("Name it under the key 'module'.")
 		}
 		inner, _ := rest.Delete("args")
-		inline, err := t.readLongAction(module, pos)
-		for _, args := range []any{rest, inline} {
+		inline, err := t.readLongAction(written{module, d.Origin("module")}, pos)
+		for _, args := range []written{{value: rest}, inline} {
 			if err == nil {
 				err = t.addArgs(args, pos)
 			}
 		}
-		return inner, err
+		return written{inner, d.Origin("args")}, err
 	}
-	text, isText := value.Text(given)
+	text, isText := value.Text(given.value)
 	text = strings.TrimSpace(text)
 	end, balanced := wordEnd(text)
 	if !isText || !balanced || end == 0 {
-		return nil, errorf(pos, "The action must be a module's name, followed by its arguments.")
+		return written{}, errorf(pos, "The action must be a module's name, followed by its arguments.")
 	}
 	t.Action = text[:end]
-	rest := strings.TrimLeft(text[end:], " \n")
-	t.inherit(given, rest)
-	if _, trusted := given.(*value.Template); !trusted {
-		return rest, nil
-	}
-	t.ActionTemplate, _ = value.Trusted(t.Action, pos).(*value.Template)
-	return value.Trusted(rest, pos), nil
+	name, _ := pieceOf(given.value, given.origin, pos, t.Action)
+	t.ActionTemplate, _ = name.(*value.Template)
+	rest, origin := pieceOf(given.value, given.origin, pos, strings.TrimLeft(text[end:], " \n"))
+	return written{rest, origin}, nil
 }
 
 func (t actionReader) readArgsKeyword(v any, pos diag.Pos) error {
@@ -95,18 +98,20 @@ func (t actionReader) readArgsKeyword(v any, pos diag.Pos) error {
 	return nil
 }
 
-func (t actionReader) addArgs(v any, pos diag.Pos) error {
-	switch v := v.(type) {
+func (t actionReader) addArgs(given written, pos diag.Pos) error {
+	switch v := given.value.(type) {
 	case nil:
 	case *value.Dict:
 		t.Args.Update(v)
 	case string, *value.Template:
-		args, err := KeyValues(v, TakesCommand(t.Action), pos)
+		args, err := KeyValues(v, given.origin, TakesCommand(t.Action), pos)
 		if err != nil {
 			return err
 		}
 		for _, e := range args.Entries() {
-			t.inherit(v, value.Str(e.Key), value.Str(e.Value))
+			if e.Origin.IsSecret() {
+				t.files.Secrets.AddValue(e.Value)
+			}
 			e.Where = &value.Span{Key: pos, Value: pos}
 			t.Args.Put(e)
 		}
@@ -115,13 +120,4 @@ func (t actionReader) addArgs(v any, pos diag.Pos) error {
 			WithHint("Give the arguments as a mapping or as key=value text, and quote a command such as 'true'.")
 	}
 	return nil
-}
-
-// inherit records that the pieces of a text are the user's own, if the whole is.
-func (t actionReader) inherit(whole any, pieces ...string) {
-	if t.files.Wrote(value.Str(whole)) {
-		for _, piece := range pieces {
-			t.files.Trust(piece)
-		}
-	}
 }

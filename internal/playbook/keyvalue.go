@@ -22,8 +22,8 @@ func TakesCommand(action string) bool {
 
 // KeyValues reads arguments in the short form: key=value words, and other words that end up under [FreeForm]. It
 // splits before anything is evaluated, so no variable's value can add an argument. The pieces of a template stay
-// templates.
-func KeyValues(text any, isCommand bool, pos diag.Pos) (*value.Dict, error) {
+// templates, and all pieces have the trust and the secrecy of the whole.
+func KeyValues(text any, origin *value.Origin, isCommand bool, pos diag.Pos) (*value.Dict, error) {
 	source := value.Str(text)
 	words, balanced := splitWords(source)
 	if !balanced {
@@ -32,11 +32,8 @@ func KeyValues(text any, isCommand bool, pos diag.Pos) (*value.Dict, error) {
 	}
 	args := &value.Dict{Pos: pos}
 	set := func(key, piece string) {
-		var v any = piece
-		if _, trusted := text.(*value.Template); trusted {
-			v = value.Trusted(piece, pos)
-		}
-		args.Put(value.Entry{Key: key, Value: v})
+		v, origin := pieceOf(text, origin, pos, piece, key)
+		args.Put(value.Entry{Key: key, Value: v, Origin: origin})
 	}
 	var free strings.Builder
 	for _, w := range words {
@@ -62,6 +59,19 @@ func KeyValues(text any, isCommand bool, pos diag.Pos) (*value.Dict, error) {
 		set(FreeForm, rest)
 	}
 	return args, nil
+}
+
+// pieceOf gives a piece that was cut from a text the trust and the secrecy of the whole. Its origin covers other pieces too.
+func pieceOf(whole any, origin *value.Origin, pos diag.Pos, piece string, others ...string) (any, *value.Origin) {
+	own := &value.Origin{Secret: origin.IsSecret()}
+	_, isTemplate := whole.(*value.Template)
+	if isTemplate || origin.Wrote(value.Str(whole)) {
+		own.Texts = append(others, piece)
+	}
+	if isTemplate && value.HasMarkup(piece) {
+		return &value.Template{Text: piece, Pos: pos, Secret: own.Secret}, own
+	}
+	return piece, own
 }
 
 // word is a run of text with the spaces and newlines before it. The last one's text may be empty.

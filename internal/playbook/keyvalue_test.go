@@ -27,7 +27,7 @@ func TestKeyValues(t *testing.T) {
 		{"one \\\n  two", true, `{'_raw_params': 'one   two'}`},
 		{`echo creates\=x`, true, `{'_raw_params': 'echo creates=x'}`},
 	} {
-		got, err := KeyValues(c.text, c.isCommand, diag.Pos{})
+		got, err := KeyValues(c.text, nil, c.isCommand, diag.Pos{})
 		if err != nil || value.Repr(got) != c.want {
 			t.Errorf("KeyValues(%q) = %s, %v; want %s", c.text, value.Repr(got), err, c.want)
 		}
@@ -36,7 +36,7 @@ func TestKeyValues(t *testing.T) {
 
 func TestKeyValuesRefusesWhatIsUnbalanced(t *testing.T) {
 	for _, text := range []string{`a="b`, `echo don't`, `a={{ b`} {
-		if _, err := KeyValues(text, true, diag.Pos{}); err == nil || !strings.Contains(err.Error(), "unbalanced") {
+		if _, err := KeyValues(text, nil, true, diag.Pos{}); err == nil || !strings.Contains(err.Error(), "unbalanced") {
 			t.Errorf("KeyValues(%q) gave %v", text, err)
 		}
 	}
@@ -49,7 +49,7 @@ func TestQuotedValuesSurvive(t *testing.T) {
 		for key, v := range want {
 			text.WriteString(key + `="` + v + `" `)
 		}
-		got, err := KeyValues(text.String(), false, diag.Pos{})
+		got, err := KeyValues(text.String(), nil, false, diag.Pos{})
 		if err != nil || !value.Equal(got, value.Of(want)) {
 			t.Fatalf("KeyValues(%q) = %s, %v", text.String(), value.Repr(got), err)
 		}
@@ -60,7 +60,7 @@ func FuzzKeyValues(f *testing.F) {
 	f.Add(`a=1 b="c d" {{ e }} \ f\=g`, false)
 	f.Add("chdir=x echo '{{ y }}' \\\n z", true)
 	f.Fuzz(func(t *testing.T, text string, isCommand bool) {
-		args, _ := KeyValues(text, isCommand, diag.Pos{})
+		args, _ := KeyValues(text, nil, isCommand, diag.Pos{})
 		for name, v := range args.All() {
 			if _, isData := v.(string); !isData {
 				t.Errorf("%s became a %T, though its source was not trusted", name, v)

@@ -90,7 +90,7 @@ func (r *reader) roleEntry(item any, pos diag.Pos, outer Context) (roleUse, Cont
 	inner.Vars = outer.Vars // the role holds its own, at another precedence
 	for _, name := range others {
 		if name != "role" {
-			use.Params.Put(value.Entry{Key: name, Value: d.At(name), Where: new(d.Where(name))})
+			use.Params.Put(value.Entry{Key: name, Value: d.At(name), Where: new(d.Where(name)), Origin: d.Origin(name)})
 		}
 	}
 	name, err := r.Evaluate(&outer, first(d, "role", "name", "src"))

@@ -11,6 +11,8 @@ import (
 type Setting struct {
 	Value any
 	Pos   diag.Pos
+	// Origin is nil unless the user wrote the value.
+	Origin *value.Origin
 	// Outer is the same keyword at the nearest enclosing level. It counts where Value evaluates to omit, and always
 	// for the keywords that add up: when, tags, environment and module_defaults.
 	Outer *Setting
@@ -31,11 +33,11 @@ func (s *Setting) Items() []Setting {
 	}
 	list, isList := s.Value.(*value.List)
 	if !isList {
-		return []Setting{{Value: s.Value, Pos: s.Pos}}
+		return []Setting{{Value: s.Value, Pos: s.Pos, Origin: s.Origin}}
 	}
 	items := make([]Setting, len(list.Items))
 	for i, item := range list.Items {
-		items[i] = Setting{Value: item, Pos: list.Pos(i).Or(s.Pos)}
+		items[i] = Setting{Value: item, Pos: list.Pos(i).Or(s.Pos), Origin: s.Origin}
 	}
 	return items
 }
@@ -83,6 +85,7 @@ func (c *Context) read(d *value.Dict, on level) (others []string, err error) {
 				return nil, err
 			}
 			c.Set(keyword, v, pos)
+			c.Keywords[keyword].Origin = d.Origin(name)
 		case !slices.Contains(outlastNull, keyword):
 			c.Keywords[keyword] = nil
 		}

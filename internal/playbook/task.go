@@ -61,6 +61,7 @@ func (t *Task) readWith(d *value.Dict, name string) error {
 	}
 	t.LoopLookup = strings.TrimPrefix(name, "with_")
 	t.Set(Loop, d.At(name), where.Value)
+	t.Keywords[Loop].Origin = d.Origin(name)
 	return nil
 }
 
@@ -80,7 +81,7 @@ func (t *Task) readLoopControl(v any, pos diag.Pos) error {
 				WithHint(diag.DidYouMean(name, names))
 		}
 		if v != nil {
-			*fields[i] = &Setting{Value: v, Pos: d.Where(name).Value}
+			*fields[i] = &Setting{Value: v, Pos: d.Where(name).Value, Origin: d.Origin(name)}
 		}
 	}
 	return nil

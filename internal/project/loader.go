@@ -5,12 +5,11 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
-	"math/big"
 	"os"
 	"sync"
 
 	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/mask"
 	"github.com/muster/muster/internal/vault"
 	"github.com/muster/muster/internal/yaml"
 )
@@ -23,11 +22,11 @@ type Loader struct {
 	// Extensions are those of variable files. Nil stands for .yml, .yaml and .json.
 	Extensions []string
 	Warn       diag.Warner
+	// Secrets gathers what must not be shown: the plaintext of each vault that is opened, and all that the run adds.
+	Secrets mask.Secrets
 
 	documents  sync.Map // path → *document
 	plaintexts sync.Map // ciphertext → func() (string, error)
-	written    set[origin]
-	secrets    set[string]
 }
 
 // document is a file's content, with its meaning worked out at most once.
@@ -61,9 +60,12 @@ func (l *Loader) parseFile(content []byte, path string) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, err := yaml.Parse(plaintext, l.Options(path))
-	if vault.IsEncrypted(content) {
-		l.noteSecrets(data)
+	options := l.Options(path)
+	options.Encrypted = vault.IsEncrypted(content)
+	data, err := yaml.Parse(plaintext, options)
+	if options.Encrypted {
+		l.Secrets.AddValue(data)
+		l.Secrets.AddQuoted(err, string(plaintext))
 	}
 	return data, err
 }
@@ -75,18 +77,23 @@ func (l *Loader) Parse(text, name string) (any, error) {
 
 // Options returns the options with which the loader parses a trusted source.
 func (l *Loader) Options(name string) yaml.Options {
-	return yaml.Options{
-		File: name, Trusted: true, Wrote: l.Trust, Vault: l.decrypter, Duplicates: l.Duplicates, Warn: l.Warn,
-	}
+	return yaml.Options{File: name, Trusted: true, Vault: l.Decrypt, Duplicates: l.Duplicates, Warn: l.Warn}
 }
 
 // Bytes returns the content of a file, decrypted if it is a vault.
 func (l *Loader) Bytes(path string) ([]byte, error) {
-	content, err := read(path)
-	if err != nil {
-		return nil, err
+	content, _, err := l.Read(path)
+	return content, err
+}
+
+// Read is [Loader.Bytes], and also tells whether the file is a vault.
+func (l *Loader) Read(path string) (content []byte, encrypted bool, err error) {
+	if content, err = read(path); err != nil {
+		return nil, false, err
 	}
-	return l.open(content, path)
+	encrypted = vault.IsEncrypted(content)
+	content, err = l.open(content, path)
+	return content, encrypted, err
 }
 
 // Encrypted reports whether a file is a vault, from its first bytes. What cannot be read is not one.
@@ -127,49 +134,8 @@ func (l *Loader) Decrypt(ciphertext string) (string, error) {
 		if errors.Is(err, vault.ErrNoSecrets) {
 			return "", &diag.Error{Err: err, Hint: "Give the password with --vault-password-file, --vault-id or -J."}
 		}
-		l.AddSecret(string(plaintext))
+		l.Secrets.Add(string(plaintext))
 		return string(plaintext), err
 	}))
 	return once.(func() (string, error))()
-}
-
-func (l *Loader) decrypter(ciphertext string, trusted bool) func() (string, error) {
-	return sync.OnceValues(func() (string, error) {
-		plaintext, err := l.Decrypt(ciphertext)
-		if err == nil && trusted {
-			l.Trust(plaintext)
-		}
-		return plaintext, err
-	})
-}
-
-// AddSecret records text that must not be shown.
-func (l *Loader) AddSecret(text string) {
-	if text != "" {
-		l.secrets.add(text)
-	}
-}
-
-// Secrets returns what is known to be secret so far: the plaintext of each vault that was opened, each string or long number
-// in an encrypted variable file, and what was given to [Loader.AddSecret]. The list only grows, and has no repeats.
-// The caller must not change it.
-func (l *Loader) Secrets() []string { return l.secrets.list() }
-
-func (l *Loader) noteSecrets(v any) {
-	switch v := v.(type) {
-	case string:
-		l.AddSecret(v)
-	case int64, *big.Int, float64:
-		if text := value.Str(v); len(text) >= 4 { // a shorter one is more likely a count than a PIN, and is in every message
-			l.AddSecret(text)
-		}
-	case *value.List:
-		for _, item := range v.Items {
-			l.noteSecrets(item)
-		}
-	case *value.Dict:
-		for _, e := range v.Entries() {
-			l.noteSecrets(e.Value)
-		}
-	}
 }

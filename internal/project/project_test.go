@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -43,18 +42,21 @@ func TestTrustAndSecrets(t *testing.T) {
 	files := project.Loader{Keyring: vault.Keyring{Secrets: []vault.Secret{secret}}}
 	data, err := files.Data(dir + "/plain")
 	d, _ := data.(*value.Dict)
-	if err != nil || !files.Wrote(value.Str(d.At("when"))) || !files.Wrote(d.Names()[1]) || files.Wrote(value.Str(d.At("raw"))) || len(files.Secrets()) > 0 {
+	if err != nil || !d.Origin("when").Wrote("x == 1") || d.Origin("raw").Wrote("y == 1") || files.Secrets.Count() > 0 {
 		t.Fatal("wrong trust before decrypting", err)
 	}
-	if files.Wrote("x == 1") {
-		t.Error("an equal string from elsewhere is trusted")
+	if d.Origin("raw").Wrote("x == 1") {
+		t.Error("the text of another entry is trusted")
 	}
-	if plaintext, err := d.At("lazy").(*value.Vaulted).Decrypt(); err != nil || !files.Wrote(plaintext) {
-		t.Error("an inline value is not trusted", err)
+	if plaintext, err := d.At("lazy").(*value.Vaulted).Decrypt(); err != nil || d.Origin("lazy").Wrote(plaintext) {
+		t.Error("an inline vault is trusted", err)
 	}
-	_, err = files.Data(dir + "/sealed")
-	if want := []string{"a > 1", "db: {password: hunter2}", "hunter2"}; err != nil || !slices.Equal(files.Secrets(), want) {
-		t.Errorf("secrets are %q, %v", files.Secrets(), err)
+	data, err = files.Data(dir + "/sealed")
+	if d, _ = data.(*value.Dict); err != nil || !d.Origin("db").IsSecret() {
+		t.Fatal("an encrypted file's entry is not secret", err)
+	}
+	if got := files.Secrets.Masker(false).Text("a > 1, db, hunter2"); got != "********, db, ********" {
+		t.Errorf("masked as %q", got)
 	}
 	if _, err := new(project.Loader).Bytes(dir + "/sealed"); !errors.Is(err, vault.ErrNoSecrets) {
 		t.Error(err)
@@ -99,23 +101,6 @@ func TestExpand(t *testing.T) {
 	for path, want := range map[string]string{"~/$A/${A}y": "/h/x/xy", "$B/${C}/$": "$B/${C}/$", "a/~": "a/~", "~no-such-user/x": "~no-such-user/x"} {
 		if got := project.Expand(path, func(name string) (string, bool) { return env[name], env[name] != "" }); got != want {
 			t.Errorf("%s: got %s", path, got)
-		}
-	}
-}
-
-func TestAHostCannotBorrowTheAddressOfAShortString(t *testing.T) {
-	for _, text := range []string{"k: v", `{"k": "\u0076"}`} {
-		var files project.Loader
-		data, err := files.Parse(text, "f")
-		if err != nil {
-			t.Fatal(err)
-		}
-		for name, v := range data.(*value.Dict).All() {
-			for _, own := range []string{name, value.Str(v)} {
-				if fromHost := string([]byte{own[0]}); !files.Wrote(own) || files.Wrote(fromHost) {
-					t.Errorf("%s: %q is trusted: %v, and a host's: %v", text, own, files.Wrote(own), files.Wrote(fromHost))
-				}
-			}
 		}
 	}
 }

@@ -42,9 +42,6 @@ func (c *codec) encode(v any, within *lent) (any, error) {
 	case *value.Template:
 		return tagged("trusted", v.Text), nil
 	case *value.Vaulted:
-		if v.Trusted {
-			return tagged("trusted vaulted", v.Ciphertext), nil
-		}
 		return tagged("vaulted", v.Ciphertext), nil
 	case *value.Failure:
 		return nil, v.Err
@@ -143,7 +140,8 @@ func (c *codec) readView(handle int64, question, name string) (any, error) {
 }
 
 func (l *lent) read(name string) (_ part, found bool, err error) {
-	v, found := l.Get(name)
+	v, origin, found := value.Find(l.View, name)
+	l.templar.Read(origin)
 	_, isDict := v.(*value.Dict)
 	if _, isView := v.(value.View); found && l.evaluated && (isDict || !isView) {
 		if v, err = l.templar.Value(v); template.IsUndefined(err) {

@@ -32,7 +32,7 @@ func (b *Bridge) runPlugin(ctx context.Context, t *action.Task, r *route) (*wire
 		name, text, _ := strings.Cut(pair, "=")
 		environment.Set(name, text)
 	}
-	keywords := value.DictOf("action", strings.TrimPrefix(r.name, collection.Legacy+"."), "name", t.Title, "args", b.vouch(t.Args),
+	keywords := value.DictOf("action", strings.TrimPrefix(r.name, collection.Legacy+"."), "name", t.Title, "args", vouch(t.Args),
 		"check_mode", t.Check, "diff", t.Diff, "no_log", t.NoLog, "environment", []any{environment},
 		"search_path", t.Search, "path", t.Pos.Short())
 	connection := &value.Dict{}
@@ -53,15 +53,13 @@ func (b *Bridge) runPlugin(ctx context.Context, t *action.Task, r *route) (*wire
 	return result, nil
 }
 
-// vouch marks the strings that the user wrote, so that a plugin may evaluate one as an expression. Text with markup
-// that has come through evaluation was meant to stay text.
-func (b *Bridge) vouch(v any) any {
-	return value.MapLeaves(v, func(leaf any) any {
-		if text, ok := leaf.(string); ok && !value.HasMarkup(text) && b.opts.Files.Wrote(text) {
-			return &value.Template{Text: text}
-		}
-		return leaf
-	})
+// vouch has each argument vouched for by its origin.
+func vouch(args *value.Dict) *value.Dict {
+	all := &value.Dict{}
+	for _, e := range args.Entries() {
+		all.Put(value.Entry{Key: e.Key, Value: e.Origin.Vouch(e.Value)})
+	}
+	return all
 }
 
 func (e *errand) serve(question string, details *value.Dict) (any, error) {

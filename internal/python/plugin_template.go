@@ -30,8 +30,7 @@ func (b *Bridge) Has(kind template.Kind, name string) bool {
 
 // Call runs a filter, test or lookup.
 func (b *Bridge) Call(t *template.Templar, kind template.Kind, name string, args []any, kwargs *value.Dict) (any, error) {
-	given := b.vouch(&value.List{Items: args})
-	result, err := b.request().do("call", "kind", string(kind), "name", name, "args", given, "kwargs", kwargs.Clone(), "variables", variables(t))
+	result, err := b.request().do("call", "kind", string(kind), "name", name, "args", &value.List{Items: args}, "kwargs", kwargs.Clone(), "variables", variables(t))
 	if errors.Is(err, errNoAnsible) {
 		err = fmt.Errorf("the %s %s cannot run: %w", kind, name, err)
 	}

@@ -20,8 +20,10 @@ const maxText, maxLongText, maxChanges = 4 << 10, 64 << 10, 100
 type builder struct {
 	started time.Time
 	options Options
-	mask    mask.Masker
-	part    *Journal
+	secrets *mask.Secrets
+	// mask is for the event at hand.
+	mask mask.Masker
+	part *Journal
 
 	hosts     map[string]int
 	contacted map[int]bool
@@ -51,9 +53,9 @@ type likeness struct {
 	ignored, rescued, noLog bool
 }
 
-func newBuilder(started time.Time, options Options) builder {
+func newBuilder(started time.Time, options Options, secrets *mask.Secrets) builder {
 	return builder{
-		started: started, options: options, mask: mask.New(nil), hosts: map[string]int{}, contacted: map[int]bool{},
+		started: started, options: options, secrets: secrets, hosts: map[string]int{}, contacted: map[int]bool{},
 		columns: map[Task]*column{}, shared: map[likeness]int{}, itemDiffs: map[string]string{},
 	}
 }
@@ -62,6 +64,7 @@ func (b *builder) build(batch []timed) *Journal {
 	b.part = &Journal{Cells: make(Cells, 0, len(batch))}
 	clear(b.shared)
 	for _, t := range batch {
+		b.mask = b.secrets.Masker(nearSecret(t.Event))
 		switch e := t.Event.(type) {
 		case *event.PlayStart:
 			b.play(e)
@@ -81,6 +84,19 @@ func (b *builder) build(batch []timed) *Journal {
 		}
 	}
 	return b.part
+}
+
+// nearSecret reports whether a secret has gone into the text of an event.
+func nearSecret(e event.Event) bool {
+	switch e := e.(type) {
+	case *event.PlayStart:
+		return e.Secret
+	case *event.TaskStart:
+		return e.Secret
+	case *event.Result:
+		return e.Secret || e.Task.Secret
+	}
+	return false
 }
 
 func (b *builder) play(e *event.PlayStart) {

@@ -22,7 +22,7 @@ const (
 // writes them in batches. After a write has failed it drops the rest, so a bad store delays a run once at most.
 type Recorder struct {
 	run     *Run
-	secrets func() []string
+	secrets *mask.Secrets
 
 	mu      sync.Mutex
 	drained sync.Cond
@@ -34,9 +34,9 @@ type Recorder struct {
 	// The rest is the goroutine's.
 	builder builder
 	err     error
-	// known counts the secrets that the builder masks, and knownFirst those that it masked in the first batch.
-	known, knownFirst int
-	wrote             bool
+	// knownFirst counts the secrets that were known when the first batch was written.
+	knownFirst int
+	wrote      bool
 }
 
 type timed struct {
@@ -44,11 +44,10 @@ type timed struct {
 	at time.Time
 }
 
-// Record starts the run's journal, which only one process may write. Secrets returns what is known to be secret so
-// far, in a list that only grows. Close the recorder before finishing the run.
-func (r *Run) Record(secrets func() []string) *Recorder {
+// Record starts the run's journal, which only one process may write. Close the recorder before finishing the run.
+func (r *Run) Record(secrets *mask.Secrets) *Recorder {
 	rec := &Recorder{
-		run: r, secrets: secrets, builder: newBuilder(r.started, r.store.options),
+		run: r, secrets: secrets, builder: newBuilder(r.started, r.store.options, secrets),
 		full: make(chan struct{}, 1), closing: make(chan struct{}), done: make(chan struct{}),
 	}
 	rec.drained.L = &rec.mu
@@ -123,10 +122,7 @@ func (r *Recorder) flush(batch []timed, last bool) (err error) {
 			err = fmt.Errorf("internal error: %v", p)
 		}
 	}()
-	if secrets := r.secrets(); len(secrets) != r.known {
-		r.builder.mask, r.known = mask.New(secrets), len(secrets)
-	}
-	if last && r.wrote && r.known > r.knownFirst {
+	if last && r.wrote && r.secrets.Count() > r.knownFirst {
 		if err := r.maskAgain(); err != nil {
 			return err
 		}
@@ -135,7 +131,7 @@ func (r *Recorder) flush(batch []timed, last bool) (err error) {
 		return nil
 	}
 	if !r.wrote {
-		r.wrote, r.knownFirst = true, r.known
+		r.wrote, r.knownFirst = true, r.secrets.Count()
 	}
 	part := r.builder.build(batch)
 	return r.run.store.write(survivesCrash, func(tx *sql.Tx) error {
@@ -151,7 +147,7 @@ func (r *Recorder) maskAgain() error {
 		var seq int64
 		var texts Texts
 		err := rows.Scan(&seq, asJSON{&texts})
-		if texts.mask(r.builder.mask) {
+		if texts.mask(r.secrets.Masker(false)) {
 			stale[seq] = &texts
 		}
 		return err

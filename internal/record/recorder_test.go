@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -34,7 +33,9 @@ func ended(t *event.TaskStart, host string, state outcome.State) *event.Result {
 
 func recordEvents(t testing.TB, r *Run, secrets []string, events ...event.Event) *Journal {
 	t.Helper()
-	rec := r.Record(func() []string { return secrets })
+	var known mask.Secrets
+	known.AddValue(value.ListOf(secrets))
+	rec := r.Record(&known)
 	for _, e := range events {
 		rec.Emit(e)
 	}
@@ -115,9 +116,8 @@ func TestSecretsAreMaskedBeforeTextIsCutQuotedOrDiffed(t *testing.T) {
 func TestASecretThatIsLearntLateIsWiped(t *testing.T) {
 	s := open(t, Options{Diffs: true, Output: true})
 	r := begin(t, s, Start{})
-	var secrets atomic.Pointer[[]string]
-	secrets.Store(new([]string))
-	rec := r.Record(func() []string { return *secrets.Load() })
+	var secrets mask.Secrets
+	rec := r.Record(&secrets)
 	events := telling("hushhush", false)
 	events[2].(*event.Result).Delegate, events[3].(*event.Result).Delegate = "", ""
 	for _, e := range events {
@@ -126,7 +126,7 @@ func TestASecretThatIsLearntLateIsWiped(t *testing.T) {
 	for len(must(s.Journal(must(s.Get(r.ID)), 0)).Cells) == 0 {
 		time.Sleep(10 * time.Millisecond)
 	}
-	secrets.Store(&[]string{"hushhush"})
+	secrets.Add("hushhush")
 	check(t, rec.Close())
 	dir := filepath.Dir(s.options.Path)
 	for _, entry := range must(os.ReadDir(dir)) {
@@ -169,7 +169,7 @@ func TestAFullStoreHoldsNothingUp(t *testing.T) {
 	s := open(t, Options{})
 	r := begin(t, s, Start{})
 	must(s.db.Exec("PRAGMA max_page_count = 1")) // which stops it at its present size
-	rec := r.Record(func() []string { return nil })
+	rec := r.Record(&mask.Secrets{})
 	for _, e := range fleet(holdAt/10, 30) {
 		rec.Emit(e)
 	}
@@ -216,7 +216,9 @@ func BenchmarkRun(b *testing.B) {
 			for b.Loop() {
 				s := must(Open(options))
 				r := must(s.Begin(Start{Targets: targets, Launch: true}))
-				rec := r.Record(func() []string { return []string{"hunter2"} })
+				var secrets mask.Secrets
+				secrets.Add("hunter2")
+				rec := r.Record(&secrets)
 				for _, e := range events {
 					rec.Emit(e)
 				}

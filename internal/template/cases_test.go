@@ -38,7 +38,7 @@ func caseTemplar(t testing.TB) *template.Templar {
 
 func outcome(templar *template.Templar, c jinjatest.Case) string {
 	if condition, ok := strings.CutPrefix(c.Template, "when: "); ok {
-		return jinjatest.Outcome(templar.Cond(&value.Template{Text: condition, Pos: c.Pos}, c.Pos))
+		return jinjatest.Outcome(templar.Cond(&value.Template{Text: condition, Pos: c.Pos}, nil, c.Pos))
 	}
 	return jinjatest.Outcome(templar.Value(&value.Template{Text: c.Template, Pos: c.Pos}))
 }

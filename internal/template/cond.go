@@ -14,10 +14,11 @@ import (
 // ErrUntrusted refuses to evaluate text that is not the user's own, or that the user marked !unsafe.
 var ErrUntrusted = errors.New("Encountered untrusted template or expression.")
 
-// Cond evaluates a conditional: a bool, an expression that the user wrote, or a template that gives one of those.
-func (t *Templar) Cond(v any, pos diag.Pos) (bool, error) {
+// Cond evaluates a conditional: a bool, an expression that its origin shows the user to have written, or a template that
+// gives one of those.
+func (t *Templar) Cond(v any, origin *value.Origin, pos diag.Pos) (bool, error) {
 	pos = posOf(v).Or(pos)
-	result, err := t.condition(v, pos)
+	result, err := t.condition(v, origin, pos)
 	if IsUndefined(err) {
 		err = diag.Locate(fmt.Errorf("Error while evaluating conditional: %w", err), diag.Template, pos)
 	}
@@ -30,10 +31,11 @@ func (t *Templar) Cond(v any, pos diag.Pos) (bool, error) {
 		value.Repr(truth), jinja.TypeName(result), pos)
 }
 
-func (t *Templar) condition(v any, pos diag.Pos) (any, error) {
-	if text, isData := v.(string); isData && !t.engine.opts.Project.Wrote(text) {
+func (t *Templar) condition(v any, origin *value.Origin, pos diag.Pos) (any, error) {
+	if text, isData := v.(string); isData && !origin.Wrote(text) {
 		return nil, ErrUntrusted
 	}
+	t.Read(origin)
 	text, isText := value.Text(v)
 	if text = strings.TrimSpace(text); v == nil || isText && text == "" {
 		return true, t.broken(pos, "Empty conditional expressions are not allowed.")
@@ -42,7 +44,7 @@ func (t *Templar) condition(v any, pos diag.Pos) (any, error) {
 		return t.Value(v)
 	}
 	if isWrapped(text) {
-		result, err := t.Value(&value.Template{Text: text, Pos: pos})
+		result, origin, err := t.Evaluate(&value.Template{Text: text, Pos: pos}, nil)
 		if text, isText = result.(string); err != nil {
 			return nil, err
 		} else if !isText {
@@ -50,15 +52,16 @@ func (t *Templar) condition(v any, pos diag.Pos) (any, error) {
 			return result, nil
 		}
 		// Running text that came from a host would hand it the controller.
-		if !t.engine.opts.Project.Wrote(text) {
+		if !origin.Wrote(text) {
 			return nil, diag.Errorf(diag.Template, pos, "%w", ErrUntrusted).
 				WithHint("Write the condition without {{ }}: only text from the project's own files can be an expression.")
 		}
 		if strings.TrimSpace(text) == "" {
-			return t.condition(nil, pos)
+			return t.condition(nil, nil, pos)
 		}
 	}
-	return t.run(pos, func(s *jinja.State) any { return t.expr(s, text, pos, t.engine.allowEmbedded) })
+	result, _, err := t.run(pos, func(s *jinja.State) any { return t.expr(s, text, pos, t.engine.allowEmbedded) })
+	return result, err
 }
 
 func isWrapped(text string) bool {

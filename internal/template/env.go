@@ -146,7 +146,7 @@ func (e env) Func(kind jinja.RefKind, name string) *jinja.Func {
 	if plugins == nil || f != nil && !plugins.Replaces(kindOf(kind), name) || !plugins.Has(kindOf(kind), name) {
 		return f
 	}
-	return foreign(plugins, kindOf(kind), name)
+	return foreign(kindOf(kind), name)
 }
 
 func (e env) Suggest(kind jinja.RefKind, name string) string {
@@ -160,6 +160,8 @@ func (e env) Global(name string) (any, bool) {
 	f, ok := globals()[name]
 	return f, ok
 }
+
+func (e env) Secrets() jinja.Secrets { return &e.t.engine.opts.Project.Secrets }
 
 func (e env) BeforeImpure() {
 	if e.t.beforeLookup != nil {

@@ -34,7 +34,7 @@ type FileOptions struct {
 
 // File renders the template file at path, which the caller has found.
 func (t *Templar) File(path string, opts FileOptions) (string, error) {
-	text, err := t.run(diag.Pos{File: path}, func(s *jinja.State) any { return s.Text(t.file(s, path, opts, nil)) })
+	text, _, err := t.run(diag.Pos{File: path}, func(s *jinja.State) any { return s.Text(t.file(s, path, opts, nil)) })
 	rendered, _ := text.(string)
 	return rendered, err
 }
@@ -46,11 +46,13 @@ func (t *Templar) file(s *jinja.State, path string, opts FileOptions, extra *val
 	syntax.CommentStart, syntax.CommentEnd = opts.CommentStart, opts.CommentEnd
 	syntax.TrimBlocks, syntax.LstripBlocks, syntax.Newline = !opts.KeepBlockNewline, opts.LstripBlocks, opts.Newline
 
-	text := string(jinja.Must(t.engine.opts.Project.Bytes(path)))
+	text, secret, err := plugin.ReadFile(s, path)
+	jinja.Check(err)
 	if !hasMarkup(text, syntax) {
 		return text
 	}
 	source := jinja.Must(t.engine.parsed.headedFile(text, diag.Pos{File: path, Line: 1}, &syntax))
+	source.Secret = secret
 	t.warnOfVars(source.Template, source.Pos)
 	var dirs []string
 	for _, dir := range append(plugin.SearchPath(s), filepath.Dir(path)) {
@@ -73,17 +75,19 @@ type fileEnv struct {
 	dirs   []string
 }
 
-func (e fileEnv) Load(_ *jinja.State, name string) (jinja.Source, error) {
+func (e fileEnv) Load(s *jinja.State, name string) (jinja.Source, error) {
 	for _, dir := range e.dirs {
 		path := filepath.Join(dir, name)
-		data, err := e.t.engine.opts.Project.Bytes(path)
+		text, secret, err := plugin.ReadFile(s, path)
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.EISDIR) || errors.Is(err, syscall.ENOTDIR) ||
 			slices.Contains(strings.Split(name, "/"), "..") {
 			continue
 		} else if err != nil {
 			return jinja.Source{}, err
 		}
-		return e.t.engine.parsed.file(string(data), diag.Pos{File: path, Line: 1}, e.syntax)
+		source, err := e.t.engine.parsed.file(text, diag.Pos{File: path, Line: 1}, e.syntax)
+		source.Secret = secret
+		return source, err
 	}
 	return jinja.Source{}, fmt.Errorf("'%s' %w in search path: '%s'", name, jinja.ErrNotFound, strings.Join(e.dirs, "', '"))
 }
@@ -100,6 +104,15 @@ type fileVars struct {
 func (f *fileVars) Names() []string {
 	return slices.Concat(f.View.Names(), f.extra.Names(), []string{"ansible_managed", "template_path", "template_fullpath",
 		"template_destpath", "template_host", "template_run_date", "template_mtime", "template_uid"})
+}
+
+func (f *fileVars) Find(name string) (any, *value.Origin, bool) {
+	if !f.extra.Has(name) && !strings.HasPrefix(name, "template_") && name != "ansible_managed" {
+		return value.Find(f.View, name)
+	}
+	v, ok := f.Get(name)
+	_, origin, _ := value.Find(f.View, name)
+	return v, origin, ok
 }
 
 func (f *fileVars) Get(name string) (any, bool) {

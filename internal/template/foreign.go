@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/jinja"
+	"github.com/muster/muster/internal/mask"
 	"github.com/muster/muster/internal/value"
 )
 
@@ -12,7 +13,7 @@ import (
 //
 // What is undefined inside an argument fails the call only if the plugin reads it, which few do of all that hostvars
 // holds. So it travels as a template that gives an undefined value, and that holds no text from anywhere else.
-func foreign(plugins Plugins, kind Kind, name string) *jinja.Func {
+func foreign(kind Kind, name string) *jinja.Func {
 	f := jinja.NewFunc("plugin(*args, **kwargs)", jinja.Lazy|jinja.Impure, func(c jinja.Call) any {
 		var missing *jinja.Undefined
 		fill := func(u *jinja.Undefined) any {
@@ -20,7 +21,7 @@ func foreign(plugins Plugins, kind Kind, name string) *jinja.Func {
 			return &value.Template{Text: "{{ undef('" + unreadable + "') }}"}
 		}
 		args, kwargs := value.Items(c.PlainOr(value.Tuple(c.Rest), fill)), c.PlainOr(c.More, fill).(*value.Dict)
-		result, err := plugins.Call(templarOf(c.State), kind, name, args, kwargs)
+		result, err := callForeign(c.State, kind, name, args, kwargs)
 		if err != nil && missing != nil && strings.Contains(err.Error(), unreadable) {
 			return missing
 		}
@@ -33,6 +34,18 @@ func foreign(plugins Plugins, kind Kind, name string) *jinja.Func {
 const unreadable = "a part of an argument is undefined"
 
 func foreignLookup(s *jinja.State, name string, terms []any, options *value.Dict) (any, error) {
-	t := templarOf(s)
-	return t.engine.opts.Plugins.Call(t, Lookup, name, terms, options)
+	return callForeign(s, Lookup, name, terms, options)
+}
+
+// callForeign calls a plugin. If that has read a secret of its own accord, nothing tells what it has made of it.
+func callForeign(s *jinja.State, kind Kind, name string, args []any, kwargs *value.Dict) (any, error) {
+	t := templarOf(s).Apart()
+	result, err := t.engine.opts.Plugins.Call(t, kind, name, value.Items(s.Origin().Vouch(&value.List{Items: args})), kwargs)
+	if t.HasReadSecret() {
+		s.Read(&value.Origin{Secret: true})
+		for text := range mask.Texts(result) {
+			s.Env.Secrets().AddDerived(text)
+		}
+	}
+	return result, err
 }

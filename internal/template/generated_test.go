@@ -121,7 +121,7 @@ func TestNoArgumentCausesAPanic(t *testing.T) {
 						t.Errorf("%s: %v", text, p)
 					}
 				}()
-				_, _ = templar.Expr(text, diag.Pos{})
+				_, _, _ = templar.Expr(text, diag.Pos{})
 			}()
 		}
 	}

@@ -13,8 +13,9 @@ import (
 )
 
 // Loop returns the items of with_NAME. The terms are unevaluated.
-func (t *Templar) Loop(name string, terms any) ([]any, error) {
-	items, err := t.run(posOf(terms), func(s *jinja.State) any {
+func (t *Templar) Loop(name string, terms any, from *value.Origin) ([]any, *value.Origin, error) {
+	items, origin, err := t.run(posOf(terms), func(s *jinja.State) any {
+		s.Read(from)
 		terms := s.Force(terms)
 		if collection.Short(name) != "first_found" {
 			terms = jinja.Need(terms)
@@ -26,7 +27,7 @@ func (t *Templar) Loop(name string, terms any) ([]any, error) {
 		}
 		return runLookup(s, findLookup(s, name), slices.Clone(s.Items(terms)), nil)
 	})
-	return value.Items(items), err
+	return value.Items(items), origin, err
 }
 
 func findLookup(s *jinja.State, name string) *jinja.Func {

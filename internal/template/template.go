@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/diag"
@@ -65,11 +66,13 @@ type Templar struct {
 	action string
 	// beforeLookup may be nil.
 	beforeLookup func()
+	// readSecret is shared with the templars that are made from this one.
+	readSecret *atomic.Bool
 }
 
 // With returns a templar for some variables.
 func (e *Engine) With(vars value.View) *Templar {
-	return (&Templar{engine: e, warn: e.opts.Warn}).With(vars)
+	return (&Templar{engine: e, warn: e.opts.Warn, readSecret: new(atomic.Bool)}).With(vars)
 }
 
 // With returns a templar like t for other variables.
@@ -99,24 +102,50 @@ func (t *Templar) BeforeLookup(f func()) *Templar {
 	return t
 }
 
+// Apart returns a templar like t, whose reading of secrets t does not learn of.
+func (t *Templar) Apart() *Templar {
+	other := *t
+	other.readSecret = new(atomic.Bool)
+	return &other
+}
+
+// Read notes that a value of some origin has been used.
+func (t *Templar) Read(origin *value.Origin) {
+	if origin.IsSecret() {
+		t.readSecret.Store(true)
+	}
+}
+
+// HasReadSecret reports whether a secret has gone into any evaluation so far.
+func (t *Templar) HasReadSecret() bool { return t.readSecret.Load() }
+
 // Vars returns the variables, unevaluated.
 func (t *Templar) Vars() value.View { return t.vars }
 
 // run evaluates to plain data. An error that has no place of its own gets pos.
-func (t *Templar) run(pos diag.Pos, f func(*jinja.State) any) (any, error) {
-	v, err := jinja.Run(env{t}, t.vars, f)
-	if err != nil {
-		return nil, diag.Locate(err, diag.Template, pos)
+func (t *Templar) run(pos diag.Pos, f func(*jinja.State) any) (any, *value.Origin, error) {
+	v, origin, err := jinja.Run(env{t}, t.vars, f)
+	if t.Read(origin); err != nil {
+		return nil, origin, diag.Locate(err, diag.Template, pos)
 	}
-	return v, nil
+	return v, origin, nil
 }
 
 // Value evaluates v throughout. [value.Omit] leaves the list or dict that holds it, but may be the result itself.
 func (t *Templar) Value(v any) (any, error) {
-	if jinja.IsPlain(v) {
-		return v, nil
+	v, _, err := t.Evaluate(v, nil)
+	return v, err
+}
+
+// Evaluate is [Templar.Value] for a value whose result is to become a variable or an argument, with the origins of both.
+func (t *Templar) Evaluate(v any, from *value.Origin) (any, *value.Origin, error) {
+	if !from.IsSecret() && jinja.IsPlain(v) {
+		return v, from, nil
 	}
-	return t.run(posOf(v), func(*jinja.State) any { return v })
+	return t.run(posOf(v), func(s *jinja.State) any {
+		s.Read(from)
+		return v
+	})
 }
 
 func posOf(v any) diag.Pos {
@@ -131,13 +160,13 @@ func posOf(v any) diag.Pos {
 
 // Var evaluates a variable. False means that there is none of that name.
 func (t *Templar) Var(name string) (any, bool, error) {
-	v, ok := t.vars.Get(name)
-	v, err := t.Value(v)
+	v, origin, ok := value.Find(t.vars, name)
+	v, _, err := t.Evaluate(v, origin)
 	return v, ok, err
 }
 
 // Expr evaluates an expression that the user wrote.
-func (t *Templar) Expr(text string, pos diag.Pos) (any, error) {
+func (t *Templar) Expr(text string, pos diag.Pos) (any, *value.Origin, error) {
 	return t.run(pos, func(s *jinja.State) any { return t.expr(s, text, pos, false) })
 }
 
@@ -153,7 +182,7 @@ func (t *Templar) Lenient(v any) (any, []error) {
 		return v, nil
 	}
 	m := marker{pos: posOf(v)}
-	result, err := t.run(m.pos, func(s *jinja.State) any {
+	result, _, err := t.run(m.pos, func(s *jinja.State) any {
 		s.Replace = m.mark
 		return v
 	})
@@ -166,7 +195,7 @@ func (t *Templar) Lenient(v any) (any, []error) {
 // LenientExpr is [Templar.Expr] with a numbered mark in place of each undefined value. Other failures are errors.
 func (t *Templar) LenientExpr(text string, pos diag.Pos) (result any, marked []error, err error) {
 	m := marker{pos: pos}
-	result, err = t.run(pos, func(s *jinja.State) any {
+	result, _, err = t.run(pos, func(s *jinja.State) any {
 		s.Replace = func(err error) string {
 			if !IsUndefined(err) {
 				jinja.Check(err)

@@ -14,7 +14,6 @@ import (
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/jinja"
 	"github.com/muster/muster/internal/jinja/jinjatest"
-	"github.com/muster/muster/internal/project"
 	"github.com/muster/muster/internal/template"
 	"github.com/muster/muster/internal/value"
 )
@@ -65,13 +64,14 @@ func TestAnotherHostsVariablesAreEvaluatedAgainstThatHost(t *testing.T) {
 }
 
 func TestStringsAreNeverTemplates(t *testing.T) {
-	loader := &project.Loader{}
-	loader.Trust("1 == 1")
-	vars := value.DictOf("fact", "{{ 1 + 1 }}", "code", "2 == 2", "written", "1 == 1", "facts", []any{"{{ 3 }}"})
-	expect(t, template.New(template.Options{Project: loader}).With(vars), map[string]string{
+	vars := value.DictOf("fact", "{{ 1 + 1 }}", "code", "1 == 1", "facts", []any{"{{ 3 }}"})
+	vars.Put(value.Entry{Key: "written", Value: "1 == 1", Origin: value.Written("1 == 1")})
+	expect(t, template.New(template.Options{}).With(vars), map[string]string{
 		"{{ [fact, fact ~ '', lookup('items', facts), lookup('vars', 'fact'), facts | to_json | from_yaml] }}": "['{{ 1 + 1 }}', '{{ 1 + 1 }}', '{{ 3 }}', '{{ 1 + 1 }}', ['{{ 3 }}']]",
-		"when: {{ code }}":    "error: untrusted",
-		"when: {{ written }}": "True",
+		"when: {{ code }}":                        "error: untrusted",
+		"when: {{ written }}":                     "True",
+		"when: {{ [written] | sort | first }}":    "True",
+		"when: {{ written | replace('1', '2') }}": "error: untrusted",
 	})
 }
 
@@ -85,9 +85,9 @@ func TestALazyVariableIsEvaluatedOncePerTemplate(t *testing.T) {
 
 func TestSecretsAreOpenedOnlyWhenRead(t *testing.T) {
 	locked := &value.Vaulted{Ciphertext: "$ANSIBLE_VAULT;1.1;AES256\n00\n", Decrypt: func() (string, error) { return "", errors.New("no password") }}
-	open := &value.Vaulted{Trusted: true, Decrypt: func() (string, error) { return "{{ 6 * 7 }}", nil }}
+	open := &value.Vaulted{Decrypt: func() (string, error) { return "{{ 6 * 7 }}", nil }}
 	expect(t, with("box", value.DictOf("locked", locked, "open", open)), map[string]string{
-		"{{ [box.open, box.locked is vault_encrypted] }}":       "[42, True]",
+		"{{ [box.open, box.locked is vault_encrypted] }}":       "['{{ 6 * 7 }}', True]",
 		"{{ box.locked | default(1) }}":                         "error: undecryptable variable: no password",
 		"{{ [box.locked] | to_yaml(vault_behavior='redact') }}": `'[<redacted>]\n'`,
 	})
@@ -127,7 +127,7 @@ func TestErrorsSayWhereAndWhat(t *testing.T) {
 		}
 	}
 	d := value.DictOf()
-	_, err := with("d", d).Expr("d.x", diag.Pos{})
+	_, _, err := with("d", d).Expr("d.x", diag.Pos{})
 	if name, object := template.Missing(err); name != "x" || object != d {
 		t.Errorf("%v lacks %q, by %v", object, name, err)
 	}
@@ -179,7 +179,7 @@ func TestLoop(t *testing.T) {
 		{"first_found", []any{tmpl("{{ nope }}.j2"), "main.j2"}, "['testdata/templates/main.j2']"},
 		{"items", tmpl("{{ nope }}"), "undefined: 'nope' is undefined"},
 	} {
-		items, err := templar.Loop(c.name, value.Of(c.terms))
+		items, _, err := templar.Loop(c.name, value.Of(c.terms), nil)
 		got := strings.Replace(jinjatest.Outcome(jinja.NewList(items), err), jinja.Must(os.Getwd())+"/", "", 1)
 		if got != c.want {
 			t.Errorf("with_%s: %s", c.name, got)

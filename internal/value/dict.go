@@ -24,6 +24,7 @@ type Dict struct {
 type Entry struct {
 	Key, Value any
 	Where      *Span // nil unless read from a file
+	Origin     *Origin
 }
 
 // Span is where an entry was written.
@@ -119,7 +120,8 @@ func (d *Dict) Set(name string, v any) { d.Put(Entry{Key: name, Value: Of(v)}) }
 // Put stores an entry as it is. A key that is already present keeps its place in the order.
 func (d *Dict) Put(e Entry) {
 	if i := d.find(e.Key); i >= 0 {
-		d.entries[i].Value, d.entries[i].Where = e.Value, e.Where
+		e.Key = d.entries[i].Key
+		d.entries[i] = e
 		return
 	}
 	d.entries = append(d.entries, e)
@@ -146,7 +148,7 @@ func (d *Dict) Combine(other *Dict, merge bool) {
 			if under, ok := old.(*Dict); ok {
 				under = under.Clone()
 				under.Combine(over, true)
-				e.Value = under
+				e.Value, e.Origin = under, Derived(d.Origin(Str(e.Key)), e.Origin)
 			}
 		}
 		d.Put(e)

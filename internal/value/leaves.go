@@ -12,7 +12,7 @@ func MapLeaves(v any, f func(leaf any) any) any {
 	case *Dict:
 		d := &Dict{}
 		for _, e := range v.Entries() {
-			d.Put(Entry{Key: e.Key, Value: MapLeaves(e.Value, f)})
+			d.Put(Entry{Key: e.Key, Value: MapLeaves(e.Value, f), Origin: e.Origin})
 		}
 		return d
 	}

@@ -8,7 +8,8 @@
 // depth. Evaluation turns those into plain data.
 //
 // A string is always data. Only a *Template is ever evaluated, and only the readers of trusted files make one, so no
-// text from a host or a lookup can come to run on the controller. A string may hold bytes that are not UTF-8.
+// text from a host or a lookup can come to run on the controller. A string may hold bytes that are not UTF-8. Whether
+// the user wrote it, and whether it is secret, travels beside it as an [Origin].
 //
 // Whoever builds a list or a dict may change it until it is handed on. From then on it is shared between goroutines,
 // and whoever wants a different one makes a copy.
@@ -42,6 +43,8 @@ type Time struct {
 type Template struct {
 	Text string
 	Pos  diag.Pos
+	// Secret is true if the file is encrypted.
+	Secret bool
 }
 
 // Trusted returns text that the user wrote: a *[Template] if it holds markup, else the string itself.
@@ -69,11 +72,10 @@ func Text(v any) (string, bool) {
 	return "", false
 }
 
-// Vaulted is an encrypted string. It is decrypted only when something reads it.
+// Vaulted is an encrypted string. It is decrypted only when something reads it, and its plaintext is data.
 type Vaulted struct {
 	Ciphertext string
 	Pos        diag.Pos
-	Trusted    bool // whether the plaintext may be a template
 	Decrypt    func() (string, error)
 }
 

@@ -35,17 +35,18 @@ func (h *Host) setFacts(facts *value.Dict) {
 // under its own name. A fact never becomes a variable that steers a connection.
 func FactVars(namespace, facts *value.Dict, inject bool) *value.Dict {
 	vars, namespace := &value.Dict{}, namespace.Clone()
-	for name, v := range facts.All() {
+	for _, e := range facts.Entries() {
+		name := value.Str(e.Key)
 		short := name
 		if name != "ansible_local" {
 			short = strings.TrimPrefix(name, "ansible_")
 		}
-		namespace.Put(value.Entry{Key: short, Value: v})
+		namespace.Put(value.Entry{Key: short, Value: e.Value, Origin: e.Origin})
 		if inject && !Restricted(name) || name == "ansible_local" {
-			vars.Put(value.Entry{Key: name, Value: v})
+			vars.Put(value.Entry{Key: name, Value: e.Value, Origin: e.Origin})
 		}
 	}
-	vars.Set("ansible_facts", namespace)
+	vars.Put(value.Entry{Key: "ansible_facts", Value: namespace, Origin: namespace.Whole()})
 	return vars
 }
 

@@ -31,9 +31,14 @@ type guarded struct {
 }
 
 func (g *guarded) Get(name string) (any, bool) {
+	v, _, ok := g.Find(name)
+	return v, ok
+}
+
+func (g *guarded) Find(name string) (any, *value.Origin, bool) {
 	g.mu.RLock()
 	defer g.mu.RUnlock()
-	return g.vars.Get(name)
+	return g.vars.Find(name)
 }
 
 func (g *guarded) Names() []string {

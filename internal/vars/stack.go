@@ -21,18 +21,24 @@ type Stack struct {
 
 // Get returns the winning value of a variable, unevaluated.
 func (s *Stack) Get(name string) (any, bool) {
+	v, _, ok := s.Find(name)
+	return v, ok
+}
+
+// Find implements [value.Finder].
+func (s *Stack) Find(name string) (any, *value.Origin, bool) {
 	for i, layer := range slices.Backward(s.layers) {
-		v, ok := layer.Get(name)
+		v, origin, ok := value.Find(layer, name)
 		if !ok {
 			continue
 		}
 		if _, isDict := v.(*value.Dict); isDict && s.merge {
-			below, _ := (&Stack{layers: s.layers[:i], merge: true}).Get(name)
-			v = Merged(below, v)
+			below, from, _ := (&Stack{layers: s.layers[:i], merge: true}).Find(name)
+			v, origin = Merged(below, v), value.Derived(from, origin)
 		}
-		return v, true
+		return v, origin, true
 	}
-	return nil, false
+	return nil, nil, false
 }
 
 // Names lists the variables.

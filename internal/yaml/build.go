@@ -28,6 +28,7 @@ type builder struct {
 
 type anchor struct {
 	value          any
+	written        []string
 	weight, height int
 }
 
@@ -42,13 +43,13 @@ func (b *builder) build(n *goyaml.Node, trusted bool) (any, error) {
 	if n.Anchor == "" {
 		return b.node(n, trusted)
 	}
-	weight, deepest := b.weight, b.deepest
+	weight, deepest, start := b.weight, b.deepest, len(b.written)
 	b.deepest = b.depth
 	v, err := b.node(n, trusted)
 	if b.anchors == nil {
 		b.anchors = map[*goyaml.Node]*anchor{}
 	}
-	b.anchors[n] = &anchor{v, b.weight - weight, b.deepest - b.depth}
+	b.anchors[n] = &anchor{v, b.written[start:], b.weight - weight, b.deepest - b.depth}
 	b.deepest = max(b.deepest, deepest)
 	return v, err
 }
@@ -62,6 +63,7 @@ func (b *builder) alias(n *goyaml.Node) (any, error) {
 	if b.aliased += target.weight; b.aliased > maxAliased {
 		return nil, failf(b.pos(n), "The aliases expand to more than %d values.", maxAliased)
 	}
+	b.written = append(b.written, target.written...)
 	return target.value, b.reach(n, b.depth+target.height)
 }
 
@@ -151,6 +153,10 @@ func (b *builder) mapping(n *goyaml.Node, trusted bool) (*value.Dict, error) {
 	own := &value.Dict{Pos: b.pos(n)}
 	var merged *value.Dict
 	spans := make([]value.Span, len(n.Content)/2)
+	var origins []value.Origin
+	if b.Trusted {
+		origins = make([]value.Origin, len(spans))
+	}
 	for i := range spans {
 		keyNode, valueNode := n.Content[2*i], n.Content[2*i+1]
 		if isMergeKey(keyNode) {
@@ -162,6 +168,7 @@ func (b *builder) mapping(n *goyaml.Node, trusted bool) (*value.Dict, error) {
 			}
 			continue
 		}
+		start := len(b.written)
 		key, err := b.key(keyNode, trusted)
 		if err != nil {
 			return nil, err
@@ -171,8 +178,11 @@ func (b *builder) mapping(n *goyaml.Node, trusted bool) (*value.Dict, error) {
 			return nil, err
 		}
 		spans[i] = value.Span{Key: b.pos(keyNode), Value: b.pos(valueNode)}
-		size := own.Len()
-		if own.Put(value.Entry{Key: key, Value: v, Where: &spans[i]}); own.Len() == size {
+		size, entry := own.Len(), value.Entry{Key: key, Value: v, Where: &spans[i]}
+		if b.Trusted {
+			entry.Origin = b.origin(&origins[i], start)
+		}
+		if own.Put(entry); own.Len() == size {
 			if err := b.duplicate(key, spans[i].Key); err != nil {
 				return nil, err
 			}

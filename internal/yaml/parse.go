@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"strings"
 
 	goyaml "go.yaml.in/yaml/v4"
 
@@ -28,16 +27,20 @@ const (
 type Options struct {
 	// File names the source in positions.
 	File string
-	// Trusted makes a *value.Template of each string value that holds markup and is not under !unsafe.
+	// Trusted makes a *value.Template of each string value that holds markup and is not under !unsafe, and gives each
+	// entry a [value.Origin].
 	Trusted bool
-	// Wrote, if set, is given every string and key of a Trusted document that is not under !unsafe.
-	Wrote func(text string)
+	// Encrypted makes the origins and the templates secret.
+	Encrypted bool
 	// Vault returns the function that decrypts an inline value. Without it such values cannot be read.
-	Vault func(ciphertext string, trusted bool) func() (string, error)
+	Vault func(ciphertext string) (string, error)
 	// NoJSON reads text as YAML even where it is valid JSON. The two differ in numbers such as 1e3.
 	NoJSON     bool
 	Duplicates Duplicates
 	Warn       diag.Warner
+
+	// written holds the trusted strings and keys so far. Those of an entry are a stretch of it.
+	written []string
 }
 
 // Parse reads one document. Empty text is nil. Errors are *diag.Error, without a stage.
@@ -115,68 +118,4 @@ func composeStrictly(data []byte) ([]*goyaml.Node, error) {
 		}
 		nodes = append(nodes, node)
 	}
-}
-
-// Adopt gives freshly parsed JSON, or any other plain data, the meaning that it has in a document: templates where
-// the options trust it, and Ansible's JSON forms of !unsafe and !vault. It changes v in place.
-func (o Options) Adopt(v any, pos diag.Pos) any {
-	switch v := v.(type) {
-	case string:
-		return o.text(v, pos, o.Trusted)
-	case *value.List:
-		o.adoptAll(v.Items, pos)
-	case value.Tuple:
-		o.adoptAll(v, pos)
-	case *value.Dict:
-		if unsafe, ok := v.Get("__ansible_unsafe"); ok && v.Len() == 1 {
-			return unsafe
-		}
-		if ciphertext, ok := v.At("__ansible_vault").(string); ok && v.Len() == 1 {
-			return o.vaulted(ciphertext, pos, o.Trusted)
-		}
-		adopted := value.Dict{Pos: pos}
-		for _, e := range v.Entries() {
-			if key, ok := e.Key.(string); ok {
-				e.Key = o.note(key, o.Trusted)
-			}
-			adopted.Put(value.Entry{Key: e.Key, Value: o.Adopt(e.Value, pos)})
-		}
-		*v = adopted
-	}
-	return v
-}
-
-func (o Options) adoptAll(items []any, pos diag.Pos) {
-	for i, item := range items {
-		items[i] = o.Adopt(item, pos)
-	}
-}
-
-// note reports trusted text to Wrote, and returns the string that the document is to hold.
-func (o *Options) note(text string, trusted bool) string {
-	if !trusted || o.Wrote == nil {
-		return text
-	}
-	if len(text) == 1 {
-		text = strings.Clone(text) // trust goes by address, and Go gives all strings of one byte the same one
-	}
-	o.Wrote(text)
-	return text
-}
-
-func (o *Options) text(text string, pos diag.Pos, trusted bool) any {
-	if text = o.note(text, trusted); trusted {
-		return value.Trusted(text, pos)
-	}
-	return text
-}
-
-func (o *Options) vaulted(ciphertext string, pos diag.Pos, trusted bool) *value.Vaulted {
-	v := &value.Vaulted{Ciphertext: ciphertext, Pos: pos, Trusted: trusted}
-	if o.Vault != nil {
-		v.Decrypt = o.Vault(ciphertext, trusted)
-	} else {
-		v.Decrypt = func() (string, error) { return "", errors.New("encrypted values cannot be read from this source") }
-	}
-	return v
 }

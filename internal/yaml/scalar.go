@@ -31,7 +31,7 @@ func (b *builder) scalar(n *goyaml.Node, tag string, trusted bool) (any, error) 
 		b.Warn.Deprecatef(b.pos(n), "Use of the YAML `!vault-encrypted` tag is deprecated. Use the `!vault` tag instead.")
 		fallthrough
 	case "!vault":
-		return b.vaulted(n.Value, b.pos(n), trusted), nil
+		return b.vaulted(n.Value, b.pos(n)), nil
 	case "!!null":
 		return nil, nil
 	case "!!bool":

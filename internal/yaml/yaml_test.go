@@ -71,8 +71,7 @@ func TestOnlyTrustedValuesAreTemplates(t *testing.T) {
 		"'{{ k }}': '{{ a }}'\nraw: !unsafe {key: ['{{ b }}']}\nsecret: !vault cipher",
 		`{"{{ k }}": "{{ a }}", "raw": {"__ansible_unsafe": {"key": ["{{ b }}"]}}, "secret": {"__ansible_vault": "cipher"}}`,
 	} {
-		var wrote []string
-		data, err := yaml.Parse([]byte(text), yaml.Options{Trusted: true, Wrote: func(s string) { wrote = append(wrote, s) }})
+		data, err := yaml.Parse([]byte(text), yaml.Options{Trusted: true})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -80,6 +79,7 @@ func TestOnlyTrustedValuesAreTemplates(t *testing.T) {
 		if got := fmt.Sprintf("%T %T %T", d.At("{{ k }}"), value.Items(d.Dict("raw").At("key"))[0], d.At("secret")); got != "*value.Template string *value.Vaulted" {
 			t.Errorf("%s: types are %s", text, got)
 		}
+		wrote := slices.Concat(d.Origin("{{ k }}").Texts, d.Origin("raw").Texts, d.Origin("secret").Texts)
 		if want := []string{"{{ k }}", "{{ a }}", "raw", "secret"}; !slices.Equal(wrote, want) {
 			t.Errorf("%s: wrote %q, want %q", text, wrote, want)
 		}

@@ -50,7 +50,6 @@ class Link:
 DECODERS: dict[str, Any] = {
     "trusted": trust_as_template,
     "vaulted": lambda text: EncryptedString(ciphertext=text),
-    "trusted vaulted": lambda text: trust_as_template(EncryptedString(ciphertext=text)),
     "bytes": base64.b64decode,
     "tuple": tuple,
     "pairs": dict,

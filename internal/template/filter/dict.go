@@ -33,7 +33,7 @@ func addDicts(l jinja.Library) {
 	l.Add("items2dict(mylist, key_name='key', value_name='value')", jinja.Lazy, itemsToDict)
 	l.Add("rekey_on_member(data, key, duplicates='error')", jinja.Lazy, rekey)
 	l.Add("subelements(obj, subelements, skip_missing=False)", jinja.Lazy, subelements)
-	l.Add("extract(item, container, morekeys=None)", jinja.Lazy, func(c jinja.Call) any {
+	l.Add("extract(item, container, morekeys=None)", jinja.Lazy|jinja.Picks, func(c jinja.Call) any {
 		v := c.Item(c.Args[1], c.Args[0])
 		for _, key := range value.Items(c.Args[2]) {
 			v = c.Item(v, c.Force(key))

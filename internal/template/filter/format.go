@@ -97,14 +97,14 @@ func sealed(c jinja.Call, v any, behavior string) any {
 			c.Put(d, e.Key, sealed(c, e.Value, behavior))
 		}
 		return d
-	case c.Secret(v) == nil:
+	case c.Vault(v) == nil:
 		return v
 	case behavior == "redact":
 		return "<redacted>"
 	case behavior == "fail":
 		jinja.Failf("Attempted to dump a vaulted value.")
 	}
-	return ciphertext{c.Secret(v)}
+	return ciphertext{c.Vault(v)}
 }
 
 // ciphertext hides a secret from evaluation, which would decrypt it.

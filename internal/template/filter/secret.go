@@ -3,7 +3,6 @@ package filter
 import (
 	"github.com/muster/muster/internal/jinja"
 	"github.com/muster/muster/internal/template/crypt"
-	"github.com/muster/muster/internal/template/plugin"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/vault"
 )
@@ -53,7 +52,7 @@ func encrypt(c jinja.Call) any {
 
 func decrypt(c jinja.Call) any {
 	var sealed string
-	if inline := c.Secret(c.Args[0]); inline != nil {
+	if inline := c.Vault(c.Args[0]); inline != nil {
 		sealed = inline.Ciphertext
 	} else {
 		sealed = secretText(c, 0, "Vault should be in the form of a string")
@@ -66,6 +65,6 @@ func decrypt(c jinja.Call) any {
 	if err != nil {
 		jinja.Failf("Unable to decrypt: %w", err)
 	}
-	plugin.Of(c.State).Project.AddSecret(string(text))
+	c.ReadSecret(string(text))
 	return string(text)
 }

@@ -47,11 +47,11 @@ func read(c jinja.Call, name string) string {
 	if err != nil {
 		jinja.Failf("Unable to access the file '%s': File not found. %w", name, err)
 	}
-	data, err := plugin.Of(c.State).Project.Bytes(path)
+	text, _, err := plugin.ReadFile(c.State, path)
 	if err != nil {
 		jinja.Failf("Unable to access the file '%s': %s", name, err.Error())
 	}
-	return string(data)
+	return text
 }
 
 func fileGlob(c jinja.Call, term string) []any {

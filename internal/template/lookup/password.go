@@ -49,9 +49,11 @@ func password(c jinja.Call, term string) []any {
 	} else {
 		s = keep(c, name, options)
 	}
-	plugin.Of(c.State).Project.AddSecret(s.password)
+	c.ReadSecret(s.password)
 	if scheme := c.Text(options.At("encrypt")); scheme != "" {
-		return []any{jinja.Must(crypt.Hash(scheme, s.password, crypt.Options{Salt: s.salt, Ident: s.ident}))}
+		hash := jinja.Must(crypt.Hash(scheme, s.password, crypt.Options{Salt: s.salt, Ident: s.ident}))
+		c.ReadSecret(hash)
+		return []any{hash}
 	}
 	return []any{s.password}
 }

@@ -16,7 +16,7 @@ func addVariables(l jinja.Library) {
 			if !ok {
 				jinja.Failf("Variable name must be 'str' not '%s'.", jinja.TypeName(term))
 			}
-			v, found := c.Vars().Get(name)
+			v, found := c.Find(c.Vars(), name)
 			if !found {
 				v = &jinja.Undefined{Name: name, Hint: "No variable named " + value.Repr(name) + " was found."}
 			}

@@ -71,6 +71,15 @@ func Find(s *jinja.State, subdir, name string) (string, error) {
 	return Of(s).Project.Find(SearchPath(s), subdir, name)
 }
 
+// ReadFile returns the text of a file. One that is encrypted is decrypted, and makes the evaluation secret.
+func ReadFile(s *jinja.State, path string) (text string, secret bool, err error) {
+	content, secret, err := Of(s).Project.Read(path)
+	if text = string(content); secret && err == nil {
+		s.ReadSecret(text)
+	}
+	return text, secret, err
+}
+
 // Qualified returns a library whose functions belong to a collection.
 func Qualified(collection string, add ...func(jinja.Library)) jinja.Library {
 	l := jinja.Library{}

@@ -99,7 +99,7 @@ func addText(l jinja.Library) {
 				(!c.Bool(1) || c.Contains(c.Args[1], parts.At("scheme")))
 		})
 	}
-	l.Add("vault_encrypted(value)", jinja.Raw, func(c jinja.Call) any { return c.Secret(c.Args[0]) != nil })
+	l.Add("vault_encrypted(value)", jinja.Raw, func(c jinja.Call) any { return c.Vault(c.Args[0]) != nil })
 }
 
 func addData(l jinja.Library) {
