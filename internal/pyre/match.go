@@ -6,35 +6,30 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/dlclark/regexp2"
-
-	"github.com/muster/muster/internal/value"
 )
 
 // Match is one match of a pattern.
 type Match struct {
-	re      *Regexp
-	text    string
-	spans   [][2]int // by group; -1 where it took no part
-	endRune int
+	re     *Regexp
+	text   string
+	bounds []int // the start and end of each group; negative where it took no part
 }
 
 // Start returns where the match begins.
-func (m *Match) Start() int { return m.spans[0][0] }
+func (m *Match) Start() int { return m.bounds[0] }
 
 // End returns where the match ends.
-func (m *Match) End() int { return m.spans[0][1] }
+func (m *Match) End() int { return m.bounds[1] }
 
 // Matched reports whether group i took part in the match.
-func (m *Match) Matched(i int) bool { return m.spans[i][0] >= 0 }
+func (m *Match) Matched(i int) bool { return m.bounds[2*i] >= 0 }
 
 // Group returns the text of group i, or "" if it took no part. Group 0 is the whole match.
 func (m *Match) Group(i int) string {
 	if !m.Matched(i) {
 		return ""
 	}
-	return m.text[m.spans[i][0]:m.spans[i][1]]
+	return m.text[m.bounds[2*i]:m.bounds[2*i+1]]
 }
 
 // Expand fills in a replacement template.
@@ -43,61 +38,6 @@ func (m *Match) Expand(template string) (string, error) {
 	var out strings.Builder
 	m.expand(&out, parts)
 	return out.String(), err
-}
-
-// subject is a string as the matcher needs it.
-type subject struct {
-	text    string
-	runes   []rune
-	offsets []int // of each rune and of the end; nil while every rune is one byte
-}
-
-func newSubject(s string) *subject {
-	text := &subject{text: s, runes: make([]rune, 0, len(s))}
-	for at := 0; at < len(s); {
-		r, size := value.DecodeRune(s[at:])
-		if size > 1 && text.offsets == nil {
-			text.offsets = make([]int, at+1, len(s)+1)
-			for i := range text.offsets {
-				text.offsets[i] = i
-			}
-		}
-		text.runes = append(text.runes, r)
-		if at += size; text.offsets != nil {
-			text.offsets = append(text.offsets, at)
-		}
-	}
-	return text
-}
-
-func (s *subject) offset(i int) int {
-	if s.offsets == nil {
-		return i
-	}
-	return s.offsets[i]
-}
-
-func (re *Regexp) find(program func() (*regexp2.Regexp, error), text *subject, at int) (*Match, error) {
-	compiled, err := program()
-	if err != nil {
-		return nil, err
-	}
-	found, err := compiled.FindRunesMatchStartingAt(text.runes, at)
-	if err != nil {
-		// The library's only failure is its time limit, and its message quotes the subject, which may be a secret.
-		return nil, ErrTimeout
-	}
-	if found == nil {
-		return nil, nil
-	}
-	m := &Match{re: re, text: text.text, spans: make([][2]int, len(re.names)), endRune: found.Index + found.Length}
-	for i := range m.spans {
-		m.spans[i] = [2]int{-1, -1}
-		if g := found.GroupByNumber(i); g != nil && len(g.Captures) > 0 {
-			m.spans[i] = [2]int{text.offset(g.Index), text.offset(g.Index + g.Length)}
-		}
-	}
-	return m, nil
 }
 
 // part is a piece of a replacement template: some text, then a group unless that is negative.

@@ -1,18 +1,18 @@
 // Package pyre is Python's re and fnmatch: their syntax, their numbering of groups and their replacement templates.
 //
-// Positions are byte offsets. A byte that is not UTF-8 counts as one character and survives a substitution. A match
-// that runs longer than [TimeLimit] ends with [ErrTimeout].
+// Positions are byte offsets. A byte that is not UTF-8 counts as one character and survives a substitution.
+//
+// Go's regexp has neither lookarounds nor references, and differs from Python in $, \b, case and empty repeats. So the
+// package has its own [machine], whose time is linear in the text unless a pattern reads its groups, or has a
+// lookaround or an atomic group that matches long stretches again and again.
 package pyre
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/dlclark/regexp2"
 )
 
 // Flags are those of Python's re, with its values.
@@ -27,18 +27,18 @@ const (
 	ASCII      Flags = 256
 )
 
-// TimeLimit bounds one attempt to match.
-const TimeLimit = 5 * time.Second
+// TimeLimit bounds one call, so that a pattern whose time is exponential cannot hold a helper for ever.
+const TimeLimit = 10 * time.Minute
 
 // ErrTimeout says that a pattern backtracked past [TimeLimit].
-var ErrTimeout = errors.New("the regular expression ran for more than 5 seconds; look for nested repetition, as in (a+)+")
+var ErrTimeout = errors.New(`the regular expression ran for more than 10 minutes; look for nested repetition before a reference, as in (a+)+\1`)
 
 // Regexp is a compiled pattern, safe for concurrent use.
 type Regexp struct {
 	pattern string
 	names   []string // by group number; empty where a group has none
-	// The pattern as it is, anchored at the start, anchored at both ends, and anchored and not empty.
-	search, match, full, advance func() (*regexp2.Regexp, error)
+	*program
+	clues
 }
 
 type cacheKey struct {
@@ -60,20 +60,13 @@ func Compile(pattern string, flags Flags) (*Regexp, error) {
 	if re, ok := cache.Load(key); ok {
 		return re.(*Regexp), nil
 	}
-	source, names, err := translate(pattern, flags)
+	root, names, err := parse(pattern, flags)
 	if err != nil {
 		return nil, err
 	}
-	re := &Regexp{
-		pattern: pattern,
-		names:   names,
-		search:  program(source),
-		match:   program(`\G` + source),
-		full:    program(`\G` + source + `\z`),
-		advance: program(`\G` + source + `(?!\G)`),
-	}
-	if _, err := re.search(); err != nil {
-		return nil, fmt.Errorf("invalid regular expression %q: %w", pattern, err)
+	re := &Regexp{pattern: pattern, names: names, clues: cluesOf(root)}
+	if re.program, err = compile(root, len(names)); err != nil {
+		return nil, err
 	}
 	if cache.size.Add(1) > cacheLimit {
 		cache.size.Store(0)
@@ -81,16 +74,6 @@ func Compile(pattern string, flags Flags) (*Regexp, error) {
 	}
 	cache.Store(key, re)
 	return re, nil
-}
-
-func program(source string) func() (*regexp2.Regexp, error) {
-	return sync.OnceValues(func() (*regexp2.Regexp, error) {
-		re, err := regexp2.Compile(source, regexp2.None)
-		if err == nil {
-			re.MatchTimeout = TimeLimit
-		}
-		return re, err
-	})
 }
 
 // String returns the pattern.
@@ -103,38 +86,30 @@ func (re *Regexp) Groups() int { return len(re.names) - 1 }
 func (re *Regexp) Names() []string { return re.names }
 
 // Search finds the first match anywhere in s. It returns nil where there is none.
-func (re *Regexp) Search(s string) (*Match, error) { return re.find(re.search, newSubject(s), 0) }
+func (re *Regexp) Search(s string) (*Match, error) { return re.on(s).search(0, len(s)) }
 
 // Match finds a match at the start of s.
-func (re *Regexp) Match(s string) (*Match, error) { return re.find(re.match, newSubject(s), 0) }
+func (re *Regexp) Match(s string) (*Match, error) { return re.on(s).search(0, 0) }
 
 // FullMatch finds a match of the whole of s.
-func (re *Regexp) FullMatch(s string) (*Match, error) { return re.find(re.full, newSubject(s), 0) }
+func (re *Regexp) FullMatch(s string) (*Match, error) {
+	m := re.on(s)
+	m.whole = true
+	return m.search(0, 0)
+}
 
 // FindAll returns the first limit matches that do not overlap, or all of them if limit is 0.
 func (re *Regexp) FindAll(s string, limit int) ([]*Match, error) {
 	var all []*Match
-	text := newSubject(s)
-	m, err := re.find(re.search, text, 0)
+	machine := re.on(s)
+	m, err := machine.search(0, len(s))
 	for m != nil {
 		if all = append(all, m); len(all) == limit {
 			break
 		}
-		m, err = re.next(text, m)
+		m, err = machine.search(m.End(), len(s))
 	}
 	return all, err
-}
-
-// next finds the match after last. After an empty match, Python tries for a longer one at the same place.
-func (re *Regexp) next(text *subject, last *Match) (*Match, error) {
-	at := last.endRune
-	if last.Start() == last.End() {
-		if m, err := re.find(re.advance, text, at); m != nil || err != nil || at == len(text.runes) {
-			return m, err
-		}
-		at++
-	}
-	return re.find(re.search, text, at)
 }
 
 // Sub replaces the first count matches, or all if count is 0, by a template such as `\1` or `\g<name>`. It also

@@ -43,6 +43,7 @@ func TestBadPatterns(t *testing.T) {
 	for pattern, want := range map[string]string{
 		`(`: "missing )", `)`: "unbalanced", `*a`: "nothing to repeat", `a**`: "multiple repeat", `[a`: "unterminated",
 		`\q`: `bad escape \q`, `\2`: "invalid group reference 2", `a(?i)`: "global flags", `(?P<>a)`: "group name",
+		`(?<=a+)b`: "fixed-width", `(a\1)`: "open group", `(ab){2000000}`: "steps", `\N{DASH}`: "does not support",
 	} {
 		if _, err := pyre.Compile(pattern, 0); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", pattern, err, want)
@@ -61,6 +62,32 @@ func TestAnchorsAndSplit(t *testing.T) {
 	re, _ = pyre.Compile(`(,) *`, 0)
 	if got, _ := re.Split("a, b,c", 1); !slices.Equal(got, []string{"a", ",", "b,c"}) {
 		t.Errorf("Split = %q", got)
+	}
+}
+
+// None of these would end within the test's time if it took more than linear time.
+func TestLongTexts(t *testing.T) {
+	line := strings.Repeat("a", 300_000)
+	for _, c := range []struct {
+		pattern, text string
+		matches       int
+	}{
+		{`(.*)listen(.*)`, line + "\nlisten", 1},
+		{`(?i)(.*?)listen(.*)`, line, 0},
+		{`\w+\.example\.com`, line + " www.example.com", 1},
+		{`(a+)+$`, line + "!", 0},
+		{`(a*|a?)*[bc]`, line, 0},
+		{`(?<!x)(?=.*[bc])a`, line, 0},
+		{`.*b|a`, line, len(line)},
+		{`(\w{1,3}\s?)+[.!]`, line, 0},
+	} {
+		re, err := pyre.Compile(c.pattern, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if all, err := re.FindAll(c.text, 0); len(all) != c.matches || err != nil {
+			t.Errorf("%s: %d matches, %v; want %d", c.pattern, len(all), err, c.matches)
+		}
 	}
 }
 
