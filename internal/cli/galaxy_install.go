@@ -21,7 +21,7 @@ func (t *galaxyTool) servers() (servers []*galaxy.Server) {
 	for _, name := range config.GalaxyServerList.In(t.cfg) {
 		option := func(key string) string { return config.OfGalaxyServer[string](name, key).In(t.cfg) }
 		server := &galaxy.Server{
-			Name: name, URL: option("url"), Token: option("token"), Username: option("username"), Password: option("password"),
+			Warn: t.warn, Name: name, URL: option("url"), Token: option("token"), Username: option("username"), Password: option("password"),
 			AuthURL: option("auth_url"), ClientID: option("client_id"), ClientSecret: option("client_secret"), Insecure: insecure,
 			Timeout: time.Duration(cmp.Or(t.timeout, config.OfGalaxyServer[int](name, "timeout").In(t.cfg))) * time.Second,
 		}
@@ -41,7 +41,7 @@ func (t *galaxyTool) servers() (servers []*galaxy.Server) {
 	file, _ := data.(*value.Dict)
 	token, _ := file.At("token").(string)
 	return []*galaxy.Server{{
-		URL: cmp.Or(t.server, config.GalaxyServer.In(t.cfg)), Token: cmp.Or(t.token, token), Insecure: insecure,
+		Warn: t.warn, URL: cmp.Or(t.server, config.GalaxyServer.In(t.cfg)), Token: cmp.Or(t.token, token), Insecure: insecure,
 		Timeout: time.Duration(cmp.Or(t.timeout, config.GalaxyServerTimeout.In(t.cfg))) * time.Second,
 	}}
 }

@@ -115,6 +115,18 @@ var ofPlugins = [...]Setting{
 
 	{Plugin: "inventory/yaml", Name: "yaml_extensions", Type: List, Default: ".yaml,.yml,.json", Env: "ANSIBLE_YAML_FILENAME_EXT ANSIBLE_INVENTORY_PLUGIN_EXTS", INI: "defaults.yaml_valid_extensions inventory_plugin_yaml.yaml_valid_extensions"},
 
+	{Plugin: "lookup/url", Name: "ca_path", Env: "ANSIBLE_LOOKUP_URL_CA_PATH", INI: "url_lookup.ca_path", Vars: "ansible_lookup_url_ca_path"},
+	{Plugin: "lookup/url", Name: "ciphers", Type: List, Env: "ANSIBLE_LOOKUP_URL_CIPHERS", INI: "url_lookup.ciphers", Vars: "ansible_lookup_url_ciphers"},
+	{Plugin: "lookup/url", Name: "follow_redirects", Default: "urllib2", Env: "ANSIBLE_LOOKUP_URL_FOLLOW_REDIRECTS", INI: "url_lookup.follow_redirects", Vars: "ansible_lookup_url_follow_redirects"},
+	{Plugin: "lookup/url", Name: "force", Type: Bool, Default: false, Env: "ANSIBLE_LOOKUP_URL_FORCE", INI: "url_lookup.force", Vars: "ansible_lookup_url_force"},
+	{Plugin: "lookup/url", Name: "force_basic_auth", Type: Bool, Default: false, Env: "ANSIBLE_LOOKUP_URL_FORCE_BASIC_AUTH", INI: "url_lookup.force_basic_auth", Vars: "ansible_lookup_url_force_basic_auth"},
+	{Plugin: "lookup/url", Name: "http_agent", Default: "ansible-httpget", Env: "ANSIBLE_LOOKUP_URL_AGENT", INI: "url_lookup.agent", Vars: "ansible_lookup_url_agent"},
+	{Plugin: "lookup/url", Name: "timeout", Type: Float, Default: 10.0, Env: "ANSIBLE_LOOKUP_URL_TIMEOUT", INI: "url_lookup.timeout", Vars: "ansible_lookup_url_timeout"},
+	{Plugin: "lookup/url", Name: "unix_socket", Env: "ANSIBLE_LOOKUP_URL_UNIX_SOCKET", INI: "url_lookup.unix_socket", Vars: "ansible_lookup_url_unix_socket"},
+	{Plugin: "lookup/url", Name: "unredirected_headers", Type: List, Env: "ANSIBLE_LOOKUP_URL_UNREDIR_HEADERS", INI: "url_lookup.unredir_headers", Vars: "ansible_lookup_url_unredir_headers"},
+	{Plugin: "lookup/url", Name: "use_gssapi", Type: Bool, Default: false, Env: "ANSIBLE_LOOKUP_URL_USE_GSSAPI", INI: "url_lookup.use_gssapi", Vars: "ansible_lookup_url_use_gssapi"},
+	{Plugin: "lookup/url", Name: "use_netrc", Type: Bool, Default: true, Env: "ANSIBLE_LOOKUP_URL_USE_NETRC", INI: "url_lookup.use_netrc", Vars: "ansible_lookup_url_use_netrc"},
+
 	{Plugin: "shell/sh", Name: "admin_users", Type: List, Default: "root,toor", Env: "ANSIBLE_ADMIN_USERS", INI: "defaults.admin_users", Vars: "ansible_admin_users", Use: Moot},
 	{Plugin: "shell/sh", Name: "async_dir", Default: "~/.ansible_async", Env: "ANSIBLE_ASYNC_DIR", INI: "defaults.async_dir", Vars: "ansible_async_dir"},
 	{Plugin: "shell/sh", Name: "common_remote_group", Env: "ANSIBLE_COMMON_REMOTE_GROUP", INI: "defaults.common_remote_group", Vars: "ansible_common_remote_group", Use: Moot},

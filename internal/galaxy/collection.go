@@ -10,7 +10,9 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/httpclient"
 	"github.com/muster/muster/internal/project"
+	"github.com/muster/muster/internal/userinfo"
 	"github.com/muster/muster/internal/value"
 )
 
@@ -103,7 +105,7 @@ func (in *Installer) InstallCollections(ctx context.Context, wanted []Collection
 
 func (in *Installer) installCollection(ctx context.Context, c *candidate) (err error) {
 	if c.tree == "" {
-		in.sayf("Downloading %s", redact(c.url))
+		in.sayf("Downloading %s", userinfo.Redact(c.url))
 		if c.tree, err = in.fetchArchive(ctx, c.server, c.url, c.checksum); err != nil {
 			return err
 		}
@@ -137,7 +139,7 @@ func (in *Installer) fetchCollections(ctx context.Context, want Collection) (fou
 		found = append(found, c)
 	}
 	if err != nil {
-		return nil, failf(diag.Pos{}, "Failed to get a collection from %s: %w", redact(want.Name), err)
+		return nil, failf(diag.Pos{}, "Failed to get a collection from %s: %w", userinfo.Redact(want.Name), err)
 	}
 	return found, nil
 }
@@ -205,7 +207,7 @@ func (c *candidate) complete(ctx context.Context) error {
 	if err := c.server.get(ctx, c.details, &reply); err != nil {
 		return err
 	}
-	c.url, c.checksum, c.requiresAnsible = resolve(c.details, reply.URL), reply.Artifact.SHA256, reply.RequiresAnsible
+	c.url, c.checksum, c.requiresAnsible = httpclient.Resolve(c.details, reply.URL), reply.Artifact.SHA256, reply.RequiresAnsible
 	c.dependencies, c.details = value.Of(reply.Metadata.Dependencies).(*value.Dict), ""
 	if !isURL(c.url) {
 		return fmt.Errorf("the server offers %s at %s, which is not an HTTP URL", c, c.url)

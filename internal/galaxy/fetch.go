@@ -15,11 +15,11 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
 	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/userinfo"
 )
 
 // Limits on one archive. The largest public collections have some ten thousand files and a few hundred MiB.
@@ -105,7 +105,18 @@ func (in *Installer) place(tree, name string) error {
 }
 
 // fetchArchive unpacks a file or a URL into a new tree. An empty checksum is not checked.
-func (in *Installer) fetchArchive(ctx context.Context, server *Server, source, checksum string) (string, error) {
+func (in *Installer) fetchArchive(ctx context.Context, server *Server, source, checksum string) (tree string, err error) {
+	if !isURL(source) {
+		return in.fetchOnce(ctx, server, source, checksum)
+	}
+	err = server.persist(ctx, func() (err error) {
+		tree, err = in.fetchOnce(ctx, server, source, checksum)
+		return err
+	})
+	return tree, err
+}
+
+func (in *Installer) fetchOnce(ctx context.Context, server *Server, source, checksum string) (string, error) {
 	tree, err := in.newTree()
 	if err != nil {
 		return "", err
@@ -123,13 +134,13 @@ func (in *Installer) fetchArchive(ctx context.Context, server *Server, source, c
 	sum := sha256.New()
 	stream := io.TeeReader(archive, sum)
 	if err := unpack(stream, tree); err != nil {
-		return "", fmt.Errorf("%s cannot be unpacked: %w", redact(source), err)
+		return "", fmt.Errorf("%s cannot be unpacked: %w", userinfo.Redact(source), err)
 	}
 	if _, err := io.Copy(io.Discard, io.LimitReader(stream, maxUnpacked)); err != nil {
 		return "", err
 	}
 	if checksum != "" && checksum != hex.EncodeToString(sum.Sum(nil)) {
-		return "", fmt.Errorf("%s does not have the checksum that the server gave", redact(source))
+		return "", fmt.Errorf("%s does not have the checksum that the server gave", userinfo.Redact(source))
 	}
 	return tree, nil
 }
@@ -231,34 +242,4 @@ func checkLinks(tree string) error {
 		}
 		return nil
 	})
-}
-
-// clone checks a reference of a git repository out into a new tree.
-func (in *Installer) clone(ctx context.Context, source, reference string) (string, error) {
-	tree, err := in.newTree()
-	if err != nil {
-		return "", err
-	}
-	if strings.HasPrefix(reference, "-") {
-		return "", fmt.Errorf("'%s' is not a git reference", reference)
-	}
-	git := func(args ...string) error {
-		cmd := exec.CommandContext(ctx, "git", args...)
-		if in.Servers[0].Insecure {
-			cmd.Env = append(os.Environ(), "GIT_SSL_NO_VERIFY=1")
-		}
-		out, err := cmd.CombinedOutput()
-		if err != nil {
-			return fmt.Errorf("git could not get %s (%w): %s", redact(source), err,
-				strings.ReplaceAll(strings.TrimSpace(string(out)), source, redact(source)))
-		}
-		return nil
-	}
-	if reference == "" || reference == anyVersion {
-		return tree, git("clone", "--quiet", "--", source, tree)
-	}
-	if err := git("clone", "--quiet", "--no-checkout", "--", source, tree); err != nil {
-		return "", err
-	}
-	return tree, git("-C", tree, "checkout", "--quiet", reference, "--")
 }

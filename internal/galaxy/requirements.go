@@ -16,6 +16,7 @@ import (
 	"github.com/muster/muster/internal/collection"
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/project"
+	"github.com/muster/muster/internal/userinfo"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/yaml"
 )
@@ -134,7 +135,7 @@ func ParseRole(spec any) (Role, error) {
 	name := cmp.Or(text(entry, "name"), text(entry, "role"))
 	fields := strings.Split(cmp.Or(text(entry, "src"), name), ",")
 	if fields[0] == "" || len(fields) > 3 {
-		return Role{}, failf(entry.Pos, "Invalid role line (%s). Proper format is 'role_name[,version[,name]]'", value.Str(spec))
+		return Role{}, failf(entry.Pos, "Invalid role line (%s). Proper format is 'role_name[,version[,name]]'", userinfo.Redact(value.Str(spec)))
 	}
 	fields = append(fields, "", "")
 	r := Role{Source: strings.TrimSpace(fields[0]), Version: cmp.Or(text(entry, "version"), fields[1]), SCM: text(entry, "scm")}
@@ -156,7 +157,7 @@ func nameOf(source string) string {
 	if !strings.ContainsAny(source, "/@") && !strings.HasSuffix(source, ".tar.gz") {
 		return source
 	}
-	name := path.Base(strings.ReplaceAll(source, ":", "/"))
+	name := path.Base(strings.ReplaceAll(userinfo.Redact(source), ":", "/"))
 	return strings.TrimSuffix(strings.TrimSuffix(name, ".git"), ".tar.gz")
 }
 
@@ -184,7 +185,7 @@ func ParseCollection(spec any) (Collection, error) {
 	case "url", "file", "dir", "subdirs":
 	case "galaxy":
 		if !isCollectionName(c.Name) {
-			return c, failf(entry.Pos, "'%s' is not a collection: expected namespace.name, a path or a URL.", redact(c.Name))
+			return c, failf(entry.Pos, "'%s' is not a collection: expected namespace.name, a path or a URL.", userinfo.Redact(c.Name))
 		}
 	default:
 		return c, failf(entry.Where("type").Value,
@@ -208,7 +209,7 @@ func inferType(name string) string {
 }
 
 func isURL(source string) bool {
-	return strings.HasPrefix(source, "https://") || strings.HasPrefix(source, "http://")
+	return strings.HasPrefix(source, "https://") || strings.HasPrefix(source, "http://") || strings.HasPrefix(source, "ftp://")
 }
 
 func isCollectionName(name string) bool {

@@ -13,7 +13,9 @@ import (
 	"time"
 
 	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/httpclient"
 	"github.com/muster/muster/internal/project"
+	"github.com/muster/muster/internal/userinfo"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/yaml"
 )
@@ -135,7 +137,7 @@ func (in *Installer) fetchRole(ctx context.Context, role *Role) (tree string, er
 	switch info, statErr := os.Stat(role.Source); {
 	case role.SCM == "git":
 		if tree, err = in.clone(ctx, role.Source, role.Version); err == nil && !in.KeepSCM {
-			err = os.RemoveAll(filepath.Join(tree, ".git"))
+			tree, err = in.export(ctx, tree)
 		}
 	case role.SCM != "":
 		err = fmt.Errorf("the scm '%s' is not supported by muster, only git is", role.SCM)
@@ -231,10 +233,10 @@ func (in *Installer) downloadRole(ctx context.Context, role *Role) (string, erro
 		if err != nil {
 			return "", err
 		}
-		in.sayf("- downloading role from %s", redact(address))
-		return in.fetchArchive(ctx, server, resolve(api, address), "")
+		in.sayf("- downloading role from %s", userinfo.Redact(address))
+		return in.fetchArchive(ctx, server, httpclient.Resolve(api, address), "")
 	}
-	return "", fmt.Errorf("sorry, %s was not found on %s", role.Source, redact(in.Servers[0].URL))
+	return "", fmt.Errorf("sorry, %s was not found on %s", role.Source, userinfo.Redact(in.Servers[0].URL))
 }
 
 // archive picks the role's version if it has none, and returns the URL of that version.

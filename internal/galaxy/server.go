@@ -3,18 +3,18 @@ package galaxy
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
 
-	"github.com/muster/muster/internal/patient"
+	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/httpclient"
+	"github.com/muster/muster/internal/userinfo"
 )
 
 // Server is a Galaxy server, or an automation hub, with the credentials for it.
@@ -27,10 +27,13 @@ type Server struct {
 	Insecure                        bool
 	// Timeout bounds the wait for a connection, and each silence on it.
 	Timeout time.Duration
+	// Warn hears of each request that is to be tried again.
+	Warn diag.Warner
 
-	client      *http.Client
+	client      httpclient.Client
 	apis        map[string]string // the root of each version of the API
 	accessToken string
+	renewAt     time.Time // zero where the token has no stated end
 }
 
 // Limits on what a server may send.
@@ -41,80 +44,61 @@ const (
 
 var errNotFound = errors.New("not found")
 
-// redact hides the credentials in a URL.
-func redact(source string) string {
-	if u, err := url.Parse(source); err == nil && u.User != nil && u.Scheme != "ssh" {
-		u.User = url.User("xxxxx")
-		return u.String()
-	}
-	return source
-}
-
-func (s *Server) owns(u *url.URL) bool {
-	home, err := url.Parse(s.URL)
-	return err == nil && home.Scheme == u.Scheme && home.Host == u.Host
-}
-
-func (s *Server) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	return patient.Dial(ctx, network, address, s.Timeout)
-}
-
-func (s *Server) send(request *http.Request) (io.ReadCloser, error) {
-	if s.client == nil {
-		s.client = &http.Client{
-			Transport: &http.Transport{
-				Proxy: http.ProxyFromEnvironment, DialContext: s.dial,
-				TLSClientConfig: &tls.Config{InsecureSkipVerify: s.Insecure},
-			},
-			CheckRedirect: func(next *http.Request, via []*http.Request) error {
-				if !s.owns(next.URL) {
-					next.Header.Del("Authorization")
-				}
-				if len(via) >= 10 {
-					return errors.New("too many redirects")
-				}
-				return nil
-			},
+// send makes a request, and returns the body of a successful answer.
+func (s *Server) send(ctx context.Context, r httpclient.Request) (io.ReadCloser, error) {
+	s.client.Timeout, s.client.Insecure, r.Decompress = s.Timeout, s.Insecure, true
+	reply, err := s.client.Do(ctx, r)
+	if err == nil {
+		if reply.Status == http.StatusOK {
+			return reply.Body, nil
+		}
+		reply.Body.Close()
+		if err = (refusal{reply.Status, reply.Reason, reply.Header.Get("Retry-After")}); reply.Status == http.StatusNotFound {
+			err = errNotFound
 		}
 	}
-	reply, err := s.client.Do(request)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		err = failure.Err
-	} else if reply.StatusCode == http.StatusOK {
-		return reply.Body, nil
-	} else if reply.Body.Close(); reply.StatusCode == http.StatusNotFound {
-		err = errNotFound
-	} else {
-		err = errors.New("HTTP " + reply.Status)
-	}
-	return nil, fmt.Errorf("could not get %s: %w", redact(request.URL.String()), err)
+	return nil, fmt.Errorf("could not get %s: %w", userinfo.Redact(r.URL), err)
 }
 
-// open fetches any URL. Only those of the server itself get its credentials.
+// open fetches any URL. Only those of the server itself get its credentials, and any other may get those in ~/.netrc.
 func (s *Server) open(ctx context.Context, address string) (io.ReadCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return nil, fmt.Errorf("%s is not a URL", redact(address))
+	r := httpclient.Request{URL: address, Header: http.Header{}}
+	_, login := userinfo.Cut(address)
+	if _, home := userinfo.Cut(s.URL); login == "" && httpclient.SameServer(s.URL, address) {
+		login = home
 	}
-	switch {
-	case !s.owns(request.URL):
+	r.Username, r.Password = login.Decoded()
+	switch r.BasicAtOnce = true; {
+	case !httpclient.SameServer(s.URL, address):
 	case s.Username != "":
-		request.SetBasicAuth(s.Username, s.Password)
+		r.Username, r.Password = s.Username, s.Password
 	case s.AuthURL != "":
-		if err := s.signIn(ctx); err != nil {
-			return nil, err
-		}
-		request.Header.Set("Authorization", "Bearer "+s.accessToken)
+		return s.sendSignedIn(ctx, r)
 	case s.Token != "":
-		request.Header.Set("Authorization", "Token "+s.Token)
+		r.Header.Set("Authorization", "Token "+s.Token)
 	}
-	return s.send(request)
+	return s.send(ctx, r)
+}
+
+// sendSignedIn renews the access token when its time is nearly up, and when the server no longer takes it.
+func (s *Server) sendSignedIn(ctx context.Context, r httpclient.Request) (io.ReadCloser, error) {
+	for {
+		fresh := s.accessToken == "" || !s.renewAt.IsZero() && time.Now().After(s.renewAt)
+		if fresh {
+			if err := s.signIn(ctx); err != nil {
+				return nil, err
+			}
+		}
+		r.Header.Set("Authorization", "Bearer "+s.accessToken)
+		body, err := s.send(ctx, r)
+		if refused, _ := errors.AsType[refusal](err); fresh || refused.status != http.StatusUnauthorized && refused.status != http.StatusForbidden {
+			return body, err
+		}
+		s.accessToken = ""
+	}
 }
 
 func (s *Server) signIn(ctx context.Context) error {
-	if s.accessToken != "" {
-		return nil
-	}
 	form := url.Values{"client_id": {cmp.Or(s.ClientID, "cloud-services")}, "grant_type": {"client_credentials"}}
 	if s.Token != "" {
 		form["grant_type"], form["refresh_token"] = []string{"refresh_token"}, []string{s.Token}
@@ -122,48 +106,41 @@ func (s *Server) signIn(ctx context.Context) error {
 	if s.ClientSecret != "" {
 		form.Set("client_secret", s.ClientSecret)
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.AuthURL, strings.NewReader(form.Encode()))
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	var grant struct {
-		AccessToken string `json:"access_token"`
+		AccessToken string      `json:"access_token"`
+		ExpiresIn   json.Number `json:"expires_in"`
 	}
-	body, err := s.send(request)
+	text, asked := form.Encode(), time.Now()
+	body, err := s.send(ctx, httpclient.Request{
+		Method: http.MethodPost, URL: s.AuthURL, Header: http.Header{"Content-Type": {"application/x-www-form-urlencoded"}},
+		Body: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(text)), nil }, Size: int64(len(text)),
+	})
 	if err == nil {
 		err = decode(body, s.AuthURL, &grant)
 	}
-	s.accessToken = grant.AccessToken
+	s.accessToken, s.renewAt = grant.AccessToken, time.Time{}
+	if seconds, err := grant.ExpiresIn.Float64(); err == nil {
+		s.renewAt = asked.Add(time.Duration(0.9 * seconds * float64(time.Second)))
+	}
 	return err
 }
 
 func decode(body io.ReadCloser, address string, into any) error {
 	defer body.Close()
 	if err := json.NewDecoder(io.LimitReader(body, maxReply)).Decode(into); err != nil {
-		return fmt.Errorf("the reply from %s is not the JSON that was expected: %w", redact(address), err)
+		return fmt.Errorf("the reply from %s is not the JSON that was expected: %w", userinfo.Redact(address), err)
 	}
 	return nil
 }
 
 func (s *Server) get(ctx context.Context, address string, into any) error {
-	body, err := s.open(ctx, address)
-	if err != nil {
-		return err
-	}
-	return decode(body, address, into)
-}
-
-// resolve returns the URL that a link in the reply from base leads to.
-func resolve(base, link string) string {
-	u, err := url.Parse(base)
-	if err == nil {
-		u, err = u.Parse(link)
-	}
-	if err != nil {
-		return link
-	}
-	return u.String()
+	return s.persist(ctx, func() error {
+		body, err := s.open(ctx, address)
+		if err != nil {
+			return err
+		}
+		return decode(body, address, into)
+	})
 }
 
 // api returns the root of the first of the versions of the API that the server has, with a final slash.
@@ -173,17 +150,19 @@ func (s *Server) api(ctx context.Context, versions ...string) (string, error) {
 			Versions map[string]string `json:"available_versions"`
 		}
 		root := strings.TrimSuffix(s.URL, "/") + "/"
-		if err := s.get(ctx, root, &index); index.Versions == nil {
+		if err := s.get(ctx, root, &index); isPassing(err) {
+			return "", err
+		} else if index.Versions == nil {
 			root += "api/"
 			if again := s.get(ctx, root, &index); errors.Is(again, errNotFound) && err != nil {
-				return "", fmt.Errorf("%s is not a Galaxy server: %s", redact(s.URL), err.Error())
+				return "", fmt.Errorf("%s is not a Galaxy server: %s", userinfo.Redact(s.URL), err.Error())
 			} else if again != nil {
 				return "", again
 			}
 		}
 		s.apis = map[string]string{}
 		for version, path := range index.Versions {
-			s.apis[version] = strings.TrimSuffix(resolve(root, path), "/") + "/"
+			s.apis[version] = strings.TrimSuffix(httpclient.Resolve(root, path), "/") + "/"
 		}
 	}
 	for _, version := range versions {
@@ -191,7 +170,7 @@ func (s *Server) api(ctx context.Context, versions ...string) (string, error) {
 			return root, nil
 		}
 	}
-	return "", fmt.Errorf("%s has no API of version %s: %w", redact(s.URL), versions[0], errNotFound)
+	return "", fmt.Errorf("%s has no API of version %s: %w", userinfo.Redact(s.URL), versions[0], errNotFound)
 }
 
 // listAll follows the pages of a list, in any of the forms that the versions of the API have.
@@ -210,7 +189,7 @@ func listAll[T any](ctx context.Context, s *Server, address string) (items []T, 
 		if next == "" {
 			return items, nil
 		}
-		address = resolve(address, next)
+		address = httpclient.Resolve(address, next)
 	}
-	return nil, fmt.Errorf("the list at %s does not end", redact(address))
+	return nil, fmt.Errorf("the list at %s does not end", userinfo.Redact(address))
 }

@@ -50,6 +50,7 @@ func TestURL(t *testing.T) {
 		if _, password, _ := r.BasicAuth(); r.URL.Path == "/away" {
 			http.Redirect(w, r, other.URL, http.StatusFound)
 		} else if password != "p" {
+			w.Header().Set("WWW-Authenticate", `Basic realm="r"`)
 			w.WriteHeader(http.StatusUnauthorized)
 		} else {
 			fmt.Fprint(w, "a\n", r.Header.Get("X"))
@@ -58,11 +59,13 @@ func TestURL(t *testing.T) {
 	defer server.Close()
 	const login = "validate_certs=false, username='u', password='p'"
 	expect(t, with("u", server.URL), map[string]string{
-		"{{ q('url', u, headers={'X': 'b'}, " + login + ") }}":              "['a', 'b']",
-		"{{ q('url', u ~ '/away', force_basic_auth=true, " + login + ") }}": "['auth=']",
-		"{{ q('url', u, validate_certs='no') }}":                            "error: HTTP Error 401",
-		"{{ q('url', u) }}":                                                 "error: Error validating the server's certificate",
-		"{{ q('url', u, use_gssapi=true) }}":                                "error: does not support",
+		"{{ q('url', u, headers={'X': 'b'}, " + login + ") }}":                                                      "['a', 'b']",
+		"{{ q('url', u ~ '/away', force_basic_auth=true, " + login + ") }}":                                         "['auth=']",
+		"{{ q('url', u, validate_certs='no') }}":                                                                    "error: HTTP Error 401",
+		"{{ q('url', u) }}":                                                                                         "error: Error validating the server's certificate",
+		"{{ q('url', u | replace('//', '//token@'), validate_certs=false) }}":                                       "error: https://********@127",
+		"{{ q('url', u | replace('//', '//u:p@'), validate_certs=false, use_netrc=true, headers={'X': 'b\\tc'}) }}": "['a', 'b\\tc']",
+		"{{ q('url', u, use_gssapi=true) }}":                                                                        "error: does not support",
 	})
 }
 

@@ -16,7 +16,7 @@ import (
 
 type authorizedKey struct {
 	User          string  `arg:"user,required" doc:"The user whose file it is."`
-	Key           string  `arg:"key,required" doc:"Public keys, one a line, or an http, https or file URL that gives them."`
+	Key           string  `arg:"key,required,url" doc:"Public keys, one a line, or an http, https or file URL that gives them."`
 	State         string  `arg:"state" choices:"absent,present" default:"present" doc:"Whether the keys should be there."`
 	Path          string  `arg:"path,path" doc:"The file, if not .ssh/authorized_keys in the user's home."`
 	ManageDir     bool    `arg:"manage_dir" default:"true" doc:"Make the file's folder, and keep it private to the user."`

@@ -26,7 +26,7 @@ type deb822 struct {
 	Targets         []string `arg:"targets" doc:"The kinds of index to fetch."`
 	Include         []string `arg:"include" doc:"The only packages to take from it."`
 	Exclude         []string `arg:"exclude" doc:"Packages not to take from it."`
-	SignedBy        *string  `arg:"signed_by" doc:"Its key: a URL, a path, fingerprints or the armored text."`
+	SignedBy        *string  `arg:"signed_by,url" doc:"Its key: a URL, a path, fingerprints or the armored text."`
 	Enabled         *bool    `arg:"enabled" doc:"Whether apt uses it."`
 	Trusted         *bool    `arg:"trusted" doc:"Trust it whatever its signature."`
 	AllowInsecure   *bool    `arg:"allow_insecure" doc:"Accept it unsigned."`

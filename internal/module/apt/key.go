@@ -12,10 +12,10 @@ import (
 
 type aptKey struct {
 	ID            string `arg:"id" doc:"The key's id or fingerprint. With it, a key that is there already is not fetched."`
-	URL           string `arg:"url" doc:"Where to fetch the key."`
+	URL           string `arg:"url,url" doc:"Where to fetch the key."`
 	Data          string `arg:"data" doc:"The key itself."`
 	File          string `arg:"file,path" doc:"A file on the host that holds the key."`
-	Keyserver     string `arg:"keyserver" doc:"A key server to ask for the id."`
+	Keyserver     string `arg:"keyserver,url" doc:"A key server to ask for the id."`
 	Keyring       string `arg:"keyring,path" doc:"The keyring, if not apt's main one."`
 	State         string `arg:"state" choices:"absent,present" default:"present" doc:"Whether apt should trust it."`
 	ValidateCerts bool   `arg:"validate_certs" default:"true" doc:"Check the certificate of the URL's server."`

@@ -19,7 +19,7 @@ const (
 )
 
 type repository struct {
-	Repo        string `arg:"repo,required" doc:"A line for sources.list, or ppa:owner/name."`
+	Repo        string `arg:"repo,required,url" doc:"A line for sources.list, or ppa:owner/name."`
 	State       string `arg:"state" choices:"absent,present" default:"present" doc:"Whether apt should use it."`
 	Filename    string `arg:"filename" doc:"The file for a new line, without .list. By default it is named after the URL."`
 	Mode        any    `arg:"mode" doc:"The mode of a new file, if not 0644."`

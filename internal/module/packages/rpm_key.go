@@ -10,7 +10,7 @@ import (
 )
 
 type rpmKey struct {
-	Key           string   `arg:"key,required" doc:"The key's URL or file on the host, or its id if it is there already."`
+	Key           string   `arg:"key,required,url" doc:"The key's URL or file on the host, or its id if it is there already."`
 	State         string   `arg:"state" choices:"absent,present" default:"present" doc:"Whether rpm should trust it."`
 	Fingerprints  []string `arg:"fingerprint" doc:"Refuse a key that has none of these fingerprints."`
 	ValidateCerts bool     `arg:"validate_certs" default:"true" doc:"Check the certificate of the URL's server."`

@@ -9,8 +9,9 @@
 //		GID   *int64 `arg:"gid" doc:"Its numeric id."`
 //	}
 //
-// After the name, the arg tag may hold "required", "secret" (masked in all output), "path" (~ and $VAR are
-// expanded, in each item of a list too) and "blank" (an empty string is a list of one item, and not of none).
+// After the name, the arg tag may hold "required", "secret" (masked in all output), "url" (the credentials of each URL
+// in it are masked), "path" (~ and $VAR are expanded, in each item of a list too) and "blank" (an empty string is a list
+// of one item, and not of none).
 // A field's Go type gives the parameter's: string, bool, int, int64, float64,
 // any (raw), *value.Dict, a struct (suboptions), or a slice of or pointer to one of those. A type tag names another,
 // such as "bytes" or "json". A pointer or slice is nil where the argument was not given. Embedded structs add their
@@ -43,6 +44,7 @@ type Param struct {
 	Choices  []any
 	Required bool
 	Secret   bool
+	URL      bool
 	Options  *Schema // the suboptions of a dict, or of each dict in a list
 	Doc      string
 
@@ -116,6 +118,7 @@ func paramOf(field reflect.StructField) Param {
 		Name:     flags[0],
 		Required: slices.Contains(flags[1:], "required"),
 		Secret:   slices.Contains(flags[1:], "secret"),
+		URL:      slices.Contains(flags[1:], "url"),
 		Doc:      field.Tag.Get("doc"),
 		field:    field.Index,
 	}

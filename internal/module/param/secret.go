@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster/muster/internal/userinfo"
 	"github.com/muster/muster/internal/value"
 )
 
@@ -16,6 +17,10 @@ func (s *Schema) Secrets(args *value.Dict) []string {
 		case p == nil:
 		case p.Secret:
 			secrets = appendLeaves(secrets, v)
+		case p.URL:
+			for _, text := range appendLeaves(nil, v) {
+				secrets = append(secrets, userinfo.Spellings(text)...)
+			}
 		case p.Options != nil:
 			for _, item := range value.Items(v) {
 				if inner, err := toDict(item); err == nil {
@@ -55,7 +60,11 @@ func MaskText(text string, secrets []string) string {
 		return "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
 	}
 	for _, secret := range secrets {
-		text = strings.ReplaceAll(text, secret, "********")
+		if strings.HasPrefix(secret, "://") && strings.HasSuffix(secret, "@") {
+			text = strings.ReplaceAll(text, secret, userinfo.Hidden)
+		} else {
+			text = strings.ReplaceAll(text, secret, "********")
+		}
 	}
 	return text
 }

@@ -3,7 +3,6 @@ package scm
 
 import (
 	"cmp"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"github.com/muster/muster/internal/module/param"
 	"github.com/muster/muster/internal/outcome"
 	"github.com/muster/muster/internal/shell"
+	"github.com/muster/muster/internal/userinfo"
 	"github.com/muster/muster/internal/value"
 )
 
@@ -26,7 +26,7 @@ func Modules() module.Catalog {
 }
 
 type git struct {
-	Repo             string   `arg:"repo,required" aliases:"name" doc:"The repository's address."`
+	Repo             string   `arg:"repo,required,url" aliases:"name" doc:"The repository's address."`
 	Dest             string   `arg:"dest,path" doc:"The folder of the checkout. It is needed unless clone is false."`
 	Version          string   `arg:"version" default:"HEAD" doc:"A branch, a tag or a commit. HEAD is the remote's default branch."`
 	Remote           string   `arg:"remote" default:"origin" doc:"The remote's name."`
@@ -61,6 +61,7 @@ func (git) Rules() param.Rules {
 type checkout struct {
 	git
 	host  *module.Host
+	login userinfo.Git
 	env   []string
 	umask string
 	err   error
@@ -120,9 +121,8 @@ func (g git) prepare(host *module.Host) (*checkout, error) {
 			return nil, module.Failf("umask must be an octal integer")
 		}
 	}
-	if address, err := url.Parse(g.Repo); err == nil {
-		password, _ := address.User.Password()
-		host.Hide(password)
+	for _, spelling := range userinfo.Spellings(strings.Join(host.Environ(), "/")) { // git may quote a proxy
+		host.Hide(spelling)
 	}
 	if expanded := host.Expand(g.Repo); strings.HasPrefix(expanded, "/") {
 		c.Repo = "file://" + expanded // a plain path would make git ignore depth
@@ -133,7 +133,9 @@ func (g git) prepare(host *module.Host) (*checkout, error) {
 	if g.SeparateGitDir != "" {
 		c.SeparateGitDir = host.RealPath(g.SeparateGitDir)
 	}
-	return c, nil
+	var err error
+	c.login, err = userinfo.ForGit(c.Repo, host.Getenv, host.TempDir)
+	return c, err
 }
 
 func (g git) sshCommand(host *module.Host) string {

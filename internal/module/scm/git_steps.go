@@ -8,6 +8,7 @@ import (
 
 	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/outcome"
+	"github.com/muster/muster/internal/userinfo"
 )
 
 // try runs git in the checkout, if there is one yet.
@@ -15,7 +16,7 @@ func (c *checkout) try(args ...any) module.Output {
 	if c.err != nil {
 		return module.Output{Code: -1}
 	}
-	cmd := module.Command(cmp.Or(c.Executable, "git"), args...).WithEnv(c.env...)
+	cmd := module.Command(cmp.Or(c.Executable, "git"), append([]any{c.login.Options}, args...)...).WithEnv(c.env...)
 	if cmd.Umask = c.umask; c.host.IsDir(c.Dest) && args[0] != "clone" {
 		cmd.Dir = c.Dest
 	}
@@ -23,6 +24,7 @@ func (c *checkout) try(args ...any) module.Output {
 	if out, c.err = c.host.Query(cmd); c.err != nil {
 		out.Code = -1
 	}
+	out.Stderr = userinfo.Redact(out.Stderr) // a submodule or an earlier remote may have credentials of its own
 	return out
 }
 
@@ -61,7 +63,7 @@ func (t target) name() string { return cmp.Or(t.branch, t.tag) }
 func (c *checkout) lookUp() target {
 	branch, tag := "refs/heads/"+c.Version, "refs/tags/"+c.Version
 	refs, head := map[string]string{}, ""
-	for line := range strings.Lines(c.must("", "ls-remote", "--symref", c.Repo, "HEAD", branch, tag, tag+"^{}")) {
+	for line := range strings.Lines(c.must("", "ls-remote", "--symref", c.login.URL, "HEAD", branch, tag, tag+"^{}")) {
 		commit, name, _ := strings.Cut(strings.TrimSpace(line), "\t")
 		if pointed, ok := strings.CutPrefix(commit, "ref: refs/heads/"); ok && name == "HEAD" {
 			head = pointed
@@ -115,14 +117,23 @@ func (c *checkout) clone() string {
 	}
 	// What has to be verified is not checked out until it has been.
 	c.must("", "clone", origin, c.depth(t), branch, module.Flag("--single-branch", c.SingleBranch), module.Setting("--reference", c.Reference),
-		module.Flag("--no-checkout", c.VerifyCommit && !c.Bare), module.Setting("--separate-git-dir", c.SeparateGitDir), "--", c.Repo, c.Dest)
+		module.Flag("--no-checkout", c.VerifyCommit && !c.Bare), module.Setting("--separate-git-dir", c.SeparateGitDir), "--", c.login.URL, c.Dest)
 	if c.Bare && c.Remote != "origin" {
-		c.must("", "remote", "add", c.Remote, c.Repo)
+		c.must("", "remote", "add", c.Remote, c.login.URL)
 	}
-	if c.Refspec != "" {
+	if c.restoreLogin(); c.Refspec != "" {
 		c.must("", "fetch", c.depth(t), c.Remote, c.Refspec)
 	}
 	return c.switchTo(t, false)
+}
+
+func (c *checkout) restoreLogin() {
+	if c.login.Options == nil {
+		return
+	}
+	if dir := c.must("", "rev-parse", "--absolute-git-dir"); c.err == nil {
+		c.err = c.login.Restore(dir + "/config")
+	}
 }
 
 func (c *checkout) update() string {
@@ -143,7 +154,8 @@ func (c *checkout) update() string {
 	moved := plain(address) != plain(c.Repo) && plain(address) != c.host.Abs(c.Repo)
 	if c.host.Return("remote_url_changed", moved); moved {
 		if !check {
-			c.must("Failed to set a new url "+c.Repo+" for "+c.Remote+":", "remote", "set-url", c.Remote, c.Repo)
+			c.must("Failed to set a new url "+c.Repo+" for "+c.Remote+":", "remote", "set-url", c.Remote, c.login.URL)
+			c.restoreLogin()
 		}
 		c.host.Changed(outcome.Change{What: "remote url"})
 	}

@@ -1,6 +1,11 @@
 package scm
 
 import (
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/muster/muster/internal/module/moduletest"
@@ -49,5 +54,42 @@ func TestSubversion(t *testing.T) {
 		{Name: "forced", Given: old + "echo m >w/x", Task: checkout("force: yes"), Then: "grep 2 w/x"},
 		{Name: "export", Given: origin, Task: checkout("export: yes"), Repeats: true, Then: "test -f w/x; test ! -e w/.svn"},
 		{Name: "in the way", Given: origin + "mkdir w", Task: checkout(""), Fails: "not a subversion repository"},
+	})
+}
+
+func TestGitKeepsCredentialsToItself(t *testing.T) {
+	moduletest.Need(t, "git")
+	served := t.TempDir()
+	const publish = "git init -qb main s; git -C s -c user.name=a -c user.email=a@a commit -qm 1 --allow-empty; git clone -q --bare s r; git -C r update-server-info"
+	cmd := exec.Command("sh", "-ec", publish)
+	if cmd.Dir = served; cmd.Run() != nil {
+		t.Fatal("no repository")
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if user, password, _ := r.BasicAuth(); user+":"+password != "s3cret:" && user+":"+password != "u:s3cret#@" {
+			w.Header().Set("WWW-Authenticate", `Basic realm="r"`)
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		http.FileServer(http.Dir(served)).ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	// Git's trace has the command line of each of its subprograms.
+	trace := t.TempDir() + "/trace"
+	env := []string{"GIT_TRACE=" + trace, "HOME=$DIR", "no_proxy=127.0.0.1"}
+	at := func(login string) string { return strings.Replace(server.URL, "//", "//"+login+"@", 1) + "/r" }
+	task := func(login string) string { return "git: {repo: '" + at(login) + "', dest: w}" }
+	kept := func(login string) string { return "grep -Fx '\turl = " + at(login) + "' w/.git/config" }
+	moduletest.Conform(t, Modules(), []moduletest.Case{
+		{Name: "a token", Env: env, Task: task("s3cret"), Why: "created", Then: kept("s3cret")},
+		{Name: "a new password", Env: env, Given: "git clone -q " + served + "/r w", Task: task("u:s3cret%23%40"), Why: "remote url", Then: kept("u:s3cret%23%40")},
+		{Name: "a wrong token", Env: env, Task: task("s3cret2"), Fails: "Authentication failed"},
+		{Name: "another scheme", Task: "git: {repo: 'none://s3cret@h/r', dest: w}", Fails: "none", Varies: "cmd",
+			Returns: "cmd: git ls-remote --symref none://********@h/r HEAD refs/heads/HEAD refs/tags/HEAD 'refs/tags/HEAD^{}'"},
+	})
+	t.Cleanup(func() {
+		if text, err := os.ReadFile(trace); err != nil || strings.Contains(string(text), "s3cret") {
+			t.Errorf("%v: %s", err, text)
+		}
 	})
 }

@@ -9,7 +9,7 @@ import (
 )
 
 type subversion struct {
-	Repo          string `arg:"repo,required" aliases:"name,repository" doc:"The repository's URL."`
+	Repo          string `arg:"repo,required,url" aliases:"name,repository" doc:"The repository's URL."`
 	Dest          string `arg:"dest,path" doc:"The folder of the working copy. It is needed unless checkout, update and export are all false."`
 	Revision      string `arg:"revision" aliases:"rev,version" default:"HEAD" doc:"The revision."`
 	Force         bool   `arg:"force" default:"false" doc:"Discard changes to tracked files."`

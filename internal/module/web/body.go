@@ -34,7 +34,7 @@ func (u uri) encode(host *module.Reader) (body *wire.Payload, contentType string
 		return new(module.FilePayload(host.Abs(u.Src), inode.Size)), cmp.Or(contentType, form), nil
 	case u.BodyFormat == "form-multipart":
 		text, contentType, err = multipartForm(host, u.Body)
-	case u.Body == nil:
+	case u.Body == nil && u.BodyFormat != "json":
 		return nil, contentType, nil
 	case isText:
 	case u.BodyFormat == "json":

@@ -4,12 +4,13 @@ import (
 	"encoding/hex"
 	"hash"
 	"net/http"
-	"net/url"
 	"path"
 	"strings"
 
+	"github.com/muster/muster/internal/httpclient"
 	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/module/files"
+	"github.com/muster/muster/internal/userinfo"
 )
 
 // checksum is what a download must come to.
@@ -50,10 +51,6 @@ func (g getURL) expected(host *module.Reader) (*checksum, error) {
 
 // listed finds the download's digest in a list at an address.
 func (g getURL) listed(host *module.Reader, address string) (string, error) {
-	source, err := url.Parse(g.URL)
-	if err != nil {
-		return "", module.Failf("The url is not valid.")
-	}
 	r := g.request(host, http.MethodGet, g.Timeout)
 	r.URL = address
 	saved, err := r.download()
@@ -61,7 +58,7 @@ func (g getURL) listed(host *module.Reader, address string) (string, error) {
 		return "", err
 	}
 	list, err := host.ReadFile(saved)
-	name := path.Base(source.Path)
+	name := path.Base(userinfo.Unescape(httpclient.Path(g.URL)))
 	if digest := findDigest(list, name); digest != "" || err != nil {
 		return digest, err
 	}

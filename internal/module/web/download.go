@@ -7,8 +7,11 @@ import (
 	"net/http"
 	"os"
 	"path"
+	"strings"
 
+	"github.com/muster/muster/internal/httpclient"
 	"github.com/muster/muster/internal/module"
+	"github.com/muster/muster/internal/userinfo"
 	"github.com/muster/muster/internal/wire"
 )
 
@@ -21,11 +24,11 @@ func Download(host *module.Reader, address string, validateCerts bool) (path str
 func (r *request) download() (string, error) {
 	response, err := r.send()
 	if err != nil {
-		return "", module.Failf("Failure downloading %s: %w", r.URL, err)
+		return "", module.Failf("Failure downloading %s: %w", userinfo.Redact(r.URL), err)
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return "", module.Failf("Failure downloading %s: %s", r.URL, statusMessage(response))
+	if response.Status != http.StatusOK {
+		return "", module.Failf("Failure downloading %s: %s", userinfo.Redact(r.URL), statusMessage(response))
 	}
 	content, err := save(r.host, response.Body, "")
 	return content.path, err
@@ -58,12 +61,24 @@ func save(host *module.Reader, body io.Reader, dir string) (saved, error) {
 }
 
 // fileName returns the name that a server gives its answer, which can never lead to another folder.
-func fileName(response *http.Response) string {
-	_, fields, _ := mime.ParseMediaType(response.Header.Get("Content-Disposition")) // often absent
-	for _, name := range []string{fields["filename"], response.Request.URL.EscapedPath()} {
+func fileName(response *httpclient.Response) string {
+	for _, name := range []string{parameter(response.Header.Get("Content-Disposition"), "filename"), httpclient.Path(response.URL)} {
 		if _, name = path.Split(name); name != "" && name != "." && name != ".." {
 			return name
 		}
 	}
 	return "index.html"
+}
+
+// parameter returns a parameter of a header such as Content-Type, also where the server has left out the quotes.
+func parameter(header, name string) string {
+	if _, fields, err := mime.ParseMediaType(header); err == nil {
+		return fields[name]
+	}
+	for field := range strings.SplitSeq(header, ";") {
+		if key, text, _ := strings.Cut(field, "="); strings.EqualFold(strings.TrimSpace(key), name) {
+			return strings.Trim(text, ` "`)
+		}
+	}
+	return ""
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha1"
 	"net/http"
 	"path"
+	"strings"
 	"time"
 
 	"github.com/muster/muster/internal/module"
@@ -13,7 +14,7 @@ import (
 type getURL struct {
 	options
 	Dest     string `arg:"dest,required,path" doc:"The file to write, or a folder in which it takes the name that the server gives."`
-	Checksum string `arg:"checksum" default:"" doc:"ALGORITHM:DIGEST, or ALGORITHM:URL of a list of digests. A file that has it is not downloaded again."`
+	Checksum string `arg:"checksum,url" default:"" doc:"ALGORITHM:DIGEST, or ALGORITHM:URL of a list of digests. A file that has it is not downloaded again."`
 	Timeout  int    `arg:"timeout" default:"10" doc:"How many seconds the server may stay silent."`
 	TmpDest  string `arg:"tmp_dest,path" doc:"The folder that holds the download until it is checked."`
 	Backup   bool   `arg:"backup" default:"false" doc:"Keep the old file beside the new one, with the time in its name."`
@@ -57,7 +58,7 @@ func (g getURL) Read(host *module.Reader) (d download, err error) {
 }
 
 func ifModified(r *request, have *module.Inode) {
-	r.header.Set("If-Modified-Since", time.Unix(have.Mtim.Unix()).UTC().Format(http.TimeFormat))
+	r.Header.Set("If-Modified-Since", time.Unix(have.Mtim.Unix()).UTC().Format(http.TimeFormat))
 }
 
 func (g getURL) open(host *module.Reader, path string) (*module.File, error) {
@@ -72,11 +73,13 @@ func (g getURL) fetch(r *request, file *module.File, want *checksum) (d download
 		return d, module.Failf("Request failed: %w", err).With("status_code", -1)
 	}
 	defer response.Body.Close()
-	host.Return("status_code", response.StatusCode, "msg", statusMessage(response))
-	if d.file = file; response.StatusCode == http.StatusNotModified {
+	if host.Return("status_code", response.Status, "msg", statusMessage(response)); !strings.HasPrefix(response.URL, "http") {
+		host.Return("status_code", nil)
+	}
+	if d.file = file; response.Status == http.StatusNotModified {
 		d.differences, err = file.CompareAttributes()
 		return d, err
-	} else if response.StatusCode != http.StatusOK {
+	} else if response.Status != http.StatusOK {
 		return d, module.Failf("Request failed").With("response", statusMessage(response))
 	}
 	if file.Inode.IsDir() {

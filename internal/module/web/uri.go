@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"mime"
 	"net/http"
 	"path"
 	"slices"
@@ -12,10 +11,14 @@ import (
 	"time"
 
 	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
 
+	"github.com/muster/muster/internal/httpclient"
 	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/module/command"
 	"github.com/muster/muster/internal/module/param"
+	"github.com/muster/muster/internal/userinfo"
 	"github.com/muster/muster/internal/value"
 )
 
@@ -30,7 +33,7 @@ type uri struct {
 	ReturnContent   bool   `arg:"return_content" default:"false" doc:"Return the answer's text. JSON is returned parsed in any case."`
 	FollowRedirects string `arg:"follow_redirects" choices:"all,no,none,safe,urllib2,yes" default:"safe" doc:"Which redirects to follow; safe means those of GET and HEAD."`
 	Timeout         int    `arg:"timeout" default:"30" doc:"How many seconds the server may stay silent."`
-	CAPath          string `arg:"ca_path,path" doc:"A PEM file with the only authorities to trust."`
+	CAPath          string `arg:"ca_path,path" doc:"A file or a folder with the only authorities to trust."`
 	UnixSocket      string `arg:"unix_socket,path" doc:"A socket to connect to, in place of the URL's host."`
 	Dest            string `arg:"dest,path" doc:"A file, or a folder, in which to save the answer."`
 	Creates         string `arg:"creates,path" doc:"Do nothing if this path exists."`
@@ -64,7 +67,7 @@ func (u uri) Run(host *module.Host) error {
 	if err := u.receive(host, response); err != nil {
 		return err
 	}
-	return u.judge(host, response.StatusCode, statusMessage(response))
+	return u.judge(host, response.Status, statusMessage(response))
 }
 
 func (u uri) prepare(host *module.Reader) (*request, error) {
@@ -73,18 +76,25 @@ func (u uri) prepare(host *module.Reader) (*request, error) {
 		return nil, module.Failf("Parameter 'method' needs to be a single word in uppercase, like GET or POST.")
 	}
 	r := u.request(host, method, u.Timeout)
-	r.caPath, r.socket = u.CAPath, u.UnixSocket
-	r.redirects = cmp.Or(map[string]string{"yes": "all", "no": "none"}[u.FollowRedirects], u.FollowRedirects)
+	r.client.CAPath, r.client.Socket = r.path(u.CAPath), r.path(u.UnixSocket)
+	r.Redirects = cmp.Or(map[string]string{"yes": "all", "no": "none"}[u.FollowRedirects], u.FollowRedirects)
 	if have, _ := host.Stat(u.Dest); have.IsRegular() && !u.Force {
 		ifModified(r, have)
 	}
 	body, contentType, err := u.encode(host)
-	if r.body = body; contentType != "" {
-		r.header.Set("Content-Type", contentType)
+	if body != nil {
+		r.Body, r.Size = body.Open, body.Size
+	}
+	if contentType != "" {
+		r.Header.Set("Content-Type", contentType)
 	}
 	if u.BodyFormat == "form-multipart" { // only this header knows the boundary
-		r.Headers = u.Headers.Clone()
-		r.Headers.Delete("Content-Type")
+		r.headers = u.Headers.Clone()
+		for _, name := range u.Headers.Names() {
+			if strings.EqualFold(name, "Content-Type") {
+				r.headers.Delete(name)
+			}
+		}
 	}
 	return r, err
 }
@@ -97,45 +107,45 @@ func (u uri) judge(host *module.Host, status int, msg string) error {
 }
 
 // describe returns the headers and cookies. A server's header cannot stand for a key that the engine goes by.
-func (r *request) describe(response *http.Response) {
+func (r *request) describe(response *httpclient.Response) {
 	reserved := []string{"changed", "failed", "skipped", "unreachable", "rc", "diff", "warnings", "deprecations", "results", "json", "elapsed"}
-	if location, err := response.Location(); err == nil {
-		response.Header.Set("Location", location.String())
-	}
-	if response.Close && response.ProtoAtLeast(1, 1) { // net/http takes these two headers out
-		response.Header.Set("Connection", "close")
-	}
-	if len(response.TransferEncoding) > 0 {
-		response.Header["Transfer-Encoding"] = response.TransferEncoding
+	if response.Header.Get("Location") != "" {
+		response.Header.Set("Location", response.Location())
 	}
 	for name, texts := range response.Header {
 		name = strings.ReplaceAll(strings.ToLower(name), "-", "_")
 		if !slices.Contains(reserved, name) && !strings.HasPrefix(strings.TrimLeft(name, "_"), "ansible_") {
-			r.host.Return(r.host.Mask(name), strings.Join(texts, ", "))
+			r.host.Return(r.host.Mask(name), httpclient.HeaderText(strings.Join(texts, ", ")))
 		}
 	}
 	cookies := &value.Dict{}
-	for _, cookie := range r.cookies {
-		cookies.Set(cookie.Name, cookie.Value)
+	for _, cookie := range response.Cookies {
+		var text any
+		if !cookie.Bare {
+			text = httpclient.HeaderText(cookie.Value)
+		}
+		cookies.Set(httpclient.HeaderText(cookie.Name), text)
 	}
 	var pairs []string
 	for name, v := range cookies.All() {
 		pairs = append(pairs, name+"="+value.Str(v))
 	}
-	r.host.Return("url", r.URL, "redirected", r.redirected, "cookies", cookies, "cookies_string", strings.Join(pairs, "; "))
-	if r.redirected {
-		r.host.Return("url", response.Request.URL.String())
+	address, _ := userinfo.Cut(strings.TrimSpace(r.URL))
+	if response.Redirected {
+		address = response.URL
 	}
+	r.host.Return("url", address, "redirected", response.Redirected, "cookies", cookies, "cookies_string", strings.Join(pairs, "; "))
 }
 
 // maxContent bounds an answer that travels inside a result.
 const maxContent = 64 << 20
 
-func (u uri) receive(host *module.Host, response *http.Response) error {
+func (u uri) receive(host *module.Host, response *httpclient.Response) error {
 	var body io.Reader = response.Body
-	kind, fields, _ := mime.ParseMediaType(strings.Split(response.Header.Get("Content-Type"), ",")[0]) // may be absent
-	isJSON := strings.HasSuffix(kind, "json") || strings.HasSuffix(kind, "/javascript")
-	if u.Dest != "" && slices.Contains(u.StatusCode, response.StatusCode) {
+	contentType, _, _ := strings.Cut(response.Header.Get("Content-Type"), ",")
+	kind, _, _ := strings.Cut(strings.ToLower(contentType), ";")
+	isJSON := slices.Contains([]string{"json", "javascript"}, strings.TrimSpace(kind[strings.LastIndexAny(kind, "/+")+1:]))
+	if u.Dest != "" && slices.Contains(u.StatusCode, response.Status) {
 		content, err := u.keep(host, response)
 		if err != nil || content.Open == nil {
 			return err
@@ -150,9 +160,7 @@ func (u uri) receive(host *module.Host, response *http.Response) error {
 	if !u.ReturnContent && !isJSON {
 		return nil
 	}
-	if strings.EqualFold(fields["charset"], "iso-8859-1") {
-		body = charmap.ISO8859_1.NewDecoder().Reader(body)
-	}
+	body = decoded(body, parameter(contentType, "charset"))
 	content, err := io.ReadAll(io.LimitReader(body, maxContent+1))
 	if err != nil {
 		return module.Failf("HTTP Error while fetching %s: %w", u.URL, err)
@@ -170,14 +178,29 @@ func (u uri) receive(host *module.Host, response *http.Response) error {
 	return nil
 }
 
+// decoded turns a body into UTF-8. It leaves one whose charset it does not know as it is.
+func decoded(body io.Reader, charset string) io.Reader {
+	charset = strings.ToLower(charset)
+	known, err := htmlindex.Get(strings.Replace(charset, "latin-", "latin", 1))
+	switch {
+	case err != nil || known == unicode.UTF8 || strings.Contains(charset, "ascii"):
+		return body
+	case charset == "utf-16":
+		known = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
+	case known == charmap.Windows1252 && !strings.Contains(charset, "1252"): // browsers take one for the other
+		known = charmap.ISO8859_1
+	}
+	return known.NewDecoder().Reader(body)
+}
+
 // keep saves the answer under dest.
-func (u uri) keep(host *module.Host, response *http.Response) (content saved, err error) {
+func (u uri) keep(host *module.Host, response *httpclient.Response) (content saved, err error) {
 	dest := u.Dest
 	if host.IsDir(dest) {
 		dest = path.Join(dest, fileName(response))
 	}
 	defer host.ReturnFile(dest)
-	if host.Return("path", dest); response.StatusCode == http.StatusNotModified {
+	if host.Return("path", dest); response.Status == http.StatusNotModified {
 		return content, nil
 	}
 	if content, err = save(host.Reader, response.Body, ""); err != nil {

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -47,6 +48,11 @@ func site() http.Handler {
 		w.Header().Set("Changed", "yes")
 		fmt.Fprintf(w, `{"method": %q, "auth": %q, "type": %q, "body": %q, "host": %q}`, r.Method, r.Header.Get("Authorization"), r.Header.Get("Content-Type"), body, r.Host)
 	})
+	mux.HandleFunc("/odd", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header()["Set-Cookie"] = []string{`q="a b"`, `a[b]={"c":1}`, "gone=1; Max-Age=0"}
+		w.Header().Set("Content-Type", "text/plain; charset=windows-1251")
+		fmt.Fprint(w, "\xe9")
+	})
 	mux.HandleFunc("/form", func(w http.ResponseWriter, r *http.Request) {
 		if _, file, err := r.FormFile("b"); err == nil {
 			fmt.Fprint(w, r.FormValue("a"), file.Filename, file.Size)
@@ -59,7 +65,10 @@ func site() http.Handler {
 		}
 	})
 	mux.HandleFunc("/digest", func(w http.ResponseWriter, r *http.Request) {
-		f := challengeFields(r.Header.Get("Authorization"))
+		f := map[string]string{}
+		for _, field := range regexp.MustCompile(`(\w+)="(.*?)"`).FindAllStringSubmatch(r.Header.Get("Authorization"), -1) {
+			f[field[1]] = field[2]
+		}
 		want := md5.Sum(fmt.Appendf(nil, "%x:n:00000001:%s:auth:%x", md5.Sum([]byte("u:a, b:s3cret")), f["cnonce"], md5.Sum([]byte("GET:/digest"))))
 		if f["response"] != fmt.Sprintf("%x", want) {
 			w.Header().Set("WWW-Authenticate", `Digest realm="a, b", nonce="n", qop="auth"`)
@@ -98,7 +107,9 @@ func TestGetURL(t *testing.T) {
 		{Name: "cut short", Before: "old", Task: get("/cut", "dest: ./f, tmp_dest: ."), Fails: "unexpected EOF"},
 		{Name: "the server's name stays inside", Given: "mkdir d", Task: get("/named", "dest: d"), Then: `test "$(cat d/f)" = hello; test ! -e f`},
 		{Name: "missing", Task: get("/nothing", "dest: ./f"), Fails: "Request failed", Returns: "{status_code: 404, response: 'HTTP Error 404: Not Found'}"},
-		{Name: "file", Given: "printf a >g", Task: "get_url: {url: 'file://$DIR/g', dest: ./f}", After: "a", Returns: "msg: OK (1 bytes)", Varies: "status_code"},
+		{Name: "a token", Task: "get_url: {url: '" + strings.Replace(url, "//", "//to%6Ben@", 1) + "/nothing', dest: ./f}", Fails: "Request failed",
+			Returns: "url: '" + strings.Replace(url, "//", "//********@", 1) + "/nothing'", Differs: "Ansible shows the token"},
+		{Name: "file", Given: "printf a >g", Task: "get_url: {url: 'file://$DIR/g', dest: ./f}", After: "a", Returns: "{msg: OK (1 bytes), status_code: null}"},
 	}))
 }
 
@@ -120,6 +131,7 @@ func TestURI(t *testing.T) {
 		ask("json", url+"/echo", "method: put, body_format: json, body: {a: [1]}", `json: {method: PUT, type: application/json, body: '{"a": [1]}'}`),
 		ask("form", url+"/echo", "method: POST, body_format: form-urlencoded, body: {b: 'x y', a: [1, 2]}", "json: {body: b=x+y&a=1&a=2}"),
 		ask("multipart", url+"/form", "method: POST, return_content: yes, body_format: form-multipart, body: {a: x, b: {filename: d/name, content: abc}}", "content: xname3"),
+		ask("cookies and a charset", url+"/odd", "return_content: yes", `{content: й, cookies_string: 'q="a b"; a[b]={"c":1}'}`),
 		ask("basic", url+"/basic", login, "status: 200"),
 		ask("digest", url+"/digest", login, "status: 200"),
 		ask("credentials wait to be asked for", url+"/echo", login, "json: {auth: ''}"),
@@ -127,7 +139,7 @@ func TestURI(t *testing.T) {
 		{Name: "redirect elsewhere", Task: "uri: {url: '" + url + "/go?to=" + other + "/echo', force_basic_auth: yes, " + login + "}", OK: true,
 			Returns: "json: {auth: ''}", Differs: "Ansible sends the credentials on"},
 		{Name: "a password in the URL too", Task: "uri: {url: '" + strings.Replace(url, "//", "//x:unused@", 1) + "/basic', " + login + "}", OK: true,
-			Returns: "url: '" + strings.Replace(url, "//", "//x:********@", 1) + "/basic'", Differs: "muster masks a password in a URL"},
+			Returns: "url: '" + url + "/basic'", Differs: "Ansible takes the URL's credentials for a part of its host"},
 		refused("a challenge from elsewhere", url+"/go?to="+other+"/basic", login, "Status code was 401"),
 		refused("a POST is not redirected", url+"/go?to=/echo", "method: POST", "Status code was 302 and not [200]: HTTP Error 302: Found"),
 		refused("a redirect to a file", url+"/go?to=file:///dev/null", "", "unsupported protocol"),
