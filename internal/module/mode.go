@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/muster/muster/internal/value"
 )
 
@@ -14,6 +16,9 @@ func ApplyMode(mode any, perm uint32, isDir bool, umask func() uint32) (uint32, 
 	n, isNumber := mode.(int64)
 	if octal, err := strconv.ParseInt(strings.TrimPrefix(text, "0o"), 8, 64); !isNumber && err == nil {
 		n, isNumber = octal, true
+	}
+	if kind := n &^ 0o7777; kind == unix.S_IFREG || kind == unix.S_IFDIR { // as stat and git print a mode
+		n &= 0o7777
 	}
 	if isNumber {
 		if n < 0 || n > 0o7777 {

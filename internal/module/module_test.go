@@ -174,7 +174,7 @@ func TestALinkSwappedInIsNotFollowed(t *testing.T) {
 
 func TestApplyMode(t *testing.T) {
 	for mode, want := range map[any]uint32{
-		"644": 0o644, "0o1777": 0o1777, int64(420): 0o644, "u+x": 0o740, "a=r": 0o444, "g=u": 0o660, "o=g,u-w": 0o444,
+		"644": 0o644, "100600": 0o600, "0o1777": 0o1777, int64(420): 0o644, "u+x": 0o740, "a=r": 0o444, "g=u": 0o660, "o=g,u-w": 0o444,
 		"+w": 0o640, "=rwx": 0o755, "a+X": 0o640, "u+x,a+X": 0o751, "ug+s,o+t": 0o7640, "u=rw-w+x": 0o540, "go=": 0o600,
 	} {
 		if got, err := module.ApplyMode(mode, 0o640, false, func() uint32 { return 0o022 }); got != want || err != nil {

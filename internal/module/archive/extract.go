@@ -43,6 +43,9 @@ func (p *plan) extract(host *module.Host) error {
 			}
 		}
 	}
+	if err == nil {
+		host.Return("extract_results", results(p.asIfByTool()))
+	}
 	return err
 }
 

@@ -27,6 +27,10 @@ type plan struct {
 	listed  []string
 	members []*member
 	byName  map[string]*member
+	// tool is the host's tar or unzip. byTool says that it does the unpacking, and toolFound is what it says differs.
+	tool      string
+	byTool    bool
+	toolFound []module.Difference
 }
 
 // member is one thing that belongs in dest.
@@ -46,8 +50,10 @@ func (p *plan) consider(index int, header *tar.Header, content io.Reader) (err e
 	}
 	p.listed = append(p.listed, header.Name)
 	m := &member{Header: header, index: index}
-	if m.name, err = p.rename(header.Name); m.name == "" || p.junkPaths && m.Typeflag == tar.TypeDir {
+	if m.name, err = p.rename(header.Name); err != nil || p.junkPaths && m.Typeflag == tar.TypeDir {
 		return err
+	} else if m.name == "" { // as in Ansible, dest stands for a member whose whole name is stripped
+		return p.addDeclared(".")
 	}
 	switch m.Typeflag {
 	case tar.TypeLink:
@@ -62,7 +68,7 @@ func (p *plan) consider(index int, header *tar.Header, content io.Reader) (err e
 		m.Typeflag = tar.TypeReg
 	case tar.TypeReg, tar.TypeDir:
 	default:
-		return module.Failf("%s is a device or a pipe, which muster does not unpack. Leave it out with exclude.", header.Name)
+		return errForTool // a device or a pipe
 	}
 	for dir := path.Dir(m.name); dir != "."; dir = path.Dir(dir) {
 		if above := p.byName[dir]; above != nil && above.Typeflag != tar.TypeDir {
@@ -119,7 +125,10 @@ func (p *plan) add(m *member, content io.Reader) error {
 	}
 	inode, _ := p.host.Lstat(path.Join(p.root, inside)) // File reports what is wrong
 	newer := inode != nil && p.KeepNewer && modified(inode).After(m.ModTime)
-	kept := inode != nil && m.Typeflag != tar.TypeDir && (p.keepOld || newer)
+	kept := inode != nil && (p.keepOld || newer)
+	if m.Typeflag == tar.TypeDir {
+		kept = inode.IsDir() && (p.keepOld || p.keepFolders)
+	}
 	if kept {
 		m.attributes = p.Attributes
 	}
@@ -144,10 +153,16 @@ func (p *plan) add(m *member, content io.Reader) error {
 	case what != "":
 		m.stale, m.differences = true, []module.Difference{{What: what}}
 	}
-	for i := range m.differences {
-		m.differences[i].Subject, m.differences[i].Action = m.name, nil
-	}
+	m.note(m.differences)
 	return err
+}
+
+// note gives a member its differences, which unpacking removes all at once.
+func (m *member) note(differences []module.Difference) {
+	m.differences = differences
+	for i := range differences {
+		differences[i].Subject, differences[i].Action = m.name, nil
+	}
 }
 
 // resolve returns a member's path from dest, past the links that dest already has, which must stay inside it.

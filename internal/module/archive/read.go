@@ -137,11 +137,17 @@ func eachZipped(path string, zone *time.Location, visit visitor) error {
 // noMode marks a member that was zipped on a system without Unix permissions.
 const noMode = -1
 
+// deflated is the record that marks a zip's member as compressed.
+const deflated = "MUSTER.deflated"
+
 func zipHeader(member *zip.File, zone *time.Location) *tar.Header {
 	const madeOnUnix = 3
 	header := &tar.Header{Name: member.Name, Typeflag: tar.TypeReg, Size: int64(member.UncompressedSize64), ModTime: member.Modified, Mode: noMode}
 	if member.CreatorVersion>>8 == madeOnUnix && member.ExternalAttrs>>16 != 0 {
 		header.Mode = int64(member.Mode().Perm())
+	}
+	if member.Method != zip.Store {
+		header.PAXRecords = map[string]string{deflated: "yes"}
 	}
 	if t := member.Modified; t.Location() == time.UTC { // a time without a zone, which unzip takes as local
 		header.ModTime = time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), 0, zone)

@@ -22,6 +22,11 @@ type selection struct {
 	junkPaths, unanchored bool
 	// ownOwner and ownMode set aside the archive's owners and its permissions, and keepOld leaves any file that exists.
 	ownOwner, ownMode, keepOld bool
+	// keepFolders leaves the attributes of a folder that exists.
+	keepFolders bool
+	// wholeNames has patterns match as unzip's do: a whole name, and not what is inside a folder of that name.
+	wholeNames bool
+	lowerCase  bool
 }
 
 // transform is one of tar's s/pattern/replacement/ expressions.
@@ -32,9 +37,10 @@ type transform struct {
 	sparesLinks bool // leaves the targets of symbolic links alone
 }
 
-// readOptions takes the options of tar and unzip that people pass, and refuses any other.
-func (s *selection) readOptions(options []string) (err error) {
-	for i := 0; i < len(options) && err == nil; i++ {
+// readOptions takes the options of tar and unzip that people pass. It reports whether it knows them all.
+func (s *selection) readOptions(options []string, zipped bool) (known bool, err error) {
+	known, s.wholeNames = true, zipped
+	for i := 0; i < len(options); i++ {
 		name, argument, attached := strings.Cut(options[i], "=")
 		if slices.Contains([]string{"--strip-components", "--strip", "--exclude", "--transform", "--xform", "--add-file"}, name) && !attached && i+1 < len(options) {
 			i++
@@ -43,48 +49,57 @@ func (s *selection) readOptions(options []string) (err error) {
 		switch name {
 		case "--strip-components", "--strip":
 			if s.strip, err = strconv.Atoi(argument); err != nil || s.strip < 0 {
-				return module.Failf("extra_opts: %s needs a number", name)
+				return false, module.Failf("extra_opts: %s needs a number", name)
 			}
 		case "--exclude":
 			s.exclude = append(s.exclude, argument)
 		case "--transform", "--xform":
-			err = s.addTransform(argument)
+			known = s.addTransform(argument) && known
 		case "--add-file":
 			s.include = append(s.include, argument)
 		case "--one-top-level":
-			if s.top = path.Clean(argument); !attached || !filepath.IsLocal(s.top) {
-				return module.Failf("extra_opts: %s needs the name of a folder in dest, as in %[1]s=NAME", name)
+			if s.top, known = path.Clean(argument), known && attached; !filepath.IsLocal(s.top) {
+				return false, module.Failf("extra_opts: %s needs the name of a folder in dest, as in %[1]s=NAME", name)
 			}
+		case "--no-overwrite-dir":
+			s.keepFolders = true
+		case "-LL":
+			s.lowerCase, known = true, known && zipped
 		case "--no-anchored":
 			s.unanchored = true
 		case "--no-same-owner":
 			s.ownOwner = true
 		case "--no-same-permissions":
 			s.ownMode = true
-		case "--skip-old-files", "-n":
+		case "--skip-old-files":
 			s.keepOld = true
+		case "-n":
+			s.keepOld = zipped // to tar it means that the archive is seekable
 		case "-j":
-			s.junkPaths = true
-		case "", "--wildcards", "--overwrite", "--no-overwrite-dir", "--show-stored-names", "--show-transformed-names",
-			"--same-owner", "-p", "--preserve-permissions", "-o", "-q", "-v", "-z", "--gzip", "-J", "--xz", "--bzip2", "--zstd":
+			s.junkPaths = zipped // to tar it means bzip2
+		case "-o":
+			s.ownOwner = true
+		case "", "--wildcards", "--overwrite", "--keep-directory-symlink", "--show-stored-names", "--show-transformed-names",
+			"--same-owner", "-p", "--preserve-permissions", "-q", "-v", "-z", "--gzip", "-J", "--xz", "--bzip2", "--zstd":
 			// These ask for what happens anyway.
 		default:
-			if strings.HasPrefix(name, "-") {
-				return module.Failf("extra_opts: muster unpacks archives itself, and does not know the option %s. Run tar or unzip with the command module.", name)
+			// After an unknown option, a word may be its argument.
+			if known = known && !strings.HasPrefix(name, "-"); known {
+				s.include = append(s.include, options[i])
 			}
-			s.include = append(s.include, options[i])
 		}
 	}
-	return err
+	return known, nil
 }
 
-func (s *selection) addTransform(expression string) error {
+// addTransform reports whether an expression is one of the plain ones that it can carry out.
+func (s *selection) addTransform(expression string) bool {
 	var parts []string
 	if len(expression) > 1 && expression[0] == 's' {
 		parts = strings.Split(strings.ReplaceAll(expression[2:], `\`+expression[1:2], "\x00"), expression[1:2])
 	}
-	if len(parts) != 3 || strings.Trim(parts[2], "gxS") != "" {
-		return module.Failf("extra_opts: %s is not of the form s/pattern/replacement/, with at most the flags g, x and S.", expression)
+	if len(parts) != 3 || strings.Trim(parts[2], "gxS") != "" || slices.ContainsFunc(beyondPython, func(s string) bool { return strings.Contains(expression, s) }) {
+		return false
 	}
 	pattern := parts[0]
 	if !strings.Contains(parts[2], "x") { // in a basic expression, these are special only after a backslash
@@ -99,9 +114,14 @@ func (s *selection) addTransform(expression string) error {
 	if strings.Contains(parts[2], "g") {
 		t.count = 0
 	}
-	s.transforms = append(s.transforms, t)
-	return err
+	if err == nil {
+		s.transforms = append(s.transforms, t)
+	}
+	return err == nil
 }
+
+// beyondPython is the syntax of sed that Python's regular expressions lack, or read otherwise.
+var beyondPython = []string{"[:", "[=", "[[.", `\<`, `\>`, `\L`, `\U`, `\l`, `\u`, `\E`, `\0`}
 
 // covers reports whether a pattern matches a name, or a folder that it is in.
 func covers(pattern, name string) bool {
@@ -110,12 +130,15 @@ func covers(pattern, name string) bool {
 }
 
 func (s *selection) includes(pattern, name string) bool {
+	if s.wholeNames {
+		return pyre.Fnmatch(pattern, name)
+	}
 	return covers(pattern, name) || s.unanchored && covers("*/"+pattern, name)
 }
 
 func (s *selection) takes(name string) bool {
 	included := func(pattern string) bool { return s.includes(pattern, name) }
-	excluded := func(pattern string) bool { return covers(pattern, name) || covers("*/"+pattern, name) }
+	excluded := func(pattern string) bool { return included(pattern) || !s.wholeNames && covers("*/"+pattern, name) }
 	return (len(s.include) == 0 || slices.ContainsFunc(s.include, included)) && !slices.ContainsFunc(s.exclude, excluded)
 }
 
@@ -138,7 +161,9 @@ func (s *selection) shown(stored string) (string, error) {
 	if slices.Contains(strings.Split(name, "/"), "..") {
 		return "", module.Failf("Refusing to unpack %s, which leads out of dest.", stored)
 	}
-	name = strings.TrimLeft(name, "/")
+	if name = strings.TrimLeft(name, "/"); s.lowerCase {
+		name = strings.ToLower(name)
+	}
 	for n := 0; n < s.strip && name != ""; n++ {
 		_, name, _ = strings.Cut(name, "/")
 		name = strings.TrimLeft(name, "/")

@@ -1,5 +1,5 @@
 // Package archive holds unarchive, which reads tar and zip files itself: that lets it say exactly what differs, and
-// keep every write inside dest.
+// keep every write inside dest. What it cannot do, it leaves to the host's tar or unzip.
 package archive
 
 import (
@@ -27,7 +27,7 @@ type unarchive struct {
 	RemoteSrc     *bool    `arg:"remote_src" doc:"src is on the host."`
 	Copy          *bool    `arg:"copy" doc:"The opposite of remote_src."`
 	Creates       string   `arg:"creates,path" doc:"Do nothing if this path exists."`
-	Include       []string `arg:"include" doc:"The only members to take, as names or globs."`
+	Include       []string `arg:"include,blank" doc:"The only members to take, as names or globs."`
 	Exclude       []string `arg:"exclude" doc:"Members to leave out, as names or globs."`
 	ExtraOpts     []string `arg:"extra_opts" doc:"Options as for tar or unzip, such as --strip-components, --transform and -j."`
 	KeepNewer     bool     `arg:"keep_newer" default:"false" doc:"Leave files that are newer than the archive's."`
@@ -57,9 +57,6 @@ func (u unarchive) Read(host *module.Reader) (*plan, error) {
 	}
 	p := &plan{unarchive: u, host: host, root: host.RealPath(u.Dest), byName: map[string]*member{}}
 	p.include, p.exclude = u.Include, u.Exclude
-	if err := p.readOptions(u.ExtraOpts); err != nil {
-		return nil, err
-	}
 	local, err := u.obtain(host)
 	if err != nil {
 		return nil, err
@@ -67,36 +64,36 @@ func (u unarchive) Read(host *module.Reader) (*plan, error) {
 	if p.source, err = identify(host, local); err != nil {
 		return nil, err
 	}
-	if err := p.requireTool(); err != nil {
+	known, err := p.readOptions(u.ExtraOpts, p.zipped())
+	if err = cmp.Or(err, p.findTool()); err != nil {
 		return nil, err
 	}
+	// unzip cannot compare, so a zip is read here in any case.
+	if known || p.zipped() {
+		err = p.survey()
+	}
+	if p.byTool = !known || errors.Is(err, errForTool); p.byTool && !p.zipped() {
+		err = p.askTar()
+	}
+	return p, err
+}
+
+// survey compares each member with what is in its place.
+func (p *plan) survey() error {
 	index := -1
-	err = p.each(func(header *tar.Header, content io.Reader) error {
+	err := p.each(func(header *tar.Header, content io.Reader) error {
 		index++
-		return cmp.Or(host.Context().Err(), p.consider(index, header, content))
+		return cmp.Or(p.host.Context().Err(), p.consider(index, header, content))
 	})
 	if _, ok := errors.AsType[damaged](err); ok {
-		return nil, module.Failf("Failed to find handler for %q. It is not a whole tar or zip archive: %w", u.Src, err)
+		return module.Failf("Failed to find handler for %q. It is not a whole tar or zip archive: %w", p.Src, err)
 	}
 	for _, pattern := range p.include {
 		if err == nil && !slices.ContainsFunc(p.listed, func(name string) bool { return p.includes(pattern, name) }) {
 			err = module.Failf("%s: Not found in archive", pattern)
 		}
 	}
-	return p, err
-}
-
-// requireTool fails on a host where Ansible could not unpack the archive, so that both give a playbook one verdict.
-func (p *plan) requireTool() error {
-	tools := []string{"gtar", "tar"}
-	if p.zipped() {
-		tools = []string{"unzip"}
-	}
-	if slices.ContainsFunc(tools, func(tool string) bool { return p.host.Which(tool) != "" }) {
-		return nil
-	}
-	return module.Failf("Failed to find handler for %q. Make sure the required command to extract the file is installed.\n"+
-		"Unable to find required '%s' binary in the path.", p.Src, strings.Join(tools, "' or '"))
+	return err
 }
 
 // obtain returns the archive's path on the host.
@@ -122,9 +119,12 @@ func (u unarchive) obtain(host *module.Reader) (string, error) {
 }
 
 func (unarchive) Compare(p *plan) ([]module.Difference, error) {
-	var differences []module.Difference
+	differences := p.toolFound
 	for _, m := range p.members {
 		differences = append(differences, m.differences...)
+	}
+	if p.byTool {
+		return module.Together(module.Func(p.extractByTool), differences), nil
 	}
 	return module.Together(module.Func(p.extract), differences), nil
 }

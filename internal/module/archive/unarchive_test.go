@@ -13,6 +13,7 @@ func TestUnarchive(t *testing.T) {
 	const tree = `mkdir -p d s/sub s/empty; echo a >s/a; echo b >s/sub/b.log; ln -s a s/l; ln s/a s/h
 		chmod 750 s/a; chmod 755 s s/sub s/empty; touch -d 2001-01-01 s/a; `
 	const tarred, same = tree + "tar czf a s; ", "diff -r s d/s; test -L d/s/l; test $(stat -c %a.%Y s/a) = $(stat -c %a.%Y d/s/a)"
+	const zipped = tree + "zip -qry a.zip s; mv a.zip a; "
 	unpack := func(args string) string { return "unarchive: {src: a, dest: d, remote_src: yes, " + args + "}" }
 	moduletest.Conform(t, Modules(), moduletest.Varying("src extract_results", []moduletest.Case{
 		{Name: "gzip", Given: tarred, Task: unpack(""), Then: same + "; test d/s/a -ef d/s/h", Returns: "handler: TgzArchive"},
@@ -42,7 +43,18 @@ func TestUnarchive(t *testing.T) {
 		{Name: "exclude", Given: tarred, Task: unpack("exclude: ['*.log']"), Then: "test -d d/s/sub; test ! -e d/s/sub/b.log"},
 		{Name: "include", Given: tarred, Task: unpack("include: [s/sub], list_files: yes"), Then: "test ! -e d/s/a", Returns: "files: [s/sub/, s/sub/b.log]"},
 		{Name: "creates", Given: tarred, Task: unpack("creates: d"), OK: true, Returns: "skipped: true"},
-		{Name: "unknown option", Given: tarred, Task: unpack("extra_opts: [--xattrs]"), Fails: "does not know the option --xattrs", Differs: "Ansible runs tar"},
+		{Name: "an option for tar itself", Given: tarred, Task: unpack("extra_opts: [--anchored, --exclude=a], mode: go-rx"), Then: "test $(stat -c %a d/s/a) = 700", Returns: "extract_results: {rc: 0}"},
+		{Name: "a transform for tar itself", Given: tarred, Task: unpack(`extra_opts: ['--transform=s/[[:punct:]]log/X/;s/SUB/t/i'], list_files: yes`), Then: "test -f d/s/t/bX"},
+		{Name: "an option that tar lacks", Given: tarred, Task: unpack("extra_opts: [--no-such-option]"), Fails: "no-such-option"},
+		{Name: "tar itself and a link that leads out", Given: "mkdir d o; ln -s ../o l; tar cf a l", Task: unpack("extra_opts: [--numeric-owner], mode: '0700'"), Then: "test -L d/l; test $(stat -c %a o) != 700", Varies: "FILES"},
+		{Name: "a pipe", Given: "mkdir d; mkfifo p; tar cf a p; rm p", Task: unpack(""), Then: "test -p d/p"},
+		{Name: "an option for unzip itself", Given: zipped, Task: unpack("extra_opts: [-qq], mode: go-rx"), Then: "test $(stat -c %a d/s/a) = 700"},
+		{Name: "a zip's exclude is a whole name", Given: zipped, Task: unpack("exclude: [a, s/sub, 's/e*']"), Then: "test -f d/s/a; test -f d/s/sub/b.log; test ! -e d/s/empty"},
+		{Name: "a zip's include is a whole name", Given: zipped, Task: unpack("include: [s/sub]"), Fails: "Not found in archive"},
+		{Name: "what unzip would say", Given: zipped, Task: unpack("include: [s/a]"), Returns: `extract_results: {out: "Archive:  $DIR/a\n extracting: $DIR/d/s/a  \n"}`},
+		{Name: "bzip2 by its letter", Given: tree + "tar cjf a s", Task: unpack("extra_opts: [-j]"), Then: same},
+		{Name: "a folder is left", Given: tarred + "mkdir -m 700 d/s", Task: unpack("extra_opts: [--no-overwrite-dir]"), Then: "test $(stat -c %a d/s) = 700"},
+		{Name: "dest for what is stripped", Given: tarred, Task: unpack("extra_opts: [--strip-components=1], mode: go-rx"), Then: "test $(stat -c %a d) = 700"},
 		{Name: "cut short", Given: tarred + "truncate -s -9 a", Task: unpack(""), Fails: "not a whole tar or zip"},
 		{Name: "not an archive", Given: "mkdir d; echo a >a", Task: unpack(""), Fails: "Failed to find handler"},
 	}))

@@ -64,8 +64,11 @@ func (f Fragments) separator() string {
 			text, rest = append(text, rest[0]), rest[1:]
 		}
 	}
-	if len(text) == 0 {
+	switch {
+	case len(text) == 0:
 		return ""
+	case !f.RemoteSrc: // there, Ansible ends even a delimiter that has an end
+		return string(text) + "\n"
 	}
 	return strings.TrimSuffix(string(text), "\n") + "\n"
 }

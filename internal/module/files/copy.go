@@ -48,6 +48,9 @@ type delivery struct {
 	file *module.File
 	// large is the source, where its checksum is known only once the file has been written.
 	large *large
+	// source is what a single file is to hold, and top the folder that a tree on the host is copied to.
+	source wire.Payload
+	top    string
 }
 
 // Read compares the source with the destination, by checksum.
@@ -87,7 +90,16 @@ func (c copier) readRemote(host *module.Reader) (*delivery, error) {
 	case err != nil || unix.Access(host.Abs(c.Src), unix.R_OK) != nil:
 		return nil, module.Failf("Source %s not readable", c.Src)
 	case source.IsDir():
-		return c.readRemoteTree(host, int64(source.Perm()))
+		top := c.Dest
+		if host.IsDir(top) || strings.HasSuffix(top, "/") {
+			_, name := filepath.Split(c.Src)
+			top = join(top, name)
+		}
+		d, err := c.readRemoteTree(host, int64(source.Perm()))
+		if err == nil {
+			d.top = top
+		}
+		return d, err
 	case !source.IsRegular():
 		return nil, module.Failf("Cannot copy invalid source '%s': not a file", c.Src)
 	}
@@ -121,7 +133,11 @@ func (c copier) readFile(host *module.Reader, content wire.Payload) (*delivery, 
 		return nil, module.Failf("Copied file does not match the expected checksum. Transfer failed.").
 			With("checksum", content.SHA1, "expected_checksum", c.Checksum)
 	}
-	return c.readDest(host, func(f *module.File) ([]module.Difference, error) { return host.CompareContent(f, content) })
+	d, err := c.readDest(host, func(f *module.File) ([]module.Difference, error) { return host.CompareContent(f, content) })
+	if err == nil {
+		d.source = content
+	}
+	return d, err
 }
 
 func (c copier) readLarge(host *module.Reader, source *large) (d *delivery, err error) {
@@ -199,24 +215,31 @@ func (c copier) Report(r *module.Report[*delivery]) {
 	f := r.Before.file
 	switch {
 	case f == nil && c.RemoteSrc:
-		r.Return("dest", c.Dest, "checksum", nil, "md5sum", nil)
-		r.ReturnFile(c.Dest)
+		r.Return("dest", r.Before.top, "checksum", nil, "md5sum", nil)
+		r.ReturnFile(r.Before.top)
 		return
 	case f == nil:
 		r.Return("dest", join(c.Dest, ""))
 		return
 	case c.spares(f):
-		r.Return("dest", f.Path)
+		if r.Return("dest", f.Path); c.RemoteSrc {
+			r.Return("msg", "file already exists")
+			r.ReturnFile(f.Path)
+		}
 		return
 	}
 	r.Return("dest", f.Path)
 	r.ReturnFile(f.Path)
 	r.ReturnBackup(f)
 	written := slices.ContainsFunc(r.Differences, func(d module.Difference) bool { return d.What == "created" || d.What == "content" })
+	content := r.Before.source
+	if !c.RemoteSrc { // the copy is nearer than the source
+		content.Open = module.FilePayload(f.Abs(), 0).Open
+	}
 	if !written && !c.RemoteSrc {
 		r.Return("path", f.Path)
-	} else if now, _ := r.Stat(f.Path); now.IsRegular() && now.Size <= maxMD5 && !r.CheckMode() {
-		if sum, err := r.Checksum(f.Path, md5.New()); err == nil {
+	} else if (c.RemoteSrc || !r.CheckMode()) && r.Before.large == nil && content.Size <= maxMD5 {
+		if sum, err := module.Digest(content, md5.New()); err == nil {
 			r.Return("md5sum", sum)
 		}
 	}

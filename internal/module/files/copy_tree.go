@@ -49,6 +49,13 @@ func (c copier) readTree(host *module.Reader) (*delivery, error) {
 	}
 	// New folders get their attributes last and innermost first, since those may shut out the user who is copying.
 	var closing []module.Action
+	// As in Ansible, a folder that exists and only leads to files from the controller, such as etc, is not the task's.
+	passed := map[string]bool{}
+	for _, entry := range c.Tree {
+		for dir := filepath.Dir(entry.Path); entry.Kind == "file" && !c.RemoteSrc && !passed[dir]; dir = filepath.Dir(dir) {
+			passed[dir] = true
+		}
+	}
 	for _, entry := range c.Tree {
 		path := join(c.Dest, entry.Path)
 		var differences []module.Difference
@@ -59,7 +66,9 @@ func (c copier) readTree(host *module.Reader) (*delivery, error) {
 			differences, err = c.treeLink(host, path, entry)
 		case "directory":
 			if host.IsDir(path) {
-				differences, err = c.treeFolder(host, path)
+				if !passed[entry.Path] {
+					differences, err = c.treeFolder(host, path)
+				}
 				break
 			}
 			var perm any

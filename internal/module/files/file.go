@@ -257,7 +257,9 @@ func (f file) Report(r *module.Report[*place]) {
 		r.Return("path", path, "state", "absent")
 	case "link", "hard":
 		path = p.path
-		r.Return("dest", path, "src", p.link.target)
+		if r.Return("dest", path, "src", nil); p.link.target != "" {
+			r.Return("src", p.link.target)
+		}
 	case "touch":
 		path = p.path
 		r.Return("dest", path)

@@ -3,7 +3,9 @@ package files
 import (
 	"testing"
 
+	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/module/moduletest"
+	"github.com/muster/muster/internal/wire"
 )
 
 func modeIs(path, mode string) string { return `test "$(stat -c %a ` + path + `)" = ` + mode + "\n" }
@@ -31,6 +33,9 @@ func TestFile(t *testing.T) {
 		{Name: "touch", Task: "file: {path: f, state: touch, mode: '0600'}", Repeats: true, Then: modeIs("f", "600")},
 		{Name: "touch, preserving", Before: "a", Task: "file: {path: f, state: touch, access_time: preserve, modification_time: preserve}", OK: true},
 		{Name: "time", Before: "a", Task: "file: {path: f, modification_time: '200102030405.6'}", Then: `test "$(date -r f +%F,%T)" = 2001-02-03,04:05:06`},
+		{Name: "time among words", Before: "a", Task: "file: {path: f, modification_time: '3 feb 2001, 1 of 2: 4pm', modification_time_format: '%d %b %Y, 1 of 2: %I%p'}",
+			Then: `test "$(date -r f +%F,%T)" = 2001-02-03,16:00:00`},
+		{Name: "null state", Before: "a", Task: "file: {path: f, state: null}", Fails: "must be one of"},
 		{Name: "bad time", Before: "a", Task: "file: {path: f, mode: '0600', access_time: x}", Fails: "does not match format"},
 		{Name: "link", Before: "a", Task: "file: {path: l, src: f, state: link, mode: '0600'}", Why: "created; mode 0640 → 0600", Returns: "{dest: l, src: f, state: link}"},
 		{Name: "relink", Before: "a", Given: "ln -s x l", Task: "file: {path: l, src: f, state: link}", Why: "src x → f"},
@@ -60,17 +65,28 @@ func TestCopy(t *testing.T) {
 		{Name: "invalid", Before: "old", Task: "copy: {dest: f, validate: 'false %s'}", Payloads: text, Fails: "failed to validate", Unforeseen: true},
 		{Name: "tree", Task: "copy: {dest: t, mode: preserve, directory_mode: '0711', _tree: [{path: d, kind: directory}, {path: d/x, kind: file, perm: 0604}, {path: l, kind: link, target: d}]}",
 			Payloads: text, Then: modeIs("t/l/x", "604") + modeIs("t/d", "711")},
+		{Name: "remote file spared", Before: "a", Given: "touch g", Task: "copy: {src: f, dest: ./g, remote_src: yes, force: no}", OK: true, Returns: "{msg: file already exists, size: 0}"},
 		{Name: "remote file", Before: "a", Task: "copy: {src: f, dest: ./g, remote_src: yes, mode: preserve}", Then: "cmp f g\n" + modeIs("g", "640")},
 		{Name: "remote tree", Given: tree, Task: "copy: {src: s, dest: ./t, remote_src: yes}", Then: "diff -r s t/s; test -L t/s/l\n" + modeIs("t/s/d/x", "750")},
 		{Name: "remote tree's content", Given: tree, Task: "copy: {src: s/, dest: ./t, remote_src: yes, local_follow: yes}", Then: "diff -r s t; test ! -L t/l"},
 		{
 			Name: "remote tree into a folder", Given: tree + "\nmkdir -m 755 t", Task: "copy: {src: s, dest: ./t, remote_src: yes, mode: '0700'}",
-			Then: modeIs("t", "755") + "\n" + modeIs("t/s", "700"), Varies: "dest mode size",
+			Then: modeIs("t", "755") + "\n" + modeIs("t/s", "700"), Returns: "{dest: ./t/s, mode: '0700'}",
 		},
 		{Name: "remote tree without force", Given: tree + "\nmkdir t", Task: "copy: {src: s/, dest: ./t, remote_src: yes, force: no}", OK: true, Varies: "dest msg"},
 		{Name: "empty mode", Before: "a", Task: "copy: {src: f, dest: ./g, remote_src: yes, mode: '', directory_mode: ''}", Then: "cmp f g"},
 		{Name: "remote nothing", Task: "copy: {src: s, dest: ./t, remote_src: yes}", Fails: "Source s not found"},
 	})
+}
+
+func TestCopyLeavesTheFoldersOnTheWay(t *testing.T) {
+	dir := t.TempDir()
+	moduletest.Sh(t, dir, "mkdir -p t/etc t/empty")
+	args := moduletest.YAML(t, "{dest: t, owner: '54321', _tree: [{path: etc, kind: directory}, {path: etc/x, kind: file}, {path: empty, kind: directory}]}")
+	result := Modules().Run(t.Context(), &wire.Call{Module: "copy", Args: args, Dir: dir, Check: true, Payloads: []wire.Payload{module.TextPayload("x")}})
+	if c := result.Changes; len(c) != 2 || c[0].What != "t/etc/x: created" || c[1].What != "t/empty: owner" {
+		t.Errorf("got %v", c)
+	}
 }
 
 func TestQueries(t *testing.T) {
@@ -92,6 +108,7 @@ func TestQueries(t *testing.T) {
 		{Name: "fetch says what is in the way", Given: "ln -s l l", Task: "fetch: {src: l/f, dest: d}", Fails: "Too many levels of symbolic links, not transferring"},
 		{Name: "slurp a folder", Task: "slurp: {src: .}", Fails: "Source is a directory"},
 		find("top level", "", "{files: [{path: d/a.txt}], examined: 3}"),
+		find("an empty pattern", "patterns: ''", "matched: 0"),
 		find("hidden", "hidden: yes", "matched: 2"),
 		unlike(find("a loop of links", "recurse: yes, follow: yes", "matched: 2"), "Ansible goes round it until the kernel refuses"),
 		find("depth", "recurse: yes, depth: 1", "matched: 1"),

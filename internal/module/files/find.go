@@ -21,9 +21,9 @@ import (
 )
 
 type find struct {
-	Paths         []string `arg:"paths,required,path" aliases:"name,path" doc:"The folders to search."`
-	Patterns      []string `arg:"patterns" aliases:"pattern" default:"" doc:"Globs, one of which the file's name must match."`
-	Excludes      []string `arg:"excludes" aliases:"exclude" doc:"Globs, none of which the file's name may match."`
+	Paths         []string `arg:"paths,required,path,blank" aliases:"name,path" doc:"The folders to search."`
+	Patterns      []string `arg:"patterns,blank" aliases:"pattern" default:"" doc:"Globs, one of which the file's name must match."`
+	Excludes      []string `arg:"excludes,blank" aliases:"exclude" doc:"Globs, none of which the file's name may match."`
 	UseRegex      bool     `arg:"use_regex" default:"false" doc:"Read patterns and excludes as regular expressions that match from the start of the name."`
 	Contains      *string  `arg:"contains" doc:"A regular expression that must match from the start of some line of the file."`
 	ReadWholeFile bool     `arg:"read_whole_file" default:"false" doc:"Let contains match anywhere, and across lines."`
@@ -83,6 +83,7 @@ func (f find) Query(host *module.Reader) error {
 }
 
 func (f find) prepare(host *module.Reader) (*search, error) {
+	f.Mode = module.DeclaredMode(f.Mode)
 	s := &search{find: f, host: host, skipped: &value.Dict{}}
 	if f.Limit != nil && *f.Limit <= 0 {
 		return nil, module.Failf("limit cannot be %d (use None for unlimited)", *f.Limit)
@@ -159,7 +160,7 @@ func (s *search) walk(dir string, above []*module.Inode) {
 	if err != nil {
 		s.skip(dir, err)
 	}
-	if s.Depth > 0 && len(above) > s.Depth {
+	if s.Depth != 0 && len(above) > s.Depth {
 		s.examined += len(plain) + len(folders) // Ansible counts the level below the last
 		return
 	}
@@ -274,7 +275,7 @@ func (s *search) holds(path string) (bool, error) {
 			s.skip(filepath.Dir(path), module.Failf("Failed to decode the file '%s' with encoding: %s", path, cmp.Or(s.Encoding, "UTF-8 (Python default)")))
 			return false, nil
 		}
-		if found, err := s.matches(strings.ReplaceAll(text, "\r\n", "\n")); found || err != nil {
+		if found, err := s.matches(withLF(text)); found || err != nil {
 			return found, err
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 type iniValues struct {
 	Value  *string  `arg:"value" doc:"The option's value."`
-	Values []string `arg:"values" doc:"Its values, where it has several lines."`
+	Values []string `arg:"values,blank" doc:"Its values, where it has several lines."`
 }
 
 func (iniValues) Rules() param.Rules { return param.Rules{Exclusive: [][]string{{"value", "values"}}} }

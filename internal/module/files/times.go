@@ -2,19 +2,22 @@ package files
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/muster/muster/internal/module"
+	"github.com/muster/muster/internal/pyre"
 )
 
 type times struct {
-	Modified       string `arg:"modification_time" doc:"The time of the last change: now, preserve, or a time in modification_time_format. With touch the default is now."`
-	ModifiedFormat string `arg:"modification_time_format" default:"%Y%m%d%H%M.%S" doc:"How modification_time is written, as for strptime."`
-	Accessed       string `arg:"access_time" doc:"The time of the last read: now, preserve, or a time in access_time_format. With touch the default is now."`
-	AccessedFormat string `arg:"access_time_format" default:"%Y%m%d%H%M.%S" doc:"How access_time is written, as for strptime."`
+	Modified       *string `arg:"modification_time" doc:"The time of the last change: now, preserve, or a time in modification_time_format. With touch the default is now."`
+	ModifiedFormat string  `arg:"modification_time_format" default:"%Y%m%d%H%M.%S" doc:"How modification_time is written, as for strptime."`
+	Accessed       *string `arg:"access_time" doc:"The time of the last read: now, preserve, or a time in access_time_format. With touch the default is now."`
+	AccessedFormat string  `arg:"access_time_format" default:"%Y%m%d%H%M.%S" doc:"How access_time is written, as for strptime."`
 }
 
 // stamps are the times that a file should have. A nil one is left as it is.
@@ -26,7 +29,7 @@ type stamps struct {
 
 // stamps reads the parameters; one that was not given means unset.
 func (t times) stamps(host *module.Reader, unset string) (stamps, error) {
-	accessed, modified := cmp.Or(t.Accessed, unset), cmp.Or(t.Modified, unset)
+	accessed, modified := *cmp.Or(t.Accessed, &unset), *cmp.Or(t.Modified, &unset)
 	s := stamps{now: accessed == "now" && modified == "now"}
 	var errs [2]error
 	s.modified, errs[0] = parseTime(host, modified, t.ModifiedFormat)
@@ -41,15 +44,47 @@ func parseTime(host *module.Reader, text, format string) (*time.Time, error) {
 	case "now":
 		return new(time.Now().In(host.Zone())), nil
 	}
-	// As in Python, a leading zero may be missing. In a layout, "_2" would be one element.
-	layout := strings.NewReplacer("%Y", "2006", "%y", "06", "%m", "1", "_%d", "_02", "%d", "2", "%j", "002", "%H", "15", "%I", "03", "%p", "PM",
-		"%M", "4", "%S", "5", "%f", "999999", "%b", "Jan", "%B", "January", "%a", "Mon", "%A", "Monday", "%z", "Z0700", "%Z", "MST",
-		"%%", "%").Replace(format)
-	t, err := time.ParseInLocation(layout, text, host.Zone())
+	t, err := strptime(text, format)
 	if err != nil {
 		return nil, module.Failf("Error while obtaining timestamp for time %s using format %s: time data '%[1]s' does not match format '%[2]s'", text, format)
 	}
-	return new(t.Truncate(time.Second)), nil
+	return &t, nil
+}
+
+// strptime cuts the fields out of a time before package time reads them, since a layout cannot quote the text between.
+func strptime(text, format string) (time.Time, error) {
+	const letters, sixty = "[a-zA-Z]+", `[0-5]\d|\d`
+	directives := map[byte][2]string{
+		'Y': {`\d{4}`, "2006"}, 'y': {`\d\d`, "06"}, 'm': {"1[0-2]|0?[1-9]", "1"}, 'd': {`3[01]|[12]\d|[0 ]?[1-9]`, "_2"}, 'j': {`\d{1,3}`, "__2"},
+		'H': {`2[0-3]|[01]?\d`, "15"}, 'I': {"1[0-2]|0?[1-9]", "3"}, 'p': {letters, "PM"}, 'M': {sixty, "4"}, 'S': {sixty, "5"},
+		'b': {letters, "Jan"}, 'B': {letters, "January"}, 'z': {`Z|[+-]\d\d:?\d\d`, "Z0700"},
+		// These have to be there, and do not count.
+		'f': {`\d{1,6}`}, 'a': {letters}, 'A': {letters}, 'Z': {letters}, 'w': {`\d`}, '%': {"%"},
+	}
+	var pattern, layout, fields string
+	groups := 0
+	for i := 0; i < len(format); i++ {
+		switch d := directives[format[min(i+1, len(format)-1)]]; {
+		case format[i] == ' ':
+			pattern += `\s+`
+		case format[i] != '%' || d[0] == "":
+			_, size := utf8.DecodeRuneInString(format[i:])
+			pattern, i = pattern+pyre.Escape(format[i:i+size]), i+size-1
+		case d[1] == "":
+			pattern, i = pattern+d[0], i+1
+		default:
+			groups, i = groups+1, i+1
+			pattern, layout, fields = pattern+"("+d[0]+")", layout+"|"+d[1], fields+`|\g<`+strconv.Itoa(groups)+">"
+		}
+	}
+	re, err := pyre.Compile("^"+pattern+`\Z`, pyre.IgnoreCase)
+	if err != nil {
+		return time.Time{}, err
+	}
+	if fields, _, err = re.Sub(fields, text, 1); err != nil {
+		return time.Time{}, err
+	}
+	return time.ParseInLocation(layout, strings.ToUpper(strings.ReplaceAll(fields, ":", "")), time.Local)
 }
 
 // compare returns the differences of a file's times.

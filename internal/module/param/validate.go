@@ -86,7 +86,7 @@ func (c *checker) level(s *Schema, args *value.Dict, within []string) *value.Dic
 		}
 	}
 	for _, p := range s.Params {
-		if v := given.At(p.Name); v != nil && p.Choices != nil {
+		if v, ok := given.Get(p.Name); ok && p.Choices != nil && (v != nil || p.Type != "list") {
 			given.Set(p.Name, c.choose(p, v, within))
 		}
 	}
