@@ -119,6 +119,15 @@ func flag(t *Task, name string, unset bool) bool {
 	return unset
 }
 
+// readLoosely settles the flags for which Ansible takes whatever is not true, null too, for false.
+func readLoosely(t *Task, names ...string) {
+	for _, name := range names {
+		if t.Args.Has(name) {
+			t.Args.Set(name, flag(t, name, false))
+		}
+	}
+}
+
 func (s *sources) copy(ctx context.Context, t *Task) (*wire.Result, error) {
 	src, content := t.Args.At("src"), t.Args.At("content")
 	switch {

@@ -34,6 +34,7 @@ func fetch(ctx context.Context, t *Task) (*wire.Result, error) {
 			return nil, payloadError(t, fmt.Errorf("Invalid type supplied for %s option, it must be a string", option.title))
 		}
 	}
+	readLoosely(t, "flat", "fail_on_missing", "validate_checksum")
 	args, err := param.Decode[files.Fetch](t.Args, param.Context{Module: "fetch", Warn: t.Warn})
 	if err != nil {
 		return nil, err

@@ -43,11 +43,7 @@ func renderTemplate(ctx context.Context, t *Task) (*wire.Result, error) {
 	if t.Args.At("src") == nil || t.Args.At("dest") == nil {
 		return nil, payloadError(t, errors.New("src and dest are required"))
 	}
-	for _, name := range []string{"trim_blocks", "lstrip_blocks", "follow"} { // Ansible takes what is not true for false
-		if t.Args.Has(name) {
-			t.Args.Set(name, flag(t, name, false))
-		}
-	}
+	readLoosely(t, "trim_blocks", "lstrip_blocks", "follow")
 	args, err := param.Decode[templateArgs](t.Args, param.Context{Module: "template"})
 	if err != nil {
 		return nil, err

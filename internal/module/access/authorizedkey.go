@@ -89,7 +89,7 @@ func (a authorizedKey) Read(host *module.Reader) (k keyring, err error) {
 	}
 	private := func(mode string) module.FileOptions {
 		owner, group := strconv.FormatInt(user.UID, 10), strconv.FormatInt(user.GID, 10)
-		return module.FileOptions{Attributes: module.Attributes{Owner: &owner, Group: &group, Mode: mode}}
+		return module.FileOptions{Attributes: module.Attributes{Owner: &owner, Group: &group, Mode: mode}, Parents: !a.ManageDir}
 	}
 	path := cmp.Or(a.Path, filepath.Join(user.Home, ".ssh/authorized_keys"))
 	if k.file, err = host.TextFile(path, private("0600")); err != nil {

@@ -180,7 +180,7 @@ func (c copier) readDest(host *module.Reader, compare func(*module.File) ([]modu
 
 func (c copier) open(host *module.Reader, path string, attributes module.Attributes) (*module.File, error) {
 	options := module.FileOptions{Attributes: attributes, Safeguards: c.Safeguards}
-	if c.Follow {
+	if c.Follow && host.Exists(path) {
 		return host.FollowedFile(path, options)
 	}
 	return host.File(path, options)

@@ -58,6 +58,7 @@ func TestCopy(t *testing.T) {
 		{Name: "no force", Before: "old", Task: "copy: {dest: f, force: no, mode: '0600'}", Payloads: text, OK: true},
 		{Name: "over a link", Before: "old", Given: "ln -s f l", Task: "copy: {dest: l}", Payloads: text, After: "old", Then: "test ! -L l"},
 		{Name: "through a link", Before: "old", Given: "ln -s f l", Task: "copy: {dest: l, follow: yes}", Payloads: text, After: "new", Then: "test -L l"},
+		{Name: "over a link to nothing", Given: "ln -s x f", Task: "copy: {dest: f, follow: yes}", Payloads: text, After: "new", Then: "test ! -e x"},
 		{Name: "into new folders", Task: "copy: {src: /x/name, dest: a/b/, directory_mode: '0700'}", Payloads: text, Then: modeIs("a", "700") + "test -f a/b/name"},
 		{Name: "missing folder", Task: "copy: {dest: a/f}", Payloads: text, Fails: "Destination directory a does not exist", Unforeseen: true},
 		{Name: "over a pipe", Given: "mkfifo p", Task: "copy: {dest: p}", Payloads: text, Fails: "not a regular file"},

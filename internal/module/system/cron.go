@@ -53,7 +53,7 @@ func (c cron) check() error {
 		return module.Failf("Will not manage /etc/crontab via cron_file, see documentation.")
 	case c.Special != "" && c.schedule() != "* * * * *":
 		return module.Failf("You cannot combine special_time with any of the time or day/date parameters.")
-	case adding && c.File != "" && c.User == "" && !c.Env:
+	case adding && c.File != "" && c.User == "":
 		return module.Failf("To use cron_file=... parameter you must specify user=... as well")
 	case adding && c.Job == nil:
 		return module.Failf("You must specify 'job' to install a new cron job or variable")

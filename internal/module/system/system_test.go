@@ -16,7 +16,7 @@ func TestConformance(t *testing.T) {
 			After: "# caf\xe9\r\n#Ansible: a\n@daily root new\n", Returns: "jobs: [a]", Differs: "Ansible ends every line in LF",
 		},
 		{Name: "cron mark on the last line", Before: "A=1\n#Ansible: a\n", Task: "cron: {name: a, state: absent, cron_file: $DIR/f}", OK: true},
-		{Name: "cron variable from a block", Before: "\n", Task: `cron: {name: A, env: true, value: "x\n", cron_file: $DIR/f}`, After: "A=\"x\"\n\n", Differs: "Ansible puts the closing quote on a line of its own"},
+		{Name: "cron variable from a block", Before: "\n", Task: `cron: {name: A, env: true, value: "x\n", user: root, cron_file: $DIR/f}`, After: "A=\"x\"\n\n", Differs: "Ansible puts the closing quote on a line of its own"},
 		{Name: "cron line break", Before: "\n", Task: `cron: {name: a, job: "x\n* * * * * root y", user: root, cron_file: $DIR/f}`, Fails: "line break", Differs: "Ansible writes a second job"},
 		{
 			Name: "sysctl last value counts", Before: "# a.b=1\na.b = 2\r\nc = 3\r\na.b=1\n",
@@ -26,7 +26,7 @@ func TestConformance(t *testing.T) {
 			Name: "sysctl behind a BOM", Before: "\ufeffa.b=1\r\nc=3", Task: "sysctl: {name: a.b, value: 2, reload: false, sysctl_file: $DIR/f}",
 			After: "\ufeffa.b=2\r\nc=3", Differs: "Ansible reformats the other lines",
 		},
-		{Name: "cron takes no CR", Before: "A=1\r\n", Task: "cron: {name: B, env: true, value: x, cron_file: $DIR/f}", After: "B=\"x\"\nA=1\r\n", Differs: "Ansible ends every line in LF"},
+		{Name: "cron takes no CR", Before: "A=1\r\n", Task: "cron: {name: B, env: true, value: x, user: root, cron_file: $DIR/f}", After: "B=\"x\"\nA=1\r\n", Differs: "Ansible ends every line in LF"},
 		{Name: "fstab without a source", Task: "mount: {path: /x, src: null, fstype: xfs, state: present, fstab: $DIR/f}", Fails: "cannot be empty"},
 		{Name: "sysctl truth", Before: "a.b = 1", Task: "sysctl: {name: a.b, value: true, reload: false, sysctl_file: $DIR/f}", OK: true},
 		{Name: "sysctl new file", Task: "sysctl: {name: a.b, value: 1 2, reload: false, sysctl_file: $DIR/f}", After: "a.b=1 2\n"},
