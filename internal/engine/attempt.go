@@ -138,7 +138,7 @@ func (a *attempt) perform() *result {
 }
 
 // try runs the action once. It reports whether there is a result to judge: failed_when and until have no say over a
-// task that could not be carried out.
+// task that could not be carried out, or whose result did not arrive whole.
 func (a *attempt) try(act *action.Action, task action.Task, timeout int) (*result, bool) {
 	ctx := a.ctx
 	if timeout > 0 {
@@ -168,7 +168,7 @@ func (a *attempt) try(act *action.Action, task action.Task, timeout int) (*resul
 		}
 		r.failOnItsWord(who, cmp.Or(r.Stage, stage), task.Pos)
 	}
-	return r, true
+	return r, r.Stage != diag.Result
 }
 
 // adopt makes an action's answer a result, with the keys that every result has.

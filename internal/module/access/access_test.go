@@ -44,6 +44,7 @@ func TestAuthorizedKey(t *testing.T) {
 		{Name: "from a URL", Before: "ssh-rsa A a\nssh-rsa B b\n", Task: edit("key: 'file://$DIR/f'"), Then: "cmp f d/keys"},
 		{Name: "a link is replaced", Before: "# mine\n", Given: "mkdir d; ln -s ../f d/keys", Task: edit("key: ssh-rsa A"), After: "# mine\n", Then: "test ! -L d/keys",
 			Differs: "Ansible changes the mode of what the link led to"},
+		{Name: "a folder that is not managed", Task: edit("key: ssh-rsa A, manage_dir: no"), Then: "test -f d/keys"},
 		{Name: "not a key", Task: edit("key: hello"), Fails: "invalid key specified"},
 		{Name: "a second line in the comment", Task: edit(`key: ssh-rsa A, comment: "a\nssh-rsa B"`), Fails: "invalid key specified", Differs: "Ansible writes it"},
 	})
