@@ -78,3 +78,16 @@ func TestMoreForksThanProcesses(t *testing.T) {
 	}
 	l.wantTidy("")
 }
+
+func TestWaitingForAHostTriesAPasswordOnce(t *testing.T) {
+	l := newLab(t)
+	root, _ := l.machine("")
+	server := root.StartSSHD(t, "PubkeyAuthentication no")
+	for _, vars := range []string{"ansible_password=wrong", "ansible_password=right ansible_become=true ansible_become_password=wrong"} {
+		l.run(2, l.command("", l.pair(server.Vars()+" ansible_user=plain "+vars), onVictim("wait_for_connection", "timeout=60"), last))
+		l.wantSaid("Permission denied|Incorrect sudo password")
+	}
+	if wrong, right := server.Logged("Failed password"), server.Logged("Accepted password"); wrong != 1 || right != 1 {
+		t.Errorf("the server refused %d passwords and accepted %d", wrong, right)
+	}
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/outcome"
 	"github.com/muster/muster/internal/shell"
+	"github.com/muster/muster/internal/transport"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/wire"
 )
@@ -115,7 +116,9 @@ func reboot(ctx context.Context, t *Task, args rebootArgs) (*wire.Result, error)
 			return err
 		})
 	}
-	if result.Values.Set("elapsed", int(time.Since(start).Seconds())); err != nil {
+	if result.Values.Set("elapsed", int(time.Since(start).Seconds())); transport.PasswordRefused(err) {
+		return gaveUp(result, "%v", err), nil
+	} else if err != nil {
 		return gaveUp(result, "Timed out waiting for %s (timeout=%d): %v", stage, args.Timeout, err), ctx.Err()
 	}
 	result.Evidence = outcome.Verified

@@ -7,6 +7,7 @@ import (
 
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/outcome"
+	"github.com/muster/muster/internal/transport"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/wire"
 )
@@ -31,7 +32,9 @@ func waitForConnection(ctx context.Context, t *Task, args waitArgs) (*wire.Resul
 		return err
 	})
 	result := answer("elapsed", int(time.Since(start).Seconds()))
-	if err != nil {
+	if transport.PasswordRefused(err) {
+		return gaveUp(result, "%v", err), nil
+	} else if err != nil {
 		return gaveUp(result, "timed out waiting for ping module test: %v", err), ctx.Err()
 	}
 	result.Evidence = outcome.Verified
@@ -45,7 +48,8 @@ func gaveUp(result *wire.Result, format string, args ...any) *wire.Result {
 	return result
 }
 
-// until tries something, each time after a new login, until it works. It returns the last error if time runs out.
+// until tries something, each time after a new login, until it works. It returns the last error if time runs out,
+// or at once if a password is refused, since more tries would lock the account.
 func (w waitArgs) until(ctx context.Context, t *Task, try func(context.Context) error) error {
 	err := Sleep(ctx, time.Duration(w.Delay)*time.Second)
 	if err != nil {
@@ -54,7 +58,7 @@ func (w waitArgs) until(ctx context.Context, t *Task, try func(context.Context) 
 	for deadline := time.Now().Add(time.Duration(w.Timeout) * time.Second); ; {
 		once, cancel := context.WithTimeout(ctx, time.Duration(max(w.ConnectTimeout, 1))*time.Second)
 		err = try(once)
-		if cancel(); err == nil || time.Now().After(deadline) || Sleep(ctx, time.Duration(w.Sleep)*time.Second) != nil {
+		if cancel(); err == nil || transport.PasswordRefused(err) || time.Now().After(deadline) || Sleep(ctx, time.Duration(w.Sleep)*time.Second) != nil {
 			return err
 		}
 		t.Remote.Reset()

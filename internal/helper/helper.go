@@ -3,6 +3,7 @@
 package helper
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -19,6 +20,7 @@ import (
 	"github.com/muster/muster/internal/interrupt"
 	"github.com/muster/muster/internal/launch"
 	"github.com/muster/muster/internal/module"
+	"github.com/muster/muster/internal/module/catalog"
 	"github.com/muster/muster/internal/module/foreign"
 	"github.com/muster/muster/internal/wire"
 )
@@ -52,7 +54,9 @@ type helper struct {
 	nameless bool     // its file has been unlinked
 	foreign  foreign.Runner
 	places   chan struct{} // one for each call that runs, since a whole fleet may delegate to this host
-	session  *session      // nil unless a new session could differ from this one
+	role     launch.Role
+	session  *session
+	dir      string // where tasks start, by name, since a task may put another folder in its place
 }
 
 func serve(modules module.Catalog, role launch.Role) error {
@@ -62,13 +66,11 @@ func serve(modules module.Catalog, role launch.Role) error {
 	if err != nil {
 		return err
 	}
-	h := &helper{modules: modules, self: self, nameless: adopt(self), places: make(chan struct{}, launch.Affordable())}
+	h := &helper{role: role, session: newSession(role), modules: modules, self: self, nameless: adopt(self), places: make(chan struct{}, launch.Affordable())}
 	if args := os.Args[3:]; len(args) == 2 && args[0] == launch.Keep {
 		_ = h.keep(args[1]) // a cache that is full or read-only costs only time
 	}
-	if role == launch.Become {
-		h.session = newSession()
-	}
+	h.dir, _ = os.Getwd() // a folder that is gone has no name
 	stream, err := takeStream()
 	if err != nil {
 		return err
@@ -153,6 +155,7 @@ func (h *helper) Run(ctx context.Context, call *wire.Call) *wire.Result {
 	case <-ctx.Done():
 		return nil
 	}
+	call.Dir = cmp.Or(call.Dir, h.dir)
 	if call.Job != nil {
 		return h.startJob(ctx, call)
 	}
@@ -167,18 +170,24 @@ func (h *helper) execute(ctx context.Context, call *wire.Call) *wire.Result {
 	if call.Module == foreign.Module {
 		return h.foreign.Run(ctx, call)
 	}
+	if call.Module != ExecModule && catalog.Find(call.Module) == nil {
+		h.session.watchNetwork()
+	}
 	return h.modules.Run(ctx, call)
 }
 
-func (h *helper) Stale() bool { return h.session != nil && h.session.stale() }
+func (h *helper) Stale() bool { return h.session.stale() }
 
 func (h *helper) Launch(ctx context.Context, l *wire.Launch) (io.ReadWriteCloser, string, error) {
 	spec := &launch.Spec{Argv: l.Argv, Become: l.Become, Folders: l.Folders, Timeout: l.Timeout, Role: launch.Serve, Cache: l.Cache}
 	if l.Become.Method != "" {
 		spec.Terminal = launch.Private
 	}
-	if l.Become.Method != "" || h.session != nil {
+	if l.Become.Method != "" || h.role == launch.Become {
 		spec.Role = launch.Become
+	}
+	if unix.Access(h.dir, unix.X_OK) == nil {
+		spec.Dir = h.dir
 	}
 	if len(l.Image) > 0 {
 		spec.Image = launch.ImageOf(l.Image, l.Packed)

@@ -12,6 +12,9 @@ import (
 // Refusal is an escalation program's no. Programs match Ansible's wording of it.
 type Refusal string
 
+// Incorrect starts the refusal of a password that was given.
+const Incorrect = "Incorrect "
+
 func (r Refusal) Error() string { return string(r) }
 
 // A dialog is the exchange with sudo or the like, up to the line that says that it has let us in.
@@ -29,7 +32,7 @@ func (d *dialog) respond(said []byte, answers io.Writer) ([]byte, error) {
 	case d.Password == "":
 		return said, Refusal("Missing " + d.Method + " password")
 	case d.answered:
-		return said, Refusal("Incorrect " + d.Method + " password")
+		return said, Refusal(Incorrect + d.Method + " password")
 	}
 	d.answered = true
 	_, _ = io.WriteString(answers, d.Password+"\n") // if it has stopped listening, its exit says why
@@ -58,7 +61,16 @@ func (d *dialog) refusal(exit *Exit) error {
 	case d.Password == "" && (says("password is required") || says("authentication is required") || says("authentication required")):
 		return Refusal("Missing " + d.Method + " password")
 	case d.answered && says("authentication fail"):
-		return Refusal("Incorrect " + d.Method + " password")
+		return Refusal(Incorrect + d.Method + " password")
 	}
-	return Refusal(fmt.Sprintf("%s did not start a shell: %v", d.Method, exit))
+	refusal := Refusal(fmt.Sprintf("%s did not start a shell: %v", d.Method, exit))
+	if !d.answered {
+		return unasked{refusal}
+	}
+	return refusal
 }
+
+// unasked is a refusal that came before any request for a password.
+type unasked struct{ Refusal }
+
+func (u unasked) Unwrap() error { return u.Refusal }

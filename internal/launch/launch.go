@@ -35,7 +35,7 @@ const (
 	Job    Role = "job"    // runs one call, and outlives its stream
 )
 
-// Terminal is the controlling terminal that a command gets. Its input and output are never one.
+// Terminal is the controlling terminal that a command gets. Its output is never one.
 type Terminal int
 
 // The kinds of terminal.
@@ -43,7 +43,11 @@ const (
 	None    Terminal = iota
 	Shared           // the caller's, on which ssh can ask about a host key
 	Private          // a new one, for programs that insist on it
+	AsInput          // a new one that is the input too, until the command runs [ReclaimInput]
 )
+
+// ReclaimInput is the shell that goes back to the real input, where [AsInput] has moved that aside.
+const ReclaimInput = "[ -t 0 ] && exec <&3 3<&- ; "
 
 // Spec describes a command.
 type Spec struct {
@@ -94,6 +98,16 @@ func Start(ctx context.Context, spec *Spec) (*Process, error) {
 	var avoid []string
 	for {
 		p, err := begin(ctx, spec, func(p *Process, progress func()) error { return p.bootstrap(spec, avoid, progress) })
+		if _, early := errors.AsType[unasked](err); early && spec.Become.Method == "su" && spec.Terminal == Private {
+			// shadow's su reads only from a terminal. That is not the first choice, since "sudo su" would lose the input.
+			again := *spec
+			again.Terminal = AsInput
+			p, second := Start(ctx, &again)
+			if _, early := errors.AsType[unasked](second); early && second.Error() != err.Error() {
+				second = errors.Join(err, second)
+			}
+			return p, second
+		}
 		full, ok := errors.AsType[fullFolder](err)
 		if !ok || len(avoid) == len(spec.Folders) {
 			return p, err

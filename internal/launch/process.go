@@ -89,12 +89,16 @@ func spawn(spec *Spec) (p *Process, err error) {
 		return p, err
 	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs[0], theirs[1], theirs[2]
-	if spec.Terminal == Private {
+	answers := p.stdin
+	if spec.Terminal == Private || spec.Terminal == AsInput {
 		// A host with no terminal to spare can still run a sudo that wants none.
 		if p.tty, theirs[3], _ = pty.Open(); p.tty != nil {
 			cmd.ExtraFiles = theirs[3:]
 			cmd.SysProcAttr.Setctty, cmd.SysProcAttr.Ctty = true, 3
 		}
+	}
+	if spec.Terminal == AsInput && p.tty != nil {
+		cmd.Stdin, cmd.ExtraFiles, cmd.SysProcAttr.Ctty, answers = theirs[3], theirs[:1], 0, p.tty
 	}
 	if err = cmd.Start(); err != nil {
 		return p, err
@@ -105,7 +109,7 @@ func spawn(spec *Spec) (p *Process, err error) {
 	p.in, p.out = NewPipe(p.stdin), bufio.NewReader(NewPipe(p.stdout))
 	p.gone = sync.OnceValue(p.reap)
 	p.end = sync.OnceValue(func() *Exit { return p.wait(terminal) })
-	p.listeners.Go(func() { p.listen(p.stderr, p.stdin, spec.Stderr) })
+	p.listeners.Go(func() { p.listen(p.stderr, answers, spec.Stderr) })
 	if p.tty != nil {
 		p.listeners.Go(func() { p.listen(p.tty, p.tty, nil) })
 	}

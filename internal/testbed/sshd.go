@@ -3,13 +3,13 @@ package testbed
 import (
 	"bufio"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"os/exec"
 	"os/user"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 )
@@ -22,6 +22,9 @@ type SSHD struct {
 	User, KeyFile string
 	// Config is a client configuration, for ssh -F, that knows the key, the user and the server's key, and nothing else.
 	Config string
+
+	mu  sync.Mutex
+	log strings.Builder
 }
 
 // StartSSHD starts a server as the current user. Each option is a line of sshd_config.
@@ -56,7 +59,7 @@ func startSSHD(t testing.TB, command func(string, ...string) *exec.Cmd, dir, ins
 	for range 5 { // something else may take the port first
 		s.Port = FreePort(t)
 		address := fmt.Sprintf("ListenAddress=%s:%d", s.Host, s.Port)
-		if said = serve(t, command("/usr/sbin/sshd", "-D", "-e", "-f", inside+"/sshd_config", "-o", address)); said == "" {
+		if said = s.serve(t, command("/usr/sbin/sshd", "-D", "-e", "-f", inside+"/sshd_config", "-o", address)); said == "" {
 			return s
 		}
 	}
@@ -65,7 +68,7 @@ func startSSHD(t testing.TB, command func(string, ...string) *exec.Cmd, dir, ins
 }
 
 // serve starts sshd, and returns what it said if it did not come to listen.
-func serve(t testing.TB, cmd *exec.Cmd) string {
+func (s *SSHD) serve(t testing.TB, cmd *exec.Cmd) string {
 	t.Helper()
 	log, err := cmd.StderrPipe()
 	check(t, err)
@@ -80,11 +83,26 @@ func serve(t testing.TB, cmd *exec.Cmd) string {
 	said := "it said:"
 	for lines := bufio.NewScanner(log); lines.Scan(); said += "\n" + lines.Text() {
 		if strings.HasPrefix(lines.Text(), "Server listening") {
-			go io.Copy(io.Discard, log) //nolint:errcheck // only so that the server never waits to log
+			go s.keep(lines)
 			return ""
 		}
 	}
 	return said
+}
+
+func (s *SSHD) keep(lines *bufio.Scanner) {
+	for lines.Scan() {
+		s.mu.Lock()
+		s.log.WriteString(lines.Text() + "\n")
+		s.mu.Unlock()
+	}
+}
+
+// Logged counts how often the server has logged some text so far.
+func (s *SSHD) Logged(text string) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return strings.Count(s.log.String(), text)
 }
 
 // Vars returns the inventory variables that reach the server, as the rest of a host's line in an INI inventory.

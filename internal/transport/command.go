@@ -9,9 +9,13 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/muster/muster/internal/launch"
 	"github.com/muster/muster/internal/shell"
 	"github.com/muster/muster/internal/wire"
 )
+
+// verbose has ssh say how far it came, which a lower level hides.
+const verbose = "LogLevel=VERBOSE"
 
 // words splits arguments that [Resolver.Resolve] has checked.
 func words(line string) []string {
@@ -19,12 +23,12 @@ func words(line string) []string {
 	return split
 }
 
-// argv returns the command that has a shell on the host run a line.
-func (e Endpoint) argv(line string) []string {
+// argv returns the command that has a shell on the host run a line. The settings are for ssh.
+func (e Endpoint) argv(line string, settings ...string) []string {
 	var argv []string
 	switch e.Connection {
 	case SSH:
-		return append(e.ssh(), "-T", e.Host, line)
+		return append(e.ssh(settings...), "-T", e.Host, line)
 	case Docker, Podman:
 		argv = e.containerExec()
 	case Chroot:
@@ -33,9 +37,10 @@ func (e Endpoint) argv(line string) []string {
 	return append(argv, e.Shell, "-c", line)
 }
 
-// ssh returns ssh with its options. Of two values for one option ssh takes the first, so the order is Ansible's.
-func (e Endpoint) ssh() []string {
-	argv := append([]string{e.Program}, words(e.Args)...)
+// ssh returns ssh with its options. Of two values for one option ssh takes the first, so the order is Ansible's,
+// after the settings that muster depends on.
+func (e Endpoint) ssh(overrides ...string) []string {
+	argv := []string{e.Program}
 	option := func(wanted bool, settings ...string) {
 		for _, setting := range settings {
 			if wanted {
@@ -43,6 +48,8 @@ func (e Endpoint) ssh() []string {
 			}
 		}
 	}
+	option(true, overrides...)
+	argv = append(argv, words(e.Args)...)
 	if e.Verbosity > 0 {
 		argv = append(argv, "-"+strings.Repeat("v", min(e.Verbosity, 3)))
 	}
@@ -55,7 +62,11 @@ func (e Endpoint) ssh() []string {
 	option(e.Password != "", "NumberOfPasswordPrompts=1")
 	option(e.User != "", `User="`+e.User+`"`)
 	option(true, fmt.Sprintf("ConnectTimeout=%.0f", e.Timeout.Seconds()))
-	return slices.Concat(argv, words(e.CommonArgs), words(e.ExtraArgs))
+	argv = slices.Concat(argv, words(e.CommonArgs), words(e.ExtraArgs))
+	if slices.Contains(overrides, verbose) { // -q beats any setting
+		argv = slices.DeleteFunc(argv, func(word string) bool { return word == "-q" })
+	}
+	return argv
 }
 
 func (e Endpoint) containerExec() []string {
@@ -114,6 +125,7 @@ func (b Become) command(sh, line string) ([]string, wire.Escalation) {
 	argv, flags := words(b.Program), words(b.Flags)
 	switch b.Method {
 	case "su":
+		inner[2] = launch.ReclaimInput + inner[2]
 		return slices.Concat(argv, flags, []string{b.User, "-c", shell.Join(inner)}), talk
 	case "doas":
 		if b.Password == "" && !slices.Contains(flags, "-n") {
@@ -126,7 +138,8 @@ func (b Become) command(sh, line string) ([]string, wire.Escalation) {
 		flags = interactive(flags)
 	}
 	if b.Dir != "" {
-		flags = append(flags, "--chdir="+b.Dir)
+		// sudo's own --chdir needs a right that sudoers does not give by default.
+		argv = slices.Concat([]string{sh, "-c", `cd -- "$0" && exec "$@"`, b.Dir}, argv)
 	}
 	return slices.Concat(argv, flags, []string{"-p", talk.Prompt, "-u", b.User}, inner), talk
 }

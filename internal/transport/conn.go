@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os/exec"
 	"slices"
 	"time"
 
@@ -45,7 +44,7 @@ func (c *Conn) Call(ctx context.Context, call *wire.Call) (result *wire.Result, 
 // Start runs a module in the background, for no longer than limit. The result names the job for async_status.
 func (c *Conn) Start(ctx context.Context, call *wire.Call, limit time.Duration) (*wire.Result, error) {
 	job := *call
-	job.Job = &wire.Job{Dir: c.settings.AsyncDir, Limit: limit, Folders: c.settings.folders(), Timeout: c.startLimit()}
+	job.Job = &wire.Job{Dir: c.settings.AsyncDir, Limit: limit, Folders: c.folders(), Timeout: c.startLimit()}
 	return c.Call(ctx, &job)
 }
 
@@ -54,6 +53,7 @@ func (c *Conn) Start(ctx context.Context, call *wire.Call, limit time.Duration) 
 func (c *Conn) CallAll(ctx context.Context, calls []*wire.Call, deliver func(i int, result *wire.Result)) error {
 	const maxRestarts = 8 // with nothing run in between
 	calls = c.withSettings(calls)
+	c.makeWay(ctx, calls)
 	for done, restarts := 0, 0; done < len(calls); restarts++ {
 		err := c.attempt(ctx, calls[done:], func(result *wire.Result) {
 			deliver(done, result)
@@ -83,9 +83,13 @@ func (c *Conn) withSettings(calls []*wire.Call) []*wire.Call {
 func (c *Conn) attempt(ctx context.Context, calls []*wire.Call, deliver func(*wire.Result)) (err error) {
 	chain, err := c.reach(ctx, calls)
 	defer func() {
+		stale := errors.Is(err, wire.ErrStale)
+		if stale && len(chain) == 1 {
+			c.pool.outdate(chain[0])
+		}
 		for i, l := range chain {
-			// A stuck helper is replaced. Only the login itself cannot be stale.
-			c.pool.release(l, i == len(chain)-1 && errors.Is(err, wire.ErrStuck) || i > 0 && errors.Is(err, wire.ErrStale))
+			// A helper that is stuck or stale is replaced.
+			c.pool.release(l, i == len(chain)-1 && (errors.Is(err, wire.ErrStuck) || i > 0 && stale))
 		}
 	}()
 	if err != nil {
@@ -96,7 +100,7 @@ func (c *Conn) attempt(ctx context.Context, calls []*wire.Call, deliver func(*wi
 		return err
 	}
 	if lost := chain[0].client.Err(); lost != nil {
-		return diag.Errorf(diag.Connection, diag.Pos{}, "The connection was lost while the task ran, so it may have acted: %w", lost)
+		return diag.Errorf(diag.Connection, diag.Pos{}, "The connection was lost while the task ran, so it may have acted: %w", terse{lost})
 	}
 	return diag.Errorf(diag.Execution, diag.Pos{}, "The helper failed while the task ran, so it may have acted: %w", err)
 }
@@ -115,7 +119,10 @@ func (c *Conn) reach(ctx context.Context, calls []*wire.Call) ([]*link, error) {
 			chain = append(chain, last)
 		}
 	}
-	if c.settings.Become != (Become{}) {
+	if last.outdated.Load() {
+		extend(newShell, c.renew)
+	}
+	if err == nil && c.settings.Become != (Become{}) {
 		extend(c.settings.Become, c.become)
 	}
 	if err == nil && slices.ContainsFunc(calls, func(call *wire.Call) bool { return !slices.Contains(last.modules, call.Module) }) {
@@ -159,11 +166,29 @@ func (c *Conn) become(ctx context.Context, parent *link) (far, error) {
 	argv, talk := s.Become.command(s.Shell, "exec "+shell.Quote(s.Shell))
 	c.pool.trace(s.Host, "BECOME %s", shell.Join(argv))
 	child, err := parent.launch(ctx, &wire.Launch{
-		Argv: argv, Become: talk, Folders: s.folders(), Timeout: s.Timeout + 2*time.Second, Cache: s.cache(parent.sum),
+		Argv: argv, Become: talk, Folders: c.folders(), Timeout: s.Timeout + 2*time.Second, Cache: s.cache(parent.sum),
 	})
 	if err != nil {
 		hint := fmt.Sprintf("muster needs the right to run %s as %s. A password comes from -K or ansible_become_password.", s.Shell, s.Become.User)
 		err = &diag.Error{Stage: diag.Become, Err: err, Hint: hint}
+	}
+	return child, err
+}
+
+// newShell is the key of the helper that takes the place of a stale login's.
+const newShell = "new shell"
+
+// renew starts a helper as a new login would, but without authenticating again, which the play may have made impossible.
+func (c *Conn) renew(ctx context.Context, parent *link) (far, error) {
+	s := c.settings
+	argv := []string{s.Shell}
+	if s.Connection == SSH { // bash reads its rc files for sshd only as the outermost shell
+		argv = []string{s.Shell, "-c", `exec env SHLVL=0 "${SHELL:-$0}" -c "$0"`, s.Shell}
+	}
+	c.pool.trace(s.Host, "RENEW %s", shell.Join(argv))
+	child, err := parent.launch(ctx, &wire.Launch{Argv: argv, Folders: c.folders(), Timeout: c.startLimit(), Cache: s.cache(parent.sum)})
+	if child.sum = parent.sum; err != nil {
+		err = cannotRun(err, nil)
 	}
 	return child, err
 }
@@ -175,12 +200,12 @@ func (c *Conn) upgrade(ctx context.Context, parent *link) (child far, err error)
 	if err != nil {
 		return far{}, cannotRun(err, nil)
 	}
-	request := wire.Launch{Argv: []string{s.Shell}, Folders: s.folders(), Timeout: c.startLimit(), Cache: s.cache(image.Sum)}
+	request := wire.Launch{Argv: []string{s.Shell}, Folders: c.folders(), Timeout: c.startLimit(), Cache: s.cache(image.Sum)}
 	if s.CacheDir != "" {
 		ask := request
 		ask.Cache.Only = true
-		if child, err = parent.launch(ctx, &ask); err == nil {
-			return child, nil
+		if child, err = parent.launch(ctx, &ask); err == nil || errors.Is(err, wire.ErrStale) {
+			return child, err
 		}
 	}
 	request.Packed = image.Packed
@@ -225,11 +250,9 @@ func (c *Conn) Reset(ctx context.Context) {
 	e, p := c.endpoint(), c.pool
 	var idle []*link
 	p.mu.Lock()
-	for key, l := range p.logins {
-		if other := key.(Endpoint); other.Connection == e.Connection && other.Host == e.Host && other.Port == e.Port {
-			if p.retire(l); l.users == 0 {
-				idle = append(idle, l)
-			}
+	for l := range p.site(e.machine()).logins {
+		if p.retire(l); l.users == 0 {
+			idle = append(idle, l)
 		}
 	}
 	p.mu.Unlock()
@@ -237,9 +260,6 @@ func (c *Conn) Reset(ctx context.Context) {
 		<-l.gone
 	}
 	if e.Connection == SSH {
-		ctx, cancel := context.WithTimeout(ctx, e.Timeout)
-		defer cancel()
-		argv := append(e.ssh(), "-O", "stop", e.Host)
-		_ = exec.CommandContext(ctx, argv[0], argv[1:]...).Run() // it fails where there is no master, as is usual
+		_, _ = e.askSSH(ctx, "-O", "stop") // it fails where there is no master, as is usual
 	}
 }

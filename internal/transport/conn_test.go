@@ -170,6 +170,33 @@ func TestRawWithoutAHelperEndsWithItsTask(t *testing.T) {
 	wantAsleep(t, daemon)
 }
 
+func TestFirstRawEndsWithItsTask(t *testing.T) {
+	t.Parallel()
+	server := testbed.StartSSHD(t, "LogLevel VERBOSE")
+	b, dir := newBed(t, transport.Options{}), t.TempDir()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	go b.ssh(server).Raw(ctx, "trap '' TERM HUP; sleep 100 & echo $! >"+dir+"/pid; wait", nil, nil) //nolint:errcheck // it is cancelled
+	go b.ssh(server).Raw(t.Context(), "echo $$ >"+dir+"/other; exec sleep 100", nil, nil)           //nolint:errcheck // it ends with the test
+	pid, other := pidIn(t, dir+"/pid"), pidIn(t, dir+"/other")
+	defer syscall.Kill(other, syscall.SIGKILL) //nolint:errcheck // checked below
+	cancel()
+	wantGone(t, pid)
+	wantAsleep(t, other)
+	wantVisits(t, server, 2)
+}
+
+func TestTaskStartsInTheFolderThatHasTheNameNow(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), "start")
+	if err := os.Mkdir(dir, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	conn := newBed(t, transport.Options{Dir: dir}).conn("connection", "local")
+	sh(t, conn, "mv "+dir+" "+dir+".old; mkdir "+dir+"; touch "+dir+"/new")
+	wantOutput(t, conn, "ls", "new")
+}
+
 func TestRawGoesOnAfterClosingItsOutput(t *testing.T) {
 	t.Parallel()
 	conn := newBed(t, transport.Options{}).ssh(testbed.StartSSHD(t))

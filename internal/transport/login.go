@@ -1,10 +1,10 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -28,7 +28,7 @@ func (c *Conn) login(ctx context.Context) (far, error) {
 		helper  far
 	)
 	err := c.dial(ctx, shell.Quote(c.settings.Shell), func(spec *launch.Spec) (err error) {
-		spec.Role, spec.Folders, spec.Cache = launch.Serve, c.settings.folders(), c.settings.cache("")
+		spec.Role, spec.Folders, spec.Cache = launch.Serve, c.folders(), c.settings.cache("")
 		spec.Choose = func(host launch.Host) (_ *launch.Image, err error) {
 			if image, err = c.pool.shelf.image(everydayHelper, host, c.settings.CacheDir != ""); err == nil {
 				c.pool.trace(c.settings.Host, "SEND %s for %s %s, %d bytes", everydayHelper, host.System, host.Machine, image.Size())
@@ -69,61 +69,36 @@ func (p *Pool) execLocal(ctx context.Context, spec *launch.Spec) (*launch.Proces
 	return process, err
 }
 
+// terse is an error that quotes ssh, without its reports of progress.
+type terse struct{ error }
+
+func (t terse) Error() string { return cmp.Or(withoutProgress(t.error.Error()), "the login ended") }
+func (t terse) Unwrap() error { return t.error }
+
 func (c *Conn) unreachable(err error) error {
-	e := diag.Errorf(diag.Connection, diag.Pos{}, "Failed to connect to the host via %s: %w", c.settings.Connection, err)
+	e := diag.Errorf(diag.Connection, diag.Pos{}, "Failed to connect to the host via %s: %w", c.settings.Connection, terse{err})
 	if strings.Contains(err.Error(), "Host key verification failed") {
 		e.Hint = "Check the host's key, then correct its entry in known_hosts, or add one."
 	}
 	return e
 }
 
-// dial hands try a command that runs a line on the host, and does so again after failures that may pass.
-func (c *Conn) dial(ctx context.Context, line string, try func(*launch.Spec) error) error {
+// dialOnce hands try a command that reaches the host.
+func (c *Conn) dialOnce(argv []string, try func(*launch.Spec) error) (err error) {
 	e := c.settings.Endpoint
-	giveUp := time.Now().Add(c.startLimit())
-	for retries, turnedAway := 0, 0; ; {
-		err := c.dialOnce(line, try)
-		var pause time.Duration
-		switch exit, _ := errors.AsType[*launch.Exit](err); {
-		case exit == nil || e.Connection != SSH || exit.Code != launch.ExitUnreachable:
-			return err
-		case crowded(exit.Said) && turnedAway < 7 && time.Now().Before(giveUp):
-			pause = (25*time.Millisecond + rand.N(50*time.Millisecond)) << turnedAway
-			turnedAway++
-		case retries < e.Retries && !strings.Contains(exit.Said, "Permission denied"): // which could lock the account
-			pause = min(time.Second<<min(retries, 5)-time.Second, 30*time.Second)
-			retries++
-		default:
-			return err
-		}
-		c.pool.trace(e.Host, "RETRY in %s after: %s", pause.Round(time.Millisecond), err)
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-}
-
-// crowded recognises an sshd, often a jump host, that hangs up before its banner, as it does at its MaxStartups.
-func crowded(said string) bool {
-	says := func(text string) bool { return strings.Contains(said, text) }
-	other := []string{"open failed", "Permission denied", "Host key verification", "connect to host", "Could not resolve"}
-	return (says("_exchange_identification") || says("Connection closed by") || says("Connection reset by")) &&
-		!slices.ContainsFunc(other, says)
-}
-
-func (c *Conn) dialOnce(line string, try func(*launch.Spec) error) error {
-	e := c.settings.Endpoint
-	spec := &launch.Spec{Argv: e.argv(line), Timeout: c.startLimit()}
+	spec := &launch.Spec{Argv: argv, Timeout: c.startLimit()}
 	switch {
 	case e.Connection == Local:
 		spec.Dir = c.pool.options.Dir
 	case e.Connection == SSH && e.Password != "":
-		link, cleanUp, err := c.pool.offerPassword(e)
-		defer cleanUp()
-		if err != nil {
-			return fmt.Errorf("preparing to give ssh the password: %w", err)
+		link, withdraw, problem := c.pool.offerPassword(e)
+		defer func() {
+			if taken := withdraw(); taken {
+				err = c.pool.afterPassword(e, err)
+			}
+		}()
+		if problem != nil {
+			return fmt.Errorf("preparing to give ssh the password: %w", problem)
 		}
 		// Before 8.4, ssh asks the program only where it has a display and no terminal.
 		spec.Env = append(append([]string{"DISPLAY=-"}, os.Environ()...), "SSH_ASKPASS="+link, "SSH_ASKPASS_REQUIRE=force")
@@ -131,25 +106,37 @@ func (c *Conn) dialOnce(line string, try func(*launch.Spec) error) error {
 		// ssh may be waiting for someone to confirm a host key, or to touch a token.
 		spec.Terminal, spec.Timeout = launch.Shared, max(spec.Timeout, 5*time.Minute)
 	}
-	e.Env = "" // it may hold secrets
-	c.pool.trace(e.Host, "ESTABLISH %s CONNECTION: %s", strings.ToUpper(e.Connection), shell.Join(e.argv("...")))
+	// The line and a container's environment may hold secrets.
+	shown := append(slices.Clone(argv[:len(argv)-1]), "...")
+	if e.Connection != SSH {
+		e.Env = ""
+		shown = e.argv("...")
+	}
+	c.pool.trace(e.Host, "ESTABLISH %s CONNECTION: %s", strings.ToUpper(e.Connection), shell.Join(shown))
 	return try(spec)
 }
 
 // offerPassword prepares the folder that [helper.AskpassName] describes, and returns the link in it.
-func (p *Pool) offerPassword(e Endpoint) (link string, cleanUp func(), err error) {
+func (p *Pool) offerPassword(e Endpoint) (link string, withdraw func() (taken bool), err error) {
 	var dir string
 	var pipe *os.File
-	cleanUp = func() {
-		pipe.Close()
-		os.RemoveAll(dir)
+	withdraw = func() bool {
+		defer os.RemoveAll(dir)
+		defer pipe.Close()
+		// A read never ends while the pipe is open for writing, so a mark is put behind whatever it still holds.
+		next := []byte{0}
+		_, err := pipe.Write(next)
+		if err == nil {
+			_, err = pipe.Read(next)
+		}
+		return err == nil && next[0] == 0
 	}
 	program, err := p.shelf.find(everydayHelper, ownPlatform)
 	if err != nil {
-		return "", cleanUp, err
+		return "", withdraw, err
 	}
 	if dir, err = os.MkdirTemp("", "muster-"); err != nil {
-		return "", cleanUp, err
+		return "", withdraw, err
 	}
 	link, secret := filepath.Join(dir, helper.AskpassName), filepath.Join(dir, helper.AskpassSecret)
 	err = errors.Join(
@@ -163,5 +150,5 @@ func (p *Pool) offerPassword(e Endpoint) (link string, cleanUp func(), err error
 	if err == nil {
 		_, err = pipe.WriteString(e.Password[:min(len(e.Password), 1023)] + "\n") // ssh reads no more than that
 	}
-	return link, cleanUp, err
+	return link, withdraw, err
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/muster/muster/internal/launch"
@@ -34,15 +35,18 @@ type Pool struct {
 	shelf    shelf
 	terminal func() bool
 	ending   sync.WaitGroup
+	throng   throng
 
-	mu     sync.Mutex // also guards the bookkeeping of every link
-	logins links
-	open   map[*link]struct{} // the logins that have not been ended, retired ones too
-	seats  seats
-	closed bool
+	mu       sync.Mutex // also guards the bookkeeping of every link
+	logins   links
+	open     map[*link]struct{} // the logins that have not been ended, retired ones too
+	sites    map[machine]*site
+	accepted map[Endpoint]bool // the passwords that have worked
+	seats    seats
+	closed   bool
 }
 
-// links finds a login by its Endpoint, and a helper that another started by its Become or by fullHelper.
+// links finds a login by its Endpoint, and a helper that another started by its Become, by fullHelper or by newShell.
 type links map[any]*link
 
 // A link is the stream to one helper.
@@ -56,6 +60,7 @@ type link struct {
 	home     links
 	key      any
 	children links
+	outdated atomic.Bool // a login whose helper has declared itself stale, and now only carries another
 	users    int
 	used     time.Time
 	retired  bool
@@ -77,6 +82,7 @@ func NewPool(options Options) *Pool {
 	return &Pool{
 		options: options, shelf: shelf{self: options.Self, images: map[imageKey]*launch.Image{}},
 		terminal: sync.OnceValue(hasTerminal), logins: links{}, open: map[*link]struct{}{},
+		sites: map[machine]*site{}, accepted: map[Endpoint]bool{}, throng: throng{attempts: map[*attempt]struct{}{}},
 	}
 }
 
@@ -140,7 +146,7 @@ func (p *Pool) begin(home links, key any, start func(context.Context) (far, erro
 	ctx, cancel := context.WithCancel(context.Background())
 	l := &link{ready: make(chan struct{}), gone: make(chan struct{}), cancel: cancel, home: home, key: key, children: links{}}
 	if l.isLogin() {
-		p.open[l] = struct{}{}
+		p.open[l], p.site(key.(Endpoint).machine()).logins[l] = struct{}{}, struct{}{}
 		start = p.seated(start)
 	}
 	home[key] = l
@@ -181,11 +187,24 @@ func (p *Pool) release(l *link, spent bool) {
 	p.makeRoom()
 }
 
+// outdate sends a login's later calls through a new helper, and retires those that came of the old one.
+func (p *Pool) outdate(login *link) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	login.outdated.Store(true)
+	for _, child := range login.children {
+		p.retire(child)
+	}
+}
+
 // retire keeps new tasks from a link, and ends it once it is idle.
 func (p *Pool) retire(l *link) {
 	if !l.retired {
 		l.retired = true
 		delete(l.home, l.key)
+		if e, ok := l.key.(Endpoint); ok {
+			delete(p.site(e.machine()).logins, l)
+		}
 	}
 	if l.users == 0 && !p.closed {
 		p.end(l)
@@ -214,6 +233,9 @@ func (p *Pool) end(l *link) {
 		}
 		if process, ok := l.stream.(*launch.Process); ok && (l.client.Err() != nil || l.client.Overdue()) {
 			process.Abort(errors.New("the host stopped answering"))
+		}
+		if channel, ok := l.stream.(*wire.Channel); ok {
+			l.client.Dismiss(channel)
 		}
 		l.stream.Close()
 	})

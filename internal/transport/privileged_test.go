@@ -47,9 +47,10 @@ func TestSudo(t *testing.T) {
 		t.Errorf("the helper's owner, mode, links and inode are %s", lent)
 	}
 	wantOutput(t, as("trusted", "become_user", "plain"), "stat -Lc %U:%a /proc/$PPID/exe", "plain:700")
-	b.wantTraced("BECOME sudo", 3)
+	b.wantTraced("-u root", 1)
 	b.wantTraced("SEND", 1)
 
+	wantOutput(t, as("trusted", "become_user", "plain", "sudo_chdir", "/usr"), "pwd", "/usr")
 	wantOutput(t, as("asked", "become_password", password), "id -un", "root")
 	wantOutput(t, as("asked", "become_password", password, "become_flags", "-H"), "id -un", "root") // it asks on the terminal
 	wantFailure(t, as("asked"), "true", diag.Become, "Missing sudo password")
@@ -148,6 +149,40 @@ func TestSuAndDoas(t *testing.T) {
 		wantFailure(t, as(""), "true", diag.Become, "Missing "+method+" password")
 	}
 	wantOutput(t, b.ssh(server, "user", "trusted", "become", true, "become_method", "doas"), "id -un", "root")
+}
+
+// shadow's su, which Debian does not ship, refuses an input that is no terminal.
+func TestSuThatNeedsATerminal(t *testing.T) {
+	root, server, b := estate(t)
+	root.Sh(t, `printf '#!/bin/sh\n[ -t 0 ] || { echo "su: muss von einem Terminal gestartet werden" >&2; exit 1; }; exec su "$@"' >/usr/local/bin/picky
+		chmod 755 /usr/local/bin/picky`)
+	as := func(login, program, password string) *transport.Conn {
+		return b.ssh(server, "user", login, "become", true, "become_method", "su", "become_exe", program, "become_user", "plain", "become_password", password)
+	}
+	wantOutput(t, as("asked", "picky", password), "id -un", "plain")
+	wantFailure(t, as("asked", "picky", "wrong"), "true", diag.Become, "Incorrect su password")
+	wantOutput(t, as("trusted", "sudo su -", ""), "id -un", "plain")
+}
+
+func TestRefusedPasswordIsSentOnce(t *testing.T) {
+	root, target, b := estate(t)
+	for _, rule := range []string{"MaxAuthTries 6", "MaxAuthTries 1"} {
+		server := root.StartSSHD(t, rule, "PubkeyAuthentication no", "LogLevel VERBOSE")
+		wrong := []any{"user", "plain", "password", "wrong", "ssh_retries", 2}
+		conns := []*transport.Conn{
+			b.ssh(server, wrong...),
+			b.ssh(server, append(wrong, "ssh_args", "-q")...),
+			b.ssh(target, append(wrong, "ssh_extra_args", through(server, "-q -l plain"))...),
+		}
+		for _, conn := range conns {
+			_, viaRaw := conn.Raw(t.Context(), "true", nil, nil)
+			_, viaHelper := conn.Call(t.Context(), shellCall("true"))
+			if !transport.PasswordRefused(viaRaw) || !transport.PasswordRefused(viaHelper) {
+				t.Errorf("%s: got %v and %v", rule, viaRaw, viaHelper)
+			}
+		}
+		wantVisits(t, server, 2*len(conns))
+	}
 }
 
 func TestSSHPassword(t *testing.T) {

@@ -32,6 +32,7 @@ func (c *Conn) Raw(ctx context.Context, line string, stdin []byte, live io.Write
 	// Over plain ssh the far end may be a switch, which must be sent the line and nothing else. With become, or with a
 	// script for input, it is a POSIX system.
 	if !connected && c.settings.Connection == SSH && c.settings.Become == (Become{}) && len(stdin) == 0 {
+		c.makeWay(ctx, []*wire.Call{{Module: helper.ExecModule, Args: value.DictOf("command", line)}})
 		return c.rawByItself(ctx, line, nil, live, false)
 	}
 	if out, err := c.rawByHelper(ctx, line, stdin, live); !errors.Is(err, launch.ErrCannotRun) {
@@ -77,10 +78,26 @@ func (c *Conn) rawByItself(ctx context.Context, line string, stdin []byte, live 
 		return Output{}, err
 	}
 	defer c.pool.vacate(false)
+	argv, running := c.settings.argv(line), ctx
+	if !tethered {
+		leash := newLeash(ctx, c.settings.Endpoint)
+		defer leash.drop()
+		var hangUp context.CancelFunc
+		running, hangUp = context.WithCancel(context.WithoutCancel(ctx))
+		defer hangUp()
+		defer context.AfterFunc(ctx, func() {
+			leash.pull()
+			hangUp()
+		})()
+		argv = leash.command(line)
+	}
 	// There is no handshake to tell a login that failed from a command that acted, so there is no second try.
-	err := c.dialOnce(line, func(spec *launch.Spec) (err error) {
+	err := c.dialOnce(argv, func(spec *launch.Spec) (err error) {
 		spec.Become, spec.Stderr, spec.Tethered = talk, &stderr, tethered
-		exit, err = launch.Run(ctx, spec, stdin, io.MultiWriter(&stdout, cmp.Or(live, io.Discard)))
+		exit, err = launch.Run(running, spec, stdin, io.MultiWriter(&stdout, cmp.Or(live, io.Discard)))
+		if err == nil && c.settings.Connection == SSH && exit.Code == launch.ExitUnreachable {
+			return exit
+		}
 		return err
 	})
 	_, refused := errors.AsType[launch.Refusal](err)
@@ -91,8 +108,6 @@ func (c *Conn) rawByItself(ctx context.Context, line string, stdin []byte, live 
 		return Output{}, &diag.Error{Stage: diag.Become, Err: err}
 	case err != nil:
 		return Output{}, c.unreachable(err)
-	case c.settings.Connection == SSH && exit.Code == launch.ExitUnreachable:
-		return Output{}, c.unreachable(exit)
 	}
 	return Output{exit.Code, string(stdout.text()), string(bytes.Replace(stderr.text(), []byte(talk.Prompt), nil, 1))}, nil
 }

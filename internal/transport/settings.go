@@ -58,6 +58,6 @@ type Become struct {
 	Method         string
 	User, Password string
 	Program, Flags string
-	// Dir is the folder that sudo changes to.
+	// Dir is the folder in which sudo is started.
 	Dir string
 }

@@ -207,6 +207,16 @@ func (c *Client) Launch(ctx context.Context, l *Launch) (*Channel, string, error
 	return ch, greeting, nil
 }
 
+// Dismiss ends the helper that this client talks to over a stream from [Client.Launch], and waits a bounded time until
+// its process has gone.
+func (c *Client) Dismiss(stream *Channel) {
+	stream.end()
+	select {
+	case <-c.mux.done:
+	case <-time.After(2 * cancelGrace):
+	}
+}
+
 func requestLaunch(ch *Channel, l *Launch) (string, error) {
 	e := newMessage(kindLaunch)
 	e.launch(l)

@@ -42,13 +42,22 @@ type interpreter struct {
 	said    strings.Builder // its own complaints, to be read once it has ended
 
 	// These are guarded by the runner's lock.
-	preload []string             // what the last task imported, for it to import too
-	watched map[string]time.Time // where it finds packages
+	preload []string         // what the last task imported, for it to import too
+	watched map[string]stamp // where it finds packages, and what it has read
 }
 
-func modified(path string) (t time.Time) {
+// readOnce are the files that Python, or the C library under it, does not look at again after its start.
+var readOnce = []string{"/etc/localtime", "/etc/nsswitch.conf", "/etc/resolv.conf", "/etc/ld.so.cache", "/usr/lib/locale/locale-archive"}
+
+// A stamp tells apart the states of a file, and the files that a link may lead to.
+type stamp struct {
+	inode    uint64
+	modified time.Time
+}
+
+func stampOf(path string) (t stamp) {
 	if info, err := os.Stat(path); err == nil {
-		t = info.ModTime()
+		t = stamp{info.Sys().(*syscall.Stat_t).Ino, info.ModTime()}
 	}
 	return t
 }
@@ -56,7 +65,7 @@ func modified(path string) (t time.Time) {
 // stale reports whether packages have come or gone. Some of that, Python notices only as it starts.
 func (in *interpreter) stale() bool {
 	for path, seen := range in.watched {
-		if !modified(path).Equal(seen) {
+		if stampOf(path) != seen {
 			return true
 		}
 	}
@@ -65,7 +74,8 @@ func (in *interpreter) stale() bool {
 
 // connect returns a socket to a fork of the right interpreter, and what that should import first.
 func (r *Runner) connect(host *module.Reader, argv []string, outputs ...*os.File) (*interpreter, *os.File, []string, error) {
-	key := strings.Join(slices.Concat(argv, host.Environ()), "\x00")
+	name, _ := os.Hostname() // some of the standard library asks for it as it is imported
+	key := strings.Join(slices.Concat(argv, host.Environ(), []string{name}), "\x00")
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var in *interpreter
@@ -78,7 +88,10 @@ func (r *Runner) connect(host *module.Reader, argv []string, outputs ...*os.File
 		return other.key == key
 	})
 	if in == nil {
-		in = &interpreter{key: key, started: time.Now(), watched: map[string]time.Time{}}
+		in = &interpreter{key: key, started: time.Now(), watched: map[string]stamp{}}
+		for _, path := range readOnce {
+			in.watched[path] = stampOf(path)
+		}
 		if err := in.start(host, argv); err != nil {
 			return nil, nil, nil, err
 		}
@@ -174,8 +187,8 @@ func (r *Runner) learn(in *interpreter, ending *value.Dict) {
 		if _, known := in.watched[path]; known {
 			continue
 		}
-		if in.watched[path] = modified(path); in.watched[path].After(in.started) {
-			in.watched[path] = time.Time{} // a task has changed it since
+		if in.watched[path] = stampOf(path); in.watched[path].modified.After(in.started) {
+			in.watched[path] = stamp{} // a task has changed it since
 		}
 	}
 }
