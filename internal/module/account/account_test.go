@@ -45,7 +45,7 @@ func TestPlausibleHash(t *testing.T) {
 }
 
 func TestUnlockingNeverEmptiesAPassword(t *testing.T) {
-	if differences := (password{Lock: new(false)}).hashDifference("ann", "!"); differences != nil {
+	if differences := (password{Lock: new(false)}).hashDifference("ann", "!", shadowUtils); differences != nil {
 		t.Errorf("got %v", differences)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -91,24 +92,42 @@ func (p password) passwordDifferences(name string, have shadowEntry, s suite) []
 		}
 		compare(&o, "expires", have.expires, &day, "-E")
 	}
-	return append(p.hashDifference(name, have.hash), o.by(module.Either(s == libuser, "lchage", "chage"), name)...)
+	return append(p.hashDifference(name, have.hash, s), o.by(module.Either(s == libuser, "lchage", "chage"), name)...)
 }
 
-func (p password) hashDifference(name, have string) []module.Difference {
-	// chpasswd takes the hash on its input, where usermod would show it to everyone who lists processes.
-	set := func(hash string) module.Action {
-		return relay(name, module.Command("chpasswd", "-e").WithStdin(name+":"+hash+"\n"))
+// isMarker reports whether a password field holds no hash but a sign such as "!!" or "*LK*", and so no secret.
+func isMarker(field string) bool {
+	const desLength = 13
+	bare := strings.TrimLeft(field, "!")
+	return len(bare) <= 2 || strings.ContainsAny(field[:1], "!*") && !strings.Contains(bare, "$") && len(bare) != desLength
+}
+
+// field is what the declared password is to be stored as.
+func (p password) field() string {
+	return module.Either(p.Lock != nil && *p.Lock, "!", "") + *p.Password
+}
+
+func (p password) hashDifference(name, have string, s suite) []module.Difference {
+	// chpasswd takes the hash on its input, where usermod would show it to everyone who lists processes. But from
+	// shadow 4.19 it takes little else than a hash.
+	set := func(field string) module.Action {
+		if s == shadowUtils && isMarker(field) {
+			return edit(name, "usermod", "-p", field)
+		}
+		return relay(name, module.Command("chpasswd", "-e").WithStdin(name+":"+field+"\n"))
 	}
 	bare, locked := strings.TrimLeft(have, "!"), strings.HasPrefix(have, "!")
-	lock := ""
-	if p.Lock != nil && *p.Lock {
-		lock = "!"
-	}
+	// Setting a password also makes it new, so a lock is turned by the option for that. Each -U takes off one mark.
+	turn := edit(name, s.program("usermod"), "-L")
 	switch {
 	case p.Password != nil && p.UpdatePassword == "always" && bare != strings.TrimLeft(*p.Password, "!"):
-		return module.Needs("password set", set(lock+*p.Password))
+		return module.Needs("password set", set(p.field()))
 	case locked && bare == "":
 		return nil // to unlock it would let anyone in
+	case s == busyBox:
+		turn = set(module.Either(locked, "", "!") + bare)
+	case locked:
+		turn = module.Steps(slices.Repeat([]module.Action{edit(name, s.program("usermod"), "-U")}, len(have)-len(bare))...)
 	}
-	return module.Attribute("password_lock", locked, p.Lock, set(lock+bare))
+	return module.Attribute("password_lock", locked, p.Lock, turn)
 }

@@ -51,6 +51,9 @@ func (u user) add(have userState) module.Action {
 		return edit(u.Name, "adduser", "-D", common, module.Option("-G", u.Group), module.Option("-g", u.Comment),
 			module.Option("-h", u.Home), module.Flag("-H", !u.CreateHome), module.Flag("-S", u.System))
 	}
+	if u.Password != nil && isMarker(u.field()) { // later, one marker may count as another
+		common = append(common, "-p", u.field())
+	}
 	namesake := u.Group == nil && have.groups[u.Name] != nil
 	return edit(u.Name, have.suite.program("useradd"), common, module.Flag("-o", u.NonUnique && u.UID != nil),
 		module.Option("-g", u.Group), module.Flag("-N", namesake && !u.Local), module.Flag("-n", namesake && u.Local),

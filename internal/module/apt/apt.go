@@ -86,6 +86,11 @@ func (a apt) Run(host *module.Host) error {
 	if idle && refreshed {
 		host.Changed(outcome.Change{What: "package lists refreshed"})
 	}
+	if a.Release != nil { // apt refuses a release that no source has
+		if _, err := module.Succeeded(host.Query(module.Command("apt-cache", "-t", *a.Release, "policy", "dpkg"))); err != nil {
+			return module.Failf("%v", err)
+		}
+	}
 	db, err := ReadDatabase(host.Reader)
 	switch {
 	case err != nil:
@@ -157,7 +162,7 @@ func (a apt) remove(host *module.Host, db Database, wanted []request) error {
 	if doomed == nil {
 		return nil
 	}
-	_, err := a.transact(host, db, "-q", module.Flag("--purge", a.Purge), module.Flag("--auto-remove", a.AutoRemove), "remove", doomed)
+	_, err := a.transact(host, db, module.Flag("--purge", a.Purge), module.Flag("--auto-remove", a.AutoRemove), "remove", doomed)
 	return err
 }
 

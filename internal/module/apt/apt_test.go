@@ -84,3 +84,18 @@ func FuzzParsers(f *testing.F) {
 		}
 	})
 }
+
+func TestPolicyWithRemarks(t *testing.T) {
+	got := parsePolicy(`a:
+  Installed: 1
+  Candidate: 1
+  Version table:
+     2 1 (phased 10%)
+        500 http://host/ubuntu noble-updates/main amd64 Packages
+ *** 1 500 (phased 0%)
+       1001 /var/lib/dpkg/status
+`)["a"]
+	if want := (&offer{"1", []string{"2", "1"}}); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}

@@ -29,10 +29,24 @@ func download(host *module.Reader, url, file string, verify bool) error {
 	if scheme == "file" {
 		url = "copy://" + rest
 	}
-	if _, err := module.Succeeded(host.Query(module.Command("/usr/lib/apt/apt-helper", options, "download-file", "--", url, file))); err != nil {
+	get := func(more ...string) error {
+		_, err := module.Succeeded(host.Query(module.Command("/usr/lib/apt/apt-helper", options, more, "download-file", "--", url, file)))
+		return err
+	}
+	// A proxy that is set up for apt often serves only repositories. Without it, apt takes the environment's.
+	var noProxy []string
+	for _, setting := range []string{"http::Proxy", "https::Proxy", "http::Proxy-Auto-Detect", "https::Proxy-Auto-Detect", "http::ProxyAutoDetect"} {
+		noProxy = append(noProxy, "-o", "Acquire::"+setting+"=")
+	}
+	if err := get(); err != nil && (!hasProxy(host) || get(noProxy...) != nil) {
 		return module.Failf("Failure downloading %s, %v", url, err)
 	}
 	return nil
+}
+
+func hasProxy(host *module.Reader) bool {
+	out, _ := host.Query(module.Command("apt-config", "dump", "Acquire")) // without an answer there is none
+	return strings.Contains(strings.ToLower(out.Stdout), "::proxy")
 }
 
 // fetch returns what a URL holds.

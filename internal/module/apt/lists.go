@@ -47,7 +47,7 @@ func (r Retries) refresh(host *module.Host, lockTimeout time.Duration) error {
 	}
 	start := time.Now()
 	for try := 1; ; {
-		out, err := host.Run(module.Command("apt-get", "-q", "update"))
+		out, err := host.Run(module.Command("apt-get", "-o", "quiet=1", "update"))
 		if err != nil || out.Code == 0 && !strings.Contains(out.Stderr, "W: Failed to fetch") {
 			return err
 		}
@@ -62,10 +62,8 @@ func (r Retries) refresh(host *module.Host, lockTimeout time.Duration) error {
 			pause *= time.Duration(min(1<<min(try-1, 20), r.MaxDelay))
 			try++
 		}
-		select {
-		case <-time.After(pause):
-		case <-host.Context().Done():
-			return host.Context().Err()
+		if err := host.Sleep(pause); err != nil {
+			return err
 		}
 	}
 }

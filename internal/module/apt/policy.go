@@ -33,14 +33,19 @@ func parsePolicy(text string) map[string]*offer {
 		case len(words) == 1 && line[0] != ' ':
 			current = &offer{}
 			offers[strings.TrimSuffix(words[0], ":")] = current
-		case len(words) != 2:
+		case len(words) < 2:
 		case words[0] == "Candidate:" && words[1] != "(none)":
 			current.candidate = words[1]
-		case strings.Trim(words[1], "-0123456789") == "" && !strings.HasSuffix(words[0], ":"):
+		case isVersionRow(line):
 			current.versions = append(current.versions, words[0])
 		}
 	}
 	return offers
+}
+
+// isVersionRow goes by the indentation, since remarks such as "(phased 10%)" may follow the priority.
+func isVersionRow(line string) bool {
+	return strings.HasPrefix(line, " *** ") || len(line)-len(strings.TrimLeft(line, " ")) == 5
 }
 
 // Origins returns, for each package whose installed version a source has, the Origin that the source gives itself.

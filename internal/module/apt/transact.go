@@ -15,39 +15,58 @@ import (
 	"github.com/muster/muster/internal/value"
 )
 
+// dpkgOptions returns the parameter as options, each behind a prefix.
+func (a apt) dpkgOptions(prefix string) (options []string) {
+	for option := range strings.SplitSeq(a.DpkgOptions, ",") {
+		options = append(options, module.Flag(prefix+"--"+option, option != "")...)
+	}
+	return options
+}
+
+// unattended keeps a package from asking. Some take their encoding from the locale that they are installed under.
+func unattended(c module.Cmd) module.Cmd {
+	return c.WithEnv("DEBIAN_FRONTEND=noninteractive", "DEBIAN_PRIORITY=critical", "LC_ALL=C.UTF-8", "LANG=C.UTF-8")
+}
+
+// aptGet fixes how much apt-get says, which is read for --diff and autoclean, whatever the host has configured.
+func (a apt) aptGet(args ...any) module.Cmd {
+	options := slices.Concat([]string{"-y", "-o", "quiet=1", "-o", fmt.Sprint("DPkg::Lock::Timeout=", a.LockTimeout)}, a.dpkgOptions("-oDpkg::Options::="),
+		module.Flag("--force-yes", a.Force), module.Flag("--allow-change-held-packages", a.ChangeHeld))
+	return unattended(module.Command("apt-get", append([]any{options}, args...)...))
+}
+
 // transact runs apt-get, or in check mode its simulation, and records what became of each package.
 func (a apt) transact(host *module.Host, before Database, args ...any) (stdout string, err error) {
-	options := []string{"-y", "-o", fmt.Sprint("DPkg::Lock::Timeout=", a.LockTimeout)}
-	for option := range strings.SplitSeq(a.DpkgOptions, ",") {
-		if option != "" {
-			options = append(options, "-o", "Dpkg::Options::=--"+option)
-		}
+	c := a.aptGet(append([]any{module.Flag("--simulate", host.CheckMode())}, args...)...)
+	out, err := a.underPolicy(host, c)
+	if err == nil && out.Code != 0 {
+		err = module.Failf("'%s' failed: %s", c, out.Stderr).With("rc", out.Code, "stdout", out.Stdout, "stderr", out.Stderr)
 	}
-	options = slices.Concat(options, module.Flag("--force-yes", a.Force),
-		module.Flag("--allow-change-held-packages", a.ChangeHeld), module.Flag("--simulate", host.CheckMode()))
-	// Some packages take their encoding from the locale that they are installed under.
-	c := module.Command("apt-get", append([]any{options}, args...)...).
-		WithEnv("DEBIAN_FRONTEND=noninteractive", "DEBIAN_PRIORITY=critical", "LC_ALL=C.UTF-8", "LANG=C.UTF-8")
-
-	if a.PolicyRcD != nil && !host.CheckMode() {
-		restore, failure := overridePolicy(*a.PolicyRcD)
-		if failure != nil {
-			return "", failure
-		}
-		defer func() { err = cmp.Or(err, restore()) }()
-	}
-	out, err := host.Run(c)
 	if err != nil {
 		return "", err
 	}
-	if out.Code != 0 {
-		return "", module.Failf("'%s' failed: %s", c, out.Stderr).With("rc", out.Code, "stdout", out.Stdout, "stderr", out.Stderr)
+	return out.Stdout, record(host, before, out)
+}
+
+// underPolicy runs a command with policy_rc_d in force.
+func (a apt) underPolicy(host *module.Host, c module.Cmd) (_ module.Output, err error) {
+	if a.PolicyRcD != nil && !host.CheckMode() {
+		restore, failure := overridePolicy(*a.PolicyRcD)
+		if failure != nil {
+			return module.Output{}, failure
+		}
+		defer func() { err = cmp.Or(err, restore()) }()
 	}
+	return host.Run(c)
+}
+
+// record reports what a command has changed in dpkg's database, or in check mode what its simulation would.
+func record(host *module.Host, before Database, out module.Output) error {
 	changes := simulatedChanges(before, out.Stdout)
 	if !host.CheckMode() {
 		after, err := ReadDatabase(host.Reader)
 		if err != nil {
-			return "", err
+			return err
 		}
 		changes = changesBetween(before, after)
 	}
@@ -58,7 +77,7 @@ func (a apt) transact(host *module.Host, before Database, args ...any) (stdout s
 	if host.DiffMode() && changes != nil {
 		host.Return("diff", value.DictOf("prepared", summary(out.Stdout)))
 	}
-	return out.Stdout, nil
+	return nil
 }
 
 func (p Package) describe() string {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/module/param"
+	"github.com/muster/muster/internal/pyre"
 )
 
 // rpmJob is what dnf and dnf5 share. They are procedures because only dnf can work out a transaction.
@@ -41,7 +42,7 @@ type rpmJob struct {
 	NoGPG       bool     `arg:"disable_gpg_check" default:"false" doc:"Accept packages that are not signed."`
 	SSLVerify   bool     `arg:"sslverify" default:"true" doc:"Check the certificates of repositories."`
 	Validate    bool     `arg:"validate_certs" default:"true" doc:"Check the certificate where a package is given by URL."`
-	LockTimeout int      `arg:"lock_timeout" default:"30" doc:"No effect: dnf waits for its lock as long as it takes."`
+	LockTimeout *int     `arg:"lock_timeout" doc:"Seconds that dnf 4 waits for another program's lock, if not as long as it takes."`
 }
 
 func (rpmJob) Rules() param.Rules {
@@ -94,6 +95,8 @@ func (d dnfRun) command(args ...any) module.Cmd {
 	add("--exclude", d.Exclude...)
 	add("--setopt=disable_excludes", d.NoExcludes)
 	add("--setopt", fmt.Sprint("clean_requirements_on_remove=", d.AutoRemove), fmt.Sprint("install_weak_deps=", d.WeakDeps), fmt.Sprint("localpkg_gpgcheck=", !d.NoGPG))
+	// The table of a transaction is read, so the host's configuration must not hide or colour it.
+	add("--setopt", "debuglevel=2", "color=never")
 	if d.Best != nil || d.NoBest != nil {
 		add("--setopt", fmt.Sprint("best=", d.Best != nil && *d.Best || d.NoBest != nil && !*d.NoBest))
 	}
@@ -109,10 +112,31 @@ func (d dnfRun) rpm(args ...any) (module.Output, error) {
 
 func isRPMFile(name string) bool { return strings.HasSuffix(name, ".rpm") }
 
-// installed reports whether rpm alone can tell that a package, or something that provides it, is there.
+func isGroup(name string) bool { return strings.HasPrefix(name, "@") }
+
+// isSeveral reports whether a name stands for packages of which some may be installed and others not.
+func isSeveral(name string) bool {
+	return isGroup(name) || pyre.IsGlob(name) && !strings.Contains(name, "://")
+}
+
+// installed reports whether anything that a name stands for is there. Where rpm can tell, dnf is not started.
 func (d dnfRun) installed(name string) bool {
+	lists := func(args ...any) bool {
+		out, _ := d.host.Query(d.command(append([]any{"-q"}, args...)...)) // the real command reports what is wrong
+		return strings.TrimSpace(out.Stdout) != ""
+	}
+	switch {
+	case isGroup(name):
+		return lists("group", "list", "--hidden", "--installed", name[1:])
+	case isRPMFile(name):
+		return false
+	case strings.ContainsAny(name, "<>="):
+		return lists("repoquery", "--installed", "--whatprovides", name)
+	case pyre.IsGlob(name):
+		return lists("repoquery", "--installed", name)
+	}
 	for _, query := range [][]string{{"-q"}, {"-q", "--whatprovides"}} {
-		if out, err := d.rpm(query, "--", name); err == nil && out.Code == 0 && !isRPMFile(name) {
+		if out, err := d.rpm(query, "--", name); err == nil && out.Code == 0 {
 			return true
 		}
 	}

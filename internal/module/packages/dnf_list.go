@@ -29,6 +29,9 @@ func (d dnfRun) listRepositories() (results []*value.Dict, err error) {
 			results = append(results, value.DictOf("repoid", id, "state", "enabled"))
 		}
 	}
+	if d.five() {
+		results = append(results, value.DictOf("repoid", "@System", "state", "enabled"))
+	}
 	return results, err
 }
 

@@ -56,19 +56,40 @@ func (d dnfRun) planRemoval(names []string) (p dnfPlan) {
 func (d dnfRun) planInstallation(names []string) (p dnfPlan) {
 	var have, missing []string
 	for _, name := range names {
-		switch {
-		case d.installed(name):
+		// Only dnf's upgrade takes all that a pattern matches to their newest, and only its install adds what is missing.
+		installed := (!isSeveral(name) || d.State == "latest" || d.UpdateOnly) && d.installed(name)
+		if installed {
 			have = append(have, name)
-		case d.UpdateOnly:
+		}
+		switch {
+		case installed && (!isSeveral(name) || d.UpdateOnly):
+		case d.UpdateOnly && (d.five() || !isRPMFile(name)):
 			p.notes = append(p.notes, "Packages providing "+name+" not installed due to update_only specified")
+		case d.UpdateOnly:
 		case d.Downgrade || !d.wouldDowngrade(name):
 			missing = append(missing, name)
+		}
+		if note := installationNote(name, installed); note != "" && !d.five() {
+			p.notes = append(p.notes, note)
 		}
 	}
 	if p.add(d.verb("install"), missing); d.State == "latest" {
 		p.add(d.verb("upgrade"), have)
 	}
 	return p
+}
+
+// installationNote is what the results of dnf 4 say of a name that is no plain package, whether or not it changes.
+func installationNote(name string, installed bool) string {
+	switch {
+	case isRPMFile(name):
+		return "Installed " + name
+	case !isGroup(name):
+		return ""
+	case strings.ContainsAny(name, ":/"):
+		return "Module " + name[1:] + " installed."
+	}
+	return "Group " + name[1:] + module.Either(installed, " upgraded.", " installed.")
 }
 
 // verb returns install or upgrade, with the options that dnf5 takes only after it.
@@ -81,7 +102,7 @@ func (d dnfRun) verb(verb string) []string {
 
 // wouldDowngrade asks dnf about a name that may hold a version, since its install command downgrades unasked.
 func (d dnfRun) wouldDowngrade(name string) bool {
-	if !strings.ContainsAny(name, "0123456789") {
+	if !strings.ContainsAny(name, "0123456789") || isGroup(name) {
 		return false
 	}
 	out, _ := d.host.Query(d.command("--assumeno", "install", name)) // the real command reports what is wrong

@@ -1,8 +1,10 @@
 package packages
 
 import (
+	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/outcome"
@@ -10,88 +12,131 @@ import (
 
 const noMatch = "No match for argument: "
 
+// A dnfOutcome is what the commands of a task have done so far.
+type dnfOutcome struct {
+	results []string
+	changed bool
+}
+
 func (d dnfRun) carryOut(p dnfPlan) error {
-	results, msg := append([]string{}, p.notes...), "Nothing to do"
+	o := dnfOutcome{results: append([]string{}, p.notes...)}
 	for _, step := range p.steps {
-		done, notes, err := d.transact(step)
-		if err != nil {
+		if err := d.transact(step, &o); err != nil {
 			if !d.five() {
-				d.host.Return("results", results)
+				d.host.Return("results", o.results)
 			}
 			return err
 		}
-		results = append(results, notes...)
-		for _, change := range done {
-			// Check mode does not carry a step out, so the next may name the same package.
-			if !slices.Contains(results, change) {
-				results = append(results, change)
-				d.host.Changed(outcome.Change{What: change})
-			}
-			msg = module.Either(d.host.CheckMode(), "Check mode: No changes made, but would have if not in check mode", "")
-		}
 	}
-	d.host.Return("msg", msg, "results", results, "rc", 0)
+	msg := module.Either(d.host.CheckMode(), "Check mode: No changes made, but would have if not in check mode", "")
+	d.host.Return("msg", module.Either(o.changed, msg, "Nothing to do"), "results", o.results, "rc", 0)
 	return nil
 }
 
 // transact runs one command, or in check mode has it say what it would do.
-func (d dnfRun) transact(args []string) (done, notes []string, err error) {
-	groups := d.groupsBefore(args)
-	before, err := d.packagesBefore()
+func (d dnfRun) transact(args []string, o *dnfOutcome) error {
+	before, err := d.packages()
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	out, err := d.host.Run(d.command(module.Either(d.host.CheckMode(), "--assumeno", "--assumeyes"), args))
+	out, err := d.whenUnlocked(module.Either(d.host.CheckMode(), "--assumeno", "--assumeyes"), args)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
 	if declined := d.host.CheckMode() && strings.Contains(out.Stdout+out.Stderr, "Operation aborted"); out.Code != 0 && !declined {
-		return nil, nil, d.failure(out)
+		return d.failure(out)
 	}
 	if args[0] == "remove" && !d.five() {
 		for _, name := range unmatched(out) {
-			notes = append(notes, noMatch+name)
+			o.results = append(o.results, noMatch+name)
 		}
 	}
-	return d.describe(parseTransaction(out.Stdout), before, groups), notes, nil
+	rows := parseTransaction(out.Stdout)
+	for _, r := range rows {
+		if r.group && (r.heading == "Enabling" || r.heading == "Removing" && !d.five()) {
+			d.host.Changed(outcome.Change{What: r.heading + " " + r.name})
+			o.changed = true
+		}
+	}
+	done := d.describe(rows, before)
+	if !d.host.CheckMode() && !d.Download {
+		after, err := d.packages()
+		if err != nil {
+			return err
+		}
+		done = confirmed(done, before, after)
+	}
+	for _, change := range done {
+		// Check mode does not carry a step out, so the next may name the same package.
+		if !slices.Contains(o.results, change) {
+			o.results, o.changed = append(o.results, change), true
+			d.host.Changed(outcome.Change{What: change})
+		}
+	}
+	return nil
 }
 
-// packagesBefore gives the full name of each name.arch, since dnf 4 does not say which version an upgrade replaces.
-func (d dnfRun) packagesBefore() (map[string]string, error) {
-	out, err := d.rpm("-qa", "--qf", `%{NAME}.%{ARCH} %{NEVRA}\n`) // it lists nothing under a new root
-	installed := map[string]string{}
+// whenUnlocked runs a command, which by itself would wait for another program's lock without end.
+func (d dnfRun) whenUnlocked(args ...any) (module.Output, error) {
+	if d.LockTimeout == nil || d.five() {
+		return d.host.Run(d.command(args...))
+	}
+	const locked = 200
+	for start := time.Now(); ; {
+		out, err := d.host.Run(d.command(append([]any{"--setopt=exit_on_lock=true"}, args...)...))
+		if err != nil || out.Code != locked {
+			return out, err
+		}
+		if time.Since(start).Seconds() >= float64(*d.LockTimeout) {
+			return out, module.Failf("dnf lockfile is held by another process")
+		}
+		if err := d.host.Sleep(time.Second); err != nil {
+			return out, err
+		}
+	}
+}
+
+// An rpmSet holds installed packages: under each full name, its name.arch.
+type rpmSet map[string]string
+
+func (d dnfRun) packages() (rpmSet, error) {
+	out, err := d.rpm("-qa", "--qf", `%{NEVRA} %{NAME}.%{ARCH}\n`) // it lists nothing under a new root
+	installed := rpmSet{}
 	for line := range strings.Lines(out.Stdout) {
-		key, full, _ := strings.Cut(strings.TrimSpace(line), " ")
-		installed[key] = full
+		if full, key, _ := strings.Cut(strings.TrimSpace(line), " "); !strings.HasPrefix(full, "gpg-pubkey-") {
+			installed[strings.Replace(full, "-0:", "-", 1)] = key
+		}
 	}
 	return installed, err
 }
 
-// groupsBefore lists the installed groups, which dnf 4 shows in its table as if they were new.
-func (d dnfRun) groupsBefore(args []string) (groups []string) {
-	if d.five() || args[0] == "remove" || !slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "@") }) {
-		return nil
-	}
-	out, _ := d.host.Query(d.command("group", "list", "--hidden")) // the real command reports what is wrong
-	heading := ""
-	for line := range strings.Lines(out.Stdout) {
-		if line[0] != ' ' {
-			heading = line
-		} else if strings.HasPrefix(heading, "Installed") {
-			groups = append(groups, strings.TrimSpace(line))
-		}
-	}
-	return groups
+// without returns the packages that another set lacks, in order.
+func (s rpmSet) without(other rpmSet) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s)), func(full string) bool { return other[full] != "" })
 }
 
-// describe words a transaction as Ansible does: groups, then what comes, then what goes.
-func (d dnfRun) describe(rows []transactionRow, before map[string]string, knownGroups []string) []string {
-	var groups, coming, going []string
+// confirmed returns what rpm's database shows to have happened. What dnf announced gives only the wording.
+func confirmed(announced []string, before, after rpmSet) (done []string) {
+	for _, full := range after.without(before) {
+		done = append(done, module.Either(slices.Contains(announced, "Downgrade: "+full), "Downgrade: ", "Installed: ")+full)
+	}
+	for _, full := range before.without(after) {
+		done = append(done, "Removed: "+full)
+	}
+	return done
+}
+
+// describe words a transaction as Ansible does: what comes, then what goes.
+func (d dnfRun) describe(rows []transactionRow, before rpmSet) []string {
+	// dnf 4 does not say which version an upgrade replaces.
+	versions := map[string]string{}
+	for full, key := range before {
+		versions[key] = full
+	}
+	var coming, going []string
 	for _, r := range rows {
 		switch {
-		case r.group && slices.Contains(knownGroups, r.name):
 		case r.group:
-			groups = append(groups, "Group "+r.name+" changed.")
 		case d.Download && r.heading != "Removing":
 			coming = append(coming, "Downloaded: "+r.String())
 		case d.Download:
@@ -99,12 +144,12 @@ func (d dnfRun) describe(rows []transactionRow, before map[string]string, knownG
 			going = append(going, "Removed: "+r.String())
 		default:
 			coming = append(coming, module.Either(r.heading == "Downgrading" && d.five(), "Downgrade: ", "Installed: ")+r.String())
-			if old := before[r.name+"."+r.arch]; old != "" && r.heading != "Installing" {
+			if old := versions[r.name+"."+r.arch]; old != "" && r.heading != "Installing" {
 				going = append(going, "Removed: "+old)
 			}
 		}
 	}
-	return slices.Concat(groups, coming, going)
+	return append(coming, going...)
 }
 
 // transactionRow is a package or a group in the table that dnf prints before it acts.

@@ -36,7 +36,7 @@ Skipping packages with conflicts:
 Transaction Summary:
  Upgrading: 1 package is here now
 `)
-	got := dnfRun{}.describe(rows, map[string]string{"a-very-long-name.noarch": "a-very-long-name-2:2.0-1.noarch"}, nil)
+	got := dnfRun{}.describe(rows, rpmSet{"a-very-long-name-2:2.0-1.noarch": "a-very-long-name.noarch"})
 	want := []string{"Installed: a-very-long-name-2:3.0-1.noarch", "Removed: old-1-1.x86_64", "Removed: a-very-long-name-2:2.0-1.noarch"}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)

@@ -63,7 +63,7 @@ func (p pip) specs() (specs []string, err error) {
 }
 
 func (p pip) command(argv ...[]string) module.Cmd {
-	c := module.Cmd{Argv: slices.Concat(argv...), Dir: cmp.Or(p.Dir, os.TempDir()), Umask: p.Umask, Env: []string{"LC_ALL=C.UTF-8"}}
+	c := module.Cmd{Argv: slices.Concat(argv...), Dir: cmp.Or(p.Dir, os.TempDir()), Umask: p.Umask, Env: []string{"LC_ALL=C.UTF-8", "PIP_QUIET=0"}}
 	if p.BreakSystem {
 		c = c.WithEnv("PIP_BREAK_SYSTEM_PACKAGES=1")
 	}
@@ -139,9 +139,9 @@ func (p pip) Run(host *module.Host) error {
 	if host.CheckMode() {
 		return p.predict(host, program, args)
 	}
-	// pip installs from a URL or a folder every time, so there only the list of versions tells.
+	// pip installs from a URL or a folder every time, and may be told to say nothing. There only the list of versions tells.
 	var before string
-	compare := p.State != "forcereinstall" && (p.Requirements != nil || strings.Contains(strings.Join(specs, ""), "+"))
+	compare := p.State != "forcereinstall" && (p.Requirements != nil || slices.ContainsFunc(args, isQuiet) || strings.Contains(strings.Join(specs, ""), "+"))
 	if compare {
 		before = p.freeze(host.Reader, program)
 	}
@@ -152,7 +152,8 @@ func (p pip) Run(host *module.Host) error {
 	if out.Code != 0 {
 		return module.Failf("stdout: %s\n:stderr: %s", out.Stdout, out.Stderr).With("cmd", out.Cmd.Argv)
 	}
-	if done := lineWith(out.Stdout, "Successfully installed", "Successfully uninstalled"); done != "" && !compare || compare && before != p.freeze(host.Reader, program) {
+	done := lineWith(out.Stdout, "Successfully installed", "Successfully uninstalled")
+	if p.State == "forcereinstall" || done != "" && !compare || compare && before != p.freeze(host.Reader, program) {
 		host.Changed(outcome.Change{What: cmp.Or(strings.TrimPrefix(done, "Successfully "), "packages")})
 	}
 	host.Verified()
@@ -164,6 +165,10 @@ func (p pip) Run(host *module.Host) error {
 	return nil
 }
 
+func isQuiet(arg string) bool {
+	return arg == "--quiet" || strings.HasPrefix(arg, "-q") && strings.Trim(arg[1:], "q") == ""
+}
+
 func (p pip) freeze(host *module.Reader, program []string) string {
 	out, _ := host.Query(p.command(program, []string{"freeze", "--all"})) // a pip that does not work fails the task anyway
 	return out.Stdout
@@ -171,6 +176,7 @@ func (p pip) freeze(host *module.Reader, program []string) string {
 
 // predict has pip say what it would do. One that cannot say is taken to have something to do.
 func (p pip) predict(host *module.Host, program, args []string) error {
+	args = slices.DeleteFunc(args, isQuiet)
 	c := p.command(program, args, []string{"--dry-run"})
 	if p.State == "absent" {
 		c = p.command(program, []string{"uninstall"}, args[2:]).WithStdin(strings.Repeat("n\n", 10000))

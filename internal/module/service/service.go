@@ -7,6 +7,7 @@ import (
 	"github.com/muster/muster/internal/facts"
 	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/module/param"
+	"github.com/muster/muster/internal/value"
 )
 
 // Modules lists the service modules.
@@ -25,9 +26,12 @@ type service struct {
 	script
 	Runlevel string `arg:"runlevel" default:"default" doc:"With OpenRC, the runlevel to enable it in."`
 	Use      string `arg:"use" default:"auto" doc:"The manager to use, if not the host's own: systemd, sysvinit or openrc."`
+
+	ByManager *value.Dict `arg:"_by_manager" doc:"For each manager whose own module has module_defaults, the arguments over those."`
 }
 
-func (service) Rules() param.Rules { return systemd{}.Rules() }
+// Rules leaves it to Run to ask for something to do, since the defaults of the manager's module may give that.
+func (service) Rules() param.Rules { return param.Rules{By: systemd{}.Rules().By} }
 
 func (s service) Run(host *module.Host) error {
 	manager := strings.ToLower(s.Use[strings.LastIndexByte(s.Use, '.')+1:])
@@ -39,16 +43,27 @@ func (s service) Run(host *module.Host) error {
 		return module.Failf("muster has no service manager named %s. It has systemd, sysvinit and openrc.", s.Use)
 	}
 	if strings.HasPrefix(manager, "systemd") || manager != s.Use && facts.SystemdBooted(host.Reader) {
+		if args := s.ByManager.Dict("systemd_service"); args != nil {
+			return runWith[service](host, args)
+		}
+		if s.State == nil && s.Enabled == nil && s.Masked == nil && !s.Reload && !s.Reexec {
+			return module.Failf("one of the following is required: state, enabled, masked, daemon_reload, daemon_reexec")
+		}
 		s.warnUnused(host)
 		return s.systemd.Run(host)
+	}
+	if args := s.ByManager.Dict("sysvinit"); args != nil && manager == "sysvinit" {
+		args.Delete("use")
+		args.Delete("runlevel")
+		return runWith[sysvinit](host, args)
 	}
 	if s.Name == "" {
 		return module.Failf("missing required arguments: name")
 	}
+	if s.State == nil && s.Enabled == nil {
+		return module.Failf("one of the following is required: state, enabled")
+	}
 	if manager == "sysvinit" {
-		if s.State == nil && s.Enabled == nil {
-			return module.Failf("one of the following is required: state, enabled")
-		}
 		return sysvinit{Name: s.Name, goal: s.goal, script: s.script}.Run(host)
 	}
 	job := initJob{goal: s.goal, script: s.script, name: s.Name}
@@ -61,6 +76,14 @@ func (s service) Run(host *module.Host) error {
 	host.Return("name", s.Name)
 	s.report(host)
 	return nil
+}
+
+func runWith[M module.Procedure](host *module.Host, args *value.Dict) error {
+	m, err := param.Decode[M](args, param.Context{Module: "service", Expand: host.Expand})
+	if err != nil {
+		return err
+	}
+	return m.Run(host)
 }
 
 func (s service) warnUnused(host *module.Host) {

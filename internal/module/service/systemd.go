@@ -64,6 +64,12 @@ func (s systemd) Run(host *module.Host) error {
 	if err != nil {
 		return err
 	}
+	if !have.found && (s.Enabled != nil || s.State != nil) {
+		return notFound(s.Name)
+	}
+	if have, err = s.setMask(host, have); err != nil {
+		return err
+	}
 	differences, err := s.compare(host.Reader, have)
 	if err == nil {
 		err = host.Apply(differences)
@@ -128,19 +134,22 @@ func parseShow(text string) *value.Dict {
 	return status
 }
 
+// setMask comes before any other comparison, since a mask hides whether a unit is enabled.
+func (s systemd) setMask(host *module.Host, have unit) (unit, error) {
+	masked := have.file == "masked"
+	differences := module.Attribute("masked", masked, s.Masked, s.act(module.Either(masked, "unmask", "mask")))
+	if err := host.Apply(differences); err != nil || differences == nil || s.Enabled == nil || host.CheckMode() {
+		return have, err
+	}
+	now, err := s.read(host.Reader)
+	have.file = now.file
+	return have, err
+}
+
 func (s systemd) compare(host *module.Reader, have unit) ([]module.Difference, error) {
-	if !have.found && (s.Enabled != nil || s.State != nil) {
-		return nil, notFound(s.Name)
-	}
-	toggle := func(name string, is bool, want *bool, on, off string) []module.Difference {
-		return module.Attribute(name, is, want, s.act(module.Either(is, off, on)))
-	}
 	// A unit that cannot be switched counts as enabled, as it does for systemctl.
 	enabled := slices.Contains([]string{"enabled", "static", "generated", "transient"}, have.file)
-	differences := slices.Concat(
-		toggle("masked", have.file == "masked", s.Masked, "mask", "unmask"),
-		toggle("enabled", enabled, s.Enabled, "enable", "disable"),
-	)
+	differences := module.Attribute("enabled", enabled, s.Enabled, s.act(module.Either(enabled, "disable", "enable")))
 	active, known := have.status.Get("ActiveState")
 	switch {
 	case s.State == nil:

@@ -121,3 +121,21 @@ func (a alternatives) registration(have linkGroup) (differences []module.Differe
 	}
 	return module.Together(module.Command("update-alternatives", "--install", link, a.Name, a.Path, cmp.Or(a.Priority, &priority), args), differences), nil
 }
+
+func (a alternatives) Report(r *module.Report[linkGroup]) {
+	var said []string
+	for _, d := range r.Differences {
+		switch {
+		case d.Action == nil:
+		case d.What == "removed":
+			said = append(said, fmt.Sprintf("Remove alternative '%s' from '%s'.", a.Path, a.Name))
+		case d.What == "mode":
+			said = append(said, fmt.Sprintf("Set alternative to auto for '%s'.", a.Name))
+		case d.What == "selected":
+			said = append(said, fmt.Sprintf("Set alternative '%s' for '%s'.", d.After, a.Name))
+		default:
+			said = append(said, fmt.Sprintf("Install alternative '%s' for '%s'.", a.Path, a.Name))
+		}
+	}
+	r.Return("msg", strings.Join(said, " "))
+}

@@ -2,6 +2,7 @@ package system
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,7 +14,10 @@ import (
 	"github.com/muster/muster/internal/module/param"
 )
 
-const zonesDir = "/usr/share/zoneinfo/"
+const (
+	zonesDir  = "/usr/share/zoneinfo/"
+	localTime = "/etc/localtime"
+)
 
 type timezone struct {
 	Name  *string `arg:"name" doc:"The zone, such as Europe/Paris."`
@@ -23,9 +27,10 @@ type timezone struct {
 func (timezone) Rules() param.Rules { return param.Rules{OneOf: [][]string{{"hwclock", "name"}}} }
 
 type timezoneState struct {
-	name, clock string
-	label       conf.File // Debian's /etc/timezone
-	systemd     bool
+	name, clock     string
+	label           conf.File // the file that names the zone for people and packages
+	copied          bool      // /etc/localtime is a file of its own
+	systemd, debian bool
 }
 
 func (t timezone) Read(host *module.Reader) (have timezoneState, err error) {
@@ -34,13 +39,26 @@ func (t timezone) Read(host *module.Reader) (have timezoneState, err error) {
 			return have, module.Failf(`given timezone "%s" is not available`, *t.Name)
 		}
 	}
-	target, _ := os.Readlink("/etc/localtime") // where it is a copy, the name is unknown
+	target, _ := os.Readlink(localTime) // a copy has no name
 	_, have.name, _ = strings.Cut(target, "zoneinfo/")
 	have.name, have.clock, have.systemd = cmp.Or(have.name, "n/a"), "UTC", facts.SystemdBooted(host) && host.Which("timedatectl") != ""
 	if adjtime, _ := os.ReadFile("/etc/adjtime"); strings.Contains(string(adjtime), "\nLOCAL") {
 		have.clock = "local"
 	}
-	have.label, err = conf.Read(host, "/etc/timezone")
+	if have.systemd || t.Name == nil {
+		return have, nil
+	}
+	if have.debian = host.Which("dpkg-reconfigure") != ""; have.debian || host.Exists("/etc/timezone") {
+		have.label, err = conf.Read(host, "/etc/timezone")
+	} else {
+		have.label, err = conf.Read(host, "/etc/sysconfig/clock")
+	}
+	if copied, problem := module.ReadText(localTime); problem == nil && target == "" {
+		have.copied = true
+		if wanted, _ := module.ReadText(zonesDir + *t.Name); copied == wanted {
+			have.name = *t.Name
+		}
+	}
 	return have, err
 }
 
@@ -52,17 +70,42 @@ func (t timezone) Compare(have timezoneState) ([]module.Difference, error) {
 			module.Attribute("hwclock", have.clock, t.Clock, module.Command("timedatectl", "set-local-rtc", module.Either(local, "yes", "no"))),
 		), nil
 	}
-	differences := module.Attribute("name", have.name, t.Name, module.Func(func(*module.Host) error {
+	differences := module.Attribute("name", have.name, t.Name, module.Func(func(host *module.Host) error {
+		if have.copied && !have.debian {
+			zone, err := module.ReadText(zonesDir + *t.Name)
+			if err != nil {
+				return err
+			}
+			return host.WriteFile(localTime, zone, module.FileOptions{})
+		}
 		const staged = "/etc/.localtime.muster"
 		_ = os.Remove(staged) // left by a run that was killed
 		if err := os.Symlink(zonesDir+*t.Name, staged); err != nil {
 			return err
 		}
-		return os.Rename(staged, "/etc/localtime")
+		return os.Rename(staged, localTime)
 	}))
-	if t.Name != nil && have.label.Exists() {
+	switch {
+	case t.Name == nil, !have.label.Exists() && (!have.debian || differences == nil):
+	case have.label.Path == "/etc/timezone":
 		differences = append(differences, have.label.BecomeLines([]string{*t.Name})...)
+	default:
+		differences = append(differences, have.label.BecomeLines(have.label.Assign("ZONE", `"`+*t.Name+`"`))...)
 	}
 	return append(differences, module.Attribute("hwclock", have.clock, t.Clock,
 		module.Command("hwclock", "--systohc", module.Either(local, "--localtime", "--utc")))...), nil
+}
+
+func (t timezone) Report(r *module.Report[timezoneState]) {
+	var said []string
+	for _, d := range r.Differences {
+		if c, ok := d.Action.(module.Cmd); ok {
+			said = append(said, fmt.Sprintf("executed `%s %s`", r.Which(c.Argv[0]), strings.Join(c.Argv[1:], " ")))
+		} else if d.Subject != "" {
+			said = append(said, fmt.Sprintf("Added 1 line and deleted %d line(s) on %s", min(len(r.Before.label.Text), 1), d.Subject))
+		}
+	}
+	if r.Changed() && !r.CheckMode() {
+		r.Return("msg", strings.Join(said, "\n"))
+	}
 }

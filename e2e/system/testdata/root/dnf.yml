@@ -18,7 +18,7 @@ module_defaults:
 tasks:
   - dnf: {update_cache: true}
   - {dnf: {list: repos}, ignore: [results]}
-  - debug: {msg: "{{ real1.results[0] }}"}
+  - debug: {msg: "{{ real1.results | sort(attribute='repoid') }}"}
   - {dnf: {name: zz-app-1.0, disablerepo: local}, ignore: [msg, failures]}
   - dnf: {name: zz-app-1.0}
   - dnf: {name: zz-app}
@@ -42,10 +42,10 @@ tasks:
   - dnf: {name: zz-rival, allowerasing: true}
   - dnf: {name: zz-weak, install_weak_deps: false}
   - {dnf: {name: zz-extra, download_only: true, download_dir: /srv/got}, repeats: true}
-  - {dnf: {name: "@tools"}, ignore: [results]}
-  - {dnf: {name: "@tools", state: absent}, ignore: [results]}
+  - dnf: {name: "@tools"}
+  - dnf: {name: "@tools", state: absent}
   - {dnf: {name: /srv/zz-file-1.0-1.noarch.rpm}, unforeseen: true, ignore: [msg, failures, rc, results]}
-  - {dnf: {name: /srv/zz-file-1.0-1.noarch.rpm, disable_gpg_check: true}, ignore: [results]}
+  - dnf: {name: /srv/zz-file-1.0-1.noarch.rpm, disable_gpg_check: true}
   - {dnf: {name: "{{ web }}/zz-file-2.0-1.noarch.rpm", disable_gpg_check: true}, ignore: [results]}
   - dnf: {name: /srv/zz-file-1.0-1.noarch.rpm, disable_gpg_check: true}
     when: backend == 'dnf4' # with dnf5, Ansible downgrades to a file without allow_downgrade

@@ -8,5 +8,5 @@ tasks:
   - {hostname: {name: web1, use: sles}, ignore: [ansible_facts]}
   - {hostname: {name: web1, use: redhat}, ignore: [ansible_facts]}
   - setup: {gather_subset: ["!all", "!min", platform], filter: [ansible_hostname, ansible_nodename]}
-  - {community.general.timezone: {name: Europe/Paris}, ignore: [msg]}
+  - community.general.timezone: {name: Europe/Paris}
   - {community.general.timezone: {name: Nowhere/Near}, ignore: [msg]}

@@ -35,10 +35,10 @@ tasks:
   - community.general.capabilities: {path: /srv/one, capability: cap_net_raw+ep}
   - community.general.capabilities: {path: /srv/one, capability: cap_chown=ep}
   - community.general.capabilities: {path: /srv/one, capability: cap_net_raw, state: absent}
-  - {community.general.alternatives: {name: zz, link: /usr/bin/zz, path: /srv/one, state: present}, ignore: [msg]}
-  - {community.general.alternatives: {name: zz, path: /srv/two, priority: 10, subcommands: [{name: zy, link: /usr/bin/zy, path: /srv/one}]}, ignore: [msg]}
-  - {community.general.alternatives: {name: zz, path: /srv/two, state: auto}, ignore: [msg]}
-  - {community.general.alternatives: {name: zz, path: /srv/one, state: absent}, ignore: [msg]}
+  - community.general.alternatives: {name: zz, link: /usr/bin/zz, path: /srv/one, state: present}
+  - community.general.alternatives: {name: zz, path: /srv/two, priority: 10, subcommands: [{name: zy, link: /usr/bin/zy, path: /srv/one}]}
+  - community.general.alternatives: {name: zz, path: /srv/two, state: auto}
+  - community.general.alternatives: {name: zz, path: /srv/one, state: absent}
   - community.general.alternatives: {name: zz, path: /srv/three}
   - community.general.locale_gen: {name: en_GB}
   - community.general.locale_gen: {name: en_GB, state: absent}

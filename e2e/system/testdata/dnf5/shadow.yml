@@ -1,0 +1,1 @@
+../root/shadow.yml
