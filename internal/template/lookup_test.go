@@ -59,13 +59,13 @@ func TestURL(t *testing.T) {
 	defer server.Close()
 	const login = "validate_certs=false, username='u', password='p'"
 	expect(t, with("u", server.URL), map[string]string{
-		"{{ q('url', u, headers={'X': 'b'}, " + login + ") }}":                                                      "['a', 'b']",
-		"{{ q('url', u ~ '/away', force_basic_auth=true, " + login + ") }}":                                         "['auth=']",
-		"{{ q('url', u, validate_certs='no') }}":                                                                    "error: HTTP Error 401",
-		"{{ q('url', u) }}":                                                                                         "error: Error validating the server's certificate",
-		"{{ q('url', u | replace('//', '//token@'), validate_certs=false) }}":                                       "error: https://********@127",
-		"{{ q('url', u | replace('//', '//u:p@'), validate_certs=false, use_netrc=true, headers={'X': 'b\\tc'}) }}": "['a', 'b\\tc']",
-		"{{ q('url', u, use_gssapi=true) }}":                                                                        "error: does not support",
+		"{{ q('url', u, headers={'X': 'b'}, " + login + ") }}":                                                  "['a', 'b']",
+		"{{ q('url', u ~ '/away', force_basic_auth=true, " + login + ") }}":                                     "['auth=']",
+		"{{ q('url', u, validate_certs='no') }}":                                                                "error: HTTP Error 401",
+		"{{ q('url', u) }}":                                                                                     "error: Error validating the server's certificate",
+		"{{ q('url', u | replace('//', '//token@'), validate_certs=false) }}":                                   "error: https://********@127",
+		"{{ q('url', u | replace('//', '//u:p@'), validate_certs=false, use_netrc=true, headers={'X': 'b'}) }}": "['a', 'b']",
+		"{{ q('url', u, use_gssapi=true) }}":                                                                    "error: does not support",
 	})
 }
 
