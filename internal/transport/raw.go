@@ -6,7 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
-	"sync"
+	"strings"
 
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/helper"
@@ -17,7 +17,7 @@ import (
 	"github.com/muster/muster/internal/wire"
 )
 
-// Output is what a command line left. Each text is cut at [module.OutputLimit].
+// Output is what a command line left. One that prints more than [module.OutputLimit] is an error.
 type Output struct {
 	Code           int
 	Stdout, Stderr string
@@ -56,7 +56,7 @@ func (c *Conn) rawByHelper(ctx context.Context, line string, stdin []byte, live 
 	}
 	v := result.Values
 	if value.Truth(v.At("failed")) {
-		return Output{}, diag.Errorf(diag.Execution, diag.Pos{}, "%s", value.Str(v.At("msg")))
+		return Output{}, diag.Errorf(cmp.Or(result.Stage, diag.Execution), diag.Pos{}, "%s", value.Str(v.At("msg")))
 	}
 	code, _ := v.At("rc").(int64)
 	return Output{int(code), value.Str(v.At("stdout")), value.Str(v.At("stderr"))}, nil
@@ -67,7 +67,7 @@ func (c *Conn) rawByItself(ctx context.Context, line string, stdin []byte, live 
 	var (
 		talk           wire.Escalation
 		exit           *launch.Exit
-		stdout, stderr capped
+		stdout, stderr module.Capture
 	)
 	if become := c.settings.Become; become != (Become{}) {
 		var argv []string
@@ -109,24 +109,10 @@ func (c *Conn) rawByItself(ctx context.Context, line string, stdin []byte, live 
 	case err != nil:
 		return Output{}, c.unreachable(err)
 	}
-	return Output{exit.Code, string(stdout.text()), string(bytes.Replace(stderr.text(), []byte(talk.Prompt), nil, 1))}, nil
-}
-
-// capped keeps the start of an output.
-type capped struct {
-	mu   sync.Mutex
-	kept []byte
-}
-
-func (c *capped) Write(p []byte) (int, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.kept = append(c.kept, p[:min(len(p), module.OutputLimit-len(c.kept))]...)
-	return len(p), nil
-}
-
-func (c *capped) text() []byte {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.kept
+	printed, lost := stdout.Text()
+	complained, alsoLost := stderr.Text()
+	if err := cmp.Or(lost, alsoLost); err != nil {
+		return Output{}, err
+	}
+	return Output{exit.Code, printed, strings.Replace(complained, talk.Prompt, "", 1)}, nil
 }
