@@ -116,9 +116,8 @@ func (s *sources) list(ctx context.Context, installed collection.Path, skipped [
 
 // written lists the places that the settings have muster itself write to.
 func written(cfg *config.Config) []string {
-	store := record.OptionsFrom(cfg).Path
 	var paths []string
-	for _, path := range []string{store, store + "-wal", store + "-shm", store + "-live", config.LogPath.In(cfg), config.JSONFileURI.In(cfg)} {
+	for _, path := range append(record.OptionsFrom(cfg).Files(), config.LogPath.In(cfg), config.JSONFileURI.In(cfg)) {
 		if absolute, err := filepath.Abs(path); path != "" && err == nil {
 			paths = append(paths, absolute)
 		}

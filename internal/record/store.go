@@ -68,10 +68,18 @@ func Open(options Options) (*Store, error) {
 	}
 	options.Patience = cmp.Or(options.Patience, 10*time.Second)
 	s := &Store{options: options}
-	if err := s.connect(); err != nil {
+	if err := os.MkdirAll(filepath.Dir(options.Path), 0o700); err != nil {
 		return nil, s.blame(err)
 	}
-	err := s.migrate(migrations())
+	path, err := settle(options.Path)
+	if err == nil {
+		s.options.Path = path
+		err = s.connect()
+	}
+	if err != nil {
+		return nil, s.blame(err)
+	}
+	err = s.migrate(migrations())
 	if err == nil {
 		_, err = s.closeOrphans()
 	}
@@ -83,9 +91,6 @@ func Open(options Options) (*Store, error) {
 
 func (s *Store) connect() (err error) {
 	path := s.options.Path
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
 	if err := createPrivate(path); err != nil {
 		return err
 	}
