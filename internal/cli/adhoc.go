@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -23,6 +24,8 @@ type adhocFlags struct {
 	module, args, dir, tree       string
 	background, poll, taskTimeout int
 	oneLine                       bool
+	// oneOf names hosts, of which the first that the inventory has takes the place of the pattern.
+	oneOf []string
 }
 
 func adhocCommand(a *app) *cobra.Command {
@@ -64,6 +67,12 @@ func (a *app) runModule(ctx context.Context, c *account, f *adhocFlags, pattern 
 	options, err := a.runOptions(ctx, &f.runFlags, anchors, !f.listHosts)
 	if err != nil {
 		return err
+	}
+	for _, host := range options.Vars.Inventory.Hosts() {
+		if slices.Contains(f.oneOf, host.Name) {
+			pattern = host.Name
+			break
+		}
 	}
 	options.TaskTimeout = cmp.Or(f.taskTimeout, options.TaskTimeout)
 	if options.Sink, err = a.adhocSinks(f, options); err != nil {

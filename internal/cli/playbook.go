@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/diag"
@@ -31,8 +32,12 @@ func playbookCommand(a *app) *cobra.Command {
 		PreRun: func(*cobra.Command, []string) { discardResult(f.resultPath) },
 		RunE:   func(cmd *cobra.Command, paths []string) error { return a.gated(cmd.Context(), &f, paths) },
 	}
-	flags := cmd.Flags()
-	f.register(flags)
+	f.register(cmd.Flags())
+	return cmd
+}
+
+func (f *playbookFlags) register(flags *pflag.FlagSet) {
+	f.runFlags.register(flags)
 	flags.StringArrayVarP(&f.tags, "tags", "t", nil, "run only the tasks with these `tags`")
 	flags.StringArrayVar(&f.skipTags, "skip-tags", nil, "leave out the tasks with these `tags`")
 	flags.StringVar(&f.startAt, "start-at-task", "", "start at the first task of this `name`")
@@ -43,7 +48,6 @@ func playbookCommand(a *app) *cobra.Command {
 	flags.BoolVar(&f.syntaxCheck, "syntax-check", false, "read the playbooks, and run nothing")
 	flags.BoolVar(&f.listTasks, "list-tasks", false, "list the tasks that would run, and run nothing")
 	flags.BoolVar(&f.listTags, "list-tags", false, "list their tags, and run nothing")
-	return cmd
 }
 
 func (f *playbookFlags) listing() bool {

@@ -30,7 +30,8 @@ type pullFlags struct {
 	onlyIfChanged, force, purge, full, clean  bool
 	acceptHostKey, verifyCommit, trackSubmods bool
 	// passed are the flags that belong to the playbook command.
-	passed []*pflag.Flag
+	passed   []*pflag.Flag
+	playbook playbookFlags
 }
 
 func pullCommand(a *app) *cobra.Command {
@@ -54,7 +55,9 @@ func pullCommand(a *app) *cobra.Command {
 	flags.BoolVar(&f.acceptHostKey, "accept-host-key", false, "accept the server's SSH key if it is not known")
 	flags.BoolVar(&f.verifyCommit, "verify-commit", false, "check the commit's GPG signature")
 	flags.BoolVar(&f.trackSubmods, "track-subs", false, "move submodules to the tips of their branches")
-	playbookCommand(a).Flags().VisitAll(func(flag *pflag.Flag) {
+	playbook := pflag.NewFlagSet("", pflag.ContinueOnError)
+	f.playbook.register(playbook)
+	playbook.VisitAll(func(flag *pflag.Flag) {
 		if flags.ShorthandLookup(flag.Shorthand) != nil {
 			flag.Shorthand = ""
 		}
@@ -87,7 +90,7 @@ func (a *app) pull(ctx context.Context, f *pullFlags, playbooks []string) error 
 			return ctx.Err()
 		}
 	}
-	switch changed, err := a.checkOut(ctx, f, dir); {
+	switch changed, err := a.checkOut(ctx, f, dir, names); {
 	case err != nil && (!f.force || f.verifyCommit || ctx.Err() != nil):
 		return err
 	case err != nil:
@@ -131,7 +134,7 @@ func ownNames(ctx context.Context) []string {
 	return names
 }
 
-func (a *app) checkOut(ctx context.Context, f *pullFlags, dir string) (changed bool, err error) {
+func (a *app) checkOut(ctx context.Context, f *pullFlags, dir string, names []string) (changed bool, err error) {
 	args := value.DictOf("repo", f.url, "dest", dir, "force", f.clean)
 	if f.module == "git" {
 		args.Update(value.DictOf("version", cmp.Or(f.checkout, "HEAD"), "accept_hostkey", f.acceptHostKey,
@@ -142,19 +145,37 @@ func (a *app) checkOut(ctx context.Context, f *pullFlags, dir string) (changed b
 	} else {
 		args.Set("revision", cmp.Or(f.checkout, "HEAD"))
 	}
-	for _, flag := range f.passed {
-		if key := flag.Value.String(); flag.Name == "private-key" && key != "" && f.module == "git" {
-			args.Set("key_file", key)
-		}
+	if key := f.playbook.connection.PrivateKeyFile; key != "" && f.module == "git" {
+		args.Set("key_file", key)
 	}
-	checkout := &adhocFlags{module: f.module, args: value.JSON(args, value.JSONStyle{})}
-	checkout.inventories, checkout.connection.Connection = []string{"localhost,"}, "local"
-	checkout.given, checkout.hasPasswords = []*value.Dict{value.DictOf("ansible_become", false)}, true
+	checkout := &adhocFlags{module: f.module, args: value.JSON(args, value.JSONStyle{}), oneOf: append(slices.Clip(names), "localhost", "127.0.0.1")}
+	checkout.projectFlags, checkout.connection.Connection, checkout.hasPasswords = f.checkoutProject(), "local", true
 	defer a.release()
 	if err := a.adhoc(ctx, checkout, "localhost"); err != nil {
 		return false, err
 	}
 	return len(a.pass.tally.Changed.List) > 0, nil
+}
+
+// checkoutProject returns the inventories and variables for the checkout. A file that is not there yet is left out,
+// since it may be in the repository.
+func (f *pullFlags) checkoutProject() (p projectFlags) {
+	given, missing := f.playbook.projectFlags, func(path string) bool { return !project.Exists(project.Expand(path, os.LookupEnv)) }
+	p.inventories = slices.DeleteFunc(slices.Clone(given.inventories), func(s string) bool { return !strings.Contains(s, ",") && missing(s) })
+	p.extraVars = slices.DeleteFunc(slices.Clone(given.extraVars), func(s string) bool { return strings.HasPrefix(s, "@") && missing(s[1:]) })
+	readsFiles := slices.ContainsFunc(p.inventories, func(s string) bool { return !missing(s) }) ||
+		slices.ContainsFunc(p.extraVars, func(s string) bool { return strings.HasPrefix(s, "@") })
+	if readsFiles {
+		p.ask, p.passwordFiles = given.ask, slices.DeleteFunc(slices.Clone(given.passwordFiles), missing)
+		p.ids = slices.DeleteFunc(slices.Clone(given.ids), func(id string) bool {
+			source := id[strings.Index(id, "@")+1:]
+			return source != "prompt" && missing(source)
+		})
+	}
+	if len(p.inventories) == 0 {
+		p.inventories = []string{"localhost,"}
+	}
+	return p
 }
 
 // playbookArgs spells out again the flags that were given for the playbook.
