@@ -139,6 +139,9 @@ func (c *account) Emit(e event.Event) {
 	}
 }
 
+// ReadsValues implements [event.ValueReader].
+func (c *account) ReadsValues() bool { return c.recorder != nil && c.recorder.ReadsValues() }
+
 func (c *account) begin() {
 	if c.store == nil {
 		return

@@ -61,74 +61,71 @@ func (a *attempt) other(ctx context.Context, task action.Task, name string, args
 	if err != nil {
 		return nil, err
 	}
-	if task.Args, err = a.defaults(act); err != nil {
+	layers, err := a.defaults(act)
+	if err == nil {
+		task.Args, err = a.evaluateArgs(append(layers, args), act.Unevaluated)
+	}
+	if err != nil {
 		return nil, err
 	}
-	task.Args.Update(args)
 	a.noteSecrets(act, task.Args)
 	return act.Run(ctx, &task)
 }
 
 // arguments evaluates the task's arguments: module_defaults, under the dicts that templates give, under those written out.
 func (a *attempt) arguments(act *action.Action) (*value.Dict, error) {
-	defaults, err := a.defaults(act)
+	layers, err := a.defaults(act)
 	if err != nil {
 		return nil, err
 	}
-	written, sources := a.args(), a.task.ArgSources
+	for _, source := range a.task.ArgSources {
+		layers = append(layers, source)
+	}
+	written := a.args()
 	if whole, ok := written.At(playbook.FreeForm).(*value.Template); ok && !act.FreeForm && strings.HasPrefix(whole.Text, "{") {
-		written, sources = written.Clone(), append(slices.Clip(sources), whole)
+		written, layers = written.Clone(), append(layers, whole)
 		written.Delete(playbook.FreeForm)
 	}
-	args, err := a.evaluateArgs(sources, written, act.Unevaluated)
-	if err != nil || defaults.Len() == 0 {
-		return args, err
-	}
-	defaults.Update(args)
-	return defaults, nil
+	return a.evaluateArgs(append(layers, written), act.Unevaluated)
 }
 
-// evaluateArgs lays the arguments that are written out over the dicts that templates give.
-func (a *attempt) evaluateArgs(sources []*value.Template, written *value.Dict, unevaluated []string) (*value.Dict, error) {
-	args := &value.Dict{}
-	for _, source := range sources {
-		v, origin, err := a.templar.Evaluate(source, nil)
-		if err != nil {
-			return nil, err
+// evaluateArgs lays dicts of arguments over each other, each given as it is or by a template. Only the values that win
+// count: one that is omitted leaves its argument out, whatever lies below it, and one that loses may be undefined.
+func (a *attempt) evaluateArgs(layers []any, unevaluated []string) (*value.Dict, error) {
+	winners := &value.Dict{}
+	for _, layer := range layers {
+		if source, ok := layer.(*value.Template); ok {
+			var err error
+			if layer, err = a.templar.Entries(source); err != nil {
+				return nil, err
+			}
+			if value.TypeName(layer) != "dict" && layer != nil && layer != value.Omit {
+				return nil, diag.Errorf(diag.Template, source.Pos, "Task args must resolve to a 'dict' not '%s'.", value.TypeName(layer))
+			}
 		}
-		d, isDict := v.(*value.Dict)
-		if !isDict && v != nil && v != value.Omit {
-			return nil, diag.Errorf(diag.Template, source.Pos, "Task args must resolve to a 'dict' not '%s'.", value.TypeName(v))
-		}
-		args.Update(d.From(origin))
+		d, _ := layer.(*value.Dict)
+		winners.Update(d)
 	}
-	return args, a.evaluateInto(args, written, unevaluated)
-}
-
-// evaluateInto stores arguments in args, evaluated. One that is omitted is taken out.
-func (a *attempt) evaluateInto(args, written *value.Dict, unevaluated []string) error {
-	for _, e := range written.Entries() {
+	for _, e := range winners.Entries() {
 		if name := value.Str(e.Key); !slices.Contains(unevaluated, name) {
 			var err error
 			if e.Value, e.Origin, err = a.templar.Evaluate(e.Value, e.Origin); err != nil {
-				return diag.Locate(fmt.Errorf("Error while resolving value for '%s': %w", name, err), diag.Template, written.Where(name).Value)
+				return nil, diag.Locate(fmt.Errorf("Error while resolving value for '%s': %w", name, err), diag.Template, winners.Where(name).Value)
 			}
-		}
-		if e.Value == value.Omit {
-			args.Delete(e.Key)
-		} else {
-			args.Put(e)
+			winners.Put(e)
 		}
 	}
-	return nil
+	if omitted := func(e value.Entry) bool { return e.Value == value.Omit }; slices.ContainsFunc(winners.Entries(), omitted) {
+		winners.DeleteFunc(omitted)
+	}
+	return winners, nil
 }
 
-// defaults evaluates what module_defaults gives an action: the entries of its groups, under its own.
-func (a *attempt) defaults(act *action.Action) (*value.Dict, error) {
-	args := &value.Dict{}
+// defaults returns the layers that module_defaults gives an action: those of its groups, under its own.
+func (a *attempt) defaults(act *action.Action) (layers []any, err error) {
 	setting := a.task.Keywords[playbook.ModuleDefaults]
 	if setting == nil {
-		return args, nil
+		return nil, nil
 	}
 	// Of the entries for one action or group, the innermost replaces the others.
 	var groups value.Dict
@@ -147,22 +144,10 @@ func (a *attempt) defaults(act *action.Action) (*value.Dict, error) {
 	}
 	groups.Put(value.Entry{Value: own})
 	for _, v := range groups.All() {
-		if template, ok := v.(*value.Template); ok {
-			evaluated, origin, err := a.templar.Evaluate(template, nil)
-			if err != nil {
-				return nil, err
-			}
-			if v = evaluated; value.TypeName(v) == "dict" {
-				v = v.(*value.Dict).From(origin)
-			}
-		}
-		d, isDict := v.(*value.Dict)
-		if !isDict && v != nil {
+		if _, isTemplate := v.(*value.Template); !isTemplate && v != nil && value.TypeName(v) != "dict" {
 			return nil, diag.Errorf(diag.Template, setting.Pos, "An entry of module_defaults must be a dict, not a %s.", value.TypeName(v))
 		}
-		if err := a.evaluateInto(args, d, act.Unevaluated); err != nil {
-			return nil, err
-		}
+		layers = append(layers, v)
 	}
-	return args, nil
+	return layers, nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/jinja"
 	"github.com/muster/muster/internal/outcome"
 	"github.com/muster/muster/internal/playbook"
 	"github.com/muster/muster/internal/value"
@@ -35,7 +36,8 @@ type inclusion struct {
 func (a *attempt) requestInclude() *result {
 	written := a.task.Args.Clone()
 	written.Delete("apply")
-	args, err := a.evaluateArgs(a.task.ArgSources, written, nil)
+	layers := jinja.Map(a.task.ArgSources, func(source *value.Template) any { return source })
+	args, err := a.evaluateArgs(append(layers, written), nil)
 	if err != nil {
 		return failedWith(err, diag.Template, a.task.Pos)
 	}

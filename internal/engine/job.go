@@ -24,6 +24,8 @@ type assignment struct {
 	action *action.Action
 	// dir is the playbook's folder.
 	dir string
+	// rescuable is true if a rescue section would see the result of a failure.
+	rescuable bool
 	// A job takes a place in each of the limits that is not nil: the task's throttle, and the run's forks.
 	limits [2]chan struct{}
 }
@@ -31,7 +33,7 @@ type assignment struct {
 func (r *round) assignment() *assignment {
 	return &assignment{
 		common: r.common, ctx: r.ctx, task: r.task, frame: r.frame, start: r.start, action: r.action, dir: r.play.Dir,
-		limits: [...]chan struct{}{r.throttle, r.slots},
+		rescuable: r.at.rescuable, limits: [...]chan struct{}{r.throttle, r.slots},
 	}
 }
 

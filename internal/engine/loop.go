@@ -34,9 +34,14 @@ func (a *attempt) loop() (*result, *attempt) {
 		return a.withoutItems(err), a
 	}
 	last, stop := a, false
+	var setter *result
 	finish := func(item *attempt, r *result) {
 		stop = item.finishItem(l, r)
 		a.report(r.event(a.start, a.host))
+		if r.effects.SetVars != nil && !a.itemsAreRead() && !r.is("failed") && !r.delegateFacts {
+			setter.forgetVarsIf(r.effects.SetVars)
+			setter = r
+		}
 	}
 	if a.canPipeline(l) {
 		a.progress.pipeline = &pipeline{ctx: a.ctx, finish: finish}
@@ -58,6 +63,20 @@ func (a *attempt) loop() (*result, *attempt) {
 		return r, a
 	}
 	return summed(a.progress.done), last
+}
+
+// itemsAreRead reports whether anything may look at what an earlier item of the loop returned.
+func (a *attempt) itemsAreRead() bool {
+	return len(a.task.Register) > 0 || a.rescuable || a.progress.named || event.ReadsValues(a.Sink)
+}
+
+// forgetVarsIf lets go of the variables that an item has set, if later ones replace them all. A loop that builds up a list
+// would otherwise hold every stage of it.
+func (r *result) forgetVarsIf(later *value.Dict) {
+	if r != nil && !slices.ContainsFunc(r.effects.SetVars.Names(), func(name string) bool { return !later.Has(name) }) {
+		r.effects.SetVars = nil
+		r.Values.Delete("ansible_facts")
+	}
 }
 
 // withoutItems returns the result of a task whose loop is undefined or wrong. A condition that guards against the

@@ -15,7 +15,9 @@ import (
 type progress struct {
 	projections []playbook.Projection
 	looped      bool
-	secrets     *mask.Secrets
+	// named is true once something has read _task.
+	named   bool
+	secrets *mask.Secrets
 	// done holds the results of the loop's finished items, and current the one that is being judged.
 	done     []*result
 	current  *result
@@ -45,6 +47,7 @@ func (p *progress) whole() *result {
 func (p *progress) Get(name string) (any, bool) {
 	if name == "_task" {
 		p.pipeline.settle()
+		p.named = true
 		return taskObject{p}, true
 	}
 	for _, projection := range p.projections {

@@ -5,6 +5,7 @@ package event
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/muster/muster/internal/diag"
@@ -27,6 +28,18 @@ func (sinks Sinks) Emit(e Event) {
 		sink.Emit(e)
 	}
 }
+
+// ValueReader is a [Sink] that may read the values of results which succeeded and did not ask to be shown.
+type ValueReader interface{ ReadsValues() bool }
+
+// ReadsValues reports whether a sink is a [ValueReader] that does.
+func ReadsValues(sink Sink) bool {
+	reader, ok := sink.(ValueReader)
+	return ok && reader.ReadsValues()
+}
+
+// ReadsValues implements [ValueReader].
+func (sinks Sinks) ReadsValues() bool { return slices.ContainsFunc(sinks, ReadsValues) }
 
 // PlaybookStart opens a playbook.
 type PlaybookStart struct {

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/text/encoding/unicode/utf32"
 )
 
-// codec finds an encoding by one of Python's names for it.
-func codec(name string) encoding.Encoding {
+// Codec finds an encoding by one of Python's names for it.
+func Codec(name string) encoding.Encoding {
 	switch strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(name)) {
 	case "utf8", "ascii", "usascii":
 		return encoding.Nop
@@ -51,8 +51,8 @@ func Encode(text, name, onError string) string {
 			panic(failed("'ascii' codec can't encode character %U", r))
 		}, text)
 	}
-	return Must(codec(name).NewEncoder().String(text))
+	return Must(Codec(name).NewEncoder().String(text))
 }
 
 // Decode is Python's bytes.decode.
-func Decode(data, name string) string { return Must(codec(name).NewDecoder().String(data)) }
+func Decode(data, name string) string { return Must(Codec(name).NewDecoder().String(data)) }

@@ -22,7 +22,7 @@ const (
 	Raw
 	// Impure marks a function whose result depends on more than its arguments.
 	Impure
-	// Embeds marks a global function whose constant string arguments, after the first, are templates.
+	// Embeds marks a global function whose constant strings, in positional arguments after the first, are templates.
 	Embeds
 	// Picks marks a function that makes no text of its own: all that is in its result, it was given or has looked up.
 	// That spares the search for secrets in its arguments.

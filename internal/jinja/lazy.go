@@ -302,7 +302,7 @@ func (r resolver) resolve(v any, depth int) any {
 }
 
 // replace returns the text that stands in for a value that failed.
-func (s *State) replace(u *Undefined) string { return s.Replace(s.hideQuotes(u.raised())) }
+func (s *State) replace(u *Undefined) string { return s.Replace(s.HideQuotes(u.raised())) }
 
 // IsPlain reports whether [State.Final] would return v as it is.
 func IsPlain(v any) bool {

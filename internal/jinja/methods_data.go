@@ -37,8 +37,7 @@ func addListMethods(l Library) {
 		return slices.Concat(items[:at], c.Args[2:], items[at:])
 	})
 	change("remove(l, item)", func(c Call, items []any) []any {
-		at := c.position(items, c.Args[1])
-		return slices.Concat(items[:at], items[at+1:])
+		return without(items, c.position(items, c.Args[1]))
 	})
 	change("sort(l, *, reverse=False)", func(c Call, items []any) []any { return c.Sort(items, c.Plain, c.Bool(1)) })
 	l.Add("pop(l, index=-1)", Lazy|Picks, func(c Call) any {
@@ -47,8 +46,7 @@ func addListMethods(l Library) {
 		if !ok {
 			Failf("pop index out of range")
 		}
-		at = (at + len(list.Items)) % len(list.Items)
-		list.Items = slices.Concat(list.Items[:at], list.Items[at+1:])
+		list.Items = without(list.Items, (at+len(list.Items))%len(list.Items))
 		return item
 	})
 	l.Add("copy(l)", Lazy, func(c Call) any { return NewList(c.LazyItems(c.Args[0])) })
@@ -66,6 +64,17 @@ func addListMethods(l Library) {
 		}
 		return n
 	})
+}
+
+// without returns a list less one item. Taking one from either end copies nothing.
+func without(items []any, at int) []any {
+	switch at {
+	case 0:
+		return items[1:]
+	case len(items) - 1:
+		return items[:at:at]
+	}
+	return slices.Concat(items[:at], items[at+1:])
 }
 
 func (s *State) position(items []any, wanted any) int {
@@ -158,7 +167,7 @@ func addDictMethods(l Library) {
 		return c.Args[2]
 	})
 	change("pop(d, key, *default)", func(c Call, d *value.Dict) any {
-		if v, ok := d.Delete(c.Key(c.Args[1])); ok {
+		if v, ok := d.Pop(c.Key(c.Args[1])); ok {
 			return v
 		}
 		if len(c.Rest) == 0 {
@@ -170,8 +179,8 @@ func addDictMethods(l Library) {
 		if d.Len() == 0 {
 			Failf("popitem(): dictionary is empty")
 		}
-		last := d.Entries()[d.Len()-1]
-		d.Delete(last.Key)
+		last := d.Last()
+		d.Pop(last.Key)
 		return value.Tuple{last.Key, last.Value}
 	})
 }

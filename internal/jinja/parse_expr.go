@@ -343,7 +343,7 @@ func (p *parser) call(callee expr) *callExpr {
 		p.refer(CallRef, name.name, line, e.args)
 		loads := p.template.Loads
 		e.embedding = e.args
-		e.embedding.positional, e.embedding.named = Map(e.args.positional, p.embedded), Map(e.args.named, p.embedded)
+		e.embedding.positional = Map(e.args.positional, p.embedded)
 		if p.template.Loads = loads; len(e.args.positional) > 0 {
 			if first, ok := e.embedding.positional[0].(*embeddedExpr); ok {
 				e.embedding.positional[0] = &constExpr{first.text}

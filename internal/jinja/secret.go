@@ -193,8 +193,8 @@ func textOf(v any) (string, bool) {
 	return "", false
 }
 
-// hideQuotes notes as secrets the pieces of secrets that an error quotes. It returns the error.
-func (s *State) hideQuotes(err error) error {
+// HideQuotes notes as secrets the pieces of secrets that an error quotes. It returns the error.
+func (s *State) HideQuotes(err error) error {
 	if s.secret {
 		s.Env.Secrets().AddQuoted(err, s.handled...)
 	}

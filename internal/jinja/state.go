@@ -134,7 +134,7 @@ var (
 func Run(env Env, vars value.View, f func(*State) any) (result any, origin *value.Origin, err error) {
 	r := roots.Get().(*root)
 	r.Env, r.State.run, r.State.scope, r.scope.vars = env, &r.run, &r.scope, vars
-	err = r.hideQuotes(Try(func() { result = r.Final(f(&r.State)) }))
+	err = r.HideQuotes(Try(func() { result = r.Final(f(&r.State)) }))
 	origin = r.Origin()
 	*r = root{}
 	roots.Put(r)
@@ -222,7 +222,7 @@ func (s *State) result() any {
 	if t.expr != nil {
 		return t.expr.eval(s)
 	}
-	if len(t.body) == 1 && s.Replace == nil && t.ending == "" {
+	if len(t.body) == 1 && s.Replace == nil && t.ending == 0 {
 		// The usual template is one expression, and needs neither names nor a buffer.
 		if line, ok := t.body[0].(*lineStmt); ok {
 			if only, ok := line.stmt.(*printStmt); ok {
@@ -232,11 +232,8 @@ func (s *State) result() any {
 		}
 	}
 	result := s.capture(func() { s.render(s.source, nil) })
-	if text, ok := result.(string); ok && t.ending != "" {
-		for !strings.HasSuffix(text, t.ending) {
-			text += t.newline
-		}
-		return text
+	if text, ok := result.(string); ok && t.ending > 0 {
+		return text + strings.Repeat(t.newline, max(0, t.ending-finalFeeds(text)))
 	}
 	return result
 }

@@ -42,7 +42,7 @@ type Template struct {
 	body     []stmt
 	expr     expr // set in place of body for an expression
 	blocks   map[string]*blockStmt
-	ending   string // the line ends that closed the source, which a result that is text keeps
+	ending   int // how many line feeds closed the source: a result that is text ends in as many
 	newline  string
 	literals []string // the fixed text, and the strings in expressions
 	mutates  bool
@@ -83,11 +83,8 @@ func syntaxFailf(line int, format string, args ...any) {
 // Parse reads a template. Its error is a *[SyntaxError].
 func Parse(source string, syntax Syntax) (*Template, error) {
 	syntax.Newline = cmp.Or(syntax.Newline, "\n")
+	t := &Template{newline: syntax.Newline, ending: finalFeeds(source)}
 	source = normalizeNewlines(source)
-	t := &Template{
-		newline: syntax.Newline,
-		ending:  strings.Repeat(syntax.Newline, len(source)-len(strings.TrimRight(source, "\n"))),
-	}
 	if !syntax.KeepTrailingNewline {
 		source = strings.TrimSuffix(source, "\n")
 	}
@@ -112,6 +109,8 @@ func ParseExpr(source string, embed bool) (*Template, error) {
 
 // Literal returns a template that gives some text, whatever that holds.
 func Literal(text string) *Template { return &Template{expr: &constExpr{text}} }
+
+func finalFeeds(text string) int { return len(text) - len(strings.TrimRight(text, "\n")) }
 
 func normalizeNewlines(s string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(s, "\r\n", "\n"), "\r", "\n")

@@ -57,6 +57,9 @@ func (c *callbacks) Emit(e event.Event) {
 	}
 }
 
+// ReadsValues implements [event.ValueReader].
+func (*callbacks) ReadsValues() bool { return true }
+
 // describe returns the name and the arguments of a method on_NAME in callbacks.py, or "" for an event that has none.
 func describe(e event.Event) (string, []any) {
 	switch e := e.(type) {

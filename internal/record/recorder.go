@@ -87,6 +87,9 @@ func (r *Recorder) Emit(e event.Event) {
 	}
 }
 
+// ReadsValues implements [event.ValueReader].
+func (r *Recorder) ReadsValues() bool { return r.run.store.options.Output || r.run.store.options.Diffs }
+
 // Close writes what is left. An error means that the journal is not whole.
 func (r *Recorder) Close() error {
 	close(r.closing)

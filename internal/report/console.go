@@ -83,6 +83,9 @@ func (c *Console) Emit(e event.Event) {
 	}
 }
 
+// ReadsValues implements [event.ValueReader].
+func (c *Console) ReadsValues() bool { return max(c.Verbosity, c.LogVerbosity) > 0 }
+
 // aside shows the events that every console shows in the same way.
 func (d *Display) aside(e event.Event) {
 	switch e := e.(type) {

@@ -46,6 +46,9 @@ func (j *JSON) Emit(e event.Event) {
 	}
 }
 
+// ReadsValues implements [event.ValueReader].
+func (*JSON) ReadsValues() bool { return true }
+
 func heading(name string, id int, pos diag.Pos) *value.Dict {
 	return value.DictOf("name", name, "id", fmt.Sprintf("00000000-0000-0000-0000-%012x", id),
 		"path", fmt.Sprintf("%s:%d", pos.File, pos.Line), "duration", value.DictOf("start", timestamp()))
@@ -95,6 +98,9 @@ func (t *Tree) Emit(e event.Event) {
 	}
 	t.save(t.Dir, r.Host, Format{}.dump(shown(r, t.Verbosity), false))
 }
+
+// ReadsValues implements [event.ValueReader].
+func (*Tree) ReadsValues() bool { return true }
 
 // save writes a report into a folder.
 func (d *Display) save(dir, name, content string) {

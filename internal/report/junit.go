@@ -84,6 +84,9 @@ func (j *JUnit) Emit(e event.Event) {
 	}
 }
 
+// ReadsValues implements [event.ValueReader].
+func (*JUnit) ReadsValues() bool { return true }
+
 func (j *JUnit) failed(r *event.Result) bool {
 	failed := r.State == outcome.Unreachable || r.State == outcome.Failed && (!r.Ignored || j.FailOnIgnore) ||
 		r.State == outcome.Changed && j.FailOnChange

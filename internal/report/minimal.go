@@ -50,6 +50,9 @@ func (m *Minimal) Emit(e event.Event) {
 	}
 }
 
+// ReadsValues implements [event.ValueReader].
+func (*Minimal) ReadsValues() bool { return true }
+
 func (m *Minimal) verdict(state outcome.State) (color, word string) {
 	switch state {
 	case outcome.Changed:

@@ -15,6 +15,7 @@ import (
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/jinja"
 	"github.com/muster/muster/internal/project"
+	"github.com/muster/muster/internal/template/plugin"
 	"github.com/muster/muster/internal/value"
 )
 
@@ -146,6 +147,30 @@ func (t *Templar) Evaluate(v any, from *value.Origin) (any, *value.Origin, error
 		s.Read(from)
 		return v
 	})
+}
+
+// Entries evaluates a template that may give a dict, whose values then stand or fall each by itself: one that is omitted
+// is [value.Omit], and one that fails is a *[value.Failure].
+func (t *Templar) Entries(source *value.Template) (any, error) {
+	var entries *value.Dict
+	v, origin, err := t.run(source.Pos, func(s *jinja.State) any {
+		v := s.Force(source)
+		if !plugin.IsDict(v) {
+			return v
+		}
+		entries = s.Dict(v).Clone()
+		for _, e := range entries.Entries() {
+			if err := jinja.Try(func() { e.Value = s.Final(e.Value) }); err != nil {
+				e.Value = &value.Failure{Err: s.HideQuotes(err)}
+			}
+			entries.Put(e)
+		}
+		return nil
+	})
+	if entries == nil || err != nil {
+		return v, err
+	}
+	return entries.From(origin), nil
 }
 
 func posOf(v any) diag.Pos {

@@ -16,6 +16,7 @@ type Dict struct {
 	entries []Entry
 	names   map[string]int // the string keys, once there are too many to scan
 	others  map[any]int    // all other keys, by hashKey
+	holes   int            // how many of the entries Pop has emptied
 	// Pos is where the mapping starts, if it was read from a file.
 	Pos diag.Pos
 }
@@ -47,11 +48,19 @@ func (d *Dict) Entries() []Entry {
 	if d == nil {
 		return nil
 	}
+	if d.holes > 0 {
+		d.reindex()
+	}
 	return d.entries
 }
 
 // Len returns the number of entries.
-func (d *Dict) Len() int { return len(d.Entries()) }
+func (d *Dict) Len() int {
+	if d == nil {
+		return 0
+	}
+	return len(d.entries) - d.holes
+}
 
 // All yields each entry in order, with its key as [Str] prints it.
 func (d *Dict) All() iter.Seq2[string, any] {
@@ -125,7 +134,7 @@ func (d *Dict) Put(e Entry) {
 		return
 	}
 	d.entries = append(d.entries, e)
-	if len(d.entries) == scanLimit+1 {
+	if len(d.entries) > scanLimit && d.names == nil {
 		d.reindex()
 	} else {
 		d.index(len(d.entries) - 1)
@@ -157,18 +166,40 @@ func (d *Dict) Combine(other *Dict, merge bool) {
 
 // Delete removes a key and returns the value that it had.
 func (d *Dict) Delete(key any) (any, bool) {
-	i := d.find(key)
-	v, ok := d.valueAt(i)
-	if ok {
-		d.entries = slices.Delete(d.entries, i, i+1)
-		d.reindex()
-	}
+	v, ok := d.Pop(key)
+	d.Entries()
 	return v, ok
 }
 
+// hole is the key of an entry that has been popped.
+type hole struct{}
+
+// Pop is [Dict.Delete] in constant time. It leaves a hole that the next call of [Dict.Entries] closes, so the owner must
+// make one before d is shared.
+func (d *Dict) Pop(key any) (any, bool) {
+	i := d.find(key)
+	v, ok := d.valueAt(i)
+	if !ok {
+		return nil, false
+	}
+	if name, isName := key.(string); isName {
+		delete(d.names, name)
+	} else {
+		delete(d.others, hashKey(key))
+	}
+	d.entries[i] = Entry{Key: hole{}}
+	for d.holes++; d.holes > 0 && d.entries[len(d.entries)-1].Key == any(hole{}); d.holes-- {
+		d.entries = d.entries[:len(d.entries)-1]
+	}
+	return v, true
+}
+
+// Last returns the last entry of a dict that is not empty.
+func (d *Dict) Last() Entry { return d.entries[len(d.entries)-1] }
+
 // DeleteFunc removes the entries for which f holds. It costs no more than one [Dict.Delete].
 func (d *Dict) DeleteFunc(f func(Entry) bool) {
-	d.entries = slices.DeleteFunc(d.entries, f)
+	d.entries = slices.DeleteFunc(d.Entries(), f)
 	d.reindex()
 }
 
@@ -177,7 +208,8 @@ func (d *Dict) Clone() *Dict {
 	if d == nil {
 		return &Dict{}
 	}
-	return &Dict{entries: slices.Clone(d.entries), names: maps.Clone(d.names), others: maps.Clone(d.others), Pos: d.Pos}
+	entries := slices.Clone(d.Entries())
+	return &Dict{entries: entries, names: maps.Clone(d.names), others: maps.Clone(d.others), Pos: d.Pos}
 }
 
 func (d *Dict) valueAt(i int) (any, bool) {
@@ -188,10 +220,13 @@ func (d *Dict) valueAt(i int) (any, bool) {
 }
 
 func (d *Dict) findName(name string) int {
-	if d != nil && d.names != nil {
+	if d == nil {
+		return -1
+	}
+	if d.names != nil {
 		return d.names[name] - 1
 	}
-	for i, e := range d.Entries() {
+	for i, e := range d.entries {
 		if key, ok := e.Key.(string); ok && key == name {
 			return i
 		}
@@ -223,7 +258,11 @@ func (d *Dict) index(i int) {
 	}
 }
 
+// reindex closes the holes, and finds every key's place anew.
 func (d *Dict) reindex() {
+	if d.holes > 0 {
+		d.entries, d.holes = slices.DeleteFunc(d.entries, func(e Entry) bool { return e.Key == any(hole{}) }), 0
+	}
 	d.names, d.others = nil, nil
 	if len(d.entries) > scanLimit {
 		d.names = make(map[string]int, cap(d.entries))

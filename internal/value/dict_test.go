@@ -19,6 +19,15 @@ func TestDictKeepsOrder(t *testing.T) {
 				d.Delete(key)
 				delete(model, key)
 				order = slices.DeleteFunc(order, func(k any) bool { return k == key })
+			case 2:
+				if v, _ := d.Pop(key); v != model[key] {
+					t.Fatalf("popped %v, want %v", v, model[key])
+				}
+				delete(model, key)
+				order = slices.DeleteFunc(order, func(k any) bool { return k == key })
+				if len(order) > 0 && d.Last().Key != order[len(order)-1] {
+					t.Fatalf("the last key is %v of %v", d.Last().Key, order)
+				}
 			case 1:
 				d = d.Clone()
 			default:

@@ -14,8 +14,10 @@ import (
 	"strings"
 	"time"
 
-	_ "golang.org/x/crypto/blake2b" // as above
-	_ "golang.org/x/crypto/blake2s" // as above
+	_ "golang.org/x/crypto/blake2b"   // as above
+	_ "golang.org/x/crypto/blake2s"   // as above
+	_ "golang.org/x/crypto/md4"       //nolint:staticcheck // Samba's and RADIUS's passwords are hashed with it
+	_ "golang.org/x/crypto/ripemd160" //nolint:staticcheck // the user chooses the hash
 
 	"github.com/muster/muster/internal/jinja"
 	"github.com/muster/muster/internal/shell"
@@ -90,7 +92,7 @@ func digest(algorithm, data string) string {
 		"md5": crypto.MD5, "sha1": crypto.SHA1, "sha224": crypto.SHA224, "sha256": crypto.SHA256, "sha384": crypto.SHA384,
 		"sha512": crypto.SHA512, "sha512_224": crypto.SHA512_224, "sha512_256": crypto.SHA512_256,
 		"sha3_224": crypto.SHA3_224, "sha3_256": crypto.SHA3_256, "sha3_384": crypto.SHA3_384, "sha3_512": crypto.SHA3_512,
-		"blake2b": crypto.BLAKE2b_512, "blake2s": crypto.BLAKE2s_256,
+		"blake2b": crypto.BLAKE2b_512, "blake2s": crypto.BLAKE2s_256, "md4": crypto.MD4, "ripemd160": crypto.RIPEMD160,
 	}[strings.ToLower(algorithm)]
 	if !ok {
 		jinja.Failf("unsupported hash type %s", algorithm)

@@ -10,6 +10,10 @@ import (
 	"syscall"
 	"time"
 	"unicode"
+	"unicode/utf8"
+
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/muster/muster/internal/collection"
 	"github.com/muster/muster/internal/jinja"
@@ -172,11 +176,16 @@ func firstFound(c jinja.Call) any {
 	return jinja.NewList(nil)
 }
 
+// readTable returns a file of settings as text with line feeds. A byte-order mark overrules the option encoding.
 func readTable(c jinja.Call, options *value.Dict) string {
 	name := c.Str(options.At("file"))
 	if _, err := plugin.Find(c.State, "files", name); err != nil {
 		jinja.Failf("No such file or directory: %w", err)
 	}
-	text := jinja.Decode(read(c, name), c.Str(options.At("encoding")))
-	return strings.TrimPrefix(text, "\ufeff")
+	encoding := c.Str(options.At("encoding"))
+	text, _, err := transform.String(textunicode.BOMOverride(jinja.Codec(encoding).NewDecoder()), read(c, name))
+	if err != nil || !utf8.ValidString(text) || strings.Contains(text, "\x00") {
+		jinja.Failf("%s is not text in %s. Save it so, or name its encoding with the option encoding.", name, encoding)
+	}
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 }

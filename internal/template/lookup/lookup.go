@@ -43,7 +43,12 @@ func columns(c jinja.Call, name, list string) [][]any {
 	if len(c.Rest) == 0 {
 		jinja.Failf("with_%s requires at least one element in %s list", name, list)
 	}
-	return jinja.Map(c.Rest, func(term any) []any { return opened(c, []any{term}) })
+	return jinja.Map(c.Rest, func(term any) []any {
+		if plugin.IsDict(term) {
+			return c.LazyItems(term)
+		}
+		return opened(c, []any{term})
+	})
 }
 
 func rows(c jinja.Call, table [][]any) any {
