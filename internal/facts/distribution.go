@@ -40,6 +40,7 @@ func (d distro) family() string {
 		{"Suse", "SuSE", "SLES", "SLED", "openSUSE", "openSUSE Tumbleweed", "SLES_SAP", "SUSE_LINUX", "openSUSE Leap", "ALP-Dolomite", "SL-Micro", "openSUSE MicroOS"},
 		{"Archlinux", "Antergos", "Manjaro"},
 		{"Gentoo", "Funtoo"},
+		{"ClearLinux", "Clear Linux OS", "Clear Linux Mix"},
 	} {
 		if slices.Contains(members, d.name) {
 			return members[0]
@@ -59,12 +60,12 @@ func (h *host) findDistribution() distro {
 	d := distro{name: cmp.Or(capitalize(fields["ID"]), "OtherLinux"), version: cmp.Or(fields["VERSION_ID"], "NA")}
 	var named bool
 	if d.release, named = fields["VERSION_CODENAME"]; !named {
-		d.release = cmp.Or(fields["UBUNTU_CODENAME"], between(fields["VERSION"], "(", ")"), "NA")
+		d.release = cmp.Or(fields["UBUNTU_CODENAME"], between(fields["VERSION"], "(", ")"), between(h.text("/etc/redhat-release"), "(", ")"), "NA")
 	}
 	_, minor, _ := strings.Cut(d.version, ".")
 	d.file = "/etc/os-release"
 	switch {
-	case h.redHat(&d):
+	case h.byOwnFile(&d), h.redHat(&d):
 	case strings.Contains(text, "Amazon"):
 		d.name, d.variety, d.minor = "Amazon", "Amazon", cmp.Or(minor, "NA")
 	case h.exists("/etc/alpine-release"):
@@ -82,12 +83,31 @@ func (h *host) findDistribution() distro {
 			d.name = "SLES_SAP"
 		}
 	case h.debian(&d, text, fields):
+	case fields["ID"] == "flatcar":
+		d.variety = d.name
+	case fields["ID"] == "clear-linux-os":
+		d.name, d.variety, d.file, d.release = fields["NAME"], "ClearLinux", "/usr/lib/os-release", fields["ID"]
 	case text != "":
 		d.name, d.variety = cmp.Or(fields["NAME"], d.name), "NA"
 	default:
 		d.file = ""
 	}
 	return d
+}
+
+// byOwnFile knows the distributions that a file names by being there.
+func (h *host) byOwnFile(d *distro) bool {
+	for _, f := range []distro{
+		{file: "/etc/altlinux-release", name: "Altlinux", marker: "ALT"},
+		{file: "/etc/slackware-version", name: "Slackware"},
+		{file: "/etc/openwrt_release", name: "OpenWrt"},
+	} {
+		if h.exists(f.file) {
+			d.file, d.name, d.variety, d.marker = f.file, f.name, f.name, f.marker
+			return true
+		}
+	}
+	return false
 }
 
 func (h *host) redHat(d *distro) bool {

@@ -83,6 +83,25 @@ func firmware(h *host, s *sheet) {
 			s.Set("form_factor", types[i])
 		}
 	}
+	if !h.exists(dmi+"product_name") && h.has("dmidecode") {
+		for name, keyword := range dmiKeywords.All() {
+			if out, ok := h.ask("dmidecode", "-s", keyword); ok {
+				s.Set(name, cmp.Or(withoutComments(out), "NA"))
+			}
+		}
+	}
+}
+
+// dmiKeywords has dmidecode's name for each fact, for a kernel that does not show the firmware's tables in sysfs.
+var dmiKeywords = value.DictOf("bios_date", "bios-release-date", "bios_vendor", "bios-vendor", "bios_version", "bios-version",
+	"board_asset_tag", "baseboard-asset-tag", "board_name", "baseboard-product-name", "board_serial", "baseboard-serial-number",
+	"board_vendor", "baseboard-manufacturer", "board_version", "baseboard-version", "chassis_asset_tag", "chassis-asset-tag",
+	"chassis_serial", "chassis-serial-number", "chassis_vendor", "chassis-manufacturer", "chassis_version", "chassis-version",
+	"form_factor", "chassis-type", "product_name", "system-product-name", "product_serial", "system-serial-number",
+	"product_uuid", "system-uuid", "product_version", "system-version", "system_vendor", "system-manufacturer")
+
+func withoutComments(text string) string {
+	return strings.Join(slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return strings.HasPrefix(line, "#") }), "")
 }
 
 // volumes describes LVM, which only root may ask.

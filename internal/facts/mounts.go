@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/muster/muster/internal/module"
@@ -66,7 +67,15 @@ func UUIDs(r *module.Reader) func(device string) string { return newHost(r, "").
 
 func (h *host) uuids() func(device string) string {
 	links := h.linksIn("/dev/disk/by-uuid")
+	// Where no udev keeps those links, lsblk reads the devices.
+	listed := sync.OnceValue(func() map[string]string {
+		out, _ := h.ask("lsblk", "--list", "--noheadings", "--paths", "--output", "NAME,UUID", "--exclude", "2") // 2 is floppies
+		return pairs(out, " ")
+	})
 	return func(device string) string {
+		if len(links) == 0 && strings.HasPrefix(device, "/dev/") {
+			return listed()[device]
+		}
 		return cmp.Or(links[cmp.Or(h.linked(device), filepath.Base(device))]...)
 	}
 }
