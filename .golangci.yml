@@ -29,6 +29,8 @@ linters:
       forbid:
         - pattern: ^(os|syscall|unix)\.(Chdir|Fchdir|Setenv|Unsetenv|Clearenv|Umask)$
           msg: the process outlives the task, so this belongs to the request or to the child
+        - pattern: ^time\.Local$
+          msg: it is read once for the life of the process; a module asks its Reader for the Zone
         - pattern: ^(fmt\.Print(f|ln)?|print(ln)?)$
           msg: write to the stream that you were given
     depguard:
@@ -64,6 +66,9 @@ linters:
     rules:
       # Errors are shown to users as sentences, often in the words that their playbooks match on.
       - {linters: [staticcheck, revive], text: "ST1005|error-strings"}
+      # The controller does not outlive a change of its own time zone.
+      - {linters: [forbidigo], text: time\.Local, path-except: internal/(module|facts|helper)/}
+      - {linters: [forbidigo], text: time\.Local, path: _test\.go}
       # Tests of suggestions misspell on purpose.
       - {linters: [misspell], path: _test\.go}
 formatters:

@@ -101,9 +101,9 @@ func TestSourceShrinksDuringACopy(t *testing.T) {
 
 func TestCommandPrintsGigabytes(t *testing.T) {
 	l := newLab(t)
-	l.run(0, l.command("", l.pair(""), onVictim("shell", "yes "+strings.Repeat("x", 999)+" | head -c 2G"), last))
-	l.wantSaid("printed more than 32 MiB", `victim +: ok=2 `, unharmed)
-	l.wantTidy("bystander victim")
+	l.run(2, l.command("", l.pair(""), onVictim("shell", "yes "+strings.Repeat("x", 999)+" | head -c 2G"), last))
+	l.wantSaid("printed more than 250 MiB", failed, unharmed)
+	l.wantTidy("bystander")
 }
 
 func TestDaemonHoldsTheOutput(t *testing.T) {

@@ -65,7 +65,7 @@ func (f *File) write(h *Host, content wire.Payload) error {
 	if err := f.validate(h, staged.Name()); err != nil {
 		return err
 	}
-	if err := f.backUp(); err != nil {
+	if err := f.backUp(h); err != nil {
 		return err
 	}
 	if placed, err = f.commit(h, staged.Name(), beside); errors.Is(err, ErrChanged) && f.BackupPath != "" {
@@ -104,7 +104,7 @@ func (f *File) remove(h *Host) error {
 		return err
 	}
 	defer old.release()
-	if err := f.backUp(); err != nil {
+	if err := f.backUp(h); err != nil {
 		return err
 	}
 	return os.Remove(f.abs)
@@ -229,12 +229,12 @@ func (f *File) validate(h *Host, path string) error {
 }
 
 // backUp copies the file under a name of Ansible's form: NAME.PID.TIME~.
-func (f *File) backUp() error {
+func (f *File) backUp(h *Host) error {
 	if !f.Backup || !f.Inode.IsRegular() {
 		return nil
 	}
 	for n := os.Getpid(); ; n++ { // one helper may back a file up twice in a second
-		suffix := fmt.Sprintf(".%d.%s~", n, time.Now().Format("2006-01-02@15:04:05"))
+		suffix := fmt.Sprintf(".%d.%s~", n, time.Now().In(h.Zone()).Format("2006-01-02@15:04:05"))
 		backup, err := os.OpenFile(f.abs+suffix, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if errors.Is(err, fs.ErrExist) {
 			continue

@@ -44,30 +44,31 @@ func newLeash(ctx context.Context, e Endpoint) *leash {
 
 func (l *leash) drop() { os.RemoveAll(l.dir) }
 
-// session returns the ssh that runs a line over the leash's master, or as that master.
-func (l *leash) session(line string, settings ...string) []string {
-	argv := l.ssh(settings...)
-	if l.dir != "" {
-		argv = append(argv, "-S", l.dir+"/master")
+// settings returns those that find the master, after some others.
+func (l *leash) settings(others ...string) []string {
+	if l.dir == "" {
+		return others
 	}
-	return append(argv, "-T", l.Host, line)
+	return append(others, "ControlPath="+l.dir+"/master", "ControlMaster=yes", "ControlPersist=no")
 }
 
 // command returns what runs the line. Ctrl-C reaches all that shares the terminal, and must leave the login standing.
 func (l *leash) command(line string) []string {
-	var settings []string
-	if l.dir != "" {
-		settings = []string{"ControlMaster=yes", "ControlPersist=no"}
-	}
-	return slices.Concat([]string{"/bin/sh", "-c", `trap '' INT; exec "$@"`, "sh"}, l.session(line, settings...))
+	return append([]string{"/bin/sh", "-c", `trap '' INT; exec "$@"`, "sh"}, l.argv(line, l.settings()...)...)
 }
 
-// pull kills the command. It never logs in: where the master has gone, ssh is left with a proxy that leads nowhere.
+// pull kills the command, if the login has come so far.
 func (l *leash) pull() {
 	const slack = 2 * time.Second
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
 	defer cancel()
-	age := strconv.FormatInt((time.Since(l.start)+slack).Milliseconds()/10, 10)
-	argv := l.session("exec "+shell.Join([]string{l.Shell, "-c", killSibling, age}), "ControlMaster=no", "ProxyCommand=false")
-	_ = exec.CommandContext(ctx, argv[0], argv[1:]...).Run() // a switch has no shell, and there is no more to try
+	// Should the master go meanwhile, ssh would log in.
+	ssh := l.ssh(l.settings("ControlMaster=no", "PreferredAuthentications=none", "BatchMode=yes")...)
+	run := func(args ...string) error {
+		return exec.CommandContext(ctx, ssh[0], slices.Concat(ssh[1:], args)...).Run()
+	}
+	if run("-O", "check", l.Host) == nil {
+		age := strconv.FormatInt((time.Since(l.start)+slack).Milliseconds()/10, 10)
+		_ = run("-T", l.Host, "exec "+shell.Join([]string{l.Shell, "-c", killSibling, age})) // a switch has no shell, and there is no more to try
+	}
 }

@@ -44,7 +44,7 @@ func parseTime(host *module.Reader, text, format string) (*time.Time, error) {
 	case "now":
 		return new(time.Now().In(host.Zone())), nil
 	}
-	t, err := strptime(text, format)
+	t, err := strptime(text, format, host.Zone())
 	if err != nil {
 		return nil, module.Failf("Error while obtaining timestamp for time %s using format %s: time data '%[1]s' does not match format '%[2]s'", text, format)
 	}
@@ -52,7 +52,7 @@ func parseTime(host *module.Reader, text, format string) (*time.Time, error) {
 }
 
 // strptime cuts the fields out of a time before package time reads them, since a layout cannot quote the text between.
-func strptime(text, format string) (time.Time, error) {
+func strptime(text, format string, zone *time.Location) (time.Time, error) {
 	const letters, sixty = "[a-zA-Z]+", `[0-5]\d|\d`
 	directives := map[byte][2]string{
 		'Y': {`\d{4}`, "2006"}, 'y': {`\d\d`, "06"}, 'm': {"1[0-2]|0?[1-9]", "1"}, 'd': {`3[01]|[12]\d|[0 ]?[1-9]`, "_2"}, 'j': {`\d{1,3}`, "__2"},
@@ -84,7 +84,7 @@ func strptime(text, format string) (time.Time, error) {
 	if fields, _, err = re.Sub(fields, text, 1); err != nil {
 		return time.Time{}, err
 	}
-	return time.ParseInLocation(layout, strings.ToUpper(strings.ReplaceAll(fields, ":", "")), time.Local)
+	return time.ParseInLocation(layout, strings.ToUpper(strings.ReplaceAll(fields, ":", "")), zone)
 }
 
 // compare returns the differences of a file's times.
