@@ -94,6 +94,12 @@ func (s *Server) Ended() bool {
 	}
 }
 
+// Kill is [Server.Close] for a program that has nothing to finish.
+func (s *Server) Kill() {
+	_ = s.cmd.Process.Kill() // it may have ended
+	s.Close()
+}
+
 // Close ends the program, but not its forks, and returns how it exited.
 func (s *Server) Close() *os.ProcessState {
 	s.socket.Close()

@@ -70,6 +70,7 @@ func serve(modules module.Catalog, role launch.Role) error {
 	if args := os.Args[3:]; len(args) == 2 && args[0] == launch.Keep {
 		_ = h.keep(args[1]) // a cache that is full or read-only costs only time
 	}
+	defer h.foreign.Close()
 	h.dir, _ = os.Getwd() // a folder that is gone has no name
 	stream, err := takeStream()
 	if err != nil {

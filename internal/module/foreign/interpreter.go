@@ -106,6 +106,16 @@ func (r *Runner) connect(host *module.Reader, argv []string, outputs ...*os.File
 	return in, link, preload, err
 }
 
+// Close ends the interpreters, so that no process of this user outlasts the helper.
+func (r *Runner) Close() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, in := range r.interpreters {
+		in.server.Kill()
+	}
+	r.interpreters = nil
+}
+
 func (in *interpreter) start(host *module.Reader, argv []string) (err error) {
 	program := host.Expand(argv[0])
 	if !strings.Contains(program, "/") {
