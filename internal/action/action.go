@@ -64,6 +64,8 @@ type Task struct {
 	Warn      diag.Warner
 	Remote    Remote
 	Console   Console
+	// Keywords returns the task's keywords by name, for a plugin.
+	Keywords func() *value.Dict
 	// Other runs another action for the same host, with its own module_defaults under args.
 	Other func(ctx context.Context, name string, args *value.Dict) (*wire.Result, error)
 	// Effects is where Run leaves what it wants done to the state of the run. No result from a host can set it.

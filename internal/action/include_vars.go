@@ -49,7 +49,8 @@ func includeVars(_ context.Context, t *Task, args includeVarsArgs) (*wire.Result
 	loaded := &value.Dict{}
 	for _, path := range paths {
 		if err == nil {
-			t.Effects.Hide = t.Effects.Hide || project.Encrypted(path)
+			_, encrypted, _ := t.Files.Read(path) // what is wrong with it comes out below
+			t.Effects.Hide = t.Effects.Hide || encrypted
 			err = readVars(t.Files, path, loaded)
 		}
 	}

@@ -51,10 +51,8 @@ func (a *app) sinks(stdout string, withEnabled bool, run *engine.Options) (event
 			foreign = append(foreign, name)
 		}
 	}
-	bridged, err := a.pass.bridge.Callbacks(foreignStdout, foreign, run.Check, run.Diff)
-	if bridged != nil {
-		sinks = append(sinks, bridged)
-	}
+	bridged, err := a.pass.bridge.Callbacks(foreignStdout, foreign)
+	sinks = append(sinks, bridged)
 	if foreignStdout != "" {
 		sinks = append(sinks, notices{a.display})
 	}
@@ -118,7 +116,7 @@ func (a *app) enabledCallback(name string) event.Sink {
 
 // consoleOptions reads the default callback's settings, which extra variables may give too.
 func (a *app) consoleOptions(run *engine.Options) (report.Options, error) {
-	cfg, templar := a.cfg, run.Vars.Templates.With(run.Vars.Extra)
+	cfg, templar := a.cfg, run.Vars.Templates.With(run.Vars.Extra())
 	extra := func(name string) (any, bool, error) {
 		v, found, err := templar.Var(name)
 		return v, found && v != value.Omit, err

@@ -60,7 +60,7 @@ func (a *app) inventory(ctx context.Context, f *inventoryFlags, group string) er
 			return err
 		}
 	}
-	listing.Above = func(host string) []*value.Dict { return []*value.Dict{m.Host(host).Facts(), m.Extra} }
+	listing.Above = func(host string) []*value.Dict { return []*value.Dict{m.Host(host).Facts(), m.Extra()} }
 	format := inventory.JSON
 	if f.yaml {
 		format = inventory.YAML

@@ -27,6 +27,7 @@ func (a *app) runOptions(ctx context.Context, f *runFlags, playbooks []string, c
 		return nil, usageErrorf("The number of processes (--forks) must be >= 1")
 	}
 	a.nameConfigFile()
+	a.addRunArguments(f, playbooks, forks)
 	if connecting {
 		if err := a.connectionPasswords(ctx, f); err != nil {
 			return nil, err

@@ -7,6 +7,7 @@ import (
 	"github.com/muster/muster/internal/action"
 	"github.com/muster/muster/internal/python"
 	"github.com/muster/muster/internal/report"
+	"github.com/muster/muster/internal/value"
 )
 
 // headroom is memory that is never touched, and so costs nothing. The collector counts it as live, which keeps it from
@@ -26,6 +27,8 @@ type pass struct {
 	actions  *action.Catalog
 	bridge   *python.Bridge
 	headroom []byte
+	// arguments are the command line as Python plugins see it.
+	arguments value.Dict
 	// defaultForks is zero where the user has chosen the number.
 	defaultForks int
 	// tally and progress are among the sinks. The second is nil off a terminal.

@@ -83,6 +83,7 @@ func (a *app) playbook(ctx context.Context, f *playbookFlags, paths []string) er
 
 func (a *app) runPlaybooks(ctx context.Context, c *account, f *playbookFlags, paths []string) error {
 	listing := f.listing()
+	a.addPlaybookArguments(f)
 	options, err := a.runOptions(ctx, &f.runFlags, paths, !listing)
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"os"
 
@@ -25,16 +26,19 @@ func (a *app) openProject(ctx context.Context, f *projectFlags, playbookDirs ...
 	cfg := a.cfg
 	cfg.PluginOptions = a.pluginOptions(playbookDirs)
 	files := &project.Loader{
+		Context:    ctx,
 		Duplicates: yaml.Duplicates(config.DuplicateYAMLDictKey.In(cfg)), Extensions: config.YAMLFilenameExtensions.In(cfg), Warn: a.warn,
 	}
 	a.pass.actions = action.NewCatalog(full.Catalog())
+	m := &vars.Manager{Config: cfg, Files: files, Warn: a.warn, Merge: config.HashBehaviour.In(cfg) == "merge"}
+	a.addProjectArguments(f)
 	a.pass.bridge = python.New(python.Options{
 		Context: ctx, Config: cfg, Files: files, Warn: a.warn, Actions: a.pass.actions, Collections: a.collections(nil), Verbosity: a.verbosity,
+		Vars: m, Arguments: &a.pass.arguments,
 	})
 	for _, dir := range playbookDirs {
 		a.pass.bridge.AddPlaybookDir(dir)
 	}
-	m := &vars.Manager{Config: cfg, Files: files, Warn: a.warn, Merge: config.HashBehaviour.In(cfg) == "merge"}
 	m.Templates = template.New(template.Options{
 		Context: ctx, Project: files, Config: cfg, Warn: a.warn, Plugins: a.pass.bridge,
 		Hosts: func(pattern string) ([]string, error) {
@@ -59,11 +63,11 @@ func (a *app) openProject(ctx context.Context, f *projectFlags, playbookDirs ...
 		sources = config.Inventory.In(cfg)
 	}
 	m.Inventory, err = inventory.Load(sources, inventory.Options{
-		Config: cfg, Files: files, Warn: a.warn, Context: ctx, Templates: m.Templates, ExtraVars: m.Extra,
+		Config: cfg, Files: files, Warn: a.warn, Context: ctx, Templates: m.Templates, ExtraVars: m.Extra(),
 		Python: a.pass.bridge.Interpreter(), Plugins: a.pass.bridge,
 		Facts: func(host string) *value.Dict { return m.Host(host).Facts() },
 	})
-	if err != nil {
+	if err := cmp.Or(a.pass.bridge.Err(), err); err != nil {
 		return nil, err
 	}
 	if f.flushCache {

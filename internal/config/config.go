@@ -28,10 +28,11 @@ type Config struct {
 	// PluginOptions, if set, returns the options in the documentation of a plugin that is not native, or nil.
 	PluginOptions func(kind, name string) *value.Dict
 
-	dir    string
-	env    map[string]string
-	values []Value
-	index  map[string]int
+	dir     string
+	envLock sync.RWMutex
+	env     map[string]string
+	values  []Value
+	index   map[string]int
 }
 
 // Value is a setting with what it is set to.
@@ -95,8 +96,19 @@ func (c *Config) LookupEnv(name string) (string, bool) {
 	if c == nil {
 		return "", false
 	}
+	c.envLock.RLock()
+	defer c.envLock.RUnlock()
 	text, found := c.env[name]
 	return text, found
+}
+
+// SetEnv sets or removes a variable for [Config.LookupEnv]. The settings stay as they were read.
+func (c *Config) SetEnv(name, text string, set bool) {
+	c.envLock.Lock()
+	defer c.envLock.Unlock()
+	if c.env[name] = text; !set {
+		delete(c.env, name)
+	}
 }
 
 // Lookup returns a setting by its name in Ansible. The plugin is empty, or such as "connection/ssh".

@@ -11,6 +11,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/muster/muster/internal/action"
 	"github.com/muster/muster/internal/collection"
@@ -75,6 +76,8 @@ type common struct {
 	warn      diag.Warner
 	tracing   bool
 	emitting  sync.Mutex
+	// exported is what [Foreign.Exported] was when the controller's helper last started afresh.
+	exported atomic.Int64
 }
 
 // Engine is one run, of one playbook or several. What it adds to common belongs to the interpreter whose turn it is.
@@ -145,6 +148,16 @@ type Summary struct {
 // Run runs playbooks in order, until one leaves a host failed or unreachable. An error ends the run where it stands,
 // without its final stats. Cancelling the run after those changes nothing.
 func (e *Engine) Run(ctx context.Context, playbooks ...*playbook.Playbook) (Summary, error) {
+	if e.Foreign == nil {
+		return e.run(ctx, playbooks)
+	}
+	ctx, cancel := e.Foreign.Guard(ctx)
+	defer cancel()
+	summary, err := e.run(ctx, playbooks)
+	return summary, cmp.Or(e.Foreign.Err(), err)
+}
+
+func (e *Engine) run(ctx context.Context, playbooks []*playbook.Playbook) (Summary, error) {
 	options := transport.Options{Dir: playbooks[0].Plays[0].Dir}
 	if e.tracing {
 		options.Trace = func(host, line string) { e.trace(host, diag.Connection, "%s", line) }
@@ -168,7 +181,7 @@ func (e *Engine) Run(ctx context.Context, playbooks ...*playbook.Playbook) (Summ
 func (e *Engine) playbook(ctx context.Context, pb *playbook.Playbook) error {
 	e.trace("", diag.Config, "the settings come from %s", cmp.Or(e.Config.File, "the environment and the defaults"))
 	e.trace("", diag.Inventory, "%d hosts come from %s", len(e.vars.Inventory.Hosts()), value.Repr(value.Of(e.vars.Inventory.Sources())))
-	e.trace("", diag.Variables, "%d extra variables stand over all others", e.vars.Extra.Len())
+	e.trace("", diag.Variables, "%d extra variables stand over all others", e.vars.Extra().Len())
 	e.trace("", diag.Playbook, "%s has been read, with its roles and imports", pb.Path)
 	e.emit(&event.PlaybookStart{Path: pb.Path, Plays: len(pb.Plays)})
 	for _, play := range pb.Plays {

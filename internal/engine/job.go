@@ -52,6 +52,8 @@ type job struct {
 	pending []event.Event
 	result  *result
 	took    time.Duration
+	// exports are what plugins have done to the environment during the task.
+	exports value.Dict
 	// The debugger has shown the result already, or changed these for a redo.
 	shown                    bool
 	amendedArgs, amendedVars value.Dict
@@ -92,6 +94,11 @@ func (j *job) execute() *result {
 	stack, err := j.frame.For(j.state)
 	if err != nil {
 		return failedWith(err, diag.Variables, j.task.Pos)
+	}
+	if j.Foreign != nil && j.exported.Load() != j.Foreign.Exported() {
+		now := j.Foreign.Exported()
+		j.pool.RenewLocal()
+		j.exported.Store(now)
 	}
 	if j.amendedVars.Len() > 0 {
 		stack = stack.With(&j.amendedVars)

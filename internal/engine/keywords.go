@@ -169,6 +169,23 @@ func (k *keywords) defined(v any) any {
 	return kept
 }
 
+// describeKeywords returns the keywords as an action plugin finds them: evaluated, but for the conditions and the loop.
+func (a *attempt) describeKeywords() *value.Dict {
+	described := a.task.Written()
+	for _, keyword := range []playbook.Keyword{
+		playbook.AnyErrorsFatal, playbook.Become, playbook.BecomeExe, playbook.BecomeFlags, playbook.BecomeMethod, playbook.BecomeUser,
+		playbook.Delay, playbook.DelegateFacts, playbook.DelegateTo, playbook.IgnoreErrors, playbook.IgnoreUnreachable, playbook.Notify,
+		playbook.Poll, playbook.Port, playbook.RemoteUser, playbook.Retries, playbook.RunOnce, playbook.Throttle, playbook.Timeout,
+	} {
+		if v := a.keywords().value(keyword); v != nil {
+			described.Set(keyword.String(), v)
+		} else {
+			described.Delete(keyword.String())
+		}
+	}
+	return described
+}
+
 // lenient evaluates a name for display. What fails in it is marked, and warned of.
 func (e *Engine) lenient(templar *template.Templar, setting *playbook.Setting) string {
 	if _, isTemplate := setting.Value.(*value.Template); !isTemplate {

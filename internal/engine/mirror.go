@@ -2,12 +2,15 @@ package engine
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/inventory"
 	"github.com/muster/muster/internal/playbook"
+	"github.com/muster/muster/internal/project"
+	"github.com/muster/muster/internal/template/plugin"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/vars"
 )
@@ -15,7 +18,8 @@ import (
 // mirroredNames are the variables through which a task can read how it connects, even where it was told in another way.
 var mirroredNames = []string{
 	"ansible_host", "ansible_ssh_host", "ansible_connection", "ansible_user", "ansible_ssh_user", "ansible_port", "ansible_ssh_port",
-	"ansible_password",
+	"ansible_password", "ansible_private_key_file", "ansible_ssh_private_key_file", "ansible_timeout", "ansible_ssh_timeout",
+	"ansible_shell_executable",
 }
 
 // mirror is the weakest layer of a task's variables. It gives the mirroredNames, and the keyword environment.
@@ -27,6 +31,9 @@ func (j *job) withConnectionVars(own *vars.Stack) *vars.Stack {
 }
 
 func (m mirror) Get(name string) (any, bool) {
+	if name == plugin.ExportsVar {
+		return &m.exports, true
+	}
 	if name == "environment" {
 		levels := &value.List{}
 		for _, level := range m.task.Keywords[playbook.Environment].All() {
@@ -38,7 +45,7 @@ func (m mirror) Get(name string) (any, bool) {
 		return nil, false
 	}
 	on := cmp.Or(m.machine, &machine{m.host, m.own})
-	what := name[strings.LastIndexByte(name, '_')+1:]
+	what := strings.TrimPrefix(strings.TrimPrefix(name, "ansible_"), "ssh_")
 	for _, alias := range []string{"ansible_" + what, "ansible_ssh_" + what} {
 		if v, ok := on.vars.Get(alias); ok {
 			return v, true
@@ -55,6 +62,14 @@ func (m mirror) Get(name string) (any, bool) {
 		keyword, given = m.task.Keywords[playbook.Connection], cmp.Or(m.Connection.Connection, config.Transport.In(m.Config))
 	case "user":
 		keyword, given = m.task.Keywords[playbook.RemoteUser], cmp.Or(m.Connection.User, config.RemoteUser.In(m.Config))
+	case "private_key_file":
+		if given = config.SSHPrivateKeyFile.In(m.Config); m.Connection.PrivateKeyFile != "" {
+			given, _ = filepath.Abs(project.Expand(m.Connection.PrivateKeyFile, m.Config.LookupEnv))
+		}
+	case "timeout":
+		given = int64(cmp.Or(m.Connection.Timeout, config.Timeout.In(m.Config)))
+	case "shell_executable":
+		given = config.Executable.In(m.Config)
 	case "password":
 		given = m.Connection.Password
 	case "port":

@@ -190,6 +190,7 @@ func (e *Engine) play(ctx context.Context, play *playbook.Play) (bool, error) {
 		Patterns: plan.Patterns, Selected: plan.Hosts, Lockstep: plan.strategy == linear,
 	}
 	if len(batches) == 0 {
+		e.vars.Scene.Open(scope, []string{})
 		e.emit(&start)
 		e.emit(&event.NoHostsMatched{})
 	}
@@ -197,9 +198,11 @@ func (e *Engine) play(ctx context.Context, play *playbook.Play) (bool, error) {
 	roster := e.newRoster(func() []string { return plan.listed })
 	for _, names := range batches {
 		start.Hosts = names
-		e.emit(new(start))
 		lost := len(e.failed) + len(e.unreachable)
 		b := e.newBatch(ctx, play, plan, scope, names, roster)
+		b.listHosts()
+		e.vars.Scene.Open(b.scope, names)
+		e.emit(new(start))
 		b.run()
 		roster.after(b)
 		switch {

@@ -15,7 +15,7 @@ import (
 func (e *Engine) prompt(ctx context.Context, play *playbook.Play) (*value.Dict, error) {
 	answers := &value.Dict{}
 	for _, p := range play.Prompts {
-		if e.vars.Extra.Has(p.Name) {
+		if e.vars.Extra().Has(p.Name) {
 			continue
 		}
 		evaluated, err := e.evaluateStatic(&play.Context, p.Options)

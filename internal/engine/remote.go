@@ -13,6 +13,7 @@ import (
 	"github.com/muster/muster/internal/module/param"
 	"github.com/muster/muster/internal/playbook"
 	"github.com/muster/muster/internal/template"
+	"github.com/muster/muster/internal/template/plugin"
 	"github.com/muster/muster/internal/transport"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/wire"
@@ -109,7 +110,7 @@ func (to *remote) Call(ctx context.Context, call *wire.Call) (*wire.Result, erro
 	call.Env = slices.Concat(to.env, call.Env)
 	local := conn.Settings().Connection == transport.Local
 	if local {
-		call.Dir = cmp.Or(call.Dir, to.dir)
+		call.Dir, call.Env = cmp.Or(call.Dir, to.dir), append(plugin.Pairs(&to.exports), call.Env...)
 	}
 	live, done := to.liveOutput()
 	defer done()

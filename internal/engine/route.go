@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -21,6 +22,13 @@ type Foreign interface {
 	InGroup(t *playbook.Task, group, action string) bool
 	// AddDir adds the plugins in the folder of a playbook or a role.
 	AddDir(dir string)
+	// NextTask says that a task is about to ask for its variables.
+	NextTask()
+	// Exported counts the changes that plugins have made to the environment.
+	Exported() int64
+	// Err returns why a plugin has stopped the run, or nil. Guard returns a context that ends when one does.
+	Err() error
+	Guard(context.Context) (context.Context, context.CancelFunc)
 }
 
 // errUnsupported marks the failure of a task that muster cannot run. No keyword lets it pass for a success.

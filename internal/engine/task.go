@@ -30,6 +30,9 @@ type round struct {
 
 // task takes hosts through one task.
 func (b *batch) task(t *playbook.Task, hosts []*host, at place) {
+	if b.Foreign != nil {
+		b.Foreign.NextTask()
+	}
 	r := &round{batch: b, task: t, at: at, frame: b.frame(t)}
 	first, err := r.frame.For(b.vars.Host(hosts[0].name))
 	if err != nil {
@@ -127,6 +130,7 @@ func (r *round) announce(templar *template.Templar, hosts []*host) {
 		Pos: t.Pos, Handler: t.Handler, Implicit: t.Implicit, Hosts: names(hosts), Time: time.Now(),
 		Check: k.flag(playbook.CheckMode, r.Check), NoLog: r.hidden(templar), Secret: templar.HasReadSecret(),
 	}
+	r.vars.Scene.Enter(r.start.ID, t, r.frame)
 	if t.Role != nil {
 		r.start.Role = t.Role.FullName()
 	}

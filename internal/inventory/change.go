@@ -3,6 +3,7 @@ package inventory
 import (
 	"slices"
 
+	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/value"
 )
 
@@ -39,6 +40,36 @@ func (inv *Inventory) GroupBy(host, group string, parents []string) error {
 		}
 		return err
 	})
+}
+
+// AddGroup makes a group if there is none of that name, and returns the name that the settings give it.
+func (inv *Inventory) AddGroup(name string) (given string, err error) {
+	err = inv.change(func(b *Builder) error {
+		group, err := b.AddGroup(name)
+		if err == nil {
+			given = group.Name
+			b.settleGroup(group)
+		}
+		return err
+	})
+	return given, err
+}
+
+// Amend sets and removes variables of a host or a group. A reload undoes that.
+func (inv *Inventory) Amend(name string, isGroup bool, set *value.Dict, removed []string) error {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	defer inv.version.Add(1)
+	b := &Builder{graph: inv.graph}
+	if group := b.groupNamed[name]; isGroup && group != nil {
+		group.vars = group.vars.Amended(nil, append(set.Names(), removed...))
+		return b.SetGroupVars(group, set)
+	}
+	if host := b.useHost(name); !isGroup && host != nil {
+		host.vars = host.vars.Amended(set, removed)
+		return nil
+	}
+	return failf(diag.Pos{}, "%s is not in the inventory", name)
 }
 
 func (inv *Inventory) change(change func(*Builder) error) error {

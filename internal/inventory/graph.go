@@ -110,11 +110,17 @@ func (h *Host) groups() []*Group {
 func (h *Host) GroupNames() []string { return sortedNames(h.Groups()[1:]) }
 
 func sortedNames(groups []*Group) []string {
+	names := GroupNames(groups)
+	slices.Sort(names)
+	return names
+}
+
+// GroupNames returns the name of each group.
+func GroupNames(groups []*Group) []string {
 	names := make([]string, len(groups))
 	for i, g := range groups {
 		names[i] = g.Name
 	}
-	slices.Sort(names)
 	return names
 }
 
@@ -149,6 +155,14 @@ func (g *Group) Priority() int { return read(g.graph, func() int { return g.prio
 func (g *Group) Children() []*Group {
 	return read(g.graph, func() []*Group { return slices.Clip(g.children) })
 }
+
+// Parents returns the groups that this one is directly inside.
+func (g *Group) Parents() []*Group {
+	return read(g.graph, func() []*Group { return slices.Clip(g.parents) })
+}
+
+// Depth returns the length of the longest way from all to the group.
+func (g *Group) Depth() int { return read(g.graph, func() int { return g.depth }) }
 
 // OwnHosts returns the hosts directly inside the group.
 func (g *Group) OwnHosts() []*Host { return read(g.graph, g.ownHosts) }

@@ -70,9 +70,7 @@ func (l *lister) hostVars(host *Host) (vars *value.Dict) {
 		vars = l.own(host.Vars(), host.Name, l.Inventory.HostVars)
 	} else {
 		var err error
-		l.Inventory.mu.RLock()
 		vars, err = l.Inventory.flatten(host, l.dirs[:l.beside], l.dirs[l.beside:])
-		l.Inventory.mu.RUnlock()
 		if l.err = cmp.Or(l.err, err); l.Above != nil {
 			for _, layer := range l.Above(host.Name) {
 				vars.Combine(layer, l.Inventory.merges())

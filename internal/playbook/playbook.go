@@ -124,6 +124,19 @@ func (t *Task) Includes() bool {
 // OwnVars returns the variables written on the task itself, or nil.
 func (t *Task) OwnVars() *value.Dict { return t.ownVars }
 
+// Written returns the task's keywords by name, unevaluated, with its variables and what it registers.
+func (t *Task) Written() *value.Dict {
+	written := t.Keywords.Written()
+	written.Set("vars", t.ownVars.Clone())
+	if len(t.Register) == 1 {
+		written.Set("register", t.Register[0].Name)
+	}
+	if t.LoopLookup != "" {
+		written.Set("loop_with", t.LoopLookup)
+	}
+	return written
+}
+
 // Name returns the task's own name, unevaluated, or "".
 func (t *Task) Name() string { return t.Keywords[Name].Text() }
 

@@ -58,14 +58,33 @@ func (k *Keywords) Set(keyword Keyword, v any, pos diag.Pos) {
 	k[keyword] = &Setting{Value: v, Pos: pos, Outer: k[keyword]}
 }
 
+// Written returns the keywords by name, unevaluated. One that adds up has the items of all its levels.
+func (k *Keywords) Written() *value.Dict {
+	written := &value.Dict{}
+	for keyword := range keywordCount {
+		switch setting := k[keyword]; {
+		case setting == nil:
+		case slices.Contains(addUp, keyword):
+			var all []any
+			for _, item := range setting.All() {
+				all = append(all, item.Value)
+			}
+			written.Set(keyword.String(), all)
+		default:
+			written.Set(keyword.String(), setting.Value)
+		}
+	}
+	return written
+}
+
 // Inner returns the context that c hands down to what it encloses.
 func (c Context) Inner() Context {
 	clear(c.Keywords[Name:])
 	return c
 }
 
-// outlastNull are the keywords whose inherited value a null does not take away: those that add up, and no_log.
-var outlastNull = []Keyword{When, Tags, Environment, ModuleDefaults, Collections, NoLog}
+// addUp are the keywords of which every level counts.
+var addUp = []Keyword{When, Tags, Environment, ModuleDefaults}
 
 // read takes from d its vars and the keywords that may stand at a level, and returns the names of its other keys.
 func (c *Context) read(d *value.Dict, on level) (others []string, err error) {
@@ -86,8 +105,8 @@ func (c *Context) read(d *value.Dict, on level) (others []string, err error) {
 			}
 			c.Set(keyword, v, pos)
 			c.Keywords[keyword].Origin = d.Origin(name)
-		case !slices.Contains(outlastNull, keyword):
-			c.Keywords[keyword] = nil
+		case !slices.Contains(addUp, keyword) && keyword != Collections && keyword != NoLog:
+			c.Keywords[keyword] = nil // a null takes away what would be inherited
 		}
 	}
 	return others, nil

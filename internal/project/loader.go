@@ -3,8 +3,8 @@ package project
 
 import (
 	"bytes"
+	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"sync"
 
@@ -17,6 +17,8 @@ import (
 // Loader reads, decrypts and parses files, and remembers what it read. It is safe for concurrent use. The zero Loader
 // is ready; set its fields before the first call.
 type Loader struct {
+	// Context, if set, ends the wait for a pipe.
+	Context    context.Context
 	Keyring    vault.Keyring
 	Duplicates yaml.Duplicates
 	// Extensions are those of variable files. Nil stands for .yml, .yaml and .json.
@@ -26,6 +28,7 @@ type Loader struct {
 	Secrets mask.Secrets
 
 	documents  sync.Map // path → *document
+	streams    sync.Map // path → *stream
 	plaintexts sync.Map // ciphertext → func() (string, error)
 }
 
@@ -36,12 +39,12 @@ type document struct {
 }
 
 // Data returns the content of a trusted YAML or JSON file, decrypted if need be. The result is shared: do not change
-// it. A missing file is an error that matches [fs.ErrNotExist].
+// it. A missing file is an error that matches [os.ErrNotExist].
 //
 // Every call reads the file, and only the parsing is saved, because a task can rewrite a file twice within one tick of
 // the file system's clock.
 func (l *Loader) Data(path string) (any, error) {
-	content, err := read(path)
+	content, err := l.read(path)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +91,7 @@ func (l *Loader) Bytes(path string) ([]byte, error) {
 
 // Read is [Loader.Bytes], and also tells whether the file is a vault.
 func (l *Loader) Read(path string) (content []byte, encrypted bool, err error) {
-	if content, err = read(path); err != nil {
+	if content, err = l.read(path); err != nil {
 		return nil, false, err
 	}
 	encrypted = vault.IsEncrypted(content)
@@ -96,8 +99,12 @@ func (l *Loader) Read(path string) (content []byte, encrypted bool, err error) {
 	return content, encrypted, err
 }
 
-// Encrypted reports whether a file is a vault, from its first bytes. What cannot be read is not one.
+// Encrypted reports whether a file is a vault, from its first bytes. What cannot be read is not one, nor is a pipe,
+// whose bytes would then be gone.
 func Encrypted(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return false
@@ -106,14 +113,6 @@ func Encrypted(path string) bool {
 	head := make([]byte, 32)
 	n, _ := file.Read(head)
 	return vault.IsEncrypted(head[:n])
-}
-
-func read(path string) ([]byte, error) {
-	content, err := os.ReadFile(path)
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, diag.Errorf("", diag.Pos{}, "Unable to read '%s': %w", path, failure.Err)
-	}
-	return content, err
 }
 
 func (l *Loader) open(content []byte, path string) ([]byte, error) {

@@ -8,12 +8,15 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/muster/muster/internal/action"
 	"github.com/muster/muster/internal/collection"
 	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/project"
+	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/vars"
 )
 
 // Options are what the bridge needs from the rest of the run.
@@ -28,6 +31,10 @@ type Options struct {
 	// Collections is where those that are not beside a playbook lie.
 	Collections collection.Path
 	Verbosity   int
+	// Vars has the variables of the run and, once that has been read, its inventory.
+	Vars *vars.Manager
+	// Arguments are the command line as Ansible would have parsed it.
+	Arguments *value.Dict
 }
 
 // Bridge finds and runs foreign content for one run. Its methods may be called at the same time.
@@ -41,6 +48,15 @@ type Bridge struct {
 	dirs, playbookDirs []string
 	folders            map[string][]string // the plugin folders in dirs, by their name
 
+	failure error
+	cancel  context.CancelFunc
+	// exports are all that plugins have done to the environment of the run.
+	exports *value.Dict
+
+	// exported and amended count the changes that plugins have made to the environment, and to variables.
+	exported, amended atomic.Int64
+	entities          entities
+
 	rejected func() ([]string, error)
 	routes   memo[routeKey, *action.Action]
 	listings memo[string, map[string]string]
@@ -48,7 +64,6 @@ type Bridge struct {
 	groups   memo[string, []string]
 	plugins  memo[pluginKey, bool]
 	declared memo[pluginKey, map[string]bool]
-	entities memo[entityKey, layers]
 }
 
 // New returns a bridge that has started nothing.

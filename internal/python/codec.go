@@ -2,7 +2,6 @@ package python
 
 import (
 	"encoding/base64"
-	"errors"
 	"math/rand/v2"
 	"time"
 
@@ -21,7 +20,9 @@ func tagged(kind string, content any) *value.Dict { return value.DictOf(tagKey, 
 type codec struct {
 	// keepTrust has the trusted strings that Python returns become templates. It is for sources of variables.
 	keepTrust bool
-	views     map[int64]lent
+	// decrypt opens the vaults that those return.
+	decrypt func(ciphertext string) (string, error)
+	views   map[int64]lent
 }
 
 // lent is variables that a worker reads one at a time.
@@ -114,10 +115,7 @@ type part struct {
 
 // readView answers a question about lent variables: their names, all of them, or one in a list if it is there.
 func (c *codec) readView(handle int64, question, name string) (any, error) {
-	view, ok := c.views[handle]
-	if !ok {
-		return nil, errors.New("the plugin has kept variables from an earlier call, which muster's bridge does not allow")
-	}
+	view := c.views[handle]
 	switch question {
 	case "names":
 		return view.Names(), nil
@@ -175,6 +173,10 @@ func (c *codec) untag(kind, content any) any {
 	case "trusted":
 		if c.keepTrust {
 			return value.Trusted(text, diag.Pos{})
+		}
+	case "vaulted":
+		if c.decrypt != nil {
+			return &value.Vaulted{Ciphertext: text, Decrypt: func() (string, error) { return c.decrypt(text) }}
 		}
 	case "bytes":
 		if data, err := base64.StdEncoding.DecodeString(text); err == nil {

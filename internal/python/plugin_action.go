@@ -11,6 +11,7 @@ import (
 	"github.com/muster/muster/internal/collection"
 	"github.com/muster/muster/internal/module/foreign"
 	"github.com/muster/muster/internal/outcome"
+	"github.com/muster/muster/internal/template/plugin"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/wire"
 )
@@ -26,7 +27,7 @@ type errand struct {
 
 func (b *Bridge) runPlugin(ctx context.Context, t *action.Task, r *route) (*wire.Result, error) {
 	e := &errand{request: b.request(), task: t, route: r}
-	e.ctx, e.warn, e.more = ctx, t.Warn, e.serve
+	e.ctx, e.warn, e.more, e.taskExports = ctx, t.Warn, e.serve, plugin.Exports(t.Vars)
 	environment := &value.Dict{}
 	for _, pair := range t.Remote.Environment() {
 		name, text, _ := strings.Cut(pair, "=")
@@ -34,13 +35,16 @@ func (b *Bridge) runPlugin(ctx context.Context, t *action.Task, r *route) (*wire
 	}
 	keywords := value.DictOf("action", strings.TrimPrefix(r.name, collection.Legacy+"."), "name", t.Title, "args", vouch(t.Args),
 		"check_mode", t.Check, "diff", t.Diff, "no_log", t.NoLog, "environment", []any{environment},
-		"search_path", t.Search, "path", t.Pos.Short())
+		"search_path", t.Search, "path", t.Pos.Short(), "others", t.Keywords())
 	connection := &value.Dict{}
 	for _, option := range []string{"connection", "host", "port", "user"} {
 		v, _, _ := t.Remote.Vars().Var("ansible_" + option) // one that is broken fails the connection, if there is to be one
 		connection.Set(option, v)
 	}
-	answer, err := e.do("action", "plugin", r.plugin, "keywords", keywords, "view", variables(t.Templar), "connection", connection)
+	settings, _ := t.Remote.Settings() // likewise
+	connection.Set("become", []any{settings.Become.Method != "", settings.Become.User, settings.Become.Method})
+	answer, err := e.do("action", "plugin", r.plugin, "keywords", keywords, "view", variables(t.Templar), "connection", connection,
+		"exports", e.taskExports)
 	values, ok := answer.(*value.Dict)
 	if !ok {
 		return nil, err
@@ -88,8 +92,9 @@ func (e *errand) serve(question string, details *value.Dict) (any, error) {
 // module runs a module, and never its action. A lenient call may have arguments that the module does not know.
 func (e *errand) module(name string, args *value.Dict, check, lenient bool) (*wire.Result, error) {
 	t := *e.task
-	t.Check = t.Check || check
-	if native := e.opts.Actions.Find(name); native != nil && e.legacyModule(collection.Short(name)) == "" && speaksFor(native, args) {
+	t.Check = check
+	// A native module cannot be taken out of its task's check mode.
+	if native := e.opts.Actions.Find(name); native != nil && (check || !e.task.Check) && e.legacyModule(collection.Short(name)) == "" && speaksFor(native, args) {
 		return t.Remote.Call(e.ctx, &wire.Call{Module: native.Name, Args: args, Check: check})
 	}
 	if lenient {

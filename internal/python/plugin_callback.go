@@ -1,59 +1,89 @@
 package python
 
 import (
+	"errors"
+	"github.com/muster/muster/internal/collection"
 	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/event"
 	"github.com/muster/muster/internal/interrupt"
 	"github.com/muster/muster/internal/outcome"
 	"github.com/muster/muster/internal/value"
+	"slices"
+	"strings"
 )
 
 // Callbacks returns a sink that drives callback plugins: the one for standard output unless that is "", those that are
-// enabled, and those in the plugin folders that need no enabling. It returns nil if there are none.
-func (b *Bridge) Callbacks(stdout string, enabled []string, check, diff bool) (event.Sink, error) {
-	if stdout == "" && len(enabled) == 0 && !b.holdPlugins(b.pluginFolders(callbackPlugins, config.CallbackPluginPath)) {
-		return nil, nil
-	}
-	// They keep state from one event to the next, so they have a worker to themselves.
-	w, err := b.workers.fork()
-	var count any
-	if err == nil {
-		options := value.DictOf("check", check, "diff", diff, "verbosity", b.opts.Verbosity)
-		count, _, err = b.request().on(w, "callbacks", "stdout", stdout, "enabled", enabled, "options", options)
-	}
-	switch {
-	case err != nil && stdout != "":
-		return nil, diag.Errorf(diag.Config, config.StdoutCallback.Of(b.opts.Config).Pos, "Could not load '%s' callback plugin: %w", stdout, err)
-	case err != nil:
-		b.opts.Warn.Warnf(diag.Pos{}, "Skipping the callback plugins that are not native: %v", err)
-		return nil, nil
-	case count == int64(0):
-		return nil, nil
-	}
-	return &callbacks{b, w}, nil
+// enabled, and those in the plugin folders that need no enabling.
+func (b *Bridge) Callbacks(stdout string, enabled []string) (event.Sink, error) {
+	c := &callbacks{request: b.runRequest(), stdout: stdout, enabled: enabled, loaded: -1}
+	return c, c.load()
 }
 
+// callbacks keep state from one event to the next, so they have a worker to themselves, and one request that goes on.
 type callbacks struct {
-	*Bridge
-	worker *worker // nil once it has died
+	*request
+	stdout  string
+	enabled []string
+	worker  *worker
+	// loaded is the version of the folders that they were looked for in, and active whether there are any.
+	loaded int
+	active bool
+}
+
+func (c *callbacks) load() (err error) {
+	own := c.holdPlugins(c.pluginFolders(callbackPlugins, config.CallbackPluginPath))
+	if c.loaded == c.version() || c.stdout == "" && len(c.enabled) == 0 && !own {
+		return nil
+	}
+	var count any
+	if c.loaded = c.version(); c.worker == nil {
+		c.worker, err = c.workers.fork()
+	}
+	if err == nil {
+		count, _, err = c.on(c.worker, "callbacks", "stdout", c.stdout, "enabled", c.enabled)
+	}
+	switch {
+	case err == nil:
+		c.active = count != int64(0)
+	case c.Err() != nil:
+		return c.Err()
+	case c.stdout != "":
+		return diag.Errorf(diag.Config, config.StdoutCallback.Of(c.opts.Config).Pos, "Could not load '%s' callback plugin: %w", c.stdout, err)
+	case errors.Is(err, errNoAnsible) && !own && !slices.ContainsFunc(c.enabled, maySteer):
+		c.opts.Warn.Warnf(diag.Pos{}, "Skipping the callback plugins that are not native: %v", err)
+		c.enabled = nil
+	default:
+		return diag.Errorf(diag.Config, diag.Pos{}, "The callback plugins, which may change what the run does, cannot be loaded: %w", err)
+	}
+	return nil
+}
+
+// maySteer reports whether a callback is from elsewhere than Ansible's own collections, whose callbacks only report.
+func maySteer(name string) bool {
+	owner, _, qualified := collection.Split(name)
+	return qualified && !strings.HasPrefix(owner, "ansible.") && owner != "community.general"
 }
 
 func (c *callbacks) Emit(e event.Event) {
-	kind, fields := describe(e)
-	if kind == "" || c.worker == nil {
+	if _, starts := e.(*event.PlaybookStart); starts { // its roles and imports may have brought more
+		if err := c.load(); err != nil {
+			_ = c.stop(err)
+		}
+	}
+	if !c.active {
 		return
 	}
-	r := c.request()
-	ctx, cancel := interrupt.Lingering(r.ctx) // the end of an interrupted run is news too
-	defer cancel()
-	r.ctx = ctx
-	_, usable, err := r.on(c.worker, "event", append(fields, "kind", kind)...)
-	if err != nil {
-		c.opts.Warn.Warnf(diag.Pos{}, "The callback plugins missed an event: %v", err)
-	}
-	if !usable {
-		c.worker = nil
+	if kind, fields := describe(e); kind != "" {
+		ctx, cancel := interrupt.Lingering(c.opts.Context) // the end of an interrupted run is news too
+		defer cancel()
+		c.ctx = ctx
+		defer func() { c.ctx = c.opts.Context }()
+		if _, _, err := c.on(c.worker, "event", append(fields, "kind", kind)...); err != nil {
+			if c.active = false; c.opts.Context.Err() == nil {
+				_ = c.stop(diag.Errorf(diag.Config, diag.Pos{}, "A callback plugin has ended the run: %w", err))
+			}
+		}
 	}
 }
 
@@ -110,7 +140,7 @@ func describe(e event.Event) (string, []any) {
 }
 
 func taskFields(t *event.TaskStart) *value.Dict {
-	return value.DictOf("id", t.ID, "title", t.Title, "name", t.RawName, "action", t.Action, "builtin", t.Builtin, "role", t.Role, "path", t.Pos.Short(),
+	return value.DictOf("id", t.ID, "title", t.Title, "name", t.Name, "action", t.Action, "builtin", t.Builtin, "role", t.Role, "path", t.Pos.Short(),
 		"args", t.Args.Clone(), "check_mode", t.Check, "no_log", t.NoLog, "implicit", t.Implicit)
 }
 

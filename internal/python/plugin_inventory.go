@@ -1,20 +1,13 @@
 package python
 
 import (
-	"slices"
-
-	"github.com/muster/muster/internal/collection"
-	"github.com/muster/muster/internal/config"
-	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/inventory"
 	"github.com/muster/muster/internal/value"
 )
 
 // Parse adds what an inventory plugin finds in a source. It returns false if the plugin does not take such a source.
 func (b *Bridge) Parse(plugin, source string, into *inventory.Builder) (bool, error) {
-	r := b.request()
-	r.keepTrust = true
-	answer, err := r.do("inventory", "plugin", plugin, "source", source, "known", into.Known())
+	answer, err := b.runRequest().do("inventory", "plugin", plugin, "source", source, "known", into.Known())
 	found, ok := answer.(*value.Dict)
 	if !ok {
 		return false, err
@@ -54,35 +47,4 @@ func addGroup(into *inventory.Builder, name string, found *value.Dict, hosts map
 		}
 	}
 	return into.SetGroupVars(group, found.Dict("vars"))
-}
-
-type entityKey struct {
-	dir, name string
-	group     bool
-	version   int
-}
-
-type layers = []*value.Dict
-
-// Vars returns what the vars plugins, other than host_group_vars, say of a host or a group, given the folder of an
-// inventory or a playbook. Each is asked once.
-func (b *Bridge) Vars(dir, name string, group bool) ([]*value.Dict, error) {
-	foreign := func(plugin string) bool { return collection.Short(plugin) != "host_group_vars" }
-	if !slices.ContainsFunc(config.VariablePluginsEnabled.In(b.opts.Config), foreign) && !b.holdPlugins(b.pluginFolders(varsPlugins, config.VarsPluginPath)) {
-		return nil, nil
-	}
-	return b.entities.get(entityKey{dir, name, group, b.version()}, func() (found layers, _ error) {
-		r := b.request()
-		r.keepTrust = true
-		answer, err := r.do("vars", "path", dir, "name", name, "group", group)
-		if err != nil {
-			return nil, diag.Locate(err, diag.Variables, diag.Pos{})
-		}
-		for _, item := range value.Items(answer) {
-			if vars, _ := item.(*value.Dict); vars.Len() > 0 {
-				found = append(found, vars)
-			}
-		}
-		return found, nil
-	})
 }

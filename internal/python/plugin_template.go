@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/template"
+	"github.com/muster/muster/internal/template/plugin"
 	"github.com/muster/muster/internal/value"
 )
 
@@ -30,7 +31,10 @@ func (b *Bridge) Has(kind template.Kind, name string) bool {
 
 // Call runs a filter, test or lookup.
 func (b *Bridge) Call(t *template.Templar, kind template.Kind, name string, args []any, kwargs *value.Dict) (any, error) {
-	result, err := b.request().do("call", "kind", string(kind), "name", name, "args", &value.List{Items: args}, "kwargs", kwargs.Clone(), "variables", variables(t))
+	r := b.request()
+	r.taskExports = plugin.Exports(t.Vars())
+	result, err := r.do("call", "kind", string(kind), "name", name, "args", &value.List{Items: args}, "kwargs", kwargs.Clone(), "variables", variables(t),
+		"exports", r.taskExports)
 	if errors.Is(err, errNoAnsible) {
 		err = fmt.Errorf("the %s %s cannot run: %w", kind, name, err)
 	}

@@ -1,11 +1,14 @@
 package python
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/template"
 	"github.com/muster/muster/internal/transport"
 	"github.com/muster/muster/internal/value"
 )
@@ -20,10 +23,22 @@ type request struct {
 	more func(question string, details *value.Dict) (any, error)
 	// lost is the connection's error, if the worker was told of one.
 	lost error
+	// taskExports takes the changes to the environment, if the request is for one task.
+	taskExports *value.Dict
+	// readSecret is true, or templar knows, once a plugin has been given a secret from the run's variables.
+	readSecret bool
+	templar    *template.Templar
 }
 
 func (b *Bridge) request() *request {
 	return &request{Bridge: b, ctx: b.opts.Context, warn: b.opts.Warn}
+}
+
+// runRequest is for the plugins that Ansible runs in its main process, which are sources of variables.
+func (b *Bridge) runRequest() *request {
+	r := b.request()
+	r.keepTrust, r.decrypt, r.more = true, b.opts.Files.Decrypt, r.askRun
+	return r
 }
 
 // do has any worker carry out a request. Its fields are alternating names and values.
@@ -43,16 +58,25 @@ func (r *request) do(what string, fields ...any) (any, error) {
 
 // on is do with a given worker. It also says whether that can take another request.
 func (r *request) on(w *worker, what string, fields ...any) (answer any, usable bool, err error) {
-	message := value.DictOf(fields...)
+	if err := r.Err(); err != nil {
+		return nil, true, err
+	}
+	message, version := value.DictOf(fields...), r.amended.Load()
+	if inv := r.opts.Vars.Inventory; inv != nil {
+		version += int64(inv.Version())
+	}
 	r.mu.Lock()
-	message.Set("context", value.DictOf("dirs", r.dirs, "playbook_dirs", r.playbookDirs, "verbosity", r.opts.Verbosity))
+	message.Set("context", value.DictOf("dirs", r.dirs, "playbook_dirs", r.playbookDirs, "verbosity", r.opts.Verbosity,
+		"exports", r.exports.Clone(), "version", version))
 	r.mu.Unlock()
 	message.Set("do", what)
 	stop := context.AfterFunc(r.ctx, w.kill)
 	reply, err := r.converse(w, message)
 	switch {
 	case !stop():
-		return nil, false, r.ctx.Err()
+		return nil, false, cmp.Or(r.Err(), r.ctx.Err())
+	case r.Err() != nil:
+		return nil, false, r.Err()
 	case err != nil:
 		return nil, false, err
 	case reply.At("unreachable") == true && r.lost != nil:
@@ -97,16 +121,33 @@ func (r *request) answer(question string, details *value.Dict) (any, error) {
 			r.warn(diag.Warning{Msg: value.Str(details.At("msg")), Hint: value.Str(details.At("hint")), Deprecated: details.At("deprecated") == true})
 		}
 		return nil, nil
+	case "refuse":
+		return nil, r.refuse(value.Str(details.At("plugin")), value.Str(details.At("deed")))
+	case "export":
+		return nil, r.export(value.Str(details.At("plugin")), details.Dict("changes"))
+	case "arguments":
+		return value.DictOf("options", r.opts.Arguments.Clone(), "argv", ansibleArgv(os.Args)), nil
 	case "decrypt":
 		ciphertext, _ := details.At("data").(value.Bytes)
 		plaintext, err := r.opts.Files.Decrypt(string(ciphertext))
 		return value.Bytes(plaintext), err
 	case "variable", "names", "all":
 		handle, _ := details.At("view").(int64)
+		if _, ok := r.views[handle]; !ok {
+			return nil, r.refuse(value.Str(details.At("plugin")), "kept variables from an earlier call")
+		}
 		return r.readView(handle, question, value.Str(details.At("name")))
 	}
 	if r.more == nil {
 		return nil, fmt.Errorf("only an action plugin can reach a host (it asked for %q)", question)
 	}
 	return r.more(question, details)
+}
+
+// ansibleArgv returns a command line without the word that chooses muster's command.
+func ansibleArgv(args []string) []string {
+	if len(args) > 1 && args[1] == "playbook" {
+		return append([]string{"ansible-playbook"}, args[2:]...)
+	}
+	return args
 }

@@ -304,3 +304,13 @@ func hashKey(key any) any {
 	}
 	return key
 }
+
+// Amended returns a copy of d with some entries set and others removed.
+func (d *Dict) Amended(set *Dict, removed []string) *Dict {
+	d = d.Clone()
+	d.Update(set)
+	for _, name := range removed {
+		d.Delete(name)
+	}
+	return d
+}

@@ -43,11 +43,26 @@ func (f *Frame) For(host *Host) (*Stack, error) {
 	return s, f.fill(s, host)
 }
 
+// ForName is [Frame.For] with a host's name, or "".
+func (f *Frame) ForName(host string) (*Stack, error) {
+	if host == "" {
+		return f.For(nil)
+	}
+	return f.For(f.m.Host(host))
+}
+
+// Outside returns the frame of a play that lies beside this one and has no variables.
+func (f *Frame) Outside() *Frame {
+	empty := &playbook.Play{Dir: f.play.Dir}
+	p, _ := f.m.Play(empty, nil) // it has no file to read
+	return p.At(&empty.Context, empty.SearchPath)
+}
+
 // fill pushes the layers in the order of precedence.
 func (f *Frame) fill(s *Stack, host *Host) error {
 	s.push(RoleDefaults, f.roleDefaults...)
 	s.push(RoleDefaults, f.role.defaults)
-	magic := append(make([]value.View, 0, 7), f.m.Extra, f.m.Run, f.magic, f.hosts, f.role.magic, f.computedMagic(s))
+	magic := append(make([]value.View, 0, 7), f.m.Extra(), f.m.Run, f.magic, f.hosts, f.role.magic, f.computedMagic(s))
 	if host != nil {
 		inventory, err := f.m.inventoryOf(host, f.varsRoots)
 		if err != nil {
@@ -57,7 +72,7 @@ func (f *Frame) fill(s *Stack, host *Host) error {
 		s.add(source{level: Facts}, &host.facts)
 		magic = append(magic, inventory.magic)
 	}
-	s.push(PlayVars, f.play.PlayVars)
+	s.push(PlayVars, f.Vars())
 	s.push(PromptVars, f.answers)
 	if err := f.pushVarsFiles(s, magic, host); err != nil {
 		return err

@@ -29,7 +29,7 @@ func (v hostVars) Get(name string) (any, bool) {
 	}
 	s := &Stack{merge: v.m.Merge}
 	layers.pushOn(s)
-	s.layers = append(s.layers, &h.facts, &h.included, &h.set, v.m.Extra, v.m.Run, layers.magic, v.magic())
+	s.layers = append(s.layers, &h.facts, &h.included, &h.set, v.m.Extra(), v.m.Run, layers.magic, v.magic())
 	known := &outsideView{Stack: s, from: layers}
 	known.scope = value.Scope{View: known}
 	h.outside.Store(known)

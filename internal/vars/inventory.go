@@ -35,10 +35,23 @@ func (l *inventoryLayers) pushOn(s *Stack) {
 }
 
 func (m *Manager) inventoryOf(h *Host, playDirs []string) (*inventoryLayers, error) {
-	version := m.Inventory.Version()
-	if l := h.inventory.Load(); l != nil && l.version == version && slices.Equal(l.dirs, playDirs) {
-		return l, nil
+	l := h.inventory.Load()
+	// A vars plugin may change the inventory while it is asked, so the first answer may be out of date already.
+	for range 2 {
+		version := m.Inventory.Version() + m.expired.Load()
+		if l != nil && l.version == version && slices.Equal(l.dirs, playDirs) {
+			break
+		}
+		var err error
+		if l, err = m.readInventory(h, playDirs, version); err != nil {
+			return nil, err
+		}
+		h.inventory.Store(l)
 	}
+	return l, nil
+}
+
+func (m *Manager) readInventory(h *Host, playDirs []string, version uint64) (*inventoryLayers, error) {
 	l := &inventoryLayers{version: version, dirs: playDirs}
 	groups, groupNames, own := []*inventory.Group{m.Inventory.Group(inventory.All)}, []string{}, (*value.Dict)(nil)
 	if host := m.Inventory.Host(h.name); host != nil {
@@ -60,7 +73,6 @@ func (m *Manager) inventoryOf(h *Host, playDirs []string) (*inventoryLayers, err
 			l.add(InventoryHostFiles+Level(i), "", files...)
 		}
 	}
-	h.inventory.Store(l)
 	return l, nil
 }
 

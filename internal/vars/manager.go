@@ -20,13 +20,17 @@ type Manager struct {
 	Inventory *inventory.Inventory
 	Cache     *Cache
 	Warn      diag.Warner
-	// Extra are the variables from the command line, and Run the magic variables that hold for the whole run.
-	Extra, Run *value.Dict
+	// Run are the magic variables that hold for the whole run.
+	Run   *value.Dict
+	Scene Scene
 	// Merge is hash_behaviour=merge.
 	Merge bool
 
-	hosts  sync.Map // of name to *Host
-	listed atomic.Pointer[listing]
+	hosts sync.Map // of name to *Host
+	extra atomic.Pointer[value.Dict]
+	// expired counts the times that the hosts' layers have gone out of date.
+	expired atomic.Uint64
+	listed  atomic.Pointer[listing]
 	// parts holds what each flattened layer was made of, after [Manager.KeepLosers].
 	parts      map[*value.Dict][]*value.Dict
 	extraParts []*value.Dict
@@ -49,8 +53,22 @@ func (m *Manager) Host(name string) *Host {
 
 // SetExtra gives the extra variables, of which the later win.
 func (m *Manager) SetExtra(dicts []*value.Dict) {
-	m.Extra, m.extraParts = &value.Dict{}, dicts
+	extra := &value.Dict{}
 	for _, d := range dicts {
-		m.Extra.Combine(d, m.Merge)
+		extra.Combine(d, m.Merge)
 	}
+	m.extraParts = dicts
+	m.ReplaceExtra(extra)
 }
+
+// Extra returns the extra variables.
+func (m *Manager) Extra() *value.Dict { return m.extra.Load() }
+
+// ReplaceExtra gives other extra variables, while the run is under way.
+func (m *Manager) ReplaceExtra(extra *value.Dict) {
+	m.extra.Store(extra)
+	m.expired.Add(1)
+}
+
+// ExpirePluginVars has the layers of the inventory put together anew, with what vars plugins say by then.
+func (m *Manager) ExpirePluginVars() { m.expired.Add(1) }

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/playbook"
@@ -17,6 +18,8 @@ import (
 type Play struct {
 	m    *Manager
 	play *playbook.Play
+	// vars are those under the keyword, which a callback may replace at any time.
+	vars *atomic.Pointer[value.Dict]
 	// answers are those to vars_prompt.
 	answers *value.Dict
 	// files holds each entry of vars_files whose name is fixed, once it has been read.
@@ -33,12 +36,13 @@ type Play struct {
 // Play starts the variables of a play. Answers are those to its vars_prompt, and may be nil.
 func (m *Manager) Play(play *playbook.Play, answers *value.Dict) (*Play, error) {
 	p := &Play{
-		m: m, play: play, answers: answers,
+		m: m, play: play, answers: answers, vars: &atomic.Pointer[value.Dict]{},
 		files:  make([]*value.Dict, len(play.VarsFiles)),
 		byRole: map[*playbook.Role]roleLayers{},
 		hosts:  &value.Dict{},
 		magic:  value.DictOf("playbook_dir", play.Dir),
 	}
+	p.ReplaceVars(play.PlayVars)
 	p.AddRoles(play.Roles)
 	for i, entry := range play.VarsFiles {
 		if slices.ContainsFunc(value.Items(entry), isTemplate) {
@@ -51,6 +55,15 @@ func (m *Manager) Play(play *playbook.Play, answers *value.Dict) (*Play, error) 
 	}
 	return p, nil
 }
+
+// Source returns the play whose variables these are.
+func (p *Play) Source() *playbook.Play { return p.play }
+
+// Vars returns those under the play's keyword vars.
+func (p *Play) Vars() *value.Dict { return p.vars.Load() }
+
+// ReplaceVars gives others in their place, to the frames that exist too.
+func (p *Play) ReplaceVars(vars *value.Dict) { p.vars.Store(vars) }
 
 func isTemplate(v any) bool {
 	_, ok := v.(*value.Template)

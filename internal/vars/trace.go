@@ -24,7 +24,7 @@ func (d Definition) Same(other Definition) bool {
 
 // KeepLosers has the manager remember the variables that others replace, for [Frame.Trace]. Call it before the play
 // is started, and then use the manager from one goroutine.
-func (m *Manager) KeepLosers() { m.parts = map[*value.Dict][]*value.Dict{m.Extra: m.extraParts} }
+func (m *Manager) KeepLosers() { m.parts = map[*value.Dict][]*value.Dict{m.Extra(): m.extraParts} }
 
 // Trace is [Frame.For] with every definition of one variable, the winner first. Own are the variables of the task
 // itself, which are told from those of its blocks.

@@ -3,41 +3,26 @@
 from __future__ import annotations
 
 import shlex
+import sys
+from collections.abc import Callable
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 from ansible.errors import AnsibleActionFail, AnsibleActionSkip, AnsibleError
 from ansible.playbook.play_context import PlayContext
-from ansible.playbook.task import Task
 from ansible.plugins import loader as plugin_loaders
 from ansible.plugins.action import ActionBase
 from ansible.plugins.connection import ConnectionBase
 from ansible.utils.display import Display
 
-from .link import Link, View
+from .lent import LentRole, LentTask, Unchanged, give_keywords
+from .link import Link, View, refuse
+from .process import is_plugin
 from .session import Session
 
-
-class LentTask(Task):
-    """A task whose keywords muster has already evaluated."""
-
-    search_path: list[str] = []
-    path = title = ""
-
-    def get_name(self, include_role_fqcn: bool = True) -> str:
-        return self.title or self.name
-
-    def get_search_path(self) -> list[str]:
-        return list(self.search_path)
-
-    def get_path(self) -> str:
-        return self.path
-
-    def copy(self, *args: object, **kwargs: object) -> LentTask:
-        other = LentTask()
-        other.__dict__.update(self.__dict__, _args=dict(self.args))
-        return other
+# The keywords that a plugin may change before it reaches the host, and those that Ansible reads after it has run.
+FREE = ("action", "args", "name", "check_mode", "diff", "no_log", "async_val", "collections")
+VERDICT = ("changed_when", "failed_when", "until", "ignore_errors", "notify", "register", "delegate_facts")
 
 
 class Connection(ConnectionBase):
@@ -51,15 +36,29 @@ class Connection(ConnectionBase):
         self.link, self._settings = link, settings
         self.transport = self._load_name = self.ansible_name = kind
         self._remote_is_local = kind == "local"
+        self.becomes = bool(context.become)
+        self.settle: Callable[[], None] = lambda: None
+
+    def ask(self, question: str, **details: object) -> Any:
+        self.settle()
+        return self.link.ask(question, **details)
+
+    def set_option(self, option: str, value: object) -> None:
+        if self._settings.get(option) != value:
+            refuse(f"changed the connection's option {option}")
 
     def get_option(self, option: str, hostvars: object = None) -> object:
+        if option not in self._settings and is_plugin(sys._getframe(1).f_globals):
+            refuse(f"asked for the connection's option {option}")
         return self._settings[option]
 
     def _connect(self) -> Connection:
         return self
 
     def exec_command(self, cmd: str, in_data: bytes | None = None, sudoable: bool = True) -> tuple[int, bytes, bytes]:
-        code, stdout, stderr = self.link.ask("raw", command=cmd, stdin=in_data or b"")
+        if self.becomes and is_plugin(sys._getframe(1).f_globals):
+            refuse("ran a command as the login user under become")
+        code, stdout, stderr = self.ask("raw", command=cmd, stdin=in_data or b"")
         return code, stdout, stderr
 
     def _must(self, command: str, in_data: bytes | None = None) -> bytes:
@@ -88,7 +87,7 @@ class Connection(ConnectionBase):
 def execute_module(
     self: ActionBase, module_name: str | None = None, module_args: dict[str, Any] | None = None, *args: object, **kwargs: object
 ) -> dict[str, Any]:
-    result: dict[str, Any] = self._connection.link.ask(
+    result: dict[str, Any] = self._connection.ask(
         "module",
         name=module_name or self._task.action,
         args=self._task.args if module_args is None else module_args,
@@ -103,22 +102,30 @@ def execute_module(
     return result
 
 
-ActionBase._execute_module = execute_module
+def execute_command(self: ActionBase, cmd: str, sudoable: bool = True, *args: object, **kwargs: object) -> object:
+    if not sudoable and self._connection.becomes and is_plugin(sys._getframe(1).f_globals):
+        refuse("ran a command as the login user under become")
+    return ansible_execute_command(self, cmd, sudoable, *args, **kwargs)
+
+
+ansible_execute_command = ActionBase._low_level_execute_command
+ActionBase._execute_module, ActionBase._low_level_execute_command = execute_module, execute_command
 
 
 def lend_task(keywords: dict[str, Any], variables: dict[str, Any]) -> LentTask:
     task = LentTask()
+    give_keywords(task, keywords.pop("others"))
     for name, setting in keywords.items():
         setattr(task, name, setting)
     task._resolved_action = task.action
     if role_path := variables.get("role_path"):
-        role = variables.get("role_name")
-        task._role = SimpleNamespace(_role_path=role_path, _role_name=role, name=role, get_name=lambda **_: role)
+        task._role = LentRole(variables["ansible_role_name"], role_path)
     task._finalized = task._squashed = True
     return task
 
 
-def run(session: Session, plugin: str, keywords: dict[str, Any], view: View, connection: dict[str, Any]) -> object:
+def run(session: Session, plugin: str, keywords: dict[str, Any], view: View, connection: dict[str, Any], exports: dict[str, Any]) -> object:
+    session.link.plugin = f"action {plugin}"
     variables = view.copy()
     variables["vars"] = dict(variables)
     task, templar = lend_task(keywords, variables), session.templar(variables)
@@ -126,20 +133,36 @@ def run(session: Session, plugin: str, keywords: dict[str, Any], view: View, con
     context.check_mode, context.diff, context.no_log = task.check_mode, task.diff, task.no_log
     context.connection = task.connection = connection["connection"].rpartition(".")[2]
     context.remote_addr, context.remote_user, context.port = connection["host"], connection["user"], connection["port"]
+    context.become, context.become_user, context.become_method = connection.pop("become")
     connection.update(remote_addr=context.remote_addr, remote_user=context.remote_user)
     host = Connection(session.link, context, context.connection, connection)
     host._shell.set_options(var_options={"ansible_remote_tmp": templar.template(variables.get("ansible_remote_tmp", "/tmp"))})
     action = plugin_loaders.action_loader.get(
         plugin, task=task, connection=host, play_context=context, loader=session.loader, templar=templar, shared_loader_obj=plugin_loaders
     )
+    guards = [Unchanged("task", task, FREE), Unchanged("play_context", context, ("check_mode", "diff", "no_log"))]
+
+    verdict = Unchanged("task", task, tuple(name for name in task.fattributes if name not in VERDICT))
+
+    def settle() -> None:
+        for guard in guards:
+            guard.check()
+        session.settle()
+
+    host.settle = settle
     try:
-        result = action.run(task_vars=variables)
+        with session.task(exports):
+            result = action.run(task_vars=variables)
     except (AnsibleActionFail, AnsibleActionSkip) as end:
         result = {**end.result_contribution, "msg": end.message}
     finally:
+        host.settle = lambda: None
         action.cleanup()
+    verdict.check()
     if not isinstance(result, dict):
         raise AnsibleError(f"The action plugin {plugin} returned a {type(result).__name__}, not a dict.")
+    if task.no_log:
+        result["_ansible_no_log"] = True
     if not isinstance(result.get("exception", ""), str):
         del result["exception"]
     return result

@@ -2,88 +2,95 @@
 
 from __future__ import annotations
 
-import uuid
+import os
+from collections.abc import Iterable
 from typing import Any
 
-from ansible import context
 from ansible.errors import AnsibleError
 from ansible.executor.stats import AggregateStats
 from ansible.executor.task_result import CallbackTaskResult
-from ansible.inventory.host import Host
 from ansible.module_utils._internal._messages import Event, WarningSummary
-from ansible.playbook import Playbook
 from ansible.playbook.included_file import IncludedFile
-from ansible.playbook.play import Play
 from ansible.playbook.play_context import PlayContext
-from ansible.playbook.task_include import TaskInclude
 from ansible.plugins.loader import callback_loader
-from ansible.utils.context_objects import CLIArgs
 from ansible.utils.display import Display
 
-from .actions import LentTask
+from .lent import LentInclude, LentPlay, LentPlaybook, LentRole, LentTask, Unchanged, give_keywords
+from .run import Variables
 from .session import Session
 
 COLLECTIONS = {"docker": "community.docker", "podman": "containers.podman", "chroot": "community.general"}
 INCLUDES = ("include_tasks", "include_role")
 
 
-class LentInclude(LentTask, TaskInclude):
-    """Callbacks tell an include by its class, and leave out its results."""
-
-
-class Named:
-    """Stands for a role, of which callbacks ask only the name."""
-
-    def __init__(self, name: str) -> None:
-        self._role_name = self.name = name
-
-    def get_name(self, include_role_fqcn: bool = True) -> str:
-        return self.name
-
-    __str__ = get_name
-
-
 class Callbacks:
-    def __init__(self, session: Session, plugins: list[Any]) -> None:
-        self.session, self.plugins = session, plugins
-        self.play = Play()
+    def __init__(self, session: Session) -> None:
+        self.session, self.host = session, session.run.inventory.host
+        self.plugins: dict[str, Any] = {}
+        self.play = LentPlay()
+        self.guards: list[Unchanged] = []
         self.connections: dict[str, str] = {}  # the last of each host, for the events that name none
         self.tasks: dict[int, LentTask] = {}
 
-    def send(self, method: str, *args: object, **kwargs: object) -> None:
-        for plugin in self.plugins:
+    def send(self, method: str, *args: object, guards: Iterable[Unchanged] = (), **kwargs: object) -> None:
+        for plugin in self.plugins.values():
+            self.session.link.plugin = f"callback {plugin._load_name}"
             for name in (method, "v2_on_any"):
                 try:
                     if not plugin.disabled:
                         getattr(plugin, name)(*args, **kwargs)
+                except AssertionError:
+                    raise
                 except Exception as error:
                     Display().warning(f"Callback dispatch {name!r} failed for plugin {plugin._load_name!r}: {error}")
+            for guard in guards:
+                guard.check()
+            if guards:
+                self.session.settle()
 
     def task(self, fields: dict[str, Any]) -> LentTask:
         """Return the same object for every event of one task."""
-        builtin = fields.pop("builtin")
-        task = self.tasks.setdefault(fields.pop("id"), LentInclude() if builtin in INCLUDES else LentTask())
-        role, task._resolved_action = fields.pop("role"), "ansible.builtin." + builtin if builtin else fields["action"]
-        task.loop = fields.pop("looped", None) or None
+        builtin, number, role = fields.pop("builtin"), fields.pop("id"), fields.pop("role")
+        if number not in self.tasks:
+            task = self.tasks[number] = LentInclude() if builtin in INCLUDES else LentTask()
+            written = self.session.link.ask("task", id=number, hidden=fields["no_log"])
+            give_keywords(task, written["keywords"])
+            task.number, task.search_path, task._loader = number, written["search_path"], self.session.loader
+            task._role = LentRole(role, task.search_path[0]) if role else None
+        task = self.tasks[number]
+        task._resolved_action, task.play = "ansible.builtin." + builtin if builtin else fields["action"], self.play
+        if "looped" in fields:
+            task.loop = (task.loop or True) if fields.pop("looped") else None
         for name, setting in fields.items():
             setattr(task, name, setting)
-        task._role = Named(role) if role else None
         task._finalized = task._squashed = True
         return task
 
+    def starting(self, task: LentTask) -> list[Unchanged]:
+        """Guard a task that is about to run. Its name is only shown, so a callback may change that."""
+        return [Unchanged("task", task, ("name",))]
+
     def on_playbook(self, path: str) -> None:
-        playbook = Playbook(self.session.loader)
-        playbook._file_name = path
+        playbook = LentPlaybook(self.session.loader)
+        playbook._file_name, playbook._basedir = path, os.path.dirname(os.path.abspath(path))
+        self.session.loader.set_basedir(playbook._basedir)
         self.send("v2_playbook_on_start", playbook)
 
     def on_play(self, name: str, hosts: list[str], check: bool, lockstep: bool, path: str) -> None:
-        self.play = Play()
-        self.play.name, self.play.hosts, self.play.check_mode = name, hosts, check
-        self.play.strategy = "linear" if lockstep else "free"
-        self.play._uuid, self.play.get_path = str(uuid.uuid4()), lambda: path
-        for plugin in self.plugins:
-            plugin.set_play_context(PlayContext())
-        self.send("v2_playbook_on_play_start", self.play)
+        run = self.session.run
+        run.send(everything=True)
+        run.lent.discard(self.play.variables)
+        play = self.play = LentPlay()
+        play.strategy = "linear" if lockstep else "free"
+        give_keywords(play, self.session.link.ask("play"))
+        play.name, play.hosts, play.check_mode, play.path = name, hosts, check, path
+        play._loader, play._variable_manager, play.variables = self.session.loader, run.manager, Variables(run, "play")
+        context = PlayContext(play)
+        self.guards = [Unchanged("play", play, ("name", "vars")), Unchanged("play_context", context, ())]
+        for plugin in self.plugins.values():
+            plugin.set_play_context(context)
+        self.send("v2_playbook_on_play_start", play, guards=self.guards)
+        self.session.settle(thorough=True)
 
     def on_plain(self, method: str) -> None:
         self.send(method)
@@ -92,22 +99,26 @@ class Callbacks:
         self.send("v2_playbook_on_vars_prompt", name, private, text)
 
     def on_task(self, task: dict[str, Any], handler: bool) -> None:
+        lent = self.task(task)
         if handler:
-            self.send("v2_playbook_on_handler_task_start", self.task(task))
+            self.send("v2_playbook_on_handler_task_start", lent, guards=self.guards + self.starting(lent))
         else:
-            self.send("v2_playbook_on_task_start", self.task(task), is_conditional=False)
+            self.send("v2_playbook_on_task_start", lent, guards=self.guards + self.starting(lent), is_conditional=False)
+        if self.play.strategy != "free":  # where each host has its own start of a task
+            self.session.run.send(everything=True)
 
     def on_host(self, task: dict[str, Any], host: str) -> None:
-        self.send("v2_runner_on_start", Host(host), self.task(task))
+        lent = self.task(task)
+        self.send("v2_runner_on_start", self.host(host), lent, guards=self.starting(lent))
 
     def on_notify(self, handler: str, host: str) -> None:
         task = LentTask()
         task.name = task.title = handler
-        self.send("v2_playbook_on_notify", task, Host(host))
+        self.send("v2_playbook_on_notify", task, self.host(host))
 
     def on_include(self, task: dict[str, Any], target: str, hosts: list[str], item: dict[str, Any]) -> None:
         included = IncludedFile(target, {}, item, self.task(task))
-        included._hosts = [Host(host) for host in hosts]
+        included._hosts = [self.host(host) for host in hosts]
         self.send("v2_playbook_on_include", included)
 
     def on_result(self, methods: list[str], connection: str, task: dict[str, Any], host: str, values: dict[str, Any]) -> None:
@@ -120,7 +131,8 @@ class Callbacks:
         if values.get("warnings"):
             values["warnings"] = [WarningSummary(event=Event(msg=str(text))) for text in values["warnings"]]
         values.pop("exception", None)
-        result = CallbackTaskResult(Host(host), lent, values, {"name": lent.name, "action": lent.action, "args": lent.args, **extra})
+        fields = {name: getattr(lent, name) for name in lent.fattributes if name != "loop_control"}
+        result = CallbackTaskResult(self.host(host), lent, values, fields)
         for method in methods:
             self.send(method, result, **(extra if method == "v2_runner_on_failed" else {}))
 
@@ -135,24 +147,32 @@ class Callbacks:
         self.send("v2_playbook_on_stats", stats)
 
 
-def load(session: Session, stdout: str, enabled: list[str], options: dict[str, Any]) -> int:
+def load(session: Session, stdout: str, enabled: list[str]) -> int:
     """Load the stdout callback, those that are enabled, and those that need not be. Return how many there are."""
-    context.CLIARGS = CLIArgs(options)
-    plugins = []
-    if stdout:
-        plugins.append(callback_loader.get(stdout))
-        if plugins[0] is None:
+    session.callbacks = session.callbacks or Callbacks(session)
+    session.link.plugin = "callback"
+    session.run.extra_vars()
+    plugins = session.callbacks.plugins
+    if stdout and stdout not in plugins:
+        if (plugin := callback_loader.get(stdout)) is None:
             raise AnsibleError("there is none of that name")
+        plugin.set_options()
+        plugins[stdout] = plugin
     automatic = [kind._load_name for kind in callback_loader.all(class_only=True) if not needs_enabling(kind)]
     for name in dict.fromkeys([*automatic, *enabled]):
-        kind = callback_loader.get(name, class_only=True)
-        if kind is None:
-            Display().warning(f"Skipping callback plugin {name!r}, unable to load")
-        elif getattr(kind, "CALLBACK_TYPE", "") != "stdout":
-            plugins.append(callback_loader.get(name))
-    for plugin in plugins:
-        plugin.set_options()
-    session.callbacks = Callbacks(session, plugins)
+        session.link.plugin = f"callback {name}"
+        try:
+            kind = callback_loader.get(name, class_only=True)
+            if kind is None:
+                Display().warning(f"Skipping callback plugin {name!r}, unable to load")
+            elif getattr(kind, "CALLBACK_TYPE", "") != "stdout" and name not in plugins:
+                plugin = callback_loader.get(name)
+                plugin.set_options()
+                plugins[name] = plugin
+        except Exception as error:
+            Display().warning(f"Failed to load callback plugin {name!r}: {error}")
+        session.settle()
+    session.settle(thorough=True)
     return len(plugins)
 
 

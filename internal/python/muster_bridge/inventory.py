@@ -7,33 +7,37 @@ from typing import Any
 from ansible import constants
 from ansible.errors import AnsibleError
 from ansible.inventory.data import InventoryData
-from ansible.inventory.group import Group
-from ansible.inventory.host import Host
 from ansible.plugins.loader import inventory_loader
 from ansible.vars.plugins import get_vars_from_path
 
+from .link import fingerprint, refuse
 from .session import Session
 
 
 def parse(session: Session, plugin: str, source: str, known: dict[str, Any]) -> dict[str, Any] | None:
     """Return the hosts and groups that a plugin finds in a source, or None if it does not take that source."""
+    session.link.plugin = f"inventory {plugin}"
+    session.run.extra_vars()
     reader = inventory_loader.get(plugin)
     if reader is None:
         raise AnsibleError(f"unknown inventory plugin '{plugin}'")
     if not reader.verify_file(source):
         return None
     found = seeded(known)
+    hosts = {name: prints(host.vars) for name, host in found.hosts.items()}
+    groups = {name: prints(group.vars) for name, group in found.groups.items()}
     reader.parse(found, session.loader, source, cache=True)
     if getattr(reader, "_cache", None):
         reader.update_cache_if_changed()
+    check_kept(known, found)
     for group in found.groups.values():
         if group.priority != 1:
             group.vars["ansible_group_priority"] = group.priority
     return {
-        "hosts": {name: news(host.vars, known["hosts"].get(name, {})) for name, host in found.hosts.items()},
+        "hosts": {name: news(host.vars, hosts.get(name, {})) for name, host in found.hosts.items()},
         "groups": {
             name: {
-                "vars": news(group.vars, known["groups"].get(name, {}).get("vars", {})),
+                "vars": news(group.vars, groups.get(name, {})),
                 "hosts": [host.name for host in group.hosts],
                 "children": [child.name for child in group.child_groups],
             }
@@ -59,17 +63,38 @@ def seeded(known: dict[str, Any]) -> InventoryData:
     return inventory
 
 
-def news(variables: dict[str, Any], before: dict[str, Any]) -> dict[str, Any]:
+def prints(variables: dict[str, Any]) -> dict[str, str]:
+    return {name: fingerprint(item) for name, item in variables.items()}
+
+
+def check_kept(known: dict[str, Any], found: InventoryData) -> None:
+    """Stop the run if a plugin has taken away something that an earlier source gave."""
+    for name in known["hosts"].keys() - found.hosts.keys():
+        refuse(f"removed the host {name}")
+    for name, group in known["groups"].items():
+        if name not in found.groups:
+            refuse(f"removed the group {name}")
+        members = {member.name for member in (*found.groups[name].hosts, *found.groups[name].child_groups)}
+        if name != "ungrouped" and not members.issuperset((*group["hosts"], *group["children"])):
+            refuse(f"removed a member of the group {name}")
+
+
+def news(variables: dict[str, Any], before: dict[str, str]) -> dict[str, Any]:
     """Return the variables that the plugin has set. The rest stay in muster as they are, encrypted ones too."""
+    for name in before.keys() - variables.keys():
+        refuse(f"removed the variable {name}")
     return {
-        name: item
-        for name, item in variables.items()
-        if (name not in before or before[name] is not item) and name not in ("inventory_file", "inventory_dir")
+        name: item for name, item in variables.items() if before.get(name) != fingerprint(item) and name not in ("inventory_file", "inventory_dir")
     }
 
 
-def entity_vars(session: Session, path: str, name: str, group: bool) -> object:
+def entity_vars(session: Session, path: str, name: str, group: bool, stage: str) -> object:
     """Return what the vars plugins say of a host or a group, but for host_group_vars, which muster has itself."""
-    constants.VARIABLE_PLUGINS_ENABLED = [p for p in constants.VARIABLE_PLUGINS_ENABLED if not p.endswith("host_group_vars")]
-    entities = [Group(name) if group else Host(name)]
-    return [get_vars_from_path(session.loader, path, entities, stage) for stage in ("inventory", "task")]
+    session.link.plugin = "vars"
+    session.run.extra_vars()
+    enabled, inventory = constants.VARIABLE_PLUGINS_ENABLED, session.run.inventory
+    constants.VARIABLE_PLUGINS_ENABLED = [plugin for plugin in enabled if not plugin.endswith("host_group_vars")]
+    try:
+        return get_vars_from_path(session.loader, path, [inventory.group(name) if group else inventory.host(name)], stage)
+    finally:
+        constants.VARIABLE_PLUGINS_ENABLED = enabled

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import datetime
 import json
 import socket
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.parsing.vault import EncryptedString
@@ -16,9 +17,24 @@ from ansible.template import is_trusted_as_template, trust_as_template
 TAG = "\0"
 
 
+class Refusal(BaseException):
+    """A plugin has done what the bridge cannot honour. muster has been told, so to catch this is of no use."""
+
+
+def refuse(deed: str) -> NoReturn:
+    """Stop the run, and name the plugin that is at work."""
+    with contextlib.suppress(AnsibleError):
+        Link.current.ask("refuse", deed=deed)
+    raise Refusal
+
+
 class Link:
+    current: Link
+    plugin = ""
+
     def __init__(self, connection: socket.socket) -> None:
         self._stream = connection.makefile("rwb")
+        Link.current = self
 
     def send(self, **message: object) -> None:
         self._stream.write(json.dumps(encode(message)).encode() + b"\n")
@@ -30,7 +46,7 @@ class Link:
 
     def ask(self, question: str, **details: object) -> Any:
         """Have muster do something in the middle of a request."""
-        self.send(ask=question, **details)
+        self.send(ask=question, plugin=self.plugin, **details)
         reply = self.receive()
         if reply is None:
             raise SystemExit
@@ -58,10 +74,28 @@ DECODERS: dict[str, Any] = {
 }
 
 
-def encode(thing: object) -> object:
-    def tagged(kind: str, content: object) -> object:
-        return {TAG: kind, "is": content}
+class Encoded(dict[str, object]):
+    """What has been through encode already."""
 
+
+def tagged(kind: str, content: object) -> object:
+    return Encoded({TAG: kind, "is": content})
+
+
+def fingerprint(thing: object) -> str:
+    """Return text that changes when anything inside a value does."""
+    try:
+        return json.dumps(encode(thing, sealed=True))
+    except AnsibleError:
+        return str(id(thing))
+
+
+def encode(thing: object, sealed: bool = False) -> object:
+    """Return what can be written as JSON. A vault stays closed if it is to be sealed."""
+    if isinstance(thing, Encoded):
+        return thing
+    if sealed and isinstance(thing, View):
+        raise AnsibleError("A view of variables cannot be kept.")
     if isinstance(thing, str):
         return tagged("trusted", str(thing)) if is_trusted_as_template(thing) else thing
     if thing is None or isinstance(thing, (bool, int, float)):
@@ -72,14 +106,14 @@ def encode(thing: object) -> object:
         return tagged("datetime" if isinstance(thing, datetime.datetime) else "date", thing.isoformat())
     if isinstance(thing, Mapping):
         if all(isinstance(key, str) and key != TAG for key in thing):
-            return {key: encode(item) for key, item in thing.items()}
-        return tagged("pairs", [[encode(key), encode(item)] for key, item in thing.items()])
+            return {key: encode(item, sealed) for key, item in thing.items()}
+        return tagged("pairs", [[encode(key), encode(item, sealed)] for key, item in thing.items()])
     if isinstance(thing, tuple):
-        return tagged("tuple", [encode(item) for item in thing])
+        return tagged("tuple", [encode(item, sealed) for item in thing])
     if isinstance(thing, EncryptedString):
-        return str(thing)
+        return tagged("vaulted", thing._ciphertext) if sealed else str(thing)
     if isinstance(thing, Iterable):
-        return [encode(item) for item in thing]
+        return [encode(item, sealed) for item in thing]
     raise AnsibleError(f"The plugin returned a {type(thing).__name__}, which cannot be kept in a variable.")
 
 
@@ -99,6 +133,11 @@ class View(Mapping[str, Any]):
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
+
+    def __getattr__(self, name: str) -> object:
+        if name in ("_inventory", "_variable_manager", "_loader", "_vars", "raw_get", "set_inventory", "set_variable_manager"):
+            refuse(f"asked for hostvars.{name}")
+        raise AttributeError(name)
 
     def __deepcopy__(self, memo: object) -> View:
         return self

@@ -17,6 +17,7 @@ from .session import Session
 
 def resolve(session: Session, name: str, collections: list[str]) -> dict[str, Any] | None:
     """Return the module and the action plugin that a name routes to; either may be missing."""
+    session.link.plugin = f"action {name}"
     search = [*collections, "ansible.legacy"] if collections else None
     module = module_loader.find_plugin_with_context(name, collection_list=search)
     action = action_loader.find_plugin_with_context(module.action_plugin or name, collection_list=search)

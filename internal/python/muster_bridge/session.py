@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from ansible import context
 from ansible.parsing.dataloader import DataLoader
 from ansible.parsing.vault import VaultLib, VaultSecretsContext, is_encrypted
 from ansible.plugins.loader import add_all_plugin_dirs
 from ansible.template import Templar
 from ansible.utils.collection_loader import AnsibleCollectionConfig
+from ansible.utils.context_objects import CLIArgs
 from ansible.utils.display import Display
 
 from .link import Link
+from .process import Process, export
+from .run import Run
 
 
 class Session:
@@ -23,6 +31,10 @@ class Session:
         self._lend_vault()
         self.loader = DataLoader()
         self.loader.set_vault_secrets([("default", None)])  # it refuses to try without any
+        self.run = Run(link, self.loader)
+        self.process = Process()
+        self._informed = False
+        self._exports: dict[str, str | None] = {}
         display = Display()
         display._warning = lambda summary: self._warn(summary, deprecated=False)
         display._deprecated = lambda summary: self._warn(summary, deprecated=True)
@@ -44,14 +56,44 @@ class Session:
             event = event.chain and event.chain.event
         self.link.ask("warn", msg=": ".join(messages), hint=summary.event.help_text or "", deprecated=deprecated)
 
-    def update(self, dirs: list[str], playbook_dirs: list[str], verbosity: int) -> None:
-        """Catch up with the folders that the run has met. The lists only grow."""
+    def update(self, dirs: list[str], playbook_dirs: list[str], verbosity: int, exports: dict[str, str | None], version: int) -> None:
+        """Catch up with the run. The lists of folders only grow."""
+        if not self._informed:
+            given = self.link.ask("arguments")
+            context.CLIARGS, sys.argv = CLIArgs(given["options"]), given["argv"]
+            self.process, self._informed = Process(), True
+        if exports != self._exports:
+            export(exports)
+            self.process.exported()
+        self._exports, self.run.version = exports, version
         Display().verbosity = verbosity
         if playbook_dirs != self._playbook_dirs:
             AnsibleCollectionConfig.playbook_paths = self._playbook_dirs = playbook_dirs
         for path in dirs[self._dirs :]:
             add_all_plugin_dirs(path)
         self._dirs = len(dirs)
+
+    def settle(self, thorough: bool = False) -> None:
+        """Hand muster what a plugin has changed so far."""
+        self.run.send(everything=thorough)
+        self.process.check(thorough)
+        if changes := self.process.exported():
+            self.link.ask("export", changes=changes)
+
+    @contextmanager
+    def task(self, exports: dict[str, str | None]) -> Iterator[None]:
+        """Give a plugin the environment of its task. Ansible forks for each, so the next sees nothing of it."""
+        self.process.exported()  # what the plugin's module has set while it loaded is for all its calls
+        before = dict(os.environ)
+        export(exports)
+        self.process.exported()
+        try:
+            yield
+            self.settle()
+        finally:
+            if os.environ != before:
+                export(dict.fromkeys(os.environ) | before)
+            self.process.exported()
 
     def templar(self, variables: dict[str, Any]) -> Templar:
         self.loader.set_basedir(variables.get("playbook_dir") or ".")

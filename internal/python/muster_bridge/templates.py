@@ -21,12 +21,13 @@ EXPRESSIONS = {
 def has(session: Session, kind: str, name: str) -> bool:
     if not all(part.isidentifier() for part in name.replace("-", "_").split(".")):
         return False
-    if kind == "lookup":
-        return bool(lookup_loader.has_plugin(name))
+    session.link.plugin = f"{kind} {name}"
     try:
-        return plugin_of(kind, name) is not None
+        return bool(lookup_loader.has_plugin(name)) if kind == "lookup" else plugin_of(kind, name) is not None
     except KeyError:
         return False
+    finally:
+        session.process.exported()  # Ansible loads it in the fork of a task, so it is for the plugin alone
 
 
 def plugin_of(kind: str, name: str) -> Any:
@@ -37,10 +38,13 @@ def takes_context(plugin: Any) -> bool:
     return getattr(getattr(plugin.j2_function, "jinja_pass_arg", None), "name", "") == "context"
 
 
-def call(session: Session, kind: str, name: str, args: list[Any], kwargs: dict[str, Any], variables: View) -> object:
+def call(session: Session, kind: str, name: str, args: list[Any], kwargs: dict[str, Any], variables: View, exports: dict[str, Any]) -> object:
     if not has(session, kind, name):
         raise AnsibleError(f"There is no {kind} named {name!r}.")
     expression = trust_as_template(EXPRESSIONS[kind].format(name))
     needs_variables = kind == "lookup" or takes_context(plugin_of(kind, name))
+    if kind == "lookup":
+        lookup_loader.get(name, class_only=True)
     templar = session.templar(variables.copy() if needs_variables else {})
-    return templar.evaluate_expression(expression, local_variables={"_args": args, "_kwargs": kwargs})
+    with session.task(exports):
+        return templar.evaluate_expression(expression, local_variables={"_args": args, "_kwargs": kwargs})

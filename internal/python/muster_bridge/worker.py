@@ -13,7 +13,7 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.loader import init_plugin_loader
 
 from . import actions, callbacks, inventory, modules, templates
-from .link import Link, View
+from .link import Link, Refusal, View
 from .session import Session
 
 REQUESTS: dict[str, Callable[..., object]] = {
@@ -40,10 +40,13 @@ def work(connection: socket.socket) -> None:
     while request := link.receive():
         try:
             session.update(**request.pop("context"))
-            answer = REQUESTS[request.pop("do")](session, **request)
+            try:
+                answer = REQUESTS[request.pop("do")](session, **request)
+            finally:
+                session.settle()
             sys.stdout.flush()
             link.send(value=answer)
-        except (Exception, SystemExit) as error:
+        except (Exception, SystemExit, Refusal) as error:
             link.send(error=story(error), unreachable=isinstance(error, AnsibleConnectionFailure))
         finally:
             session.loader.cleanup_all_tmp_files()
@@ -53,6 +56,8 @@ def story(error: Any) -> str:
     """Say what went wrong, without the frame that muster puts around it anyway."""
     while type(error).__name__ == "AnsibleTemplatePluginRuntimeError" and error.__cause__:
         error = error.__cause__
+    if isinstance(error, SystemExit):
+        return f"it called exit({error.code!r})"
     if isinstance(error, (AttributeError, ImportError)) and not isinstance(error, AnsibleError):
         return f"{error} (the plugin may need a part of Ansible that muster's bridge does not offer)"
     return repr(error) if isinstance(error, KeyError) or not str(error) else str(error)

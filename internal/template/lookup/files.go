@@ -81,6 +81,7 @@ func fileGlob(c jinja.Call, term string) []any {
 // output runs a command line in the playbook's folder.
 func output(c jinja.Call, name, command string) string {
 	cmd := exec.CommandContext(plugin.Of(c.State).Context, "/bin/sh", "-c", command)
+	cmd.Env = append(os.Environ(), plugin.Pairs(plugin.Exports(c.Vars()))...)
 	var stdout bytes.Buffer
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = plugin.BaseDir(c.State), &stdout, os.Stderr, 5*time.Second
 	// At a terminal the command stays in the foreground, where it can ask for a passphrase and Ctrl-C reaches all its

@@ -46,7 +46,7 @@ func addVariables(l jinja.Library) {
 	l.Add("env(*terms, default='', **ignored)", jinja.Raw, func(c jinja.Call) any {
 		return jinja.NewList(jinja.Map(c.Rest, func(term any) any {
 			name, _, _ := strings.Cut(strings.TrimSpace(c.Str(term)), " ")
-			if text, ok := plugin.Of(c.State).Config.LookupEnv(name); ok {
+			if text, ok := plugin.LookupEnv(c.State, name); ok {
 				return text
 			} else if jinja.IsUndefined(c.Args[0]) {
 				return jinja.Undefinedf("The environment variable '%s' is not set.", name)
