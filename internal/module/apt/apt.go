@@ -30,7 +30,7 @@ func RareModules() module.Catalog {
 // apt is a procedure because what there is to do depends on lists that the task itself may first refresh.
 type apt struct {
 	Names   []string `arg:"package,blank" aliases:"pkg,name" doc:"Packages, each a name or pattern, with =version or >=version if wanted."`
-	Deb     string   `arg:"deb,path" doc:"The path or URL of a .deb file to install, or several with commas between."`
+	Deb     string   `arg:"deb,path,url" doc:"The path or URL of a .deb file to install, or several with commas between."`
 	State   string   `arg:"state" choices:"absent,build-dep,fixed,latest,present" default:"present" doc:"What should become of them."`
 	Upgrade string   `arg:"upgrade" choices:"dist,full,no,safe,yes" default:"no" doc:"Upgrade all packages. With dist and full, some may be removed for it."`
 

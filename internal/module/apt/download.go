@@ -4,21 +4,22 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"unicode"
 
 	"github.com/muster/muster/internal/module"
+	"github.com/muster/muster/internal/userinfo"
 )
 
 // download uses apt's own transports, which keeps an HTTP client out of the everyday helper.
 func download(host *module.Reader, url, file string, verify bool) error {
-	scheme, rest, _ := strings.Cut(url, "://")
-	authority, _, _ := strings.Cut(rest, "/")
+	bare, login := userinfo.Cut(url)
+	scheme, rest, _ := strings.Cut(bare, "://")
 	options := []string{"-o", "APT::Sandbox::User=root"} // the folder is private
-	if at := strings.LastIndexByte(authority, '@'); at >= 0 {
-		// In the URL, the password would show in the list of processes.
-		login, secret, _ := strings.Cut(authority[:at], ":")
-		host.Hide(secret)
-		url, options = scheme+"://"+rest[at+1:], append(options, "-o", "Dir::Etc::netrc="+file+".auth")
-		entry := fmt.Appendf(nil, "machine %s://%s login %s password %s\n", scheme, authority[at+1:], login, secret)
+	// In the URL, the credentials would show in the list of processes. Apt's netrc has no way to write a space.
+	if user, password := login.Decoded(); login != "" && !strings.ContainsFunc(user+password, unicode.IsSpace) {
+		server, _, _ := strings.Cut(rest, "/")
+		url, options = bare, append(options, "-o", "Dir::Etc::netrc="+file+".auth")
+		entry := fmt.Appendf(nil, "machine %s://%s login %s password %s\n", scheme, server, user, password)
 		if err := os.WriteFile(file+".auth", entry, 0o600); err != nil {
 			return err
 		}

@@ -22,7 +22,7 @@ func Modules() module.Catalog {
 }
 
 type unarchive struct {
-	Src           string   `arg:"src,required,path" doc:"The archive. With remote_src it may be a URL."`
+	Src           string   `arg:"src,required,path,url" doc:"The archive. With remote_src it may be a URL."`
 	Dest          string   `arg:"dest,required,path" doc:"The folder to unpack into, which must exist."`
 	RemoteSrc     *bool    `arg:"remote_src" doc:"src is on the host."`
 	Copy          *bool    `arg:"copy" doc:"The opposite of remote_src."`

@@ -13,7 +13,7 @@ import (
 
 // rpmJob is what dnf and dnf5 share. They are procedures because only dnf can work out a transaction.
 type rpmJob struct {
-	Names       []string `arg:"name" aliases:"pkg" doc:"Packages, @groups, files or URLs. With latest, * is all that are installed."`
+	Names       []string `arg:"name,url" aliases:"pkg" doc:"Packages, @groups, files or URLs. With latest, * is all that are installed."`
 	State       string   `arg:"state" choices:"absent,installed,latest,present,removed" doc:"What should become of them: by default present, or absent with autoremove."`
 	List        string   `arg:"list" doc:"Only return a list: installed, updates, available, repos, or the packages that match."`
 	AutoRemove  bool     `arg:"autoremove" default:"false" doc:"Remove the packages that nothing needs any more."`

@@ -14,16 +14,16 @@ import (
 )
 
 type pip struct {
-	Names        []string `arg:"name" doc:"Packages, each with a version range if wanted, or their URLs."`
+	Names        []string `arg:"name,url" doc:"Packages, each with a version range if wanted, or their URLs."`
 	Version      *string  `arg:"version" doc:"The version of the one package."`
-	Requirements *string  `arg:"requirements" doc:"A requirements file on the host."`
+	Requirements *string  `arg:"requirements,url" doc:"A requirements file on the host."`
 	State        string   `arg:"state" choices:"absent,forcereinstall,latest,present" default:"present" doc:"What should become of them."`
 	Virtualenv   *string  `arg:"virtualenv,path" doc:"The environment to install in. It is made if it is missing."`
 	SitePackages bool     `arg:"virtualenv_site_packages" default:"false" doc:"Let a new environment see the system's packages."`
 	VenvCommand  string   `arg:"virtualenv_command,path" default:"virtualenv" doc:"The command that makes an environment."`
 	VenvPython   *string  `arg:"virtualenv_python" doc:"The interpreter of a new environment."`
 	Executable   string   `arg:"executable,path" doc:"The pip to run, if not that of the host's Python."`
-	ExtraArgs    string   `arg:"extra_args" doc:"More arguments for pip."`
+	ExtraArgs    string   `arg:"extra_args,url" doc:"More arguments for pip."`
 	Editable     bool     `arg:"editable" default:"false" doc:"Install each package as a link to its source."`
 	Dir          string   `arg:"chdir,path" doc:"The folder to run in."`
 	Umask        string   `arg:"umask" doc:"The umask to install with, in octal."`
