@@ -83,7 +83,7 @@ func (t *vaultTool) inEditor(ctx context.Context, file string, plaintext []byte,
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer shred(dir)
 	scratch := filepath.Join(dir, filepath.Base(file))
 	if err := os.WriteFile(scratch, plaintext, 0o600); err != nil {
 		return err
@@ -107,4 +107,18 @@ func (t *vaultTool) inEditor(ctx context.Context, file string, plaintext []byte,
 			return exitError
 		}
 	}
+}
+
+// shred overwrites the files in a folder, as far as the file system allows, and removes it.
+func shred(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
+			if f, err := os.OpenFile(filepath.Join(dir, entry.Name()), os.O_WRONLY, 0); err == nil {
+				_, _ = f.Write(make([]byte, info.Size()))
+				_ = cmp.Or(f.Sync(), f.Close())
+			}
+		}
+	}
+	_ = os.RemoveAll(dir)
 }

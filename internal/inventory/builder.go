@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -182,8 +183,13 @@ func (b *Builder) SetHostVars(host *Host, vars *value.Dict) { host.vars = b.comb
 func (b *Builder) SetGroupVars(group *Group, vars *value.Dict) error {
 	if raw, ok := vars.Get(PriorityVar); ok {
 		priority, err := strconv.Atoi(strings.TrimSpace(value.Str(raw)))
+		if number, isFloat := raw.(float64); isFloat && math.Abs(number) < math.MaxInt32 {
+			priority, err = int(number), nil
+		} else if truth, isBool := raw.(bool); isBool {
+			priority, err = map[bool]int{true: 1}[truth], nil
+		}
 		if err != nil {
-			return failf(vars.Where(PriorityVar).Value, "%s must be a whole number, not %s.", PriorityVar, value.Repr(raw))
+			return failf(vars.Where(PriorityVar).Value, "%s must be a number, not %s.", PriorityVar, value.Repr(raw))
 		}
 		group.priority, vars = priority, vars.Clone()
 		vars.Delete(PriorityVar)

@@ -50,6 +50,38 @@ func repair(data []byte, problem *goyaml.LoadError) []byte {
 	return nil
 }
 
+// spaceKeyMarks puts a space after each ? that starts an entry in brackets, as in [?word]. PyYAML takes that for the mark
+// of a key, and the parser for a part of the word. It returns nil where there is none.
+func spaceKeyMarks(data []byte, documents []*goyaml.Node) (spaced []byte) {
+	var lines []int
+	done := 0
+	var visit func(parent *goyaml.Node)
+	visit = func(parent *goyaml.Node) {
+		for i, n := range parent.Content {
+			startsEntry := parent.Style&goyaml.FlowStyle != 0 && (parent.Kind == goyaml.SequenceNode || i%2 == 0)
+			if visit(n); !startsEntry || n.Kind != goyaml.ScalarNode || n.Style != 0 || !strings.HasPrefix(n.Value, "?") {
+				continue
+			}
+			if lines == nil {
+				lines = lineOffsets(data)
+			}
+			start := lines[min(n.Line, len(lines))-1]
+			line, _ := sourceLine(data[start:], 1)
+			rest := fromColumn(line, n.Column)
+			if at := start + len(line) - len(rest) + 1; strings.HasPrefix(rest, "?") && at > done {
+				spaced, done = append(append(spaced, data[done:at]...), ' '), at
+			}
+		}
+	}
+	for _, document := range documents {
+		visit(document)
+	}
+	if spaced == nil {
+		return nil
+	}
+	return append(spaced, data[done:]...)
+}
+
 // fromColumn returns the rest of a line from a character, counted from 1.
 func fromColumn(line string, column int) string {
 	for offset := range line {

@@ -93,6 +93,10 @@ func compose(data []byte, file string) ([]*goyaml.Node, error) {
 		nodes, err := composeStrictly(data)
 		problem, ok := errors.AsType[*goyaml.LoadError](err)
 		if !ok {
+			if spaced := spaceKeyMarks(data, nodes); spaced != nil && repairs < maxRepairs {
+				data = spaced
+				continue
+			}
 			return nodes, err
 		}
 		repaired := repair(data, problem)
