@@ -68,6 +68,8 @@ type Task struct {
 	Keywords func() *value.Dict
 	// Other runs another action for the same host, with its own module_defaults under args.
 	Other func(ctx context.Context, name string, args *value.Dict) (*wire.Result, error)
+	// Defaults evaluates the module_defaults of another action, which must be native.
+	Defaults func(name string) (*value.Dict, error)
 	// Effects is where Run leaves what it wants done to the state of the run. No result from a host can set it.
 	Effects Effects
 }

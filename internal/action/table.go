@@ -16,6 +16,7 @@ func withControllerHalf() []*Action {
 		{Name: "raw", Summary: "Run a command line in the login's shell, without the helper.", Run: raw, Schema: param.Of[rawArgs], FreeForm: true},
 		{Name: "script", Summary: "Run a script from the controller, without the helper.", Run: script, Schema: param.Of[scriptArgs], FreeForm: true},
 		{Name: "package", Summary: "Manage packages with the module of the host's own manager, or the one that use names.", Run: anyPackage, Async: true},
+		{Name: "service", Run: anyService, OneCall: true, Async: true},
 		withInterpreter("setup"),
 		withInterpreter("pip"),
 		onHost("reboot", "Reboot the host, and wait until it is back.", reboot),

@@ -31,6 +31,13 @@ func (a *attempt) prepare(k *keywords, h *handling) (*action.Action, *action.Tas
 		return nil, nil, err
 	}
 	task.Remote = to
+	task.Defaults = func(name string) (*value.Dict, error) {
+		layers, err := a.defaults(a.Actions.Find(name))
+		if err != nil {
+			return nil, err
+		}
+		return a.evaluateArgs(layers, nil)
+	}
 	task.Other = func(ctx context.Context, name string, args *value.Dict) (*wire.Result, error) {
 		return a.other(ctx, *task, name, args)
 	}

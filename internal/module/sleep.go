@@ -1,13 +1,15 @@
 package module
 
-import "time"
+import (
+	"context"
+	"time"
+)
 
-// Sleep waits, unless the task is cancelled first.
-func (r *Reader) Sleep(d time.Duration) error {
+// Sleep waits, unless ctx ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
 	select {
+	case <-ctx.Done():
 	case <-time.After(d):
-		return nil
-	case <-r.ctx.Done():
-		return r.ctx.Err()
 	}
+	return ctx.Err()
 }

@@ -1,11 +1,8 @@
 package transport_test
 
 import (
-	"fmt"
 	"net"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -147,21 +144,8 @@ func TestDaemonOutlivesTheStream(t *testing.T) {
 func TestJumpHostAtItsMaxStartups(t *testing.T) {
 	t.Parallel()
 	jump, target := testbed.StartSSHD(t, "MaxStartups 1"), testbed.StartSSHD(t)
-	proxy := fmt.Sprintf("-o 'ProxyCommand ssh -F %s -p %d -W %%h:%%p %s'", jump.Config, jump.Port, jump.Host)
-	// A visitor who has had the banner, and says nothing, holds the only place until someone has been turned away.
-	visitor, err := net.Dial("tcp", net.JoinHostPort(jump.Host, strconv.Itoa(jump.Port)))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer visitor.Close()
-	if _, err := visitor.Read(make([]byte, 1)); err != nil {
-		t.Fatal(err)
-	}
-	b := newBed(t, transport.Options{Trace: func(_, line string) {
-		if strings.HasPrefix(line, "RETRY") {
-			visitor.Close()
-		}
-	}})
+	proxy := through(jump, "")
+	b := crowd(t, jump)
 	wantOutput(t, b.ssh(target, "ssh_extra_args", proxy), "echo through", "through")
 	if b.traced("RETRY") == 0 {
 		t.Error("no login was turned away")

@@ -47,23 +47,28 @@ func TestRefusedKeyIsOfferedOnce(t *testing.T) {
 	}
 }
 
-func TestFullServerIsTriedAgainAtAnyLogLevel(t *testing.T) {
-	t.Parallel()
-	server := testbed.StartSSHD(t, "MaxStartups 1")
+// crowd has a silent visitor hold a server's only place, until a login from the bed has been turned away.
+func crowd(t *testing.T, server *testbed.SSHD) *bed {
+	t.Helper()
 	visitor, err := net.Dial("tcp", net.JoinHostPort(server.Host, strconv.Itoa(server.Port)))
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer visitor.Close()
+	t.Cleanup(func() { visitor.Close() })
 	if _, err := visitor.Read(make([]byte, 1)); err != nil {
 		t.Fatal(err)
 	}
-	b := newBed(t, transport.Options{Trace: func(_, line string) {
+	return newBed(t, transport.Options{Trace: func(_, line string) {
 		if strings.HasPrefix(line, "RETRY") {
 			visitor.Close()
 		}
 	}})
-	wantOutput(t, b.ssh(server, "ssh_args", "-o LogLevel=QUIET", "ssh_extra_args", "-q"), "echo in", "in")
+}
+
+func TestFullServerIsTriedAgainAtAnyLogLevel(t *testing.T) {
+	t.Parallel()
+	server := testbed.StartSSHD(t, "MaxStartups 1")
+	wantOutput(t, crowd(t, server).ssh(server, "ssh_args", "-o LogLevel=QUIET", "ssh_extra_args", "-q"), "echo in", "in")
 }
 
 func TestFleetCrowdsAQuietJumpHost(t *testing.T) {

@@ -200,7 +200,7 @@ func (a apt) unpack(host *module.Host, db Database, files []debFile, paths []str
 			}
 			return module.Failf("%s failed", line).With("stdout", out.Stdout, "stderr", out.Stderr)
 		}
-		if err := host.Sleep(time.Second); err != nil {
+		if err := module.Sleep(host.Context(), time.Second); err != nil {
 			return err
 		}
 	}

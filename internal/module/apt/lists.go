@@ -62,7 +62,7 @@ func (r Retries) refresh(host *module.Host, lockTimeout time.Duration) error {
 			pause *= time.Duration(min(1<<min(try-1, 20), r.MaxDelay))
 			try++
 		}
-		if err := host.Sleep(pause); err != nil {
+		if err := module.Sleep(host.Context(), pause); err != nil {
 			return err
 		}
 	}

@@ -90,7 +90,7 @@ func (d dnfRun) whenUnlocked(args ...any) (module.Output, error) {
 		if time.Since(start).Seconds() >= float64(*d.LockTimeout) {
 			return out, module.Failf("dnf lockfile is held by another process")
 		}
-		if err := d.host.Sleep(time.Second); err != nil {
+		if err := module.Sleep(d.host.Context(), time.Second); err != nil {
 			return out, err
 		}
 	}

@@ -65,11 +65,11 @@ func (w waitFor) Run(host *module.Host) error {
 	if err != nil {
 		return err
 	}
-	if err := pause(host.Context(), seconds(w.Delay)); err != nil {
+	if err := module.Sleep(host.Context(), seconds(w.Delay)); err != nil {
 		return err
 	}
 	if w.Port == nil && w.Path == "" {
-		err = pause(host.Context(), seconds(w.Timeout))
+		err = module.Sleep(host.Context(), seconds(w.Timeout))
 		w.report(host, nil, nil)
 		return err
 	}
@@ -88,18 +88,10 @@ func (w waitFor) Run(host *module.Host) error {
 			w.report(host, re, match)
 			return nil
 		}
-		if pause(ctx, max(seconds(w.Sleep), 10*time.Millisecond)) != nil {
+		if module.Sleep(ctx, max(seconds(w.Sleep), 10*time.Millisecond)) != nil {
 			return cmp.Or[error](host.Context().Err(), module.Failf("%s", cmp.Or(w.Msg, w.timeoutMessage())))
 		}
 	}
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err()
 }
 
 // maxSearched bounds what is kept of a connection's output.
