@@ -46,7 +46,7 @@ func TestUnarchive(t *testing.T) {
 		{Name: "an option for tar itself", Given: tarred, Task: unpack("extra_opts: [--anchored, --exclude=a], mode: go-rx"), Then: "test $(stat -c %a d/s/a) = 700", Returns: "extract_results: {rc: 0}"},
 		{Name: "a transform for tar itself", Given: tarred, Task: unpack(`extra_opts: ['--transform=s/[[:punct:]]log/X/;s/SUB/t/i'], list_files: yes`), Then: "test -f d/s/t/bX"},
 		{Name: "an option that tar lacks", Given: tarred, Task: unpack("extra_opts: [--no-such-option]"), Fails: "no-such-option"},
-		{Name: "tar itself and a link that leads out", Given: "mkdir d o; ln -s ../o l; tar cf a l", Task: unpack("extra_opts: [--numeric-owner], mode: '0700'"), Then: "test -L d/l; test $(stat -c %a o) != 700", Varies: "FILES"},
+		{Name: "tar itself and a link that leads out", Given: "mkdir d o; ln -s ../o l; tar cf a l", Task: unpack("extra_opts: [--numeric-owner], mode: '0700'"), Then: "test -L d/l; test $(stat -c %a o) != 700", Differs: "Ansible fails on the link"},
 		{Name: "a pipe", Given: "mkdir d; mkfifo p; tar cf a p; rm p", Task: unpack(""), Then: "test -p d/p"},
 		{Name: "an option for unzip itself", Given: zipped, Task: unpack("extra_opts: [-qq], mode: go-rx"), Then: "test $(stat -c %a d/s/a) = 700"},
 		{Name: "a zip's exclude is a whole name", Given: zipped, Task: unpack("exclude: [a, s/sub, 's/e*']"), Then: "test -f d/s/a; test -f d/s/sub/b.log; test ! -e d/s/empty"},

@@ -1,10 +1,14 @@
 package system
 
 import (
+	"os"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/muster/muster/internal/module/moduletest"
+	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/wire"
 )
 
 // These edit only files of their own. What changes a system is tested in e2e/system.
@@ -50,6 +54,40 @@ func TestConformance(t *testing.T) {
 			Returns: "ansible_facts: {mount_points: {/nowhere: {uuid: 12-ab, passno: 2}}}",
 		},
 	})
+}
+
+// standIns puts scripts on the PATH of the calls that it makes.
+func standIns(t *testing.T, dir string, scripts map[string]string) func(name string, args ...any) *wire.Result {
+	for name, script := range scripts {
+		if err := os.WriteFile(dir+"/"+name, []byte("#!/bin/sh\n"+script), 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return func(name string, args ...any) *wire.Result {
+		call := &wire.Call{Module: name, Args: value.DictOf(args...), Dir: dir, Env: []string{"PATH=" + dir + ":" + os.Getenv("PATH")}}
+		return slices.Concat(Modules(), RareModules()).Run(t.Context(), call)
+	}
+}
+
+func TestCrontabEditsAtOnceAreAllKept(t *testing.T) {
+	dir := t.TempDir()
+	run := standIns(t, dir, map[string]string{"crontab": `if [ "$1" = -l ]; then cat table; else cat >$$ && mv $$ table; fi`})
+	var all sync.WaitGroup
+	for i := range 10 {
+		all.Go(func() { run("cron", "name", i, "job", i) })
+	}
+	all.Wait()
+	moduletest.Sh(t, dir, "test $(sort -u table | wc -l) = 20")
+}
+
+func TestAFailedMountTakesBackOnlyItsOwn(t *testing.T) {
+	dir := t.TempDir()
+	moduletest.Sh(t, dir, "echo '# old' >fstab")
+	run := standIns(t, dir, map[string]string{"mount": "echo '# other' >>fstab; exit 32"})
+	if v := run("mount", "path", dir+"/a/b", "src", "x", "fstype", "xfs", "state", "mounted", "fstab", "fstab").Values; v.At("failed") != true {
+		t.Errorf("got %s", value.Repr(v))
+	}
+	moduletest.Sh(t, dir, `printf '# old\n# other\n' | cmp - fstab; test ! -e a`)
 }
 
 func TestRedHatAlternatives(t *testing.T) {
