@@ -195,8 +195,8 @@ type clues struct {
 	prefix, required string
 	// anchored is true if a match can only be at the start of the text.
 	anchored bool
-	// never has the bytes at which no match starts. All of them are ASCII.
-	never [256]bool
+	// never has the bytes at which no match starts, and foreign those that no match holds. All of them are ASCII.
+	never, foreign [256]bool
 }
 
 func cluesOf(root *node) (c clues) {
@@ -214,6 +214,7 @@ func cluesOf(root *node) (c clues) {
 	}
 	for b := range len(set{}.ascii) {
 		c.never[b] = root.shortest > 0 && !mayStart(root, b)
+		c.foreign[b] = c.required != c.prefix && !mayHold(root, b)
 	}
 	return c
 }
@@ -247,4 +248,12 @@ func mayStart(n *node, b int) bool {
 		}
 	}
 	return false
+}
+
+// mayHold reports whether a match of n may hold an ASCII character.
+func mayHold(n *node, b int) bool {
+	if n.kind == character {
+		return n.set.ascii[b]
+	}
+	return n.kind == reference || n.kind != lookaround && slices.ContainsFunc(n.subs, func(sub *node) bool { return mayHold(sub, b) })
 }

@@ -47,12 +47,6 @@ func (m *machine) search(at, last int) (*Match, error) {
 		last = 0
 	}
 	for at <= last && m.err == nil {
-		if m.requiredAt < at && m.required != "" {
-			i := strings.Index(m.text[at:], m.required)
-			if m.requiredAt = at + i; i < 0 {
-				break
-			}
-		}
 		if at = m.nextStart(at, last); at > last {
 			break
 		}
@@ -71,6 +65,18 @@ func (m *machine) search(at, last int) (*Match, error) {
 
 // nextStart skips the positions at which no match can start.
 func (m *machine) nextStart(at, last int) int {
+	if m.requiredAt < at && m.required != "" {
+		i := strings.Index(m.text[at:], m.required)
+		if i < 0 {
+			return last + 1
+		}
+		// A match reaches that text, so it starts after whatever it cannot hold.
+		m.requiredAt = at + i
+		for i > 0 && !m.foreign[m.text[at+i-1]] {
+			i--
+		}
+		at += i
+	}
 	if m.prefix != "" && at < last {
 		if i := strings.Index(m.text[at:], m.prefix); i >= 0 {
 			return at + i

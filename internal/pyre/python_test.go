@@ -119,6 +119,7 @@ func TestAgainstPython(t *testing.T) {
 	if err != nil || len(answers) != len(cases) {
 		t.Fatalf("%v: %s", err, answers[len(answers)-1])
 	}
+	t.Logf("%d cases, of which Python refuses %d", len(cases), strings.Count(string(output), "error"))
 	for i, c := range cases {
 		for _, withMemo := range []bool{false, true} {
 			if got := outcome(c[0], c[1], withMemo); got != answers[i] {
