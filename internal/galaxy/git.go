@@ -18,7 +18,7 @@ func (in *Installer) git(ctx context.Context, args ...string) error {
 		cmd.Env = append(os.Environ(), "GIT_SSL_NO_VERIFY=1")
 	}
 	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("%w: %s", err, userinfo.Redact(strings.TrimSpace(string(out))))
+		return fmt.Errorf("%w: %s", err, userinfo.RedactText(strings.TrimSpace(string(out))))
 	}
 	return nil
 }

@@ -135,7 +135,7 @@ func ParseRole(spec any) (Role, error) {
 	name := cmp.Or(text(entry, "name"), text(entry, "role"))
 	fields := strings.Split(cmp.Or(text(entry, "src"), name), ",")
 	if fields[0] == "" || len(fields) > 3 {
-		return Role{}, failf(entry.Pos, "Invalid role line (%s). Proper format is 'role_name[,version[,name]]'", userinfo.Redact(value.Str(spec)))
+		return Role{}, failf(entry.Pos, "Invalid role line (%s). Proper format is 'role_name[,version[,name]]'", userinfo.RedactText(value.Str(spec)))
 	}
 	fields = append(fields, "", "")
 	r := Role{Source: strings.TrimSpace(fields[0]), Version: cmp.Or(text(entry, "version"), fields[1]), SCM: text(entry, "scm")}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/userinfo"
 )
 
 // Error shows an error that ends a command, with its place, source line and hint.
@@ -27,7 +28,7 @@ func (d *Display) Warn(w diag.Warning) {
 
 // describe lays out a message over its origin and its hint. Where it takes several lines, a blank one ends it.
 func describe(msg string, pos diag.Pos, hint string) string {
-	if !pos.Known() {
+	if msg = userinfo.RedactText(msg); !pos.Known() {
 		return strings.TrimSpace(msg + " " + hint)
 	}
 	text := msg + "\nOrigin: " + pos.String() + "\n\n"
@@ -40,7 +41,7 @@ func describe(msg string, pos diag.Pos, hint string) string {
 }
 
 // excerpt shows a line of a file under the two before it, and marks the column. It reads the file as it is on disk,
-// so it never shows what a vault holds.
+// so it never shows what a vault holds. It hides a URL's credentials.
 func excerpt(pos diag.Pos) string {
 	const before, maxWidth = 2, 120
 	if info, err := os.Stat(pos.File); err != nil || !info.Mode().IsRegular() || pos.Line < 1 {
@@ -56,7 +57,7 @@ func excerpt(pos diag.Pos) string {
 	digits := len(strconv.Itoa(pos.Line))
 	var line []rune
 	for n := max(1, pos.Line-before); n <= pos.Line; n++ {
-		line = []rune(strings.ReplaceAll(strings.TrimSuffix(lines[n-1], "\r"), "\t", " "))
+		line = []rune(strings.ReplaceAll(strings.TrimSuffix(userinfo.RedactText(lines[n-1]), "\r"), "\t", " "))
 		if room := maxWidth - digits - 1; len(line) > room {
 			line = append(line[:room-3], []rune("...")...)
 		}

@@ -54,20 +54,43 @@ func Spellings(text string) (all []string) {
 	for at := strings.Index(text, "://"); at >= 0; at = strings.Index(text, "://") {
 		if _, login := Cut(text); login != "" {
 			user, _, _ := strings.Cut(string(login), ":")
-			for _, form := range []string{string(login), Unescape(string(login)), user, Unescape(user)} {
-				all = append(all, "://"+form+"@")
+			for _, form := range []string{string(login), user, user + ":****"} { // pip hides only the password
+				all = append(all, "://"+form+"@", "://"+Unescape(form)+"@")
 			}
-			all = append(all, "://"+user+":****@") // pip hides only the password
+			// A program that takes such credentials for a host and a path may quote them alone.
+			if end := strings.IndexAny(string(login), "/?#"); end >= 0 {
+				all = append(all, string(login), string(login[:end]))
+			}
 		}
 		text = text[at+len("://"):]
 	}
 	return all
 }
 
-// Redact hides the credentials of each URL in a text.
-func Redact(text string) string {
-	for _, spelling := range Spellings(text) {
-		text = strings.ReplaceAll(text, spelling, Hidden)
+// Redact hides the credentials of a URL.
+func Redact(address string) string {
+	if _, login := Cut(address); login != "" {
+		return strings.Replace(address, "://"+string(login)+"@", Hidden, 1)
 	}
-	return text
+	return address
+}
+
+// RedactText hides the credentials of each URL in a text. There, a space or a quote ends a URL.
+func RedactText(text string) string {
+	var out strings.Builder
+	for {
+		at := strings.Index(text, "://")
+		if at < 0 {
+			return out.String() + text
+		}
+		end := len(text)
+		if size := strings.IndexAny(text[at:], " \t\r\n\"'"); size >= 0 {
+			end = at + size
+		}
+		if next := strings.Index(text[at+1:end], "://"); next >= 0 {
+			end = at + 1 + next
+		}
+		out.WriteString(Redact(text[:end]))
+		text = text[end:]
+	}
 }

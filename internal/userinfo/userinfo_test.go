@@ -11,14 +11,15 @@ import (
 
 func TestRedact(t *testing.T) {
 	for text, want := range map[string]string{
-		"http://token@h/a@b":                    "http://********@h/a@b",
-		"git+ssh://u:p@ss@h:22/r":               "git+ssh://********@h:22/r",
-		"ftp://u:p/ss@h":                        "ftp://********@h",
-		"-i http://a@h -f 'https://b:c%40@h/x'": "-i http://********@h -f 'https://********@h/x'",
-		"http://h:80/@scope http://[::1]/a@b":   "http://h:80/@scope http://[::1]/a@b",
-		"git@h:r":                               "git@h:r",
+		"http://token@h/a@b":                     "http://********@h/a@b",
+		"git+ssh://u:p@ss@h:22/r":                "git+ssh://********@h:22/r",
+		"ftp://u:p/ss@h":                         "ftp://********@h",
+		"-i http://a@h -f 'https://b:c%40@h/x'":  "-i http://********@h -f 'https://********@h/x'",
+		"http://h:80/@scope http://[::1]/a@b":    "http://h:80/@scope http://[::1]/a@b",
+		"http://h: ask a@b, ftp://c@h,ftp://d@h": "http://h: ask a@b, ftp://********@h,ftp://********@h",
+		"git@h:r":                                "git@h:r",
 	} {
-		if got := userinfo.Redact(text); got != want {
+		if got := userinfo.RedactText(text); got != want {
 			t.Errorf("%s: got %s, want %s", text, got, want)
 		}
 	}
@@ -28,7 +29,7 @@ func TestNoPasswordSurvives(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		login := rapid.StringMatching(`[a-z%@]{0,3}(:[a-z0-9%@:^ ]{0,5})?`).Draw(t, "login") + "SECRET"
 		bare, got := userinfo.Cut("https://" + login + "@host/x@y")
-		if bare != "https://host/x@y" || string(got) != login || strings.Contains(userinfo.Redact("see https://"+login+"@host"), "SECRET") {
+		if bare != "https://host/x@y" || string(got) != login || strings.Contains(userinfo.Redact("https://"+login+"@host"), "SECRET") {
 			t.Fatal(bare, got)
 		}
 	})

@@ -89,6 +89,9 @@ const maxRepairs = 100
 
 // compose returns the node tree of each document.
 func compose(data []byte, file string) ([]*goyaml.Node, error) {
+	if mark := []byte("\n\ufeff"); bytes.Contains(data, mark) { // where files were joined; it would become a part of a key
+		data = bytes.ReplaceAll(data, mark, mark[:1])
+	}
 	for repairs := 0; ; repairs++ {
 		nodes, err := composeStrictly(data)
 		problem, ok := errors.AsType[*goyaml.LoadError](err)

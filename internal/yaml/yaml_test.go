@@ -24,6 +24,7 @@ func TestParse(t *testing.T) {
 		"a: &a {x: 1, y: 1}\nb: {y: 0, <<: [*a, {x: 2, z: 2}]}": "{'a': {'x': 1, 'y': 1}, 'b': {'x': 1, 'z': 2, 'y': 0}}",
 		"\ufeffa: |\r\n  x\r\n  y\r\n":                          `{'a': 'x\ny\n'}`,
 		"- [?word, '?a', b?, ?k: 1]\n- {?w: 1}\n- ?c":           "[[{'word': None}, '?a', 'b?', {'k': 1}], {'w': 1}, '?c']",
+		"a: 1\n\ufeffb: 2":                                      "{'a': 1, 'b': 2}",
 		"%YAML 1.2\n---\né: [cat, -, u?v]\nb: 'x'#c":            "{'é': ['cat', '-', 'u?v'], 'b': 'x'}",
 		"# nothing\n": "None",
 		"---\n":       "None",

@@ -121,8 +121,10 @@ func (g git) prepare(host *module.Host) (*checkout, error) {
 			return nil, module.Failf("umask must be an octal integer")
 		}
 	}
-	for _, spelling := range userinfo.Spellings(strings.Join(host.Environ(), "/")) { // git may quote a proxy
-		host.Hide(spelling)
+	for _, name := range []string{"http_proxy", "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"} { // git may quote one
+		for _, spelling := range userinfo.Spellings(host.Getenv(name)) {
+			host.Hide(spelling)
+		}
 	}
 	if expanded := host.Expand(g.Repo); strings.HasPrefix(expanded, "/") {
 		c.Repo = "file://" + expanded // a plain path would make git ignore depth

@@ -24,7 +24,7 @@ func (c *checkout) try(args ...any) module.Output {
 	if out, c.err = c.host.Query(cmd); c.err != nil {
 		out.Code = -1
 	}
-	out.Stderr = userinfo.Redact(out.Stderr) // a submodule or an earlier remote may have credentials of its own
+	out.Stderr = userinfo.RedactText(out.Stderr) // a submodule or an earlier remote may have credentials of its own
 	return out
 }
 
@@ -98,7 +98,7 @@ func (c *checkout) remoteCommit() string {
 
 // depth returns the option for a shallow history, where that can reach the version.
 func (c *checkout) depth(t target) []string {
-	if c.Depth > 0 && t.commit == "" && c.Refspec == "" {
+	if c.Depth > 0 && c.err == nil && t.commit == "" && c.Refspec == "" {
 		c.host.Warnf("Ignoring depth argument. Shallow clones are only available for HEAD, branches, tags or in combination with refspec.")
 	} else if c.Depth > 0 {
 		return []string{"--depth", strconv.Itoa(c.Depth)}
