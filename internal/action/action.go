@@ -60,7 +60,7 @@ type Task struct {
 	Templar   *template.Templar
 	Files     *project.Loader
 	Config    *config.Config
-	Inventory *inventory.Inventory
+	Inventory *inventory.Draft
 	Warn      diag.Warner
 	Remote    Remote
 	Console   Console
@@ -108,8 +108,6 @@ type Effects struct {
 	// Gathered says that the host's facts are complete.
 	Gathered bool
 	Stats    *Stats
-	// Regroup changes the inventory.
-	Regroup func() error
 	// Expand shows the result at any verbosity, and Hide treats it as under no_log.
 	Expand, Hide bool
 }

@@ -114,9 +114,8 @@ func addHost(_ context.Context, t *Task) (*wire.Result, error) {
 	if host == "" {
 		return nil, diag.Errorf(diag.Inventory, t.Pos, "Invalid empty host name provided.")
 	}
-	inv, vars := t.Inventory, t.Args
-	t.Effects.Regroup = func() error { return inv.AddHost(host, joined, vars) }
-	return answer("changed", !inv.HasHost(host, joined, vars), "add_host", value.DictOf("host_name", host, "groups", joined, "host_vars", vars)), nil
+	changed := t.Inventory.AddHost(host, joined, t.Args)
+	return answer("changed", changed, "add_host", value.DictOf("host_name", host, "groups", joined, "host_vars", t.Args)), nil
 }
 
 type groupByArgs struct {
@@ -133,7 +132,5 @@ func groupBy(_ context.Context, t *Task, args groupByArgs) (*wire.Result, error)
 	if group == "" {
 		return nil, diag.Errorf(diag.Inventory, t.Pos, "Invalid empty/false group name provided.")
 	}
-	inv, host := t.Inventory, t.Host
-	t.Effects.Regroup = func() error { return inv.GroupBy(host, group, parents) }
-	return answer("changed", !inv.IsGrouped(host, group, parents), "add_group", group, "parent_groups", parents), nil
+	return answer("changed", t.Inventory.GroupBy(t.Host, group, parents), "add_group", group, "parent_groups", parents), nil
 }

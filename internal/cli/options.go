@@ -83,7 +83,7 @@ func runVars(options *engine.Options, interpreter, limit string) *value.Dict {
 // checkHosts warns of an empty inventory, and refuses a limit that leaves nothing of one that is not.
 func (a *app) checkHosts(inv *inventory.Inventory, limit string) error {
 	if len(inv.Hosts()) == 0 {
-		if config.LocalhostWarning.In(a.cfg) {
+		if config.LocalhostWarning.In(a.cfg) && !a.pass.inventoryOptional {
 			a.warn(diag.Warning{Msg: "provided hosts list is empty, only localhost is available. Note that the implicit localhost does not match 'all'"})
 		}
 		return nil

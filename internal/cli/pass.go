@@ -29,6 +29,8 @@ type pass struct {
 	headroom []byte
 	// arguments are the command line as Python plugins see it.
 	arguments value.Dict
+	// inventoryOptional is true while it is not known whether the lack of an inventory, which nobody named, matters.
+	inventoryOptional bool
 	// defaultForks is zero where the user has chosen the number.
 	defaultForks int
 	// tally and progress are among the sinks. The second is nil off a terminal.

@@ -13,6 +13,7 @@ import (
 	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/engine"
+	"github.com/muster/muster/internal/inventory"
 	"github.com/muster/muster/internal/playbook"
 )
 
@@ -84,6 +85,7 @@ func (a *app) playbook(ctx context.Context, f *playbookFlags, paths []string) er
 func (a *app) runPlaybooks(ctx context.Context, c *account, f *playbookFlags, paths []string) error {
 	listing := f.listing()
 	a.addPlaybookArguments(f)
+	a.pass.inventoryOptional = !a.exact() && len(f.inventories) == 0 && !config.Inventory.IsSet(a.cfg)
 	options, err := a.runOptions(ctx, &f.runFlags, paths, !listing)
 	if err != nil {
 		return err
@@ -104,6 +106,10 @@ func (a *app) runPlaybooks(ctx context.Context, c *account, f *playbookFlags, pa
 	if err != nil {
 		return err
 	}
+	if a.pass.inventoryOptional && len(options.Vars.Inventory.Hosts()) == 0 && slices.ContainsFunc(playbooks, needsInventory) &&
+		config.LocalhostWarning.In(a.cfg) {
+		a.warn(diag.Warning{Msg: "No inventory was given, so only localhost is available, which does not match 'all'.", Hint: "Name one with -i."})
+	}
 	c.foresee(options.Vars.Inventory, playbooks...)
 	if err := run.Preflight(playbooks...); err != nil {
 		return err
@@ -117,6 +123,13 @@ func (a *app) runPlaybooks(ctx context.Context, c *account, f *playbookFlags, pa
 	}
 	a.saveRetryFile(paths[len(paths)-1], summary)
 	return verdict(summary)
+}
+
+// needsInventory reports whether a playbook has a play for other hosts than the controller.
+func needsInventory(pb *playbook.Playbook) bool {
+	return slices.ContainsFunc(pb.Plays, func(play *playbook.Play) bool {
+		return slices.ContainsFunc(play.Keywords[playbook.Hosts].Items(), func(hosts playbook.Setting) bool { return !inventory.IsLocalName(hosts.Text()) })
+	})
 }
 
 func load(run *engine.Engine, paths []string) ([]*playbook.Playbook, error) {

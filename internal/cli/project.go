@@ -64,7 +64,7 @@ func (a *app) openProject(ctx context.Context, f *projectFlags, playbookDirs ...
 	}
 	m.Inventory, err = inventory.Load(sources, inventory.Options{
 		Config: cfg, Files: files, Warn: a.warn, Context: ctx, Templates: m.Templates, ExtraVars: m.Extra(),
-		Python: a.pass.bridge.Interpreter(), Plugins: a.pass.bridge,
+		Python: a.pass.bridge.Interpreter(), Plugins: a.pass.bridge, Optional: a.pass.inventoryOptional,
 		Facts: func(host string) *value.Dict { return m.Host(host).Facts() },
 	})
 	if err := cmp.Or(a.pass.bridge.Err(), err); err != nil {

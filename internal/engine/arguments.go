@@ -22,7 +22,7 @@ func (a *attempt) prepare(k *keywords, h *handling) (*action.Action, *action.Tas
 	task := &action.Task{
 		Pos: a.task.Pos, Title: a.start.Title, Host: a.host, Verbosity: a.Verbosity, Search: a.task.SearchPath(),
 		Check: k.flag(playbook.CheckMode, a.Check), Diff: k.flag(playbook.Diff, a.Diff), NoLog: a.policy.noLog,
-		Vars: a.stack, Templar: a.templar, Files: a.Files, Config: a.Config, Inventory: a.vars.Inventory,
+		Vars: a.stack, Templar: a.templar, Files: a.Files, Config: a.Config, Inventory: &a.draft,
 		Warn: a.warn, Console: console{a.common}, Keywords: a.describeKeywords,
 	}
 	h.showDiff = task.Diff

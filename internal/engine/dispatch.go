@@ -4,7 +4,6 @@ import (
 	"sync/atomic"
 
 	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/outcome"
 )
 
 // dispatch runs the task on up to forks hosts at once, and applies each result as it comes. The results of a task that
@@ -16,6 +15,7 @@ func (r *round) dispatch(hosts []*host) []*result {
 	for i, h := range hosts {
 		jobs[i] = &job{assignment: shared, host: h.name, state: r.vars.Host(h.name), held: inOrder && workers > 1}
 	}
+	defer r.regroup(jobs)
 	apply := func(i int) {
 		r.debug(jobs[i])
 		results[i] = jobs[i].result
@@ -37,17 +37,13 @@ func (r *round) dispatch(hosts []*host) []*result {
 
 // regroup makes the changes that add_host and group_by have asked for. They wait for the end of the round, so that all
 // hosts see the same inventory, and a group lists them in their order.
-func (r *round) regroup(results []*result) {
-	for _, res := range results {
-		if state := res.state(); state != outcome.OK && state != outcome.Changed {
+func (r *round) regroup(jobs []*job) {
+	for _, j := range jobs {
+		if j.draft.Empty() || j.result.failed() {
 			continue
 		}
-		for _, part := range res.parts() {
-			if change := part.effects.Regroup; change != nil {
-				if err := change(); err != nil {
-					r.abort(diag.Locate(err, diag.Inventory, r.task.Pos))
-				}
-			}
+		if err := j.draft.Apply(); err != nil {
+			r.abort(diag.Locate(err, diag.Inventory, r.task.Pos))
 		}
 	}
 }

@@ -193,7 +193,7 @@ func (e *Engine) playbook(ctx context.Context, pb *playbook.Playbook) error {
 			break
 		}
 	}
-	e.emit(&event.Stats{Hosts: maps.Clone(e.stats), Custom: e.custom.Clone(), Secret: e.secretStats})
+	e.emit(&event.Stats{Hosts: maps.Clone(e.stats), Custom: copied(e.custom).(*value.Dict), Secret: e.secretStats})
 	return nil
 }
 

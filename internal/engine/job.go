@@ -7,6 +7,7 @@ import (
 	"github.com/muster/muster/internal/action"
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/inventory"
 	"github.com/muster/muster/internal/playbook"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/vars"
@@ -52,6 +53,8 @@ type job struct {
 	pending []event.Event
 	result  *result
 	took    time.Duration
+	// draft is what add_host and group_by have asked for.
+	draft inventory.Draft
 	// exports are what plugins have done to the environment during the task.
 	exports value.Dict
 	// The debugger has shown the result already, or changed these for a redo.
@@ -91,6 +94,7 @@ func (j *job) work() {
 }
 
 func (j *job) execute() *result {
+	j.draft = j.vars.Inventory.Draft()
 	stack, err := j.frame.For(j.state)
 	if err != nil {
 		return failedWith(err, diag.Variables, j.task.Pos)

@@ -141,7 +141,7 @@ func (r *round) clearHostErrors(*host) (string, error) {
 		}
 		h.doomed, h.forgiven = false, h.doomed
 	}
-	r.moved, r.cleared = append(r.moved, r.hosts...), true
+	r.moved, r.cleared = append(r.moved, filter(r.hosts, func(h *host) bool { return h.listedFailed })...), true
 	return "cleared host errors", nil
 }
 

@@ -42,7 +42,7 @@ func (a *attempt) applyPolicy(r *result) {
 	if state := r.state(); p.err != nil && (state == outcome.OK || state == outcome.Changed) {
 		r.fail(p.err, diag.Template, a.task.Pos)
 	}
-	if r.effects.Regroup != nil && r.failed() {
+	if !a.draft.Empty() && r.failed() {
 		r.Values.Set("changed", false) // the inventory stays as it is
 	}
 	r.noLog, r.ignoreUnreachable = p.noLog || r.effects.Hide, p.ignoreUnreachable

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/muster/muster/internal/inventory"
@@ -11,11 +12,10 @@ import (
 // hosts: the lists are built only for a task that reads them.
 type roster struct {
 	// all are the hosts that the play selected from the census of the inventory.
-	all    vars.HostList
+	all    *vars.HostList
 	census inventory.Census
-	// active is all without the lost, who had failed or were unreachable when the batch began.
-	lost   []string
-	active vars.HostList
+	// active is all without those who had failed or were unreachable when the batch began.
+	active *vars.HostList
 }
 
 func (e *Engine) newRoster(selected func() []string) *roster {
@@ -24,31 +24,26 @@ func (e *Engine) newRoster(selected func() []string) *roster {
 	return r
 }
 
-func (r *roster) recount(e *Engine) {
-	r.lost = nil
-	for _, names := range []map[string]bool{e.failed, e.unreachable} {
-		for name := range names {
-			r.lost = append(r.lost, name)
-		}
-	}
-	r.active = r.all.Without(r.lost)
+func (r *roster) recount(e *Engine) { r.active = r.all.Without(e.lostHosts()) }
+
+func (e *Engine) lostHosts() []string {
+	return slices.AppendSeq(slices.Collect(maps.Keys(e.failed)), maps.Keys(e.unreachable))
 }
 
 // after takes note of how a batch has ended. A host that only ended its play early is listed again in the next.
 func (r *roster) after(b *batch) {
-	before := len(r.lost)
-	for _, h := range b.hosts {
-		if b.failed[h.name] || b.unreachable[h.name] {
-			r.lost = append(r.lost, h.name)
-		}
-	}
 	switch {
 	case b.vars.Inventory.Census() != r.census:
 		*r = *b.newRoster(b.reselect(b.plan))
 	case b.cleared:
 		r.recount(b.Engine)
-	case len(r.lost) > before:
-		r.active = r.all.Without(r.lost)
+	default:
+		lost := filter(b.hosts, func(h *host) bool { return b.failed[h.name] || b.unreachable[h.name] })
+		if len(filter(lost, func(h *host) bool { return h.absent })) == len(b.absent) {
+			r.active = b.lists.Active // which may have been built already
+			lost = filter(lost, func(h *host) bool { return !h.absent })
+		}
+		r.active = r.active.Without(names(lost))
 	}
 }
 
@@ -68,8 +63,8 @@ func (e *Engine) unbatched(selected func() []string) *vars.PlayHosts {
 
 // attendance is the roster's counterpart within one batch.
 type attendance struct {
-	// everyone are the batch's hosts, absent those of them that are out of the play, and failures those that failed.
-	everyone         vars.HostList
+	lists *vars.PlayHosts
+	// absent are the batch's hosts that are out of the play, and failures those that have failed.
 	absent, failures []string
 	// moved are the hosts that may have left or come back since the lists were made.
 	moved []*host
@@ -80,30 +75,41 @@ type attendance struct {
 
 // listHosts brings the variables that list the play's hosts up to date.
 func (b *batch) listHosts() {
-	changed := b.everyone == nil || b.listed != b.vars.Inventory.Census()
-	if b.everyone == nil {
-		b.everyone = vars.ListHosts(func() []string { return names(b.hosts) })
-	}
+	census, known, failedBefore := b.vars.Inventory.Census(), len(b.absent), len(b.failures)
+	anew := b.lists == nil || census != b.listed
 	for _, h := range b.moved {
 		absent, failed := h.gone || h.lost(), h.lost() || b.failed[h.name]
-		changed = changed || absent != h.absent || failed != h.listedFailed
+		anew = anew || h.absent && !absent || h.listedFailed && !failed
 		b.absent, h.absent = marked(b.absent, h.name, h.absent, absent), absent
 		b.failures, h.listedFailed = marked(b.failures, h.name, h.listedFailed, failed), failed
 	}
-	if b.moved = nil; !changed {
+	b.moved, b.listed = nil, census
+	if anew {
+		b.lists, known = b.everyone(), 0
+	} else if len(b.absent) == known && len(b.failures) == failedBefore {
 		return
 	}
-	b.listed = b.vars.Inventory.Census()
-	all, active, failures := b.roster.all, b.roster.active, b.failures
+	left, failures := b.absent[known:], b.failures
+	b.lists = &vars.PlayHosts{
+		All: b.lists.All, Active: b.lists.Active.Without(left), Batch: b.lists.Batch.Without(left),
+		Failed: vars.ListHosts(func() []string { return failures }),
+	}
+	if b.plan.strategy == linear {
+		b.scope.SetHosts(b.lists)
+	} else {
+		b.scope.UpdateHosts(b.lists)
+	}
+}
+
+// everyone returns the lists as they are while no host of the batch is absent.
+func (b *batch) everyone() *vars.PlayHosts {
+	lists := &vars.PlayHosts{All: b.roster.all, Active: b.roster.active, Batch: vars.ListHosts(func() []string { return names(b.hosts) })}
 	if added := b.vars.Inventory.AddedSince(b.roster.census); len(added) > 0 {
 		// As in Ansible, what add_host has made is listed for the rest of the batch, whatever the play's pattern.
-		all = all.With(func() []string { return inventory.Names(added) })
-		active = all.Without(b.roster.lost)
+		more := func() []string { return inventory.Names(added) }
+		lists.All, lists.Active = lists.All.With(more), lists.Active.With(more)
 	}
-	b.scope.SetHosts(&vars.PlayHosts{
-		All: all, Active: active.Without(b.absent), Batch: b.everyone.Without(b.absent),
-		Failed: vars.ListHosts(func() []string { return failures }),
-	})
+	return lists
 }
 
 // marked returns names with or without one, and leaves what earlier lists were made of as it is.

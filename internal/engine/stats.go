@@ -5,21 +5,39 @@ import (
 
 	"github.com/muster/muster/internal/action"
 	"github.com/muster/muster/internal/value"
-	"github.com/muster/muster/internal/vars"
 )
 
 func (e *Engine) addStats(owner string, stats *action.Stats) {
-	figures := e.custom.Dict(owner).Clone()
+	if !e.custom.Has(owner) {
+		e.custom.Set(owner, &value.Dict{})
+	}
+	figures := e.custom.Dict(owner)
 	for name, v := range stats.Data.All() {
 		if before, ok := figures.Get(name); ok && stats.Aggregate {
-			v = sum(before, v)
+			figures.Set(name, sum(before, v))
+		} else {
+			figures.Set(name, copied(v))
 		}
-		figures.Set(name, v)
 	}
-	e.custom.Set(owner, figures)
 }
 
-// sum adds two figures of one type. A figure of another type than the first changes nothing.
+// copied returns v with lists and dicts of its own. The figures grow in place, so they share none with a variable or an event.
+func copied(v any) any {
+	switch v := v.(type) {
+	case *value.List:
+		return &value.List{Items: slices.Clone(v.Items)}
+	case *value.Dict:
+		d := v.Clone()
+		for _, e := range v.Entries() {
+			e.Value = copied(e.Value)
+			d.Put(e)
+		}
+		return d
+	}
+	return v
+}
+
+// sum adds a figure to one of its type, in place if it can. A figure of another type than the first changes nothing.
 func sum(a, b any) any {
 	if _, isFlag := b.(bool); isFlag && (value.TypeName(a) == "bool" || value.TypeName(a) == "int") {
 		a, b = counted(a), counted(b)
@@ -37,9 +55,15 @@ func sum(a, b any) any {
 	case string:
 		return a + value.Str(b)
 	case *value.List:
-		return &value.List{Items: slices.Concat(a.Items, value.Items(b))}
+		a.Items = append(a.Items, value.Items(b)...)
+		return a
+	case *value.Dict:
+		if b, ok := b.(*value.Dict); ok {
+			a.Combine(b, true)
+			return a
+		}
 	}
-	return vars.Merged(a, b)
+	return copied(b)
 }
 
 // counted turns a bool into the number that Python takes it for.

@@ -63,7 +63,6 @@ func (b *batch) task(t *playbook.Task, hosts []*host, at place) {
 	}
 	b.emit(r.start)
 	results := r.dispatch(hosts)
-	r.regroup(results)
 	var included []*inclusion
 	if t.Includes() {
 		included = r.load(hosts, results)
@@ -106,7 +105,7 @@ func (r *round) prepareThrottle(templar *template.Templar) error {
 	k := &keywords{Keywords: &r.task.Keywords, templar: templar}
 	limit := k.integer(playbook.Throttle, 0)
 	if k.err != nil {
-		return diag.Errorf(diag.Evaluation, k.pos(playbook.Throttle), "Failed to convert the throttle value to an integer: %w", k.err)
+		return diag.Errorf(diag.Evaluation, k.pos(playbook.Throttle), "Failed to convert the throttle value to an integer: invalid literal for int: %w", k.err)
 	}
 	if limit > 0 && r.throttles[r.task] == nil {
 		r.throttles[r.task] = make(chan struct{}, min(limit, r.Forks))

@@ -31,8 +31,9 @@ func (r *round) weighFailures(hosts []*host, results []*result) {
 // weighShare ends the run if more of the batch has failed than max_fail_percentage allows. It lets the always sections
 // and the forced handlers around a failure finish first.
 func (b *batch) weighShare(at place) {
-	if at.beforeAlways || b.plan.strategy != linear || b.halted() || b.plan.maxFailed >= 1 ||
-		float64(len(filter(b.hosts, (*host).lost)))/float64(len(b.hosts)) <= b.plan.maxFailed {
+	tolerable := func(lost int) bool { return float64(lost)/float64(len(b.hosts)) <= b.plan.maxFailed }
+	if at.beforeAlways || b.plan.strategy != linear || b.halted() || tolerable(len(b.failures)+len(b.moved)) || // the most that can be lost
+		tolerable(len(filter(b.hosts, (*host).lost))) {
 		return
 	}
 	for _, h := range filter(b.hosts, func(h *host) bool { return !h.gone }) {

@@ -57,7 +57,7 @@ func (b *Builder) AddHost(name string, port int) (*Host, error) {
 	if name == "" {
 		return nil, failf(diag.Pos{}, "Invalid empty host name provided.")
 	}
-	host := &Host{Name: name, graph: b.graph, vars: value.DictOf("inventory_file", b.file, "inventory_dir", b.dir)}
+	host := &Host{Name: name, number: len(b.hosts) + 1, listed: name, graph: b.graph, vars: value.DictOf("inventory_file", b.file, "inventory_dir", b.dir)}
 	if port != 0 {
 		host.vars.Set("ansible_port", port)
 	}
@@ -127,7 +127,7 @@ func (b *Builder) newGroup(name string) *Group {
 func (b *Builder) Join(group *Group, host *Host) {
 	if !slices.Contains(host.parents, group) {
 		group.joined, host.parents = append(group.joined, host), append(host.parents, group)
-		b.edits++
+		group.touch()
 	}
 }
 
@@ -164,7 +164,7 @@ func (b *Builder) Nest(parent, child *Group) error {
 func (b *Builder) link(parent, child *Group) {
 	parent.children, child.parents = append(parent.children, child), append(child.parents, parent)
 	child.sink(parent.depth + 1)
-	b.edits++
+	parent.touch()
 }
 
 func (g *Group) sink(depth int) {
@@ -243,7 +243,7 @@ func (b *Builder) settleHost(host *Host) {
 	grouped := slices.ContainsFunc(host.parents, func(g *Group) bool { return g != b.all() && g != b.ungrouped() })
 	if at := slices.Index(host.parents, b.ungrouped()); grouped && at >= 0 {
 		host.parents = slices.Delete(host.parents, at, at+1)
-		b.edits++
+		b.ungrouped().touch()
 	} else if !grouped && !host.Implicit {
 		b.Join(b.ungrouped(), host)
 	}

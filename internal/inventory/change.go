@@ -1,8 +1,6 @@
 package inventory
 
 import (
-	"slices"
-
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/value"
 )
@@ -84,29 +82,6 @@ func (inv *Inventory) change(change func(*Builder) error) error {
 		inv.version.Add(1)
 	}
 	return err
-}
-
-// HasHost reports whether [Inventory.AddHost] would change nothing.
-func (inv *Inventory) HasHost(name string, groups []string, vars *value.Dict) bool {
-	name, vars = withoutPort(name, vars)
-	inv.mu.RLock()
-	defer inv.mu.RUnlock()
-	b := &Builder{graph: inv.graph}
-	host := b.hostNamed[name]
-	return host != nil && b.areAmong(groups, host.parents) && value.Equal(host.vars, inv.combined(host.vars, vars))
-}
-
-// IsGrouped reports whether [Inventory.GroupBy] would change nothing.
-func (inv *Inventory) IsGrouped(host, group string, parents []string) bool {
-	inv.mu.RLock()
-	defer inv.mu.RUnlock()
-	b := &Builder{graph: inv.graph}
-	member, child := b.findHost(host), b.findGroup(group)
-	return member != nil && slices.Contains(member.parents, child) && b.areAmong(parents, child.parents)
-}
-
-func (b *Builder) areAmong(names []string, groups []*Group) bool {
-	return !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(groups, b.findGroup(name)) })
 }
 
 func withoutPort(address string, vars *value.Dict) (string, *value.Dict) {

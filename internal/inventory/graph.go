@@ -18,6 +18,8 @@ type graph struct {
 	localhost  atomic.Pointer[Host] // the first host with a local name, or else the implicit one once it is asked for
 	mismatches atomic.Int64         // counts the patterns that have matched nothing
 	edits      uint64               // counts changes, and so dates what is derived from the graph
+
+	hostNames, groupNames derived[[]string]
 }
 
 func (g *graph) all() *Group       { return g.groups[0] }
@@ -40,7 +42,7 @@ func (g *graph) findHost(name string) *Host {
 	if python := g.inv.opts.Python; python != "" {
 		vars.Set("ansible_python_interpreter", python)
 	}
-	return &Host{Name: name, Implicit: true, graph: g, vars: vars}
+	return &Host{Name: name, listed: name, Implicit: true, graph: g, vars: vars}
 }
 
 // useHost is findHost for a host that is to join a play or a group.
@@ -53,7 +55,7 @@ func (g *graph) useHost(name string) *Host {
 	return g.localhost.Load()
 }
 
-// derived caches something that is worked out from the graph, until the graph changes.
+// derived caches something that is worked out from the graph, until a count of its changes moves on.
 type derived[T any] struct{ last atomic.Pointer[dated[T]] }
 
 type dated[T any] struct {
@@ -61,10 +63,10 @@ type dated[T any] struct {
 	value T
 }
 
-func (d *derived[T]) get(g *graph, derive func() T) T {
+func (d *derived[T]) get(edits uint64, derive func() T) T {
 	last := d.last.Load()
-	if last == nil || last.edits != g.edits {
-		last = &dated[T]{g.edits, derive()}
+	if last == nil || last.edits != edits {
+		last = &dated[T]{edits, derive()}
 		d.last.Store(last)
 	}
 	return last.value
@@ -83,6 +85,9 @@ type Host struct {
 	// Implicit marks the localhost that is there without being in any source.
 	Implicit bool
 
+	// number counts from 1 in the order of first mention, and listed is the name as an item of a list.
+	number  int
+	listed  any
 	graph   *graph
 	vars    *value.Dict
 	parents []*Group
@@ -97,7 +102,7 @@ func (h *Host) Vars() *value.Dict { return read(h.graph, func() *value.Dict { re
 func (h *Host) Groups() []*Group { return read(h.graph, h.groups) }
 
 func (h *Host) groups() []*Group {
-	return h.lineage.get(h.graph, func() []*Group {
+	return h.lineage.get(h.graph.edits, func() []*Group {
 		groups := walk(append([]*Group{h.graph.all()}, h.parents...), func(g *Group) []*Group { return g.parents })
 		slices.SortFunc(groups[1:], func(a, b *Group) int {
 			return cmp.Or(cmp.Compare(a.depth, b.depth), cmp.Compare(a.priority, b.priority), cmp.Compare(a.Name, b.Name))
@@ -142,7 +147,10 @@ type Group struct {
 	parents, children []*Group
 	joined            []*Host // with those that have since left ungrouped
 	depth, priority   int
-	members           derived[[]*Host]
+	// edits dates the last change to who is inside the group, at any depth.
+	edits   uint64
+	members derived[[]*Host]
+	names   derived[*value.List]
 }
 
 // Vars returns the variables that the sources set on the group itself.
@@ -179,7 +187,7 @@ func (g *Group) ownHosts() []*Host {
 func (g *Group) Hosts() []*Host { return read(g.graph, g.hosts) }
 
 func (g *Group) hosts() []*Host {
-	return g.members.get(g.graph, func() []*Host {
+	return g.members.get(g.edits, func() []*Host {
 		var hosts []*Host
 		for _, inner := range walk([]*Group{g}, func(g *Group) []*Group { return g.children }) {
 			hosts = append(hosts, inner.ownHosts()...)
@@ -187,8 +195,37 @@ func (g *Group) hosts() []*Host {
 		if g == g.graph.all() {
 			hosts = slices.DeleteFunc(hosts, func(h *Host) bool { return h.Implicit })
 		}
-		return distinct(hosts)
+		return g.graph.distinct(hosts)
 	})
+}
+
+// HostNames returns the names of [Group.Hosts].
+func (g *Group) HostNames() *value.List {
+	return read(g.graph, func() *value.List {
+		return g.names.get(g.edits, func() *value.List {
+			hosts := g.hosts()
+			names := make([]any, len(hosts))
+			for i, host := range hosts {
+				names[i] = host.listed
+			}
+			return &value.List{Items: names}
+		})
+	})
+}
+
+// touch notes that the members of the group have changed, and so those of all that it is inside.
+func (g *Group) touch() {
+	g.graph.edits++
+	g.date(g.graph.edits)
+}
+
+func (g *Group) date(edits uint64) {
+	if g.edits != edits {
+		g.edits = edits
+		for _, parent := range g.parents {
+			parent.date(edits)
+		}
+	}
 }
 
 // walk returns the given groups and all that next leads to, each once, breadth first.
@@ -211,11 +248,18 @@ func walk(from []*Group, next func(*Group) []*Group) []*Group {
 }
 
 // distinct drops the repeats from hosts, in place. The implicit localhost is one with a host that add_host gave its name.
-func distinct(hosts []*Host) []*Host {
-	seen := make(map[string]bool, len(hosts))
+func (g *graph) distinct(hosts []*Host) []*Host {
+	if len(hosts) < 2 {
+		return slices.Clip(hosts)
+	}
+	seen := make([]uint64, len(g.hosts)/64+1) // a bit for each host
 	return slices.Clip(slices.DeleteFunc(hosts, func(h *Host) bool {
-		repeat := seen[h.Name]
-		seen[h.Name] = true
+		if h.Implicit {
+			h = g.findHost(h.Name)
+		}
+		word, bit := &seen[h.number/64], uint64(1)<<(h.number%64)
+		repeat := *word&bit != 0
+		*word |= bit
 		return repeat
 	}))
 }

@@ -35,6 +35,8 @@ type Options struct {
 	Templates *template.Engine
 	ExtraVars *value.Dict
 	Facts     func(host string) *value.Dict
+	// Optional has it go unsaid that there is no inventory.
+	Optional bool
 	// Python is the ansible_python_interpreter of the implicit localhost.
 	Python  string
 	Plugins Plugins
@@ -132,6 +134,22 @@ func (inv *Inventory) Hosts() []*Host {
 	inv.mu.RLock()
 	defer inv.mu.RUnlock()
 	return slices.Clip(inv.graph.hosts)
+}
+
+// HostNames returns the names of [Inventory.Hosts].
+func (inv *Inventory) HostNames() []string {
+	inv.mu.RLock()
+	defer inv.mu.RUnlock()
+	g := inv.graph
+	return g.hostNames.get(uint64(len(g.hosts)), func() []string { return Names(g.hosts) })
+}
+
+// GroupNames returns the names of [Inventory.Groups].
+func (inv *Inventory) GroupNames() []string {
+	inv.mu.RLock()
+	defer inv.mu.RUnlock()
+	g := inv.graph
+	return g.groupNames.get(uint64(len(g.groups)), func() []string { return GroupNames(g.groups) })
 }
 
 // Groups returns every group in the order of first mention, starting with all and ungrouped.

@@ -119,11 +119,15 @@ func TestChangesLeaveReadersAloneAndSurviveAReload(t *testing.T) {
 		})
 	}
 	for _, wantChanged := range []bool{true, false} {
-		added, errA := !inv.HasHost("new:2222", nil, nil), inv.AddHost("new:2222", nil, nil)
-		set, errB := !inv.HasHost("old", nil, value.DictOf("x", 2)), inv.AddHost("old", nil, value.DictOf("x", 2))
-		grouped, errC := !inv.IsGrouped("old", "g", []string{"parent"}), inv.GroupBy("old", "g", []string{"parent"})
-		if added != wantChanged || set != wantChanged || grouped != wantChanged || errA != nil || errB != nil || errC != nil {
-			t.Error(added, set, grouped, errA, errB, errC)
+		draft := inv.Draft()
+		for _, want := range []bool{wantChanged, false} {
+			added, set := draft.AddHost("new:2222", nil, nil), draft.AddHost("old", nil, value.DictOf("x", 2))
+			if grouped := draft.GroupBy("old", "g", []string{"parent"}); added != want || set != want || grouped != want {
+				t.Error(added, set, grouped)
+			}
+		}
+		if err := draft.Apply(); err != nil {
+			t.Error(err)
 		}
 	}
 	if err := inv.Reload(); err != nil {

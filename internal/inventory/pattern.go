@@ -60,7 +60,7 @@ func (g *graph) evaluate(terms []string) ([]*Host, error) {
 		}
 		hosts = append(hosts, found...)
 	}
-	hosts = distinct(hosts)
+	hosts = g.distinct(hosts)
 	var excluded []*Host
 	for _, term := range narrowing {
 		switch found, err := g.matchTerm(term[1:]); {

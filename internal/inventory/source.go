@@ -102,7 +102,7 @@ func (b *Builder) readSources() error {
 		b.settle()
 	case config.InventoryUnparsedIsFailed.In(cfg):
 		return failf(diag.Pos{}, "No inventory was parsed, please check your configuration and options.")
-	case config.InventoryUnparsedWarning.In(cfg):
+	case config.InventoryUnparsedWarning.In(cfg) && !b.inv.opts.Optional:
 		b.warnf(diag.Pos{}, "No inventory was parsed, only implicit localhost is available")
 	}
 	return nil

@@ -83,7 +83,7 @@ func (s *script) read() error {
 			}
 		}
 	}
-	for _, host := range distinct(s.named) {
+	for _, host := range s.distinct(s.named) {
 		found := byHost.At(host.Name)
 		if !hasHostvars {
 			if found, err = s.askAbout(host.Name); err != nil {

@@ -20,7 +20,7 @@ func (s *State) Force(v any) any {
 	}
 	if s.edits != nil {
 		switch v.(type) {
-		case *value.List, *value.Dict:
+		case *value.List, *value.Dict, value.DictView:
 			if edited, ok := s.edits[v]; ok {
 				return edited
 			}
@@ -101,7 +101,7 @@ func bind(v any, to *scope, depth int) any {
 		return bound{v, to}
 	case *value.List, value.Tuple, *value.Dict:
 		return rebuild(v, depth, func(item any) any { return bind(item, to, depth+1) })
-	case value.Scope, boundView:
+	case value.Scope, boundView, value.DictView:
 	case value.View:
 		return boundView{v, to}
 	}
@@ -240,6 +240,10 @@ func rebuildItems(items []any, f func(any) any) (out []any, changed bool) {
 // settle makes the changes of this template part of v, before v leaves it.
 func (s *State) settle(v any, depth int) any {
 	switch v.(type) {
+	case value.DictView:
+		if edited, ok := s.edits[v]; ok {
+			return s.settle(edited, depth)
+		}
 	case *value.List, *value.Dict, value.Tuple:
 		return rebuild(s.Force(v), depth, func(item any) any { return s.settle(item, depth+1) })
 	}
@@ -347,6 +351,8 @@ func (s *State) edit(v any) any {
 		own = &value.List{Items: slices.Clone(list.Items)}
 	} else if d, ok := v.(*value.Dict); ok {
 		own = d.Clone()
+	} else if view, ok := v.(value.DictView); ok {
+		own = view.Dict()
 	} else {
 		Failf("this mapping cannot be changed")
 	}

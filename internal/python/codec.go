@@ -60,6 +60,8 @@ func (c *codec) encode(v any, within *lent) (any, error) {
 		return c.encodeItems(v.Items, within)
 	case *value.Dict:
 		return c.encodeDict(v, within)
+	case value.DictView:
+		return c.encodeDict(v.Dict(), within)
 	case part:
 		return c.encode(v.content, v.lent)
 	case *lent:

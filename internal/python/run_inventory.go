@@ -14,8 +14,8 @@ func (r *request) askInventory(question string, details *value.Dict) (any, error
 	switch question {
 	case "inventory":
 		return map[any]func() []string{
-			"hosts":   func() []string { return inventory.Names(inv.Hosts()) },
-			"groups":  func() []string { return inventory.GroupNames(inv.Groups()) },
+			"hosts":   inv.HostNames,
+			"groups":  inv.GroupNames,
 			"sources": inv.Sources,
 		}[details.At("field")](), nil
 	case "host":

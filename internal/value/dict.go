@@ -314,3 +314,10 @@ func (d *Dict) Amended(set *Dict, removed []string) *Dict {
 	}
 	return d
 }
+
+// DictView is a comparable [View] of plain data that stands for a dict whose values are costly to work out.
+type DictView interface {
+	View
+	// Dict returns the whole, as a new dict.
+	Dict() *Dict
+}

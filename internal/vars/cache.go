@@ -89,9 +89,6 @@ func untagged(v any) any {
 }
 
 func (c *Cache) store(host string, facts *value.Dict, warn diag.Warner) {
-	if c == nil {
-		return
-	}
 	text := value.JSON(value.DictOf(payloadKey, value.JSON(facts, value.JSONStyle{})), value.JSONStyle{})
 	if err := atomicfile.Replace(c.path(host), []byte(text)); err != nil {
 		warn.Warnf(diag.Pos{}, "The facts of %s could not be cached: %v", host, err)

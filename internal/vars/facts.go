@@ -3,32 +3,82 @@ package vars
 import (
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/value"
 )
 
-// Facts returns the facts under the names with which they were returned.
-func (h *Host) Facts() *value.Dict { return h.gathered }
+// factLayer is a host's facts as variables. Adding one costs the same however many there are.
+type factLayer struct {
+	inject bool
 
-// AddFacts stores facts, in the fact cache too. One goroutine at a time may add, clear or read a host's facts.
+	mu sync.RWMutex
+	// gathered are the facts as they were returned. Namespace makes the variable ansible_facts of them when it is read.
+	gathered  value.Dict
+	namespace atomic.Pointer[value.Entry]
+}
+
+func (l *factLayer) Get(name string) (any, bool) {
+	v, _, ok := l.Find(name)
+	return v, ok
+}
+
+func (l *factLayer) Find(name string) (any, *value.Origin, bool) {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	if name != "ansible_facts" {
+		if v, origin, ok := l.gathered.Find(name); ok && injected(name, l.inject) {
+			return v, origin, true
+		}
+		return nil, nil, false
+	}
+	known := l.namespace.Load()
+	if known == nil {
+		v, origin, _ := FactVars(nil, &l.gathered, false).Find(name)
+		known = &value.Entry{Value: v, Origin: origin}
+		l.namespace.Store(known)
+	}
+	return known.Value, known.Origin, true
+}
+
+func (l *factLayer) Names() []string {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return append(slices.DeleteFunc(l.gathered.Names(), func(name string) bool { return !injected(name, l.inject) }), "ansible_facts")
+}
+
+func (l *factLayer) change(f func(*value.Dict)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	f(&l.gathered)
+	l.namespace.Store(nil)
+}
+
+func injected(name string, inject bool) bool {
+	return inject && !Restricted(name) || name == "ansible_local"
+}
+
+// Facts returns the facts under the names with which they were returned.
+func (h *Host) Facts() *value.Dict {
+	h.facts.mu.RLock()
+	defer h.facts.mu.RUnlock()
+	return h.facts.gathered.Clone()
+}
+
+// AddFacts stores facts, in the fact cache too.
 func (m *Manager) AddFacts(h *Host, facts *value.Dict) {
-	all := h.gathered.Clone()
-	all.Update(facts)
-	h.setFacts(all)
-	m.Cache.store(h.name, all, m.Warn)
+	h.facts.change(func(d *value.Dict) { d.Update(facts) })
+	if m.Cache != nil {
+		m.Cache.store(h.name, h.Facts(), m.Warn)
+	}
 }
 
 // ClearFacts forgets a host's facts, in the fact cache too.
 func (m *Manager) ClearFacts(h *Host) {
-	h.setFacts(nil)
+	h.facts.change(func(d *value.Dict) { *d = value.Dict{} })
 	m.Cache.remove(h.name, m.Warn)
-}
-
-func (h *Host) setFacts(facts *value.Dict) {
-	h.gathered = facts
-	layer := FactVars(nil, facts, h.inject)
-	h.facts.change(func(d *value.Dict) { *d = *layer })
 }
 
 // FactVars returns the variables that facts give: ansible_facts, which extends the one given, and with inject each fact
@@ -42,7 +92,7 @@ func FactVars(namespace, facts *value.Dict, inject bool) *value.Dict {
 			short = strings.TrimPrefix(name, "ansible_")
 		}
 		namespace.Put(value.Entry{Key: short, Value: e.Value, Origin: e.Origin})
-		if inject && !Restricted(name) || name == "ansible_local" {
+		if injected(name, inject) {
 			vars.Put(value.Entry{Key: name, Value: e.Value, Origin: e.Origin})
 		}
 	}

@@ -62,7 +62,10 @@ func (f *Frame) Outside() *Frame {
 func (f *Frame) fill(s *Stack, host *Host) error {
 	s.push(RoleDefaults, f.roleDefaults...)
 	s.push(RoleDefaults, f.role.defaults)
-	magic := append(make([]value.View, 0, 7), f.m.Extra(), f.m.Run, f.magic, f.hosts, f.role.magic, f.computedMagic(s))
+	magic := append(make([]value.View, 0, 7), f.m.Extra(), f.m.Run, f.magic, f.role.magic, f.computedMagic(s))
+	if hosts := f.hosts.Load(); hosts != nil {
+		magic = append(magic, hosts)
+	}
 	if host != nil {
 		inventory, err := f.m.inventoryOf(host, f.varsRoots)
 		if err != nil {
@@ -123,7 +126,7 @@ func (f *Frame) computedMagic(all *Stack) value.View {
 		case "hostvars":
 			return hostVars{f.m, f.play.Dir}, true
 		case "groups":
-			return f.m.list().groups, true
+			return groupsView{f.m.Inventory}, true
 		case "vars":
 			return all, true
 		case "ansible_search_path":

@@ -12,13 +12,11 @@ import (
 type Host struct {
 	name  string
 	merge bool
-	// gathered are the facts as they were returned. The layers below are changed in place, so that a run of many
-	// set_fact tasks costs no more than its length.
-	gathered             *value.Dict
-	facts, included, set guarded
+	// The layers are changed in place, so that a run of many set_fact tasks costs no more than its length.
+	facts         factLayer
+	included, set guarded
 	// registered holds a [Registration] for each registered variable.
 	registered guarded
-	inject     bool
 
 	inventory atomic.Pointer[inventoryLayers]
 	outside   atomic.Pointer[outsideView]

@@ -13,7 +13,7 @@ type hostVars struct {
 	dir string
 }
 
-func (v hostVars) Names() []string { return v.m.list().hosts }
+func (v hostVars) Names() []string { return v.m.Inventory.HostNames() }
 
 func (v hostVars) Get(name string) (any, bool) {
 	if v.m.Inventory.Host(name) == nil {
@@ -62,7 +62,7 @@ func (v hostVars) magic() value.View {
 	return computed{[]string{"groups", "playbook_dir"}, func(name string) (any, bool) {
 		switch name {
 		case "groups":
-			return v.m.list().groups, true
+			return groupsView{v.m.Inventory}, true
 		case "playbook_dir":
 			return v.dir, true
 		case "hostvars":

@@ -103,22 +103,23 @@ func (m *Manager) addGroupLayers(l *inventoryLayers, step inventory.Step) error 
 	return nil
 }
 
-// listing is the names in one version of the inventory.
-type listing struct {
-	version uint64
-	groups  *value.Dict
-	hosts   []string
+// groupsView is the variable groups. It lists only the groups that are read, since one change may reorder all.
+type groupsView struct{ inv *inventory.Inventory }
+
+func (g groupsView) Names() []string { return g.inv.GroupNames() }
+
+func (g groupsView) Get(name string) (any, bool) {
+	if group := g.inv.Group(name); group != nil {
+		return group.HostNames(), true
+	}
+	return nil, false
 }
 
-func (m *Manager) list() *listing {
-	version := m.Inventory.Version()
-	if l := m.listed.Load(); l != nil && l.version == version {
-		return l
+// Dict implements [value.DictView].
+func (g groupsView) Dict() *value.Dict {
+	all := &value.Dict{}
+	for _, group := range g.inv.Groups() {
+		all.Put(value.Entry{Key: group.Name, Value: group.HostNames()})
 	}
-	l := &listing{version: version, groups: &value.Dict{}, hosts: inventory.Names(m.Inventory.Hosts())}
-	for _, group := range m.Inventory.Groups() {
-		l.groups.Set(group.Name, inventory.Names(group.Hosts()))
-	}
-	m.listed.Store(l)
-	return l
+	return all
 }

@@ -30,7 +30,6 @@ type Manager struct {
 	extra atomic.Pointer[value.Dict]
 	// expired counts the times that the hosts' layers have gone out of date.
 	expired atomic.Uint64
-	listed  atomic.Pointer[listing]
 	// parts holds what each flattened layer was made of, after [Manager.KeepLosers].
 	parts      map[*value.Dict][]*value.Dict
 	extraParts []*value.Dict
@@ -44,8 +43,9 @@ func (m *Manager) Host(name string) *Host {
 	}
 	h, known := m.hosts.Load(name)
 	if !known {
-		fresh := &Host{name: name, merge: m.Merge, inject: config.InjectFactsAsVars.In(m.Config)}
-		fresh.setFacts(m.Cache.load(name, m.Warn))
+		fresh := &Host{name: name, merge: m.Merge}
+		fresh.facts.inject = config.InjectFactsAsVars.In(m.Config)
+		fresh.facts.gathered.Update(m.Cache.load(name, m.Warn))
 		h, _ = m.hosts.LoadOrStore(name, fresh)
 	}
 	return h.(*Host)

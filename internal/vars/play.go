@@ -30,7 +30,7 @@ type Play struct {
 	roleNames              func() *value.Dict
 	byRole                 map[*playbook.Role]roleLayers
 	magic                  *value.Dict
-	hosts                  value.View
+	hosts                  *atomic.Pointer[PlayHosts]
 }
 
 // Play starts the variables of a play. Answers are those to its vars_prompt, and may be nil.
@@ -39,7 +39,7 @@ func (m *Manager) Play(play *playbook.Play, answers *value.Dict) (*Play, error) 
 		m: m, play: play, answers: answers, vars: &atomic.Pointer[value.Dict]{},
 		files:  make([]*value.Dict, len(play.VarsFiles)),
 		byRole: map[*playbook.Role]roleLayers{},
-		hosts:  &value.Dict{},
+		hosts:  &atomic.Pointer[PlayHosts]{},
 		magic:  value.DictOf("playbook_dir", play.Dir),
 	}
 	p.ReplaceVars(play.PlayVars)
@@ -105,7 +105,14 @@ func (p *Play) SetName(name string) {
 }
 
 // SetHosts gives the lists of the play's hosts.
-func (p *Play) SetHosts(hosts *PlayHosts) { p.hosts = hosts }
+func (p *Play) SetHosts(hosts *PlayHosts) {
+	p.hosts = &atomic.Pointer[PlayHosts]{}
+	p.UpdateHosts(hosts)
+}
+
+// UpdateHosts is [Play.SetHosts] for the frames that exist too, so that a task which has waited for a fork sees the
+// lists as they are when it starts.
+func (p *Play) UpdateHosts(hosts *PlayHosts) { p.hosts.Store(hosts) }
 
 // Fork returns the variables as they stand, for one batch to add its roles to.
 func (p *Play) Fork() *Play {

@@ -16,6 +16,7 @@ from ansible.plugins.loader import callback_loader
 from ansible.utils.display import Display
 
 from .lent import LentInclude, LentPlay, LentPlaybook, LentRole, LentTask, Unchanged, give_keywords
+from .link import refuse
 from .run import Variables
 from .session import Session
 
@@ -36,12 +37,16 @@ class Callbacks:
         for plugin in self.plugins.values():
             self.session.link.plugin = f"callback {plugin._load_name}"
             for name in (method, "v2_on_any"):
+                uses = self.session.run.uses
                 try:
                     if not plugin.disabled:
                         getattr(plugin, name)(*args, **kwargs)
                 except AssertionError:
                     raise
                 except Exception as error:
+                    # It may have missed something that Ansible's own objects have, and left its changes half made.
+                    if self.session.run.uses != uses and isinstance(error, (AttributeError, KeyError, TypeError)):
+                        refuse(f"failed with {error!r} while it worked on the run's variables")
                     Display().warning(f"Callback dispatch {name!r} failed for plugin {plugin._load_name!r}: {error}")
             for guard in guards:
                 guard.check()

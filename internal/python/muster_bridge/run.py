@@ -32,6 +32,7 @@ class Variables:
             self._before = {name: fingerprint(item) for name, item in fresh.items()}
             self.data.clear()
             self.data.update(fresh)
+        self._run.uses += 1
         self._run.touched.add(self)
         self._run.lent.add(self)
         return self.data
@@ -54,6 +55,8 @@ class Run:
         # The variables that a plugin has read since they were last sent, and all that it may still hold.
         self.touched: set[Variables] = set()
         self.lent: set[Variables] = set()
+        # How often a plugin has turned to the run.
+        self.uses = 0
         self.extra = Variables(self, "extra")
         self.inventory = Inventory(self)
         self.manager = Manager(self)
@@ -70,6 +73,7 @@ class Run:
 
     def ask(self, question: str, **details: object) -> Any:
         self.send()
+        self.uses += 1
         return self.link.ask(question, **details)
 
     def write(self, of: str, name: str, variables: dict[str, Any], removed: list[str] | None = None) -> None:
@@ -272,7 +276,8 @@ class Manager(StandIn):
 
     def get_vars(self, play: object = None, host: Host | None = None, task: Any = None, *args: object, **kwargs: object) -> dict[str, Any]:
         view = self._run.ask("variables", play=play is not None, host=host.name if host else "", task=task.number if task else 0)
-        return dict(view.copy())
+        variables = view.copy()
+        return {**variables, "vars": dict(variables)}
 
     def _store(self, of: str, host: object, variables: dict[str, Any]) -> None:
         if isinstance(host, str):  # Ansible files them under what it is given, and looks for them under the name
