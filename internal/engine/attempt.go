@@ -113,8 +113,10 @@ func (a *attempt) perform() *result {
 		}
 		return r
 	}
+	var run Performer
+	run, h.call = a.intercept(act, task)
 	for tries := 1; ; tries++ {
-		r, ran := a.try(act, *task, timeout)
+		r, ran := a.try(act, run, *task, timeout)
 		if r.handling = h; !ran {
 			return r
 		}
@@ -139,7 +141,7 @@ func (a *attempt) perform() *result {
 
 // try runs the action once. It reports whether there is a result to judge: failed_when and until have no say over a
 // task that could not be carried out, or whose result did not arrive whole.
-func (a *attempt) try(act *action.Action, task action.Task, timeout int) (*result, bool) {
+func (a *attempt) try(act *action.Action, run Performer, task action.Task, timeout int) (*result, bool) {
 	ctx := a.ctx
 	if timeout > 0 {
 		var cancel context.CancelFunc
@@ -147,7 +149,7 @@ func (a *attempt) try(act *action.Action, task action.Task, timeout int) (*resul
 		defer cancel()
 	}
 	task.Args = task.Args.Clone()
-	answer, err := act.Run(ctx, &task)
+	answer, err := run(ctx, &task)
 	switch {
 	case ctx.Err() != nil && a.ctx.Err() == nil:
 		r := failedWith(fmt.Errorf("Timed out after %d second(s).", timeout), diag.Execution, task.Pos)

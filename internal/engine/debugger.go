@@ -41,7 +41,7 @@ func (r *round) stopsAt(res *result) bool {
 // debug shows a job's result and lets the operator change the task and run it again, for as long as the debugger stops.
 func (r *round) debug(j *job) {
 	for !r.halted() && r.stopsAt(j.result) {
-		if r.Ask == nil {
+		if _, intercepted := r.Sink.(Interceptor); intercepted || r.Ask == nil {
 			r.warn.Warnf(r.task.Pos, "The task debugger does not stop here, since there is nobody to ask.")
 			return
 		}

@@ -66,7 +66,7 @@ func (e *Engine) answer(ctx context.Context, name string, options *value.Dict) (
 }
 
 func question(name string, options *value.Dict) string {
-	text := "input for " + name
+	text := name
 	if prompt := options.At("prompt"); prompt != nil {
 		text = value.Str(prompt)
 	}

@@ -49,6 +49,8 @@ type handling struct {
 	notify                          []string
 	connection                      string
 	delegateFacts                   bool
+	// call is the number that an [Interceptor] gave.
+	call int
 	delegation
 }
 
@@ -137,7 +139,7 @@ func (r *result) event(task *event.TaskStart, host string) *event.Result {
 	e := &event.Result{
 		Task: task, Host: host, Connection: r.connection, Delegate: r.delegate, DelegateAddress: r.delegateAddress, State: r.state(), Values: r.Values,
 		Item: r.item, Looped: r.looped && len(r.items) > 0, NoLog: r.noLog, Secret: r.secret, Expand: r.effects.Expand, ShowDiff: r.showDiff,
-		Changes: r.Changes, Evidence: r.Evidence, Skip: r.Skip, Condition: r.condition,
+		Changes: r.Changes, Evidence: r.Evidence, Skip: r.Skip, Condition: r.condition, Call: r.call,
 	}
 	if e.State == outcome.Failed || e.State == outcome.Unreachable {
 		e.Failure, e.Advice = r.failure, r.advice

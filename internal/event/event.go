@@ -128,6 +128,8 @@ type Result struct {
 	// Advice is muster's guess at what led to the failure.
 	Advice   string
 	Duration time.Duration
+	// Call is the number that a sink which intercepts actions gave this one, or zero.
+	Call int
 }
 
 // Machine returns the host on which the task ran.
