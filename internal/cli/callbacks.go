@@ -51,7 +51,7 @@ func (a *app) sinks(stdout string, withEnabled bool, run *engine.Options) (event
 			foreign = append(foreign, name)
 		}
 	}
-	bridged, err := a.pass.bridge.Callbacks(foreignStdout, foreign)
+	bridged, err := a.pass.bridge.Callbacks(foreignStdout, foreign, a.display.Lose)
 	sinks = append(sinks, bridged)
 	if foreignStdout != "" {
 		sinks = append(sinks, notices{a.display})

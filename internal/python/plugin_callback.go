@@ -14,9 +14,9 @@ import (
 )
 
 // Callbacks returns a sink that drives callback plugins: the one for standard output unless that is "", those that are
-// enabled, and those in the plugin folders that need no enabling.
-func (b *Bridge) Callbacks(stdout string, enabled []string) (event.Sink, error) {
-	c := &callbacks{request: b.runRequest(), stdout: stdout, enabled: enabled, loaded: -1}
+// enabled, and those in the plugin folders that need no enabling. Lost hears of output that one could not write.
+func (b *Bridge) Callbacks(stdout string, enabled []string, lost func(error)) (event.Sink, error) {
+	c := &callbacks{request: b.runRequest(), stdout: stdout, enabled: enabled, lost: lost, loaded: -1}
 	return c, c.load()
 }
 
@@ -25,6 +25,7 @@ type callbacks struct {
 	*request
 	stdout  string
 	enabled []string
+	lost    func(error)
 	worker  *worker
 	// loaded is the version of the folders that they were looked for in, and active whether there are any.
 	loaded int
@@ -79,7 +80,11 @@ func (c *callbacks) Emit(e event.Event) {
 		defer cancel()
 		c.ctx = ctx
 		defer func() { c.ctx = c.opts.Context }()
-		if _, _, err := c.on(c.worker, "event", append(fields, "kind", kind)...); err != nil {
+		answer, _, err := c.on(c.worker, "event", append(fields, "kind", kind)...)
+		if why, ok := answer.(string); ok {
+			c.lost(errors.New(why))
+		}
+		if err != nil {
 			if c.active = false; c.opts.Context.Err() == nil {
 				_ = c.stop(diag.Errorf(diag.Config, diag.Pos{}, "A callback plugin has ended the run: %w", err))
 			}

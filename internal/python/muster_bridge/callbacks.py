@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import errno
 import os
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -32,6 +34,7 @@ class Callbacks:
         self.guards: list[Unchanged] = []
         self.connections: dict[str, str] = {}  # the last of each host, for the events that name none
         self.tasks: dict[int, LentTask] = {}
+        self.lost: str | None = None  # why some output could not be written
 
     def send(self, method: str, *args: object, guards: Iterable[Unchanged] = (), **kwargs: object) -> None:
         for plugin in self.plugins.values():
@@ -47,6 +50,8 @@ class Callbacks:
                     # It may have missed something that Ansible's own objects have, and left its changes half made.
                     if self.session.run.uses != uses and isinstance(error, (AttributeError, KeyError, TypeError)):
                         refuse(f"failed with {error!r} while it worked on the run's variables")
+                    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO):
+                        self.lost = f"callback {plugin._load_name}: {error}"
                     Display().warning(f"Callback dispatch {name!r} failed for plugin {plugin._load_name!r}: {error}")
             for guard in guards:
                 guard.check()
@@ -185,5 +190,13 @@ def needs_enabling(kind: type) -> bool:
     return bool(getattr(kind, "CALLBACK_NEEDS_ENABLED", False) or getattr(kind, "CALLBACK_NEEDS_WHITELIST", False))
 
 
-def emit(session: Session, kind: str, **fields: object) -> None:
-    getattr(session.callbacks, "on_" + kind)(**fields)
+def emit(session: Session, kind: str, **fields: object) -> str | None:
+    """Return why output was lost, if some was."""
+    callbacks: Callbacks = session.callbacks
+    getattr(callbacks, "on_" + kind)(**fields)
+    try:
+        sys.stdout.flush()
+    except OSError as error:  # the run goes on without its output
+        callbacks.lost = f"a callback's standard output: {error}"
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return callbacks.lost
