@@ -47,9 +47,19 @@ type Plugins interface {
 	// Parse adds what the named plugin finds in source. It returns false if the plugin does not take such a source,
 	// and an error if there is no such plugin.
 	Parse(plugin, source string, into *Builder) (bool, error)
-	// Vars returns what vars plugins say of a host or group, given a folder that may hold group_vars and host_vars.
-	Vars(dir, name string, group bool) ([]*value.Dict, error)
+	// Vars returns what each vars plugin says of a host or group, given a folder that may hold group_vars and
+	// host_vars. The later win. A nil stands in the place of the files in those folders.
+	Vars(dir, name string, group bool, stage Stage) ([]*value.Dict, error)
 }
+
+// Stage is when a vars plugin is asked.
+type Stage string
+
+// The stages. What a plugin says at the first counts as the inventory's own.
+const (
+	AtStart  Stage = "inventory"
+	EachTask Stage = "task"
+)
 
 // Inventory is the hosts and groups of a run.
 type Inventory struct {

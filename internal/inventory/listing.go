@@ -53,13 +53,22 @@ func (l Listing) start() *lister {
 }
 
 // own returns an entity's variables with those of its files, and nothing inherited.
-func (l *lister) own(vars *value.Dict, name string, files func(dir, name string) ([]*value.Dict, error)) *value.Dict {
+func (l *lister) own(vars *value.Dict, name string, group bool) *value.Dict {
 	vars = vars.Clone()
+	more, err := l.Inventory.StartVars(name, group)
+	l.err = cmp.Or(l.err, err)
+	for _, layer := range more {
+		vars.Combine(layer, l.Inventory.merges())
+	}
+	files := l.Inventory.HostVars
+	if group {
+		files = l.Inventory.GroupVars
+	}
 	for _, dir := range l.dirs {
 		layers, err := files(dir, name)
 		l.err = cmp.Or(l.err, err)
 		for _, layer := range layers {
-			vars.Combine(layer, l.Inventory.merges())
+			vars.Combine(layer.Vars, l.Inventory.merges())
 		}
 	}
 	return vars
@@ -67,7 +76,7 @@ func (l *lister) own(vars *value.Dict, name string, files func(dir, name string)
 
 func (l *lister) hostVars(host *Host) (vars *value.Dict) {
 	if l.Export {
-		vars = l.own(host.Vars(), host.Name, l.Inventory.HostVars)
+		vars = l.own(host.Vars(), host.Name, false)
 	} else {
 		var err error
 		vars, err = l.Inventory.flatten(host, l.dirs[:l.beside], l.dirs[l.beside:])
@@ -83,7 +92,7 @@ func (l *lister) hostVars(host *Host) (vars *value.Dict) {
 }
 
 func (l *lister) groupVars(group *Group) *value.Dict {
-	vars := l.own(group.Vars(), group.Name, l.Inventory.GroupVars)
+	vars := l.own(group.Vars(), group.Name, true)
 	if priority := group.Priority(); priority != 1 {
 		vars.Set(PriorityVar, priority)
 	}

@@ -38,9 +38,20 @@ func (inv *Inventory) Steps(groups []*Group) []Step {
 func (inv *Inventory) flatten(host *Host, dirs, playDirs []string) (*value.Dict, error) {
 	vars := &value.Dict{}
 	var failure error
-	add := func(layers []*value.Dict, err error) {
+	add := func(layers []Layer, err error) {
 		for _, layer := range layers {
-			vars.Combine(layer, inv.merges())
+			vars.Combine(layer.Vars, inv.merges())
+		}
+		failure = cmp.Or(failure, err)
+	}
+	addOwn := func(own *value.Dict, name string, group bool) {
+		var more []*value.Dict
+		var err error
+		if inv.graph != nil { // the sources have been read
+			more, err = inv.StartVars(name, group)
+		}
+		for _, d := range append([]*value.Dict{own}, more...) {
+			vars.Combine(d, inv.merges())
 		}
 		failure = cmp.Or(failure, err)
 	}
@@ -51,17 +62,15 @@ func (inv *Inventory) flatten(host *Host, dirs, playDirs []string) (*value.Dict,
 		}
 		if step.Declared {
 			for _, group := range step.Groups {
-				vars.Combine(group.vars, inv.merges())
+				addOwn(group.vars, group.Name, true)
 			}
 			continue
 		}
 		for _, dir := range folders {
-			for _, group := range step.Groups {
-				add(inv.GroupVars(dir, group.Name))
-			}
+			add(inv.GroupVars(dir, GroupNames(step.Groups)...))
 		}
 	}
-	vars.Combine(host.vars, inv.merges())
+	addOwn(host.vars, host.Name, false)
 	for _, dir := range slices.Concat(dirs, playDirs) {
 		add(inv.HostVars(dir, host.Name))
 	}

@@ -21,23 +21,69 @@ import (
 // slash in it from leading anywhere else.
 type varsFolder func() (map[string]func() ([]*value.Dict, error), error)
 
-// GroupVars returns the content of a group's files in dir/group_vars, and then what vars plugins add.
-func (inv *Inventory) GroupVars(dir, group string) ([]*value.Dict, error) {
-	return inv.entityVars(dir, "/group_vars", group)
+// Layer is variables of a host or a group.
+type Layer struct {
+	Name string
+	Vars *value.Dict
 }
 
-// HostVars returns the content of a host's files in dir/host_vars, and then what vars plugins add.
-func (inv *Inventory) HostVars(dir, host string) ([]*value.Dict, error) {
-	return inv.entityVars(dir, "/host_vars", host)
+// GroupVars returns what the files in dir/group_vars and the vars plugins say of some groups. As in Ansible, each
+// plugin speaks of all the groups before the next does.
+func (inv *Inventory) GroupVars(dir string, groups ...string) ([]Layer, error) {
+	return inv.entityVars(dir, "/group_vars", groups)
 }
 
-func (inv *Inventory) entityVars(dir, folder, name string) ([]*value.Dict, error) {
-	layers, err := inv.varsFiles(dir+folder, name)
-	if err != nil || inv.opts.Plugins == nil {
-		return layers, err
+// HostVars is [Inventory.GroupVars] for dir/host_vars.
+func (inv *Inventory) HostVars(dir string, hosts ...string) ([]Layer, error) {
+	return inv.entityVars(dir, "/host_vars", hosts)
+}
+
+func (inv *Inventory) entityVars(dir, folder string, names []string) ([]Layer, error) {
+	var byPlugin [][]Layer
+	for _, name := range names {
+		answers, err := inv.askPlugins(dir, name, folder == "/group_vars", EachTask)
+		if err != nil {
+			return nil, err
+		}
+		if len(answers) == 0 {
+			answers = []*value.Dict{nil}
+		}
+		for i, vars := range answers {
+			dicts := []*value.Dict{vars}
+			if vars == nil {
+				if dicts, err = inv.varsFiles(dir+folder, name); err != nil {
+					return nil, err
+				}
+			}
+			for _, d := range dicts {
+				for len(byPlugin) <= i {
+					byPlugin = append(byPlugin, nil)
+				}
+				byPlugin[i] = append(byPlugin[i], Layer{name, d})
+			}
+		}
 	}
-	more, err := inv.opts.Plugins.Vars(dir, name, folder == "/group_vars")
-	return append(slices.Clip(layers), more...), err
+	return slices.Concat(byPlugin...), nil
+}
+
+// StartVars returns what vars plugins add to the inventory's own variables of a host or a group.
+func (inv *Inventory) StartVars(name string, group bool) ([]*value.Dict, error) {
+	var all []*value.Dict
+	for _, dir := range inv.dirs {
+		answers, err := inv.askPlugins(dir, name, group, AtStart)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, answers...)
+	}
+	return all, nil
+}
+
+func (inv *Inventory) askPlugins(dir, name string, group bool, stage Stage) ([]*value.Dict, error) {
+	if inv.opts.Plugins == nil {
+		return nil, nil
+	}
+	return inv.opts.Plugins.Vars(dir, name, group, stage)
 }
 
 func (inv *Inventory) varsFiles(dir, name string) ([]*value.Dict, error) {

@@ -32,13 +32,17 @@ func (r *request) export(plugin string, changes *value.Dict) error {
 	for name, v := range changes.All() {
 		text, set := v.(string)
 		r.opts.Config.SetEnv(name, text, set)
-		change := func() error { return os.Unsetenv(name) }
-		if set {
-			change = func() error { return os.Setenv(name, text) }
-		}
-		if err := change(); err != nil {
+		if err := setenv(name, text, set); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+//nolint:forbidigo // this process is the controller of one run, and all that it starts from now on is to inherit the change
+func setenv(name, text string, set bool) error {
+	if !set {
+		return os.Unsetenv(name)
+	}
+	return os.Setenv(name, text)
 }

@@ -2,6 +2,9 @@ package python
 
 import (
 	"errors"
+	"slices"
+	"strings"
+
 	"github.com/muster/muster/internal/collection"
 	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/diag"
@@ -9,8 +12,6 @@ import (
 	"github.com/muster/muster/internal/interrupt"
 	"github.com/muster/muster/internal/outcome"
 	"github.com/muster/muster/internal/value"
-	"slices"
-	"strings"
 )
 
 // Callbacks returns a sink that drives callback plugins: the one for standard output unless that is "", those that are

@@ -1,12 +1,14 @@
 package python
 
 import (
+	"fmt"
 	"slices"
 	"sync"
 
 	"github.com/muster/muster/internal/collection"
 	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/inventory"
 	"github.com/muster/muster/internal/value"
 )
 
@@ -15,8 +17,7 @@ import (
 type entities struct {
 	mu     sync.Mutex
 	worker *worker
-	// atStart is from the plugins of the stage inventory, and ofTask from those of the stage task.
-	atStart, ofTask map[entityKey]*value.Dict
+	known  map[inventory.Stage]map[entityKey][]*value.Dict
 }
 
 type entityKey struct {
@@ -37,52 +38,51 @@ func (b *Bridge) NextTask() {
 	}
 	b.entities.mu.Lock()
 	defer b.entities.mu.Unlock()
-	b.entities.ofTask = nil
+	delete(b.entities.known, inventory.EachTask)
 	b.opts.Vars.ExpirePluginVars()
 }
 
-// Vars returns what the vars plugins, other than host_group_vars, say of a host or a group, given the folder of an
-// inventory or a playbook.
-func (b *Bridge) Vars(dir, name string, group bool) ([]*value.Dict, error) {
+// Vars implements [inventory.Plugins].
+func (b *Bridge) Vars(dir, name string, group bool, stage inventory.Stage) ([]*value.Dict, error) {
 	if !b.hasVarsPlugins() {
 		return nil, nil
 	}
-	b.entities.mu.Lock()
-	defer b.entities.mu.Unlock()
-	key := entityKey{dir, name, group}
-	var atStart, ofTask *value.Dict
-	var err error
-	if inv := b.opts.Vars.Inventory; inv == nil || slices.Contains(inv.Dirs(), dir) {
-		atStart, err = b.askVars(&b.entities.atStart, key, "inventory")
+	e, key := &b.entities, entityKey{dir, name, group}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if answers, ok := e.known[stage][key]; ok {
+		return answers, nil
 	}
-	if err == nil {
-		ofTask, err = b.askVars(&b.entities.ofTask, key, "task")
-	}
+	answers, err := b.askVars(key, stage)
 	if err != nil {
 		return nil, diag.Locate(err, diag.Variables, diag.Pos{})
 	}
-	return slices.DeleteFunc([]*value.Dict{atStart, ofTask}, func(vars *value.Dict) bool { return vars.Len() == 0 }), nil
+	if e.known == nil {
+		e.known = map[inventory.Stage]map[entityKey][]*value.Dict{}
+	}
+	if e.known[stage] == nil {
+		e.known[stage] = map[entityKey][]*value.Dict{}
+	}
+	e.known[stage][key] = answers
+	return answers, nil
 }
 
-func (b *Bridge) askVars(known *map[entityKey]*value.Dict, key entityKey, stage string) (_ *value.Dict, err error) {
-	if vars, ok := (*known)[key]; ok {
-		return vars, nil
-	}
+func (b *Bridge) askVars(key entityKey, stage inventory.Stage) (answers []*value.Dict, err error) {
 	if b.entities.worker == nil {
 		if b.entities.worker, err = b.workers.fork(); err != nil {
 			return nil, err
 		}
 	}
-	answer, usable, err := b.runRequest().on(b.entities.worker, "vars", "path", key.dir, "name", key.name, "group", key.group, "stage", stage)
+	answer, usable, err := b.runRequest().on(b.entities.worker, "vars", "path", key.dir, "name", key.name, "group", key.group, "stage", string(stage))
 	if !usable {
 		b.entities.worker = nil
 	}
-	if err != nil {
-		return nil, err
+	for _, item := range value.Items(answer) {
+		vars, isDict := item.(*value.Dict)
+		if !isDict && item != nil {
+			return nil, fmt.Errorf("a vars plugin returned a %s, not a dict", value.TypeName(item))
+		}
+		answers = append(answers, vars)
 	}
-	if *known == nil {
-		*known = map[entityKey]*value.Dict{}
-	}
-	(*known)[key], _ = answer.(*value.Dict)
-	return (*known)[key], nil
+	return answers, err
 }

@@ -28,7 +28,7 @@ func (r *request) askRun(question string, details *value.Dict) (any, error) {
 		return r.allVariables(details)
 	case "play":
 		frame, _ := m.Scene.Play()
-		return frame.Source().Keywords.Written(), nil
+		return frame.Source().Written(), nil
 	case "task":
 		return r.writtenTask(details), nil
 	}

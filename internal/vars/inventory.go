@@ -63,14 +63,20 @@ func (m *Manager) readInventory(h *Host, playDirs []string, version uint64) (*in
 			return nil, err
 		}
 	}
-	l.add(InventoryHost, "", own)
+	more, err := m.Inventory.StartVars(h.name, false)
+	if err != nil {
+		return nil, err
+	}
+	l.add(InventoryHost, "", append([]*value.Dict{own}, more...)...)
 	for i, dirs := range [][]string{m.Inventory.Dirs(), playDirs} {
 		for _, dir := range dirs {
 			files, err := m.Inventory.HostVars(dir, h.name)
 			if err != nil {
 				return nil, err
 			}
-			l.add(InventoryHostFiles+Level(i), "", files...)
+			for _, file := range files {
+				l.add(InventoryHostFiles+Level(i), "", file.Vars)
+			}
 		}
 	}
 	return l, nil
@@ -79,7 +85,12 @@ func (m *Manager) readInventory(h *Host, playDirs []string, version uint64) (*in
 func (m *Manager) addGroupLayers(l *inventoryLayers, step inventory.Step) error {
 	if step.Declared {
 		for _, group := range step.Groups {
+			more, err := m.Inventory.StartVars(group.Name, true)
+			if err != nil {
+				return err
+			}
 			l.add(InventoryGroup, group.Name, group.Vars())
+			l.add(InventoryGroup, group.Name, more...)
 		}
 		return nil
 	}
@@ -92,12 +103,12 @@ func (m *Manager) addGroupLayers(l *inventoryLayers, step inventory.Step) error 
 		dirs, level = l.dirs, inPlay
 	}
 	for _, dir := range dirs {
-		for _, group := range step.Groups {
-			files, err := m.Inventory.GroupVars(dir, group.Name)
-			if err != nil {
-				return err
-			}
-			l.add(level, group.Name, files...)
+		files, err := m.Inventory.GroupVars(dir, inventory.GroupNames(step.Groups)...)
+		if err != nil {
+			return err
+		}
+		for _, file := range files {
+			l.add(level, file.Name, file.Vars)
 		}
 	}
 	return nil

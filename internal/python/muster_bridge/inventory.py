@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from ansible import constants
 from ansible.errors import AnsibleError
 from ansible.inventory.data import InventoryData
-from ansible.plugins.loader import inventory_loader
-from ansible.vars.plugins import get_vars_from_path
+from ansible.plugins.loader import inventory_loader, vars_loader
+from ansible.vars.plugins import _plugin_should_run, _prime_vars_loader
 
 from .link import fingerprint, refuse
 from .session import Session
@@ -83,18 +82,21 @@ def news(variables: dict[str, Any], before: dict[str, str]) -> dict[str, Any]:
     """Return the variables that the plugin has set. The rest stay in muster as they are, encrypted ones too."""
     for name in before.keys() - variables.keys():
         refuse(f"removed the variable {name}")
-    return {
-        name: item for name, item in variables.items() if before.get(name) != fingerprint(item) and name not in ("inventory_file", "inventory_dir")
-    }
+    automatic = ("inventory_file", "inventory_dir")
+    return {name: item for name, item in variables.items() if before.get(name) != fingerprint(item) and name not in automatic}
 
 
-def entity_vars(session: Session, path: str, name: str, group: bool, stage: str) -> object:
-    """Return what the vars plugins say of a host or a group, but for host_group_vars, which muster has itself."""
+def entity_vars(session: Session, path: str, name: str, group: bool, stage: str) -> list[object]:
+    """Return what each vars plugin says of a host or a group, the weakest first. None stands for host_group_vars."""
     session.link.plugin = "vars"
     session.run.extra_vars()
-    enabled, inventory = constants.VARIABLE_PLUGINS_ENABLED, session.run.inventory
-    constants.VARIABLE_PLUGINS_ENABLED = [plugin for plugin in enabled if not plugin.endswith("host_group_vars")]
-    try:
-        return get_vars_from_path(session.loader, path, [inventory.group(name) if group else inventory.host(name)], stage)
-    finally:
-        constants.VARIABLE_PLUGINS_ENABLED = enabled
+    if vars_loader._paths is None:
+        _prime_vars_loader()
+    inventory, answers = session.run.inventory, list[object]()
+    for plugin in filter(None, map(vars_loader.get, list(vars_loader._plugin_instance_cache))):
+        session.link.plugin = f"vars {plugin.ansible_name}"
+        if plugin.ansible_name.removeprefix("ansible.builtin.") == "host_group_vars":
+            answers.append(None)
+        elif _plugin_should_run(plugin, stage):
+            answers.append(plugin.get_vars(session.loader, path, [inventory.group(name) if group else inventory.host(name)]) or {})
+    return answers

@@ -111,7 +111,7 @@ class Members(list[Any]):
 class Index(dict[str, Any]):
     """Likewise a dict."""
 
-    pop = popitem = clear = update = setdefault = __setitem__ = __delitem__ = Members._refuse
+    pop = popitem = clear = update = setdefault = __setitem__ = __delitem__ = Members._refuse  # type: ignore[assignment]
 
 
 def fixed(read: Callable[[Any], Any], what: str) -> Any:

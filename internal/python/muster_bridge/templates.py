@@ -38,7 +38,9 @@ def takes_context(plugin: Any) -> bool:
     return getattr(getattr(plugin.j2_function, "jinja_pass_arg", None), "name", "") == "context"
 
 
-def call(session: Session, kind: str, name: str, args: list[Any], kwargs: dict[str, Any], variables: View, exports: dict[str, Any]) -> object:
+def call(
+    session: Session, kind: str, name: str, args: list[Any], kwargs: dict[str, Any], variables: View, exports: dict[str, Any]
+) -> object:
     if not has(session, kind, name):
         raise AnsibleError(f"There is no {kind} named {name!r}.")
     expression = trust_as_template(EXPRESSIONS[kind].format(name))
