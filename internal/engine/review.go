@@ -134,7 +134,11 @@ func (r *reviewer) peek(t *playbook.Task) (*playbook.Unit, error) {
 		return nil, nil
 	}
 	r.seen[key] = true
-	unit, err := r.loader.Include(t, playbook.Inclusion{Args: args})
+	loader := *r.loader
+	if r.Foreign != nil {
+		loader.Entered = r.Foreign.PeekDir
+	}
+	unit, err := loader.Include(t, playbook.Inclusion{Args: args})
 	if err != nil {
 		return nil, err
 	}

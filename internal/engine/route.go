@@ -22,6 +22,8 @@ type Foreign interface {
 	InGroup(t *playbook.Task, group, action string) bool
 	// AddDir adds the plugins in the folder of a playbook or a role.
 	AddDir(dir string)
+	// PeekDir adds those that a task can name, for the review of a role that has not been included yet.
+	PeekDir(dir string)
 	// NextTask says that a task is about to ask for its variables.
 	NextTask()
 	// Exported counts the changes that plugins have made to the environment.

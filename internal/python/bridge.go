@@ -46,7 +46,9 @@ type Bridge struct {
 	// seen holds every folder that was added, and dirs those that have plugin folders, in the order of their precedence.
 	seen               map[string]bool
 	dirs, playbookDirs []string
-	folders            map[string][]string // the plugin folders in dirs, by their name
+	// entered are those of dirs that have not only been peeked into.
+	entered []string
+	folders map[string][]string // the plugin folders in dirs, by their name
 
 	failure error
 	cancel  context.CancelFunc
@@ -101,6 +103,17 @@ func (b *Bridge) AddPlaybookDir(dir string) {
 // AddDir makes the plugins in the folder of a playbook or a role available. As in Ansible they stay so for the rest of
 // the run, and of two with one name the first to be added wins.
 func (b *Bridge) AddDir(dir string) {
+	b.PeekDir(dir)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if slices.Contains(b.dirs, dir) && !slices.Contains(b.entered, dir) {
+		b.entered = append(b.entered, dir)
+	}
+}
+
+// PeekDir is [Bridge.AddDir] for a role that the run may yet include. The callbacks and vars plugins in it, which work
+// without being named, do not count until it does.
+func (b *Bridge) PeekDir(dir string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.seen[dir] {
@@ -124,14 +137,18 @@ func (b *Bridge) AddDir(dir string) {
 func (b *Bridge) version() int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return len(b.dirs) + len(b.playbookDirs)
+	return len(b.dirs) + len(b.entered) + len(b.playbookDirs)
 }
 
 // pluginFolders returns the folders of one name that were added, and then those that a setting lists.
 func (b *Bridge) pluginFolders(name string, setting config.Key[[]string]) []string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return slices.Concat(b.folders[name], setting.In(b.opts.Config))
+	folders := b.folders[name]
+	if name == varsPlugins || name == callbackPlugins {
+		folders = slices.DeleteFunc(slices.Clone(folders), func(folder string) bool { return !slices.Contains(b.entered, filepath.Dir(folder)) })
+	}
+	return slices.Concat(folders, setting.In(b.opts.Config))
 }
 
 // A memo works out each value once, however many ask for it at the same time.

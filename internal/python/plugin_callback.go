@@ -40,7 +40,7 @@ func (c *callbacks) load() (err error) {
 	}
 	var count any
 	if c.loaded = c.version(); c.worker == nil {
-		c.worker, err = c.workers.fork()
+		c.worker, err = c.workers.forkForRun()
 	}
 	if err == nil {
 		count, _, err = c.on(c.worker, "callbacks", "stdout", c.stdout, "enabled", c.enabled)

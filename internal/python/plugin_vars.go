@@ -69,7 +69,7 @@ func (b *Bridge) Vars(dir, name string, group bool, stage inventory.Stage) ([]*v
 
 func (b *Bridge) askVars(key entityKey, stage inventory.Stage) (answers []*value.Dict, err error) {
 	if b.entities.worker == nil {
-		if b.entities.worker, err = b.workers.fork(); err != nil {
+		if b.entities.worker, err = b.workers.forkForRun(); err != nil {
 			return nil, err
 		}
 	}

@@ -66,7 +66,11 @@ func (r *request) on(w *worker, what string, fields ...any) (answer any, usable 
 		version += int64(inv.Version())
 	}
 	r.mu.Lock()
-	message.Set("context", value.DictOf("dirs", r.dirs, "playbook_dirs", r.playbookDirs, "verbosity", r.opts.Verbosity,
+	dirs := r.dirs
+	if w.ofRun {
+		dirs = r.entered
+	}
+	message.Set("context", value.DictOf("dirs", dirs, "playbook_dirs", r.playbookDirs, "verbosity", r.opts.Verbosity,
 		"exports", r.exports.Clone(), "version", version))
 	r.mu.Unlock()
 	message.Set("do", what)

@@ -45,6 +45,8 @@ type worker struct {
 	socket *os.File
 	lines  *bufio.Reader
 	pid    int
+	// ofRun is true of one that is kept for the callbacks, or for the vars plugins.
+	ofRun bool
 }
 
 // errNoAnsible marks the failure to start a worker.
@@ -92,6 +94,14 @@ func (p *pool) fork() (*worker, error) {
 	}
 	return nil, diag.Errorf("", diag.Pos{}, "%w, and %s cannot load that: %w", errNoAnsible, p.interpreter(), err).
 		WithHint("Run 'pip install ansible-core', or set MUSTER_PYTHON to a Python that has it.")
+}
+
+func (p *pool) forkForRun() (*worker, error) {
+	w, err := p.fork()
+	if err == nil {
+		w.ofRun = true
+	}
+	return w, err
 }
 
 func (p *pool) connect() (w *worker, err error) {

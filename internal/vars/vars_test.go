@@ -1,6 +1,7 @@
 package vars
 
 import (
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -62,4 +63,22 @@ func TestCachedFactsAreData(t *testing.T) {
 	if c.remove("../a/host", nil); c.load("../a/host", nil) != nil {
 		t.Error("the facts outlived their removal")
 	}
+}
+
+// TestHostListsLeaveOutWhoHasLeft reads lists at random along a chain, since each is built from the nearest that has been.
+func TestHostListsLeaveOutWhoHasLeft(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		name := rapid.StringMatching(`[a-p]`)
+		all := rapid.SliceOfDistinct(name, rapid.ID).Draw(t, "all")
+		lists, wants := []*HostList{ListHosts(func() []string { return all })}, [][]string{all}
+		for i, left := range rapid.SliceOf(rapid.SliceOfN(name, 0, 3)).Draw(t, "left") {
+			lists = append(lists, lists[i].Without(left))
+			wants = append(wants, slices.DeleteFunc(slices.Clone(wants[i]), func(name string) bool { return slices.Contains(left, name) }))
+		}
+		for _, i := range rapid.SliceOf(rapid.IntRange(0, len(lists)-1)).Draw(t, "reads") {
+			if got := value.Strings(lists[i].list()); !slices.Equal(got, wants[i]) {
+				t.Fatalf("list %d is %v, want %v", i, got, wants[i])
+			}
+		}
+	})
 }
