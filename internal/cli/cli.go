@@ -34,6 +34,7 @@ func commands() []command {
 		{"playbook", "ansible-playbook", playbookCommand},
 		{"adhoc", "ansible", adhocCommand},
 		{"check", "", checkCommand},
+		{"compare", "", compareCommand},
 		{"explain", "", explainCommand},
 		{"inventory", "ansible-inventory", inventoryCommand},
 		{"vault", "ansible-vault", vaultCommand},

@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"encoding/json"
+	"strings"
+
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/yaml"
 )
@@ -11,6 +14,19 @@ func encode(data any, asJSON bool) (string, error) {
 		return value.JSON(data, value.JSONStyle{Multiline: true, Indent: "    ", SortKeys: true}), nil
 	}
 	return yaml.Dump(data, yaml.Style{})
+}
+
+// printJSON prints a struct for programs to read.
+func (a *app) printJSON(data any) error {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(data); err != nil {
+		return err
+	}
+	a.display.Print("", strings.TrimSuffix(out.String(), "\n"))
+	return nil
 }
 
 // under returns the dict under a key, adding it if need be.

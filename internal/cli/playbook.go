@@ -83,20 +83,11 @@ func (a *app) playbook(ctx context.Context, f *playbookFlags, paths []string) er
 }
 
 func (a *app) runPlaybooks(ctx context.Context, c *account, f *playbookFlags, paths []string) error {
-	listing := f.listing()
-	a.addPlaybookArguments(f)
 	a.pass.inventoryOptional = !a.exact() && len(f.inventories) == 0 && !config.Inventory.IsSet(a.cfg)
-	options, err := a.runOptions(ctx, &f.runFlags, paths, !listing)
+	options, err := a.playbookOptions(ctx, f, paths)
 	if err != nil {
 		return err
 	}
-	options.Tags = commaSeparated(slices.Concat(config.TagsRun.In(a.cfg), f.tags))
-	if f.listTags && len(options.Tags) == 0 {
-		options.Tags = []string{"all", "never"}
-	}
-	options.SkipTags = commaSeparated(slices.Concat(config.TagsSkip.In(a.cfg), f.skipTags))
-	options.StartAt, options.Step = f.startAt, f.step
-	options.ForceHandlers = options.ForceHandlers || f.forceHandlers
 	if options.Sink, err = a.sinks(config.StdoutCallback.In(a.cfg), true, options); err != nil {
 		return err
 	}
@@ -114,7 +105,7 @@ func (a *app) runPlaybooks(ctx context.Context, c *account, f *playbookFlags, pa
 	if err := run.Preflight(playbooks...); err != nil {
 		return err
 	}
-	if listing {
+	if f.listing() {
 		return a.list(run, playbooks, f)
 	}
 	summary, err := run.Run(ctx, playbooks...)
@@ -123,6 +114,22 @@ func (a *app) runPlaybooks(ctx context.Context, c *account, f *playbookFlags, pa
 	}
 	a.saveRetryFile(paths[len(paths)-1], summary)
 	return verdict(summary)
+}
+
+func (a *app) playbookOptions(ctx context.Context, f *playbookFlags, paths []string) (*engine.Options, error) {
+	a.addPlaybookArguments(f)
+	options, err := a.runOptions(ctx, &f.runFlags, paths, !f.listing())
+	if err != nil {
+		return nil, err
+	}
+	options.Tags = commaSeparated(slices.Concat(config.TagsRun.In(a.cfg), f.tags))
+	if f.listTags && len(options.Tags) == 0 {
+		options.Tags = []string{"all", "never"}
+	}
+	options.SkipTags = commaSeparated(slices.Concat(config.TagsSkip.In(a.cfg), f.skipTags))
+	options.StartAt, options.Step = f.startAt, f.step
+	options.ForceHandlers = options.ForceHandlers || f.forceHandlers
+	return options, nil
 }
 
 // needsInventory reports whether a playbook has a play for other hosts than the controller.

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -95,15 +94,7 @@ func (h *history) answer(data any, text func() string) error {
 		h.display.Print("", strings.TrimRight(text(), "\n"))
 		return nil
 	}
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(data); err != nil {
-		return err
-	}
-	h.display.Print("", strings.TrimSuffix(out.String(), "\n"))
-	return nil
+	return h.printJSON(data)
 }
 
 func (h *history) list(count int) error {

@@ -20,7 +20,15 @@ import (
 type Cache struct {
 	dir, prefix string
 	// maxAge is zero where entries never expire.
-	maxAge time.Duration
+	maxAge   time.Duration
+	readOnly bool
+}
+
+// Freeze keeps the run from changing the files.
+func (c *Cache) Freeze() {
+	if c != nil {
+		c.readOnly = true
+	}
 }
 
 // NewCache returns the cache that the settings ask for.
@@ -33,7 +41,7 @@ func NewCache(cfg *config.Config) (*Cache, error) {
 		return nil, diag.Errorf(diag.Config, plugin.Pos, "muster cannot keep facts with the cache plugin '%s'.", plugin.Value).
 			WithHint("Set fact_caching to jsonfile or memory.")
 	}
-	c := &Cache{config.JSONFileURI.In(cfg), config.JSONFilePrefix.In(cfg), time.Duration(config.JSONFileTimeout.In(cfg)) * time.Second}
+	c := &Cache{dir: config.JSONFileURI.In(cfg), prefix: config.JSONFilePrefix.In(cfg), maxAge: time.Duration(config.JSONFileTimeout.In(cfg)) * time.Second}
 	if c.dir == "" {
 		return nil, diag.Errorf(diag.Config, diag.Pos{}, "The cache plugin jsonfile needs a folder.").WithHint("Set fact_caching_connection.")
 	}
@@ -89,6 +97,9 @@ func untagged(v any) any {
 }
 
 func (c *Cache) store(host string, facts *value.Dict, warn diag.Warner) {
+	if c.readOnly {
+		return
+	}
 	text := value.JSON(value.DictOf(payloadKey, value.JSON(facts, value.JSONStyle{})), value.JSONStyle{})
 	if err := atomicfile.Replace(c.path(host), []byte(text)); err != nil {
 		warn.Warnf(diag.Pos{}, "The facts of %s could not be cached: %v", host, err)
@@ -96,7 +107,7 @@ func (c *Cache) store(host string, facts *value.Dict, warn diag.Warner) {
 }
 
 func (c *Cache) remove(host string, warn diag.Warner) {
-	if c == nil {
+	if c == nil || c.readOnly {
 		return
 	}
 	if err := os.Remove(c.path(host)); err != nil && !errors.Is(err, fs.ErrNotExist) {

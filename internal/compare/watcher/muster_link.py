@@ -1,0 +1,49 @@
+"""The pipes to muster, and the means to step into Ansible's methods."""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+import threading
+from typing import Any, Callable
+
+
+class Link:
+    """Only the main process uses it. A worker's findings travel with its results."""
+
+    def __init__(self) -> None:
+        for descriptor in (3, 4):
+            os.set_inheritable(descriptor, False)
+        self._incoming, self._outgoing = os.fdopen(3, "rb"), os.fdopen(4, "wb", buffering=0)
+        self._lock, self._pid = threading.Lock(), os.getpid()
+
+    def in_worker(self) -> bool:
+        return os.getpid() != self._pid
+
+    def send(self, **message: Any) -> None:
+        rest = memoryview(json.dumps(message).encode() + b"\n")
+        with self._lock:
+            try:
+                while rest:
+                    rest = rest[self._outgoing.write(rest) :]
+            except BrokenPipeError:
+                os._exit(1)  # muster was killed, and an exception in a callback would not stop the run
+
+    def receive(self) -> Any:
+        return json.loads(self._incoming.readline())
+
+
+def around(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
+    """Puts a function in the place of a method. It gets the original before the method's own arguments."""
+
+    def replace(wrapper: Callable[..., Any]) -> None:
+        original = getattr(owner, name)
+
+        @functools.wraps(original)
+        def method(*args: Any, **kwargs: Any) -> Any:
+            return wrapper(original, *args, **kwargs)
+
+        setattr(owner, name, method)
+
+    return replace
