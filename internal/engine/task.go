@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/muster/muster/internal/action"
@@ -9,6 +10,7 @@ import (
 	"github.com/muster/muster/internal/event"
 	"github.com/muster/muster/internal/playbook"
 	"github.com/muster/muster/internal/template"
+	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/vars"
 )
 
@@ -102,10 +104,20 @@ func (r *round) prepare(templar *template.Templar) error {
 }
 
 func (r *round) prepareThrottle(templar *template.Templar) error {
-	k := &keywords{Keywords: &r.task.Keywords, templar: templar}
-	limit := k.integer(playbook.Throttle, 0)
-	if k.err != nil {
-		return diag.Errorf(diag.Evaluation, k.pos(playbook.Throttle), "Failed to convert the throttle value to an integer: invalid literal for int: %w", k.err)
+	limit := 0
+	for setting := r.task.Keywords[playbook.Throttle]; setting != nil; setting = setting.Outer {
+		v, err := templar.Value(setting.Value)
+		if v == value.Omit {
+			continue
+		}
+		var whole bool
+		if limit, whole = asInteger(v); err == nil && !whole {
+			err = fmt.Errorf("invalid literal for int: %s", value.Repr(v))
+		}
+		if err != nil {
+			return diag.Errorf(diag.Evaluation, setting.Pos, "Failed to convert the throttle value to an integer: %w", err)
+		}
+		break
 	}
 	if limit > 0 && r.throttles[r.task] == nil {
 		r.throttles[r.task] = make(chan struct{}, min(limit, r.Forks))
