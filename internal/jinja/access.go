@@ -43,6 +43,10 @@ func attribute(object any, name string) (any, bool) {
 		}
 	case value.View:
 		table = dictMethods()
+	case *Func:
+		if object.Name == "dict" && name == "fromkeys" {
+			table = dictMethods()
+		}
 	case value.Time:
 		if v, ok := timeField(object, name); ok {
 			return v, true
@@ -50,7 +54,7 @@ func attribute(object any, name string) (any, bool) {
 		table = timeMethods()
 	default:
 		if IsNumber(object) {
-			table = numberMethods()
+			return numberAttribute(object, name)
 		}
 	}
 	if f := table[name]; f != nil {

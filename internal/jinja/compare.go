@@ -58,6 +58,8 @@ func (s *State) Contains(container, item any) bool {
 	case value.Bytes:
 		if part, ok := item.(value.Bytes); ok {
 			return strings.Contains(string(container), string(part))
+		} else if BigInt(item) == nil {
+			Failf("a bytes-like object is required, not '%s'", TypeName(item))
 		}
 	case *value.Dict:
 		_, found := container.Lookup(s.Key(item))

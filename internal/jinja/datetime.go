@@ -129,6 +129,14 @@ func addTimeMethods(l Library) {
 	add("date(t)", func(_ Call, t value.Time) any {
 		return value.Time{Time: time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC), DateOnly: true}
 	})
+	add("time(t)", func(_ Call, t value.Time) any { return clock{Naive(t.Time)} })
+	add("timetuple(t)", func(_ Call, t value.Time) any { return timeTuple{t} })
+	add("tzname(t)", func(_ Call, t value.Time) any {
+		if t.Aware {
+			return t.Format("MST")
+		}
+		return nil
+	})
 	add("isocalendar(t)", func(_ Call, t value.Time) any {
 		year, week := t.ISOWeek()
 		return value.Tuple{int64(year), int64(week), isoWeekday(t.Time)}

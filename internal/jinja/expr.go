@@ -211,7 +211,7 @@ func (e *callExpr) eval(s *State) any {
 	case *method:
 		return s.Apply(f.Func, args, named)
 	case callable:
-		return s.attempt(func() any { return f.call(s, args, named) })
+		return s.attempt(func() any { return s.returned(nil, f.call(s, args, named)) })
 	}
 	panic(failed("'%s' object is not callable", TypeName(callee)))
 }

@@ -20,12 +20,30 @@ func addHTMLFilters(l Library) {
 	})
 	l.Add("tojson(value, indent=None)", 0, func(c Call) any {
 		style := value.JSONStyle{SortKeys: true, Multiline: c.Args[1] != nil, Indent: c.Indentation(c.Args[1])}
-		text := value.JSON(c.Final(c.Args[0]), style)
+		text := c.JSON(c.Final(c.Args[0]), style)
 		return markup(strings.NewReplacer("<", `\u003c`, ">", `\u003e`, "&", `\u0026`, "'", `\u0027`).Replace(text))
 	})
 	l.Add("urlencode(value)", 0, urlencode)
 	l.Add("xmlattr(d, autospace=True)", Lazy, xmlAttributes)
 	l.Add("urlize(value, trim_url_limit=None, nofollow=False, target=None, rel=None, extra_schemes=None)", 0, urlize)
+}
+
+// JSON writes plain data as Python's json.dumps does, which takes no bytes.
+func (s *State) JSON(v any, style value.JSONStyle) string {
+	if holdsBytes(v) {
+		Failf("Object of type 'bytes' is not JSON serializable")
+	}
+	return value.JSON(v, style)
+}
+
+func holdsBytes(v any) bool {
+	switch v := v.(type) {
+	case *value.List, value.Tuple:
+		return slices.ContainsFunc(value.Items(v), holdsBytes)
+	case *value.Dict:
+		return slices.ContainsFunc(v.Entries(), func(e value.Entry) bool { return holdsBytes(e.Value) })
+	}
+	return TypeName(v) == "bytes"
 }
 
 // Indentation reads the argument indent of Python's json.dumps.
@@ -66,10 +84,12 @@ func urlencode(c Call) any {
 
 func xmlAttributes(c Call) any {
 	text := ""
-	for key, v := range c.Dict(c.Args[0]).All() {
-		if v = c.Force(v); v == nil || !IsDefined(v) {
+	for _, e := range c.Dict(c.Args[0]).Entries() {
+		v := c.Force(e.Value)
+		if v == nil || !IsDefined(v) {
 			continue
 		}
+		key := AsString(e.Key)
 		if strings.ContainsAny(key, " \t\n\r\f\v/>=") {
 			Failf("Invalid character in attribute name: %s", value.Repr(key))
 		}

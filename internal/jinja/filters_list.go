@@ -37,14 +37,23 @@ func addListFilters(l Library) {
 	l.Add("sum(iterable, attribute=None, start=0)", Lazy, sum)
 	l.Add("batch(value, linecount, fill_with=None)", Lazy, func(c Call) any {
 		var rows []any
-		for row := range slices.Chunk(c.LazyItems(c.Args[0]), max(c.Int(1), 1)) {
-			rows = append(rows, filled(row, c.Int(1), c.Args[2]))
+		items, size := c.LazyItems(c.Args[0]), c.IntOr(1, -1)
+		if size == 0 && len(items) > 0 {
+			rows = []any{NewList(nil)}
+		}
+		if size <= 0 { // no row is ever full
+			size, c.Args[2] = max(len(items), 1), nil
+		}
+		for row := range slices.Chunk(items, size) {
+			rows = append(rows, filled(row, size, c.Args[2]))
 		}
 		return NewList(rows)
 	})
 	l.Add("slice(value, slices, fill_with=None)", Lazy, func(c Call) any {
 		items, count := c.LazyItems(c.Args[0]), c.Int(1)
-		if CheckItems(count); count == 0 {
+		if count < 0 {
+			return NewList(nil)
+		} else if CheckItems(count); count == 0 {
 			Failf("division by zero")
 		}
 		columns, size, longer := make([]any, count), len(items)/count, len(items)%count
@@ -116,7 +125,7 @@ func (s *State) SortKey(path any, caseSensitive bool) func(any) any {
 
 func folded(key any, caseSensitive bool) any {
 	if text, ok := key.(string); ok && !caseSensitive {
-		return strings.ToLower(text)
+		return lower(text)
 	}
 	return key
 }

@@ -23,7 +23,11 @@ func addNumberFilters(l Library) {
 		return math.Abs(c.Float(0))
 	})
 	l.Add("int(value, default=0, base=10)", Lazy, func(c Call) any {
-		if n, ok := ToInt(c.Args[0], c.Int(2)); ok {
+		base := 10
+		if _, isText := c.Args[0].(string); isText {
+			base = c.Int(2)
+		}
+		if n, ok := ToInt(c.Args[0], base); ok {
 			return n
 		}
 		if f, ok := ToFloat(c.Args[0]); ok {
@@ -49,7 +53,7 @@ func ToInt(v any, base int) (any, bool) {
 	case int64, *big.Int:
 		return v, true
 	case string:
-		return parseInt(strings.TrimSpace(v), base)
+		return parseInt(asciiDigits(strings.TrimSpace(v)), base)
 	case value.Bytes:
 		return ToInt(string(v), base)
 	case float64:
@@ -84,13 +88,20 @@ func ToFloat(v any) (float64, bool) {
 	if IsNumber(v) {
 		return AsFloat(v), true
 	}
+	if data, ok := v.(value.Bytes); ok {
+		v = string(data)
+	}
 	text, ok := v.(string)
 	if !ok || strings.ContainsAny(text, "xX") {
 		return 0, false
 	}
-	if end := digitRun(text, 0, decimal); end > 0 {
-		text = strings.ReplaceAll(text[:end], "_", "") + text[end:]
+	text = asciiDigits(text)
+	for i := range len(text) {
+		if text[i] == '_' && (i == 0 || i == len(text)-1 || strings.Trim(text[i-1:i]+text[i+1:i+2], decimal) != "") {
+			return 0, false
+		}
 	}
+	text = strings.ReplaceAll(text, "_", "")
 	f, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 	return f, err == nil || errors.Is(err, strconv.ErrRange)
 }
@@ -138,7 +149,7 @@ func fileSize(c Call) any {
 	if size == 1 {
 		return "1 Byte"
 	} else if size < base {
-		return fmt.Sprintf("%d Bytes", int64(size))
+		return c.Printf("%d Bytes", size)
 	}
 	i, unit := 0, base*base
 	for ; size >= unit && i < len(units)-1; i++ {

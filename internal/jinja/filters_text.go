@@ -10,9 +10,9 @@ import (
 
 func addTextFilters(l Library) {
 	for name, f := range map[string]func(string) string{
-		"string": func(s string) string { return s }, "lower": strings.ToLower, "upper": upper, "capitalize": capitalize,
+		"string": func(s string) string { return s }, "lower": lower, "upper": upper, "capitalize": capitalize,
 		"title": func(s string) string {
-			return recase(s, func(r rune) bool { return isSpace(r) || strings.ContainsRune("-({[<", r) })
+			return recase(s, upper, func(r rune) bool { return isSpace(r) || strings.ContainsRune("-({[<", r) })
 		},
 	} {
 		l.Add(name+"(s)", 0, func(c Call) any { return f(c.Show(0)) })
@@ -64,7 +64,10 @@ func truncate(c Call) any {
 	if length < runeCount(end) {
 		Failf("expected length >= %d, got %d", runeCount(end), length)
 	}
-	if c.Len(c.Args[0]) <= length+max(c.IntOr(4, 5), 0) {
+	if c.IntOr(4, 5) < 0 {
+		Failf("expected leeway >= 0, got %d", c.Int(4))
+	}
+	if c.Len(c.Args[0]) <= length+c.IntOr(4, 5) {
 		return c.Args[0]
 	}
 	kept := string([]rune(c.String(0))[:length-runeCount(end)])
@@ -79,7 +82,7 @@ func wrapChunks(line string, atHyphens bool) [][]rune {
 	pattern := `[\t-\r ]+|[^\t-\r ]+`
 	if atHyphens {
 		const letter, wordEnd = `[^\d\W]`, `(?<=[\w!"'&.,?])`
-		pattern = `[\t-\r ]+|` + wordEnd + `-{2,}(?=\w)|[^\t-\r ]+?(?:-(?<=` + letter + `-?` + letter + `-)(?=` + letter +
+		pattern = `[\t-\r ]+|` + wordEnd + `-{2,}(?=\w)|[^\t-\r ]+?(?:-(?:(?<=` + letter + `{2}-)|(?<=` + letter + `-` + letter + `-))(?=` + letter +
 			`-?` + letter + `)|(?![^\t-\r ])|` + wordEnd + `(?=-{2,}\w))`
 	}
 	return Map(Must(Must(pyre.Compile(pattern, 0)).FindAll(line, 0)), func(m *pyre.Match) []rune { return []rune(m.Group(0)) })

@@ -2,11 +2,11 @@ package jinja
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"math/big"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/muster/muster/internal/value"
 )
@@ -138,7 +138,7 @@ func (s *State) percent(sp spec, v any) string {
 		if text, ok := v.(string); ok && runeCount(text) == 1 {
 			return sp.text(text)
 		}
-		return sp.text(string(rune(AsInt(v))))
+		return sp.text(character(v))
 	case 'd', 'i', 'u':
 		if !IsNumber(v) {
 			Failf("%%%c format: a real number is required, not %s", sp.kind, TypeName(v))
@@ -158,19 +158,23 @@ func (s *State) percent(sp spec, v any) string {
 	panic(failed("unsupported format character '%c'", sp.kind))
 }
 
+func character(code any) string {
+	if n := AsInt(code); n < 0 || n > unicode.MaxRune {
+		Failf("%%c arg not in range(0x110000)")
+	}
+	return string(rune(AsInt(code)))
+}
+
 func (s *State) convert(kind byte, v any) string {
 	if kind == 's' {
 		return s.Str(v)
 	}
 	var out strings.Builder
 	for _, r := range value.Repr(s.Plain(v)) {
-		switch {
-		case r < 0x80 || kind == 'r':
+		if r < 0x80 || kind == 'r' {
 			out.WriteRune(r)
-		case r < 0x100:
-			fmt.Fprintf(&out, `\x%02x`, r)
-		default:
-			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			out.WriteString(escapeRune(r))
 		}
 	}
 	return out.String()
@@ -298,12 +302,15 @@ func formatValue(v any, layout string) string {
 	sp := parseSpec(layout, IsNumber(v))
 	kindIn := func(kinds string) bool { return strings.IndexByte(kinds, sp.kind) >= 0 }
 	switch text, isText := v.(string); {
-	case isText && kindIn("\x00s"):
+	case isText && kindIn("\x00s") && sp.grouping == "" && sp.sign == "" && !sp.alternate && sp.align != '=':
 		return sp.text(text)
 	case BigInt(v) != nil && sp.kind == 'c':
-		return sp.text(string(rune(AsInt(v))))
+		return sp.text(character(v))
 	case BigInt(v) != nil && kindIn("\x00bdoxXn") && sp.precision < 0:
 		return sp.integer(BigInt(v))
+	case IsNumber(v) && BigInt(v) == nil && sp.kind == 'n':
+		sp.kind = 'g'
+		return sp.float(AsFloat(v))
 	case IsNumber(v) && kindIn("eEfFgG%"), BigInt(v) == nil && IsNumber(v) && sp.kind == 0:
 		return sp.float(AsFloat(v))
 	}

@@ -99,7 +99,7 @@ func (l Library) Add(header string, traits Traits, body func(Call) any) {
 
 // methods holds the methods of each type. They refer to themselves through the evaluator, so sync.OnceValue in an
 // initializer would be a cycle.
-var methods struct{ strings, bytes, lists, dicts, numbers, times lazyLibrary }
+var methods struct{ strings, bytes, lists, dicts, integers, floats, times lazyLibrary }
 
 type lazyLibrary struct {
 	once    sync.Once
@@ -180,7 +180,7 @@ func (s *State) invoke(f *Func, args []any, named *value.Dict) any {
 	}
 	c := f.bind(s, args, named)
 	if f.Traits&Picks != 0 {
-		return s.Force(f.body(c))
+		return s.returned(f, f.body(c))
 	}
 	var result any
 	returned := false
@@ -195,8 +195,16 @@ func (s *State) invoke(f *Func, args []any, named *value.Dict) any {
 			s.handle(s.texts(nil, value.Tuple(inputs), 0))
 		}
 	}()
-	result, returned = s.Force(f.body(c)), true
+	result, returned = s.returned(f, f.body(c)), true
 	return result
+}
+
+// returned forces the result of a call, which f may be nil for. Any function but range itself gives a range as a list.
+func (s *State) returned(f *Func, result any) any {
+	if r, ok := result.(Range); ok && (f == nil || f.Name != "range") {
+		return NewList(r.items())
+	}
+	return s.Force(result)
 }
 
 func (s *State) prepare(f *Func, arg any) any {

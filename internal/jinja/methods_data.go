@@ -1,7 +1,6 @@
 package jinja
 
 import (
-	"math"
 	"slices"
 
 	"github.com/muster/muster/internal/value"
@@ -182,17 +181,5 @@ func addDictMethods(l Library) {
 		last := d.Last()
 		d.Pop(last.Key)
 		return value.Tuple{last.Key, last.Value}
-	})
-}
-
-func numberMethods() Library { return methods.numbers.get(addNumberMethods) }
-
-func addNumberMethods(l Library) {
-	l.Add("is_integer(n)", 0, func(c Call) any { return math.Mod(c.Float(0), 1) == 0 })
-	l.Add("bit_length(n)", 0, func(c Call) any {
-		if BigInt(c.Args[0]) == nil {
-			Failf("'float' object has no attribute 'bit_length'")
-		}
-		return int64(BigInt(c.Args[0]).BitLen())
 	})
 }

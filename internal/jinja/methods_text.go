@@ -1,7 +1,6 @@
 package jinja
 
 import (
-	"encoding/hex"
 	"slices"
 	"strings"
 	"unicode"
@@ -14,9 +13,8 @@ func stringMethods() Library { return methods.strings.get(addStringMethods) }
 
 func addStringMethods(l Library) {
 	for name, f := range map[string]func(string) string{
-		"lower": strings.ToLower, "upper": upper, "capitalize": capitalize, "title": title,
-		"casefold": func(s string) string { return strings.ToLower(upper(s)) },
-		"swapcase": func(s string) string { return strings.Map(swapCase, s) },
+		"lower": lower, "upper": upper, "capitalize": capitalize, "title": title,
+		"casefold": caseFold, "swapcase": swapCase,
 	} {
 		l.Add(name+"(s)", 0, func(c Call) any { return f(c.String(0)) })
 	}
@@ -52,21 +50,12 @@ func addStringMethods(l Library) {
 	l.Add("translate(s, table)", 0, translate)
 }
 
-func bytesMethods() Library { return methods.bytes.get(addBytesMethods) }
-
-func addBytesMethods(l Library) {
-	l.Add("decode(b, encoding='utf-8', errors='strict')", 0, func(c Call) any {
-		return Decode(c.Text(c.Args[0]), c.String(1))
-	})
-	l.Add("hex(b)", 0, func(c Call) any { return hex.EncodeToString([]byte(c.Text(c.Args[0]))) })
-}
-
 func addPredicates(l Library) {
 	all := func(s string, f func(rune) bool) bool {
 		return !strings.ContainsFunc(s, func(r rune) bool { return !f(r) })
 	}
 	for name, f := range map[string]func(rune) bool{
-		"isdigit|isdecimal": unicode.IsDigit, "isnumeric": unicode.IsNumber, "isalpha": unicode.IsLetter,
+		"isdigit": isDigit, "isdecimal": unicode.IsDigit, "isnumeric": unicode.IsNumber, "isalpha": unicode.IsLetter,
 		"isspace": isSpace, "isalnum": func(r rune) bool { return r != '_' && isWord(r) },
 	} {
 		l.Add(name+"(s)", 0, func(c Call) any { return c.Bool(0) && all(c.String(0), f) })
@@ -74,7 +63,7 @@ func addPredicates(l Library) {
 	for name, f := range map[string]func(string) bool{
 		"islower": isLower, "isupper": isUpper,
 		"istitle":     func(s string) bool { return s == title(s) && strings.ContainsFunc(s, isCased) },
-		"isascii":     func(s string) bool { return all(s, func(r rune) bool { return r < utf8.RuneSelf }) },
+		"isascii":     isASCII,
 		"isprintable": func(s string) bool { return all(s, unicode.IsPrint) },
 		"isidentifier": func(s string) bool {
 			return s != "" && all(s, isWord) && strings.IndexFunc(s, unicode.IsNumber) != 0
@@ -86,21 +75,27 @@ func addPredicates(l Library) {
 
 func addSearches(l Library) {
 	const params = "(s, sub, start=None, end=None)"
-	// window returns the part of the string between start and end, and how many characters come before it.
+	// window returns the part of the string between start and end, and how many characters come before it. That is
+	// negative where the bounds enclose nothing, not even the empty string.
 	window := func(c Call) (string, int) {
 		if c.Args[2] == nil && c.Args[3] == nil {
 			return c.String(0), 0
 		}
 		bounds := [3]any{c.Args[2], c.Args[3]}
-		return c.Slice(c.String(0), bounds).(string), int(sliceBounds(bounds, c.Len(c.Args[0])).start)
+		within := sliceBounds(bounds, c.Len(c.Args[0]))
+		if within.start > within.stop || c.IntOr(2, 0) > c.Len(c.Args[0]) {
+			return "", -1
+		}
+		return c.Slice(c.String(0), bounds).(string), int(within.start)
 	}
 	for name, f := range map[string]func(s, affix string) bool{"startswith": strings.HasPrefix, "endswith": strings.HasSuffix} {
 		l.Add(name+params, 0, func(c Call) any {
-			s, _ := window(c)
-			if affixes, ok := c.Args[1].(value.Tuple); ok {
-				return slices.ContainsFunc(affixes, func(affix any) bool { return f(s, AsString(affix)) })
+			s, before := window(c)
+			affixes, ok := c.Args[1].(value.Tuple)
+			if !ok {
+				affixes = value.Tuple{c.Args[1]}
 			}
-			return f(s, c.String(1))
+			return slices.ContainsFunc(affixes, func(affix any) bool { return f(s, AsString(affix)) && before >= 0 })
 		})
 	}
 	for name, f := range map[string]func(s, sub string) int{
@@ -108,7 +103,7 @@ func addSearches(l Library) {
 	} {
 		l.Add(name+params, 0, func(c Call) any {
 			s, before := window(c)
-			if i := f(s, c.String(1)); i >= 0 {
+			if i := f(s, c.String(1)); i >= 0 && before >= 0 {
 				return int64(before + runeCount(s[:i]))
 			}
 			if strings.HasSuffix(name, "index") {
@@ -118,8 +113,11 @@ func addSearches(l Library) {
 		})
 	}
 	l.Add("count"+params, 0, func(c Call) any {
-		s, _ := window(c)
-		return int64(strings.Count(s, c.String(1)))
+		s, before := window(c)
+		if n := strings.Count(s, c.String(1)); before >= 0 {
+			return int64(n)
+		}
+		return int64(0)
 	})
 }
 
@@ -145,7 +143,9 @@ func addSplitters(l Library) {
 	})
 	l.Add("rpartition(s, sep)", 0, func(c Call) any {
 		s, sep := c.String(0), c.String(1)
-		if i := strings.LastIndex(s, sep); i >= 0 {
+		if sep == "" {
+			Failf("empty separator")
+		} else if i := strings.LastIndex(s, sep); i >= 0 {
 			return value.Tuple{s[:i], sep, s[i+len(sep):]}
 		}
 		return value.Tuple{"", "", s}
@@ -256,34 +256,6 @@ func expandTabs(s string, size int) string {
 	}
 	return out.String()
 }
-
-func upper(s string) string { return strings.ToUpper(strings.ReplaceAll(s, "ß", "SS")) }
-func isCased(r rune) bool   { return unicode.IsUpper(r) || unicode.IsLower(r) || unicode.IsTitle(r) }
-func isLower(s string) bool { return s == strings.ToLower(s) && strings.ContainsFunc(s, isCased) }
-func isUpper(s string) bool { return s == upper(s) && strings.ContainsFunc(s, isCased) }
-
-func swapCase(r rune) rune {
-	if unicode.IsUpper(r) {
-		return unicode.ToLower(r)
-	}
-	return unicode.ToUpper(r)
-}
-
-// recase puts in title case each character for which starts holds of the one before, and the others in lower case.
-func recase(s string, starts func(before rune) bool) string {
-	first := true
-	return strings.Map(func(r rune) rune {
-		cased := unicode.ToLower(r)
-		if first {
-			cased = unicode.ToTitle(r)
-		}
-		first = starts(r)
-		return cased
-	}, s)
-}
-
-func capitalize(s string) string { return recase(s, func(rune) bool { return false }) }
-func title(s string) string      { return recase(s, func(r rune) bool { return !isCased(r) }) }
 
 func makeTranslation(c Call) any {
 	table := &value.Dict{}

@@ -46,6 +46,9 @@ func (s *State) Binary(op string, a, b any) any {
 	if op == "~" {
 		return concatText(s.Str(a), s.Str(b))
 	}
+	if op == "+" && (isMarkup(a) && TypeName(b) == "str" || isMarkup(b) && (isMarkup(a) || TypeName(a) == "str")) {
+		return s.escape(a) + s.escape(b)
+	}
 	a, b = Need(a), Need(b)
 	if IsNumber(a) && IsNumber(b) {
 		return arithmetic(op, numeric(a), numeric(b))
@@ -221,5 +224,9 @@ func floatArithmetic(op string, x, y float64) float64 {
 	if op == "%" {
 		return math.Copysign(rest, y)
 	}
-	return math.Copysign(math.Round(quotient), x/y)
+	whole := math.Floor(quotient)
+	if quotient-whole > 0.5 {
+		whole++
+	}
+	return math.Copysign(whole, x/y)
 }

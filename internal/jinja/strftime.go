@@ -22,22 +22,27 @@ func Strftime(t value.Time, format string) string {
 	for {
 		text, after, _ := strings.Cut(format, "%")
 		rest := cursor(after)
-		flag := rest.one("-_0^:")
-		if rest == "" {
+		flags, width := rest.many("-_0^#:"), rest.number()
+		if rest.one("EO"); rest == "" {
 			return out.String() + format
 		}
-		field, known := timeDirective(t, rest[0], flag)
-		if !known {
-			field = "%" + flag + string(rest[:1])
-		} else if flag == "^" {
+		field, known := timeDirective(t, rest[0], flags, width)
+		switch {
+		case !known:
+			field = "%" + after[:len(after)-len(rest)+1]
+		case strings.Contains(flags, "#") && strings.IndexByte("pZ", rest[0]) >= 0:
+			field = strings.ToLower(field)
+		case strings.Contains(flags, "^"), strings.Contains(flags, "#") && strings.IndexByte("aAbBh", rest[0]) >= 0:
 			field = strings.ToUpper(field)
 		}
+		field = pad(field, width, " ", '>')
 		out.WriteString(text + field)
 		format = string(rest[1:])
 	}
 }
 
-func timeDirective(t value.Time, directive byte, flag string) (string, bool) {
+func timeDirective(t value.Time, directive byte, flags string, least int) (string, bool) {
+	flag := strings.Trim(flags, "^#")
 	if long := shorthand(directive); long != "" {
 		return Strftime(t, long), true
 	}
@@ -69,5 +74,5 @@ func timeDirective(t value.Time, directive byte, flag string) (string, bool) {
 	} else if flag == "_" || flag != "0" && strings.IndexByte("ekl", directive) >= 0 {
 		fill = " "
 	}
-	return pad(strconv.Itoa(n), width, fill, '>'), true
+	return pad(strconv.Itoa(n), max(width, least), fill, '>'), true
 }

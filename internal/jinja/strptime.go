@@ -1,6 +1,7 @@
 package jinja
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,7 +18,7 @@ func timePattern(format string) string {
 		'Y': `\d{4}`, 'y': `\d\d`, 'm': month, 'd': day, 'e': day, 'H': `2[0-3]|[01]?\d`, 'I': month, 'M': `[0-5]?\d`,
 		'S': `[0-5]?\d`, 'f': `\d{1,6}`, 'j': `\d{1,3}`, 'p': `am|pm`, 'b': monthName, 'B': `(?:` + monthName + `)[a-z]*`,
 		'a': `mon|tue|wed|thu|fri|sat|sun`, 'A': `[a-z]+day`, 'w': `[0-6]`, 'u': `[1-7]`, 'Z': `[a-z]{3,5}`,
-		'z': `[+-]\d\d:?[0-5]\d|Z`,
+		'z': `[+-]\d\d:?[0-5]\d|Z`, 'G': `\d{4}`, 'V': `5[0-3]|0[1-9]|[1-4]\d|\d`, 'U': `5[0-3]|[0-4]?\d`, 'W': `5[0-3]|[0-4]?\d`,
 	}
 	var pattern strings.Builder
 	for i := 0; i < len(format); i++ {
@@ -51,12 +52,21 @@ func Strptime(text, format string) value.Time {
 		Failf("time data %s does not match format %s", value.Repr(text), value.Repr(format))
 	}
 	fields, zone, yearDay, afternoon := [7]int{1900, 1, 1}, (*time.Location)(nil), 1, false
+	week := weekDate{day: -1}
 	for i, name := range re.Names() {
 		found := m.Group(i)
 		n, _ := strconv.Atoi(strings.TrimSpace(found))
 		switch name {
 		case "Y", "m", "d", "H", "M", "S":
 			fields[strings.Index("YmdHMS", name)] = n
+		case "G":
+			fields[0] = n
+		case "U", "V", "W":
+			week.system, week.number = name, n
+		case "w", "u":
+			week.day = n % 7
+		case "a", "A":
+			week.day = strings.Index("sunmontuewedthufrisat", strings.ToLower(found[:3])) / 3
 		case "y":
 			fields[0] = 1969 + (n+31)%100
 		case "e":
@@ -76,6 +86,9 @@ func Strptime(text, format string) value.Time {
 			zone = offsetZone(offset)
 		}
 	}
+	if week.system != "" && week.day >= 0 && !slices.Contains(re.Names(), "j") {
+		fields[1], fields[2], yearDay = 1, 1, week.yearDay(fields[0])
+	}
 	if afternoon {
 		fields[3] += 12
 	}
@@ -84,6 +97,28 @@ func Strptime(text, format string) value.Time {
 		return value.Time{Time: t}
 	}
 	return value.Time{Time: withClock(t, zone), Aware: true}
+}
+
+// weekDate is a day of the week, from Sunday on, in a week that one of the directives U, V and W has numbered.
+type weekDate struct {
+	system      string
+	number, day int
+}
+
+// yearDay counts from the first of January, which is 1. It may lie outside the year.
+func (w weekDate) yearDay(year int) int {
+	first, day := int(time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC).Weekday()), w.day
+	if w.system != "U" {
+		first, day = (first+6)%7, (day+6)%7
+	}
+	start := (7 - first) % 7 // of week 1
+	switch {
+	case w.system == "V" && first <= 3:
+		start = -first
+	case w.number == 0:
+		return 1 + day - first
+	}
+	return 1 + start + 7*(w.number-1) + day
 }
 
 // fromISO is Python's datetime.fromisoformat, for the forms that have dashes and colons.

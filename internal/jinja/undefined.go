@@ -77,6 +77,11 @@ func Need(v any) any {
 // markup is text that needs no more escaping for HTML.
 type markup string
 
+func isMarkup(v any) bool {
+	_, ok := v.(markup)
+	return ok
+}
+
 // blank is what an inline if without an else gives: it is false, empty, not defined, and prints as nothing.
 type blank struct{}
 

@@ -38,7 +38,8 @@ func (b *Bridge) templatePluginFolders(kind template.Kind) []string {
 	return b.pluginFolders(string(kind)+"_plugins", setting)
 }
 
-// declaredNames returns the keys that a method of a plugin's class writes out, as in {'name': f} or dict(name=f).
+// declaredNames returns the keys that a method of a plugin's class writes out, as in {'name': f} or dict(name=f). Where
+// the method gets its table in another way, it returns every key and function of the file, since any may be in it.
 func declaredNames(source, method string) []string {
 	var body strings.Builder
 	depth := -1
@@ -54,8 +55,12 @@ func declaredNames(source, method string) []string {
 			depth = -1
 		}
 	}
+	text, keys := body.String(), `['"](\w+)['"]\s*[:\]]|[(,]\s*(\w+)\s*=[^=]`
+	if !regexp.MustCompile(`return\s*(\{|dict\()`).MatchString(text) || regexp.MustCompile(`\*\*|\bfor\b`).MatchString(text) {
+		text, keys = source, `['"](\w+)['"]\s*[:\],]|\bdef\s+(\w+)`
+	}
 	var names []string
-	for _, key := range regexp.MustCompile(`['"](\w+)['"]\s*:|[(,]\s*(\w+)\s*=[^=]`).FindAllStringSubmatch(body.String(), -1) {
+	for _, key := range regexp.MustCompile(keys).FindAllStringSubmatch(text, -1) {
 		names = append(names, key[1]+key[2])
 	}
 	return names

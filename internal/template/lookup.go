@@ -17,10 +17,10 @@ func (t *Templar) Loop(name string, terms any, from *value.Origin) ([]any, *valu
 	items, origin, err := t.run(posOf(terms), func(s *jinja.State) any {
 		s.Read(from)
 		terms := s.Force(terms)
-		if collection.Short(name) != "first_found" {
-			terms = jinja.Need(terms)
+		if collection.Short(name) == "first_found" {
+			terms = s.PlainOr(terms, func(*jinja.Undefined) any { return value.Omit })
 		}
-		switch terms.(type) {
+		switch terms = jinja.Need(terms); terms.(type) {
 		case *value.List, value.Tuple, jinja.Range:
 		default:
 			terms = value.Tuple{terms}
@@ -50,6 +50,9 @@ func runLookup(s *jinja.State, f *jinja.Func, terms []any, options *value.Dict) 
 // callLookup is the body of lookup and query.
 func callLookup(c jinja.Call, wantList bool) any {
 	f := findLookup(c.State, c.Show(0))
+	if c.More != nil && Native(Lookup, c.Show(0)) {
+		c.More.DeleteFunc(func(option value.Entry) bool { return option.Value == nil }) // null asks for the default
+	}
 	result := runLookup(c.State, f, c.Rest, c.More)
 	if err := jinja.Try(func() { jinja.IsUndefined(result) }); err != nil {
 		if errors.Is(err, plugin.Of(c.State).Context.Err()) || c.Args[2] != "warn" && c.Args[2] != "ignore" {

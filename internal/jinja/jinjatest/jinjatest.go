@@ -21,7 +21,10 @@ import (
 const VarsJSON = `{"l": [1, 2, 3], "d": {"a": 1, "b": {"c": 2}}, "s": "Hello World", "n": null, "e": "",
 	"users": [{"name": "bo", "age": 30, "tags": ["x", "y"]}, {"name": "Al", "age": 25, "tags": []}, {"name": "cy", "age": 30}],
 	"lazy": {"good": "{{ l[0] }}", "bad": "{{ nope }}"}, "mixed": [1, "{{ nope }}"], "alias": "{{ l }}",
-	"broken": "{{ 1 / 0 }}", "again": "{{ again }}"}`
+	"broken": "{{ 1 / 0 }}", "again": "{{ again }}", "lines": "one\n\n  two \r\nthree\n", "tabbed": "a\tb\u00a0c"}`
+
+// Environment is what the cases see, in muster and in Ansible.
+var Environment = []string{"HOME=/home/someone", "GREETING=hello", "LC_ALL=C.UTF-8", "PATH=/usr/bin:/bin", "ANSIBLE_LOCAL_TEMP=" + os.TempDir()}
 
 // Vars returns the variables of [VarsJSON].
 func Vars() *value.Dict {

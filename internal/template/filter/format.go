@@ -61,7 +61,7 @@ func toJSON(c jinja.Call) any {
 		}
 		style.ItemSep, style.KeySep = separators[0], separators[1]
 	}
-	return value.JSON(serializable(c, c.Args[0]), style)
+	return c.JSON(serializable(c, c.Args[0]), style)
 }
 
 func toYAML(c jinja.Call) any {

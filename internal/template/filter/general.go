@@ -16,7 +16,11 @@ import (
 // addGeneral defines the filters of community.general that are native.
 func addGeneral(l jinja.Library) {
 	l.Add("json_query(data, expr)", jinja.Lazy, func(c jinja.Call) any { return jmespath.Search(c.State, c.String(1), c.Args[0]) })
-	l.Add("dict_kv(value, key)", 0, func(c jinja.Call) any { return value.DictOf(c.Key(c.Args[1]), c.Final(c.Args[0])) })
+	l.Add("dict_kv(value, key)", 0, func(c jinja.Call) any {
+		d := &value.Dict{}
+		c.Put(d, c.Args[1], c.Args[0])
+		return d
+	})
 	l.Add("dict(sequence)", jinja.Lazy, func(c jinja.Call) any { return c.Update(&value.Dict{}, c.Args[0], nil) })
 	l.Add("random_mac(value, seed=None)", jinja.Impure, randomMAC)
 	l.Add("lists_mergeby(*terms, recursive=False, list_merge='replace')", 0, mergeBy)
@@ -24,6 +28,9 @@ func addGeneral(l jinja.Library) {
 		return jinja.NewList(c.Sort(c.List(0), func(v any) any { return plugin.LooseVersion(jinja.AsString(v)) }, c.Bool(1)))
 	})
 	l.Add("counter(sequence)", 0, func(c jinja.Call) any {
+		if plugin.IsDict(c.Args[0]) {
+			jinja.Failf("Argument for community.general.counter must be a sequence (string or list). %s is a dict", c.Show(0))
+		}
 		counts := &value.Dict{}
 		for _, item := range c.List(0) {
 			seen, _ := counts.Lookup(c.Key(item))
@@ -35,7 +42,7 @@ func addGeneral(l jinja.Library) {
 }
 
 func randomMAC(c jinja.Call) any {
-	prefix := strings.FieldsFunc(strings.ToLower(c.String(0)), func(r rune) bool { return r == ':' })
+	prefix := strings.Split(strings.ToLower(c.String(0)), ":")
 	if len(prefix) > 5 || slices.ContainsFunc(prefix, func(b string) bool { return plugin.Groups(`([0-9a-f]{2})`, b) == nil }) {
 		jinja.Failf("Invalid value (%s) for random_mac: it takes up to five hexadecimal bytes with colons between them", c.Show(0))
 	}
@@ -54,7 +61,18 @@ func mergeBy(c jinja.Call) any {
 		jinja.Failf("At least one list and index are needed.")
 	}
 	index, m, byIndex := jinja.AsString(c.Rest[len(c.Rest)-1]), newMerger(c.State, c.Bool(0), c.Show(1)), &value.Dict{}
-	for _, item := range plugin.Flatten(c.State, value.Tuple(c.Rest[:len(c.Rest)-1]), 2, false) {
+	var lists []any
+	for _, term := range c.Rest[:len(c.Rest)-1] {
+		if items := c.Items(term); slices.ContainsFunc(items, func(item any) bool { return !plugin.IsList(item) }) {
+			lists = append(lists, term)
+		} else {
+			lists = append(lists, items...)
+		}
+	}
+	if len(lists) == 1 {
+		return lists[0]
+	}
+	for _, item := range slices.Concat(jinja.Map(lists, c.Items)...) {
 		if key, ok := c.Dict(item).Get(index); ok {
 			if old, ok := byIndex.Lookup(c.Key(key)); ok {
 				item = m.dicts(old, item)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/muster/muster/internal/jinja"
 	"github.com/muster/muster/internal/template/plugin"
+	"github.com/muster/muster/internal/value"
 )
 
 func addLists(l jinja.Library) {
@@ -63,7 +64,8 @@ func arrangements(items []any, size int, everyOrder bool) any {
 	return plugin.Tuples(rows)
 }
 
-// The results of the set filters keep the order of their inputs. Ansible's come in the order of Python's hashes.
+// The results of the set filters come in Python's order for integers. For anything else, whose order in Ansible may change
+// from run to run, they keep that of their inputs.
 func addSets(l jinja.Library) {
 	unique := l["unique"]
 	l.Add("unique(a, case_sensitive=None, attribute=None)", jinja.Lazy, func(c jinja.Call) any {
@@ -78,14 +80,19 @@ func addSets(l jinja.Library) {
 		}
 		return c.Apply(unique, c.Args, nil)
 	})
-	for name, keep := range map[string]func(inA, inB bool) bool{
-		"union":                func(bool, bool) bool { return true },
-		"intersect":            func(inA, inB bool) bool { return inA && inB },
-		"difference":           func(_, inB bool) bool { return !inB },
-		"symmetric_difference": func(inA, inB bool) bool { return inA != inB },
-	} {
-		l.Add(name+"(a, b)", 0, func(c jinja.Call) any { return jinja.NewList(sift(c.List(0), c.List(1), keep)) })
+	add := func(name string, ofInts func(a, b *intSet) *intSet, keep func(inA, inB bool) bool) {
+		l.Add(name+"(a, b)", 0, func(c jinja.Call) any {
+			a, aHasInts := asIntSet(c.List(0))
+			if b, bHasInts := asIntSet(c.List(1)); aHasInts && bHasInts {
+				return value.ListOf(ofInts(a, b).members())
+			}
+			return jinja.NewList(sift(c.List(0), c.List(1), keep))
+		})
 	}
+	add("union", (*intSet).union, func(bool, bool) bool { return true })
+	add("intersect", (*intSet).intersect, func(inA, inB bool) bool { return inA && inB })
+	add("difference", (*intSet).difference, func(_, inB bool) bool { return !inB })
+	add("symmetric_difference", (*intSet).symmetricDifference, func(inA, inB bool) bool { return inA != inB })
 }
 
 // sift returns, once each, the items of two lists for which keep holds.

@@ -20,7 +20,14 @@ func addMath(l jinja.Library) {
 		})
 	}
 	add("pow(x, y)", jinja.Pow)
-	add("root(x, base=2)", func(x, base float64) float64 { return jinja.Pow(x, 1/base) })
+	add("root(x, base=2)", func(x, base float64) float64 {
+		if base == 0 {
+			jinja.Failf("float division by zero")
+		} else if base == 2 && x == 0 {
+			return x
+		}
+		return jinja.Pow(x, 1/base)
+	})
 	add("log(x, base=2.718281828459045)", func(x, base float64) float64 {
 		if x <= 0 || base <= 0 || base == 1 {
 			jinja.Failf("math domain error")
@@ -44,7 +51,7 @@ func humanReadable(c jinja.Call) any {
 		jinja.Failf("human_readable() failed on bad input: %s is not a number", jinja.TypeName(c.Args[0]))
 	}
 	size, unit, power := c.Float(0), strings.ToUpper(c.StringOr(2, "")), len(sizeUnits)-1
-	for power > 0 && (unit == "" && size < math.Ldexp(1, 10*power) || unit != "" && unit[0] != sizeUnits[power]) {
+	for power > 0 && (c.Args[2] == nil && size < math.Ldexp(1, 10*power) || c.Args[2] != nil && unit != sizeUnits[power:power+1]) {
 		power--
 	}
 	suffix := "Bytes"

@@ -39,7 +39,10 @@ func addPaths(l jinja.Library) {
 	})
 	l.Add("realpath(path)", jinja.Impure, func(c jinja.Call) any { return realpath(jinja.Must(filepath.Abs(c.String(0)))) })
 	l.Add("relpath(path, start='.')", jinja.Impure, func(c jinja.Call) any {
-		return jinja.Must(filepath.Rel(jinja.Must(filepath.Abs(c.String(1))), jinja.Must(filepath.Abs(c.String(0)))))
+		if c.String(0) == "" {
+			jinja.Failf("no path specified")
+		}
+		return jinja.Must(filepath.Rel(jinja.Must(filepath.Abs(c.StringOr(1, "."))), jinja.Must(filepath.Abs(c.String(0)))))
 	})
 	l.Add("path_join(paths)", 0, pathJoin)
 	l.Add("commonpath(paths)", 0, commonPath)

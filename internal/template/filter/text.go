@@ -26,7 +26,12 @@ import (
 )
 
 func addText(l jinja.Library) {
-	l.Add("quote(a)", 0, func(c jinja.Call) any { return shell.Quote(c.Text(c.Args[0])) })
+	l.Add("quote(a)", 0, func(c jinja.Call) any {
+		if c.Args[0] == nil {
+			return shell.Quote("")
+		}
+		return shell.Quote(bytesOf(c, 0))
+	})
 	l.Add("split(s, sep=None, maxsplit=-1)", 0, func(c jinja.Call) any {
 		return value.ListOf(jinja.Split(c.String(0), c.Args[1], c.Int(2)))
 	})
@@ -39,7 +44,7 @@ func addText(l jinja.Library) {
 		return alphabet.EncodeToString([]byte(jinja.Encode(bytesOf(c, 0), c.String(1), "strict")))
 	})
 	l.Add("b64decode(string, encoding='utf-8', urlsafe=False)", 0, func(c jinja.Call) any {
-		return jinja.Decode(decodeBase64(bytesOf(c, 0), c.Bool(2)), c.String(1))
+		return jinja.Decode(decodeBase64(bytesOf(c, 0), c.Bool(2)), c.String(1), "surrogateescape")
 	})
 	l.Add("hash(data, hashtype='sha1')", 0, func(c jinja.Call) any { return digest(c.String(1), bytesOf(c, 0)) })
 	l.Add("md5(data)", 0, func(c jinja.Call) any { return digest("md5", bytesOf(c, 0)) })
@@ -47,7 +52,7 @@ func addText(l jinja.Library) {
 	l.Add("to_uuid(string, namespace='361E6D51-FAEC-444A-9079-341386DA8E2E')", 0, toUUID)
 	l.Add("urldecode(string)", 0, func(c jinja.Call) any { return unquote(strings.ReplaceAll(c.String(0), "+", " ")) })
 	l.Add("urlsplit(value, query='', alias='urlsplit')", 0, func(c jinja.Call) any {
-		parts := plugin.SplitURL(c.String(0))
+		parts := c.Plain(plugin.SplitURL(c.String(0))).(*value.Dict)
 		if !c.Bool(1) {
 			return parts
 		} else if part, ok := parts.Get(c.String(1)); ok {
@@ -90,10 +95,10 @@ func decodeBase64(text string, urlSafe bool) string {
 func digest(algorithm, data string) string {
 	kind, ok := map[string]crypto.Hash{
 		"md5": crypto.MD5, "sha1": crypto.SHA1, "sha224": crypto.SHA224, "sha256": crypto.SHA256, "sha384": crypto.SHA384,
-		"sha512": crypto.SHA512, "sha512_224": crypto.SHA512_224, "sha512_256": crypto.SHA512_256,
-		"sha3_224": crypto.SHA3_224, "sha3_256": crypto.SHA3_256, "sha3_384": crypto.SHA3_384, "sha3_512": crypto.SHA3_512,
+		"sha512": crypto.SHA512, "sha512224": crypto.SHA512_224, "sha512256": crypto.SHA512_256,
+		"sha3224": crypto.SHA3_224, "sha3256": crypto.SHA3_256, "sha3384": crypto.SHA3_384, "sha3512": crypto.SHA3_512,
 		"blake2b": crypto.BLAKE2b_512, "blake2s": crypto.BLAKE2s_256, "md4": crypto.MD4, "ripemd160": crypto.RIPEMD160,
-	}[strings.ToLower(algorithm)]
+	}[strings.NewReplacer("sha2-", "sha", "-", "", "_", "", "blake2b512", "blake2b", "blake2s256", "blake2s").Replace(strings.ToLower(algorithm))]
 	if !ok {
 		jinja.Failf("unsupported hash type %s", algorithm)
 	}

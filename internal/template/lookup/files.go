@@ -42,7 +42,7 @@ func addFiles(l jinja.Library) {
 		return []any{strings.TrimRightFunc(output(c, "pipe", term), unicode.IsSpace)}
 	})
 	each(l, "lines", "", func(c jinja.Call, term string) []any { return texts(jinja.SplitLines(output(c, "lines", term), false)) })
-	l.Add("first_found(*terms, files=(), paths=(), skip=False, **ignored)", jinja.Raw, firstFound)
+	l.Add("first_found(*terms, files=(), paths=(), skip=False, **ignored)", 0, firstFound)
 }
 
 // read returns the content of a file on the search path, decrypted if need be.
@@ -101,7 +101,7 @@ func output(c jinja.Call, name, command string) string {
 	return stdout.String()
 }
 
-// search gathers the candidates of first_found. Whatever is undefined among them is passed over.
+// search gathers the candidates of first_found. Whatever is omitted among them is passed over.
 type search struct {
 	*jinja.State
 	candidates []string
@@ -111,7 +111,7 @@ type search struct {
 // split reads a string or nested lists of strings, and cuts each at some separators.
 func (s *search) split(v any, separators string) (parts []string) {
 	switch v = s.Force(v); {
-	case v == nil || !jinja.IsDefined(v) || v == value.Omit:
+	case v == nil || v == value.Omit:
 	case plugin.IsList(v):
 		for _, item := range value.Items(v) {
 			parts = append(parts, s.split(item, separators)...)
@@ -139,7 +139,7 @@ func (s *search) add(files, paths any) {
 
 func (s *search) term(term, paths any) {
 	switch term = s.Force(term); {
-	case !jinja.IsDefined(term) || term == value.Omit:
+	case term == value.Omit:
 	case plugin.IsDict(term):
 		d := s.Dict(term)
 		s.add(d.At("files"), d.At("paths"))

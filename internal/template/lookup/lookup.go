@@ -38,17 +38,12 @@ func opened(c jinja.Call, terms []any) []any {
 	return plugin.Flatten(c.State, value.Tuple(terms), 1, false)
 }
 
-// columns reads each term as a list.
+// columns returns the items of each term.
 func columns(c jinja.Call, name, list string) [][]any {
 	if len(c.Rest) == 0 {
 		jinja.Failf("with_%s requires at least one element in %s list", name, list)
 	}
-	return jinja.Map(c.Rest, func(term any) []any {
-		if plugin.IsDict(term) {
-			return c.LazyItems(term)
-		}
-		return opened(c, []any{term})
-	})
+	return jinja.Map(c.Rest, c.LazyItems)
 }
 
 func rows(c jinja.Call, table [][]any) any {
@@ -61,15 +56,12 @@ func addLists(l jinja.Library) {
 	add("items", func(c jinja.Call) any { return jinja.NewList(opened(c, c.Rest)) })
 	add("nested", func(c jinja.Call) any {
 		lists := columns(c, "nested", "the nested")
-		combined := rows(c, plugin.Product(lists[:min(2, len(lists))]))
-		for _, list := range lists[min(2, len(lists)):] {
-			combined = rows(c, plugin.Product([][]any{value.Items(combined), list}))
+		combined := lists[0]
+		for _, list := range lists[1:] {
+			combined = value.Items(rows(c, plugin.Product([][]any{combined, list})))
 		}
-		if len(lists) == 1 {
-			return combined
-		}
-		// Ansible opens each row once more at the end.
-		return rows(c, jinja.Map(value.Items(combined), value.Items))
+		// Ansible opens each row once more at the end, even where it is the bare item of an only list.
+		return rows(c, jinja.Map(combined, c.LazyItems))
 	})
 	add("together", func(c jinja.Call) any {
 		lists := columns(c, "together", "each")
@@ -164,10 +156,35 @@ func takeList(d *value.Dict, path []string, skipMissing bool) (*value.Dict, []an
 }
 
 func addGeneral(l jinja.Library) {
-	l.Add("flattened(*terms, **ignored)", jinja.Lazy, func(c jinja.Call) any {
-		return jinja.NewList(plugin.Flatten(c.State, value.Tuple(c.Rest), -1, true))
-	})
+	l.Add("flattened(*terms, **ignored)", 0, func(c jinja.Call) any { return jinja.NewList(flattened(nil, trimmed(c.Rest))) })
 	l.Add("cartesian(*terms, **ignored)", jinja.Lazy, func(c jinja.Call) any {
+		for i, term := range trimmed(c.Rest) {
+			if _, isText := term.(string); isText || !jinja.IsIterable(term) {
+				c.Rest[i] = value.Tuple{term}
+			}
+		}
 		return rows(c, plugin.Product(columns(c, "cartesian", "the nested")))
 	})
+}
+
+// trimmed takes the white space off the terms that are text.
+func trimmed(terms []any) []any {
+	return jinja.Map(terms, func(term any) any {
+		if text, ok := term.(string); ok {
+			return strings.TrimSpace(text)
+		}
+		return term
+	})
+}
+
+// flattened opens lists and not tuples. It keeps null, and leaves out the words for it.
+func flattened(flat, items []any) []any {
+	for _, item := range items {
+		if list, ok := item.(*value.List); ok {
+			flat = flattened(flat, list.Items)
+		} else if item != "None" && item != "null" {
+			flat = append(flat, item)
+		}
+	}
+	return flat
 }

@@ -88,7 +88,11 @@ func complete(c jinja.Call, s stored, options *value.Dict) stored {
 	if s.password == "" {
 		length := max(whole("length", options.At("length")), 0)
 		jinja.CheckItems(length)
-		s.password = jinja.Must(pyrand.New(options.At("seed"))).Text(characters(options.At("chars")), length)
+		seed := options.At("seed")
+		if seed != nil {
+			seed = value.Str(seed)
+		}
+		s.password = jinja.Must(pyrand.New(seed)).Text(characters(options.At("chars"), !c.More.Has("chars")), length)
 	}
 	scheme, ident := c.Text(options.At("encrypt")), c.Text(options.At("ident"))
 	if scheme != "" && s.salt == "" {
@@ -103,8 +107,9 @@ func complete(c jinja.Call, s stored, options *value.Dict) stored {
 	return s
 }
 
-// characters reads the option chars: the names of Python's sets of characters, and characters as they are.
-func characters(chars any) string {
+// characters reads the option chars: the names of Python's sets of characters, and characters as they are. In a term,
+// two commas stand for one.
+func characters(chars any, inTerm bool) string {
 	const lower, upper, digits = "abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ", "0123456789"
 	const punctuation, space = "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~", " \t\n\r\v\f"
 	sets := map[string]string{
@@ -114,7 +119,7 @@ func characters(chars any) string {
 	}
 	names, all := value.Strings(chars), ""
 	if text, ok := chars.(string); ok {
-		if names = strings.Split(text, ","); strings.Contains(text, ",,") {
+		if names = strings.Split(text, ","); inTerm && strings.Contains(text, ",,") {
 			all = ","
 		}
 	}

@@ -43,23 +43,26 @@ func sequenceWords(term string) (long []string) {
 
 func count(c jinja.Call, options *value.Dict) []any {
 	option := func(name string) int { return whole(name, options.At(name)) }
-	start, stride, n := option("start"), option("stride"), 0
+	start, stride, end, n := option("start"), option("stride"), 0, 0
 	switch hasEnd, hasCount := options.At("end") != nil, options.At("count") != nil; {
 	case hasEnd && hasCount:
 		jinja.Failf("can't specify both count and end in with_sequence")
-	case hasCount:
-		if n = max(option("count"), 0); n > 0 && stride < 0 {
-			// Ansible works out the end as if counting upwards, so counting down overshoots.
-			n += 1 - 1/stride
-		}
-	case !hasEnd:
+	case hasEnd:
+		end = option("end")
+	case !hasCount:
 		jinja.Failf("must specify count or end in with_sequence")
-	case stride > 0 && option("end") < start:
+	case option("count") == 0:
+		stride = 0
+	default:
+		end = start + option("count")*stride - 1 // as if counting upwards, so counting down overshoots
+	}
+	switch {
+	case stride > 0 && end < start:
 		jinja.Failf("to count backwards make stride negative")
-	case stride < 0 && option("end") > start:
+	case stride < 0 && end > start:
 		jinja.Failf("to count forward don't make stride negative")
 	case stride != 0:
-		n = (option("end")-start)/stride + 1
+		n = (end-start)/stride + 1
 	}
 	format := value.Str(options.At("format"))
 	if strings.Count(format, "%") != 1 {

@@ -1,7 +1,6 @@
 package netaddr
 
 import (
-	"cmp"
 	"encoding/hex"
 	"fmt"
 	"math/big"
@@ -16,16 +15,27 @@ import (
 
 // Add defines the filters.
 func Add(l jinja.Library) {
-	l.Add("ipaddr(value, query='', version=False, alias='ipaddr')", 0, func(c jinja.Call) any { return ipaddr(c.Args[0], c.Show(1), c.Int(2)) })
-	l.Add("ipv4(value, query='')", 0, func(c jinja.Call) any { return ipaddr(c.Args[0], c.Show(1), 4) })
-	l.Add("ipv6(value, query='')", 0, func(c jinja.Call) any { return ipaddr(c.Args[0], c.Show(1), 6) })
-	l.Add("ipwrap(value, query='')", 0, func(c jinja.Call) any { return wrap(c.Args[0], c.Show(1)) })
+	l.Add("ipaddr(value, query='', version=False, alias='ipaddr')", 0, func(c jinja.Call) any { return ipaddr(c.Args[0], c.Text(c.Args[1]), c.Int(2)) })
+	l.Add("ipv4(value, query='')", 0, func(c jinja.Call) any { return ipaddr(c.Args[0], c.Text(c.Args[1]), 4) })
+	l.Add("ipv6(value, query='')", 0, func(c jinja.Call) any { return ipaddr(c.Args[0], c.Text(c.Args[1]), 6) })
+	l.Add("ipwrap(value, query='')", 0, func(c jinja.Call) any {
+		if kind := jinja.TypeName(c.Args[0]); kind != "str" && kind != "bool" && !plugin.IsList(c.Args[0]) {
+			jinja.Failf("Unrecognized type <%s> for an address", kind)
+		} else if n, ok := parse(c.Args[0]); ok && n.Addr().Is4() && value.Truth(n.ask(c.Text(c.Args[1]))) {
+			return n.plain()
+		}
+		return wrap(c.Args[0], c.Text(c.Args[1]))
+	})
 	l.Add("ipsubnet(value, query='', index=None)", 0, subnet)
 	l.Add("cidr_merge(value, action='merge')", 0, merge)
 	l.Add("hwaddr|macaddr(value, query='', alias='hwaddr')", 0, func(c jinja.Call) any { return hardware(c.Show(0), c.Show(1)) })
 	l.Add("slaac(value, query='')", 0, slaac)
 	l.Add("ip4_hex(arg, delimiter='')", 0, func(c jinja.Call) any {
-		return strings.ReplaceAll(fmt.Sprintf("% x", mustParse(c.Args[0]).Addr().AsSlice()), " ", c.String(1))
+		n := mustParse(c.Args[0])
+		if !n.bare || n.Addr().Is6() {
+			jinja.Failf("You must pass an IPv4 address without a prefix; %s is not one", n.text)
+		}
+		return strings.ReplaceAll(fmt.Sprintf("% x", n.Addr().AsSlice()), " ", c.String(1))
 	})
 	addArithmetic(l)
 	addMembership(l)
@@ -33,7 +43,7 @@ func Add(l jinja.Library) {
 
 func integer(v any) *big.Int {
 	n, ok := jinja.ToInt(v, 10)
-	if !ok {
+	if !ok || jinja.IsNumber(v) && !value.Equal(n, v) {
 		jinja.Failf("You must pass an integer; %s is not one", value.Repr(v))
 	}
 	return jinja.BigInt(n)
@@ -49,10 +59,13 @@ func addArithmetic(l jinja.Library) {
 	})
 	l.Add("nthhost(value, query='')", 0, func(c jinja.Call) any {
 		n, ok := parse(c.Args[0])
-		if !ok || c.Args[1] == "" {
+		if _, isFlag := c.Args[1].(bool); !ok || c.Args[1] == "" || isFlag {
 			return false
 		}
 		a, ok := n.nth(integer(c.Args[1]))
+		if !ok && integer(c.Args[1]).Sign() < 0 {
+			jinja.Failf("index out of range for address range size")
+		}
 		return orFalse(ok, a)
 	})
 	for name, sign := range map[string]int64{"next": 1, "previous": -1} {
@@ -68,14 +81,18 @@ func addArithmetic(l jinja.Library) {
 }
 
 func addMembership(l jinja.Library) {
-	l.Add("network_in_network(value, test)", 0, func(c jinja.Call) any { return mustParse(c.Args[0]).holds(mustParse(c.Args[1])) })
+	// What is no address is in no network, and holds none.
+	within := func(outer, inner any, holds func(outer, inner network) bool) bool {
+		o, outerOK := parse(outer)
+		i, innerOK := parse(inner)
+		return outerOK && innerOK && holds(o, i)
+	}
+	l.Add("network_in_network(value, test)", 0, func(c jinja.Call) any { return within(c.Args[0], c.Args[1], network.holds) })
 	l.Add("network_in_usable(value, test)", 0, func(c jinja.Call) any {
-		outer, inner := mustParse(c.Args[0]), mustParse(c.Args[1])
-		return outer.canUse(inner.first()) && outer.canUse(inner.last())
+		return within(c.Args[0], c.Args[1], func(outer, inner network) bool { return outer.canUse(inner.first()) && outer.canUse(inner.last()) })
 	})
 	l.Add("reduce_on_network(value, network)", 0, func(c jinja.Call) any {
-		outer := mustParse(c.Args[1])
-		return jinja.NewList(slices.DeleteFunc(slices.Clone(c.List(0)), func(v any) bool { return !outer.holds(mustParse(v)) }))
+		return value.ListOf(slices.DeleteFunc(jinja.Map(c.List(0), c.Str), func(v string) bool { return !within(c.Args[1], v, network.holds) }))
 	})
 }
 
@@ -86,13 +103,20 @@ func ipaddr(v any, query string, version int) any {
 	if plugin.IsList(v) {
 		var answers []any
 		for _, item := range value.Items(v) {
-			if answer := ipaddr(cmp.Or[any](item, ""), query, version); value.Truth(answer) {
+			if item == nil || plugin.IsDict(item) {
+				continue
+			}
+			if answer := ipaddr(item, query, version); value.Truth(answer) {
 				answers = append(answers, answer)
 			}
 		}
 		return jinja.NewList(answers)
 	}
 	n, ok := parse(v)
+	if ok && version == 6 && n.numeric && n.bare {
+		n.Prefix = netip.PrefixFrom(address(number(n.Addr()), 128), 128)
+		n.text = n.String()
+	}
 	if !ok || version != 0 && n.ask("version") != int64(version) {
 		return false
 	}
@@ -111,10 +135,11 @@ func wrap(v any, query string) any {
 
 func subnet(c jinja.Call) any {
 	n, ok := parse(c.Args[0])
-	if !ok || !c.Bool(1) {
-		return orFalse(ok, n.Prefix)
+	if !ok || c.Text(c.Args[1]) == "" {
+		return orFalse(ok, n.Masked())
 	}
-	if strings.Contains(c.Show(1), "/") {
+	size, isSize := jinja.ToInt(c.Args[1], 10)
+	if !isSize {
 		outer := mustParse(c.Args[1])
 		if !outer.holds(n) {
 			jinja.Failf("%s is not in the subnet %s", n.Masked(), outer.Masked())
@@ -122,38 +147,42 @@ func subnet(c jinja.Call) any {
 		place := new(big.Int).Sub(number(n.first()), number(outer.first()))
 		return value.Str(c.Binary("+", value.Int(place.Rsh(place, uint(n.hostBits()))), int64(1)))
 	}
-	bits := int(integer(c.Args[1]).Int64())
-	isNetwork := n.ask("type") == "network"
-	if bits < 0 || bits > n.width() || isNetwork && bits < n.Bits() {
-		jinja.Failf("Requested subnet size of %d is invalid", bits)
-	}
-	if isNetwork {
-		if c.Args[2] == nil {
-			return powerOfTwo(bits - n.Bits()).String()
-		}
-		a, ok := n.nth(new(big.Int).Lsh(integer(c.Args[2]), uint(n.width()-bits)))
-		return orFalse(ok, netip.PrefixFrom(a, bits))
-	}
-	// For an address, the index runs through the ever smaller networks around it.
-	length := bits
+	bits, index := jinja.AsInt(size), new(big.Int)
 	if c.Args[2] != nil {
-		if length += int(integer(c.Args[2]).Int64()); length < bits {
+		index = integer(c.Args[2])
+	}
+	switch {
+	case bits < 0 || bits > n.width():
+		return false
+	case n.hostBits() == 0:
+		// For an address, the index runs through the ever smaller networks around it.
+		length := bits + int(index.Int64())
+		if index.Sign() < 0 {
 			length += n.Bits() - bits
 		}
+		if length < bits || length >= n.Bits() {
+			jinja.Failf("There is no such network around %s", n.Addr())
+		}
+		return netip.PrefixFrom(n.Addr(), length).Masked().String()
+	case c.Args[2] != nil:
+		a, ok := n.nth(new(big.Int).Lsh(index, uint(n.width()-bits)))
+		return orFalse(ok, netip.PrefixFrom(a, bits))
+	case bits < n.Bits():
+		jinja.Failf("Requested subnet size of %d is invalid", bits)
 	}
-	return orFalse(length >= bits && length < n.Bits(), netip.PrefixFrom(n.Addr(), length).Masked())
+	return powerOfTwo(bits - n.Bits()).String()
 }
 
 func merge(c jinja.Call) any {
-	prefixes := jinja.Map(c.List(0), func(v any) netip.Prefix { return mustParse(v).Masked() })
-	slices.SortFunc(prefixes, netip.Prefix.Compare)
+	prefixes := jinja.Map(c.List(0), func(v any) netip.Prefix { return mustParse(v).Prefix })
+	slices.SortFunc(prefixes, func(a, b netip.Prefix) int { return a.Masked().Compare(b.Masked()) })
 	wider := func(p netip.Prefix) netip.Prefix { return netip.PrefixFrom(p.Addr(), p.Bits()-1).Masked() }
 	var merged []netip.Prefix
 	for _, p := range prefixes {
 		for len(merged) > 0 {
 			last := merged[len(merged)-1]
 			if last.Contains(p.Addr()) && last.Bits() <= p.Bits() {
-				p = last
+				p = last.Masked()
 			} else if last.Bits() == p.Bits() && p.Bits() > 0 && wider(last) == wider(p) {
 				p = wider(p)
 			} else {
@@ -170,7 +199,7 @@ func merge(c jinja.Call) any {
 	} else if len(merged) == 0 {
 		return nil
 	}
-	span := merged[0]
+	span := merged[0].Masked()
 	for !span.Contains(merged[len(merged)-1].Addr()) {
 		if span = wider(span); !span.IsValid() {
 			jinja.Failf("IP sequence cannot contain both IPv4 and IPv6!")

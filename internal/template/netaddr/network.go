@@ -16,7 +16,8 @@ import (
 type network struct {
 	netip.Prefix
 	text string
-	bare bool // written without a prefix
+	// bare is true if it was written without a prefix, and numeric if as a whole number.
+	bare, numeric bool
 }
 
 func number(a netip.Addr) *big.Int { return new(big.Int).SetBytes(a.AsSlice()) }
@@ -36,7 +37,7 @@ func shift(a netip.Addr, by *big.Int) netip.Addr {
 func powerOfTwo(n int) *big.Int { return new(big.Int).Lsh(big.NewInt(1), uint(n)) }
 
 func parse(v any) (n network, ok bool) {
-	if _, isText := v.(string); !isText && jinja.TypeName(v) != "int" {
+	if _, isText := v.(string); !isText && (jinja.TypeName(v) != "int" || v == int64(0)) {
 		return n, false
 	}
 	host, mask, slashed := strings.Cut(value.Str(v), "/")
@@ -49,7 +50,7 @@ func parse(v any) (n network, ok bool) {
 	} else if err != nil || a.Zone() != "" {
 		return n, false
 	}
-	n = network{netip.PrefixFrom(a, a.BitLen()), value.Str(v), !slashed}
+	n = network{netip.PrefixFrom(a, a.BitLen()), value.Str(v), !slashed, isNumber}
 	if slashed {
 		n.Prefix = netip.PrefixFrom(a, prefixLength(a, mask))
 	}
@@ -77,7 +78,7 @@ func prefixLength(a netip.Addr, mask string) int {
 
 func mustParse(v any) network {
 	n, ok := parse(v)
-	if !ok {
+	if !ok || n.numeric {
 		jinja.Failf("You must pass a valid IP address or network; %s is invalid", value.Repr(v))
 	}
 	return n
@@ -132,5 +133,5 @@ func (n network) isGlobal() bool {
 	return n.within("192.0.0.9/32 192.0.0.10/32 2001:1::1/128 2001:1::2/128 2001:3::/32 2001:4:112::/48 2001:20::/27") ||
 		!n.within(`0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24 192.0.2.0/24
 			192.168.0.0/16 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 240.0.0.0/4
-			::/127 ::ffff:0:0/96 64:ff9b:1::/48 100::/64 2001::/23 2001:db8::/32 fc00::/7 fe80::/10`)
+			::/127 ::ffff:0:0/96 64:ff9b:1::/48 100::/64 2001::/23 2001:db8::/32 2002::/16 fc00::/7 fe80::/10`)
 }

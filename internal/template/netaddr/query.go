@@ -63,11 +63,11 @@ func (n network) part(query string) (v any, ok bool) {
 		v = n.plain()
 	case "address", "ip":
 		v = when(isHost || n.hostBits() < 2 || a.Is6(), a)
-	case "address/prefix", "gateway", "gw", "hostnet", "router":
+	case "address/prefix", "host/prefix", "gateway", "gw", "hostnet", "router":
 		v = orFalse(n.canUse(a), n.Prefix)
 	case "host":
 		v = when(isHost || n.hostBits() < 2, n.Prefix)
-	case "ip/prefix", "host/prefix":
+	case "ip/prefix":
 		v = when(isHost || n.hostBits() == 1, n.Prefix)
 	case "ip_netmask":
 		v = when(isHost || n.hostBits() == 1, a.String()+" "+n.netmask().String())

@@ -71,7 +71,8 @@ func Flatten(s *jinja.State, items any, levels int, skipNulls bool) (flat []any)
 func Entries(s *jinja.State, mapping, keyName, valueName any) []any {
 	keyName, valueName = s.Key(keyName), s.Key(valueName)
 	return jinja.Map(s.Dict(mapping).Entries(), func(e value.Entry) any {
-		d := value.DictOf(keyName, e.Key, valueName, nil)
+		d := &value.Dict{}
+		d.Put(value.Entry{Key: keyName, Value: e.Key})
 		d.Put(value.Entry{Key: valueName, Value: jinja.Need(s.Force(e.Value))})
 		return d
 	})

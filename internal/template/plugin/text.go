@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -35,9 +36,14 @@ func Groups(pattern, text string) []string {
 	return groups
 }
 
-// SplitURL is Python's urlsplit, which unlike net/url takes any text and decodes nothing.
+// SplitURL is Python's urlsplit, which unlike net/url takes any text and decodes nothing. A port that is no number
+// fails only what reads it.
 func SplitURL(url string) *value.Dict {
+	url = strings.NewReplacer("\t", "", "\r", "", "\n", "").Replace(strings.TrimLeftFunc(url, func(r rune) bool { return r <= ' ' }))
 	g := Groups(`(?s)(?:([A-Za-z][A-Za-z0-9+.-]*):)?(?://([^/?#]*))?([^?#]*)(?:\?([^#]*))?(?:#(.*))?`, url)
+	if strings.Contains(g[1], "[") != strings.Contains(g[1], "]") {
+		jinja.Failf("Invalid IPv6 URL")
+	}
 	parts := value.DictOf("fragment", g[4], "hostname", nil, "netloc", g[1], "password", nil, "path", g[2], "port", nil,
 		"query", g[3], "scheme", strings.ToLower(g[0]), "username", nil)
 	login := Groups(`(?s)(?:([^:]*)(:.*)?(@))?(?:\[(.*)\]|([^:]*))(?::(.*))?`, g[1])
@@ -51,11 +57,10 @@ func SplitURL(url string) *value.Dict {
 		parts.Set("hostname", strings.ToLower(host))
 	}
 	if login[5] != "" {
-		port, err := strconv.ParseUint(login[5], 10, 16)
-		if err != nil {
-			jinja.Failf("Port could not be cast to integer value as '%s'", login[5])
+		parts.Set("port", &value.Failure{Err: fmt.Errorf("Port could not be cast to integer value as '%s'", login[5])})
+		if port, err := strconv.ParseUint(login[5], 10, 16); err == nil {
+			parts.Set("port", port)
 		}
-		parts.Set("port", port)
 	}
 	return parts
 }

@@ -37,7 +37,7 @@ func compareVersions(c jinja.Call) any {
 	}
 	var holds bool
 	operator := strings.Fields("== == == < < <= <= > > >= >= != != !=")[i]
-	if err := jinja.Try(func() { holds = c.Compare(operator, read(c.Show(0)), read(c.Show(1))) }); err != nil {
+	if err := jinja.Try(func() { holds = c.Compare(operator, int64(c.Order(read(c.Show(0)), read(c.Show(1)))), int64(0)) }); err != nil {
 		jinja.Failf("Version comparison failed: %w", err)
 	}
 	return holds

@@ -1,12 +1,20 @@
-"""Evaluates templates with real Ansible: a JSON request on stdin, and a JSON list of outcomes on stdout."""
+"""Evaluates templates with real Ansible.
+
+The first line of the input is the variables, as JSON. Each later one is a JSON list of templates, and is answered by a
+line with the list of their outcomes.
+"""
 
 import json
+import resource
 import sys
 
 from ansible.errors import AnsibleUndefinedVariable
 from ansible.parsing.dataloader import DataLoader
 from ansible.plugins.loader import init_plugin_loader
 from ansible.template import Templar, trust_as_template
+
+MAX_MEMORY = 600 << 20
+MAX_OUTCOME = 1 << 20
 
 
 def trust(value: object) -> object:
@@ -20,7 +28,7 @@ def trust(value: object) -> object:
 
 def outcome(text: str, variables: object) -> str:
     """Evaluate one case, and write its result as the files of cases do."""
-    templar = Templar(loader=DataLoader(), variables=trust(variables))
+    templar = Templar(loader=DataLoader(), variables=variables)
     try:
         if text.startswith("when: "):
             return repr(templar.evaluate_conditional(trust(text.removeprefix("when: "))))
@@ -32,10 +40,14 @@ def outcome(text: str, variables: object) -> str:
 
 
 def main() -> None:
-    """Answer the request."""
+    """Answer until the input ends."""
+    # A list times a large number should end as an error, as it does in muster.
+    resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
     init_plugin_loader()
-    request = json.load(sys.stdin)
-    json.dump([outcome(text, request["vars"]) for text in request["templates"]], sys.stdout)
+    variables = trust(json.loads(sys.stdin.readline()))
+    for line in sys.stdin:
+        sys.stdout.write(json.dumps([outcome(text, variables)[:MAX_OUTCOME] for text in json.loads(line)]) + "\n")
+        sys.stdout.flush()
 
 
 if __name__ == "__main__":

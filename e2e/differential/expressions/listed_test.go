@@ -1,0 +1,100 @@
+package expressions
+
+import (
+	"net/netip"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/muster/muster/internal/jinja"
+)
+
+// difference is a case that has been shrunk, with both outcomes, and muster's outcome of each of its operands.
+type difference struct {
+	*node
+	got, want string
+	operands  []string
+}
+
+// calls reports whether the outermost form matches a pattern.
+func (d difference) calls(pattern string) bool { return matches(pattern, strings.Join(d.pieces, "_")) }
+
+func matches(pattern, text string) bool { return regexp.MustCompile(pattern).MatchString(text) }
+
+func (d difference) oneFails() bool { return failed(d.got) != failed(d.want) }
+
+// listed holds the differences that are meant, each under some words of its line in the manual. The first that covers a
+// case counts.
+var listed = []struct {
+	words  string
+	covers func(difference) bool
+}{
+	{"`flattened` goes on after", func(d difference) bool {
+		return d.calls(`flattened`) && strings.Contains(strings.Join(d.operands, ""), "'None'")
+	}},
+	{"The address filters keep IPv4 and IPv6 apart", func(d difference) bool {
+		return d.calls(`network_in_|reduce_on_network|ipsubnet\(_\)`) && !oneFamily(d.operands)
+	}},
+	{"`cidr_merge('span')` covers", func(d difference) bool { return d.calls(`'span'`) && !d.oneFails() }},
+	{"the `strftime` filter knows `%f`", func(d difference) bool { return d.calls(`\| strftime`) && matches("%[fZ]", d.operands[0]) }},
+	{"`groupby` uses its `default`", func(d difference) bool { return d.calls(`groupby.*default=`) && strings.HasPrefix(d.want, "undefined") }},
+	{"What is not text is no filter", func(d difference) bool {
+		return d.calls(`is (filter|test|uri)|hwaddr|macaddr|slaac`) && slices.ContainsFunc(d.operands, func(v string) bool { return !matches(`^['"]`, v) })
+	}},
+	{"`json_query` takes a tuple", func(d difference) bool { return d.calls(`json_query`) && strings.Contains(d.String(), "(1, 2)") }},
+	{"A template fails once it builds", func(d difference) bool { return matches(`the result would (have more|be longer)`, d.got) }},
+	{"A function prints as `<function>`", func(d difference) bool { return matches(`(?i)built-in.method|bound.method`, d.want) }},
+	{"The address filters write an IPv6 address", func(d difference) bool { return d.calls(`ipv6`) && matches(`::\d+\.\d+\.`, d.want) }},
+	{"Where Ansible trips over its own code", func(d difference) bool {
+		return failed(d.want) && matches(`unhashable type|can only concatenate .*_AnsibleLazy|__init__\(\) missing|'LooseVersion' object|multiple values for keyword argument 'allow_unicode'|`+
+			`'[DFTe]' is a bad directive|valid IP address from -|'env' failed: list index`, d.want)
+	}},
+	{"are not valid in an encoding other than UTF-8", func(d difference) bool {
+		return d.calls(`decode\(_`) && failed(d.got) && matches(`\\udc|\\\\x`, d.want)
+	}},
+	{"An argument of a type that the documentation does not allow", func(d difference) bool {
+		return (d.oneFails() || d.calls(`errors=|type_debug`)) && d.hasMistyped()
+	}},
+	{"An operand that is undefined or has failed", func(d difference) bool {
+		return (d.oneFails() || d.calls(`set _ = `)) && slices.ContainsFunc(d.operands, failed)
+	}},
+}
+
+// oneFamily reports whether some values are all addresses, and all of one version.
+func oneFamily(values []string) bool {
+	versions := map[bool]bool{}
+	for _, text := range values {
+		host, bits, _ := strings.Cut(strings.Trim(text, "'"), "/")
+		address, err := netip.ParseAddr(host)
+		if matches(`^\d{1,3}$`, host) && len(values) == 2 && text == values[1] {
+			continue // a size, to ipsubnet
+		} else if err != nil || address.Is4() && bits == "33" {
+			return false
+		}
+		versions[address.Is4()] = true
+	}
+	return len(versions) < 2
+}
+
+func (n *node) hasMistyped() bool { return n.mistyped || slices.ContainsFunc(n.children, (*node).hasMistyped) }
+
+// reason returns the words under which a difference is listed, or "".
+func (d difference) reason() string {
+	for _, entry := range listed {
+		if !strings.HasPrefix(d.got, "panic") && entry.covers(d) {
+			return entry.words
+		}
+	}
+	return ""
+}
+
+func TestTheManualListsWhatIsExcused(t *testing.T) {
+	page := string(jinja.Must(os.ReadFile("../../../docs/differences/templates.md")))
+	for _, entry := range listed {
+		if !strings.Contains(page, entry.words) {
+			t.Errorf("the manual lacks %q", entry.words)
+		}
+	}
+}
