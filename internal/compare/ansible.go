@@ -182,6 +182,8 @@ func (s *session) listen(reports io.Reader) error {
 				return err
 			}
 			s.send(answer)
+		case m.Has("callbacks"):
+			s.run.callbacks = value.Strings(m.At("callbacks"))
 		case m.Has("ended"):
 			s.ended = value.Truth(m.At("ended"))
 		case m.Has("version"):

@@ -38,7 +38,7 @@ func (c *Comparison) Report() *Report {
 	b := &builder{Comparison: c, window: window{c.Ansible.Began, time.Now()}, folded: map[findingKey]*Finding{}, gaps: map[gapKey]*Gap{}}
 	b.Report = &Report{
 		Version: formatVersion, Sides: Sides{b.side(c.Ansible), b.side(c.Muster)}, repeats: len(c.Repeats),
-		Differences: []*Finding{}, SetApart: []*Finding{}, NotCompared: []*Gap{},
+		Differences: []*Finding{}, SetApart: []*Finding{}, NotCompared: []*Gap{}, Callbacks: append([]string{}, c.Ansible.callbacks...),
 	}
 	hosts := maps.Clone(c.Ansible.hosts)
 	maps.Copy(hosts, c.Muster.hosts)

@@ -20,6 +20,8 @@ type Report struct {
 	Differences []*Finding `json:"differences"`
 	SetApart    []*Finding `json:"set_apart"`
 	NotCompared []*Gap     `json:"not_compared"`
+	// Callbacks are the user's callback plugins, which neither side ran.
+	Callbacks []string `json:"callbacks_left_out"`
 
 	repeats int
 	// chancy is true if a random choice went into a task that differs.

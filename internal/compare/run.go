@@ -24,6 +24,8 @@ type Run struct {
 	// Stopped is the error that ended it early, if one did.
 	Stopped string
 
+	// callbacks are the user's, which were left out.
+	callbacks []string
 	// hosts has each host's tasks in the order in which they ended, which no strategy changes.
 	hosts map[string][]*task
 	// items are those of the loop that a host is in.

@@ -23,9 +23,11 @@ func (r *Report) Show(d *report.Display) {
 			r.showReasons(d)
 		}
 	}
-	if len(r.NotCompared) > 0 {
+	if len(r.NotCompared)+len(r.Callbacks) > 0 {
 		d.Banner("NOT COMPARED")
-		r.showGaps(d)
+		if r.showGaps(d); len(r.Callbacks) > 0 {
+			d.Print("", "callbacks that neither side ran: "+oneLine(strings.Join(r.Callbacks, ", ")))
+		}
 	}
 	d.Banner("COMPARISON")
 	for _, side := range []struct {

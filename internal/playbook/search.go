@@ -67,7 +67,7 @@ func (t *Task) dirsInRole() []string {
 	var dirs []string
 	for _, base := range append(bases, t.Role.Path) {
 		dirs = append(dirs, filepath.Join(base, kind))
-		if t.Includes() {
+		if t.Includes() || base == t.Role.Path {
 			dirs = append(dirs, filepath.Join(base, "tasks"))
 		}
 		dirs = append(dirs, kind, base, filepath.Join(t.Play.Dir, kind), t.Play.Dir)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import inspect
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import muster_marks as marks
+from ansible import constants
 from ansible.playbook.task import Task
 from ansible.plugins.action import ActionBase
 from ansible.plugins.callback import CallbackBase
@@ -139,4 +142,10 @@ def install(link: Link) -> None:
     _watch_actions(link)
     callback = Callback(link)
     callback_loader.get = lambda name, *args, class_only=False, **kwargs: None if class_only else callback
-    callback_loader.all = lambda *args, **kwargs: iter(())
+
+    @around(callback_loader, "all")
+    def name_the_others(original: Any, *args: Any, **kwargs: Any) -> Any:
+        own = Path(inspect.getfile(CallbackBase)).parent
+        found = [Path(path).stem for path in original(path_only=True) if Path(path).parent != own]
+        link.send(callbacks=sorted({*found, *constants.CALLBACKS_ENABLED}))
+        return iter(())
