@@ -168,8 +168,13 @@ func narrow(options *engine.Options, request *service.Request) error {
 	} else if request.Targets == nil {
 		return nil
 	}
+	controller := "" // it is one host, under whichever of its names comes first
 	for _, name := range request.Targets {
-		if host := inv.Host(name); host == nil || host.Name != name {
+		host := inv.Host(name)
+		if host != nil && host.Implicit {
+			controller = cmp.Or(controller, name)
+		}
+		if host == nil || host.Name != name || host.Implicit && name != controller {
 			hint := diag.DidYouMean(name, inventory.Names(inv.Hosts()))
 			if inv.Group(name) != nil {
 				hint = "That is a group: give it as the limit."

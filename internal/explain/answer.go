@@ -6,9 +6,9 @@ import (
 	"io"
 	"slices"
 
-	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/engine"
 	"github.com/muster/muster/internal/playbook"
+	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/vars"
 )
 
@@ -66,8 +66,8 @@ func (a *Answer) Add(play *playbook.Play, found *engine.Explanation, secrecy Sec
 		switch {
 		case standing.Err != nil:
 			scope.Error = secrecy.masker.Text(standing.Err.Error())
-		case standing.Secret && !secrecy.show && isFigure(standing.Value):
-			scope.Value = secrecy.json(hidden, diag.Pos{})
+		case standing.Secret && !secrecy.show:
+			scope.Value = secrecy.json(value.MapLeaves(standing.Value, hideFigure), standing.Definitions[0].Pos)
 		case len(standing.Definitions) > 0:
 			scope.Value = secrecy.json(standing.Value, standing.Definitions[0].Pos)
 		}

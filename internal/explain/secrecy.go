@@ -2,9 +2,9 @@ package explain
 
 import (
 	"encoding/json"
-	"slices"
 
 	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/jinja"
 	"github.com/muster/muster/internal/mask"
 	"github.com/muster/muster/internal/project"
 	"github.com/muster/muster/internal/value"
@@ -57,7 +57,10 @@ func (s Secrecy) leaf(v any) any {
 	return v
 }
 
-// isFigure reports whether v is a number or a truth value, which may be too short to be found by its text.
-func isFigure(v any) bool {
-	return slices.Contains([]string{"int", "float", "bool"}, value.TypeName(v))
+// hideFigure hides a number or a truth value, which may be too short to be found by its text.
+func hideFigure(v any) any {
+	if jinja.IsNumber(v) {
+		return hidden
+	}
+	return v
 }
