@@ -39,6 +39,9 @@ func variables(t *template.Templar) *lent { return &lent{View: t.Vars(), templar
 
 // encode converts v, which is part of the variables within, if any.
 func (c *codec) encode(v any, within *lent) (any, error) {
+	if v == value.Omit {
+		return tagged("omit", true), nil
+	}
 	switch v := v.(type) {
 	case *value.Template:
 		return tagged("trusted", v.Text), nil
@@ -184,6 +187,8 @@ func (c *codec) untag(kind, content any) any {
 		if data, err := base64.StdEncoding.DecodeString(text); err == nil {
 			return value.Bytes(data)
 		}
+	case "omit":
+		return value.Omit
 	case "tuple":
 		return value.Tuple(value.Items(c.decode(content)))
 	case "pairs":

@@ -10,6 +10,7 @@ import socket
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NoReturn
 
+from ansible._internal._templating._utils import Omit
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.parsing.vault import EncryptedString
 from ansible.template import is_trusted_as_template, trust_as_template
@@ -67,6 +68,7 @@ DECODERS: dict[str, Any] = {
     "trusted": trust_as_template,
     "vaulted": lambda text: EncryptedString(ciphertext=text),
     "bytes": base64.b64decode,
+    "omit": lambda _: Omit,
     "tuple": tuple,
     "pairs": dict,
     "date": datetime.date.fromisoformat,
@@ -94,6 +96,8 @@ def encode(thing: object, sealed: bool = False) -> object:
     """Return what can be written as JSON. A vault stays closed if it is to be sealed."""
     if isinstance(thing, Encoded):
         return thing
+    if thing is Omit:
+        return tagged("omit", True)
     if sealed and isinstance(thing, View):
         raise AnsibleError("A view of variables cannot be kept.")
     if isinstance(thing, str):
