@@ -106,27 +106,28 @@ func (p *progress) evaluate(templar *template.Templar) (*value.Dict, error) {
 }
 
 // taskObject is the variable _task.
-type taskObject struct{ *progress }
+type taskObject struct{ progress *progress }
 
 func (t taskObject) Get(name string) (any, bool) {
 	var r *result
+	p := t.progress
 	switch {
 	case name == "result":
-		r = t.latest()
+		r = p.latest()
 	case name == "polymorphic_result":
-		r = t.whole()
-	case name != "loop_result" || !t.looped:
-	case t.finished != nil:
-		r = t.finished
-	case t.current != nil:
-		r = summed(append(t.done[:len(t.done):len(t.done)], t.current))
+		r = p.whole()
+	case name != "loop_result" || !p.looped:
+	case p.finished != nil:
+		r = p.finished
+	case p.current != nil:
+		r = summed(append(p.done[:len(p.done):len(p.done)], p.current))
 	default:
-		r = summed(t.done)
+		r = summed(p.done)
 	}
 	if r == nil {
 		return nil, false
 	}
-	if t.finished != nil {
+	if p.finished != nil {
 		return r.Values, true
 	}
 	// While the task runs, its conditions can count its warnings without asking whether there are any.
