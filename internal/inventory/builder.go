@@ -180,7 +180,7 @@ func (g *Group) sink(depth int) {
 func (b *Builder) SetHostVars(host *Host, vars *value.Dict) { host.vars = b.combine(host.vars, vars) }
 
 // SetGroupVars sets variables on a group.
-func (b *Builder) SetGroupVars(group *Group, vars *value.Dict) error {
+func (b *Builder) SetGroupVars(group *Group, vars *value.Dict) {
 	if raw, ok := vars.Get(PriorityVar); ok {
 		priority, err := strconv.Atoi(strings.TrimSpace(value.Str(raw)))
 		if number, isFloat := raw.(float64); isFloat && math.Abs(number) < math.MaxInt32 {
@@ -189,14 +189,14 @@ func (b *Builder) SetGroupVars(group *Group, vars *value.Dict) error {
 			priority, err = map[bool]int{true: 1}[truth], nil
 		}
 		if err != nil {
-			return failf(vars.Where(PriorityVar).Value, "%s must be a number, not %s.", PriorityVar, value.Repr(raw))
+			b.warnf(vars.Where(PriorityVar).Value, "Invalid priority value %s for group '%s': %s must be a number, and is ignored.", value.Repr(raw), group.Name, PriorityVar)
+			priority = group.priority
 		}
 		group.priority, vars = priority, vars.Clone()
 		vars.Delete(PriorityVar)
 		b.edits++
 	}
 	group.vars = b.combine(group.vars, vars)
-	return nil
 }
 
 // combine returns old with vars over it, and changes neither.

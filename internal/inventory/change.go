@@ -61,7 +61,8 @@ func (inv *Inventory) Amend(name string, isGroup bool, set *value.Dict, removed 
 	b := &Builder{graph: inv.graph}
 	if group := b.groupNamed[name]; isGroup && group != nil {
 		group.vars = group.vars.Amended(nil, append(set.Names(), removed...))
-		return b.SetGroupVars(group, set)
+		b.SetGroupVars(group, set)
+		return nil
 	}
 	if host := b.useHost(name); !isGroup && host != nil {
 		host.vars = host.vars.Amended(set, removed)

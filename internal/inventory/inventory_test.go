@@ -55,7 +55,6 @@ func TestMistakesAreNamedWithTheirLines(t *testing.T) {
 		{"h.ini", "[a:children]\nb\n[b:children]\na", "recursive dependency loop"},
 		{"h.ini", "h[01:100]", "equal-length"},
 		{"h.ini", "h[0:9999][0:9999]", "more than 1000000 hosts"},
-		{"h.ini", "[a]\n[a:vars]\nansible_group_priority=high", "3: Failed to parse inventory with 'ini' plugin: ansible_group_priority"},
 		{"h.yml", "a:\n  hosts:\n    - h", `2: Failed to parse inventory with 'yaml' plugin: Invalid "hosts" entry`},
 		{"h.yml", "a:\n  hosts:\n    12:", "3: Failed to parse inventory with 'yaml' plugin: Host pattern 12 must be a string"},
 		{"h.yml", "a:\n  host: {h: {}}", "2: Skipping unexpected key (host)"},

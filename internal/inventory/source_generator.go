@@ -87,5 +87,6 @@ func (b *Builder) generateGroup(spec *value.Dict, t *template.Templar) (*Group, 
 	if err != nil {
 		return nil, err
 	}
-	return group, b.SetGroupVars(group, spec.Dict("vars").From(origin))
+	b.SetGroupVars(group, spec.Dict("vars").From(origin))
+	return group, nil
 }

@@ -1,7 +1,6 @@
 package inventory
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"unicode"
@@ -53,7 +52,8 @@ func (b *Builder) readINI(s source) error {
 			return diag.Locate(err, diag.Inventory, r.pos)
 		}
 	}
-	return cmp.Or(r.endSection(), r.checkDeclared())
+	r.endSection()
+	return r.checkDeclared()
 }
 
 func (r *iniReader) line(line string) error {
@@ -111,9 +111,7 @@ func (r *iniReader) startSection(name, kind string) (err error) {
 	if kinds := []string{"hosts", "vars", "children"}; !slices.Contains(kinds, kind) {
 		return failf(r.pos, "Section [%s:%s] has unknown type: %s", name, kind, kind).WithHint(diag.DidYouMean(kind, kinds))
 	}
-	if err := r.endSection(); err != nil {
-		return err
-	}
+	r.endSection()
 	if kind == "vars" && r.findGroup(name) == nil {
 		r.mention(name)
 	}
@@ -132,7 +130,7 @@ func (r *iniReader) startSection(name, kind string) (err error) {
 	return nil
 }
 
-func (r *iniReader) endSection() error { return r.SetGroupVars(r.group, r.vars) }
+func (r *iniReader) endSection() { r.SetGroupVars(r.group, r.vars) }
 
 func (r *iniReader) mention(name string) *mention {
 	if r.undeclared[name] == nil {

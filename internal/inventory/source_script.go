@@ -195,5 +195,6 @@ func (s *script) readGroup(name string, data any) error {
 			return err
 		}
 	}
-	return s.SetGroupVars(group, sections.Dict("vars"))
+	s.SetGroupVars(group, sections.Dict("vars"))
+	return nil
 }

@@ -87,7 +87,8 @@ func (b *Builder) readSection(group *Group, section string, content any, pos dia
 			section, group.Name, value.TypeName(content)).WithHint("Write each name with a colon after it, and no dash before it.")
 	}
 	if section == "vars" {
-		return b.SetGroupVars(group, entries)
+		b.SetGroupVars(group, entries)
+		return nil
 	}
 	read := b.readHost
 	if section == "children" {

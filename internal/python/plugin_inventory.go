@@ -46,5 +46,6 @@ func addGroup(into *inventory.Builder, name string, found *value.Dict, hosts map
 			return err
 		}
 	}
-	return into.SetGroupVars(group, found.Dict("vars"))
+	into.SetGroupVars(group, found.Dict("vars"))
+	return nil
 }

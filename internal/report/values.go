@@ -34,12 +34,35 @@ func shown(r *event.Result, verbosity int) *value.Dict {
 	}
 	switch {
 	case r.Task.Builtin != "debug" || r.NoLog:
+		return values
 	case values.Has("msg"):
 		values = value.DictOf("msg", values.At("msg"))
 	default:
 		drop("changed", "invocation", "skip_reason", "ansible_loop_var", "results")
 	}
-	return values
+	return withoutInternalKeys(values).(*value.Dict)
+}
+
+// withoutInternalKeys returns v without the keys that start with _ansible_, at any depth.
+func withoutInternalKeys(v any) any {
+	switch v := v.(type) {
+	case *value.List:
+		items := make([]any, len(v.Items))
+		for i, item := range v.Items {
+			items[i] = withoutInternalKeys(item)
+		}
+		return &value.List{Items: items}
+	case *value.Dict:
+		kept := &value.Dict{}
+		for _, e := range v.Entries() {
+			if name, _ := e.Key.(string); !strings.HasPrefix(name, "_ansible_") {
+				e.Value = withoutInternalKeys(e.Value)
+				kept.Put(e)
+			}
+		}
+		return kept
+	}
+	return v
 }
 
 // dump writes values after "=> ". Expand asks for one key to a line.
