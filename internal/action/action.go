@@ -103,6 +103,10 @@ type Console interface {
 type Effects struct {
 	// SetVars are variables from set_fact, and IncludeVars those from include_vars, which stay unevaluated.
 	SetVars, IncludeVars *value.Dict
+	// OwnVars are like SetVars, but stay with the task's host under delegate_facts.
+	OwnVars *value.Dict
+	// Facts, if set, are stored in place of the result's ansible_facts.
+	Facts *value.Dict
 	// CacheVars also stores SetVars as facts.
 	CacheVars bool
 	// Gathered says that the host's facts are complete.

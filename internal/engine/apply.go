@@ -107,6 +107,11 @@ func (r *round) takeEffect(sharers []*host, res *result) {
 			target.Include(effects.IncludeVars)
 		}
 	}
+	if effects.OwnVars != nil {
+		for _, h := range sharers {
+			r.vars.Host(h.name).Set(effects.OwnVars)
+		}
+	}
 	if stats := effects.Stats; stats != nil && stats.Data.Len() > 0 {
 		owners := []string{event.WholeRun}
 		if stats.PerHost {

@@ -11,6 +11,7 @@ import (
 	"github.com/muster/muster/internal/collection"
 	"github.com/muster/muster/internal/module/foreign"
 	"github.com/muster/muster/internal/outcome"
+	"github.com/muster/muster/internal/playbook"
 	"github.com/muster/muster/internal/template/plugin"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/wire"
@@ -50,6 +51,13 @@ func (b *Bridge) runPlugin(ctx context.Context, t *action.Task, r *route) (*wire
 		return nil, err
 	}
 	t.Effects.Expand, t.Effects.Hide = value.Truth(values.At("_ansible_verbose_always")), value.Truth(values.At("_ansible_no_log"))
+	if t.Templar.HasReadSecret() {
+		for _, vars := range []**value.Dict{&t.Effects.SetVars, &t.Effects.IncludeVars, &t.Effects.OwnVars} {
+			if *vars != nil {
+				*vars = (*vars).From(&value.Origin{Secret: true})
+			}
+		}
+	}
 	result := foreign.Claimed(values)
 	if !e.reached {
 		result.Evidence = outcome.None
@@ -67,15 +75,22 @@ func vouch(args *value.Dict) *value.Dict {
 }
 
 func (e *errand) serve(question string, details *value.Dict) (any, error) {
-	e.reached = true
 	switch question {
+	case "register":
+		return nil, e.register(value.Str(details.At("layer")), details.Dict("variables").Clone())
+	case "add_host":
+		return e.task.Inventory.AddHost(value.Str(details.At("name")), value.Strings(details.At("groups")), details.Dict("variables").Clone()), nil
+	case "add_group":
+		return e.task.Inventory.GroupBy(e.task.Host, value.Str(details.At("name")), value.Strings(details.At("groups"))), nil
 	case "module":
+		e.reached = true
 		result, err := e.module(value.Str(details.At("name")), details.Dict("args").Clone(), details.At("check") == true, details.At("lenient") == true)
 		if err != nil {
 			return nil, err
 		}
 		return result.Values, nil
 	case "raw":
+		e.reached = true
 		stdin, _ := details.At("stdin").(value.Bytes)
 		out, err := e.task.Remote.Raw(e.ctx, value.Str(details.At("command")), bytes.NewReader([]byte(stdin)))
 		if err != nil {
@@ -87,6 +102,24 @@ func (e *errand) serve(question string, details *value.Dict) (any, error) {
 		return nil, nil
 	}
 	return nil, fmt.Errorf("muster's bridge does not offer %q", question)
+}
+
+// register sets variables in one of the layers that ansible-core 2.21 offers to action plugins.
+func (e *errand) register(layer string, vars *value.Dict) error {
+	for _, entry := range vars.Entries() {
+		if err := playbook.CheckVariableName(entry.Key, e.task.Pos); err != nil {
+			return err
+		}
+	}
+	effects := &e.task.Effects
+	target := map[string]**value.Dict{
+		"CACHEABLE_FACT": &effects.Facts, "INCLUDE_VARS": &effects.IncludeVars, "EPHEMERAL_FACT": &effects.SetVars, "REGISTER_VARS": &effects.OwnVars,
+	}[layer]
+	if target == nil {
+		return fmt.Errorf("muster has no layer of variables named %s", layer)
+	}
+	*target = vars
+	return nil
 }
 
 // module runs a module, and never its action. A lenient call may have arguments that the module does not know.

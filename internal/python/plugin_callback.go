@@ -188,5 +188,5 @@ func resultFields(r *event.Result, methods ...string) []any {
 		task.Set("delegate_to", r.Delegate)
 		values.Set("_ansible_delegated_vars", value.DictOf("ansible_host", r.Delegate))
 	}
-	return []any{"methods", methods, "connection", r.Connection, "task", task, "host", r.Host, "values", values}
+	return []any{"methods", methods, "connection", r.Connection, "task", task, "host", r.Host, "state", string(r.State), "values", values}
 }

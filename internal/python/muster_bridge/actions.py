@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 import sys
 from collections.abc import Callable
+from enum import Enum
 from pathlib import Path
 from typing import Any
 
@@ -108,8 +109,21 @@ def execute_command(self: ActionBase, cmd: str, sudoable: bool = True, *args: ob
     return ansible_execute_command(self, cmd, sudoable, *args, **kwargs)
 
 
+def register_host_variables(self: ActionBase, variables: dict[str, object], layer: Enum | None = None) -> None:
+    Link.current.ask("register", layer=layer.name if layer else "REGISTER_VARS", variables=variables)
+
+
+def add_host(self: ActionBase, host_name: str, *, host_vars: object = None, parent_group_names: object = None) -> object:
+    return Link.current.ask("add_host", name=host_name, variables=host_vars, groups=parent_group_names)
+
+
+def add_group(self: ActionBase, group_name: str, *, parent_group_names: object = None) -> object:
+    return Link.current.ask("add_group", name=group_name, groups=parent_group_names)
+
+
 ansible_execute_command = ActionBase._low_level_execute_command
 ActionBase._execute_module, ActionBase._low_level_execute_command = execute_module, execute_command
+ActionBase.register_host_variables, ActionBase.add_host, ActionBase.add_group = register_host_variables, add_host, add_group
 
 
 def lend_task(keywords: dict[str, Any], variables: dict[str, Any]) -> LentTask:
@@ -154,7 +168,7 @@ def run(session: Session, plugin: str, keywords: dict[str, Any], view: View, con
         with session.task(exports):
             result = action.run(task_vars=variables)
     except (AnsibleActionFail, AnsibleActionSkip) as end:
-        result = {**end.result_contribution, "msg": end.message}
+        result = {**end.result, "skipped" if isinstance(end, AnsibleActionSkip) else "failed": True, "msg": end.message}
     finally:
         host.settle = lambda: None
         action.cleanup()

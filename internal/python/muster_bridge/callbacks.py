@@ -10,14 +10,12 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 from ansible.executor.stats import AggregateStats
-from ansible.executor.task_result import CallbackTaskResult
-from ansible.module_utils._internal._messages import Event, WarningSummary
 from ansible.playbook.included_file import IncludedFile
 from ansible.playbook.play_context import PlayContext
 from ansible.plugins.loader import callback_loader
 from ansible.utils.display import Display
 
-from .lent import LentInclude, LentPlay, LentPlaybook, LentRole, LentTask, Unchanged, give_keywords
+from .lent import LentInclude, LentPlay, LentPlaybook, LentResult, LentRole, LentTask, Unchanged, give_keywords
 from .link import refuse
 from .run import Variables
 from .session import Session
@@ -131,18 +129,15 @@ class Callbacks:
         included._hosts = [self.host(host) for host in hosts]
         self.send("v2_playbook_on_include", included)
 
-    def on_result(self, methods: list[str], connection: str, task: dict[str, Any], host: str, values: dict[str, Any]) -> None:
+    def on_result(self, methods: list[str], connection: str, task: dict[str, Any], host: str, state: str, values: dict[str, Any]) -> None:
         lent = self.task(task)
         if connection:
             self.connections[host] = COLLECTIONS.get(connection, "ansible.builtin") + "." + connection
         lent.connection = self.connections.get(host, lent.connection)
         extra = {"ignore_errors": lent.ignore_errors}
         values.pop("deprecations", None)  # muster has shown them
-        if values.get("warnings"):
-            values["warnings"] = [WarningSummary(event=Event(msg=str(text))) for text in values["warnings"]]
         values.pop("exception", None)
-        fields = {name: getattr(lent, name) for name in lent.fattributes if name != "loop_control"}
-        result = CallbackTaskResult(self.host(host), lent, values, fields)
+        result = LentResult(self.host(host), lent, values, state)
         for method in methods:
             self.send(method, result, **(extra if method == "v2_runner_on_failed" else {}))
 

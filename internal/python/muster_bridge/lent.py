@@ -1,10 +1,12 @@
-"""Stand-ins for Ansible's tasks, plays and roles. A plugin that asks one for what muster cannot give stops the run."""
+"""Stand-ins for Ansible's tasks, results, plays and roles. A plugin that asks one for what muster cannot give stops the run."""
 
 from __future__ import annotations
 
 import sys
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
+from ansible.executor.task_result import CallbackTaskResult
+from ansible.module_utils._internal._messages import Event, WarningSummary
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.playbook import Playbook
 from ansible.playbook.play import Play
@@ -90,6 +92,35 @@ class LentTask(Partial, Task):
 
 class LentInclude(LentTask, TaskInclude):
     """Callbacks tell an include by its class, and leave out its results."""
+
+
+class LentResult(CallbackTaskResult):
+    """All that a callback may ask of a result. Ansible's own class is built in another way by each of its versions."""
+
+    # These hide the properties of the same names.
+    host = task = result = task_fields = task_name = exception = _host = _task = _result = _task_fields = cast(Any, None)
+    warnings = deprecations = cast(Any, ())
+
+    def __init__(self, host: object, task: LentTask, values: dict[str, Any], state: str) -> None:
+        self.host = self._host = host
+        self.task = self._task = task
+        self.result = self._result = values
+        self.task_fields = self._task_fields = {name: getattr(task, name) for name in task.fattributes if name != "loop_control"}
+        self.task_name = task.name or task.get_name()
+        self.warnings = [WarningSummary(event=Event(msg=str(text))) for text in values.get("warnings") or ()]
+        self._state, self._changed = state, bool(values.get("changed"))
+
+    def is_changed(self) -> bool:
+        return self._changed
+
+    def is_skipped(self) -> bool:
+        return self._state == "skipped"
+
+    def is_failed(self) -> bool:
+        return self._state == "failed"
+
+    def is_unreachable(self) -> bool:
+        return self._state == "unreachable"
 
 
 class LentPlay(Partial, Play):
