@@ -175,11 +175,11 @@ func (a *attempt) try(act *action.Action, run Performer, task action.Task, timeo
 
 // adopt makes an action's answer a result, with the keys that every result has.
 func (a *attempt) adopt(act *action.Action, answer *wire.Result, effects action.Effects) *result {
-	r := &result{Result: *answer, effects: effects}
+	r := &result{Result: *answer, effects: effects, written: value.Derived(effects.SetVars.Whole(), effects.IncludeVars.Whole())}
 	a.takeWarnings(r.Values)
 	if !act.Local {
 		r.Values = fromHost(r.Values, a.warn)
-		if r.facts = r.Values.Dict("ansible_facts"); r.facts != nil && a.templar.HasReadSecret() {
+		if r.facts = cmp.Or(effects.Facts, r.Values.Dict("ansible_facts")); r.facts != nil && a.templar.HasReadSecret() {
 			r.facts = r.facts.From(secretOrigin)
 		}
 	}

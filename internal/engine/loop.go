@@ -176,6 +176,7 @@ func (a *attempt) forItem(l *loop, i int) *attempt {
 // finishItem completes an item's result, and reports whether break_when ends the loop.
 func (a *attempt) finishItem(l *loop, r *result) (stop bool) {
 	r.Values.Update(a.loopVars)
+	r.written = value.Derived(r.written, l.origin)
 	a.progress.done, a.progress.current = append(a.progress.done, r), nil
 	r.item = &event.Item{Label: a.loopVars.At(l.itemVar)}
 	if label := a.task.LoopControl.Label; label != nil {
@@ -217,15 +218,16 @@ func (a *attempt) learn(layer *value.Dict, r *result) {
 	}
 	layer.Update(r.effects.IncludeVars)
 	layer.Update(r.effects.SetVars)
+	layer.Update(r.effects.OwnVars)
 }
 
 // summed returns the result of a loop, from those of its items.
 func summed(items []*result) *result {
-	all := make([]any, len(items))
+	all, written := make([]any, len(items)), make([]*value.Origin, len(items))
 	r := newResult("results", &value.List{Items: all}, "changed", false, "msg", "All items completed")
 	r.looped, r.items = true, items
 	for i, item := range items {
-		all[i] = item.Values
+		all[i], written[i] = item.Values, item.written
 		// Since ansible-core 2.21, one item for which these are true excuses the whole loop.
 		r.ignoreErrors = r.ignoreErrors || item.ignoreErrors
 		r.ignoreUnreachable = r.ignoreUnreachable || item.ignoreUnreachable
@@ -248,6 +250,7 @@ func summed(items []*result) *result {
 			}
 		}
 	}
+	r.written = value.Derived(slices.Compact(written)...)
 	// A loop proves as much as the weakest of the items that ran.
 	ran := slices.DeleteFunc(slices.Clone(items), func(item *result) bool { return item.is("skipped") })
 	if len(ran) > 0 {

@@ -36,6 +36,8 @@ type result struct {
 	item   *event.Item
 	items  []*result
 	looped bool
+	// written is the origin of what the values repeat from the playbook: a loop's item, and the variables that it sets.
+	written *value.Origin
 	// include holds an include's options and loop variables.
 	include *includeRequest
 	// registered holds the variables that register sets.
@@ -78,12 +80,13 @@ func (r *result) state() outcome.State {
 
 var secretOrigin = &value.Origin{Secret: true}
 
-// origin returns that of a variable which holds the result. It has no trust, since its text may be a host's.
+// origin returns that of a variable which holds the result. Its text may be a host's, so it trusts only what the
+// task itself put there.
 func (r *result) origin(secrets *mask.Secrets) *value.Origin {
 	if r.secret || secrets.Echoes(r.Values) {
-		return secretOrigin
+		return value.Derived(secretOrigin, r.written)
 	}
-	return nil
+	return value.Derived(r.written)
 }
 
 // parts returns the results of the loop's items, or the result itself where there is no loop.

@@ -25,7 +25,7 @@ func (r *reader) roleArgumentCheck(use roleUse, meta *value.Dict, inner Context)
 		return nil, nil
 	}
 	context := value.DictOf("type", "role", "name", use.Name, "argument_spec_name", entry, "path", use.Path)
-	t := argumentCheck(inner, entry, spec, context)
+	t := argumentCheck(inner, "'"+entry+"'", spec, context)
 	t.Args.Set("provided_arguments", use.Params.Clone())
 	t.Set(Tags, "always", spec.Pos)
 	return t, nil
@@ -73,7 +73,7 @@ func (r *reader) playArgumentCheck(p *Play) (*Task, error) {
 }
 
 func argumentCheck(outer Context, entry string, spec, context *value.Dict) *Task {
-	name := "Validating arguments against arg spec '" + entry + "'"
+	name := "Validating arguments against arg spec " + entry
 	if summary := spec.At("short_description"); summary != nil {
 		name += " - " + value.Str(summary)
 	}

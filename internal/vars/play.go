@@ -140,9 +140,9 @@ func (p *Play) readVarsFile(entry any, templar *template.Templar) (*value.Dict, 
 			continue
 		}
 		data, err := p.m.Files.Data(path)
-		vars, isDict := data.(*value.Dict)
+		vars, isDict := joinedDicts(data)
 		if err == nil && !isDict && data != nil {
-			err = diag.Errorf(diag.Variables, diag.Pos{File: path}, "A file of variables must hold a dictionary, not a %s.", value.TypeName(data))
+			err = diag.Errorf(diag.Variables, diag.Pos{File: path}, "A file of variables must hold a dictionary or a list of them, not this %s.", value.TypeName(data))
 		}
 		if vars == nil {
 			vars = &value.Dict{}
@@ -153,4 +153,22 @@ func (p *Play) readVarsFile(entry any, templar *template.Templar) (*value.Dict, 
 		p.m.Warn.Warnf(p.play.Pos, "The vars_files entry %s names no file that exists, so it gives no variables.", value.Repr(entry))
 	}
 	return &value.Dict{}, nil
+}
+
+// joinedDicts returns a dictionary as it is, and a list of them as one, in which the later ones win.
+func joinedDicts(data any) (*value.Dict, bool) {
+	list, isList := data.(*value.List)
+	if !isList {
+		vars, isDict := data.(*value.Dict)
+		return vars, isDict
+	}
+	all := &value.Dict{}
+	for _, item := range list.Items {
+		vars, isDict := item.(*value.Dict)
+		if !isDict {
+			return nil, false
+		}
+		all.Update(vars)
+	}
+	return all, true
 }
