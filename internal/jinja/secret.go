@@ -63,10 +63,13 @@ func (s *State) Find(view value.View, name string) (any, bool) {
 
 // Origin returns that of all that the evaluation has read so far.
 func (t *trail) Origin() *value.Origin {
-	if t.secret {
-		return &value.Origin{Secret: true, Sources: t.origins, Vaults: t.vaults}
+	switch {
+	case t.secret:
+		return &value.Origin{Secret: true, Sources: slices.Clone(t.origins), Vaults: t.vaults}
+	case len(t.origins) == 1:
+		return t.origins[0]
 	}
-	return value.Derived(t.origins...)
+	return value.Derived(slices.Clone(t.origins)...)
 }
 
 // Vault returns the inline vault of which v is the plaintext, or that could not be opened in its place, or else nil.

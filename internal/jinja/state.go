@@ -121,6 +121,8 @@ type root struct {
 	State
 	run   run
 	scope scope
+	// first has room for the origins of most evaluations.
+	first [recent]*value.Origin
 }
 
 // Most evaluations are so short that allocating their state would be half their cost.
@@ -134,8 +136,11 @@ var (
 func Run(env Env, vars value.View, f func(*State) any) (result any, origin *value.Origin, err error) {
 	r := roots.Get().(*root)
 	r.Env, r.State.run, r.State.scope, r.scope.vars = env, &r.run, &r.scope, vars
+	r.origins = r.first[:0]
 	err = r.HideQuotes(Try(func() { result = r.Final(f(&r.State)) }))
-	origin = r.Origin()
+	if r.secret || !IsNumber(result) { // no number is taken for an expression
+		origin = r.Origin()
+	}
 	*r = root{}
 	roots.Put(r)
 	return result, origin, err
