@@ -204,8 +204,8 @@ func (s *session) note(m *value.Dict) {
 		random: slices.Contains(marks, "random"),
 	}
 	if m.Has("args") {
-		r.call = &call{args: freeze(m.At("args")), diff: freeze(m.Dict("answer").At("diff")), quiet: is("quiet"), real: is("real")}
-		if r.call.real {
+		r.call = &call{args: freeze(m.At("args")), diff: freeze(outcomeOf(m.Dict("answer").At("diff"))), quiet: is("quiet"), real: is("real")}
+		if r.call.machine = cmp.Or(text("delegate"), text("host")); r.call.real {
 			r.call.answer = m.Dict("answer")
 		}
 	}

@@ -216,7 +216,7 @@ func (p *pair) inOurOrder(theirs, ours []*result) []*result {
 }
 
 func (p *pair) compareResults(theirs, ours *result, again []*result) {
-	if theirs.state == outcome.Unreachable && ours.state == outcome.Unreachable {
+	if theirs.state == outcome.Unreachable && ours.state == outcome.Unreachable && p.ours.fatal {
 		p.gap(p.host, p.ours, GapUnreachable)
 		return
 	}

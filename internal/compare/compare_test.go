@@ -92,7 +92,7 @@ func TestDiffs(t *testing.T) {
 			t.Fatal(err)
 		}
 		r := newRun()
-		r.add("web", &task{module: module, result: &result{state: outcome.Changed, call: &call{args: freeze(nil), diff: freeze(parsed)}}}, false)
+		r.add("web", &task{module: module, result: &result{state: outcome.Changed, call: &call{args: freeze(nil), diff: freeze(outcomeOf(parsed))}}}, false)
 		return r
 	}
 	const differs, apart, uncompared, same = "1 0 0", "0 1 0", "0 0 1", "0 0 0"

@@ -9,10 +9,7 @@ import (
 
 // compareDiffs compares what each side would make of the host. How a diff is headed and laid out does not count.
 func (p *pair) compareDiffs(theirs, ours *call, again []*result) {
-	if theirs.diff == ours.diff && !strings.Contains(ours.diff.Value(), `"src_`) && !strings.Contains(ours.diff.Value(), `"dst_`) && !p.noLog && !ours.quiet {
-		return
-	}
-	s := callSides(theirs, ours, again, func(c *call) any { return outcomeOf(thaw(c.diff)) })
+	s := callSides(theirs, ours, again, func(c *call) any { return thaw(c.diff) })
 	theirParts, ourParts := s.theirs.(*value.Dict), s.ours.(*value.Dict)
 	if p.noLog || ours.quiet || theirParts.Has(withheld) || ourParts.Has(withheld) {
 		p.gap(p.host, p.ours, GapDiff)

@@ -67,18 +67,17 @@ func (w *Watcher) End(err error, preparation time.Duration) *Run {
 
 // Intercept implements [engine.Interceptor].
 func (w *Watcher) Intercept(act *action.Action, t *action.Task) (engine.Performer, int) {
-	c := &call{args: freeze(t.Args), diff: freeze(nil), quiet: !t.Diff}
-	c.real = !t.Check && !act.Local && act.Name != "gather_facts" && act.Name != "setup"
+	c := &call{args: freeze(t.Args), diff: freeze(outcomeOf(nil)), quiet: !t.Diff, real: !t.Check}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.calls = append(w.calls, c)
-	if c.real {
+	if c.real && !act.Local && act.Name != "gather_facts" && act.Name != "setup" {
 		return w.standIn(c, site{t.Host, w.run.place(t.Pos)}), len(w.calls)
 	}
 	return func(ctx context.Context, t *action.Task) (*wire.Result, error) {
 		answer, err := act.Run(ctx, t)
 		if err == nil {
-			c.diff = freeze(answer.Values.At("diff"))
+			c.diff = freeze(outcomeOf(answer.Values.At("diff")))
 		}
 		return answer, err
 	}, len(w.calls)
@@ -118,6 +117,7 @@ func (w *Watcher) note(e *event.Result) {
 	r := &result{state: e.State, noLog: e.NoLog, secret: e.Secret, unchecked: e.State == outcome.Skipped && e.Skip == outcome.ByCheckMode}
 	if e.Call > 0 {
 		r.call = w.calls[e.Call-1]
+		r.call.machine = e.Machine()
 	}
 	if e.Failure != nil {
 		r.message, r.fatal = e.Failure.Error(), !e.Ignored && !e.Rescued

@@ -61,8 +61,10 @@ type result struct {
 
 // call is one run of an action.
 type call struct {
-	// args and diff are JSON, which most hosts of a fleet share.
+	// args and diff are JSON, which most hosts of a fleet share. The second is as [outcomeOf] gives it.
 	args, diff unique.Handle[string]
+	// machine is the host, or its delegate.
+	machine string
 	// quiet is true under diff: false, with which authors hide what a task writes.
 	quiet bool
 	// real is true under check_mode: false. Answer is then what the action returned under Ansible.

@@ -66,6 +66,8 @@ func (p *pair) compareArguments(theirs, ours *call, again []*result) {
 	if theirs.args != ours.args {
 		p.compareValues(KindArguments, "", callSides(theirs, ours, again, func(c *call) any { return thaw(c.args) }))
 	}
+	p.compareValues(KindArguments, "delegate_to", callSides(theirs, ours, again, func(c *call) any { return c.machine }))
+	p.compareValues(KindArguments, "check_mode", callSides(theirs, ours, again, func(c *call) any { return !c.real }))
 }
 
 // compareValues reports the smallest parts in which two values differ.

@@ -48,7 +48,7 @@ def _watch_actions(link: Link) -> None:
             nonlocal running
             call = vars(task).setdefault(_NOTE, {})
             if not call:  # a retry finds the arguments as the action has left them
-                call.update(args=_plain(task.args), real=not task.check_mode, quiet=not task.diff)
+                call.update(args=_plain(task.args), real=not task.check_mode, quiet=not task.diff, delegate=task.delegate_to or "")
             running = True
             try:
                 result = run(*args, **kwargs)
@@ -69,6 +69,19 @@ def _watch_actions(link: Link) -> None:
         return fields
 
 
+def _hand_on(passed_on: list[str], task: Any, facts: list[str], values: Mapping[str, Any]) -> None:
+    """Marks what later tasks can read of this one."""
+    marks.hand_on(passed_on, [task.register] if isinstance(task.register, str) else task.register or ())
+    action = task.action.rpartition(".")[2]
+    if action == "add_host":
+        marks.hand_on(passed_on, task.args)
+    elif action in ("include_tasks", "include_role"):
+        if marks.SECRET in passed_on and "ansible_loop_var" in values:  # by value, since most loops' variables have one name
+            marks.learn(json.dumps(_plain([values.get(values["ansible_loop_var"])]), ensure_ascii=False))
+    elif action not in ("gather_facts", "setup", "include_vars"):  # what those set is not made from what the task has read
+        marks.hand_on(passed_on, facts)
+
+
 class Callback(CallbackBase):
     CALLBACK_VERSION = 2.0
     CALLBACK_TYPE = "stdout"
@@ -87,10 +100,7 @@ class Callback(CallbackBase):
         names = note.pop("sets", [])
         no_log = "censored" in values
         if passed_on := note.get("marks", []) + ([marks.SECRET] if no_log else []):
-            registered = [task.register] if isinstance(task.register, str) else list(task.register or ())
-            # What gather_facts or include_vars sets is not made from what the task has read.
-            made = [] if task.action.rpartition(".")[2] in ("gather_facts", "setup", "include_vars") else names
-            marks.hand_on(passed_on, registered + made)
+            _hand_on(passed_on, task, names, values)
         if note.get("real") and task.async_val and task.poll:
             note["answer"] = _answer(values)  # the action has only started the job
         written = task.get_ds()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import os
+import shutil
 import threading
 from typing import Any, Callable
 
@@ -28,7 +29,9 @@ class Link:
                 while rest:
                     rest = rest[self._outgoing.write(rest) :]
             except BrokenPipeError:
-                os._exit(1)  # muster was killed, and an exception in a callback would not stop the run
+                # muster was killed, and an exception in a callback would not stop the run.
+                shutil.rmtree(os.path.dirname(__file__), ignore_errors=True)
+                os._exit(1)
 
     def receive(self) -> Any:
         return json.loads(self._incoming.readline())

@@ -65,8 +65,8 @@ def _scalars(node: yaml.Node | None, seen: set[int]) -> Iterator[str]:
             yield from _scalars(item[1] if isinstance(item, tuple) else item, seen)
 
 
-def _learn(plaintext: str) -> set[str]:
-    """Notes what a vault held, and returns the texts that are new."""
+def learn(plaintext: str) -> set[str]:
+    """Notes a secret, and the values in it if it is YAML, and returns the texts that are new."""
     try:
         tree = yaml.compose(plaintext, yaml.SafeLoader)
     except yaml.YAMLError:
@@ -82,7 +82,7 @@ def install(link: Link) -> None:
     @around(VaultLib, "decrypt_and_get_vault_id")
     def decrypt(original: Any, *args: Any, **kwargs: Any) -> Any:
         opened = original(*args, **kwargs)
-        new = _learn(opened[0].decode(errors="surrogateescape"))
+        new = learn(opened[0].decode(errors="surrogateescape"))
         if not link.in_worker():
             link.send(secrets=sorted(new))
         else:
