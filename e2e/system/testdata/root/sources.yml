@@ -9,10 +9,11 @@ state: |
 ignore: [gid, group, mode, owner, size, uid, state]
 tasks:
   - apt_repository: {repo: "deb [trusted=yes]  copy:/srv/repo ./"}
-  - apt_repository: {repo: "deb [arch=amd64] http://me@example.org/debian stable main", update_cache: false}
+  # muster masks the user in the result, since it may be a token.
+  - {apt_repository: {repo: "deb [arch=amd64] http://me@example.org/debian stable main", update_cache: false}, ignore: [repo]}
   - apt_repository: {repo: "deb-src http://example.org/debian stable main", filename: named, mode: "0600", update_cache: false}
   - apt_repository: {repo: "deb-src http://example.org/debian stable main", state: absent, update_cache: false}
-  - apt_repository: {repo: "deb [arch=amd64] http://me@example.org/debian stable main", state: absent, update_cache: false}
+  - {apt_repository: {repo: "deb [arch=amd64] http://me@example.org/debian stable main", state: absent, update_cache: false}, ignore: [repo]}
   - apt_repository: {repo: "rpm nonsense"}
   - {apt_repository: {repo: "deb-src [trusted=yes] copy:/srv/repo ./", filename: linked, update_cache: false}, ignore: [sources_added]}
   - {apt_repository: {repo: "deb-src [trusted=yes] copy:/srv/repo ./", state: absent, update_cache: false}, ignore: [sources_removed]}
