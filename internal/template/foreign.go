@@ -2,6 +2,7 @@ package template
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 
 	"github.com/muster/muster/internal/jinja"
@@ -11,19 +12,31 @@ import (
 
 // foreign returns a function that calls a plugin which is not native.
 //
-// What is undefined inside an argument fails the call only if the plugin reads it, which few do of all that hostvars
-// holds. So it travels as a template that gives an undefined value, and that holds no text from anywhere else.
+// What is undefined in an argument fails the call only if the plugin reads it, which few do of all that hostvars holds.
+// So it travels as a template that gives an undefined value, and that holds no text from anywhere else. Where the plugin
+// hands it back, the bridge puts that value's message in its place.
 func foreign(kind Kind, name string) *jinja.Func {
-	f := jinja.NewFunc("plugin(*args, **kwargs)", jinja.Lazy|jinja.Impure, func(c jinja.Call) any {
-		var missing *jinja.Undefined
+	f := jinja.NewFunc("plugin(*args, **kwargs)", jinja.Raw|jinja.Impure, func(c jinja.Call) any {
+		var first *jinja.Undefined
+		missing := map[string]*jinja.Undefined{}
 		fill := func(u *jinja.Undefined) any {
-			missing = cmp.Or(missing, u)
-			return &value.Template{Text: "{{ undef('" + unreadable + "') }}"}
+			message := unreadable + strconv.Itoa(len(missing))
+			first, missing[message] = cmp.Or(first, u), u
+			return &value.Template{Text: "{{ undef('" + message + "') }}"}
 		}
 		args, kwargs := value.Items(c.PlainOr(value.Tuple(c.Rest), fill)), c.PlainOr(c.More, fill).(*value.Dict)
 		result, err := callForeign(c.State, kind, name, args, kwargs)
-		if err != nil && missing != nil && strings.Contains(err.Error(), unreadable) {
-			return missing
+		switch {
+		case first == nil:
+		case err == nil:
+			return value.MapLeaves(result, func(leaf any) any {
+				if text, _ := leaf.(string); missing[text] != nil {
+					return missing[text]
+				}
+				return leaf
+			})
+		case strings.Contains(err.Error(), unreadable):
+			return first
 		}
 		return jinja.Must(result, err)
 	})
@@ -31,7 +44,8 @@ func foreign(kind Kind, name string) *jinja.Func {
 	return f
 }
 
-const unreadable = "a part of an argument is undefined"
+// unreadable is known to the bridge too.
+const unreadable = "an argument has an undefined part, number "
 
 func foreignLookup(s *jinja.State, name string, terms []any, options *value.Dict) (any, error) {
 	return callForeign(s, Lookup, name, terms, options)

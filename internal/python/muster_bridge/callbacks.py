@@ -156,12 +156,12 @@ def load(session: Session, stdout: str, enabled: list[str]) -> int:
     """Load the stdout callback, those that are enabled, and those that need not be. Return how many there are."""
     session.callbacks = session.callbacks or Callbacks(session)
     session.link.plugin = "callback"
-    session.run.extra_vars()
+    extra = session.run.extra_vars()
     plugins = session.callbacks.plugins
     if stdout and stdout not in plugins:
         if (plugin := callback_loader.get(stdout)) is None:
             raise AnsibleError("there is none of that name")
-        plugin.set_options()
+        plugin.set_options(var_options=extra)
         plugins[stdout] = plugin
     automatic = [kind._load_name for kind in callback_loader.all(class_only=True) if not needs_enabling(kind)]
     for name in dict.fromkeys([*automatic, *enabled]):
@@ -170,9 +170,9 @@ def load(session: Session, stdout: str, enabled: list[str]) -> int:
             kind = callback_loader.get(name, class_only=True)
             if kind is None:
                 Display().warning(f"Skipping callback plugin {name!r}, unable to load")
-            elif getattr(kind, "CALLBACK_TYPE", "") != "stdout" and name not in plugins:
+            elif getattr(kind, "CALLBACK_TYPE", "") != "stdout" and not any(known == name or type(loaded) is kind for known, loaded in plugins.items()):
                 plugin = callback_loader.get(name)
-                plugin.set_options()
+                plugin.set_options(var_options=extra)
                 plugins[name] = plugin
         except Exception as error:
             Display().warning(f"Failed to load callback plugin {name!r}: {error}")

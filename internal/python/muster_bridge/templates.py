@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
 import secrets
+from collections.abc import Callable
 from typing import Any
 
+from ansible._internal._templating._jinja_common import JinjaCallContext, UndefinedMarker
 from ansible._internal._templating._utils import Omit
 from ansible.errors import AnsibleError
 from ansible.plugins.loader import filter_loader, lookup_loader, test_loader
@@ -18,6 +21,8 @@ EXPRESSIONS = {
     "test": "_args[0] is {}(*_args[1:], **_kwargs)",
     "lookup": "query('{}', *_args, **_kwargs)",
 }
+OMITTED = secrets.token_hex()
+UNREADABLE = re.compile(r"an argument has an undefined part, number \d+")
 
 
 def has(session: Session, kind: str, name: str) -> bool:
@@ -40,17 +45,22 @@ def takes_context(plugin: Any) -> bool:
     return getattr(getattr(plugin.j2_function, "jinja_pass_arg", None), "name", "") == "context"
 
 
-def holds_omit(thing: object) -> bool:
-    inside = thing.values() if isinstance(thing, dict) else thing if isinstance(thing, (list, tuple)) else ()
-    return thing is Omit or any(map(holds_omit, inside))
-
-
-def replaced(thing: object, old: object, new: object) -> object:
+def map_leaves(thing: object, change: Callable[[object], object]) -> object:
     if isinstance(thing, dict):
-        return {key: replaced(item, old, new) for key, item in thing.items()}
-    if isinstance(thing, (list, tuple)):
-        return [replaced(item, old, new) for item in thing]
-    return new if thing is old or isinstance(thing, str) and thing == old else thing
+        return {key: map_leaves(item, change) for key, item in thing.items()}
+    return [map_leaves(item, change) for item in thing] if isinstance(thing, (list, tuple)) else change(thing)
+
+
+def disguise(result: object) -> object:
+    """Hide what is omitted or undefined from the end of Ansible's expression, since muster's own has not ended yet."""
+
+    def as_text(leaf: object) -> object:
+        if isinstance(leaf, UndefinedMarker) and (found := UNREADABLE.search(leaf._undefined_message)):
+            return found[0]  # by which muster knows it again
+        return OMITTED if leaf is Omit else leaf
+
+    with JinjaCallContext(accept_lazy_markers=True):
+        return map_leaves(result, as_text)
 
 
 def call(
@@ -58,16 +68,11 @@ def call(
 ) -> object:
     if not has(session, kind, name):
         raise AnsibleError(f"There is no {kind} named {name!r}.")
-    expression = EXPRESSIONS[kind].format(name)
+    expression = trust_as_template(f"_disguise([{EXPRESSIONS[kind].format(name)}])[0]")
     needs_variables = kind == "lookup" or takes_context(plugin_of(kind, name))
     if kind == "lookup":
         lookup_loader.get(name, class_only=True)
     templar = session.templar(variables.copy() if needs_variables else {})
     with session.task(exports):
-        local: dict[str, Any] = {"_args": args, "_kwargs": kwargs}
-        if not holds_omit([args, kwargs]):
-            return templar.evaluate_expression(trust_as_template(expression), local_variables=local)
-        # The end of an expression drops what is omitted, and muster's own expression has not ended yet.
-        token = secrets.token_hex()
-        local["_disguise"] = lambda result: replaced(result, Omit, token)
-        return replaced(templar.evaluate_expression(trust_as_template(f"_disguise({expression})"), local_variables=local), token, Omit)
+        result = templar.evaluate_expression(expression, local_variables={"_args": args, "_kwargs": kwargs, "_disguise": disguise})
+    return map_leaves(result, lambda leaf: Omit if isinstance(leaf, str) and leaf == OMITTED else leaf)
