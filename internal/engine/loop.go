@@ -198,10 +198,7 @@ func (a *attempt) finishItem(l *loop, r *result) (stop bool) {
 		r.Values.Set("break_when_result", stop)
 		return stop
 	}
-	msg, failedBefore := r.Values.At("msg"), r.is("failed")
-	if r.conditionFailed("break_when", err, a.task.Pos); failedBefore && msg != nil {
-		r.Values.Set("msg", msg)
-	}
+	r.conditionFailed("break_when", err, a.task.Pos)
 	return true
 }
 

@@ -73,11 +73,20 @@ func (a *attempt) verdict(r *result, keyword playbook.Keyword) (truth, given, ok
 
 // conditionFailed fails a task whose own condition is wrong, and keeps its result.
 func (r *result) conditionFailed(keyword string, err error, pos diag.Pos) {
-	r.Values.Set(keyword+"_result", strings.TrimPrefix(err.Error(), conditionPrefix(keyword)))
-	if r.suppress(keyword) {
-		err = fmt.Errorf("Module failed: %w", err)
+	if keyword == playbook.Until.String() {
+		r.fail(err, diag.Evaluation, pos)
+		return
 	}
-	r.fail(err, diag.Evaluation, pos)
+	r.Values.Set(keyword+"_result", strings.TrimPrefix(err.Error(), conditionPrefix(keyword)))
+	who, msg := "Action", r.Values.At("msg")
+	if r.suppress(keyword) {
+		who = "Module"
+	}
+	// A message that only repeats an earlier error gives way, unless the item was over by then.
+	own := keyword == "break_when" || !strings.HasPrefix(value.Str(msg), "Task failed: ")
+	if r.fail(fmt.Errorf("%s failed: %w", who, err), diag.Evaluation, pos); own && value.Truth(msg) {
+		r.Values.Set("msg", msg)
+	}
 }
 
 // suppress moves an earlier failure's mark aside, and reports whether there was one.
@@ -136,4 +145,9 @@ func holds(templar *template.Templar, keyword string, setting *playbook.Setting)
 	return true, nil, nil
 }
 
-func conditionPrefix(keyword string) string { return "A '" + keyword + "' expression failed: " }
+func conditionPrefix(keyword string) string {
+	if keyword == playbook.Until.String() {
+		return "An 'until' expression failed: "
+	}
+	return "A '" + keyword + "' expression failed: "
+}

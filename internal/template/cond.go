@@ -40,8 +40,14 @@ func (t *Templar) condition(v any, origin *value.Origin, pos diag.Pos) (any, err
 	if text = strings.TrimSpace(text); v == nil || isText && text == "" {
 		return true, t.broken(pos, "Empty conditional expressions are not allowed.")
 	}
-	if !isText {
-		return t.Value(v)
+	if _, isBool := v.(bool); !isText && !isBool {
+		if err := t.broken(pos, "Conditional expressions must be strings."); err != nil {
+			return nil, err
+		}
+		result, err := t.Value(v)
+		return value.Truth(result), err
+	} else if isBool {
+		return v, nil
 	}
 	if isWrapped(text) {
 		result, origin, err := t.Evaluate(&value.Template{Text: text, Pos: pos}, nil)
