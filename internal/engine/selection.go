@@ -29,7 +29,7 @@ func (r *round) wanted(hosts []*host) bool {
 		r.emit(&event.Excluded{Title: t.Title(t.Name()), Pos: t.Pos, Hosts: names(hosts)})
 		return false
 	}
-	if r.seeking && !t.Implicit {
+	if r.seeking && !t.Implicit && !slices.Contains(r.play.Prelude, playbook.Step(t)) {
 		r.seeking = !slices.ContainsFunc([]string{t.Name(), t.Title(t.Name())}, func(name string) bool {
 			return name == r.StartAt || pyre.Fnmatch(r.StartAt, name)
 		})

@@ -1,6 +1,7 @@
 package playbook
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 
@@ -39,7 +40,7 @@ func (r *reader) playArgumentCheck(p *Play) (*Task, error) {
 	}
 	wanted, err := r.Evaluate(&p.Context, setting.Value)
 	if err != nil {
-		return nil, diag.Locate(err, diag.Playbook, setting.Pos)
+		return nil, diag.Locate(fmt.Errorf("Error processing keyword 'validate_argspec': %w", err), diag.Playbook, setting.Pos)
 	}
 	name := value.Str(wanted)
 	switch wanted {
