@@ -2,6 +2,7 @@ package action
 
 import (
 	"context"
+	"slices"
 
 	"github.com/muster/muster/internal/config"
 	"github.com/muster/muster/internal/diag"
@@ -32,7 +33,7 @@ func gatherFacts(ctx context.Context, t *Task) (*wire.Result, error) {
 			failures.Set(name, result.Values)
 			continue
 		}
-		facts.Update(result.Values.Dict("ansible_facts"))
+		joinFacts(facts, result.Values.Dict("ansible_facts"))
 		total.Values.Update(result.Values)
 	}
 	total.Values.Set("ansible_facts", facts)
@@ -46,4 +47,27 @@ func gatherFacts(ctx context.Context, t *Task) (*wire.Result, error) {
 	}
 	t.Effects.Gathered = failures.Len() == 0
 	return total, nil
+}
+
+// joinFacts adds one module's facts to those of the others: dicts at every depth, and lists without what the later repeats.
+func joinFacts(into, later *value.Dict) {
+	for _, e := range later.Entries() {
+		old, _ := into.Lookup(e.Key)
+		switch added := e.Value.(type) {
+		case *value.Dict:
+			if known, isDict := old.(*value.Dict); isDict {
+				known = known.Clone()
+				joinFacts(known, added)
+				e.Value = known
+			}
+		case *value.List:
+			if known, isList := old.(*value.List); isList {
+				kept := slices.DeleteFunc(slices.Clone(known.Items), func(item any) bool {
+					return slices.ContainsFunc(added.Items, func(other any) bool { return value.Equal(item, other) })
+				})
+				e.Value = &value.List{Items: append(kept, added.Items...)}
+			}
+		}
+		into.Put(e)
+	}
 }
