@@ -181,7 +181,7 @@ var base = [...]Setting{
 	{Name: "PLAYBOOK_DIR", Type: Path, Env: "ANSIBLE_PLAYBOOK_DIR", INI: "defaults.playbook_dir"},
 	{Name: "PLAYBOOK_VARS_ROOT", Default: "top", Env: "ANSIBLE_PLAYBOOK_VARS_ROOT", INI: "defaults.playbook_vars_root", Choices: "all bottom top"},
 	{Name: "PLUGIN_FILTERS_CFG", Type: Path, INI: "defaults.plugin_filters_cfg"},
-	{Name: "PYTHON_MODULE_RLIMIT_NOFILE", Default: 0, Env: "ANSIBLE_PYTHON_MODULE_RLIMIT_NOFILE", INI: "defaults.python_module_rlimit_nofile", Vars: "ansible_python_module_rlimit_nofile", Use: Moot},
+	{Name: "PYTHON_MODULE_RLIMIT_NOFILE", Default: 0, Env: "ANSIBLE_PYTHON_MODULE_RLIMIT_NOFILE", INI: "defaults.python_module_rlimit_nofile", Vars: "ansible_python_module_rlimit_nofile", Use: Unsupported},
 	{Name: "RETRY_FILES_ENABLED", Type: Bool, Default: false, Env: "ANSIBLE_RETRY_FILES_ENABLED", INI: "defaults.retry_files_enabled"},
 	{Name: "RETRY_FILES_SAVE_PATH", Type: Path, Env: "ANSIBLE_RETRY_FILES_SAVE_PATH", INI: "defaults.retry_files_save_path"},
 	{Name: "RUN_VARS_PLUGINS", Default: "demand", Env: "ANSIBLE_RUN_VARS_PLUGINS", INI: "defaults.run_vars_plugins", Choices: "demand start", Use: Moot},

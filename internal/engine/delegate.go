@@ -42,8 +42,9 @@ func (a *attempt) locate() error {
 	if err != nil {
 		return err
 	}
-	a.there = a.templar.With(stack.With(a.loopVars, value.DictOf("inventory_hostname", a.host)))
-	a.learnt.Set("ansible_delegated_vars", value.DictOf(name, value.Scope{View: stack}))
+	original := value.DictOf("inventory_hostname", a.host)
+	a.there = a.templar.With(stack.With(a.loopVars, original))
+	a.learnt.Set("ansible_delegated_vars", value.DictOf(name, value.Scope{View: stack.With(original).Over(mirror{a.job})}))
 	a.delegate, a.where = name, machine{name, stack}
 	if address, _, _ := a.there.Var("ansible_host"); address != nil && address != name {
 		if connection, _, _ := a.there.Var("ansible_connection"); connection != "local" { // which has no use for an address

@@ -82,7 +82,7 @@ func (e *Engine) plan(play *playbook.Play, scope *vars.Play) (*Plan, error) {
 	}
 	p.secret = k.templar.HasReadSecret()
 	if setting := play.Keywords[playbook.CheckMode]; setting != nil {
-		p.check = p.check || setting.Value == true
+		p.check = p.check && setting.Value != false || setting.Value == true
 	}
 	strategyName, order := k.text(playbook.Strategy, e.settings.strategy), k.text(playbook.Order, "inventory")
 	if k.err != nil {

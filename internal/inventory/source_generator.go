@@ -78,15 +78,24 @@ func (b *Builder) generateParents(child *value.Dict, t *template.Templar, adopt 
 }
 
 func (b *Builder) generateGroup(spec *value.Dict, t *template.Templar) (*Group, error) {
-	evaluated, origin, err := t.Evaluate(value.DictOf("name", spec.At("name"), "vars", spec.At("vars")), nil)
+	name, err := t.Value(spec.At("name"))
 	if err != nil {
 		return nil, err
 	}
-	spec, _ = evaluated.(*value.Dict)
-	group, err := b.AddGroup(value.Str(spec.At("name")))
+	group, err := b.AddGroup(value.Str(name))
 	if err != nil {
 		return nil, err
 	}
-	b.SetGroupVars(group, spec.Dict("vars").From(origin))
+	// Only a variable that is itself a template sees the layers. Those inside a list or a dict wait for a task.
+	vars := &value.Dict{}
+	for _, e := range spec.Dict("vars").Entries() {
+		if _, isTemplate := e.Value.(*value.Template); isTemplate {
+			if e.Value, e.Origin, err = t.Evaluate(e.Value, e.Origin); err != nil {
+				return nil, err
+			}
+		}
+		vars.Put(e)
+	}
+	b.SetGroupVars(group, vars)
 	return group, nil
 }

@@ -147,11 +147,8 @@ func (c *Console) taskPath(t *event.TaskStart) {
 }
 
 func (c *Console) included(e *event.Included) {
-	if c.HideIncluded {
+	if c.announce(e.Task); c.HideIncluded {
 		return
-	}
-	if !c.HideOK {
-		c.announce(e.Task)
 	}
 	line := "included: " + e.Target + " for " + strings.Join(e.Hosts, ", ")
 	if e.Item != nil && value.Truth(e.Item.Label) {

@@ -92,6 +92,11 @@ func (f Format) dumpYAML(values *value.Dict, expand bool) string {
 	if err != nil {
 		return Format{Indent: f.Indent}.dump(values, expand)
 	}
-	margin := "\n" + strings.Repeat(" ", f.Indent)
-	return margin + strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", margin)
+	var indented strings.Builder
+	for line := range strings.Lines(text) {
+		if indented.WriteString("\n"); line != "\n" {
+			indented.WriteString(strings.Repeat(" ", f.Indent) + strings.TrimSuffix(line, "\n"))
+		}
+	}
+	return indented.String()
 }

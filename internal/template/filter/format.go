@@ -20,7 +20,15 @@ func addFormats(l jinja.Library) {
 		if _, ok := c.Args[0].(value.Bytes); !ok && jinja.TypeName(c.Args[0]) != "str" {
 			jinja.Failf("the JSON object must be str, bytes or bytearray, not %s", jinja.TypeName(c.Args[0]))
 		}
-		return jinja.Must(value.ParseJSON(bytesOf(c, 0)))
+		data := jinja.Must(value.ParseJSON(bytesOf(c, 0)))
+		switch c.Args[1] {
+		case nil, "tagless":
+			return data
+		case "legacy", "inventory_legacy":
+			return withoutUnsafeMarks(data)
+		}
+		jinja.Failf("Unknown profile name %s.", value.Repr(c.Args[1]))
+		return nil
 	})
 	const yamlOptions = "width=None, sort_keys=True, default_style=None, canonical=False, explicit_start=False, " +
 		"explicit_end=False, line_break=None, allow_unicode=True, vault_behavior=None, encoding=None)"
@@ -122,6 +130,22 @@ func fromYAML(c jinja.Call, name string, parse func([]byte, yaml.Options) (any, 
 	if err != nil {
 		// The place in the error is one in the string, so it must not pass for one in a file.
 		jinja.Failf("%s", err.Error())
+	}
+	return v
+}
+
+// withoutUnsafeMarks puts the text in the place of each {"__ansible_unsafe": text}, as ansible-inventory writes them.
+func withoutUnsafeMarks(v any) any {
+	switch v := v.(type) {
+	case *value.List:
+		return &value.List{Items: jinja.Map(v.Items, withoutUnsafeMarks)}
+	case *value.Dict:
+		if text, marked := v.At("__ansible_unsafe").(string); marked {
+			return text
+		}
+		for _, name := range v.Names() {
+			v.Set(name, withoutUnsafeMarks(v.At(name)))
+		}
 	}
 	return v
 }
