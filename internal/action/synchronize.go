@@ -41,6 +41,9 @@ func synchronize(ctx context.Context, t *Task) (*wire.Result, error) {
 	if !delegated || runner.Connection == transport.Local {
 		*near = onControllerPath(t, *near)
 	}
+	if target.Connection == transport.Local && runner.Connection == transport.Local {
+		*far = onControllerPath(t, *far)
+	}
 	oneMachine := target.Connection == transport.Local || delegated && runner.Host == target.Host && runner.Port == target.Port
 	if !oneMachine && !strings.HasPrefix(*near, "rsync://") && !strings.HasPrefix(*far, "rsync://") {
 		if err := reachByRsync(t, args, target, far); err != nil {
@@ -62,7 +65,7 @@ func synchronize(ctx context.Context, t *Task) (*wire.Result, error) {
 
 // onControllerPath resolves a relative path as copy would, or from the playbook's folder if it does not exist yet.
 func onControllerPath(t *Task, path string) string {
-	if filepath.IsAbs(path) || strings.HasPrefix(path, "~") || strings.Contains(path, ":") || len(t.Search) == 0 {
+	if path = shell.Unquote(path); filepath.IsAbs(path) || strings.HasPrefix(path, "~") || strings.Contains(path, ":") || len(t.Search) == 0 {
 		return path
 	}
 	if found, _, err := findSource(t, "files", path); err == nil {

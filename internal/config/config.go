@@ -12,6 +12,7 @@ import (
 
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/ini"
+	"github.com/muster/muster/internal/shell"
 	"github.com/muster/muster/internal/value"
 )
 
@@ -184,7 +185,7 @@ func (c *Config) resolve(s *Setting) (Value, error) {
 	for place := range strings.FieldsSeq(s.INI) {
 		if entry, found := c.INI.Get(SplitPlace(place)); found {
 			if s.Type != List { // whose items have their own quotes
-				entry.Value = unquote(entry.Value)
+				entry.Value = shell.Unquote(entry.Value)
 			}
 			raw, dir, v.Origin, v.Pos = entry.Value, filepath.Dir(c.File), c.File, entry.Pos
 		}

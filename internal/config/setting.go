@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/project"
+	"github.com/muster/muster/internal/shell"
 	"github.com/muster/muster/internal/value"
 )
 
@@ -141,19 +142,11 @@ func split(raw any, separator string) []string {
 	}
 	items := []string{}
 	for item := range strings.SplitSeq(text, separator) {
-		if item = unquote(strings.TrimSpace(item)); item != "" {
+		if item = shell.Unquote(strings.TrimSpace(item)); item != "" {
 			items = append(items, item)
 		}
 	}
 	return items
-}
-
-func unquote(text string) string {
-	last := len(text) - 1
-	if last > 0 && (text[0] == '"' || text[0] == '\'') && text[last] == text[0] && text[last-1] != '\\' {
-		return text[1:last]
-	}
-	return text
 }
 
 func (c *Config) absolute(path, dir string) string {

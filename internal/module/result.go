@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -42,6 +43,12 @@ func Cause(err error) error {
 		return errno
 	}
 	return err
+}
+
+// Strerror words a system error as the C library does, since playbooks look for those words.
+func Strerror(err error) string {
+	text := Cause(err).Error()
+	return strings.ToUpper(text[:1]) + text[1:]
 }
 
 // Return sets return values, as alternating keys and values. They are kept even if the task then fails.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/shell"
 	"github.com/muster/muster/internal/value"
 )
 
@@ -42,7 +43,7 @@ func KeyValues(text any, origin *value.Origin, isCommand bool, pos diag.Pos) (*v
 		isPair = isPair && (w.text != strings.TrimSpace(source) || !strings.Contains(key, "{{") || strings.Contains(key, "}}"))
 		switch {
 		case isPair && (!isCommand || slices.Contains(commandOptions, key)):
-			set(key, unquote(strings.TrimSpace(unescape(val))))
+			set(key, shell.Unquote(strings.TrimSpace(unescape(val))))
 			free.WriteString(strings.TrimSuffix(w.before, " "))
 		case isPair:
 			free.WriteString(w.before + w.text)
@@ -134,13 +135,6 @@ func cutPair(w string) (key, val string, ok bool) {
 		}
 	}
 	return "", "", false
-}
-
-func unquote(s string) string {
-	if n := len(s); n > 1 && s[0] == s[n-1] && (s[0] == '"' || s[0] == '\'') && s[n-2] != '\\' {
-		return s[1 : n-1]
-	}
-	return s
 }
 
 // unescape decodes the backslash escapes of a Python string literal, but for the octal ones, and leaves any other

@@ -72,3 +72,11 @@ func Join(words []string) string {
 	}
 	return strings.Join(quoted, " ")
 }
+
+// Unquote takes off the quotes that enclose a whole text, as Ansible does with values and paths. It reads no escapes.
+func Unquote(text string) string {
+	if last := len(text) - 1; last > 0 && (text[0] == '"' || text[0] == '\'') && text[last] == text[0] && text[last-1] != '\\' {
+		return text[1:last]
+	}
+	return text
+}

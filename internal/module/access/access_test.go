@@ -41,6 +41,7 @@ func TestAuthorizedKey(t *testing.T) {
 		{Name: "options in any order", Given: given(`b,a ssh-rsa A\r\n`), Task: edit("key: 'a,b ssh-rsa A'"), OK: true},
 		{Name: "exclusive", Given: given(`ssh-rsa B\nssh-rsa A me\n`), Task: edit("key: ssh-rsa A me, exclusive: yes"), Then: then(`ssh-rsa A me\n`)},
 		{Name: "remove", Given: given(`ssh-rsa B b\nno-pty ssh-rsa A me\n`), Task: edit("key: ssh-rsa A, state: absent"), Then: then(`ssh-rsa B b\n`)},
+		{Name: "the last of two forms wins", Task: edit(`key: "ssh-rsa A one\nssh-rsa B b\nssh-rsa A two"`), Then: then(`ssh-rsa B b\nssh-rsa A two\n`)},
 		{Name: "from a URL", Before: "ssh-rsa A a\nssh-rsa B b\n", Task: edit("key: 'file://$DIR/f'"), Then: "cmp f d/keys"},
 		{Name: "a link is replaced", Before: "# mine\n", Given: "mkdir d; ln -s ../f d/keys", Task: edit("key: ssh-rsa A"), After: "# mine\n", Then: "test ! -L d/keys",
 			Differs: "Ansible changes the mode of what the link led to"},
@@ -57,6 +58,9 @@ func TestACL(t *testing.T) {
 			Returns: "acl: ['user::rw-', 'user:4321:r--', 'group::r--', 'mask::r--', 'other::---']"},
 		{Name: "default", Given: "mkdir -p d/e", Task: "acl: {path: d, state: present, entry: 'group:4321:rX', default: yes, recursive: yes}", Then: "getfacl -d d/e | grep 4321"},
 		{Name: "remove", Before: "a", Given: "setfacl -m u:4321:r f", Task: "acl: {path: f, state: absent, etype: user, entity: 4321}", Then: "test -z $(getfacl f | grep 4321)"},
+		{Name: "remove by a whole entry", Before: "a", Given: "setfacl -m u:4321:r f", Task: "acl: {path: f, state: absent, entry: 'u:4321:rw-'}", Returns: "msg: user:4321 is absent"},
+		{Name: "default by the entry", Given: "mkdir -m 700 d", Task: "acl: {path: d, state: present, entry: 'd:g:4321:r'}",
+			Returns: "acl: ['user::rwx', 'group::---', 'group:4321:r--', 'mask::r--', 'other::---']"},
 		{Name: "no kind", Before: "a", Task: "acl: {path: f, state: present}", Fails: "'etype' MUST be set"},
 	})
 }

@@ -22,10 +22,6 @@ type acl struct {
 
 // entry returns the declared entry as setfacl takes it.
 func (a acl) entry() (string, error) {
-	parts := strings.Split(a.Entry, ":")
-	if a.Default && strings.HasPrefix(a.Entry, "d") {
-		parts = parts[1:]
-	}
 	switch {
 	case a.NFSv4:
 		return "", module.Failf("muster does not support use_nfsv4_acls. Run nfs4_setfacl with the command module.")
@@ -36,7 +32,7 @@ func (a acl) entry() (string, error) {
 	case a.Entry != "" && a.Etype+a.Entity+a.Permissions != "":
 		return "", module.Failf("'entry' MUST NOT be set when 'entity', 'etype' or 'permissions' are set.")
 	case a.Entry != "":
-		return strings.Join(parts, ":"), nil
+		return a.wholeEntry()
 	case a.Etype == "":
 		return "", module.Failf("'etype' MUST be set when 'state=%s'.", a.State)
 	case a.State == "absent" && a.Permissions != "":
@@ -49,8 +45,33 @@ func (a acl) entry() (string, error) {
 	return a.Etype + ":" + a.Entity + ":" + a.Permissions, nil
 }
 
+// inherited reports whether the task concerns a folder's default list, which an entry says by starting with d.
+func (a acl) inherited() bool { return a.Default || strings.HasPrefix(strings.ToLower(a.Entry), "d") }
+
+// wholeEntry reads the parameter entry. One that is to go may still have its permissions, which setfacl refuses.
+func (a acl) wholeEntry() (string, error) {
+	parts := strings.Split(a.Entry, ":")
+	switch {
+	case a.State == "present" && len(parts) != 3 && len(parts) != 4:
+		return "", module.Failf("'entry' MUST have 3 or 4 sections divided by ':' when 'state=present'.")
+	case a.State == "absent" && len(parts) != 2 && len(parts) != 3:
+		return "", module.Failf("'entry' MUST have 2 or 3 sections divided by ':' when 'state=absent'.")
+	case strings.HasPrefix(strings.ToLower(a.Entry), "d"):
+		parts = parts[1:]
+	}
+	for _, kind := range []string{"user", "group", "mask", "other"} {
+		if strings.HasPrefix(strings.ToLower(parts[0]), kind[:1]) {
+			parts[0] = kind
+		}
+	}
+	if a.State == "absent" {
+		parts = parts[:min(len(parts), 2)]
+	}
+	return strings.Join(parts, ":"), nil
+}
+
 func (a acl) command(program string, args ...any) module.Cmd {
-	scope := []any{module.Flag("--default", a.Default), module.Flag("--recursive", a.Recursive), module.Flag("--physical", !a.Follow)}
+	scope := []any{module.Flag("--default", a.inherited()), module.Flag("--recursive", a.Recursive), module.Flag("--physical", !a.Follow)}
 	return module.Command(program, append(append(scope, args...), "--", a.Path)...)
 }
 

@@ -69,6 +69,7 @@ func (k userKey) equal(other userKey) bool {
 // keyring is what authorized_key finds.
 type keyring struct {
 	dir, file *module.File
+	path      string // as the task names it
 	wanted    []userKey
 }
 
@@ -92,6 +93,7 @@ func (a authorizedKey) Read(host *module.Reader) (k keyring, err error) {
 		return module.FileOptions{Attributes: module.Attributes{Owner: &owner, Group: &group, Mode: mode}, Parents: !a.ManageDir}
 	}
 	path := cmp.Or(a.Path, filepath.Join(user.Home, ".ssh/authorized_keys"))
+	k.path = path
 	if k.file, err = host.TextFile(path, private("0600")); err != nil {
 		return k, err
 	}
@@ -165,24 +167,26 @@ func (a authorizedKey) Compare(k keyring) ([]module.Difference, error) {
 
 // rewrite leaves alone each line that it has no reason to change.
 func (a authorizedKey) rewrite(k keyring) string {
-	var lines []string
-	placed := map[string]bool{}
-	for line := range strings.Lines(k.file.Text) {
-		have, isKey := parseUserKey(line)
-		i := slices.IndexFunc(k.wanted, func(want userKey) bool { return want.key == have.key })
-		switch {
-		case !isKey || i < 0:
-			if !a.Exclusive || a.State == "absent" {
-				lines = append(lines, line)
-			}
-		case a.State == "absent":
-		case have.equal(k.wanted[i]):
-			lines, placed[have.key] = append(lines, line), true
-		}
+	lines := slices.Collect(strings.Lines(k.file.Text))
+	keys := make(map[string]userKey, len(lines)) // by line
+	for _, line := range lines {
+		keys[line], _ = parseUserKey(line)
 	}
+	if a.Exclusive && a.State == "present" {
+		lines = slices.DeleteFunc(lines, func(line string) bool {
+			return !slices.ContainsFunc(k.wanted, func(want userKey) bool { return want.key == keys[line].key })
+		})
+	}
+	// The keys are taken in turn, so that of two forms of one the last wins.
 	for _, want := range k.wanted {
-		if a.State == "present" && !placed[want.key] {
-			lines, placed[want.key] = appendLine(lines, want.String()), true
+		lines = slices.DeleteFunc(lines, func(line string) bool {
+			return keys[line].key == want.key && (a.State == "absent" || !keys[line].equal(want))
+		})
+		if a.State == "present" && !slices.ContainsFunc(lines, func(line string) bool { return keys[line].key == want.key }) {
+			lines = appendLine(lines, want.String())
+			for _, line := range lines[max(len(lines)-2, 0):] { // the one above may have gained an end
+				keys[line], _ = parseUserKey(line)
+			}
 		}
 	}
 	return strings.Join(lines, "")
@@ -190,7 +194,7 @@ func (a authorizedKey) rewrite(k keyring) string {
 
 func (a authorizedKey) Report(r *module.Report[keyring]) {
 	r.Return("user", a.User, "key", a.Key, "state", a.State, "path", nil, "manage_dir", a.ManageDir, "key_options", a.KeyOptions, "comment", a.Comment,
-		"exclusive", a.Exclusive, "follow", a.Follow, "validate_certs", a.ValidateCerts, "keyfile", r.Before.file.Path)
+		"exclusive", a.Exclusive, "follow", a.Follow, "validate_certs", a.ValidateCerts, "keyfile", r.Before.path)
 	if a.Path != "" {
 		r.Return("path", a.Path)
 		r.ReturnFile(a.Path)

@@ -30,7 +30,22 @@ func (d divert) wanted() diversion {
 	return diversion{cmp.Or(d.To, d.Path+".distrib"), cmp.Or(d.Holder, "LOCAL")}
 }
 
+// Read has dpkg-divert rehearse a rename that would overwrite a file, so that check mode fails as the real run does.
 func (d divert) Read(host *module.Reader) (diversion, error) {
+	have, err := d.current(host)
+	if commands := d.commands(have); err == nil && d.collides(have) && !d.Force {
+		_, err = module.Succeeded(host.Query(module.Command("dpkg-divert", "--test", commands[0].Argv[1:])))
+	}
+	return have, err
+}
+
+// collides reports whether the file is to be moved to where another is.
+func (d divert) collides(have diversion) bool {
+	want := d.wanted()
+	return d.Rename && (have.to == "") != (want.to == "") && present(d.Path) && present(cmp.Or(have.to, want.to))
+}
+
+func (d divert) current(host *module.Reader) (diversion, error) {
 	f, err := conf.Read(host, "/var/lib/dpkg/diversions")
 	if err != nil {
 		return diversion{}, err
@@ -64,7 +79,7 @@ func (d divert) Compare(have diversion) ([]module.Difference, error) {
 	from, to := cmp.Or(have.to, d.Path), cmp.Or(want.to, d.Path)
 	updating := have.to != "" && want.to != ""
 	return module.Together(module.Func(func(host *module.Host) error {
-		if d.Rename && d.Force && !updating && present(from) && present(to) {
+		if d.Force && d.collides(have) {
 			if err := os.Remove(to); err != nil {
 				return err
 			}

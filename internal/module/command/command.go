@@ -144,7 +144,7 @@ func (i invocation) execute(host *module.Host, argv []string) error {
 	start := time.Now()
 	out, err := host.Run(cmd)
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		return module.Failf("Error executing command: %s: %w", argv[0], errno).With("rc", int(errno), "cmd", cmd.String())
+		return module.Failf("Error executing command: %s: %s", argv[0], module.Strerror(errno)).With("rc", int(errno), "cmd", cmd.String())
 	} else if err != nil && host.Context().Err() != nil {
 		return err
 	}

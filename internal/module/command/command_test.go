@@ -21,7 +21,7 @@ func TestConformance(t *testing.T) {
 		{Name: "status", Task: "shell: {cmd: 'echo e >&2; exit 3'}", Fails: "non-zero return code", Returns: "{rc: 3, stderr: e, changed: true}"},
 		{Name: "chdir is no glob", Given: "mkdir 'g[1]'; touch 'g[1]/done'", Task: "command: {cmd: touch again, chdir: 'g[1]', creates: done}", OK: true},
 		{Name: "signal", Task: "shell: {cmd: kill -9 $$}", Fails: "non-zero return code", Returns: "rc: -9"},
-		{Name: "missing", Task: "command: {cmd: no-such-program}", Fails: "Error executing command", Returns: "{rc: 2, changed: false}"},
+		{Name: "missing", Task: "command: {cmd: no-such-program}", Fails: "Error executing command: no-such-program: No such file", Returns: "{rc: 2, changed: false}"},
 		{Name: "bad folder", Task: "command: {cmd: ls, chdir: x}", Fails: "Unable to change directory"},
 		{Name: "open quote", Task: `command: {cmd: "echo 'a"}`, Fails: "No closing quotation"},
 	})

@@ -4,6 +4,7 @@ package rsync
 
 import (
 	"cmp"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -59,6 +60,12 @@ const marker = "<<CHANGED>>"
 
 // Run has rsync list what it changes, or in check mode what it would.
 func (s Synchronize) Run(host *module.Host) error {
+	for _, dir := range s.LinkDest {
+		dir, dest := filepath.Clean(host.Abs(host.Expand(dir))), filepath.Clean(host.Abs(host.Expand(s.Dest)))
+		if !strings.Contains(s.Dest, ":") && strings.HasPrefix(dest+"/", dir+"/") {
+			return module.Failf("Hardlinking into a subdirectory of the source would cause recursion. %s and %s", dir, dest)
+		}
+	}
 	cmd := s.command(host)
 	out, err := host.Run(cmd)
 	if err != nil {

@@ -104,3 +104,11 @@ func TestProcPath(t *testing.T) {
 		}
 	}
 }
+
+func TestTimezoneReturnsItsDiffUnasked(t *testing.T) {
+	call := &wire.Call{Module: "timezone", Args: value.DictOf("name", "Pacific/Chatham"), Check: true}
+	diff := slices.Concat(Modules(), RareModules()).Run(t.Context(), call).Values.Dict("diff")
+	if diff.Dict("after").At("name") != "Pacific/Chatham" || !value.Truth(diff.Dict("before").At("name")) {
+		t.Errorf("got %s", value.Repr(diff))
+	}
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/module/conf"
 	"github.com/muster/muster/internal/module/param"
+	"github.com/muster/muster/internal/value"
 )
 
 const (
@@ -86,7 +87,7 @@ func (t timezone) Compare(have timezoneState) ([]module.Difference, error) {
 		return os.Rename(staged, localTime)
 	}))
 	switch {
-	case t.Name == nil, !have.label.Exists() && (!have.debian || differences == nil):
+	case t.Name == nil, !have.label.Exists() && !have.debian:
 	case have.label.Path == "/etc/timezone":
 		differences = append(differences, have.label.BecomeLines([]string{*t.Name})...)
 	default:
@@ -108,4 +109,23 @@ func (t timezone) Report(r *module.Report[timezoneState]) {
 	if r.Changed() && !r.CheckMode() {
 		r.Return("msg", strings.Join(said, "\n"))
 	}
+	// Playbooks read the former zone from the diff, which is therefore returned without --diff too.
+	before, after := &value.Dict{}, &value.Dict{}
+	if t.Name != nil {
+		before.Set("name", r.Before.formerName(*t.Name))
+		after.Set("name", *t.Name)
+	}
+	if t.Clock != nil {
+		before.Set("hwclock", r.Before.clock)
+		after.Set("hwclock", *t.Clock)
+	}
+	r.Return("diff", value.DictOf("before", before, "after", after))
+}
+
+// formerName returns the zone that /etc/timezone names, or where that is the wanted one, the zone that is in force.
+func (s timezoneState) formerName(wanted string) string {
+	if named := strings.TrimSpace(s.label.Text); s.label.Path == "/etc/timezone" && named != wanted {
+		return cmp.Or(named, "n/a")
+	}
+	return s.name
 }

@@ -36,3 +36,5 @@ tasks:
   - {community.general.dpkg_divert: {path: /etc/zz, rename: true}, ignore: [commands]}
   - {community.general.dpkg_divert: {path: /etc/zz, holder: zz, divert: /etc/zz.orig}, ignore: [commands, messages, msg]}
   - {community.general.dpkg_divert: {path: /etc/zz, state: absent, rename: true}, ignore: [commands]}
+  - {copy: {dest: /etc/zz.distrib, content: "y"}, ignore: [src, md5sum]}
+  - {community.general.dpkg_divert: {path: /etc/zz, rename: true}, ignore: [msg, rc, stdout, stderr, cmd]}
