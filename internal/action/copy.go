@@ -129,6 +129,7 @@ func readLoosely(t *Task, names ...string) {
 }
 
 func (s *sources) copy(ctx context.Context, t *Task) (*wire.Result, error) {
+	readLoosely(t, "remote_src")
 	src, content := t.Args.At("src"), t.Args.At("content")
 	switch {
 	case !value.Truth(src) && content == nil:

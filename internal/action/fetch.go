@@ -57,10 +57,14 @@ func fetch(ctx context.Context, t *Task) (*wire.Result, error) {
 	if err != nil {
 		return nil, payloadError(t, err)
 	}
-	if info, err := os.Stat(filepath.Join(dir, name)); err == nil && info.IsDir() {
-		return nil, payloadError(t, fmt.Errorf("calculated dest '%s' is an existing directory, use another path", filepath.Join(dir, name)))
+	dest := filepath.Join(dir, name)
+	if info, err := os.Stat(dest); err == nil && info.IsDir() {
+		return nil, payloadError(t, fmt.Errorf("calculated dest '%s' is an existing directory, use another path", dest))
 	}
-	result := answer("changed", false, "dest", filepath.Join(dir, name), "file", source)
+	if whole, err := filepath.Abs(dest); err == nil && args.Flat { // no part of that path is the host's word
+		dir, name = filepath.Split(module.RealPath(whole))
+	}
+	result := answer("changed", false, "dest", dest, "file", source)
 	result.Evidence = outcome.Verified
 	have, why := newSums(), "created"
 	if old, err := os.OpenInRoot(dir, name); err == nil {
@@ -98,9 +102,6 @@ func fetchTarget(t *Task, args files.Fetch, source string) (dir, name string, er
 	case statErr == nil && info.IsDir():
 		return "", "", errors.New("dest is an existing directory, use a trailing slash if you want to fetch src into that directory")
 	default:
-		if target, err := filepath.EvalSymlinks(dest); err == nil {
-			dest = target
-		}
 		return filepath.Dir(dest), filepath.Base(dest), nil
 	}
 	return "", "", fmt.Errorf("Detected directory traversal, expected to be contained in '%s' but got '%s'", dest, source)

@@ -2,6 +2,8 @@ package action
 
 import (
 	"context"
+	"crypto/md5"
+	"encoding/hex"
 	"os"
 
 	"github.com/muster/muster/internal/module"
@@ -13,7 +15,7 @@ import (
 
 // assemble joins fragments that are on the controller, and then is a copy.
 func assemble(ctx context.Context, t *Task) (*wire.Result, error) {
-	if flag(t, "remote_src", true) {
+	if readLoosely(t, "remote_src"); flag(t, "remote_src", true) {
 		return t.Remote.Call(ctx, &wire.Call{Module: "assemble", Args: t.Args})
 	}
 	own := &value.Dict{}
@@ -40,6 +42,8 @@ func assemble(ctx context.Context, t *Task) (*wire.Result, error) {
 	}
 	result, err := deliver(ctx, t, module.TextPayload(text))
 	if err == nil {
+		sum := md5.Sum([]byte(text))
+		result.Values.Update(value.DictOf("src", dir, "md5sum", hex.EncodeToString(sum[:])))
 		if diffs := value.Items(result.Values.At("diff")); len(diffs) > 0 {
 			result.Values.Set("diff", diffs[0])
 		}

@@ -3,6 +3,7 @@ package module
 import (
 	"cmp"
 	"errors"
+	"os"
 
 	"golang.org/x/sys/unix"
 )
@@ -28,8 +29,8 @@ func DeclaredMode(mode any) any {
 	return mode
 }
 
-// handedOver returns permissions as a change of owner or group leaves them: without the right to run as the new one.
-func handedOver(perm uint32) uint32 {
+// HandedOver returns permissions as a change of owner or group leaves them: without the right to run as the new one.
+func HandedOver(perm uint32) uint32 {
 	if perm&unix.S_IXGRP != 0 {
 		perm &^= unix.S_ISGID
 	}
@@ -88,10 +89,18 @@ func (f *File) readMetadata(r *Reader) error {
 	return err
 }
 
+// GivenAway reports whether the declared owner or group is another than a new file has.
+func (f *File) GivenAway() bool { return f.TakenFrom(int64(os.Geteuid()), int64(os.Getegid())) }
+
+// TakenFrom reports whether an owner or a group other than these is declared.
+func (f *File) TakenFrom(uid, gid int64) bool {
+	return f.Owner != nil && f.want.uid != uid || f.Group != nil && f.want.gid != gid
+}
+
 // keptPerm returns the permissions that the file has once it has its declared owner and group.
 func (f *File) keptPerm() uint32 {
 	if f.Inode.IsRegular() && (f.want.uid != f.have.uid || f.want.gid != f.have.gid) {
-		return handedOver(f.have.perm)
+		return HandedOver(f.have.perm)
 	}
 	return f.have.perm
 }

@@ -1,6 +1,7 @@
 package module
 
 import (
+	"cmp"
 	"crypto/sha1"
 	"encoding/hex"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/wire"
@@ -29,6 +31,8 @@ type FileOptions struct {
 	Parents bool
 	// Encoded says that the module decodes the text itself, so that it need not be like ASCII.
 	Encoded bool
+	// Modified is the time to give new content, if not the present.
+	Modified time.Time
 }
 
 // File is a path as it was found. Its Compare methods touch nothing, and return differences whose actions go through
@@ -42,8 +46,14 @@ type File struct {
 	Text string
 	// BackupPath is where the old file is, once an action has made a backup.
 	BackupPath string
+	// Validation is what the validating command said, once it has accepted new content.
+	Validation *Output
 
-	abs        string
+	abs string
+	// named is the path by which the task reached the file, and behind the file that this link is to take after.
+	named  string
+	behind *File
+
 	have, want metadata
 	// problem is what is wrong with the declared attributes. It counts only if they are compared.
 	problem error
@@ -59,10 +69,8 @@ func (r *Reader) File(path string, options FileOptions) (*File, error) {
 		return nil, err
 	}
 	options.Mode = DeclaredMode(options.Mode)
-	f := &File{Path: path, FileOptions: options, Inode: inode, abs: r.Abs(path)}
-	if f.problem = f.readMetadata(r); f.problem == nil && f.Validate != "" && !strings.Contains(f.Validate, "%s") {
-		f.problem = Failf("validate must contain %%s: %s", f.Validate)
-	}
+	f := &File{Path: path, FileOptions: options, Inode: inode, abs: r.Abs(path), named: path}
+	f.problem = f.readMetadata(r)
 	return f, nil
 }
 
@@ -73,6 +81,22 @@ func (r *Reader) FollowedFile(path string, options FileOptions) (*File, error) {
 	}
 	return r.File(path, options)
 }
+
+// LinkTo reads the link at a path that led to f, for a task that replaces the link. The file that takes its place has
+// f's owner and mode, so that private content stays private.
+func (r *Reader) LinkTo(f *File, path string) (*File, error) {
+	link, err := r.File(path, f.FileOptions)
+	if err == nil && f.Inode.IsRegular() {
+		link.behind = f
+	}
+	return link, err
+}
+
+// predecessor returns the file whose attributes new content inherits, and of which a backup is made.
+func (f *File) predecessor() *File { return cmp.Or(f.behind, f) }
+
+// BackUpAs names a backup after the link that led to the file.
+func (f *File) BackUpAs(path string) { f.named = path }
 
 // maxTextSize bounds a file that is edited in memory.
 const maxTextSize = 512 << 20
@@ -181,6 +205,9 @@ func (r *Reader) CompareContent(f *File, content wire.Payload) ([]Difference, er
 func (f *File) Rewrite(content wire.Payload) ([]Difference, error) {
 	if f.problem != nil {
 		return nil, f.problem
+	}
+	if f.Validate != "" && !strings.Contains(f.Validate, "%s") {
+		return nil, Failf("validate must contain %%s: %s", f.Validate)
 	}
 	if f.Exists() && !f.Inode.IsRegular() && !f.Inode.IsLink() {
 		return nil, Failf("%s is not a regular file, so its content cannot be replaced.", f.Path)

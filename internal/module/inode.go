@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -47,8 +48,11 @@ func (r *Reader) IsDir(path string) bool {
 const maxLinks = 40
 
 // RealPath returns the absolute path with every link resolved. What does not exist stays as it was written.
-func (r *Reader) RealPath(path string) string {
-	resolved, rest := "", r.Abs(path)
+func (r *Reader) RealPath(path string) string { return RealPath(r.Abs(path)) }
+
+// RealPath is [Reader.RealPath] for a path that is absolute already.
+func RealPath(path string) string {
+	resolved, rest := "", path
 	for links := 0; rest != ""; {
 		var name string
 		switch name, rest, _ = strings.Cut(rest, "/"); name {
@@ -109,6 +113,9 @@ func (i *Inode) State() string {
 
 // Octal prints permissions as Ansible's results have them.
 func Octal(perm uint32) string { return fmt.Sprintf("0%03o", perm) }
+
+// Modified returns the time at which the content last changed.
+func (i *Inode) Modified() time.Time { return time.Unix(i.Mtim.Unix()) }
 
 // ReturnFile adds the return values that describe a path, if it exists: uid, gid, owner, group, mode, state, size.
 func (r *Reader) ReturnFile(path string) {

@@ -62,6 +62,9 @@ func (f *File) write(h *Host, content wire.Payload) error {
 	if err := staged.Close(); err != nil {
 		return err
 	}
+	if !f.Modified.IsZero() {
+		_ = os.Chtimes(staged.Name(), time.Time{}, f.Modified) // not every file system lets it be set
+	}
 	if err := f.validate(h, staged.Name()); err != nil {
 		return err
 	}
@@ -167,14 +170,15 @@ func fill(staged *os.File, content wire.Payload) error {
 // dress gives the new file the declared attributes, and for the rest those of the old one.
 func (f *File) dress(h *Host, staged *os.File) (err error) {
 	target := pinned{path: f.Path, file: staged}
-	uid, gid, perm, label := int64(-1), int64(-1), f.keptPerm(), ""
-	if f.Inode.IsRegular() {
+	old := f.predecessor()
+	uid, gid, perm, label := int64(-1), int64(-1), old.keptPerm(), ""
+	if old.Inode.IsRegular() {
 		// An ordinary user who may replace a file may still be unable to give it away, or to its group.
-		if target.chown(f.have.uid, f.have.gid) != nil {
-			_ = target.chown(-1, f.have.gid)
+		if target.chown(old.have.uid, old.have.gid) != nil {
+			_ = target.chown(-1, old.have.gid)
 		}
-		copyXattrs(f.abs, staged)
-		label = f.want.label
+		copyXattrs(old.abs, staged)
+		label = old.want.label
 	} else {
 		perm = 0o666 &^ h.Umask()
 		if selinuxEnabled() {
@@ -225,27 +229,28 @@ func (f *File) validate(h *Host, path string) error {
 	if out.Code != 0 {
 		return Failf("failed to validate").With("exit_status", out.Code, "stdout", out.Stdout, "stderr", out.Stderr)
 	}
+	f.Validation = &out
 	return nil
 }
 
 // backUp copies the file under a name of Ansible's form: NAME.PID.TIME~.
 func (f *File) backUp(h *Host) error {
-	if !f.Backup || !f.Inode.IsRegular() {
+	if !f.Backup || !f.predecessor().Inode.IsRegular() {
 		return nil
 	}
 	for n := os.Getpid(); ; n++ { // one helper may back a file up twice in a second
 		suffix := fmt.Sprintf(".%d.%s~", n, time.Now().In(h.Zone()).Format("2006-01-02@15:04:05"))
-		backup, err := os.OpenFile(f.abs+suffix, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		backup, err := os.OpenFile(h.Abs(f.named)+suffix, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if errors.Is(err, fs.ErrExist) {
 			continue
 		}
 		if err == nil {
-			err = f.duplicate(backup)
+			err = f.predecessor().duplicate(backup)
 		}
 		if err != nil {
 			return Failf("Could not make backup of %s: %w", f.Path, err)
 		}
-		f.BackupPath = f.Path + suffix
+		f.BackupPath = f.named + suffix
 		return nil
 	}
 }

@@ -81,6 +81,13 @@ func (h knownHosts) Read(host *module.Reader) (f hostsFile, err error) {
 	if f.File, err = host.TextFile(h.Path, module.FileOptions{}); err == nil {
 		f.wanted, err = h.rewrite(f.Text)
 	}
+	if err == nil && f.Path != h.Path { // the folder is often a user's, who could have root write anywhere through a link
+		text := f.Text
+		if f.File, err = host.LinkTo(f.File, h.Path); err == nil {
+			host.DependOn(f.File)
+			f.Text = text
+		}
+	}
 	return f, err
 }
 
@@ -95,6 +102,8 @@ func (h knownHosts) rewrite(text string) (string, error) {
 	name, lines := strings.ToLower(h.Name), slices.Collect(strings.Lines(text))
 	given := *cmp.Or(h.Key, new(""))
 	switch {
+	case name == "":
+		return "", module.Failf("name is empty. Give the server's name.")
 	case given == "" && h.State == "present":
 		return "", module.Failf("No key specified when adding a host")
 	case strings.ContainsAny(name, ", \t\n"):
@@ -112,7 +121,10 @@ func (h knownHosts) rewrite(text string) (string, error) {
 			wanted = append(wanted, k)
 		}
 	}
-	if given != "" && !slices.ContainsFunc(wanted, func(k hostKey) bool { return k.covers(name) }) {
+	named := slices.ContainsFunc(wanted, func(k hostKey) bool { return k.covers(name) })
+	if !named && h.HashHost && len(wanted) == 1 && !wanted[0].hashed() { // the hash stands for name, whatever name the key came with
+		given, wanted[0].hosts = strings.Replace(given, wanted[0].hosts+" ", name+" ", 1), name
+	} else if given != "" && !named {
 		return "", module.Failf("Host parameter does not match hashed host field in supplied key").With("rc", 1)
 	}
 	for line := range strings.Lines(given) {
@@ -121,7 +133,7 @@ func (h knownHosts) rewrite(text string) (string, error) {
 	return strings.Join(lines, ""), nil
 }
 
-// settle adds or removes one of the wanted keys. A new key takes the place of the server's others of its type.
+// settle adds or removes one of the wanted keys. A new key takes the place of the server's first of its type.
 func (h knownHosts) settle(lines []string, line string, wanted []hostKey) []string {
 	name := strings.ToLower(h.Name)
 	want, ok := parseHostKey(line)
@@ -141,14 +153,17 @@ func (h knownHosts) settle(lines []string, line string, wanted []hostKey) []stri
 	if h.State == "absent" {
 		return slices.DeleteFunc(lines, same)
 	}
-	if slices.ContainsFunc(lines, same) {
-		return lines
-	}
-	lines = slices.DeleteFunc(lines, func(line string) bool {
+	old := slices.IndexFunc(lines, func(line string) bool {
 		k, ok := parseHostKey(line)
 		another := slices.ContainsFunc(wanted, func(w hostKey) bool { return w != want && w.key == k.key })
 		return ok && k.marker == "" && want.marker == "" && k.kind == want.kind && k.covers(name) && want.covers(name) && !another
 	})
+	if there := slices.IndexFunc(lines, same); there >= 0 && (old < 0 || there <= old) {
+		return lines
+	}
+	if old >= 0 {
+		lines = slices.Delete(lines, old, old+1)
+	}
 	if hashing {
 		salt := make([]byte, sha1.Size)
 		rand.Read(salt)

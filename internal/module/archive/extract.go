@@ -11,6 +11,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/muster/muster/internal/module"
 )
 
@@ -36,7 +38,7 @@ func (p *plan) extract(host *module.Host) error {
 	})
 	// Folders come last, and the innermost first: writing in one changes its time, and its mode may forbid writing.
 	for _, m := range slices.Backward(p.members) {
-		if err == nil && len(m.differences) > 0 && (!m.stale || m.Typeflag == tar.TypeDir) {
+		if err == nil && (m.Typeflag == tar.TypeDir || len(m.differences) > 0 && !m.stale) {
 			var inside string
 			if inside, err = p.resolve(m); err == nil {
 				err = p.finish(host, root, m, inside)
@@ -90,10 +92,14 @@ func (p *plan) write(host *module.Host, root *os.Root, m *member, content io.Rea
 }
 
 func (p *plan) finish(host *module.Host, root *os.Root, m *member, name string) error {
-	if m.stale && m.index >= 0 && (m.Typeflag == tar.TypeReg || m.Typeflag == tar.TypeDir) {
-		if err := root.Chtimes(name, time.Time{}, m.ModTime); err != nil {
+	if m.index >= 0 && (m.Typeflag == tar.TypeReg && m.stale || m.Typeflag == tar.TypeDir && !m.kept) {
+		if err := root.Chtimes(name, time.Time{}, m.ModTime); err != nil && m.stale { // another's folder keeps its time
 			return err
 		}
+	}
+	if stamp, err := unix.TimeToTimespec(m.ModTime); err == nil && m.stale && m.Typeflag == tar.TypeSymlink && !p.zipped() {
+		// Not every file system keeps a time for a link.
+		_ = unix.UtimesNanoAt(unix.AT_FDCWD, path.Join(p.root, name), []unix.Timespec{stamp, stamp}, unix.AT_SYMLINK_NOFOLLOW)
 	}
 	return host.SetAttributes(path.Join(p.root, name), m.attributes)
 }

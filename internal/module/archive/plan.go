@@ -10,7 +10,8 @@ import (
 	"path"
 	"strconv"
 	"strings"
-	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/muster/muster/internal/module"
 )
@@ -42,6 +43,8 @@ type member struct {
 	differences  []module.Difference
 	// stale says that it must be unpacked, and not only be given its attributes.
 	stale bool
+	// kept says that what is in its place stays as it is, but for the declared attributes.
+	kept bool
 }
 
 func (p *plan) consider(index int, header *tar.Header, content io.Reader) (err error) {
@@ -81,14 +84,15 @@ func (p *plan) consider(index int, header *tar.Header, content io.Reader) (err e
 			}
 		}
 	}
-	if m.attributes, err = p.attributesOf(header); err != nil {
+	if m.attributes, err = p.attributesOf(m); err != nil {
 		return err
 	}
 	return p.add(m, content)
 }
 
 // attributesOf returns the declared attributes, with the archive's where none were declared.
-func (p *plan) attributesOf(header *tar.Header) (module.Attributes, error) {
+func (p *plan) attributesOf(m *member) (module.Attributes, error) {
+	header := m.Header
 	a, isDir, privileged := p.Attributes, header.Typeflag == tar.TypeDir, os.Geteuid() == 0
 	perm, zipped := uint32(header.Mode)&0o7777, p.zipped()
 	switch {
@@ -99,22 +103,46 @@ func (p *plan) attributesOf(header *tar.Header) (module.Attributes, error) {
 	case p.ownMode || !privileged && !zipped:
 		perm &= 0o777 &^ p.host.Umask()
 	}
+	if isDir && zipped { // unzip leaves a new folder the setgid bit that it inherits
+		perm |= p.inherited(m.name) & unix.S_ISGID
+	}
+	uid, gid := int64(os.Geteuid()), int64(os.Getegid())
+	if privileged && !zipped && !p.ownOwner {
+		uid, gid = p.ownerOf(header)
+		a.Owner, a.Group = cmp.Or(a.Owner, new(strconv.FormatInt(uid, 10))), cmp.Or(a.Group, new(strconv.FormatInt(gid, 10)))
+	}
+	if !isDir && perm != module.HandedOver(perm) { // no program gains the right to run as its new owner
+		if f, err := p.host.File(p.root, module.FileOptions{Attributes: p.Attributes}); err != nil || f.TakenFrom(uid, gid) {
+			perm = module.HandedOver(perm)
+		}
+	}
 	var err error
-	if a.Mode != nil {
+	if module.DeclaredMode(a.Mode) != nil {
 		perm, err = module.ApplyMode(a.Mode, perm, isDir, p.host.Umask)
 	}
-	if a.Mode = int64(perm); !privileged || zipped || p.ownOwner {
-		return a, err
-	}
-	owner, group := strconv.Itoa(header.Uid), strconv.Itoa(header.Gid)
+	a.Mode = int64(perm)
+	return a, err
+}
+
+// ownerOf goes by the names in the archive where the host knows them, as tar does.
+func (p *plan) ownerOf(header *tar.Header) (uid, gid int64) {
+	uid, gid = int64(header.Uid), int64(header.Gid)
 	if known, _ := p.host.User(header.Uname); known != nil {
-		owner = header.Uname
+		uid = known.UID
 	}
 	if known, _ := p.host.Group(header.Gname); known != nil {
-		group = header.Gname
+		gid = known.GID
 	}
-	a.Owner, a.Group = cmp.Or(a.Owner, &owner), cmp.Or(a.Group, &group)
-	return a, err
+	return uid, gid
+}
+
+// inherited returns the mode of the nearest folder above a member that exists.
+func (p *plan) inherited(name string) uint32 {
+	for dir := path.Dir(path.Join(p.root, name)); ; dir = path.Dir(dir) {
+		if inode, _ := p.host.Stat(dir); inode != nil {
+			return inode.Perm()
+		}
+	}
 }
 
 // add compares a member with what is in its place. Of two with one name, the later counts.
@@ -124,12 +152,12 @@ func (p *plan) add(m *member, content io.Reader) error {
 		return err
 	}
 	inode, _ := p.host.Lstat(path.Join(p.root, inside)) // File reports what is wrong
-	newer := inode != nil && p.KeepNewer && modified(inode).After(m.ModTime)
+	newer := inode != nil && p.KeepNewer && inode.Modified().After(m.ModTime)
 	kept := inode != nil && (p.keepOld || newer)
 	if m.Typeflag == tar.TypeDir {
-		kept = inode.IsDir() && (p.keepOld || p.keepFolders)
+		kept = inode.IsDir() && (p.keepOld || p.keepFolders || p.KeepNewer || p.zipped())
 	}
-	if kept {
+	if m.kept = kept; kept {
 		m.attributes = p.Attributes
 	}
 	f, err := p.host.File(path.Join(p.root, inside), module.FileOptions{Attributes: m.attributes})
@@ -145,7 +173,7 @@ func (p *plan) add(m *member, content io.Reader) error {
 	}
 	what, err := p.staleness(m, f, content)
 	switch {
-	case kept && newer && p.zipped():
+	case kept && newer && p.zipped() && m.Typeflag != tar.TypeDir:
 		m.differences = nil
 	case kept && what != "":
 		// Ansible goes by what differs before it unpacks, and handlers wait for that change.
@@ -179,8 +207,6 @@ func (p *plan) resolve(m *member) (string, error) {
 	return path.Clean(inside), nil
 }
 
-func modified(inode *module.Inode) time.Time { return time.Unix(inode.Mtim.Unix()) }
-
 // staleness says why a member has to be unpacked, or "".
 func (p *plan) staleness(m *member, f *module.File, content io.Reader) (string, error) {
 	digest := sha1.New()
@@ -204,7 +230,7 @@ func (p *plan) staleness(m *member, f *module.File, content io.Reader) (string, 
 		same = other.Same(f.Inode) && (original == nil || !original.stale)
 	case f.Inode.IsRegular() && f.Inode.Size == m.Size:
 		have, _ := p.host.Checksum(f.Path, sha1.New()) // what cannot be read is replaced
-		if same = have == hex.EncodeToString(digest.Sum(nil)); same && modified(f.Inode).Unix() != m.ModTime.Unix() {
+		if same = have == hex.EncodeToString(digest.Sum(nil)); same && f.Inode.Modified().Unix() != m.ModTime.Unix() {
 			return "mtime", nil
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/pyre"
+	"github.com/muster/muster/internal/value"
 )
 
 // Fragments holds the parameters of assemble that say which files are joined, and how.
@@ -85,7 +86,19 @@ func (a assemble) Read(host *module.Reader) (*delivery, error) {
 	if err != nil {
 		return nil, err
 	}
-	return a.asCopy().readFile(host, module.TextPayload(text))
+	c, content := a.asCopy(), module.TextPayload(text)
+	c.Follow = true
+	d, err := c.readFile(host, content)
+	if err != nil || d.file.Path == d.dest {
+		return d, err
+	}
+	// A link stays only as long as it leads to the right content.
+	if d.written() {
+		if d.file, err = host.LinkTo(d.file, d.dest); err == nil {
+			d.differences, err = d.file.Rewrite(content)
+		}
+	}
+	return d, err
 }
 
 func (a assemble) asCopy() copier {
@@ -97,7 +110,11 @@ func (a assemble) Compare(d *delivery) ([]module.Difference, error) { return d.d
 
 func (a assemble) Report(r *module.Report[*delivery]) {
 	a.asCopy().Report(r)
-	r.Return("src", a.Src, "msg", "OK")
+	r.Return("src", a.Src, "dest", a.Dest, "msg", "OK")
+	r.ReturnFile(a.Dest)
+	if out := r.Before.file.Validation; out != nil {
+		r.Return("validation", value.DictOf("rc", out.Code, "stdout", out.Stdout, "stderr", out.Stderr))
+	}
 	if len(r.Diff) > 0 {
 		r.Return("diff", r.Diff[0])
 	}

@@ -35,9 +35,15 @@ func (b blockInFile) Read(host *module.Reader) (*edit, error) {
 	case !e.Exists() && b.State == "absent":
 		return e, nil
 	}
+	if _, _, err := b.anchor(); err != nil { // a bad pattern is an error even where it is not needed
+		return nil, err
+	}
 	wanted := b.State == "present" && b.Block != ""
 	if e.new, err = b.rewrite(linesOf(e.old), wanted); endOf(e.old) == "" && e.old != "" && withLF(strings.TrimPrefix(e.new, e.old)) == "\n" {
 		e.new = e.old // the block is as declared, and ends a file that has no final newline
+	}
+	if withLF(e.new) == withLF(e.old) && !strings.Contains(b.Block, "\r") {
+		e.new = e.old // the block is as declared, though its lines end in several ways
 	}
 	switch {
 	case !e.Exists():

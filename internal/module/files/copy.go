@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"crypto/md5"
 	"crypto/sha1"
+	"errors"
 	"hash"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -39,6 +42,10 @@ type copier struct {
 	Tree []Entry `arg:"_tree"`
 	// Basename is the name to take in a folder, where an action plugin from a collection has put Src on the host.
 	Basename string `arg:"_original_basename"`
+	// modified is the time of a source on the host, which its copy gets too.
+	modified time.Time
+	// topPerm is the mode of a folder on the host, where Dest is its copy.
+	topPerm any
 }
 
 // delivery is what copy finds.
@@ -51,6 +58,13 @@ type delivery struct {
 	// source is what a single file is to hold, and top the folder that a tree on the host is copied to.
 	source wire.Payload
 	top    string
+	// dest is the path of file, before a link is followed.
+	dest string
+}
+
+// written reports whether any content differs.
+func (d *delivery) written() bool {
+	return slices.ContainsFunc(d.differences, func(d module.Difference) bool { return d.What == "created" || d.What == "content" })
 }
 
 // Read compares the source with the destination, by checksum.
@@ -106,6 +120,7 @@ func (c copier) readRemote(host *module.Reader) (*delivery, error) {
 	if c.Mode == "preserve" {
 		c.Mode = int64(source.Perm())
 	}
+	c.modified = source.Modified()
 	measure := &Measure{Hash: sha1.New()}
 	sum, err := host.Checksum(c.Src, measure)
 	if err != nil {
@@ -165,8 +180,14 @@ func (c copier) readDest(host *module.Reader, compare func(*module.File) ([]modu
 			d.differences = module.About(dest, module.Created(makeFolders(dest, c.folderAttributes(nil), stamps{})))
 		}
 		dest = join(dest, filepath.Base(cmp.Or(c.Basename, c.Src)))
+	} else if dir := filepath.Dir(dest); c.RemoteSrc && c.Src != "" && !host.Exists(dir) {
+		return nil, module.Failf("Destination directory %s does not exist", dir)
 	}
-	var err error
+	_, err := os.Lstat(host.Abs(dest))
+	if errors.Is(err, unix.ENOTDIR) {
+		return nil, module.Failf("Failed to get information on remote file (%s): %s", dest, module.Strerror(err))
+	}
+	d.dest = dest
 	if d.file, err = c.open(host, dest, c.Attributes); err != nil || c.spares(d.file) {
 		return d, err
 	}
@@ -179,7 +200,7 @@ func (c copier) readDest(host *module.Reader, compare func(*module.File) ([]modu
 }
 
 func (c copier) open(host *module.Reader, path string, attributes module.Attributes) (*module.File, error) {
-	options := module.FileOptions{Attributes: attributes, Safeguards: c.Safeguards}
+	options := module.FileOptions{Attributes: attributes, Safeguards: c.Safeguards, Modified: c.modified}
 	if c.Follow && host.Exists(path) {
 		return host.FollowedFile(path, options)
 	}
@@ -212,6 +233,9 @@ func (c copier) Report(r *module.Report[*delivery]) {
 			r.Return("checksum", sum)
 		}
 	}
+	if c.RemoteSrc && r.CheckMode() && strings.HasSuffix(c.Dest, "/") && !r.Exists(c.Dest) {
+		r.Return("msg", "dest directory "+strings.TrimRight(c.Dest, "/")+" would be created")
+	}
 	f := r.Before.file
 	switch {
 	case f == nil && c.RemoteSrc:
@@ -222,7 +246,7 @@ func (c copier) Report(r *module.Report[*delivery]) {
 		r.Return("dest", join(c.Dest, ""))
 		return
 	case c.spares(f):
-		if r.Return("dest", f.Path); c.RemoteSrc {
+		if r.Return("dest", cmp.Or(r.Before.dest, f.Path)); c.RemoteSrc {
 			r.Return("msg", "file already exists")
 			r.ReturnFile(f.Path)
 		}
@@ -231,12 +255,11 @@ func (c copier) Report(r *module.Report[*delivery]) {
 	r.Return("dest", f.Path)
 	r.ReturnFile(f.Path)
 	r.ReturnBackup(f)
-	written := slices.ContainsFunc(r.Differences, func(d module.Difference) bool { return d.What == "created" || d.What == "content" })
 	content := r.Before.source
 	if !c.RemoteSrc { // the copy is nearer than the source
 		content.Open = module.FilePayload(f.Abs(), 0).Open
 	}
-	if !written && !c.RemoteSrc {
+	if !r.Before.written() && !c.RemoteSrc {
 		r.Return("path", f.Path)
 	} else if (c.RemoteSrc || !r.CheckMode()) && r.Before.large == nil && content.Size <= maxMD5 {
 		if sum, err := module.Digest(content, md5.New()); err == nil {

@@ -18,14 +18,16 @@ func (c copier) readRemoteTree(host *module.Reader, perm int64) (_ *delivery, er
 	if c.Tree, err = Walk(host.Abs(c.Src), c.LocalFollow != nil && *c.LocalFollow); err != nil {
 		return nil, err
 	}
+	c.topPerm = perm
 	if contentOnly || !host.IsDir(c.Dest) {
+		if !contentOnly || strings.HasSuffix(c.Dest, "/") && c.Mode != "preserve" {
+			c.topPerm = nil // dest is not the source's copy, but the folder that takes it
+		}
 		c.Tree = Rooted(c.Src, perm, c.Tree)
 		return c.readTree(host)
 	}
 	// The folder goes into one that is there already, such as /opt, whose owner and mode are not the task's to change.
-	if c.Dest = join(c.Dest, filepath.Base(c.Src)); (c.Mode == nil || c.Mode == "preserve") && !host.Exists(c.Dest) {
-		c.Mode = perm
-	}
+	c.Dest = join(c.Dest, filepath.Base(c.Src))
 	return c.readTree(host)
 }
 
@@ -91,10 +93,13 @@ func (c copier) readTree(host *module.Reader) (*delivery, error) {
 
 // treeTop compares dest itself. With remote_src, as in Ansible, it is dest that mode applies to, and not the files.
 func (c copier) treeTop(host *module.Reader) ([]module.Difference, error) {
-	attributes := c.folderAttributes(nil)
-	if c.RemoteSrc && c.Mode != "preserve" && c.DirectoryMode == nil {
+	attributes := c.folderAttributes(c.topPerm)
+	switch {
+	case c.RemoteSrc && c.Mode == "preserve" && c.DirectoryMode == nil:
+		attributes.Mode = c.topPerm
+	case c.RemoteSrc && c.Mode != nil && c.DirectoryMode == nil:
 		attributes.Mode = c.Mode
-	} else if host.Exists(c.Dest) {
+	case host.Exists(c.Dest):
 		attributes.Mode = nil
 	}
 	top, err := host.FollowedFile(c.Dest, module.FileOptions{Attributes: attributes})
@@ -120,9 +125,13 @@ func (c copier) treeFile(host *module.Reader, path string, entry Entry) ([]modul
 	} else if c.RemoteSrc {
 		attributes.Mode = nil
 	}
+	c.modified = entry.Modified
 	f, err := c.open(host, path, attributes)
 	if err != nil || c.spares(f) {
 		return nil, err
+	}
+	if c.Mode != "preserve" && c.RemoteSrc && !f.Exists() && f.GivenAway() { // no program gains the right to run as its new owner
+		f.Mode = int64(module.HandedOver(uint32(entry.Perm)))
 	}
 	return host.CompareContent(f, entry.Content)
 }

@@ -37,10 +37,11 @@ func (e editable) open(host *module.Reader, wording ...*string) (*edit, error) {
 	codec := newCharset(host, e.Encoding)
 	f, err := host.TextFile(e.Path, module.FileOptions{Attributes: e.Attributes, Safeguards: e.Safeguards, Parents: true, Encoded: codec.name != ""})
 	if errors.Is(err, fs.ErrPermission) && !host.Exists(e.Path) {
-		return nil, module.Failf("Error creating %s Error code: 13 Error description: %s", filepath.Dir(e.Path), strerror(err))
+		return nil, module.Failf("Error creating %s Error code: 13 Error description: %s", filepath.Dir(e.Path), module.Strerror(err))
 	} else if err != nil {
 		return nil, err
 	}
+	f.BackUpAs(e.Path)
 	codec = codec.ordered(f.Text)
 	text, err := codec.decode(f.Text)
 	if err != nil {
@@ -74,7 +75,7 @@ func (editable) Compare(e *edit) ([]module.Difference, error) {
 // report returns the message, and a diff in two parts: the text, then the attributes.
 func (editable) report(r *module.Report[*edit]) {
 	e, msg := r.Before, r.Before.summary
-	if others, _ := e.CompareAttributes(); len(others) > 0 {
+	if others, _ := e.CompareAttributes(); len(others) > 0 || !e.Exists() && madeSpecial(r.Reader, e.File) {
 		if msg != "" {
 			msg += " and "
 		}
@@ -92,6 +93,12 @@ func (editable) report(r *module.Report[*edit]) {
 	text.Update(value.DictOf("before_header", e.Path+" (content)", "after_header", e.Path+" (content)"))
 	attributes.Update(value.DictOf("before_header", e.Path+" (file attributes)", "after_header", e.Path+" (file attributes)"))
 	r.Return("diff", []any{text, attributes})
+}
+
+// madeSpecial reports whether a file that was missing has now been made with other attributes than any new one has.
+func madeSpecial(host *module.Reader, f *module.File) bool {
+	made, _ := host.Lstat(f.Path)
+	return made != nil && (f.GivenAway() || made.Perm() != 0o666&^host.Umask())
 }
 
 func compile(name, pattern string, flags pyre.Flags) (*pyre.Regexp, error) {

@@ -28,7 +28,7 @@ func (f Fetch) Query(host *module.Reader) error {
 		} else if inode, err := host.Stat(f.Src); inode == nil && err == nil {
 			why = "the remote file does not exist"
 		} else if err != nil {
-			why += ": " + strerror(err)
+			why += ": " + module.Strerror(err)
 		}
 		return module.Failf("%s, not transferring", why).With("file", f.Src)
 	}

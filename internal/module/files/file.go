@@ -63,6 +63,9 @@ func (f file) Read(host *module.Reader) (*place, error) {
 	case f.Src != "" && p.state != "link" && p.state != "hard":
 		return nil, module.Failf("src option requires state to be 'link' or 'hard'").With("path", f.Path)
 	}
+	if p.subject = p.at; p.state == "absent" {
+		return p, nil
+	}
 	unset := "preserve"
 	if p.state == "touch" {
 		unset = "now"
@@ -70,10 +73,10 @@ func (f file) Read(host *module.Reader) (*place, error) {
 	if p.stamps, err = f.stamps(host, unset); err != nil {
 		return nil, err
 	}
-	switch p.subject = p.at; {
+	switch {
 	case p.state == "link" || p.state == "hard":
 		err = f.readLink(host, p)
-	case p.state != "absent" && f.Follow && p.at.Inode.IsLink():
+	case f.Follow && p.at.Inode.IsLink():
 		p.subject, err = host.FollowedFile(p.path, f.options())
 	}
 	if err == nil && f.Recurse && p.subject.Inode.IsDir() {
@@ -132,7 +135,11 @@ func (f file) readInside(host *module.Reader, p *place, dir string, above []*mod
 			if err != nil {
 				return err
 			}
-			differences, err := p.settle(inner)
+			settle := p.settle
+			if f.Follow && inner.Inode.IsLink() { // the times are for what it leads to
+				settle = (*module.File).CompareAttributes
+			}
+			differences, err := settle(inner)
 			p.inside = append(p.inside, module.About(path, differences)...)
 			if err == nil && inner.Inode.IsDir() && !slices.ContainsFunc(above, inner.Inode.Same) {
 				err = f.readInside(host, p, path, append(above, inner.Inode))
@@ -180,6 +187,8 @@ func (f file) Compare(p *place) ([]module.Difference, error) {
 	switch {
 	case p.state == "link" || p.state == "hard":
 		return f.compareLink(p, settled)
+	case p.state == "touch" && found == "absent" && p.at.Exists():
+		return nil, module.Failf("Error while updating modification or access time: %s is a link to %s: No such file or directory", p.path, path).With("path", p.path)
 	case p.state == "touch" && found == "absent":
 		return p.becomes("touch", touch(path, module.Steps(setAttributes(path, f.Attributes), p.stamps.set(path)))), nil
 	case p.state == "directory" && found == "absent":
@@ -257,7 +266,7 @@ func (f file) Report(r *module.Report[*place]) {
 		r.Return("path", path, "state", "absent")
 	case "link", "hard":
 		path = p.path
-		if r.Return("dest", path, "src", nil); p.link.target != "" {
+		if r.Return("dest", path, "src", nil); f.Src != "" || p.link.target != "" && f.Follow && p.link.inode != nil {
 			r.Return("src", p.link.target)
 		}
 	case "touch":

@@ -145,7 +145,7 @@ func (s *search) full() bool { return s.Limit != nil && len(s.found) >= *s.Limit
 
 func (s *search) skip(path string, err error) {
 	if errno, ok := errors.AsType[unix.Errno](err); ok {
-		err = module.Failf("[Errno %d] %s: '%s'", int(errno), strerror(errno), path)
+		err = module.Failf("[Errno %d] %s: '%s'", int(errno), module.Strerror(errno), path)
 	}
 	s.host.Warnf("Skipped '%s' path due to this access issue: %v\n", path, err)
 	s.skipped.Set(path, err.Error())

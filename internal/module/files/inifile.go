@@ -63,13 +63,16 @@ func (f iniFile) Read(host *module.Reader) (*edit, error) {
 	if !e.Exists() && !f.Create {
 		return nil, module.Failf("Destination %s does not exist!", f.Path).With("rc", 257)
 	}
+	if from, _ := f.findSection(linesOf(e.old)); from < 0 && f.Section == "" && f.State == "present" {
+		return nil, module.Failf("The lines before the first section do not have section_has_values, and a new section needs a name. Give section.")
+	}
 	text, summary := f.rewrite(linesOf(e.old))
 	if text.String() == e.old {
 		return e, nil
 	}
-	e.new, e.summary = text.String(), summary
-	if !f.Follow && e.Path != f.Path {
-		if e.File, err = host.File(f.Path, e.FileOptions); err == nil {
+	e.new, e.summary, e.mark = text.String(), summary, "" // many readers of INI files trip over a byte order mark
+	if e.BackUpAs(e.Path); !f.Follow && e.Path != f.Path {
+		if e.File, err = host.LinkTo(e.File, f.Path); err == nil {
 			host.DependOn(e.File)
 		}
 	}
@@ -81,7 +84,9 @@ func (f iniFile) Compare(e *edit) ([]module.Difference, error) { return editable
 func (f iniFile) Report(r *module.Report[*edit]) {
 	r.Return("msg", cmp.Or(r.Before.summary, "OK"), "path", f.Path)
 	r.ReturnFile(f.Path)
-	r.ReturnBackup(r.Before.File)
+	if f.Backup && r.Before.summary != "" && !r.CheckMode() {
+		r.Return("backup_file", r.Before.BackupPath)
+	}
 }
 
 func (f iniFile) rewrite(text lines) (_ lines, summary string) {
@@ -150,15 +155,16 @@ func (f iniFile) qualifies(section lines) bool {
 
 func (f iniFile) addSection(text lines) (lines, string) {
 	added, summary := []string{"[" + f.Section + "]"}, "only section added"
+	own := iniValues{Values: f.all()}
 	for _, c := range f.Having {
-		if c.Option != f.Option || !f.Exclusive {
-			added = append(added, f.format(c.Option, slices.DeleteFunc(c.all(), func(v string) bool {
-				return c.Option == f.Option && slices.Contains(f.all(), v)
-			}))...)
+		if c.Option != f.Option {
+			added = append(added, f.format(c.Option, c.all())...)
+		} else if !f.Exclusive {
+			own.Values = append(own.Values, c.all()...)
 		}
 	}
 	if f.Option != "" {
-		added, summary = append(added, f.format(f.Option, f.all())...), "section and option added"
+		added, summary = append(added, f.format(f.Option, own.all())...), "section and option added"
 	}
 	if len(text) == 0 {
 		text = lines{"\n"} // as Ansible starts a new file

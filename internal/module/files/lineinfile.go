@@ -111,6 +111,9 @@ func (l lineInFile) remove(e *edit) error {
 func (l lineInFile) ensure(e *edit) error {
 	text, line := linesOf(e.old), *l.Line
 	found, err := l.hits(text)
+	if err == nil {
+		_, _, err = l.where().anchor() // a bad pattern is an error even where it is not needed
+	}
 	if err != nil || len(found) == 0 && l.Backrefs {
 		return err
 	}

@@ -107,7 +107,7 @@ func placeLink(at *module.File, create func(host *module.Host, path string) erro
 			err = os.Rename(staged, at.Abs())
 		}
 		if os.Remove(staged); err != nil {
-			return module.Failf("Error while linking: %s", strerror(err)).With("path", at.Path)
+			return module.Failf("Error while linking: %s", module.Strerror(err)).With("path", at.Path)
 		}
 		return nil
 	})

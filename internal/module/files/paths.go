@@ -22,7 +22,7 @@ func makeFolders(path string, attributes module.Attributes, stamps stamps) modul
 				continue
 			}
 			if err := os.Mkdir(host.Abs(path[:end]), 0o777); err != nil && !host.IsDir(path[:end]) {
-				return module.Failf("There was an issue creating %s as requested: %s", path[:end], strerror(err)).With("path", path)
+				return module.Failf("There was an issue creating %s as requested: %s", path[:end], module.Strerror(err)).With("path", path)
 			}
 			made = append(made, path[:end])
 		}
@@ -42,10 +42,4 @@ func join(dir, name string) string {
 		return name
 	}
 	return strings.TrimSuffix(dir, "/") + "/" + name
-}
-
-// strerror words a system error as the C library does.
-func strerror(err error) string {
-	text := module.Cause(err).Error()
-	return strings.ToUpper(text[:1]) + text[1:]
 }

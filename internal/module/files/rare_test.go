@@ -28,7 +28,7 @@ func TestINIFile(t *testing.T) {
 	edit := func(args string) string { return "ini_file: {path: ./f, section: s, " + args + "}" }
 	moduletest.Conform(t, Rare(), []moduletest.Case{
 		{Name: "new file", Task: edit("option: k, value: 1"), After: "\n[s]\nk = 1\n", Returns: "msg: section and option added"},
-		{Name: "change", Before: "\ufeff[t]\r\nk=0\r\n[ s ]\r\nk=0\r\nk=2\r\nkk=\xff", Task: edit("option: k, value: 1"), After: "\ufeff[t]\r\nk=0\r\n[ s ]\r\nk = 1\r\nkk=\xff", Differs: onlyUTF8},
+		{Name: "change", Before: "\ufeff[t]\r\nk=0\r\n[ s ]\r\nk=0\r\nk=2\r\nkk=\xff", Task: edit("option: k, value: 1"), After: "[t]\r\nk=0\r\n[ s ]\r\nk = 1\r\nkk=\xff", Differs: onlyUTF8},
 		{Name: "add above comments", Before: "[s]\na=1\n\n# t\n[t]\n", Task: edit("option: k, value: 1, no_extra_spaces: yes"), After: "[s]\na=1\nk=1\n\n# t\n[t]\n"},
 		{Name: "uncomment", Before: "[s]\n; k = 0\n", Task: edit("option: k, value: 1"), After: "[s]\nk = 1\n"},
 		{Name: "leave comments", Before: "[s]\n; k = 0\n", Task: edit("option: k, value: 1, modify_inactive_option: no"), After: "[s]\nk = 1\n; k = 0\n"},

@@ -2,6 +2,7 @@ package files
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/pyre"
@@ -23,15 +24,15 @@ func (r replace) Read(host *module.Reader) (*edit, error) {
 	if !e.Exists() {
 		return nil, module.Failf("Path %s does not exist !", r.Path).With("rc", 257)
 	}
-	re, err := compile("regexp", r.Regexp, pyre.Multiline)
-	if err != nil {
-		return nil, err
-	}
 	text := newSplice(e.old)
 	from, to, err := r.section(text.plain)
 	if err != nil || from < 0 {
 		e.summary = "Pattern for before/after params did not match the given file: " + r.bounds("(?P<subsection>", ")")
 		return e, err
+	}
+	re, err := compile("regexp", r.Regexp, pyre.Multiline)
+	if err != nil {
+		return nil, err
 	}
 	count, err := r.substitute(re, text, from, to)
 	if err != nil {
@@ -78,6 +79,9 @@ func (r replace) section(text string) (from, to int, err error) {
 	m, err := re.Search(text)
 	if m == nil {
 		return -1, 0, err
+	}
+	if !m.Matched(slices.Index(re.Names(), "muster_section")) {
+		return -1, 0, module.Failf("A | in before or after has to be inside brackets, as in (?:one|other).")
 	}
 	rest, _ := m.Expand(`\g<muster_rest>`) // both groups exist
 	section, _ := m.Expand(`\g<muster_section>`)

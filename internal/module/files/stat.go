@@ -2,6 +2,7 @@ package files
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -35,7 +36,7 @@ func (s stat) Query(host *module.Reader) error {
 		}
 	}
 	if err != nil {
-		return module.Failf("%s", strerror(err))
+		return module.Failf("%s", module.Strerror(err))
 	}
 	if inode == nil {
 		host.Return("stat", value.DictOf("exists", false))
@@ -106,7 +107,7 @@ func (s stat) flags(host *module.Reader, inode *module.Inode) *value.Dict {
 // describe returns what stat and find both say of a file.
 func describe(host *module.Reader, path string, inode *module.Inode) *value.Dict {
 	seconds := func(t unix.Timespec) float64 { return float64(t.Sec) + float64(t.Nsec)*1e-9 }
-	d := value.DictOf("path", path, "mode", module.Octal(inode.Perm()),
+	d := value.DictOf("path", path, "mode", fmt.Sprintf("%04o", inode.Perm()),
 		"isdir", inode.IsDir(), "ischr", inode.Is(unix.S_IFCHR), "isblk", inode.Is(unix.S_IFBLK), "isreg", inode.IsRegular(),
 		"isfifo", inode.Is(unix.S_IFIFO), "islnk", inode.IsLink(), "issock", inode.Is(unix.S_IFSOCK),
 		"uid", inode.Uid, "gid", inode.Gid, "size", inode.Size, "inode", inode.Ino, "dev", inode.Dev, "nlink", inode.Nlink,

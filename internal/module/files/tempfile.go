@@ -2,6 +2,9 @@ package files
 
 import (
 	"cmp"
+	"crypto/rand"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,20 +21,23 @@ type tempFile struct {
 }
 
 func (t tempFile) Run(host *module.Host) (err error) {
-	if strings.Contains(t.Suffix, "*") {
-		return module.Failf("The suffix cannot hold a *.")
+	if strings.Contains(t.Prefix+t.Suffix, "/") {
+		return module.Failf("The prefix and the suffix cannot hold a slash.")
 	}
 	dir := filepath.Clean(host.Abs(cmp.Or(t.Path, host.Getenv("TMPDIR"), host.Getenv("TEMP"), host.Getenv("TMP"), "/tmp")))
-	path, pattern := "", t.Prefix+"*"+t.Suffix
+	path := join(dir, t.Prefix+strings.ToLower(rand.Text()[:8])+t.Suffix)
 	if t.State == "directory" {
-		path, err = os.MkdirTemp(dir, pattern)
-	} else if f, createErr := os.CreateTemp(dir, pattern); createErr != nil {
+		err = os.Mkdir(path, 0o700)
+	} else if f, createErr := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); createErr != nil {
 		err = createErr
 	} else {
-		path, err = f.Name(), f.Close()
+		err = f.Close()
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return t.Run(host)
 	}
 	if err != nil {
-		return module.Failf("%s: '%s'", strerror(err), dir)
+		return module.Failf("%s: '%s'", module.Strerror(err), dir)
 	}
 	host.Changed(outcome.Change{What: "created"})
 	host.Return("path", path)

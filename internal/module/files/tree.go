@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/value"
@@ -20,6 +21,8 @@ type Entry struct {
 	Target string `arg:"target"` // of a link
 	// Content is a file's. On the wire, the files have the call's payloads, in order.
 	Content wire.Payload
+	// Modified is a file's time. It does not go on the wire.
+	Modified time.Time
 }
 
 // Data returns the entry as an argument.
@@ -80,7 +83,7 @@ func (w *walker) visit(name string, above []fs.FileInfo) error {
 		entry.Kind = "link"
 		entry.Target, err = os.Readlink(path)
 	case 0:
-		entry.Kind, entry.Content = "file", module.FilePayload(path, info.Size())
+		entry.Kind, entry.Content, entry.Modified = "file", module.FilePayload(path, info.Size()), info.ModTime()
 	default:
 		return module.Failf("%s is not a file, a folder or a link, so it cannot be copied.", path)
 	}
