@@ -38,16 +38,31 @@ func (r *reader) playArgumentCheck(p *Play) (*Task, error) {
 	if setting == nil {
 		return nil, nil
 	}
-	wanted, err := r.Evaluate(&p.Context, setting.Value)
+	evaluate := func(keyword Keyword) (any, error) {
+		written := p.Keywords[keyword]
+		if written == nil {
+			return nil, nil
+		}
+		v, err := r.Evaluate(&p.Context, written.Value)
+		if err != nil {
+			return nil, diag.Locate(fmt.Errorf("Error processing keyword '%s': %w", keyword, err), diag.Playbook, written.Pos)
+		}
+		return v, nil
+	}
+	wanted, err := evaluate(ValidateArgspec)
 	if err != nil {
-		return nil, diag.Locate(fmt.Errorf("Error processing keyword 'validate_argspec': %w", err), diag.Playbook, setting.Pos)
+		return nil, err
 	}
 	name := value.Str(wanted)
 	switch wanted {
 	case false, nil, value.Omit:
 		return nil, nil
 	case true:
-		if name = p.Keywords[Name].Text(); name == "" {
+		title, err := evaluate(Name)
+		if err != nil {
+			return nil, err
+		}
+		if name = value.Str(title); title == nil || title == value.Omit || name == "" {
 			return nil, errorf(setting.Pos, "A play name is required when validate_argspec is True.").
 				WithHint("Name the play, or give the name of a spec.")
 		}
