@@ -33,7 +33,10 @@ func addGeneral(l jinja.Library) {
 		}
 		counts := &value.Dict{}
 		for _, item := range c.List(0) {
-			seen, _ := counts.Lookup(c.Key(item))
+			if err := jinja.Try(func() { c.Key(item) }); err != nil {
+				jinja.Failf("community.general.counter needs a sequence with hashable elements: %w", err)
+			}
+			seen, _ := counts.Lookup(item)
 			n, _ := seen.(int64)
 			c.Put(counts, item, n+1)
 		}
@@ -42,9 +45,17 @@ func addGeneral(l jinja.Library) {
 }
 
 func randomMAC(c jinja.Call) any {
+	if kind := jinja.TypeName(c.Args[0]); kind != "str" {
+		jinja.Failf("Invalid value type (%s) for random_mac (%s)", kind, c.Show(0))
+	}
 	prefix := strings.Split(strings.ToLower(c.String(0)), ":")
-	if len(prefix) > 5 || slices.ContainsFunc(prefix, func(b string) bool { return plugin.Groups(`([0-9a-f]{2})`, b) == nil }) {
-		jinja.Failf("Invalid value (%s) for random_mac: it takes up to five hexadecimal bytes with colons between them", c.Show(0))
+	if len(prefix) > 5 {
+		jinja.Failf("Invalid value (%s) for random_mac: 5 colon(:) separated items max", c.Show(0))
+	}
+	for _, part := range prefix {
+		if plugin.Groups(`([0-9a-f]{2})`, part) == nil {
+			jinja.Failf("Invalid value (%s) for random_mac: %s not hexa byte", c.Show(0), part)
+		}
 	}
 	// The collection draws ten hexadecimal digits whose first is not 0, and repeats them if it needs more.
 	const low, high = 1 << 36, 1 << 40
@@ -60,9 +71,15 @@ func mergeBy(c jinja.Call) any {
 	if len(c.Rest) < 2 {
 		jinja.Failf("At least one list and index are needed.")
 	}
+	if jinja.TypeName(c.Rest[len(c.Rest)-1]) != "str" {
+		jinja.Failf("First argument after the lists for community.general.lists_mergeby must be string.")
+	}
 	index, m, byIndex := jinja.AsString(c.Rest[len(c.Rest)-1]), newMerger(c.State, c.Bool(0), c.Show(1)), &value.Dict{}
 	var lists []any
 	for _, term := range c.Rest[:len(c.Rest)-1] {
+		if plugin.IsDict(term) || !jinja.IsIterable(term) {
+			jinja.Failf("All arguments before the argument index for community.general.lists_mergeby must be lists.")
+		}
 		if items := c.Items(term); slices.ContainsFunc(items, func(item any) bool { return !plugin.IsList(item) }) {
 			lists = append(lists, term)
 		} else {
@@ -73,6 +90,9 @@ func mergeBy(c jinja.Call) any {
 		return lists[0]
 	}
 	for _, item := range slices.Concat(jinja.Map(lists, c.Items)...) {
+		if !plugin.IsDict(item) {
+			jinja.Failf("Elements of list arguments for lists_mergeby must be dictionaries.")
+		}
 		if key, ok := c.Dict(item).Get(index); ok {
 			if old, ok := byIndex.Lookup(c.Key(key)); ok {
 				item = m.dicts(old, item)

@@ -79,7 +79,7 @@ func prefixLength(a netip.Addr, mask string) int {
 func mustParse(v any) network {
 	n, ok := parse(v)
 	if !ok || n.numeric {
-		jinja.Failf("You must pass a valid IP address or network; %s is invalid", value.Repr(v))
+		jinja.Failf("You must pass a valid IP address; %s is invalid as an address and as a network", value.Str(v))
 	}
 	return n
 }
