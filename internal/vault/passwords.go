@@ -62,10 +62,16 @@ func (r Request) Gather(ctx context.Context) (Keyring, error) {
 		failures, fatal = failures[:last], failures[last].err
 	}
 	for _, f := range failures {
-		r.Warn.Warnf(diag.Pos{}, "Error getting vault password file (%s): %v", f.id, f.err)
+		what := "Error in vault password file loading"
+		if errors.Is(f.err, errNoFile) {
+			what = "Error getting vault password file"
+		}
+		r.Warn.Warnf(diag.Pos{}, "%s (%s): %v", what, f.id, f.err)
 	}
 	return ring, fatal
 }
+
+var errNoFile = errors.New("was not found")
 
 // plainPrompt is the source that asks without naming a label.
 const plainPrompt = "prompt_ask_vault_pass"
@@ -132,7 +138,7 @@ func (r Request) read(ctx context.Context, s source, earlier Keyring) (string, e
 	path, _ = filepath.Abs(path)
 	switch info, err := os.Stat(path); {
 	case errors.Is(err, fs.ErrNotExist):
-		return "", failf("The vault password file %s was not found", path)
+		return "", failf("The vault password file %s %w", path, errNoFile)
 	case err == nil && info.IsDir():
 		return "", failf("The vault password file provided '%s' can not be a directory", path)
 	case err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0:
