@@ -48,11 +48,8 @@ func (a *attempt) destination(k *keywords, h *handling, act *action.Action, task
 	}
 	to.env = k.environment(act.Name == "gather_facts" || act.Name == "setup", a.warn)
 	to.async, to.poll = k.integer(playbook.Async, 0), k.integer(playbook.Poll, config.PollInterval.In(a.Config))
-	switch {
-	case to.async > 0 && !act.Async:
+	if to.async > 0 && !act.Async {
 		return nil, diag.Errorf(diag.Payload, task.Pos, "This action (%s) does not support async.", act.Name)
-	case to.async > 0 && task.Check:
-		return nil, diag.Errorf(diag.Payload, task.Pos, "check mode and async cannot be used on same task.")
 	}
 	return to, k.err
 }
