@@ -30,6 +30,8 @@ type program struct {
 	request foreign.Request // without what depends on the task
 	shebang []string
 	content wire.Payload
+	// onRequest is true if it tells its invocation only when it is asked to, as from ansible-core 2.21.
+	onRequest bool
 }
 
 // importsModuleUtils recognises a module that is written on ansible-core's library.
@@ -72,7 +74,7 @@ func (b *Bridge) prepare(r *route) (*program, error) {
 		built, _ := answer.(*value.Dict)
 		archive, _ := built.At("archive").(value.Bytes)
 		content, p.request.Import, p.request.Profile = []byte(archive), value.Str(built.At("import")), value.Str(built.At("profile"))
-		if len(p.shebang) == 0 {
+		if p.onRequest = built.At("on_request") == true; len(p.shebang) == 0 {
 			p.shebang = []string{"/usr/bin/python"}
 		}
 	case len(p.shebang) == 0 && bytes.IndexByte(content, 0) < 0:
@@ -105,17 +107,21 @@ func (b *Bridge) runModule(ctx context.Context, t *action.Task, r *route, args *
 		"_ansible_selinux_special_fs", config.SELinuxSpecialFS.In(b.opts.Config),
 		"_ansible_shell_executable", config.Executable.In(b.opts.Config),
 	))
+	inject, _ := config.InjectInvocation.For(b.opts.Config, t.Remote.Vars().Var)
+	if inject && p.onRequest {
+		request.Args.Set("_ansible_inject_invocation", true)
+	}
 	result, err := t.Remote.Call(ctx, request.Call(p.content))
 	if err == nil {
-		b.finish(t, result.Values)
+		finish(t, result.Values, inject)
 	}
 	return result, err
 }
 
 // finish gives a module's values what Ansible's controller would.
-func (b *Bridge) finish(t *action.Task, values *value.Dict) {
+func finish(t *action.Task, values *value.Dict, inject bool) {
 	const fact = "discovered_interpreter_python"
-	if !config.InjectInvocation.In(b.opts.Config) {
+	if !inject {
 		values.Delete("invocation")
 	}
 	// The fact is for playbooks to read. It never chooses an interpreter, since a host could have set it.

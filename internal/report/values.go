@@ -71,7 +71,7 @@ func (f Format) dump(values *value.Dict, expand bool) string {
 		return f.dumpYAML(values, expand)
 	}
 	if f.Pretty != nil {
-		expand = expand || *f.Pretty
+		expand = *f.Pretty
 	}
 	return value.JSON(values, value.JSONStyle{
 		SortKeys: true, Unicode: true, Multiline: expand, Indent: strings.Repeat(" ", f.Indent),

@@ -170,7 +170,7 @@ def load(session: Session, stdout: str, enabled: list[str]) -> int:
             kind = callback_loader.get(name, class_only=True)
             if kind is None:
                 Display().warning(f"Skipping callback plugin {name!r}, unable to load")
-            elif getattr(kind, "CALLBACK_TYPE", "") != "stdout" and not any(known == name or type(loaded) is kind for known, loaded in plugins.items()):
+            elif getattr(kind, "CALLBACK_TYPE", "") != "stdout" and name not in plugins and kind not in map(type, plugins.values()):
                 plugin = callback_loader.get(name)
                 plugin.set_options(var_options=extra)
                 plugins[name] = plugin

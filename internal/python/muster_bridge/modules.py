@@ -9,6 +9,7 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 from ansible.executor.module_common import modify_module
+from ansible.module_utils.common.parameters import PASS_VARS
 from ansible.plugins.loader import action_loader, module_loader
 from ansible.utils.collection_loader._collection_finder import _get_collection_metadata
 
@@ -76,4 +77,9 @@ def build(session: Session, name: str, path: str) -> dict[str, object]:
             raise AnsibleError(f"This version of ansible-core packs {name} in a way that muster does not know.")
         return ast.literal_eval(match[1])
 
-    return {"archive": base64.b64decode(field("zip_data")), "import": field("module_fqn"), "profile": field("profile")}
+    return {
+        "archive": base64.b64decode(field("zip_data")),
+        "import": field("module_fqn"),
+        "profile": field("profile"),
+        "on_request": "inject_invocation" in PASS_VARS,
+    }
