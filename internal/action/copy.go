@@ -129,7 +129,9 @@ func readLoosely(t *Task, names ...string) {
 }
 
 func (s *sources) copy(ctx context.Context, t *Task) (*wire.Result, error) {
-	readLoosely(t, "remote_src")
+	if readLoosely(t, "remote_src"); !flag(t, "remote_src", false) {
+		readLoosely(t, "follow")
+	}
 	src, content := t.Args.At("src"), t.Args.At("content")
 	switch {
 	case !value.Truth(src) && content == nil:

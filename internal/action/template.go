@@ -43,6 +43,11 @@ func renderTemplate(ctx context.Context, t *Task) (*wire.Result, error) {
 	if t.Args.At("src") == nil || t.Args.At("dest") == nil {
 		return nil, payloadError(t, errors.New("src and dest are required"))
 	}
+	for name, v := range t.Args.All() {
+		if v == nil && strings.HasSuffix(name, "_string") {
+			return nil, payloadError(t, fmt.Errorf("%s must be text, not null", name))
+		}
+	}
 	readLoosely(t, "trim_blocks", "lstrip_blocks", "follow")
 	args, err := param.Decode[templateArgs](t.Args, param.Context{Module: "template"})
 	if err != nil {

@@ -39,7 +39,7 @@ func (b blockInFile) Read(host *module.Reader) (*edit, error) {
 		return nil, err
 	}
 	wanted := b.State == "present" && b.Block != ""
-	if e.new, err = b.rewrite(linesOf(e.old), wanted); endOf(e.old) == "" && e.old != "" && withLF(strings.TrimPrefix(e.new, e.old)) == "\n" {
+	if e.new, err = b.rewrite(linesOf(e.old), wanted); endOf(e.old) == "" && e.old != "" && withLF(e.new) == withLF(e.old)+"\n" {
 		e.new = e.old // the block is as declared, and ends a file that has no final newline
 	}
 	if withLF(e.new) == withLF(e.old) && !strings.Contains(b.Block, "\r") {

@@ -103,6 +103,8 @@ func (c copier) readRemote(host *module.Reader) (*delivery, error) {
 		return nil, module.Failf("Source %s not found", c.Src)
 	case err != nil || unix.Access(host.Abs(c.Src), unix.R_OK) != nil:
 		return nil, module.Failf("Source %s not readable", c.Src)
+	case source.IsDir() && c.Checksum != "":
+		return nil, module.Failf("Source %s is a folder, so it cannot match the expected checksum.", c.Src)
 	case source.IsDir():
 		top := c.Dest
 		if host.IsDir(top) || strings.HasSuffix(top, "/") {
@@ -247,7 +249,7 @@ func (c copier) Report(r *module.Report[*delivery]) {
 		return
 	case c.spares(f):
 		if r.Return("dest", cmp.Or(r.Before.dest, f.Path)); c.RemoteSrc {
-			r.Return("msg", "file already exists")
+			r.Return("dest", f.Path, "msg", "file already exists")
 			r.ReturnFile(f.Path)
 		}
 		return

@@ -62,8 +62,11 @@ func (e editable) open(host *module.Reader, wording ...*string) (*edit, error) {
 
 // Compare is the same for every way of editing.
 func (editable) Compare(e *edit) ([]module.Difference, error) {
-	if e.new == e.old && (e.Exists() || e.summary == "") {
+	switch {
+	case e.new == e.old && e.Exists():
 		return e.CompareAttributes()
+	case e.new == e.old && e.summary == "": // no file needs its owner to exist
+		return nil, nil
 	}
 	raw, err := e.charset.encode(e.mark + e.new)
 	if err != nil {

@@ -160,8 +160,8 @@ func (s *search) walk(dir string, above []*module.Inode) {
 	if err != nil {
 		s.skip(dir, err)
 	}
+	s.examined += len(plain) + len(folders) // as in Ansible, even below the last level and past the limit
 	if s.Depth != 0 && len(above) > s.Depth {
-		s.examined += len(plain) + len(folders) // Ansible counts the level below the last
 		return
 	}
 	dir = strings.TrimRight(dir, "/") + "/"
@@ -169,7 +169,6 @@ func (s *search) walk(dir string, above []*module.Inode) {
 		if s.full() {
 			return
 		}
-		s.examined++
 		if err := s.consider(dir+name, name); err != nil {
 			s.skip(dir+name, err)
 		}

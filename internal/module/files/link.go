@@ -64,7 +64,7 @@ func (f file) compareLink(p *place, settled []module.Difference) ([]module.Diffe
 			return nil, refuse("Cannot link, " + found + " exists at destination")
 		}
 		return p.becomes("hard", module.Steps(placeLink(p.at, func(host *module.Host, at string) error {
-			return os.Link(host.Abs(f.Src), at)
+			return os.Link(host.RealPath(f.Src), at)
 		}), dress)), nil
 	}
 	switch {
