@@ -1,0 +1,228 @@
+package files
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+func (c call) copiesOnHost() bool { return c.is("copy") && c.flag("remote_src", false) }
+
+// destination returns the path of the one file that a copy writes.
+func (c call) destination() string {
+	dest := c.path("dest")
+	if target := c.Given.resolve(dest); c.Given[target].Kind == folder || strings.HasSuffix(c.text("dest"), "/") {
+		return target + "/" + c.path("src")
+	} else if c.flag("follow", false) || c.Given[dest].Kind == hard {
+		return target
+	}
+	return dest
+}
+
+var copyExcuses = []excuse{
+	{
+		words: "stage no file on the host, so `src` in their result is the path on the controller",
+		mend: func(_ call, theirs, _ *outcome) {
+			if theirs.Values["src"] == staged {
+				theirs.forget("src")
+			}
+		},
+	},
+	{
+		words: "`copy` with `remote_src` and no `mode` keeps the mode of a file that it overwrites",
+		restate: func(c *call) bool {
+			old := c.Given[c.destination()]
+			if old.Kind == link { // it is replaced by a new file
+				old = node{Kind: file, Mode: 0o644}
+			}
+			applies := c.copiesOnHost() && c.text("mode") == "" && old.Kind == file && c.Given[c.Given.resolve(c.path("src"))].Kind == file
+			if applies {
+				c.Args["mode"] = fmt.Sprintf("%04o", old.Mode)
+			}
+			return applies
+		},
+	},
+	{
+		words: "`copy` refuses `content`, and `assemble` its fragments, where `dest` is a folder or a link to one",
+		mend: func(c call, theirs, ours *outcome) {
+			if (c.has("content") || c.is("assemble")) && c.Given[c.Given.resolve(c.path("dest"))].Kind == folder && ours.refused("a dir as dest") {
+				accept(theirs, ours)
+			}
+		},
+	},
+	{
+		words: "`template` heeds `newline_sequence` in a source without template syntax too",
+		restate: func(c *call) bool {
+			path := c.Given.resolve(c.path("src"))
+			n, start, end := c.Given[path], cmp.Or(c.text("variable_start_string"), "{{"), cmp.Or(c.text("variable_end_string"), "}}")
+			applies := c.is("template") && n.Kind == file && !strings.Contains(n.Data, start)
+			if applies {
+				n.Data = start + "''" + end + n.Data
+				c.Given[path] = n
+			}
+			return applies
+		},
+	},
+	{
+		words: "`assemble` reads `ignore_hidden: 'no'` as false, and a number in `delimiter` as text",
+		restate: func(c *call) bool {
+			before := c.String()
+			if _, isText := c.Args["ignore_hidden"].(string); isText {
+				c.Args["ignore_hidden"] = c.flag("ignore_hidden", false)
+			}
+			if c.has("delimiter") {
+				c.Args["delimiter"] = c.text("delimiter")
+			}
+			return c.String() != before
+		},
+	},
+	{
+		words: "A null `remote_src` is false",
+		restate: func(c *call) bool {
+			v, given := c.Args["remote_src"]
+			if given && v == nil {
+				c.Args["remote_src"] = false
+			}
+			return given && v == nil
+		},
+	},
+	{
+		words: "`copy` and `template` make no backup of a link that they replace",
+		restate: func(c *call) bool {
+			applies := c.is("copy", "template", "assemble") && c.flag("backup", false) && c.Given[c.destination()].Kind == link
+			if applies {
+				delete(c.Args, "backup")
+			}
+			return applies
+		},
+	},
+	{
+		words: "take a link to a folder for that folder, without `force` too",
+		restate: func(c *call) bool {
+			dest := c.path("dest")
+			applies := c.is("copy", "template") && !c.flag("force", true) && c.Given[dest].Kind == link && c.Given[c.Given.resolve(dest)].Kind == folder
+			if applies {
+				c.Args["dest"] = at(dest) + "/"
+			}
+			return applies
+		},
+	},
+	{
+		words: "It never changes its source",
+		mend: func(c call, theirs, _ *outcome) {
+			if c.copiesOnHost() && c.text("validate") != "" {
+				delete(theirs.Changes, c.Given.resolve(c.path("src")))
+			}
+		},
+	},
+}
+
+func (c call) copiesTree() bool {
+	return c.is("copy") && c.Given[c.Given.resolve(c.path("src"))].Kind == folder
+}
+
+// source returns what a copy of a tree has at a path of its destination.
+func (c call) source(path string) node {
+	_, inside, _ := strings.Cut(path, "/")
+	if strings.HasSuffix(c.text("src"), "/") {
+		return c.Given["s/"+inside]
+	}
+	return c.Given[inside]
+}
+
+// forTreesOnHost limits a mend to the copies of a tree with remote_src.
+func forTreesOnHost(mend func(c call, theirs, ours *outcome)) func(call, *outcome, *outcome) {
+	return func(c call, theirs, ours *outcome) {
+		if c.copiesOnHost() && c.copiesTree() {
+			mend(c, theirs, ours)
+		}
+	}
+}
+
+var treeExcuses = []excuse{
+	{
+		words: "and so is one that holds only links",
+		mend: func(c call, theirs, ours *outcome) {
+			if c.copiesTree() && strings.Contains(theirs.Failure, "Error while linking: [Errno 2]") && ours.Verdict == changed {
+				accept(theirs, ours)
+			}
+		},
+	},
+	{
+		words: "`owner` and `group` go to what is copied, not to all else in `dest`",
+		mend: forTreesOnHost(func(c call, theirs, ours *outcome) {
+			maps.DeleteFunc(theirs.Changes, func(path string, n node) bool {
+				return path != c.path("dest") && c.source(path).Kind == "" && ours.Changes[path].Kind == "" && strings.Contains(n.Notes, "id=")
+			})
+		}),
+	},
+	{
+		words: "An empty folder is copied too",
+		mend: func(c call, theirs, ours *outcome) {
+			src := c.Given.resolve(c.path("src"))
+			if !c.copiesTree() || theirs.Verdict != ok || slices.ContainsFunc(c.Given.paths(), func(p string) bool { return strings.HasPrefix(p, src+"/") }) {
+				return
+			}
+			if !slices.ContainsFunc(ours.Changes.paths(), func(p string) bool { return ours.Changes[p].Kind != folder }) {
+				accept(theirs, ours)
+			}
+		},
+	},
+	{
+		words: "The result of a tree with one file describes that file",
+		mend: func(c call, theirs, _ *outcome) {
+			if dest, _ := theirs.Values["dest"].(string); c.copiesTree() && (c.source(strings.TrimPrefix(dest, at(""))).Kind == link || theirs.Values["state"] == "directory" && !c.copiesOnHost()) {
+				clear(theirs.Values)
+			}
+		},
+	},
+	{
+		words: "Each file that it writes has its source's time",
+		mend: forTreesOnHost(func(_ call, theirs, _ *outcome) {
+			theirs.vary(file, func(_ string, n *node) { n.Notes = strings.TrimSpace(strings.TrimSuffix(n.Notes, "written")) })
+		}),
+	},
+	{
+		words: "`copy` with `remote_src` and no `mode` keeps the mode of a file that it overwrites",
+		mend: forTreesOnHost(func(c call, theirs, _ *outcome) {
+			theirs.vary(file, func(path string, n *node) {
+				if old := c.Given[path]; old.Kind == file && old.Data != n.Data && c.text("mode") != "preserve" {
+					if n.Mode = old.Mode; n.Notes != "" { // a new owner or group
+						n.Mode &^= 0o4000
+					}
+				}
+			})
+		}),
+	},
+	{
+		words: "`mode: preserve` goes to each file of a tree",
+		mend: forTreesOnHost(func(c call, theirs, ours *outcome) {
+			allow(theirs, ours, func(path string, n node) bool {
+				return c.text("mode") == "preserve" && n.Kind == file && n.Mode == c.source(path).Mode && n.Data == c.source(path).Data
+			})
+		}),
+	},
+	{
+		words: "`directory_mode` goes to each new folder, and never to one that exists",
+		mend: func(c call, theirs, ours *outcome) {
+			wanted := map[string]uint32{"0700": 0o700, "488": 0o750, "g+w": 0o775}[c.text("directory_mode")]
+			theirs.vary(folder, func(path string, n *node) {
+				if old := c.Given[path]; wanted != 0 && old.Kind == folder && n.Mode == wanted {
+					n.Mode = old.Mode
+				} else if wanted != 0 && old.Kind == "" && ours.Changes[path].Mode&0o777 == wanted {
+					n.Mode = ours.Changes[path].Mode
+					theirs.forget("mode")
+				}
+			})
+			maps.DeleteFunc(theirs.Changes, func(path string, n node) bool { return n.Kind == folder && n == c.Given[path] })
+		},
+	},
+	{
+		words: "`copy` with `remote_src` also brings a tree's links into a folder that exists",
+		mend: forTreesOnHost(func(c call, theirs, ours *outcome) {
+			allow(theirs, ours, func(path string, n node) bool { return n.Kind == link && n.Data == c.source(path).Data })
+		}),
+	},
+}

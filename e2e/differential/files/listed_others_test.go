@@ -1,0 +1,154 @@
+package files
+
+import (
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var timeNotes = regexp.MustCompile(` ?([am]time=\S+|written)`)
+
+var fileExcuses = []excuse{
+	{
+		words: "`state: hard` replaces a symbolic link to `src` too",
+		mend: func(c call, theirs, ours *outcome) {
+			name, src := c.path("path"), c.path("src")
+			if c.text("state") == "hard" && c.Given[name].Kind == link && c.Given.resolve(name) == src && ours.Changes[src] == (node{Kind: hard, Data: name}) {
+				accept(theirs, ours)
+			}
+		},
+	},
+	{
+		words: "`fetch` replaces a file atomically, so other hard links to it keep the old content",
+		mend: func(c call, theirs, ours *outcome) {
+			allow(theirs, ours, func(name string, n node) bool {
+				return c.is("fetch") && c.Given[name].Kind == hard && n == c.Given[c.Given.resolve(name)]
+			})
+		},
+	},
+	{
+		words: "`find` skips a file that `contains` cannot decode, with a warning, and goes on",
+		restate: func(c *call) bool {
+			n := c.Given["f/lines"]
+			applies := c.is("find") && c.has("contains") && inUTF8(*c, n.Data) != n.Data
+			if applies {
+				n.Data = strings.Repeat("~", len(n.Data))
+				c.Given["f/lines"] = n
+			}
+			return applies
+		},
+		mend: func(_ call, theirs, _ *outcome) { theirs.forget("msg") },
+	},
+	{
+		words: "`file` gives its attributes to a hard link that replaces a symbolic one",
+		restate: func(c *call) bool {
+			applies := c.text("state") == "hard" && c.Given[c.path("path")].Kind == link && c.flag("follow", true)
+			if applies {
+				c.Args["follow"] = false
+			}
+			return applies
+		},
+	},
+	{
+		words: "Without `follow` it gives its times to a link itself",
+		mend: func(c call, theirs, ours *outcome) {
+			if !c.is("file") || c.flag("follow", true) {
+				return
+			}
+			after := maps.Clone(c.Given)
+			maps.Copy(after, ours.Changes)
+			for name, n := range after {
+				for _, o := range []*outcome{theirs, ours} {
+					for _, end := range []string{name, after.resolve(name)} {
+						if at, found := o.Changes[end]; found && n.Kind == link {
+							at.Notes = strings.TrimSpace(timeNotes.ReplaceAllString(at.Notes, ""))
+							if o.Changes[end] = at; at == c.Given[end] {
+								delete(o.Changes, end)
+							}
+						}
+					}
+				}
+			}
+		},
+	},
+	{
+		words: "Ansible fails to set times where it makes several folders at once, or meets a link to nothing",
+		mend: func(c call, theirs, ours *outcome) {
+			if c.is("file") && c.text("state") != "touch" && ours.Verdict != failed && strings.Contains(theirs.Failure, "modification or access time: [Errno 2]") {
+				accept(theirs, ours)
+			}
+		},
+	},
+}
+
+func (c call) unpacksTar() bool {
+	return c.is("unarchive") && !strings.HasSuffix(c.text("src"), ".zip")
+}
+
+var archiveExcuses = []excuse{
+	{
+		words: "`unarchive` has a check mode for tar too",
+		mend: func(c call, theirs, ours *outcome) {
+			if c.unpacksTar() && c.Check && theirs.Verdict == skipped && len(ours.Changes) == 0 {
+				accept(theirs, ours)
+			}
+		},
+	},
+	{
+		words: "It reads an archive itself, compares content",
+		mend: func(c call, theirs, ours *outcome) {
+			if c.is("unarchive") && theirs.Verdict == changed && len(theirs.Changes) == 0 && !c.Check && ours.Verdict == ok {
+				theirs.Verdict = ok
+			}
+		},
+	},
+	{
+		words: "An `include` that matches nothing fails before anything is unpacked",
+		mend: func(c call, theirs, ours *outcome) {
+			if c.has("include") && theirs.Verdict == failed && ours.refused("Not found in archive") {
+				accept(theirs, ours)
+			}
+		},
+	},
+	{
+		words: "`include` takes globs in a tar",
+		restate: func(c *call) bool {
+			names := slices.DeleteFunc(c.Members.paths(), func(name string) bool { return path.Ext(name) != ".txt" })
+			applies := c.unpacksTar() && c.text("include") == "[*.txt]" && len(names) > 0
+			if applies {
+				c.Args["include"] = names
+			}
+			return applies
+		},
+	},
+	{
+		words: "`owner`, `group` and `mode` work with `-j`",
+		mend: func(c call, theirs, ours *outcome) {
+			if c.text("extra_opts") == "[-j]" && strings.Contains(theirs.Failure, "exploded file") && slices.Equal(theirs.Changes.paths(), ours.Changes.paths()) {
+				accept(theirs, ours)
+			}
+		},
+	},
+	{
+		words: "A folder from a tar inherits no setgid bit",
+		mend: func(c call, theirs, ours *outcome) {
+			theirs.vary(folder, func(path string, n *node) {
+				if c.unpacksTar() && c.Given[path].Kind == "" && n.Mode == ours.Changes[path].Mode|0o2000 {
+					n.Mode = ours.Changes[path].Mode
+				}
+			})
+		},
+	},
+	{
+		words: "`keep_newer` leaves each folder that exists as it is",
+		mend: func(c call, theirs, ours *outcome) {
+			for path, n := range c.Given {
+				if c.unpacksTar() && c.flag("keep_newer", false) && n.Kind == folder && theirs.Changes[path].Notes != ours.Changes[path].Notes {
+					borrow(theirs, ours, path)
+				}
+			}
+		},
+	},
+}
