@@ -96,7 +96,8 @@ class Callback(CallbackBase):
 
     def _report(self, result: Any, state: str, item: bool = False) -> None:
         task, values = result.task, result.result
-        note = json.loads(result.task_fields.get(_NOTE) or "{}")
+        # From ansible-core 2.21 the worker's fields are only on the task.
+        note = json.loads(getattr(task, _NOTE, None) or result._task_fields.get(_NOTE) or "{}")
         names = note.pop("sets", [])
         no_log = "censored" in values
         if passed_on := note.get("marks", []) + ([marks.SECRET] if no_log else []):
