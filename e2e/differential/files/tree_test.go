@@ -165,7 +165,7 @@ func readTree(dir string) (tree, error) {
 			return err
 		}
 		path, _ := filepath.Rel(dir, at) // at is inside dir
-		n := node{Kind: file, Mode: uint32(stat.Mode) & 0o7777, Notes: notes(&stat, entry.Type().IsRegular())}
+		n := node{Kind: file, Mode: uint32(stat.Mode) & 0o7777, Notes: notes(&stat, entry.Type().IsRegular())} //nolint:unconvert // 16 bits on macOS
 		switch first := names[stat.Ino]; {
 		case first != "":
 			n = node{Kind: hard, Data: first}
