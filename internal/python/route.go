@@ -28,6 +28,8 @@ type route struct {
 	module   string // a file
 	plugin   string
 	freeForm bool
+	// once is true of an action plugin that runs for only the first of the hosts.
+	once bool
 }
 
 // Action returns what a name routes to at a task's place, or nil where that is native or nothing. It starts Python
@@ -84,7 +86,7 @@ func (b *Bridge) resolve(name string, collections []string) (*route, error) {
 	if !ok {
 		return nil, err
 	}
-	r := &route{name: value.Str(found.At("name")), freeForm: found.At("free_form") == true}
+	r := &route{name: value.Str(found.At("name")), freeForm: found.At("free_form") == true, once: found.At("once") == true}
 	r.module, _ = found.At("module").(string)
 	r.plugin, _ = found.At("action").(string)
 	if !strings.Contains(r.name, ".") {
@@ -94,7 +96,7 @@ func (b *Bridge) resolve(name string, collections []string) (*route, error) {
 }
 
 func (b *Bridge) actionOf(r *route) *action.Action {
-	act := &action.Action{Name: r.name, FreeForm: r.freeForm, OneCall: r.plugin == "", Async: r.plugin == ""}
+	act := &action.Action{Name: r.name, FreeForm: r.freeForm, Once: r.once, OneCall: r.plugin == "", Async: r.plugin == ""}
 	act.Run = func(ctx context.Context, t *action.Task) (*wire.Result, error) {
 		if r.plugin != "" {
 			return b.runPlugin(ctx, t, r)

@@ -31,6 +31,7 @@ def resolve(session: Session, name: str, collections: list[str]) -> dict[str, An
         "module": module.plugin_resolved_path,
         "action": action.resolved_fqcn if action.resolved else None,
         "free_form": bool(getattr(plugin, "supports_raw_params", False)),
+        "once": bool(getattr(plugin, "BYPASS_HOST_LOOP", False)),
     }
 
 
