@@ -97,8 +97,10 @@ func sum(c Call) any {
 
 // getter returns a function that follows a path such as "a.0.b" into an item. A nil path gives the item itself.
 func (s *State) getter(path, fallback any) func(any) any {
-	steps := value.Items(path)
-	if text, ok := path.(string); ok {
+	var steps []any
+	if text, ok := path.(string); !ok && path != nil {
+		steps = []any{path}
+	} else if ok {
 		steps = Map(strings.Split(text, "."), func(step string) any {
 			if step != "" && strings.Trim(step, decimal) == "" {
 				return Must(strconv.ParseInt(step, 10, 64))

@@ -23,6 +23,9 @@ func addNumberFilters(l Library) {
 		return math.Abs(c.Float(0))
 	})
 	l.Add("int(value, default=0, base=10)", Lazy, func(c Call) any {
+		if f, ok := c.Args[0].(float64); ok && math.IsInf(f, 0) {
+			Failf("cannot convert float infinity to integer")
+		}
 		base := 10
 		if _, isText := c.Args[0].(string); isText {
 			base = c.Int(2)

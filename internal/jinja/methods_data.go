@@ -32,7 +32,7 @@ func addListMethods(l Library) {
 	change("clear(l)", func(Call, []any) []any { return nil })
 	change("reverse(l)", func(_ Call, items []any) []any { return reversed(items) })
 	change("insert(l, index, item)", func(c Call, items []any) []any {
-		at := sliceBounds([3]any{c.Args[1]}, len(items)).start
+		at := sliceBounds([3]any{int64(c.Int(1))}, len(items)).start
 		return slices.Concat(items[:at], c.Args[2:], items[at:])
 	})
 	change("remove(l, item)", func(c Call, items []any) []any {

@@ -64,7 +64,7 @@ func (s *State) Text(v any) string {
 		return ""
 	case value.Bytes:
 		return string(v)
-	case *value.List, value.Tuple, value.View, *group, *Undefined:
+	case *value.List, value.Tuple, value.View, *Undefined:
 		return value.Str(s.Final(v))
 	}
 	if v == value.Omit {

@@ -31,6 +31,15 @@ var listed = []struct {
 	words  string
 	covers func(difference) bool
 }{
+	{"keep the order of their inputs", func(d difference) bool {
+		letters := func(text string) string { return string(slices.Sorted(slices.Values([]byte(text)))) }
+		return d.calls(`union|intersect|difference`) && letters(d.got) == letters(d.want) && !matches(`^[-\d, \[\]]*$`, strings.Join(d.operands, ""))
+	}},
+	{"`first_found` passes over an empty name", func(d difference) bool { return d.calls(`first_found`) && slices.Contains(d.operands, "''") }},
+	{"`%s` in a datetime's `strftime` heeds its zone", func(d difference) bool {
+		return d.calls(`\.strftime`) && strings.Contains(d.operands[0], "tzinfo") && d.operands[1] == "'%s'"
+	}},
+	{"The number 0 is no address", func(d difference) bool { return d.calls(`ansible.utils`) && d.operands[0] == "0" }},
 	{"`flattened` goes on after", func(d difference) bool {
 		return d.calls(`flattened`) && strings.Contains(strings.Join(d.operands, ""), "'None'")
 	}},
@@ -43,19 +52,21 @@ var listed = []struct {
 	{"What is not text is no filter", func(d difference) bool {
 		return d.calls(`is (filter|test|uri)|hwaddr|macaddr|slaac`) && slices.ContainsFunc(d.operands, func(v string) bool { return !matches(`^['"]`, v) })
 	}},
-	{"`json_query` takes a tuple", func(d difference) bool { return d.calls(`json_query`) && strings.Contains(d.String(), "(1, 2)") }},
+	{"`json_query` and `subelements` take a tuple", func(d difference) bool {
+		return d.calls(`json_query|subelements`) && matches(`\(1, 2\)|range|encode|partition|split(ext|drive)`, d.String())
+	}},
 	{"A template fails once it builds", func(d difference) bool { return matches(`the result would (have more|be longer)`, d.got) }},
 	{"A function prints as `<function>`", func(d difference) bool { return matches(`(?i)built-in.method|bound.method`, d.want) }},
 	{"The address filters write an IPv6 address", func(d difference) bool { return d.calls(`ipv6`) && matches(`::\d+\.\d+\.`, d.want) }},
 	{"Where Ansible trips over its own code", func(d difference) bool {
-		return failed(d.want) && matches(`unhashable type|can only concatenate .*_AnsibleLazy|__init__\(\) missing|'LooseVersion' object|multiple values for keyword argument 'allow_unicode'|`+
+		return failed(d.want) && matches(`unhashable type|not taggable|can only concatenate .*_AnsibleLazy|__init__\(\) missing|'LooseVersion' object|multiple values for keyword argument 'allow_unicode'|`+
 			`'[DFTe]' is a bad directive|valid IP address from -|'env' failed: list index`, d.want)
 	}},
 	{"are not valid in an encoding other than UTF-8", func(d difference) bool {
 		return d.calls(`decode\(_`) && failed(d.got) && matches(`\\udc|\\\\x`, d.want)
 	}},
 	{"An argument of a type that the documentation does not allow", func(d difference) bool {
-		return (d.oneFails() || d.calls(`errors=|type_debug`)) && d.hasMistyped()
+		return (d.oneFails() || d.calls(`errors=|type_debug|x.sort`)) && d.hasMistyped()
 	}},
 	{"An operand that is undefined or has failed", func(d difference) bool {
 		return (d.oneFails() || d.calls(`set _ = `)) && slices.ContainsFunc(d.operands, failed)

@@ -86,7 +86,7 @@ func mergeBy(c jinja.Call) any {
 			lists = append(lists, items...)
 		}
 	}
-	if len(lists) == 1 {
+	if len(lists) == 1 && !slices.ContainsFunc(c.Items(lists[0]), func(item any) bool { return jinja.TypeName(item) == "str" }) {
 		return lists[0]
 	}
 	for _, item := range slices.Concat(jinja.Map(lists, c.Items)...) {

@@ -1,13 +1,13 @@
 package filter
 
 import (
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
 
 	"github.com/muster/muster/internal/jinja"
 	"github.com/muster/muster/internal/template/plugin"
+	"github.com/muster/muster/internal/value"
 )
 
 func addMath(l jinja.Library) {
@@ -61,7 +61,7 @@ func humanReadable(c jinja.Call) any {
 	if power > 0 {
 		suffix = sizeUnits[power:power+1] + suffix[:1]
 	}
-	return fmt.Sprintf("%.2f %s", math.Ldexp(size, -10*power), suffix)
+	return c.Printf("%.2f %s", value.Tuple{math.Ldexp(size, -10*power), suffix})
 }
 
 func humanToBytes(c jinja.Call) any {

@@ -153,8 +153,12 @@ func comment(c jinja.Call) any {
 		jinja.Failf("Invalid style '%s'. The styles are plain, erlang, c, cblock and xml.", c.Show(1))
 	}
 	option := func(name, fallback string) string {
-		if v, ok := c.More.Get(name); ok {
-			return c.Text(v)
+		if v, ok := c.More.Get(name); ok && !value.Truth(v) && name != "postfix" && name != "decoration" {
+			return ""
+		} else if ok && (plugin.IsList(v) || plugin.IsDict(v)) {
+			jinja.Failf("%s must be a string", name)
+		} else if ok {
+			return c.Str(v)
 		}
 		return fallback
 	}

@@ -55,10 +55,13 @@ func addLists(l jinja.Library) {
 	add("list", func(c jinja.Call) any { return jinja.NewList(c.Rest) })
 	add("items", func(c jinja.Call) any { return jinja.NewList(opened(c, c.Rest)) })
 	add("nested", func(c jinja.Call) any {
-		lists := columns(c, "nested", "the nested")
-		combined := lists[0]
-		for _, list := range lists[1:] {
-			combined = value.Items(rows(c, plugin.Product([][]any{combined, list})))
+		others := c.Rest[min(1, len(c.Rest)):]
+		c.Rest = c.Rest[:len(c.Rest)-len(others)]
+		combined := columns(c, "nested", "the nested")[0]
+		for _, term := range others {
+			if len(combined) > 0 {
+				combined = value.Items(rows(c, plugin.Product([][]any{combined, c.LazyItems(term)})))
+			}
 		}
 		// Ansible opens each row once more at the end, even where it is the bare item of an only list.
 		return rows(c, jinja.Map(combined, c.LazyItems))

@@ -117,7 +117,7 @@ func characters(chars any, inTerm bool) string {
 		"hexdigits": digits + "abcdefABCDEF", "octdigits": digits[:8], "punctuation": punctuation, "whitespace": space,
 		"printable": digits + lower + upper + punctuation + space,
 	}
-	names, all := value.Strings(chars), ""
+	names, all := jinja.Map(value.Items(chars), jinja.AsString), ""
 	if text, ok := chars.(string); ok {
 		if names = strings.Split(text, ","); inTerm && strings.Contains(text, ",,") {
 			all = ","

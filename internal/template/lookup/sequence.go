@@ -65,11 +65,11 @@ func count(c jinja.Call, options *value.Dict) []any {
 		n = (end-start)/stride + 1
 	}
 	format := value.Str(options.At("format"))
-	if strings.Count(format, "%") != 1 {
-		jinja.Failf("bad formatting string: %s", format)
-	}
 	if jinja.CheckItems(n); stride == 0 {
 		return nil
+	}
+	if strings.Count(format, "%") != 1 {
+		jinja.Failf("bad formatting string: %s", format)
 	}
 	items := make([]any, n)
 	for i := range items {

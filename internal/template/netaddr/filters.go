@@ -160,7 +160,9 @@ func subnet(c jinja.Call) any {
 		if index.Sign() < 0 {
 			length += n.Bits() - bits
 		}
-		if length < bits || length >= n.Bits() {
+		if length < bits {
+			return false
+		} else if length >= n.Bits() {
 			jinja.Failf("There is no such network around %s", n.Addr())
 		}
 		return netip.PrefixFrom(n.Addr(), length).Masked().String()

@@ -82,6 +82,9 @@ func addText(l jinja.Library) {
 		default:
 			jinja.Failf("Invalid match_type specified. Expected one of: search, match, fullmatch.")
 		}
+		if data, ok := c.Args[0].(value.Bytes); ok {
+			c.Args[0] = string(data)
+		}
 		return jinja.Must(find(c.Show(0))) != nil
 	}
 	const params = "(value, pattern='', ignorecase=False, multiline=False"
