@@ -56,7 +56,7 @@ func (r *round) count(h *host, res *result, e *event.Result) {
 		n.Skipped++
 	case e.State == outcome.Unreachable && !e.Ignored:
 		n.Unreachable++
-		r.unreachable[h.name] = true
+		r.unreachable[h.name], r.troubled = true, append(r.troubled, h)
 		r.drop(h)
 	case e.State == outcome.Failed && !e.Ignored:
 		if e.Rescued = r.at.rescuable; e.Rescued {

@@ -35,6 +35,10 @@ type batch struct {
 	hosts  []*host
 	roster *roster
 	attendance
+	// troubled are the hosts that may have an error to clear.
+	troubled []*host
+	// factless are the names of the hosts, once clear_facts has been through them all.
+	factless  map[string]bool
 	handlers  handlers
 	units     map[includeKey]*playbook.Unit
 	throttles map[*playbook.Task]chan struct{}
@@ -53,6 +57,7 @@ func (e *Engine) newBatch(ctx context.Context, play *playbook.Play, plan *Plan, 
 		b.hosts = append(b.hosts, &host{name: name, gone: e.failed[name] || e.unreachable[name], roles: map[string]roleProgress{}})
 	}
 	b.moved = slices.Clone(filter(b.hosts, func(h *host) bool { return h.gone }))
+	b.troubled = slices.Clone(b.moved)
 	b.handlers.add(play.Handlers)
 	return b
 }

@@ -47,7 +47,8 @@ func (a *attempt) locate() error {
 	a.learnt.Set("ansible_delegated_vars", value.DictOf(name, value.Scope{View: stack.With(original).Over(mirror{a.job})}))
 	a.delegate, a.where = name, machine{name, stack}
 	if address, _, _ := a.there.Var("ansible_host"); address != nil && address != name {
-		if connection, _, _ := a.there.Var("ansible_connection"); connection != "local" { // which has no use for an address
+		written, _ := mirror{a.job}.Get("ansible_connection")
+		if connection, _ := a.there.Value(written); connection != "local" { // which has no use for an address
 			a.delegateAddress = value.Str(address)
 		}
 	}

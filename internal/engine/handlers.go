@@ -172,7 +172,7 @@ func (b *batch) makeDue(h *host) (fresh []int) {
 }
 
 // flush runs the handlers that are due, each once, in the order in which they were defined. A handler that notifies
-// a later one has it run in the same flush, and an earlier one in the next.
+// a later one has it run in the same flush, and itself or an earlier one in the next.
 func (b *batch) flush(hosts []*host, at place, implicit bool) {
 	hosts = filter(b.active(hosts), func(h *host) bool { return h.topics.Len()+len(h.due) > 0 })
 	wanted := map[int]bool{}
@@ -187,12 +187,12 @@ func (b *batch) flush(hosts []*host, at place, implicit bool) {
 		due := filter(b.active(hosts), func(h *host) bool { return h.due[next] })
 		b.steps([]playbook.Step{b.handlers.list[next]}, due, at)
 		for _, h := range due {
+			delete(h.due, next)
 			for _, fresh := range b.makeDue(h) {
 				if i, queued := slices.BinarySearch(queue, fresh); !queued && fresh > next {
 					queue = slices.Insert(queue, i, fresh)
 				}
 			}
-			delete(h.due, next)
 		}
 	}
 }

@@ -239,7 +239,7 @@ func summed(items []*result) *result {
 			r.Values.Update(value.DictOf("failed", true, "msg", "One or more items failed"))
 		}
 		if r.failure == nil && (item.failed() || item.unreachable) {
-			r.failure = item.failure
+			r.failure, r.delegation = item.failure, item.delegation
 		}
 		for _, key := range warningKeys {
 			if notes := value.Items(item.Values.At(key)); len(notes) > 0 {

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/event"
 	"github.com/muster/muster/internal/outcome"
@@ -44,12 +46,7 @@ func metaActions() []metaAction {
 			r.end = endPlay
 			return "ending play", nil
 		}},
-		{"clear_facts", false, false, func(r *round, _ *host) (string, error) {
-			for _, h := range r.hosts {
-				r.vars.ClearFacts(r.vars.Host(h.name))
-			}
-			return "facts cleared", nil
-		}},
+		{"clear_facts", false, false, (*round).clearFacts},
 		{"clear_host_errors", false, false, (*round).clearHostErrors},
 		{"refresh_inventory", false, true, (*round).refreshInventory},
 	}
@@ -130,18 +127,36 @@ func (r *round) endFor(hosts []*host) {
 	}
 }
 
+// clearFacts forgets the facts of the whole batch. Under the free strategy each host does that, so all but the first
+// look only at what has come since.
+func (r *round) clearFacts(*host) (string, error) {
+	informed := r.vars.TakeInformed()
+	if r.factless == nil {
+		informed, r.factless = names(r.hosts), make(map[string]bool, len(r.hosts))
+		for _, name := range informed {
+			r.factless[name] = true
+		}
+	}
+	for _, name := range informed {
+		if r.factless[name] {
+			r.vars.ClearFacts(r.vars.Host(name))
+		}
+	}
+	return "facts cleared", nil
+}
+
 // clearHostErrors lets the hosts that have failed take part in later plays. They do not rejoin this one.
 func (r *round) clearHostErrors(*host) (string, error) {
-	for _, h := range r.hosts {
+	for _, h := range r.troubled {
 		delete(r.failed, h.name)
 		delete(r.unreachable, h.name)
 		if h.failing && !h.rescuable {
 			r.drop(h)
 			h.failing = false
 		}
-		h.doomed, h.forgiven = false, h.doomed
+		h.doomed, h.forgiven, r.moved = false, h.forgiven || h.doomed, append(r.moved, h)
 	}
-	r.moved, r.cleared = append(r.moved, filter(r.hosts, func(h *host) bool { return h.listedFailed })...), true
+	r.troubled, r.cleared = slices.DeleteFunc(r.troubled, func(h *host) bool { return !h.failing }), true
 	return "cleared host errors", nil
 }
 

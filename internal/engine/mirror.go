@@ -19,8 +19,14 @@ import (
 var mirroredNames = []string{
 	"ansible_host", "ansible_ssh_host", "ansible_connection", "ansible_user", "ansible_ssh_user", "ansible_port", "ansible_ssh_port",
 	"ansible_password", "ansible_private_key_file", "ansible_ssh_private_key_file", "ansible_timeout", "ansible_ssh_timeout",
-	"ansible_shell_executable",
+	"ansible_shell_executable", "ansible_pipelining", "ansible_ssh_pipelining", "ansible_module_compression",
 }
+
+// These settings mean nothing to muster, but a task may read them.
+const (
+	pipelining        config.Key[bool]   = "ANSIBLE_PIPELINING"
+	moduleCompression config.Key[string] = "DEFAULT_MODULE_COMPRESSION"
+)
 
 // mirror is the weakest layer of a task's variables. It gives the mirroredNames, and the keyword environment.
 type mirror struct{ *job }
@@ -70,6 +76,10 @@ func (m mirror) Get(name string) (any, bool) {
 		given = int64(cmp.Or(m.Connection.Timeout, config.Timeout.In(m.Config)))
 	case "shell_executable":
 		given = config.Executable.In(m.Config)
+	case "pipelining":
+		return pipelining.In(m.Config), true
+	case "module_compression":
+		given = moduleCompression.In(m.Config)
 	case "password":
 		given = m.Connection.Password
 	case "port":

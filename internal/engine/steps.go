@@ -74,7 +74,9 @@ func (b *batch) steps(steps []playbook.Step, hosts []*host, at place) {
 		}
 		switch step := step.(type) {
 		case *playbook.Task:
-			b.task(step, hosts, at)
+			if due := filter(hosts, func(h *host) bool { return !h.isThrough(step) }); len(due) > 0 {
+				b.task(step, due, at)
+			}
 		case *playbook.Block:
 			if step.Role != nil {
 				b.role(step, hosts, at)
@@ -124,10 +126,15 @@ func (b *batch) always(hosts []*host, at place, take func()) {
 	b.weighShare(at)
 }
 
-// role takes a role's own steps with the hosts that have not been through the same role already.
+// isThrough reports whether a task belongs to a role that the host has been through already. That spares it no task of a
+// role which that one imports.
+func (h *host) isThrough(t *playbook.Task) bool {
+	return t.Role != nil && !t.Handler && !t.Role.Repeatable && h.roles[t.Role.Identity] == roleDone
+}
+
+// role takes a role's own steps, and notes who has been through it.
 func (b *batch) role(block *playbook.Block, hosts []*host, at place) {
 	role := block.Role
-	hosts = filter(hosts, func(h *host) bool { return role.Repeatable || h.roles[role.Identity] != roleDone })
 	b.steps(block.Steps, hosts, at)
 	for _, h := range hosts {
 		if h.leaving == role {
@@ -142,6 +149,7 @@ func (b *batch) role(block *playbook.Block, hosts []*host, at place) {
 // fail marks a host as failing.
 func (b *batch) fail(h *host, at place) {
 	h.failing, h.rescuable, b.moved = true, at.rescuable, append(b.moved, h)
+	b.troubled = append(b.troubled, h)
 }
 
 // lost reports whether the host has failed past any rescue.

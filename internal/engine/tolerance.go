@@ -12,7 +12,8 @@ func (r *round) weighFailures(hosts []*host, results []*result) {
 	}
 	broke := false
 	for i, h := range hosts {
-		broke = broke || h.failing || results[i].state() == outcome.Unreachable && h.gone
+		// As in Ansible, ignore_errors does not save a host that is unreachable, but does save the others from it.
+		broke = broke || h.failing || results[i].state() == outcome.Unreachable && h.gone && !results[i].ignoreErrors
 	}
 	if !broke {
 		return

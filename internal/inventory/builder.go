@@ -127,6 +127,7 @@ func (b *Builder) newGroup(name string) *Group {
 func (b *Builder) Join(group *Group, host *Host) {
 	if !slices.Contains(host.parents, group) {
 		group.joined, host.parents = append(group.joined, host), append(host.parents, group)
+		group.listed = append(group.listed, host.listed)
 		group.touch()
 	}
 }

@@ -146,6 +146,7 @@ type Group struct {
 	vars              *value.Dict
 	parents, children []*Group
 	joined            []*Host // with those that have since left ungrouped
+	listed            []any   // the names of joined
 	depth, priority   int
 	// edits dates the last change to who is inside the group, at any depth.
 	edits   uint64
@@ -203,6 +204,9 @@ func (g *Group) hosts() []*Host {
 func (g *Group) HostNames() *value.List {
 	return read(g.graph, func() *value.List {
 		return g.names.get(g.edits, func() *value.List {
+			if holder := g.soleHolder(); holder != nil {
+				return &value.List{Items: slices.Clip(holder.listed)}
+			}
 			hosts := g.hosts()
 			names := make([]any, len(hosts))
 			for i, host := range hosts {
@@ -211,6 +215,18 @@ func (g *Group) HostNames() *value.List {
 			return &value.List{Items: names}
 		})
 	})
+}
+
+// soleHolder returns the one group that all of this one's hosts have joined, if there is one that no host can leave. Its
+// list only grows, so reading it after each new member costs nothing.
+func (g *Group) soleHolder() *Group {
+	holders := slices.DeleteFunc(walk([]*Group{g}, func(g *Group) []*Group { return g.children }), func(g *Group) bool { return len(g.joined) == 0 })
+	local := g.graph.localhost.Load()
+	if len(holders) != 1 || g == g.graph.all() || holders[0] == g.graph.ungrouped() ||
+		local != nil && local.Implicit && g.graph.hostNamed[local.Name] != nil { // two hosts that count as one
+		return nil
+	}
+	return holders[0]
 }
 
 // touch notes that the members of the group have changed, and so those of all that it is inside.

@@ -227,11 +227,16 @@ func (b *Builder) readList(s source) error {
 		if !ok {
 			name, port = text, 0
 		}
-		if err := b.addHosts([]string{name}, port, b.ungrouped(), nil); err != nil {
+		if err := b.addListed([]string{name}, port); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// addListed adds the hosts of a list with commas, which says nothing of one that is known already.
+func (b *Builder) addListed(names []string, port int) error {
+	return b.addHosts(slices.DeleteFunc(names, func(name string) bool { return b.hostNamed[name] != nil }), port, b.ungrouped(), nil)
 }
 
 func (b *Builder) readRangedList(s source) error {
@@ -245,7 +250,7 @@ func (b *Builder) readRangedList(s source) error {
 			names, err = []string{text}, nil
 		}
 		if err == nil {
-			err = b.addHosts(names, port, b.ungrouped(), nil)
+			err = b.addListed(names, port)
 		}
 		if err != nil {
 			return err

@@ -154,7 +154,6 @@ func (r *reader) playSteps(p *Play, d *value.Dict) error {
 	if err != nil {
 		return err
 	}
-	listed := len(r.Handlers)
 	for i, name := range []string{"pre_tasks", "tasks", "post_tasks"} {
 		steps, err := r.steps(d.At(name), d.Where(name).Value, name, p.Context)
 		if err != nil {
@@ -162,7 +161,7 @@ func (r *reader) playSteps(p *Play, d *value.Dict) error {
 		}
 		p.Sections[i], p.Roles = append(p.Sections[i], steps...), r.Roles
 	}
-	p.Handlers = slices.Concat(r.Handlers[:listed], own, r.Handlers[listed:])
+	p.Handlers = slices.Concat(handlersOf(roles...), own, r.Handlers)
 	check, err := r.playArgumentCheck(p)
 	if check != nil {
 		p.Prelude = []Step{check}

@@ -145,6 +145,8 @@ func (t *Task) Title(name string) string {
 	switch {
 	case name == "" && t.Builtin() == includeRole:
 		return t.Action + " : " + value.Str(first(t.Args, "name", "role"))
+	case t.Builtin() == includeRole:
+		return name
 	case name == "":
 		name = t.Action
 	}

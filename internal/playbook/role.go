@@ -27,6 +27,8 @@ type Role struct {
 	Repeatable bool
 	// Public is whether the rest of the play sees the role's variables.
 	Public bool
+
+	handlers []*Task
 }
 
 // FullName returns the role's name with its collection.
@@ -132,7 +134,7 @@ func (r *reader) roleTask(t *Task, in Inclusion, outer Context) (*Block, error) 
 		Public:     option("public", r.public(!t.Includes())),
 	}}
 	block, err := r.role(use, outer.Inner())
-	r.Roles = append(r.Roles, use.Role)
+	r.Roles, r.Handlers = append(r.Roles, use.Role), append(r.Handlers, handlersOf(use.Role)...)
 	return block, err
 }
 
@@ -252,7 +254,15 @@ func (r *reader) roleHandlers(use roleUse, inner Context) error {
 	if err != nil {
 		return err
 	}
-	handlers, err := r.handlers(data, diag.Pos{File: path}, inner)
-	r.Handlers = append(r.Handlers, handlers...)
+	use.handlers, err = r.handlers(data, diag.Pos{File: path}, inner)
 	return err
+}
+
+// handlersOf returns the handlers of roles, each after those of its dependencies. Those of the roles that they import are
+// not among them.
+func handlersOf(roles ...*Role) (all []*Task) {
+	for _, role := range roles {
+		all = append(append(all, handlersOf(role.Dependencies...)...), role.handlers...)
+	}
+	return all
 }

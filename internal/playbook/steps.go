@@ -16,7 +16,7 @@ type Unit struct {
 	Roles    []*Role
 }
 
-// reader gathers the handlers and roles that turn up while steps are read.
+// reader gathers the roles that tasks bring in while steps are read, and their handlers.
 type reader struct {
 	*Loader
 	Unit

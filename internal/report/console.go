@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -158,7 +159,7 @@ func (c *Console) included(e *event.Included) {
 }
 
 func (c *Console) retry(e *event.Retry) {
-	line := fmt.Sprintf("FAILED - RETRYING: [%s]: %s (%d retries left).", hostLabel(e.Result), e.Result.Task.Title, e.Left)
+	line := fmt.Sprintf("FAILED - RETRYING: [%s]: %s (%d retries left).", hostLabel(e.Result), cmp.Or(e.Result.Task.Name, e.Result.Task.Title), e.Left)
 	if c.Verbosity > 2 || e.Result.Expand {
 		line += "Result was: " + c.dump(e.Result)
 	}

@@ -108,5 +108,5 @@ func (p *PlayHosts) Get(name string) (any, bool) {
 
 // Names is part of [value.View].
 func (p *PlayHosts) Names() []string {
-	return []string{"ansible_play_hosts_all", "ansible_play_hosts", "ansible_play_batch", "play_hosts"}
+	return []string{"ansible_play_hosts_all", "ansible_play_hosts", "ansible_play_batch", "play_hosts", "ansible_current_hosts", "ansible_failed_hosts"}
 }

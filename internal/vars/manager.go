@@ -28,6 +28,8 @@ type Manager struct {
 
 	hosts sync.Map // of name to *Host
 	extra atomic.Pointer[value.Dict]
+	// informed is the set that [Manager.TakeInformed] returns.
+	informed guarded
 	// expired counts the times that the hosts' layers have gone out of date.
 	expired atomic.Uint64
 	// parts holds what each flattened layer was made of, after [Manager.KeepLosers].
