@@ -1,0 +1,68 @@
+package playbooks
+
+import (
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/tools/txtar"
+
+	"github.com/muster/muster/internal/jinja"
+)
+
+// avoided holds the differences that are meant, each under some words of its line in the manual. The generator keeps
+// clear of these, and names them in a comment where it does.
+var avoided = map[string]string{
+	"clearedInBlock":     "`clear_host_errors` leaves a host that waits for a rescue",
+	"failedRegrouping":   "change the inventory even if `failed_when`",
+	"fatalRescue":        "A rescue recovers every host from `any_errors_fatal`",
+	"freeRunOnce":        "`run_once` means nothing under `free`",
+	"handlerBlocks":      "A block in a file that a handler includes",
+	"lateTolerance":      "`max_fail_percentage` also stops a play",
+	"limitedToLocalhost": "`--limit localhost`",
+	"refreshingHandler":  "`refresh_inventory` in a handler",
+	"retriedFacts":       "`cacheable` holds",
+	"portKeyword":        "`ansible_port` gives the keyword `port`",
+	"skippedAlways":      "`--skip-tags always`",
+	"staleName":          "A task's name is evaluated each time",
+}
+
+// excused holds the other differences that are meant, likewise.
+var excused = map[string]func(*trial) bool{
+	"Nor does it bring a host back into the play": func(c *trial) bool {
+		return c.uses("meta: clear_host_errors", "always:") && c.agreesOn(`(?s)\n(fatal|failed): .*\nTASK \[meta]`)
+	},
+}
+
+// uses reports whether the project has all of some texts.
+func (c *trial) uses(texts ...string) bool {
+	project := string(txtar.Format(c.project.archive()))
+	return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(project, text) })
+}
+
+// agreesOn reports whether a pattern matches the outline before its first difference.
+func (c *trial) agreesOn(pattern string) bool {
+	return regexp.MustCompile(pattern).MatchString(strings.Join(c.want[:parting(c.got, c.want)], "\n"))
+}
+
+// reason returns the words under which a difference is excused, or "".
+func (c *trial) reason() string {
+	for _, words := range slices.Sorted(maps.Keys(excused)) {
+		if excused[words](c) {
+			return words
+		}
+	}
+	return ""
+}
+
+func TestTheManualListsWhatIsMeant(t *testing.T) {
+	page := string(jinja.Must(os.ReadFile("../../../docs/differences/playbooks.md")))
+	for _, words := range slices.AppendSeq(slices.Collect(maps.Keys(excused)), maps.Values(avoided)) {
+		if !strings.Contains(page, words) {
+			t.Errorf("the manual lacks %q", words)
+		}
+	}
+}
