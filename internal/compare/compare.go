@@ -57,7 +57,7 @@ func (b *builder) side(r *Run) Side {
 }
 
 func (b *builder) host(host string) {
-	ours := b.Comparison.Muster.hosts[host]
+	ours := b.Muster.hosts[host]
 	again, steady := map[*task][]*task{}, true
 	for _, repeat := range b.Repeats {
 		for _, s := range align(ours, repeat.hosts[host]) {
@@ -67,7 +67,7 @@ func (b *builder) host(host string) {
 		}
 	}
 	random := false // whether chance had a say in the last task, as in the choice of an include
-	for _, s := range align(b.Comparison.Ansible.hosts[host], ours) {
+	for _, s := range align(b.Ansible.hosts[host], ours) {
 		if s.shared {
 			random = s.left[0].random
 			p := &pair{builder: b, host: host, theirs: s.left[0], ours: s.right[0], again: again[s.right[0]]}
@@ -86,7 +86,7 @@ func (b *builder) host(host string) {
 // repeatsDisagreeOn reports whether some of muster's runs came to a task more often than others.
 func (b *builder) repeatsDisagreeOn(host string, t *task) bool {
 	var counts []int
-	for _, run := range append([]*Run{b.Comparison.Muster}, b.Repeats...) {
+	for _, run := range append([]*Run{b.Muster}, b.Repeats...) {
 		n := 0
 		for _, other := range run.hosts[host] {
 			if other.pos == t.pos {

@@ -99,7 +99,7 @@ func (r *Run) place(pos diag.Pos) diag.Pos {
 		resolved, _ := filepath.EvalSymlinks(absolute)
 		r.paths[pos.File] = cmp.Or(resolved, absolute)
 	}
-	return diag.Pos{File: r.paths[pos.File], Line: pos.Line}
+	return diag.Pos{File: r.paths[pos.File], Line: max(pos.Line, 1)} // neither has the lines of a JSON file
 }
 
 // parts returns the items of a loop, or else the task's own result.

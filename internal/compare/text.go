@@ -56,7 +56,7 @@ func oneLine(text string) string { return strings.ReplaceAll(text, "\n", `\n`) }
 func showFindings(d *report.Display, color string, findings []*Finding) {
 	for i, f := range findings {
 		if i == 0 || f.Place != findings[i-1].Place {
-			d.Print(color, f.Place.String())
+			d.Print(color, f.String())
 		}
 		what := strings.TrimSpace(string(f.Kind) + " " + f.Field)
 		if f.Item > 0 {
@@ -128,7 +128,7 @@ func (r *Report) showGaps(d *report.Display) {
 			continue
 		}
 		for _, g := range gaps {
-			d.Print("", "  "+g.Place.String()+", on "+oneLine(report.Listed(g.Hosts)))
+			d.Print("", "  "+g.String()+", on "+oneLine(report.Listed(g.Hosts)))
 		}
 	}
 }
