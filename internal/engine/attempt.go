@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/muster/muster/internal/action"
@@ -170,8 +171,11 @@ func (a *attempt) try(act *action.Action, run Performer, task action.Task, timeo
 		}
 		r.failOnItsWord(who, cmp.Or(r.Stage, stage), task.Pos)
 	}
-	return r, r.Stage != diag.Result
+	return r, r.Stage != diag.Result && (r.Skip != outcome.ByCheckMode || !slices.Contains(skippedUnjudged, act.Name))
 }
+
+// skippedUnjudged are the actions that check mode skips before until and failed_when can have a say.
+var skippedUnjudged = []string{"uri", "script", "fetch"}
 
 // adopt makes an action's answer a result, with the keys that every result has.
 func (a *attempt) adopt(act *action.Action, answer *wire.Result, effects action.Effects) *result {
