@@ -172,6 +172,9 @@ func (t *galaxyTool) listCollections(_ context.Context, args []string) error {
 		for _, c := range galaxy.ListCollections(dir) {
 			if len(args) == 0 || c.Name == args[0] {
 				under(listing, dir).Set(c.Name, value.DictOf("version", c.Version))
+				if c.Declared != "" && c.Declared != c.Name {
+					t.warn(diag.Warning{Msg: fmt.Sprintf("The collection in %s calls itself %s, but its folder makes it %s.", c.Dir, c.Declared, c.Name)})
+				}
 			}
 		}
 	}

@@ -32,7 +32,7 @@ func ListCollections(dir string) (found []Installed) {
 		names, _ := os.ReadDir(filepath.Join(dir, namespace.Name()))
 		for _, name := range names {
 			if c := findCollection(dir, namespace.Name()+"."+name.Name()); c != nil {
-				found = append(found, Installed{Name: c.name, Version: c.version, Dir: c.tree})
+				found = append(found, Installed{Name: c.name, Version: c.version, Dir: c.tree, Declared: c.declared})
 			}
 		}
 	}
@@ -50,7 +50,7 @@ func findCollection(dir, name string) *candidate {
 	if err != nil {
 		c = &candidate{version: anyVersion, tree: tree}
 	}
-	c.name, c.installed = name, true
+	c.declared, c.name, c.installed = c.name, name, true
 	return c
 }
 

@@ -21,6 +21,7 @@ type candidate struct {
 
 	installed bool
 	tree      string
+	declared  string // the name in the metadata of one that is installed, whose folder has the last word
 
 	server        *Server
 	details       string // the URL that has the rest, until that has been read

@@ -26,6 +26,8 @@ const installInfo = "meta/.galaxy_install_info"
 // Installed is a role or a collection on the disk.
 type Installed struct {
 	Name, Version, Dir string
+	// Declared is the name in a collection's metadata, if it has any.
+	Declared string
 }
 
 func isRole(dir string) bool {
