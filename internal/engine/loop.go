@@ -124,8 +124,27 @@ func (a *attempt) newLoop() (*loop, error) {
 		})
 	}
 	var err error
-	l.items, l.origin, err = a.loopItems()
+	if l.items, l.origin, err = a.loopItems(); err == nil {
+		a.evaluateKeys(l)
+	}
 	return l, err
+}
+
+// evaluateKeys evaluates the keys in a loop over a dict's entries, where the user wrote them as templates. A key is text
+// until it becomes the value of a variable. One that cannot be evaluated stays so, since the task may never read it.
+func (a *attempt) evaluateKeys(l *loop) {
+	for i, item := range l.items.Items {
+		entry, _ := item.(*value.Dict)
+		key, _ := entry.At("key").(string)
+		if entry.Len() != 2 || !entry.Has("value") || !value.HasMarkup(key) || !l.origin.Wrote(key) {
+			continue
+		}
+		if v, origin, err := a.templar.Evaluate(value.Trusted(key, a.task.Pos), l.origin); err == nil {
+			entry = entry.Clone()
+			entry.Set("key", v)
+			l.items.Items[i], l.origin = entry, value.Derived(l.origin, origin)
+		}
+	}
 }
 
 func (a *attempt) loopItems() (*value.List, *value.Origin, error) {
@@ -136,7 +155,7 @@ func (a *attempt) loopItems() (*value.List, *value.Origin, error) {
 	}
 	switch v, origin, err := a.templar.Evaluate(setting.Value, setting.Origin); v.(type) {
 	case *value.List, value.Tuple:
-		return &value.List{Items: value.Items(v)}, origin, nil
+		return &value.List{Items: slices.Clone(value.Items(v))}, origin, nil
 	default:
 		if err == nil {
 			err = diag.Errorf(diag.Template, setting.Pos, "The `loop` value must resolve to a 'list', not '%s'.", value.TypeName(v)).
