@@ -45,6 +45,19 @@ var copyExcuses = []excuse{
 		},
 	},
 	{
+		words: "A symbolic `mode` starts from that one",
+		restate: func(c *call) bool {
+			old, src := c.Given[c.destination()], c.Given.resolve(c.path("src"))
+			n := c.Given[src]
+			applies := c.copiesOnHost() && strings.ContainsAny(c.text("mode"), "+-=") && old.Kind == file && n.Kind == file
+			if applies {
+				n.Mode = old.Mode
+				c.Given[src] = n
+			}
+			return applies
+		},
+	},
+	{
 		words: "`copy` refuses `content`, and `assemble` its fragments, where `dest` is a folder or a link to one",
 		mend: func(c call, theirs, ours *outcome) {
 			if (c.has("content") || c.is("assemble")) && c.Given[c.Given.resolve(c.path("dest"))].Kind == folder && ours.refused("a dir as dest") {

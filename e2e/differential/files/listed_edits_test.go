@@ -245,6 +245,33 @@ var editExcuses = []excuse{
 		},
 	},
 	{
+		words: "Removing such a line removes no other",
+		mend: func(c call, theirs, ours *outcome) {
+			if c.is("known_hosts") && c.text("state") == "absent" && strings.HasPrefix(c.text("key"), "@") && ours.Verdict == ok && theirs.Verdict == changed {
+				accept(theirs, ours)
+			}
+		},
+	},
+	{
+		words: "It puts no key straight after a byte order mark",
+		mend: func(c call, theirs, ours *outcome) {
+			path, before := c.edited()
+			allow(theirs, ours, func(p string, n node) bool {
+				return c.is("known_hosts") && before == "\ufeff" && p == path && strings.HasSuffix(n.Data, "\n"+strings.TrimPrefix(theirs.Changes[p].Data, before))
+			})
+		},
+	},
+	{
+		words: "A link that it replaces passes on the mode of its file",
+		mend: func(c call, theirs, ours *outcome) {
+			if name := c.path("path"); c.is("known_hosts") && c.Given[name].Kind == link && ours.Changes[name].Mode == c.Given[c.Given.resolve(name)].Mode {
+				theirs.forget("mode")
+				ours.forget("mode")
+				theirs.vary(file, func(_ string, n *node) { n.Mode = ours.Changes[name].Mode })
+			}
+		},
+	},
+	{
 		words: "A line with `@revoked` or `@cert-authority` takes no other's place, and its staying is no change",
 		mend: func(c call, theirs, ours *outcome) {
 			_, before := c.edited()
@@ -309,6 +336,9 @@ var editExcuses = []excuse{
 				path, before := c.edited()
 				if theirs.forget("msg"); c.hasBadAttribute() && ours.refused("") {
 					accept(theirs, ours)
+				}
+				if c.Check && c.has("mode") && ours.Verdict == changed {
+					theirs.Verdict = changed
 				}
 				allow(theirs, ours, func(p string, n node) bool {
 					return p == path && (n.Data == before || n.Data == withLF(c, withoutMark(c, before)))

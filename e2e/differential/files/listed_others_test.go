@@ -21,6 +21,40 @@ var fileExcuses = []excuse{
 		},
 	},
 	{
+		words: "With `follow` it always links the file that a link at `src` leads to",
+		restate: func(c *call) bool {
+			src := c.path("src")
+			applies := c.text("state") == "hard" && c.flag("follow", true) && c.Given[src].Kind == link
+			if applies {
+				c.Args["src"] = at(c.Given.resolve(src))
+			}
+			return applies
+		},
+		mend: func(c call, theirs, ours *outcome) {
+			theirs.forget("src")
+			ours.forget("src")
+			if c.Given[c.Given.resolve(c.path("path"))].Kind == folder && ours.Verdict == changed { // the new name is that of src
+				accept(theirs, ours)
+			}
+		},
+	},
+	{
+		words: "`state: directory` fails on a file that is written with a final slash",
+		mend: func(c call, theirs, ours *outcome) {
+			if c.text("state") == "directory" && strings.HasSuffix(c.text("path"), "/") && theirs.Verdict == ok && ours.refused("File exists") {
+				accept(theirs, ours)
+			}
+		},
+	},
+	{
+		words: "It makes no folder behind a link to nothing",
+		mend: func(c call, theirs, ours *outcome) {
+			if dest := c.path("dest"); c.is("fetch") && c.Given[dest].Kind == link && c.Given[c.Given.resolve(dest)].Kind == "" && ours.refused("file exists") {
+				accept(theirs, ours)
+			}
+		},
+	},
+	{
 		words: "`fetch` replaces a file atomically, so other hard links to it keep the old content",
 		mend: func(c call, theirs, ours *outcome) {
 			allow(theirs, ours, func(name string, n node) bool {
@@ -101,6 +135,18 @@ var archiveExcuses = []excuse{
 		mend: func(c call, theirs, ours *outcome) {
 			if c.is("unarchive") && theirs.Verdict == changed && len(theirs.Changes) == 0 && !c.Check && ours.Verdict == ok {
 				theirs.Verdict = ok
+			}
+		},
+	},
+	{
+		words: "It brings a link that is all that is missing",
+		mend: func(c call, theirs, ours *outcome) {
+			kinds := map[string]bool{}
+			for _, n := range ours.Changes {
+				kinds[n.Kind] = true
+			}
+			if delete(kinds, folder); c.unpacksTar() && theirs.Verdict == ok && maps.Equal(kinds, map[string]bool{link: true}) {
+				accept(theirs, ours)
 			}
 		},
 	},

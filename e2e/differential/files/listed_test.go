@@ -90,7 +90,7 @@ var failureExcuses = []excuse{
 	{
 		words: "A task that fails leaves a link at `dest` as it was",
 		mend: func(c call, theirs, ours *outcome) {
-			if dest := c.path("dest"); ours.refused("validate") && theirs.Verdict == failed && c.Given[dest].Kind == link {
+			if dest := c.path("dest"); ours.refused("") && theirs.Verdict == failed && c.Given[dest].Kind == link {
 				borrow(theirs, ours, dest)
 			}
 		},

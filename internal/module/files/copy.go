@@ -242,7 +242,9 @@ func (c copier) Report(r *module.Report[*delivery]) {
 	switch {
 	case f == nil && c.RemoteSrc:
 		r.Return("dest", r.Before.top, "checksum", nil, "md5sum", nil)
-		r.ReturnFile(r.Before.top)
+		if r.ReturnFile(r.Before.top); !c.Force && !r.Changed() {
+			r.Return("msg", "file already exists")
+		}
 		return
 	case f == nil:
 		r.Return("dest", join(c.Dest, ""))
