@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster/muster/internal/collection"
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/value"
 )
@@ -167,7 +168,9 @@ func (r *reader) role(use roleUse, outer Context) (*Block, error) {
 	if use.options != nil {
 		inner.hops = pushed(inner.hops, hop{dir: use.Path, role: true})
 	}
-	if search := slices.DeleteFunc(append([]string{use.Collection}, value.Strings(meta.At("collections"))...), isEmpty); len(search) > 0 {
+	// A role outside any collection looks in that of the playbook.
+	home := cmp.Or(use.Collection, collection.Of(outer.Play.Pos.File))
+	if search := slices.DeleteFunc(append([]string{home}, value.Strings(meta.At("collections"))...), isEmpty); len(search) > 0 {
 		inner.Set(Collections, value.ListOf(search), meta.Where("collections").Value)
 	}
 	steps, dependencies, err := r.roleList(meta.At("dependencies"), meta.Where("dependencies").Value, inner, use.Role)
