@@ -8,6 +8,7 @@ import (
 
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/engine"
+	"github.com/muster/muster/internal/playbook"
 )
 
 // exitCode is an error that has been reported already, and only says how the process ends.
@@ -91,7 +92,8 @@ func (a *app) conclude(err error) exitCode {
 	if coded, ok := errors.AsType[codedError](err); ok {
 		return coded.code
 	}
-	if stage := diag.Locate(err, "", diag.Pos{}).Stage; stage == diag.Playbook || stage == diag.Variables {
+	_, missing := errors.AsType[playbook.MissingError](err)
+	if stage := diag.Locate(err, "", diag.Pos{}).Stage; !missing && (stage == diag.Playbook || stage == diag.Variables) {
 		return exitParser
 	}
 	return exitError

@@ -11,16 +11,17 @@ import (
 // Frame is the variables of one place in a play, as far as they are the same for every host.
 type Frame struct {
 	Play
-	context *playbook.Context
-	role    roleLayers
-	search  func() []string
+	// written are the variables of the task and of the blocks around it, and params those of the includes.
+	written, params []*value.Dict
+	role            roleLayers
+	search          func() []string
 	// varsRoots are the folders of the play whose group_vars and host_vars count.
 	varsRoots []string
 }
 
 // At returns the frame of a step. Search gives ansible_search_path.
 func (p *Play) At(c *playbook.Context, search func() []string) *Frame {
-	f := &Frame{Play: *p, context: c, search: search, varsRoots: p.play.SearchPath()}
+	f := &Frame{Play: *p, written: p.m.unmerged(c.Vars), params: p.m.unmerged(c.Params), search: search, varsRoots: p.play.SearchPath()}
 	switch config.PlaybookVarsRoot.In(p.m.Config) {
 	case "all":
 		f.varsRoots = search()
@@ -35,6 +36,14 @@ func (p *Play) At(c *playbook.Context, search func() []string) *Frame {
 		}
 	}
 	return f
+}
+
+// unmerged returns layers of which the later replace the earlier, even where hash_behaviour merges all others.
+func (m *Manager) unmerged(dicts []*value.Dict) []*value.Dict {
+	if !m.Merge || len(dicts) < 2 {
+		return dicts
+	}
+	return []*value.Dict{m.joined(dicts, false)}
 }
 
 // For returns a host's variables in the frame. With no host, it returns those that do not depend on one.
@@ -82,13 +91,13 @@ func (f *Frame) fill(s *Stack, host *Host) error {
 	}
 	s.push(RoleVars, f.roleVars...)
 	s.push(RoleVars, f.role.vars)
-	s.push(BlockVars, f.context.Vars...)
+	s.push(BlockVars, f.written...)
 	if host != nil {
 		s.add(source{level: IncludedVars}, &host.included)
 		s.add(source{level: SetVars}, &host.set)
 	}
 	s.push(RoleParams, f.role.params)
-	s.push(IncludeParams, f.context.Params...)
+	s.push(IncludeParams, f.params...)
 	s.add(source{level: ExtraVars}, magic[0])
 	s.add(source{level: Magic}, magic[1:]...)
 	return nil

@@ -54,9 +54,13 @@ func (m *Manager) flatten(dicts []*value.Dict) *value.Dict {
 	if len(dicts) == 1 {
 		return dicts[0]
 	}
+	return m.joined(dicts, m.Merge)
+}
+
+func (m *Manager) joined(dicts []*value.Dict, merge bool) *value.Dict {
 	flat := &value.Dict{}
 	for _, d := range dicts {
-		flat.Combine(d, m.Merge)
+		flat.Combine(d, merge)
 	}
 	if m.parts != nil {
 		m.parts[flat] = dicts

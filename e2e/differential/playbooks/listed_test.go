@@ -35,7 +35,25 @@ var excused = map[string]func(*trial) bool{
 	"Nor does it bring a host back into the play": func(c *trial) bool {
 		return c.uses("meta: clear_host_errors", "always:") && c.agreesOn(`(?s)\n(fatal|failed): .*\nTASK \[meta]`)
 	},
+	"The line of a failure names the delegate": func(c *trial) bool {
+		return slices.EqualFunc(c.got, c.want, func(got, want string) bool {
+			plain := func(line string) string { return failedDelegate.ReplaceAllString(line, "$1]") }
+			return got == want || plain(got) == plain(want) && (strings.Contains(want, "-> {{") || strings.Contains(got, "(address"))
+		})
+	},
+	"ends the run when it meets a host that is unreachable": func(c *trial) bool {
+		got, want, _ := c.parting()
+		return (c.uses("run_once: true") || c.uses("any_errors_fatal: true")) && c.agreesOn("UNREACHABLE|\nfailed: ") &&
+			recapPattern.MatchString(got) && strings.HasPrefix(want, "PLAY") && c.got[len(c.got)-1] == "exit 4"
+	},
+	"The hosts stay in step after handlers": func(c *trial) bool {
+		byHost := func(lines []string) []string { return outline(strings.Join(lines, " \n"), 0, false) }
+		return c.agreesOn("RUNNING HANDLER") && slices.Equal(byHost(c.got), byHost(c.want)) && c.got[len(c.got)-1] == c.want[len(c.want)-1] &&
+			!unorderedPattern.Match(txtar.Format(c.project.archive()))
+	},
 }
+
+var failedDelegate = regexp.MustCompile(`((?:fatal|failed): \[\S+ ->) (?:\{\{.*}}|[^]]*)]`)
 
 // uses reports whether the project has all of some texts.
 func (c *trial) uses(texts ...string) bool {

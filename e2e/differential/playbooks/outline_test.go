@@ -82,7 +82,8 @@ func essence(line string) string {
 		return strings.TrimSpace(line)
 	}
 	if !strings.HasPrefix(state, "fa") {
-		return state + " " + newKeys.ReplaceAllString(compact.String(), "")
+		// Since 2.21, too, the result of a loop has no skipped that is false.
+		return state + " " + strings.ReplaceAll(newKeys.ReplaceAllString(compact.String(), ""), `"r.skipped":false`, `"r.skipped":"-"`)
 	}
 	var failure struct{ Msg string }
 	if json.Unmarshal(compact.Bytes(), &failure) == nil && strings.HasPrefix(failure.Msg, "said ") {

@@ -91,6 +91,9 @@ func (g *generator) probe(at place) *node {
 	read(!g.has[ownPace] && !at.racing && g.oneIn(2), 1, sharedReadings)
 	values := dict("msg")
 	for _, reading := range readings {
+		if g.has[ownPace] && strings.Contains(reading, "role_names") && !strings.Contains(reading, "parent") {
+			continue // these list what other hosts have included so far
+		}
 		values.add(leaf(strings.ReplaceAll(reading, " ", ""), template(reading+" | default('-')")))
 	}
 	if g.when(lookups, 2) {

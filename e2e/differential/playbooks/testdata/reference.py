@@ -37,7 +37,7 @@ def warm_up() -> None:
     importlib.import_module("ansible.plugins.vars.host_group_vars")  # through its loader, it would count as enabled already
     # Each run would set up the finder of collections again, which drops what has been loaded through it.
     loader.init_plugin_loader()
-    sys.modules["ansible.cli"].init_plugin_loader = lambda *_: None  # type: ignore[attr-defined]
+    sys.modules["ansible.cli"].init_plugin_loader = lambda *_: None
     for plugins in (loader.become_loader, loader.callback_loader, loader.connection_loader, loader.shell_loader):
         list(plugins.all(class_only=True))
     for plugins, names in (
@@ -56,9 +56,9 @@ def warm_up() -> None:
     gc.freeze()
 
 
-def work_in_place(worker: Any) -> None:  # noqa: ANN401 - Ansible's own members
+def work_in_place(worker: Any) -> None:
     """Do a worker's task without a fork, on copies of what a fork would have kept to itself."""
-    from ansible._internal._task import TaskContext  # noqa: PLC0415 - not every version has it
+    from ansible._internal._task import TaskContext
 
     worker._task, worker._host = worker._task.copy(exclude_tasks=True), copy.copy(worker._host)
     worker._task_vars, worker._play_context = dict(worker._task_vars), worker._play_context.copy()
@@ -66,7 +66,7 @@ def work_in_place(worker: Any) -> None:  # noqa: ANN401 - Ansible's own members
         worker._run()
 
 
-def compile_once(environment: jinja2.Environment, source: Any, *args: Any, **options: Any) -> CodeType:  # noqa: ANN401 - text or a tree
+def compile_once(environment: jinja2.Environment, source: Any, *args: Any, **options: Any) -> CodeType:
     """Compile a template only if no run has."""
     key = repr((source, args, options))
     if key not in known:
@@ -82,8 +82,8 @@ def run(request: dict[str, Any]) -> int:
     os.dup2(os.open(request["output"], os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 1)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     if request["unforked"]:
-        WorkerProcess.start, jinja2.Environment.compile = work_in_place, compile_once  # type: ignore[assignment]
-        sys.stdout.getvalue = sys.stderr.getvalue = str  # type: ignore[union-attr]
+        WorkerProcess.start, jinja2.Environment.compile = work_in_place, compile_once
+        sys.stdout.getvalue = sys.stderr.getvalue = str
     try:
         ansible_playbook(["ansible-playbook", *request["args"]])
     except SystemExit as end:
@@ -107,7 +107,7 @@ def main() -> None:
                 compiled.write_bytes(marshal.dumps(fresh))
             os._exit(code)
         status = os.waitpid(child, 0)[1]
-        known.update(marshal.loads(compiled.read_bytes()))  # noqa: S302 - the child wrote it
+        known.update(marshal.loads(compiled.read_bytes()))
         os.write(1, b"%d\n" % os.waitstatus_to_exitcode(status))
 
 
