@@ -52,7 +52,7 @@ func (b *batch) task(t *playbook.Task, hosts []*host, at place) {
 		b.abort(err)
 		return
 	}
-	if r.once {
+	if r.once && t.Builtin() != "meta" { // whose action decides who takes it
 		hosts = hosts[:1]
 	}
 	r.announce(templar, hosts)

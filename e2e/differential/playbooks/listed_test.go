@@ -46,6 +46,13 @@ var excused = map[string]func(*trial) bool{
 		return (c.uses("run_once: true") || c.uses("any_errors_fatal: true")) && c.agreesOn("UNREACHABLE|\nfailed: ") &&
 			recapPattern.MatchString(got) && strings.HasPrefix(want, "PLAY") && c.got[len(c.got)-1] == "exit 4"
 	},
+	"unless `ignore_unreachable` excuses that": func(c *trial) bool {
+		return (c.uses("run_once: true") || c.uses("any_errors_fatal: true")) && c.uses("ignore_unreachable: true") && c.agreesOn(`(UNREACHABLE!|\nfailed: .*)(\n(skipping|ok|changed): .*)*$`)
+	},
+	"does not undo a failure": func(c *trial) bool {
+		got, want, _ := c.parting()
+		return c.uses("meta: end_", "always:") && got == "exit 2" && want == "exit 0" && c.agreesOn(`failed=[1-9]`)
+	},
 	"The hosts stay in step after handlers": func(c *trial) bool {
 		byHost := func(lines []string) []string { return outline(strings.Join(lines, " \n"), 0, false) }
 		return c.agreesOn("RUNNING HANDLER") && slices.Equal(byHost(c.got), byHost(c.want)) && c.got[len(c.got)-1] == c.want[len(c.want)-1] &&

@@ -46,7 +46,8 @@ func outline(output string, code int, ordered bool) []string {
 				byHost[r.host] = append(byHost[r.host], play+" "+task+" "+r.line)
 			}
 		} else if strings.HasPrefix(line, "included: ") || strings.HasPrefix(line, "skipping: no hosts") {
-			all, round = append(append(all, settled(round)...), line), nil
+			// Under no_log, Ansible censors an item even where there is no loop.
+			all, round = append(append(all, settled(round)...), strings.TrimSuffix(line, " => (item=(censored due to no_log))")), nil
 		} else if recapPattern.MatchString(line) {
 			recap = append(recap, strings.Join(strings.Fields(line), " "))
 		}

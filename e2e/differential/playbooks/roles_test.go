@@ -15,7 +15,7 @@ func (g *generator) role(from place) string {
 	number := from.role + 1 + g.random.IntN(lastRole-from.role)
 	dir := roleDir(number)
 	name := path.Base(dir)
-	if from.playDir != "." && from.role == 0 {
+	if from.playDir != "." {
 		name = "../" + dir
 	}
 	if g.files.at(dir+"/tasks/main.yml") != nil {
