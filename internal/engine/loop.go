@@ -130,19 +130,27 @@ func (a *attempt) newLoop() (*loop, error) {
 	return l, err
 }
 
-// evaluateKeys evaluates the keys in a loop over a dict's entries, where the user wrote them as templates. A key is text
+// evaluateKeys evaluates the keys in a loop over a dict's keys or entries, where the user wrote them as templates. A key is text
 // until it becomes the value of a variable. One that cannot be evaluated stays so, since the task may never read it.
 func (a *attempt) evaluateKeys(l *loop) {
+	written := l.origin
 	for i, item := range l.items.Items {
+		key, _ := item.(string)
 		entry, _ := item.(*value.Dict)
-		key, _ := entry.At("key").(string)
-		if entry.Len() != 2 || !entry.Has("value") || !value.HasMarkup(key) || !l.origin.Wrote(key) {
+		if entry.Len() == 2 && entry.Has("value") {
+			key, _ = entry.At("key").(string)
+		}
+		if !value.HasMarkup(key) || !written.Wrote(key) {
 			continue
 		}
-		if v, origin, err := a.templar.Evaluate(value.Trusted(key, a.task.Pos), l.origin); err == nil {
+		v, origin, err := a.templar.Evaluate(value.Trusted(key, a.task.Pos), nil)
+		if err != nil {
+			continue
+		}
+		if l.items.Items[i], l.origin = v, value.Derived(l.origin, origin); entry != nil {
 			entry = entry.Clone()
 			entry.Set("key", v)
-			l.items.Items[i], l.origin = entry, value.Derived(l.origin, origin)
+			l.items.Items[i] = entry
 		}
 	}
 }

@@ -37,12 +37,17 @@ func KeyValues(text any, origin *value.Origin, isCommand bool, pos diag.Pos) (*v
 		args.Put(value.Entry{Key: key, Value: v, Origin: origin})
 	}
 	var free strings.Builder
+	afterPair := false
 	for _, w := range words {
+		// A pair takes its line end with it, unless that would join two commands.
+		if afterPair && (w.text == "" || strings.HasSuffix(free.String(), "\n")) {
+			w.before = strings.TrimPrefix(w.before, "\n")
+		}
 		key, val, isPair := cutPair(w.text)
 		// An = in the one template that the whole text is belongs to that template.
 		isPair = isPair && (w.text != strings.TrimSpace(source) || !strings.Contains(key, "{{") || strings.Contains(key, "}}"))
-		switch {
-		case isPair && (!isCommand || slices.Contains(commandOptions, key)):
+		switch afterPair = isPair && (!isCommand || slices.Contains(commandOptions, key)); {
+		case afterPair:
 			set(key, shell.Unquote(strings.TrimSpace(unescape(val))))
 			free.WriteString(strings.TrimSuffix(w.before, " "))
 		case isPair:
