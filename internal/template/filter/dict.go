@@ -10,7 +10,7 @@ import (
 )
 
 func addDicts(l jinja.Library) {
-	l.Add("combine(*terms, recursive=False, list_merge='replace', **others)", 0, func(c jinja.Call) any {
+	l.Add("combine(*terms, recursive=False, list_merge='replace', **others)", jinja.Picks, func(c jinja.Call) any {
 		if c.More.Len() > 0 {
 			jinja.Failf("'recursive' and 'list_merge' are the only valid keyword arguments")
 		}
