@@ -163,7 +163,7 @@ func (a *attempt) try(act *action.Action, run Performer, task action.Task, timeo
 		}
 		return r, false
 	}
-	r := a.adopt(act, answer, task.Effects)
+	r := a.adopt(act, answer, &task)
 	if r.is("failed") {
 		who, stage := "Module", diag.Execution
 		if act.Local {
@@ -178,11 +178,17 @@ func (a *attempt) try(act *action.Action, run Performer, task action.Task, timeo
 var skippedUnjudged = []string{"uri", "script", "fetch"}
 
 // adopt makes an action's answer a result, with the keys that every result has.
-func (a *attempt) adopt(act *action.Action, answer *wire.Result, effects action.Effects) *result {
+func (a *attempt) adopt(act *action.Action, answer *wire.Result, task *action.Task) *result {
+	effects := task.Effects
 	r := &result{Result: *answer, effects: effects, written: value.Derived(effects.SetVars.Whole(), effects.IncludeVars.Whole())}
 	a.takeWarnings(r.Values)
-	if !act.Local {
+	if act.Local {
+		r.written = value.Derived(r.written, task.Args.Whole())
+	} else {
 		r.Values = fromHost(r.Values, a.warn)
+		if content, ok := r.Values.At("content").(string); ok && r.Values.At("encoding") == "base64" {
+			a.Files.Secrets.AddEncoded(content)
+		}
 		if r.facts = cmp.Or(effects.Facts, r.Values.Dict("ansible_facts")); r.facts != nil && a.templar.HasReadSecret() {
 			r.facts = r.facts.From(secretOrigin)
 		}

@@ -36,7 +36,8 @@ type result struct {
 	item   *event.Item
 	items  []*result
 	looped bool
-	// written is the origin of what the values repeat from the playbook: a loop's item, and the variables that it sets.
+	// written is the origin of what the values repeat from the playbook: a loop's item, the variables that it sets,
+	// and the arguments of a task that stays on the controller.
 	written *value.Origin
 	// include holds an include's options and loop variables.
 	include *includeRequest

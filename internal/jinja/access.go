@@ -137,7 +137,7 @@ func (s *State) LazyItems(v any) []any {
 		s.readKeys(v)
 		return Map(v.Entries(), func(e value.Entry) any { return e.Key })
 	case value.View:
-		return value.ListOf(v.Names()).Items
+		return s.ReadNames(v, v.Names())
 	case string:
 		return value.Items(s.derived(value.ListOf(strings.Split(v, "")), v))
 	case value.Bytes:

@@ -14,6 +14,8 @@ import (
 // function or an operator is given text that holds a secret, each new text in its result is a secret too. So a secret
 // stays known through any chain of filters, and the ordinary text around it does not become one.
 type Secrets interface {
+	// Is reports whether the whole of text is a secret.
+	Is(text string) bool
 	// Holds reports whether text has a secret in it.
 	Holds(text string) bool
 	// AddValue notes all that is in a secret value.
@@ -58,7 +60,22 @@ func (s *State) ReadSecret(text string) {
 func (s *State) Find(view value.View, name string) (any, bool) {
 	v, origin, ok := value.Find(view, name)
 	s.Read(origin)
+	// A password in a plain file is known for one only by its use.
+	if text, isText := v.(string); isText && !s.secret && len(text) >= minSecret {
+		s.secret = s.Env.Secrets().Is(text)
+	}
 	return v, ok
+}
+
+// ReadNames returns the names of some variables as values, of which those that the user wrote stay trusted.
+func (s *State) ReadNames(view value.View, names []string) []any {
+	if finder, ok := view.(value.Finder); ok {
+		s.Read(value.Written(slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+			_, origin, _ := finder.Find(name)
+			return !origin.Wrote(name)
+		})...))
+	}
+	return value.ListOf(names).Items
 }
 
 // Origin returns that of all that the evaluation has read so far.
@@ -126,7 +143,10 @@ func (s *State) derived(result any, inputs ...any) any {
 	if len(made) == 0 {
 		return result
 	}
-	if given := s.texts(nil, value.Tuple(inputs), 0); s.handle(given) {
+	// A view, such as a host's variables, is too costly to search. Text that was made of one shows what it held.
+	if text, ok := result.(string); ok && slices.ContainsFunc(inputs, isLazyView) && s.handle(made) {
+		s.Env.Secrets().AddDerived(text)
+	} else if given := s.texts(nil, value.Tuple(inputs), 0); s.handle(given) {
 		slices.Sort(given)
 		for _, text := range made {
 			if _, old := slices.BinarySearch(given, text); !old {
@@ -135,6 +155,12 @@ func (s *State) derived(result any, inputs ...any) any {
 		}
 	}
 	return result
+}
+
+func isLazyView(v any) bool {
+	_, isView := v.(value.View)
+	_, isDict := v.(*value.Dict)
+	return isView && !isDict
 }
 
 // handle keeps those of some texts that hold a secret, and reports whether there are any.

@@ -51,7 +51,7 @@ func (m Masker) Text(text string) string {
 	done := 0
 	for i := 0; i < len(text); i++ {
 		n := m.secrets.match(text[i:], m.least)
-		if n == 0 {
+		if n == 0 || n == 1 && m.secrets.byChance(text, i) {
 			continue
 		}
 		if i >= done {

@@ -63,6 +63,24 @@ func TestValue(t *testing.T) {
 	}
 }
 
+func TestLettersOfASecretSpoilNoWords(t *testing.T) {
+	var secrets Secrets
+	for letter := range strings.SplitSeq("faction.", "") {
+		secrets.AddDerived(letter)
+	}
+	for text, want := range map[string]string{
+		"Action failed: x.yml": "Action failed: x.yml",
+		"['f', '.']":           "['#', '#']",
+		"key f-a-c":            "key #-#-#",
+		"key=tcaf":             "key=####",
+		"keynoitcaff":          "key########",
+	} {
+		if got := strings.ReplaceAll(secrets.Masker(true).Text(text), Mark, "#"); got != want {
+			t.Errorf("%q: got %q, want %q", text, got, want)
+		}
+	}
+}
+
 func TestWhatIsHiddenWhere(t *testing.T) {
 	var secrets Secrets
 	secrets.Add("abcdef")

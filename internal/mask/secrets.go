@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"encoding/base64"
 	"iter"
 	"math/big"
 	"regexp"
@@ -73,6 +74,13 @@ func (s *Secrets) Count() int {
 	return s.count
 }
 
+// Is reports whether the whole of text is a secret that is hidden everywhere.
+func (s *Secrets) Is(text string) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return text != "" && s.match(text, everywhere) == len(text)
+}
+
 // Holds reports whether text has in it a secret, or anything that was made from one. A single letter that was taken from
 // a secret counts only by itself, or all text would hold one.
 func (s *Secrets) Holds(text string) bool {
@@ -92,6 +100,16 @@ func (s *Secrets) Echoes(v any) bool {
 	return false
 }
 
+// AddEncoded notes text in base64 if a secret is in what it encodes.
+func (s *Secrets) AddEncoded(text string) {
+	if s.Count() == 0 {
+		return
+	}
+	if decoded, err := base64.StdEncoding.DecodeString(text); err == nil && s.Echoes(value.Bytes(decoded)) {
+		s.AddDerived(text)
+	}
+}
+
 func (s *Secrets) holds(text string, least reach, counts func(found string) bool) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -101,6 +119,26 @@ func (s *Secrets) holds(text string, least reach, counts func(found string) bool
 		}
 	}
 	return false
+}
+
+// byChance reports whether a single letter that was taken from a secret is, at this place, part of an ordinary word.
+// Hiding it there would spoil the message, and tell whoever knows the word which letters the secret has.
+func (s *Secrets) byChance(text string, at int) bool {
+	if s.known[text[at:at+1]] == everywhere {
+		return false
+	}
+	inWord := func(i int) bool {
+		return 0 <= i && i < len(text) && (unicode.IsLetter(rune(text[i])) || unicode.IsDigit(rune(text[i])))
+	}
+	taken := func(i int) bool { return inWord(i) && s.known[text[i:i+1]] != 0 }
+	from, to := at, at+1
+	for to-from < distinctive && taken(from-1) {
+		from--
+	}
+	for to-from < distinctive && taken(to) {
+		to++
+	}
+	return to-from < distinctive && (inWord(from-1) || inWord(to))
 }
 
 func reachOf(piece string) reach {

@@ -44,7 +44,11 @@ func findLookup(s *jinja.State, name string) *jinja.Func {
 func runLookup(s *jinja.State, f *jinja.Func, terms []any, options *value.Dict) any {
 	s.Impure()
 	s.Env.BeforeImpure()
-	return s.Apply(f, terms, options)
+	result := s.Apply(f, terms, options)
+	if plugin.Of(s).Project.Secrets.Echoes(result) { // such as a file that an earlier task wrote
+		s.Read(&value.Origin{Secret: true})
+	}
+	return result
 }
 
 // callLookup is the body of lookup and query.

@@ -35,7 +35,8 @@ func addVariables(l jinja.Library) {
 			}
 			err := jinja.Try(func() {
 				re := plugin.Regexp(c.Str(term), false, false)
-				found = append(found, texts(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return jinja.Must(re.Search(name)) == nil }))...)
+				matching := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return jinja.Must(re.Search(name)) == nil })
+				found = append(found, c.ReadNames(c.Vars(), matching)...)
 			})
 			if err != nil {
 				jinja.Failf(`Unable to use "%s" as a search parameter: %w`, c.Str(term), err)
