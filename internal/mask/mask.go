@@ -71,8 +71,9 @@ func (m Masker) Text(text string) string {
 const maxOverlap = 256
 
 // credentials finds the password in any URL, and in one of the web the user too, since a token may be given as either.
+// What follows a colon and cannot be a port is a password, even with a slash in it.
 var credentials = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(https?://)[^\s/?#]+@|(://[^\s/?#@:]*:)[^\s/?#]+@`)
+	return regexp.MustCompile(`(?i)((?:ht|f)tps?://)[^\s/?#]+@|(://[^\s/?#@:[]*:)(?:[^\s/?#]+|\d*[^\s\d/?#@][^\s@]*)@`)
 })
 
 func hideCredentials(text string) string {

@@ -96,6 +96,10 @@ func TestWhatIsHiddenWhere(t *testing.T) {
 		"t0ken-as-key":               {Mark, Mark},
 		"https://TOKEN@example.com/": {"https://********@example.com/", "https://********@example.com/"},
 		"pg://me:p@ss@db/x":          {"pg://me:********@db/x", "pg://me:********@db/x"},
+		"ftp://TOKEN@h/":             {"ftp://********@h/", "ftp://********@h/"},
+		"http://me:4a/b#c@h/":        {"http://me:********@h/", "http://me:********@h/"},
+		"http://h:80/@scope":         {"http://h:80/@scope", "http://h:80/@scope"},
+		"http://[::1]/@scope":        {"http://[::1]/@scope", "http://[::1]/@scope"},
 		"ssh://git@example.com/x":    {"ssh://git@example.com/x", "ssh://git@example.com/x"},
 	} {
 		if got := [2]string{secrets.Masker(false).Text(text), secrets.Masker(true).Text(text)}; got != want {
