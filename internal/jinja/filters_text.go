@@ -10,13 +10,19 @@ import (
 
 func addTextFilters(l Library) {
 	for name, f := range map[string]func(string) string{
-		"string": func(s string) string { return s }, "lower": lower, "upper": upper, "capitalize": capitalize,
+		"lower": lower, "upper": upper, "capitalize": capitalize,
 		"title": func(s string) string {
 			return recase(s, upper, func(r rune) bool { return isSpace(r) || strings.ContainsRune("-({[<", r) })
 		},
 	} {
 		l.Add(name+"(s)", 0, func(c Call) any { return f(c.Show(0)) })
 	}
+	l.Add("string(s)", Raw, func(c Call) any {
+		if _, undefined := c.Args[0].(*Undefined); undefined || isMarkup(c.Args[0]) {
+			return c.Args[0]
+		}
+		return c.Show(0)
+	})
 	l.Add("trim(value, chars=None)", 0, func(c Call) any { return strings.TrimFunc(c.Show(0), c.stripped(1)) })
 	l.Add("center(value, width=80)", 0, func(c Call) any { return pad(c.Show(0), c.Int(1), " ", 'c') })
 	l.Add("replace(s, old, new, count=None)", 0, func(c Call) any {

@@ -33,7 +33,7 @@ var listed = []struct {
 }{
 	{"keep the order of their inputs", func(d difference) bool {
 		letters := func(text string) string { return string(slices.Sorted(slices.Values([]byte(text)))) }
-		return d.calls(`union|intersect|difference`) && letters(d.got) == letters(d.want) && !matches(`^[-\d, \[\]]*$`, strings.Join(d.operands, ""))
+		return d.calls(`union|intersect|difference`) && letters(d.got) == letters(d.want) && !matches(`^(\[[-\d, ]*\])*$`, strings.Join(d.operands, ""))
 	}},
 	{"`first_found` passes over an empty name", func(d difference) bool { return d.calls(`first_found`) && slices.Contains(d.operands, "''") }},
 	{"`%s` in a datetime's `strftime` heeds its zone", func(d difference) bool {
@@ -59,7 +59,7 @@ var listed = []struct {
 	{"A function prints as `<function>`", func(d difference) bool { return matches(`(?i)built-in.method|bound.method`, d.want) }},
 	{"The address filters write an IPv6 address", func(d difference) bool { return d.calls(`ipv6`) && matches(`::\d+\.\d+\.`, d.want) }},
 	{"Where Ansible trips over its own code", func(d difference) bool {
-		return failed(d.want) && matches(`unhashable type|not taggable|can only concatenate .*_AnsibleLazy|__init__\(\) missing|'LooseVersion' object|multiple values for keyword argument 'allow_unicode'|`+
+		return failed(d.want) && matches(`unhashable type|not taggable|a string or stream input|can only concatenate .*_AnsibleLazy|__init__\(\) missing|'LooseVersion' object|multiple values for keyword argument 'allow_unicode'|`+
 			`'[DFTe]' is a bad directive|valid IP address from -|'env' failed: list index`, d.want)
 	}},
 	{"are not valid in an encoding other than UTF-8", func(d difference) bool {

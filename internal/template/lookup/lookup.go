@@ -159,7 +159,7 @@ func takeList(d *value.Dict, path []string, skipMissing bool) (*value.Dict, []an
 }
 
 func addGeneral(l jinja.Library) {
-	l.Add("flattened(*terms, **ignored)", 0, func(c jinja.Call) any { return jinja.NewList(flattened(nil, trimmed(c.Rest))) })
+	l.Add("flattened(*terms, **ignored)", 0, func(c jinja.Call) any { return jinja.NewList(flattened(nil, c.Rest)) })
 	l.Add("cartesian(*terms, **ignored)", jinja.Lazy, func(c jinja.Call) any {
 		for i, term := range trimmed(c.Rest) {
 			if _, isText := term.(string); isText || !jinja.IsIterable(term) {
@@ -182,7 +182,7 @@ func trimmed(terms []any) []any {
 
 // flattened opens lists and not tuples. It keeps null, and leaves out the words for it.
 func flattened(flat, items []any) []any {
-	for _, item := range items {
+	for _, item := range trimmed(items) {
 		if list, ok := item.(*value.List); ok {
 			flat = flattened(flat, list.Items)
 		} else if item != "None" && item != "null" {

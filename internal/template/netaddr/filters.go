@@ -1,11 +1,13 @@
 package netaddr
 
 import (
+	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"math/big"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/muster/muster/internal/jinja"
@@ -212,6 +214,9 @@ func merge(c jinja.Call) any {
 
 // parseHardware reads a MAC address in any of its usual spellings, or gives nil.
 func parseHardware(text string) []byte {
+	if n, err := strconv.ParseUint(text, 10, 48); err == nil && len(text) < 11 {
+		return binary.BigEndian.AppendUint64(nil, n)[2:]
+	}
 	groups, digits := strings.FieldsFunc(text, func(r rune) bool { return r == ':' || r == '-' || r == '.' }), ""
 	for _, group := range groups {
 		if len(groups) > 2 {

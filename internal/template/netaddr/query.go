@@ -178,7 +178,7 @@ func (n network) converted(query string) (v any, ok bool) {
 		}
 	case "6to4":
 		if b := a.AsSlice(); a.Is4() {
-			v = orFalse(a != n.first() || n.hostBits() == 0, fmt.Sprintf("2002:%x:%x::1/48", b[:2], b[2:]))
+			v = orFalse(!a.IsMulticast() && (a != n.first() || n.hostBits() == 0), fmt.Sprintf("2002:%x:%x::1/48", b[:2], b[2:]))
 		} else {
 			v = orFalse(n.within("2002::/16"), n.text)
 		}

@@ -20,6 +20,11 @@ func compareVersions(c jinja.Call) any {
 	} else if !c.Bool(1) {
 		jinja.Failf("Version parameter to compare against cannot be empty")
 	}
+	for i, version := range c.Args[:2] {
+		if data, ok := version.(value.Bytes); ok {
+			c.Args[i] = string(data)
+		}
+	}
 	kind := c.StringOr(4, "loose")
 	if c.Bool(3) {
 		kind = "strict"
