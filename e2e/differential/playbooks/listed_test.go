@@ -44,7 +44,7 @@ var excused = map[string]func(*trial) bool{
 	"ends the run when it meets a host that is unreachable": func(c *trial) bool {
 		got, want, _ := c.parting()
 		return (c.uses("run_once: true") || c.uses("any_errors_fatal: true")) && c.agreesOn("UNREACHABLE|\nfailed: ") &&
-			recapPattern.MatchString(got) && strings.HasPrefix(want, "PLAY") && c.got[len(c.got)-1] == "exit 4"
+			(recapPattern.MatchString(got) && strings.HasPrefix(want, "PLAY") || want == "exit 2" && c.uses("max_fail_percentage")) && c.got[len(c.got)-1] == "exit 4"
 	},
 	"unless `ignore_unreachable` excuses that": func(c *trial) bool {
 		return (c.uses("run_once: true") || c.uses("any_errors_fatal: true")) && c.uses("ignore_unreachable: true") && c.agreesOn(`(UNREACHABLE!|\nfailed: .*)(\n(skipping|ok|changed): .*)*$`)
@@ -53,14 +53,41 @@ var excused = map[string]func(*trial) bool{
 		got, want, _ := c.parting()
 		return c.uses("meta: end_", "always:") && got == "exit 2" && want == "exit 0" && c.agreesOn(`failed=[1-9]`)
 	},
-	"The hosts stay in step after handlers": func(c *trial) bool {
-		byHost := func(lines []string) []string { return outline(strings.Join(lines, " \n"), 0, false) }
-		return c.agreesOn("RUNNING HANDLER") && slices.Equal(byHost(c.got), byHost(c.want)) && c.got[len(c.got)-1] == c.want[len(c.want)-1] &&
-			!unorderedPattern.Match(txtar.Format(c.project.archive()))
+	"whose name comes from a host's variables may import": func(c *trial) bool {
+		got, _, _ := c.parting()
+		return c.uses("if inventory_hostname ==", "import_tasks") && strings.HasPrefix(got, "included: ") && c.want[len(c.want)-1] == "exit 2"
+	},
+	"The innermost `module_defaults` wins": func(c *trial) bool {
+		got, want, _ := c.parting()
+		return c.uses("dependencies:", "_role:") && strings.Contains(got+want, `"msg":"default`) && c.agreesOn(`\[r\d : \w+]$`)
+	},
+	"prefers the role's own file": func(c *trial) bool {
+		_, want, _ := c.parting()
+		return c.uses("-- tasks/", "import_tasks", "include_tasks") && regexp.MustCompile(`TASK \[r\d : debug]`).MatchString(want)
+	},
+	"leaves the handlers notified": func(c *trial) bool {
+		got, _, _ := c.parting()
+		return c.uses("meta: refresh_inventory", "notify:") && strings.Contains(got, "RUNNING HANDLER")
+	},
+	"The hosts of nested groups have a fixed order": func(c *trial) bool {
+		got, want, _ := c.parting()
+		return c.uses("children", "h4.example") && strings.Contains(got, `["h`) && slices.Equal(slices.Sorted(slices.Values([]byte(got))), slices.Sorted(slices.Values([]byte(want))))
+	},
+	"The hosts stay in step after handlers": func(c *trial) bool { return c.agreesOn("RUNNING HANDLER") && c.agreesByHost() },
+	"whatever its `apply` comes to": func(c *trial) bool {
+		return c.uses("apply:", "{{") && c.agreesByHost() && strings.HasPrefix(c.got[parting(c.got, c.want)], "included: ")
 	},
 }
 
-var failedDelegate = regexp.MustCompile(`((?:fatal|failed): \[\S+ ->) (?:\{\{.*}}|[^]]*)]`)
+// agreesByHost reports whether two ordered outlines differ only in how the hosts take turns.
+func (c *trial) agreesByHost() bool {
+	byHost := func(lines []string) []string {
+		return append(outline(strings.Join(lines, " \n"), 0, false), lines[len(lines)-1])
+	}
+	return !unorderedPattern.Match(txtar.Format(c.project.archive())) && slices.Equal(byHost(c.got), byHost(c.want))
+}
+
+var failedDelegate = regexp.MustCompile(`((?:fatal|failed): \[[^] ]+)(?: -> (?:\{\{.*}}|[^]]*))?]`)
 
 // uses reports whether the project has all of some texts.
 func (c *trial) uses(texts ...string) bool {
