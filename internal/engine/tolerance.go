@@ -20,7 +20,8 @@ func (r *round) weighFailures(hosts []*host, results []*result) {
 	}
 	if r.fatal {
 		for _, h := range r.hosts {
-			if !h.gone && !h.failing {
+			// One that has ended its play fails too, or it would go on with the next.
+			if ended := h.gone && !r.unreachable[h.name]; !h.failing && (!h.gone || ended && !r.at.rescuable) {
 				h.bystander = r.shared && r.at.rescuable
 				r.fail(h, place{rescuable: r.at.rescuable && !h.bystander})
 			}

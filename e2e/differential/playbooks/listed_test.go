@@ -35,12 +35,7 @@ var excused = map[string]func(*trial) bool{
 	"Nor does it bring a host back into the play": func(c *trial) bool {
 		return c.uses("meta: clear_host_errors", "always:") && c.agreesOn(`(?s)\n(fatal|failed): .*\nTASK \[meta]`)
 	},
-	"The line of a failure names the delegate": func(c *trial) bool {
-		return slices.EqualFunc(c.got, c.want, func(got, want string) bool {
-			plain := func(line string) string { return failedDelegate.ReplaceAllString(line, "$1]") }
-			return got == want || plain(got) == plain(want) && (strings.Contains(want, "-> {{") || strings.Contains(got, "(address"))
-		})
-	},
+	delegateLabel: func(c *trial) bool { return slices.Equal(c.got, c.want) },
 	"ends the run when it meets a host that is unreachable": func(c *trial) bool {
 		got, want, _ := c.parting()
 		return (c.uses("run_once: true") || c.uses("any_errors_fatal: true")) && c.agreesOn("UNREACHABLE|\nfailed: ") &&
@@ -73,7 +68,11 @@ var excused = map[string]func(*trial) bool{
 		got, want, _ := c.parting()
 		return c.uses("children", "h4.example") && strings.Contains(got, `["h`) && slices.Equal(slices.Sorted(slices.Values([]byte(got))), slices.Sorted(slices.Values([]byte(want))))
 	},
-	"The hosts stay in step after handlers": func(c *trial) bool { return c.agreesOn("RUNNING HANDLER") && c.agreesByHost() },
+	"The hosts stay in step after handlers": func(c *trial) bool {
+		_, want, _ := c.parting()
+		twice := c.uses("run_once: true") && strings.HasPrefix(want, "TASK [task") && c.agreesOn(regexp.QuoteMeta(want)+`\n.*\nRUNNING HANDLER`)
+		return c.agreesOn("RUNNING HANDLER") && (twice || c.agreesByHost())
+	},
 	"whatever its `apply` comes to": func(c *trial) bool {
 		return c.uses("apply:", "{{") && c.agreesByHost() && strings.HasPrefix(c.got[parting(c.got, c.want)], "included: ")
 	},
@@ -86,6 +85,8 @@ func (c *trial) agreesByHost() bool {
 	}
 	return !unorderedPattern.Match(txtar.Format(c.project.archive())) && slices.Equal(byHost(c.got), byHost(c.want))
 }
+
+const delegateLabel = "The line of a failure names the delegate"
 
 var failedDelegate = regexp.MustCompile(`((?:fatal|failed): \[[^] ]+)(?: -> (?:\{\{.*}}|[^]]*))?]`)
 
@@ -102,12 +103,29 @@ func (c *trial) agreesOn(pattern string) bool {
 
 // reason returns the words under which a difference is excused, or "".
 func (c *trial) reason() string {
+	c = c.relabelled()
+	if excused[delegateLabel](c) {
+		return delegateLabel
+	}
 	for _, words := range slices.Sorted(maps.Keys(excused)) {
 		if excused[words](c) {
 			return words
 		}
 	}
 	return ""
+}
+
+// relabelled returns the trial without the difference under delegateLabel, which must not hide a later one.
+func (c *trial) relabelled() *trial {
+	plain := func(line string) string { return failedDelegate.ReplaceAllString(line, "$1]") }
+	other := *c
+	other.want = slices.Clone(c.want)
+	for i, got := range c.got[:min(len(c.got), len(c.want))] {
+		if want := c.want[i]; plain(got) == plain(want) && (strings.Contains(want, "-> {{") || strings.Contains(got, "(address")) {
+			other.want[i] = got
+		}
+	}
+	return &other
 }
 
 func TestTheManualListsWhatIsMeant(t *testing.T) {
