@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/muster/muster/internal/collection"
 	"github.com/muster/muster/internal/config"
@@ -30,7 +31,7 @@ type callbacks struct {
 	worker  *worker
 	// loaded is the version of the folders that they were looked for in, and active whether there are any.
 	loaded int
-	active bool
+	active atomic.Bool
 }
 
 func (c *callbacks) load() (err error) {
@@ -47,7 +48,7 @@ func (c *callbacks) load() (err error) {
 	}
 	switch {
 	case err == nil:
-		c.active = count != int64(0)
+		c.active.Store(count != int64(0))
 	case c.Err() != nil:
 		return c.Err()
 	case c.stdout != "":
@@ -73,7 +74,7 @@ func (c *callbacks) Emit(e event.Event) {
 			_ = c.stop(err)
 		}
 	}
-	if !c.active {
+	if !c.active.Load() {
 		return
 	}
 	if kind, fields := describe(e); kind != "" {
@@ -86,7 +87,7 @@ func (c *callbacks) Emit(e event.Event) {
 			c.lost(errors.New(why))
 		}
 		if err != nil {
-			if c.active = false; c.opts.Context.Err() == nil {
+			if c.active.Store(false); c.opts.Context.Err() == nil {
 				_ = c.stop(diag.Errorf(diag.Config, diag.Pos{}, "A callback plugin has ended the run: %w", err))
 			}
 		}
@@ -94,7 +95,7 @@ func (c *callbacks) Emit(e event.Event) {
 }
 
 // ReadsValues implements [event.ValueReader].
-func (*callbacks) ReadsValues() bool { return true }
+func (c *callbacks) ReadsValues() bool { return c.active.Load() }
 
 // describe returns the name and the arguments of a method on_NAME in callbacks.py, or "" for an event that has none.
 func describe(e event.Event) (string, []any) {
