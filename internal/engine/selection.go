@@ -40,6 +40,17 @@ func (r *round) wanted(hosts []*host) bool {
 	return true
 }
 
+// selectsAny reports whether tags let any task of some steps run. One whose tags are wrong says so when it is reached.
+func (b *batch) selectsAny(steps []playbook.Step) (found bool) {
+	playbook.Walk(steps, func(t *playbook.Task) {
+		if !found {
+			tags, err := b.tags(t.Keywords[playbook.Tags], b.frame(t))
+			found = t.Handler || err != nil || b.selects(tags)
+		}
+	})
+	return found
+}
+
 // tags returns the tags of every level, sorted. They are evaluated without a host.
 func (e *Engine) tags(setting *playbook.Setting, frame *vars.Frame) ([]string, error) {
 	var tags []string

@@ -91,9 +91,10 @@ func (b *batch) block(block *playbook.Block, hosts []*host, at place) {
 	inner := at
 	inner.beforeAlways = at.beforeAlways || len(block.Always) > 0
 	guarded := inner
-	guarded.rescuable = at.rescuable || len(block.Rescue) > 0
+	rescues := b.selectsAny(block.Rescue) // one that tags leave empty must not make a failure pass
+	guarded.rescuable = at.rescuable || rescues
 	b.steps(block.Steps, hosts, guarded)
-	if len(block.Rescue) > 0 {
+	if rescues {
 		rescued := filter(hosts, func(h *host) bool { return h.failing && !h.bystander })
 		for _, h := range hosts {
 			if h.failing {
