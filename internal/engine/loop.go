@@ -203,7 +203,11 @@ func (a *attempt) forItem(l *loop, i int) *attempt {
 // finishItem completes an item's result, and reports whether break_when ends the loop.
 func (a *attempt) finishItem(l *loop, r *result) (stop bool) {
 	r.Values.Update(a.loopVars)
-	r.written = value.Derived(r.written, l.origin)
+	if a.action != nil && a.action.Local {
+		r.written = value.Derived(r.written, l.origin)
+	} else if l.origin != nil { // the item alone keeps its trust: a host could repeat it elsewhere in the result
+		r.Values.Put(value.Entry{Key: l.itemVar, Value: a.loopVars.At(l.itemVar), Origin: &value.Origin{Sources: []*value.Origin{l.origin}}})
+	}
 	a.progress.done, a.progress.current = append(a.progress.done, r), nil
 	r.item = &event.Item{Label: a.loopVars.At(l.itemVar)}
 	if label := a.task.LoopControl.Label; label != nil {

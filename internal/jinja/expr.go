@@ -97,7 +97,7 @@ func (e *captureExpr) eval(s *State) any {
 func (e *attrExpr) eval(s *State) any {
 	object := e.object.eval(s)
 	if d, ok := object.(*value.Dict); ok && e.dictMethod == nil {
-		if v, ok := d.Get(e.name); ok {
+		if v, ok := s.member(d, e.name); ok {
 			return s.Force(v)
 		}
 	}

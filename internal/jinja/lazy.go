@@ -127,7 +127,9 @@ func (v boundView) Find(name string) (any, *value.Origin, bool) {
 // entry reads from a mapping. What it returns still has to be forced.
 func (s *State) entry(view value.View, key any) (any, bool) {
 	if d, ok := view.(*value.Dict); ok {
-		if !hashable(key) {
+		if name, ok := key.(string); ok {
+			return s.member(d, name)
+		} else if !hashable(key) {
 			return nil, false
 		}
 		return d.Lookup(key)

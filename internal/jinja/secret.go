@@ -78,6 +78,16 @@ func (s *State) ReadNames(view value.View, names []string) []any {
 	return value.ListOf(names).Items
 }
 
+// member is [State.Find] for a dict inside a variable. The origin of an entry that was read from a file adds nothing to
+// the variable's.
+func (s *State) member(d *value.Dict, name string) (any, bool) {
+	v, origin, ok := d.Find(name)
+	if origin != nil && origin.Sources != nil {
+		s.Read(origin)
+	}
+	return v, ok
+}
+
 // Origin returns that of all that the evaluation has read so far.
 func (t *trail) Origin() *value.Origin {
 	switch {

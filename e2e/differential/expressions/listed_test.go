@@ -89,7 +89,9 @@ func oneFamily(values []string) bool {
 	return len(versions) < 2
 }
 
-func (n *node) hasMistyped() bool { return n.mistyped || slices.ContainsFunc(n.children, (*node).hasMistyped) }
+func (n *node) hasMistyped() bool {
+	return n.mistyped || slices.ContainsFunc(n.children, (*node).hasMistyped)
+}
 
 // reason returns the words under which a difference is listed, or "".
 func (d difference) reason() string {

@@ -164,7 +164,7 @@ func readTree(dir string) (tree, error) {
 		if err = errors.Join(err, unix.Lstat(at, &stat)); err != nil {
 			return err
 		}
-		path, _ := filepath.Rel(dir, at) // at is inside dir
+		path, _ := filepath.Rel(dir, at)                                                                       // at is inside dir
 		n := node{Kind: file, Mode: uint32(stat.Mode) & 0o7777, Notes: notes(&stat, entry.Type().IsRegular())} //nolint:unconvert // 16 bits on macOS
 		switch first := names[stat.Ino]; {
 		case first != "":

@@ -2,6 +2,8 @@ package lookup
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,7 +16,6 @@ import (
 	"github.com/muster/muster/internal/template/plugin"
 	"github.com/muster/muster/internal/template/pyrand"
 	"github.com/muster/muster/internal/value"
-	"github.com/muster/muster/internal/vault"
 )
 
 // stored is the content of a password file.
@@ -69,11 +70,11 @@ func keep(c jinja.Call, name string, options *value.Dict) stored {
 	defer dir.Close()
 	jinja.Check(syscall.Flock(int(dir.Fd()), syscall.LOCK_EX))
 
-	data, err := os.ReadFile(path)
-	if !os.IsNotExist(err) {
+	data, encrypted, err := plugin.Of(c.State).Project.Read(path)
+	if !errors.Is(err, fs.ErrNotExist) && !encrypted {
 		jinja.Check(err)
 	}
-	if vault.IsEncrypted(data) {
+	if encrypted {
 		jinja.Failf("%s is encrypted; read it with the lookup file", path)
 	}
 	old := parseStored(string(data))

@@ -151,7 +151,7 @@ func addFiles(l jinja.Library) {
 		return os.SameFile(jinja.Must(os.Stat(c.String(0))), jinja.Must(os.Stat(c.String(1))))
 	})
 	l.Add("vaulted_file(path)", jinja.Impure, func(c jinja.Call) any {
-		return vault.IsEncrypted(jinja.Must(os.ReadFile(c.String(0))))
+		return jinja.Must(os.Stat(c.String(0))).Mode()&os.ModeNamedPipe == 0 && vault.IsEncrypted(jinja.Must(os.ReadFile(c.String(0))))
 	})
 }
 
