@@ -18,7 +18,7 @@ const roundTrip = 50 * time.Millisecond
 // that only logs in and gathers facts are taken off.
 func BenchmarkLatency(b *testing.B) {
 	near, ours := startFleet(b, 1), muster(b)
-	far := &fleet{[]*testbed.SSHD{distant(b, *near.servers[0])}, near.root}
+	far := &fleet{[]*testbed.SSHD{distant(b, near.servers[0])}, near.root}
 	ours.run(b, near.args(b)...)
 	var whole, login [2]samples
 	for b.Loop() {
@@ -51,7 +51,7 @@ func remoteTasks(b *testing.B, s sample) (n float64) {
 }
 
 // distant returns a server as it is seen through a relay that delays each byte by half a round trip.
-func distant(b *testing.B, server testbed.SSHD) *testbed.SSHD {
+func distant(b *testing.B, server *testbed.SSHD) *testbed.SSHD {
 	listener, err := net.Listen("tcp", server.Host+":0")
 	must(b, err)
 	b.Cleanup(func() { listener.Close() })
@@ -64,8 +64,8 @@ func distant(b *testing.B, server testbed.SSHD) *testbed.SSHD {
 			}
 		}
 	}()
-	server.Port = listener.Addr().(*net.TCPAddr).Port
-	return &server
+	port := listener.Addr().(*net.TCPAddr).Port
+	return &testbed.SSHD{Host: server.Host, Port: port, User: server.User, KeyFile: server.KeyFile, Config: server.Config}
 }
 
 func delay(to io.WriteCloser, from io.Reader) {
