@@ -41,12 +41,28 @@ func (a *attempt) requestInclude() *result {
 	if err != nil {
 		return failedWith(err, diag.Template, a.task.Pos)
 	}
+	applied, err := a.appliedVars()
+	if err != nil {
+		return failedWith(err, diag.Template, a.task.Pos)
+	}
 	r := newResult("changed", false, "include_args", args)
-	r.include = &includeRequest{Inclusion: playbook.Inclusion{Args: args, LoopVars: a.loopVars}, target: a.task.Target(args)}
+	r.include = &includeRequest{
+		Inclusion: playbook.Inclusion{Args: args, Applied: applied, LoopVars: a.loopVars},
+		target:    a.task.Target(args),
+	}
 	if file, ok := args.Get(playbook.FreeForm); ok {
 		r.Values.Set("include", file)
 	}
 	return r
+}
+
+// appliedVars evaluates the variables under an include's apply. They see what the include sees, and not each other.
+func (a *attempt) appliedVars() (*value.Dict, error) {
+	written := a.task.Args.Dict("apply").Dict("vars")
+	if written == nil {
+		return nil, nil
+	}
+	return a.evaluateArgs([]any{written}, nil)
 }
 
 // load reads what an include has asked for, once for all the hosts that asked for the same.
@@ -62,7 +78,7 @@ func (r *round) load(hosts []*host, results []*result) []*inclusion {
 			if part.include == nil {
 				continue
 			}
-			key := includeKey{r.task, value.Repr(value.Tuple{part.include.Args, part.include.LoopVars})}
+			key := includeKey{r.task, value.Repr(value.Tuple{part.include.Args, part.include.Applied, part.include.LoopVars})}
 			if repeats[key] == len(byKey[key]) {
 				in := &inclusion{includeRequest: part.include, key: key}
 				all, byKey[key] = append(all, in), append(byKey[key], in)

@@ -16,6 +16,8 @@ const MaxDepth = 500
 type Inclusion struct {
 	// Args are the include's options, evaluated but for apply.
 	Args *value.Dict
+	// Applied are the variables under apply, if they have been evaluated.
+	Applied *value.Dict
 	// LoopVars are the variables of the loop item, if the include has a loop.
 	LoopVars *value.Dict
 }
@@ -47,7 +49,12 @@ func (l *Loader) Include(t *Task, in Inclusion) (*Unit, error) {
 		outer.Keywords[DelegateTo], outer.Keywords[DelegateFacts] = t.Keywords[DelegateTo], t.Keywords[DelegateFacts]
 		outer.Keywords[Collections] = t.Keywords[Collections]
 	}
-	outer, err := r.blockContext(t.Args.Dict("apply"), outer)
+	apply := t.Args.Dict("apply")
+	if in.Applied != nil {
+		apply = apply.Clone()
+		apply.Set("vars", in.Applied)
+	}
+	outer, err := r.blockContext(apply, outer)
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,6 @@ import (
 // clear of these, and names them in a comment where it does.
 var avoided = map[string]string{
 	"clearedInBlock":     "`clear_host_errors` leaves a host that waits for a rescue",
-	"failedRegrouping":   "change the inventory even if `failed_when`",
 	"fatalRescue":        "A rescue recovers every host from `any_errors_fatal`",
 	"freeRunOnce":        "`run_once` means nothing under `free`",
 	"handlerBlocks":      "A block in a file that a handler includes",

@@ -184,7 +184,7 @@ func (g *generator) action(task *node, at place) {
 		task.add(g.failure(), g.condition("when"))
 	case g.when(unreachables, 4):
 		task.add(leaf("raw", `"true"`).need(), leaf("connection", "ssh").need(), g.condition("when"))
-	case !at.racing && g.when(regrouping, 3): // listed: failedRegrouping
+	case !at.racing && g.when(regrouping, 3):
 		task.add(either(g.oneIn(2),
 			dict("add_host", leaf("name", g.pick("new", "h1", quoted("new{{ inventory_hostname }}"))).need(), g.maybe(2, leaf("groups", g.pick("made", "web", "[made, db]"))),
 				g.maybe(2, leaf("a", g.name("added")))),
