@@ -55,6 +55,11 @@ func startAnsible(t *testing.T, dir string) *ansible {
 	if err := a.in.Encode(json.RawMessage(value.JSON(variables(dir), value.JSONStyle{}))); err != nil {
 		t.Fatal(err)
 	}
+	for _, got := range a.ask("{{ '::1' | ansible.utils.ipaddr }}", "{{ {} | community.general.json_query('a') }}", "{{ 'a' | password_hash }}") {
+		if failed(got) {
+			t.Skip("needs an Ansible with its collections and their libraries: ", got)
+		}
+	}
 	return a
 }
 
