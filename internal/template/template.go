@@ -143,10 +143,11 @@ func (t *Templar) Evaluate(v any, from *value.Origin) (any, *value.Origin, error
 	if !from.IsSecret() && jinja.IsPlain(v) {
 		return v, from, nil
 	}
-	return t.run(posOf(v), func(s *jinja.State) any {
+	result, origin, err := t.run(posOf(v), func(s *jinja.State) any {
 		s.Read(from)
 		return v
 	})
+	return result, cmp.Or(origin, from), err // a number has no origin, but the key of its entry has
 }
 
 // Entries evaluates a template that may give a dict, whose values then stand or fall each by itself: one that is omitted
