@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/wire"
 )
@@ -40,7 +41,7 @@ func pause(ctx context.Context, t *Task, args pauseArgs) (*wire.Result, error) {
 	}
 	if !args.Echo {
 		t.Files.Secrets.Add(input)
-		t.Templar.Read(&value.Origin{Secret: true})
+		t.Templar.Read(value.SecretOrigin)
 	}
 	const stamp = "2006-01-02 15:04:05.000000"
 	took, unitName := time.Since(start), map[time.Duration]string{time.Minute: "minutes", time.Second: "seconds"}[unit]
@@ -69,15 +70,5 @@ func (a pauseArgs) wait(ctx context.Context, t *Task, seconds int) error {
 	if a.Prompt != "" && !t.NoLog {
 		t.Console.Say(a.question(t))
 	}
-	return Sleep(ctx, time.Duration(seconds)*time.Second)
-}
-
-// Sleep waits, unless ctx ends first.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return module.Sleep(ctx, time.Duration(seconds)*time.Second)
 }

@@ -109,7 +109,7 @@ func (c *child) open(ctx context.Context, connecting bool) (*engine.Options, err
 		return nil, err
 	}
 	c.files.Secrets.AddValue(secrets)
-	variables.Update(secrets.From(&value.Origin{Secret: true}))
+	variables.Update(secrets.From(value.SecretOrigin))
 	for name, v := range secrets.All() {
 		if holdsNumber(v) {
 			return nil, refusal(service.InvalidRequest, stageRequest, "The secret variable %q holds a number. Give it as text, which can be masked.", name)

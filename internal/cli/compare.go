@@ -13,10 +13,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/muster/muster/internal/action"
 	"github.com/muster/muster/internal/compare"
 	"github.com/muster/muster/internal/engine"
 	"github.com/muster/muster/internal/inventory"
+	"github.com/muster/muster/internal/jinja"
+	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/playbook"
 	"github.com/muster/muster/internal/version"
 )
@@ -109,7 +110,7 @@ func (c *comparison) run(ctx context.Context, flags *pflag.FlagSet) error {
 		if err != nil {
 			return err
 		}
-		_ = action.Sleep(ctx, time.Until(both.Muster.Began.Add(both.Muster.Took+time.Second))) // so that the clock has moved
+		_ = module.Sleep(ctx, time.Until(both.Muster.Began.Add(both.Muster.Took+time.Second))) // so that the clock has moved
 		both.Repeats = append(both.Repeats, again.run(ctx, both.Ansible))
 		report = both.Report()
 	}
@@ -151,7 +152,7 @@ func (c *comparison) ansibleArguments(flags *pflag.FlagSet) []string {
 		switch list, isList := flag.Value.(pflag.SliceValue); {
 		case flag.Value.String() == flag.DefValue:
 		case isList:
-			args = append(args, mapped(list.GetSlice(), func(text string) string { return "--" + name + "=" + text })...)
+			args = append(args, jinja.Map(list.GetSlice(), func(text string) string { return "--" + name + "=" + text })...)
 		case name == "verbose":
 			args = append(args, "-"+strings.Repeat("v", c.verbosity))
 		case flag.Value.Type() == "bool":

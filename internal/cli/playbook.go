@@ -117,16 +117,17 @@ func (a *app) runPlaybooks(ctx context.Context, c *account, f *playbookFlags, pa
 }
 
 func (a *app) playbookOptions(ctx context.Context, f *playbookFlags, paths []string) (*engine.Options, error) {
-	a.addPlaybookArguments(f)
+	tags := commaSeparated(slices.Concat(config.TagsRun.In(a.cfg), f.tags))
+	skipTags := commaSeparated(slices.Concat(config.TagsSkip.In(a.cfg), f.skipTags))
+	a.addPlaybookArguments(f, tags, skipTags)
 	options, err := a.runOptions(ctx, &f.runFlags, paths, !f.listing())
 	if err != nil {
 		return nil, err
 	}
-	options.Tags = commaSeparated(slices.Concat(config.TagsRun.In(a.cfg), f.tags))
+	options.Tags, options.SkipTags = tags, skipTags
 	if f.listTags && len(options.Tags) == 0 {
 		options.Tags = []string{"all", "never"}
 	}
-	options.SkipTags = commaSeparated(slices.Concat(config.TagsSkip.In(a.cfg), f.skipTags))
 	options.StartAt, options.Step = f.startAt, f.step
 	options.ForceHandlers = options.ForceHandlers || f.forceHandlers
 	return options, nil

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/config"
+	"github.com/muster/muster/internal/jinja"
 	"github.com/muster/muster/internal/project"
 	"github.com/muster/muster/internal/value"
 )
@@ -23,19 +23,19 @@ func (a *app) addProjectArguments(f *projectFlags) {
 	if len(sources) == 0 {
 		sources = config.Inventory.In(a.cfg)
 	}
-	a.addArguments("inventory", mapped(sources, func(source string) string {
+	a.addArguments("inventory", jinja.Map(sources, func(source string) string {
 		if strings.Contains(source, ",") {
 			return source
 		}
 		return fullPath(source)
 	}), "subset", orNone(f.limit), "extra_vars", f.extraVars, "flush_cache", f.flushCache, "verbosity", a.verbosity,
-		"vault_ids", f.ids, "vault_password_files", mapped(f.passwordFiles, fullPath), "ask_vault_pass", f.ask)
+		"vault_ids", f.ids, "vault_password_files", jinja.Map(f.passwordFiles, fullPath), "ask_vault_pass", f.ask)
 }
 
 func (a *app) addRunArguments(f *runFlags, playbooks []string, forks int) {
 	cfg, c := a.cfg, f.connection
 	a.addArguments("args", playbooks, "check", f.check, "diff", f.diff || config.DiffAlways.In(cfg), "forks", forks,
-		"listhosts", f.listHosts, "module_path", orNone(value.ListOf(mapped(f.modulePaths, fullPath))),
+		"listhosts", f.listHosts, "module_path", orNone(value.ListOf(jinja.Map(f.modulePaths, fullPath))),
 		"connection", cmp.Or(c.Connection, config.Transport.In(cfg)), "timeout", orNone(int64(c.Timeout)),
 		"remote_user", orNone(cmp.Or(c.User, config.RemoteUser.In(cfg))), "private_key_file", orNone(fullPath(c.PrivateKeyFile)),
 		"ssh_common_args", orNone(c.SSHCommonArgs), "ssh_extra_args", orNone(c.SSHExtraArgs), "scp_extra_args", nil, "sftp_extra_args", nil,
@@ -44,12 +44,11 @@ func (a *app) addRunArguments(f *runFlags, playbooks []string, forks int) {
 		"become_ask_pass", f.askBecomePass, "become_password_file", orNone(fullPath(f.becomePasswordFile)))
 }
 
-func (a *app) addPlaybookArguments(f *playbookFlags) {
-	tags := commaSeparated(slices.Concat(config.TagsRun.In(a.cfg), f.tags))
+func (a *app) addPlaybookArguments(f *playbookFlags, tags, skipTags []string) {
 	if len(tags) == 0 {
 		tags = []string{"all"}
 	}
-	a.addArguments("tags", tags, "skip_tags", commaSeparated(slices.Concat(config.TagsSkip.In(a.cfg), f.skipTags)),
+	a.addArguments("tags", tags, "skip_tags", skipTags,
 		"start_at_task", orNone(f.startAt), "step", f.step, "force_handlers", f.forceHandlers || config.ForceHandlers.In(a.cfg),
 		"syntax", f.syntaxCheck, "listtasks", f.listTasks, "listtags", f.listTags)
 }
@@ -66,12 +65,4 @@ func fullPath(path string) string {
 		path, _ = filepath.Abs(project.Expand(path, os.LookupEnv)) // without a working folder nothing has been read
 	}
 	return path
-}
-
-func mapped(texts []string, f func(string) string) []string {
-	results := make([]string, len(texts))
-	for i, text := range texts {
-		results[i] = f(text)
-	}
-	return results
 }

@@ -57,7 +57,7 @@ func (a *attempt) noteSecrets(act *action.Action, args *value.Dict) {
 	if act.Schema != nil {
 		for _, secret := range act.Schema().Secrets(args) {
 			a.Files.Secrets.Add(secret)
-			a.templar.Read(secretOrigin)
+			a.templar.Read(value.SecretOrigin)
 		}
 	}
 }

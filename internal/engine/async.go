@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/muster/muster/internal/action"
 	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/transport"
 	"github.com/muster/muster/internal/value"
 	"github.com/muster/muster/internal/wire"
@@ -27,7 +27,7 @@ func (to *remote) inBackground(ctx context.Context, conn *transport.Conn, call *
 	news := event.Async{Task: to.start, Host: to.host, Job: value.Str(job)}
 	began, told := time.Now(), time.Now()
 	for wait := 20 * time.Millisecond; ; wait = min(2*wait, poll, time.Second) {
-		if err := action.Sleep(ctx, wait); err != nil {
+		if err := module.Sleep(ctx, wait); err != nil {
 			return nil, err
 		}
 		expired := time.Since(began) >= limit

@@ -10,6 +10,7 @@ import (
 	"github.com/muster/muster/internal/action"
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/outcome"
 	"github.com/muster/muster/internal/playbook"
 	"github.com/muster/muster/internal/template"
@@ -134,7 +135,7 @@ func (a *attempt) perform() *result {
 		r.Values.Set("retries", retries+1)
 		a.applyPolicy(r)
 		a.report(&event.Retry{Result: r.event(a.start, a.host), Left: retries + 1 - tries})
-		if err := action.Sleep(a.ctx, delay); err != nil {
+		if err := module.Sleep(a.ctx, delay); err != nil {
 			return failedWith(err, diag.Evaluation, a.task.Pos)
 		}
 	}
@@ -190,7 +191,7 @@ func (a *attempt) adopt(act *action.Action, answer *wire.Result, task *action.Ta
 			a.Files.Secrets.AddEncoded(content)
 		}
 		if r.facts = cmp.Or(effects.Facts, r.Values.Dict("ansible_facts")); r.facts != nil && a.templar.HasReadSecret() {
-			r.facts = r.facts.From(secretOrigin)
+			r.facts = r.facts.From(value.SecretOrigin)
 		}
 	}
 	if !r.Values.Has("failed") {

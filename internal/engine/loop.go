@@ -8,6 +8,7 @@ import (
 	"github.com/muster/muster/internal/action"
 	"github.com/muster/muster/internal/diag"
 	"github.com/muster/muster/internal/event"
+	"github.com/muster/muster/internal/module"
 	"github.com/muster/muster/internal/outcome"
 	"github.com/muster/muster/internal/playbook"
 	"github.com/muster/muster/internal/template"
@@ -47,7 +48,7 @@ func (a *attempt) loop() (*result, *attempt) {
 		a.progress.pipeline = &pipeline{ctx: a.ctx, finish: finish}
 	}
 	for i := range l.items.Items {
-		if stop || i > 0 && l.pause > 0 && action.Sleep(a.ctx, l.pause) != nil || a.ctx.Err() != nil {
+		if stop || i > 0 && l.pause > 0 && module.Sleep(a.ctx, l.pause) != nil || a.ctx.Err() != nil {
 			break
 		}
 		if last = a.forItem(l, i); a.progress.pipeline != nil {

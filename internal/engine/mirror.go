@@ -94,7 +94,7 @@ func (m mirror) Get(name string) (any, bool) {
 func (m mirror) Find(name string) (any, *value.Origin, bool) {
 	v, ok := m.Get(name)
 	if name == "ansible_password" && ok {
-		return v, secretOrigin, true
+		return v, value.SecretOrigin, true
 	}
 	return v, nil, ok
 }

@@ -54,7 +54,7 @@ func (e *Engine) answer(ctx context.Context, name string, options *value.Dict) (
 		answer, origin = value.Str(fallback), options.Origin("default")
 	case private:
 		e.Files.Secrets.Add(typed)
-		origin = secretOrigin
+		origin = value.SecretOrigin
 	case !flag("unsafe", false) && !options.Has("encrypt"):
 		answer = value.Trusted(typed, options.Pos)
 	}

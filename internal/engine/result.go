@@ -79,13 +79,11 @@ func (r *result) state() outcome.State {
 	return outcome.OK
 }
 
-var secretOrigin = &value.Origin{Secret: true}
-
 // origin returns that of a variable which holds the result. Its text may be a host's, so it trusts only what the
 // task itself put there.
 func (r *result) origin(secrets *mask.Secrets) *value.Origin {
 	if r.secret || secrets.Echoes(r.Values) {
-		return value.Derived(secretOrigin, r.written)
+		return value.Derived(value.SecretOrigin, r.written)
 	}
 	return value.Derived(r.written)
 }

@@ -154,7 +154,7 @@ func (b *Builder) Nest(parent, child *Group) error {
 	case parent == child:
 		return failf(diag.Pos{}, "The group '%s' cannot be its own child.", child.Name)
 	case child == b.all() || len(child.children) > 0 &&
-		slices.Contains(walk([]*Group{parent}, func(g *Group) []*Group { return g.parents }), child):
+		slices.Contains(withAncestors([]*Group{parent}), child):
 		return failf(diag.Pos{}, "Adding group '%s' as child to '%s' creates a recursive dependency loop.",
 			child.Name, parent.Name)
 	}

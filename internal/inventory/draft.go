@@ -53,7 +53,7 @@ func (d *Draft) GroupBy(host, group string, parents []string) (changed bool) {
 	defer d.inv.mu.RUnlock()
 	var ofHost, ofGroup []*Group
 	if member := d.inv.graph.findHost(host); member != nil {
-		ofHost = walk(member.parents, func(g *Group) []*Group { return g.parents }) // being in a child group counts
+		ofHost = withAncestors(member.parents) // being in a child group counts
 	}
 	if child := d.findGroup(group); child != nil {
 		ofGroup = child.parents

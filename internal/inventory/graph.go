@@ -103,7 +103,7 @@ func (h *Host) Groups() []*Group { return read(h.graph, h.groups) }
 
 func (h *Host) groups() []*Group {
 	return h.lineage.get(h.graph.edits, func() []*Group {
-		groups := walk(append([]*Group{h.graph.all()}, h.parents...), func(g *Group) []*Group { return g.parents })
+		groups := withAncestors(append([]*Group{h.graph.all()}, h.parents...))
 		slices.SortFunc(groups[1:], func(a, b *Group) int {
 			return cmp.Or(cmp.Compare(a.depth, b.depth), cmp.Compare(a.priority, b.priority), cmp.Compare(a.Name, b.Name))
 		})
@@ -261,6 +261,11 @@ func walk(from []*Group, next func(*Group) []*Group) []*Group {
 		visit(next(found[done-1]))
 	}
 	return found
+}
+
+// withAncestors returns some groups and all that they are inside.
+func withAncestors(groups []*Group) []*Group {
+	return walk(groups, func(g *Group) []*Group { return g.parents })
 }
 
 // distinct drops the repeats from hosts, in place. The implicit localhost is one with a host that add_host gave its name.

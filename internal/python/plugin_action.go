@@ -54,7 +54,7 @@ func (b *Bridge) runPlugin(ctx context.Context, t *action.Task, r *route) (*wire
 	if t.Templar.HasReadSecret() {
 		for _, vars := range []**value.Dict{&t.Effects.SetVars, &t.Effects.IncludeVars, &t.Effects.OwnVars} {
 			if *vars != nil {
-				*vars = (*vars).From(&value.Origin{Secret: true})
+				*vars = (*vars).From(value.SecretOrigin)
 			}
 		}
 	}

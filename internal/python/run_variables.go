@@ -59,7 +59,7 @@ func (r *request) writeVariables(details *value.Dict) error {
 	m, of, name := r.opts.Vars, details.At("of"), value.Str(details.At("name"))
 	set, removed := details.Dict("variables"), value.Strings(details.At("removed"))
 	if r.hasReadSecret() { // what the plugin made of it cannot be told
-		set = set.From(&value.Origin{Secret: true})
+		set = set.From(value.SecretOrigin)
 	}
 	switch of {
 	case "extra":

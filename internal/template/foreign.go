@@ -56,7 +56,7 @@ func callForeign(s *jinja.State, kind Kind, name string, args []any, kwargs *val
 	t := templarOf(s).Apart()
 	result, err := t.engine.opts.Plugins.Call(t, kind, name, value.Items(s.Origin().Vouch(&value.List{Items: args})), kwargs)
 	if t.HasReadSecret() {
-		s.Read(&value.Origin{Secret: true})
+		s.Read(value.SecretOrigin)
 		for text := range mask.Texts(result) {
 			s.Env.Secrets().AddDerived(text)
 		}

@@ -46,7 +46,7 @@ func runLookup(s *jinja.State, f *jinja.Func, terms []any, options *value.Dict) 
 	s.Env.BeforeImpure()
 	result := s.Apply(f, terms, options)
 	if plugin.Of(s).Project.Secrets.Echoes(result) { // such as a file that an earlier task wrote
-		s.Read(&value.Origin{Secret: true})
+		s.Read(value.SecretOrigin)
 	}
 	return result
 }

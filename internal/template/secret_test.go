@@ -29,7 +29,7 @@ func TestSecrecySurvivesAnyChainOfFilters(t *testing.T) {
 			vars.Set("secret", &value.Vaulted{Decrypt: func() (string, error) { return password, nil }})
 		} else {
 			files.Secrets.Add(password)
-			vars.Put(value.Entry{Key: "secret", Value: password, Origin: &value.Origin{Secret: true}})
+			vars.Put(value.Entry{Key: "secret", Value: password, Origin: value.SecretOrigin})
 		}
 		templar := template.New(template.Options{Project: files}).With(vars)
 		expr := "secret"

@@ -25,6 +25,9 @@ type Origin struct {
 	index map[string]bool
 }
 
+// SecretOrigin is that of a secret of which nothing else is known.
+var SecretOrigin = &Origin{Secret: true}
+
 // Written returns the origin of texts that the user wrote.
 func Written(texts ...string) *Origin { return &Origin{Texts: texts} }
 
