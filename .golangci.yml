@@ -34,40 +34,100 @@ linters:
         - pattern: ^(fmt\.Print(f|ln)?|print(ln)?)$
           msg: write to the stream that you were given
     depguard:
+      # Imports point down the table in docs/architecture.md. Each rule names all that a subtree may take from the others.
       rules:
-        host-side:
-          files: ["**/internal/{module,facts,helper,wire}/**", "!$test"]
+        base:
+          list-mode: lax
+          files: ["**/internal/base/**", "!$test"]
+          deny: &others [{pkg: github.com/muster/muster/, desc: imports point down}]
+          allow:
+            - github.com/muster/muster/internal/base
+        lang:
+          list-mode: lax
+          files: ["**/internal/lang/**", "!$test"]
+          deny: *others
+          allow:
+            - github.com/muster/muster/internal/base
+            - github.com/muster/muster/internal/lang
+        secret:
+          list-mode: lax
+          files: ["**/internal/secret/**", "!$test"]
+          deny: *others
+          allow:
+            - github.com/muster/muster/internal/base
+            - github.com/muster/muster/internal/lang
+            - github.com/muster/muster/internal/secret
+        wire:
+          list-mode: lax
+          files: ["**/internal/wire/**", "!$test"]
+          deny: *others
+          allow:
+            - github.com/muster/muster/internal/base
+            - github.com/muster/muster/internal/lang/value
+            - github.com/muster/muster/internal/wire
+        host:
+          list-mode: lax
+          files: ["**/internal/host/**", "!$test"]
+          deny: *others
+          allow:
+            - github.com/muster/muster/internal/base
+            - github.com/muster/muster/internal/lang/ini
+            - github.com/muster/muster/internal/lang/pyregex
+            - github.com/muster/muster/internal/lang/value
+            - github.com/muster/muster/internal/wire
+            - github.com/muster/muster/internal/host
+        project:
+          list-mode: lax
+          files: ["**/internal/project/**", "!$test"]
+          deny: *others
+          allow:
+            - github.com/muster/muster/internal/base
+            - github.com/muster/muster/internal/lang
+            - github.com/muster/muster/internal/secret
+            - github.com/muster/muster/internal/project
+        connection:
+          list-mode: lax
+          files: ["**/internal/connection/**", "!$test"]
+          deny: *others
+          allow:
+            - github.com/muster/muster/internal/base
+            - github.com/muster/muster/internal/lang/value
+            - github.com/muster/muster/internal/wire
+            - github.com/muster/muster/internal/host
+            - github.com/muster/muster/internal/project/config
+            - github.com/muster/muster/internal/connection
+        output:
+          list-mode: lax
+          files: ["**/internal/output/**", "!$test"]
+          deny: *others
+          allow:
+            - github.com/muster/muster/internal/base
+            - github.com/muster/muster/internal/lang
+            - github.com/muster/muster/internal/secret
+            - github.com/muster/muster/internal/wire/taskresult
+            - github.com/muster/muster/internal/project/config
+            - github.com/muster/muster/internal/output
+        run:
+          files: ["**/internal/run/**", "!$test"]
           deny:
-            - {pkg: github.com/muster/muster/internal/action, desc: runs on the controller}
-            - {pkg: github.com/muster/muster/internal/config, desc: runs on the controller}
-            - {pkg: github.com/muster/muster/internal/engine, desc: runs on the controller}
-            - {pkg: github.com/muster/muster/internal/inventory, desc: runs on the controller}
-            - {pkg: github.com/muster/muster/internal/jinja, desc: runs on the controller}
-            - {pkg: github.com/muster/muster/internal/playbook, desc: runs on the controller}
-            - {pkg: github.com/muster/muster/internal/template, desc: runs on the controller}
-            - {pkg: github.com/muster/muster/internal/transport, desc: runs on the controller}
-        jinja:
-          files: ["**/internal/jinja/**", "!$test"]
-          deny:
-            - {pkg: github.com/muster/muster/internal/template, desc: the language knows nothing of Ansible}
-            - {pkg: github.com/muster/muster/internal/config, desc: the language knows nothing of Ansible}
-        playbook:
-          files: ["**/internal/playbook/**", "!$test"]
-          deny:
-            - {pkg: github.com/muster/muster/internal/inventory, desc: a playbook knows no host}
-            - {pkg: github.com/muster/muster/internal/transport, desc: a playbook knows no host}
+            - {pkg: github.com/muster/muster/internal/cli, desc: imports point down}
+            - {pkg: github.com/muster/muster/internal/server, desc: imports point down}
+        server:
+          files: ["**/internal/server/**", "!$test"]
+          deny: [{pkg: github.com/muster/muster/internal/cli, desc: imports point down}]
         engine:
-          files: ["**/internal/{engine,action}/**", "!$test"]
-          deny:
-            - {pkg: github.com/muster/muster/internal/report, desc: the engine emits events and prints nothing}
-            - {pkg: github.com/muster/muster/internal/cli, desc: the engine emits events and prints nothing}
+          files: ["**/internal/run/{engine,action}/**", "!$test"]
+          deny: [{pkg: github.com/muster/muster/internal/output/console, desc: the engine emits events and prints nothing}]
+        playbook:
+          files: ["**/internal/project/playbook/**", "!$test"]
+          deny: [{pkg: github.com/muster/muster/internal/project/inventory, desc: a playbook knows no host}]
   exclusions:
     presets: [std-error-handling]
     rules:
       # Errors are shown to users as sentences, often in the words that their playbooks match on.
       - {linters: [staticcheck, revive], text: "ST1005|error-strings"}
       # The controller does not outlive a change of its own time zone.
-      - {linters: [forbidigo], text: time\.Local, path-except: internal/(module|facts|helper)/}
+      - {linters: [forbidigo], text: time\.Local, path-except: internal/host/}
       - {linters: [forbidigo], text: time\.Local, path: _test\.go}
       # Tests of suggestions misspell on purpose.
       - {linters: [misspell], path: _test\.go}

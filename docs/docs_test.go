@@ -10,13 +10,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/muster/muster/internal/action"
-	"github.com/muster/muster/internal/collection"
-	"github.com/muster/muster/internal/config"
-	"github.com/muster/muster/internal/inventory"
-	"github.com/muster/muster/internal/module/catalog/full"
-	"github.com/muster/muster/internal/playbook"
-	"github.com/muster/muster/internal/template"
+	"github.com/muster/muster/internal/host/native/catalog/full"
+	"github.com/muster/muster/internal/project/collection"
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/project/inventory"
+	"github.com/muster/muster/internal/project/playbook"
+	"github.com/muster/muster/internal/project/template"
+	"github.com/muster/muster/internal/run/action"
 )
 
 var update = flag.Bool("update", false, "rewrite the generated tables")

@@ -16,8 +16,8 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
-	"github.com/muster/muster/internal/record"
-	"github.com/muster/muster/internal/result"
+	"github.com/muster/muster/internal/output/record"
+	"github.com/muster/muster/internal/output/runresult"
 	"github.com/muster/muster/internal/testbed"
 )
 
@@ -104,7 +104,7 @@ func TestAKilledRunIsIndeterminate(t *testing.T) {
 	}
 	p.check(cmd.Process.Kill())
 	_ = cmd.Wait()
-	if e := p.runs(p.muster())[0].Ending; e == nil || !e.Lost || e.Stage != result.StageExecution || e.TargetSummary.Indeterminate != 2 {
+	if e := p.runs(p.muster())[0].Ending; e == nil || !e.Lost || e.Stage != runresult.StageExecution || e.TargetSummary.Indeterminate != 2 {
 		t.Errorf("after its death: %+v", e)
 	}
 	if out, err := p.muster("runs", "retry").Output(); string(out) != "a,b\n" {
@@ -139,7 +139,7 @@ func TestAKillAtAnyMomentHidesNoWork(t *testing.T) {
 			p.check(err)
 		}
 		p.check(store.Close())
-		outcomes := map[string]result.Outcome{}
+		outcomes := map[string]runresult.Outcome{}
 		if slices.Contains(run.Request.SkipTags, tag) {
 			for _, target := range run.Result.Targets {
 				outcomes[target.Host] = target.Outcome
@@ -148,7 +148,7 @@ func TestAKillAtAnyMomentHidesNoWork(t *testing.T) {
 		t.Log(tag, outcomes)
 		for _, host := range []string{"a", "b"} {
 			_, err := os.Stat(filepath.Join(p.dir, tag+host))
-			if touched, o := err == nil, outcomes[host]; o != result.Indeterminate && touched != (o == result.Successful) {
+			if touched, o := err == nil, outcomes[host]; o != runresult.Indeterminate && touched != (o == runresult.Successful) {
 				t.Errorf("%s: %s is %q, and touched is %t", tag, host, o, touched)
 			}
 		}
@@ -162,9 +162,9 @@ func TestACancelledRunWritesItsResult(t *testing.T) {
 	_ = cmd.Wait()
 	text, err := os.ReadFile(filepath.Join(p.dir, "result.json"))
 	p.check(err)
-	var r result.RunResult
+	var r runresult.RunResult
 	p.check(json.Unmarshal(text, &r))
-	if r.Status != result.StatusCancelled || r.Stage != result.StageExecution || *r.ExitCode != cmd.ProcessState.ExitCode() || r.TargetSummary.Indeterminate != 2 {
+	if r.Status != runresult.StatusCancelled || r.Stage != runresult.StageExecution || *r.ExitCode != cmd.ProcessState.ExitCode() || r.TargetSummary.Indeterminate != 2 {
 		t.Errorf("got %s", text)
 	}
 	if e := p.runs(p.muster())[0].Ending; e.Status != r.Status || e.Lost {
@@ -187,7 +187,7 @@ func TestRunsShareTheStore(t *testing.T) {
 	}
 	runs := p.runs(p.muster())
 	for _, run := range runs {
-		if run.Ending != nil && run.Ending.Status == result.StatusSucceeded && !run.Ending.Partial {
+		if run.Ending != nil && run.Ending.Status == runresult.StatusSucceeded && !run.Ending.Partial {
 			accounted++
 		}
 	}

@@ -42,7 +42,7 @@ func (b *builder) compile(platform string, names ...string) (tree, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	args := []string{"build", "-o", dir, "-ldflags=-s -w -X " + b.module + "/internal/version.stamp=v" + b.number}
+	args := []string{"build", "-o", dir, "-ldflags=-s -w -X " + b.module + "/internal/base/version.stamp=v" + b.number}
 	for _, name := range names {
 		args = append(args, "./cmd/"+name)
 	}

@@ -15,7 +15,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/muster/muster/internal/version"
+	"github.com/muster/muster/internal/base/version"
 )
 
 const allControllers = "linux-amd64,linux-arm64,darwin-amd64,darwin-arm64"

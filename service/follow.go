@@ -3,8 +3,8 @@ package service
 import (
 	"errors"
 
-	"github.com/muster/muster/internal/relay"
-	"github.com/muster/muster/internal/result"
+	"github.com/muster/muster/internal/output/runresult"
+	"github.com/muster/muster/internal/run/ipc"
 )
 
 var errBadFrame = errors.New("a frame makes no sense")
@@ -15,11 +15,11 @@ type follower struct {
 	emit   func(Event)
 
 	// opening is Started or Joined, once there is a run.
-	opening      relay.Kind
+	opening      ipc.Kind
 	play         *Play
 	tasks        map[int]*Task
 	totals, told Totals
-	stats        result.Stats
+	stats        runresult.Stats
 
 	// One of these is set when follow returns no error.
 	result  *RunResult
@@ -27,14 +27,14 @@ type follower struct {
 }
 
 func (f *follower) follow(c channels) error {
-	f.tasks, f.stats = map[int]*Task{}, result.Stats{}
+	f.tasks, f.stats = map[int]*Task{}, runresult.Stats{}
 	defer f.tellTotals()
 	for {
 		frame, err := c.frames.Read()
 		switch {
 		case err != nil:
 			return err
-		case frame.Kind == relay.End:
+		case frame.Kind == ipc.End:
 			return f.end(frame, c)
 		case !f.take(frame):
 			return errBadFrame
@@ -43,27 +43,27 @@ func (f *follower) follow(c channels) error {
 }
 
 // take reports whether the frame makes sense where it stands.
-func (f *follower) take(frame relay.Frame) bool {
+func (f *follower) take(frame ipc.Frame) bool {
 	targets, plays, i := f.review.Targets, f.review.Plays, frame.Index
 	switch kind := frame.Kind; {
 	case f.opening == "":
-		if frame.Name == "" || kind != relay.Started && kind != relay.Joined {
+		if frame.Name == "" || kind != ipc.Started && kind != ipc.Joined {
 			return false
 		}
 		f.opening = kind
 		f.emit(Event{Type: EventType(kind), RunID: frame.Name})
-	case kind == relay.Play && 0 <= i && i < len(plays):
+	case kind == ipc.Play && 0 <= i && i < len(plays):
 		f.tellTotals()
 		f.play = &Play{Index: i, Name: plays[i].Name}
 		f.emit(Event{Type: EventPlay, Play: f.play})
-	case kind == relay.Task && f.play != nil:
+	case kind == ipc.Task && f.play != nil:
 		f.tellTotals()
 		f.totals.Tasks++
 		f.tasks[frame.Task] = &Task{ID: frame.Task, Name: frame.Name, Action: frame.Action, Handler: frame.Handler}
 		f.emit(Event{Type: EventTask, Play: f.play, Task: f.tasks[frame.Task]})
-	case kind == relay.Host && 0 <= i && i < len(targets) && f.tasks[frame.Task] != nil && f.totals.add(frame.State):
+	case kind == ipc.Host && 0 <= i && i < len(targets) && f.tasks[frame.Task] != nil && f.totals.add(frame.State):
 		f.emit(Event{Type: EventHost, Play: f.play, Task: f.tasks[frame.Task], Host: &Host{Index: i, Name: targets[i], State: frame.State}})
-	case kind == relay.Stats && 0 <= i && i < len(targets):
+	case kind == ipc.Stats && 0 <= i && i < len(targets):
 		c := frame.Counts
 		_, repeated := f.stats[targets[i]]
 		f.stats[targets[i]] = c
@@ -81,30 +81,30 @@ func (f *follower) tellTotals() {
 	}
 }
 
-func (f *follower) end(frame relay.Frame, c channels) error {
-	var answer relay.Answer[ServiceError, relay.Reports]
+func (f *follower) end(frame ipc.Frame, c channels) error {
+	var answer ipc.Answer[ServiceError, ipc.Reports]
 	if err := c.answer(frame, &answer); err != nil {
 		return err
 	}
 	targets, ending := f.review.Targets, frame.Ending
 	switch {
-	case answer.Error != nil && f.opening != relay.Started:
+	case answer.Error != nil && f.opening != ipc.Started:
 		f.refusal = answer.Error
 	case ending == nil || f.opening == "" || ending.Final && ending.ExitCode == nil:
 		return errBadFrame
 	case !ending.Launched:
-		f.result = published(result.NotLaunched(targets, statusOf(ending.Cancelled)))
+		f.result = published(runresult.NotLaunched(targets, statusOf(ending.Cancelled)))
 	case !ending.Final:
-		f.result = published(result.Interrupted(targets, statusOf(ending.Cancelled), ending.ExitCode))
+		f.result = published(runresult.Interrupted(targets, statusOf(ending.Cancelled), ending.ExitCode))
 	default:
-		f.result = published(result.Finished(targets, f.stats, *ending.ExitCode).WithReports(answer.Value.Valid, answer.Value.Problems))
+		f.result = published(runresult.Finished(targets, f.stats, *ending.ExitCode).WithReports(answer.Value.Valid, answer.Value.Problems))
 	}
 	return nil
 }
 
-func statusOf(cancelled bool) result.Status {
+func statusOf(cancelled bool) runresult.Status {
 	if cancelled {
-		return result.StatusCancelled
+		return runresult.StatusCancelled
 	}
-	return result.StatusFailed
+	return runresult.StatusFailed
 }

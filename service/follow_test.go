@@ -12,13 +12,13 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/muster/muster/internal/relay"
-	"github.com/muster/muster/internal/result"
+	"github.com/muster/muster/internal/output/runresult"
+	"github.com/muster/muster/internal/run/ipc"
 )
 
-func encode(frames []relay.Frame) []byte {
+func encode(frames []ipc.Frame) []byte {
 	var stream bytes.Buffer
-	w := relay.Writer{To: &stream}
+	w := ipc.Writer{To: &stream}
 	for _, frame := range frames {
 		_ = w.Write(frame)
 	}
@@ -36,13 +36,13 @@ func concludeFrom(t rapid.TB, targets []string, stream []byte) *RunResult {
 		}
 	}
 	r, refusal := conclude(context.Background(), review, emit, func(_ context.Context, o order, listen func(channels) error) error {
-		if o.Op == relay.Settle {
+		if o.Op == ipc.Settle {
 			return errNotOrdered
 		}
-		return listen(channels{relay.NewReader(bytes.NewReader(stream)), func() []byte { return []byte(emptyAnswer) }})
+		return listen(channels{ipc.NewReader(bytes.NewReader(stream)), func() []byte { return []byte(emptyAnswer) }})
 	})
 	if refusal != nil {
-		if refusal.Code != Unavailable || !bytes.Contains(stream, []byte(relay.Joined)) {
+		if refusal.Code != Unavailable || !bytes.Contains(stream, []byte(ipc.Joined)) {
 			t.Fatalf("refused: %v", refusal)
 		}
 		return nil
@@ -55,13 +55,13 @@ func concludeFrom(t rapid.TB, targets []string, stream []byte) *RunResult {
 	return r
 }
 
-func wholeRun(stats []relay.Frame, exitCode int) []relay.Frame {
-	frames := []relay.Frame{{Kind: relay.Started, Name: "id"}, {Kind: relay.Play}, {Kind: relay.Task, Task: 1, Name: "task"}}
+func wholeRun(stats []ipc.Frame, exitCode int) []ipc.Frame {
+	frames := []ipc.Frame{{Kind: ipc.Started, Name: "id"}, {Kind: ipc.Play}, {Kind: ipc.Task, Task: 1, Name: "task"}}
 	for _, s := range stats {
-		frames = append(frames, relay.Frame{Kind: relay.Host, Task: 1, Index: s.Index, State: "ok"})
+		frames = append(frames, ipc.Frame{Kind: ipc.Host, Task: 1, Index: s.Index, State: "ok"})
 	}
-	ending := &relay.Ending{Launched: true, Final: true, ExitCode: &exitCode}
-	return append(append(frames, stats...), relay.Frame{Kind: relay.End, Sum: relay.Sum([]byte(emptyAnswer)), Ending: ending})
+	ending := &ipc.Ending{Launched: true, Final: true, ExitCode: &exitCode}
+	return append(append(frames, stats...), ipc.Frame{Kind: ipc.End, Sum: ipc.Sum([]byte(emptyAnswer)), Ending: ending})
 }
 
 func damage(t *rapid.T, stream []byte) []byte {
@@ -89,11 +89,11 @@ func TestEveryTargetIsAccountedFor(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		targets := rapid.SliceOfNDistinct(rapid.String(), 1, 30, rapid.ID).Draw(t, "targets")
 		want, count := make([]Outcome, len(targets)), rapid.IntRange(0, 2)
-		var stats []relay.Frame
+		var stats []ipc.Frame
 		for i := range slices.Backward(targets) {
 			if want[i] = NotStarted; rapid.Bool().Draw(t, "has stats") {
-				c := result.Counts{OK: count.Draw(t, "ok"), Failures: count.Draw(t, "failures"), Unreachable: count.Draw(t, "unreachable")}
-				stats = append(stats, relay.Frame{Kind: relay.Stats, Index: i, Counts: c})
+				c := runresult.Counts{OK: count.Draw(t, "ok"), Failures: count.Draw(t, "failures"), Unreachable: count.Draw(t, "unreachable")}
+				stats = append(stats, ipc.Frame{Kind: ipc.Stats, Index: i, Counts: c})
 				want[i] = map[[2]bool]Outcome{{}: Successful, {true}: Failed, {false, true}: Unreachable, {true, true}: Unreachable}[[2]bool{c.Failures > 0, c.Unreachable > 0}]
 			}
 		}
@@ -115,32 +115,32 @@ func assertLost(t rapid.TB, r *RunResult) {
 }
 
 func TestEveryCut(t *testing.T) {
-	stream := encode(wholeRun([]relay.Frame{{Kind: relay.Stats}, {Kind: relay.Stats, Index: 1}}, 0))
+	stream := encode(wholeRun([]ipc.Frame{{Kind: ipc.Stats}, {Kind: ipc.Stats, Index: 1}}, 0))
 	for size := range stream {
 		assertLost(t, concludeFrom(t, []string{"a", "b"}, stream[:size]))
 	}
 }
 
 func TestFramesThatMakeNoSense(t *testing.T) {
-	for _, bad := range []relay.Frame{
-		{Kind: relay.Stats}, {Kind: relay.Stats, Index: 2}, {Kind: relay.Stats, Index: -1}, {Kind: relay.Stats, Index: 1, Counts: result.Counts{Failures: -1}},
-		{Kind: relay.Host, Task: 2, State: "ok"}, {Kind: relay.Host, Task: 1, State: "fine"}, {Kind: relay.Play, Index: 1},
-		{Kind: relay.Started, Name: "other"}, {Kind: relay.Task, Name: strings.Repeat("x", 1<<20)}, {Kind: "new"},
-		{Kind: relay.End, Sum: "of another answer", Ending: &relay.Ending{}},
-		{Kind: relay.End, Sum: relay.Sum([]byte(emptyAnswer)), Ending: &relay.Ending{Launched: true, Final: true}},
+	for _, bad := range []ipc.Frame{
+		{Kind: ipc.Stats}, {Kind: ipc.Stats, Index: 2}, {Kind: ipc.Stats, Index: -1}, {Kind: ipc.Stats, Index: 1, Counts: runresult.Counts{Failures: -1}},
+		{Kind: ipc.Host, Task: 2, State: "ok"}, {Kind: ipc.Host, Task: 1, State: "fine"}, {Kind: ipc.Play, Index: 1},
+		{Kind: ipc.Started, Name: "other"}, {Kind: ipc.Task, Name: strings.Repeat("x", 1<<20)}, {Kind: "new"},
+		{Kind: ipc.End, Sum: "of another answer", Ending: &ipc.Ending{}},
+		{Kind: ipc.End, Sum: ipc.Sum([]byte(emptyAnswer)), Ending: &ipc.Ending{Launched: true, Final: true}},
 	} {
-		frames := wholeRun([]relay.Frame{{Kind: relay.Stats}}, 0)
+		frames := wholeRun([]ipc.Frame{{Kind: ipc.Stats}}, 0)
 		assertLost(t, concludeFrom(t, []string{"a", "b"}, encode(slices.Insert(frames, len(frames)-1, bad))))
 	}
 }
 
 // FuzzFrames also gives its input valid checksums, or it would seldom get past the first.
 func FuzzFrames(f *testing.F) {
-	f.Add(encode(wholeRun([]relay.Frame{{Kind: relay.Stats, Index: 1, Counts: result.Counts{OK: 1}}}, 0)))
+	f.Add(encode(wholeRun([]ipc.Frame{{Kind: ipc.Stats, Index: 1, Counts: runresult.Counts{OK: 1}}}, 0)))
 	f.Fuzz(func(t *testing.T, stream []byte) {
-		var frames []relay.Frame
+		var frames []ipc.Frame
 		for line := range bytes.Lines(stream) {
-			var frame relay.Frame
+			var frame ipc.Frame
 			if _, text, _ := bytes.Cut(line, []byte(" ")); json.Unmarshal(text, &frame) == nil {
 				frames = append(frames, frame)
 			}
@@ -176,7 +176,7 @@ func TestResultHasTheRecordsForm(t *testing.T) {
 		}
 		return list
 	}
-	if public, internal := tags(reflect.TypeFor[RunResult]()), tags(reflect.TypeFor[result.RunResult]()); public != internal {
+	if public, internal := tags(reflect.TypeFor[RunResult]()), tags(reflect.TypeFor[runresult.RunResult]()); public != internal {
 		t.Errorf("package service has\n%s\nand --result has\n%s", public, internal)
 	}
 }

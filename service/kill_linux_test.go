@@ -17,8 +17,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/muster/muster/internal/record"
-	"github.com/muster/muster/internal/relay"
+	"github.com/muster/muster/internal/output/record"
+	"github.com/muster/muster/internal/run/ipc"
 	"github.com/muster/muster/internal/testbed"
 	"github.com/muster/muster/service"
 )
@@ -45,7 +45,7 @@ func (l *lab) processes() map[int]string {
 func (l *lab) killChild() {
 	processes := l.processes()
 	for _, pid := range slices.Sorted(maps.Keys(processes)) {
-		if child, err := os.FindProcess(pid); err == nil && strings.Contains(processes[pid], relay.Flag) {
+		if child, err := os.FindProcess(pid); err == nil && strings.Contains(processes[pid], ipc.Flag) {
 			_ = child.Kill() // it may have ended
 		}
 	}

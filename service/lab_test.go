@@ -18,7 +18,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/muster/muster/internal/record"
+	"github.com/muster/muster/internal/output/record"
 	"github.com/muster/muster/internal/testbed"
 	"github.com/muster/muster/service"
 )

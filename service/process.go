@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/muster/muster/internal/relay"
+	"github.com/muster/muster/internal/run/ipc"
 )
 
 // grace is how long a child has to end by itself, once it has been told to.
@@ -23,18 +23,18 @@ const grace = 30 * time.Second
 // errNotOrdered marks the loss of a child that had not been given its order, and so did nothing.
 var errNotOrdered = errors.New("it did not start")
 
-type order = relay.Order[Request, Review]
+type order = ipc.Order[Request, Review]
 
 // channels are what a child says after its hello.
 type channels struct {
-	frames *relay.Reader
+	frames *ipc.Reader
 	// document waits for the whole of the answer.
 	document func() []byte
 }
 
 // answer decodes the document that the last frame vouches for.
-func (c channels) answer(end relay.Frame, into any) error {
-	if end.Kind != relay.End || end.Sum != relay.Sum(c.document()) {
+func (c channels) answer(end ipc.Frame, into any) error {
+	if end.Kind != ipc.End || end.Sum != ipc.Sum(c.document()) {
 		return errors.New("its answer is damaged")
 	}
 	return json.Unmarshal(c.document(), into)
@@ -57,7 +57,7 @@ func (s *Service) converse(ctx context.Context, o order, listen func(channels) e
 	// The pipes are closed too, since a stray process may hold their other ends.
 	kill := time.AfterFunc(grace, func() { _ = p.cmd.Process.Kill(); p.closePipes() })
 	defer kill.Stop()
-	frames := relay.NewReader(p.frames)
+	frames := ipc.NewReader(p.frames)
 	if err = greeted(frames); err == nil {
 		kill.Stop()
 		o.Cancelled = ctx.Err() != nil
@@ -81,12 +81,12 @@ func (s *Service) converse(ctx context.Context, o order, listen func(channels) e
 	return nil
 }
 
-func greeted(frames *relay.Reader) error {
+func greeted(frames *ipc.Reader) error {
 	switch hello, err := frames.Read(); {
-	case err != nil || hello.Kind != relay.Hello:
+	case err != nil || hello.Kind != ipc.Hello:
 		return fmt.Errorf("%w as a service", errNotOrdered)
-	case hello.Index != relay.Version:
-		return fmt.Errorf("%w: it speaks protocol %d, and this package speaks %d", errNotOrdered, hello.Index, relay.Version)
+	case hello.Index != ipc.Version:
+		return fmt.Errorf("%w: it speaks protocol %d, and this package speaks %d", errNotOrdered, hello.Index, ipc.Version)
 	}
 	return nil
 }
@@ -102,7 +102,7 @@ func (s *Service) start() (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &process{cmd: exec.Command(binary, relay.Flag)}
+	p := &process{cmd: exec.Command(binary, ipc.Flag)}
 	theirs := make([]*os.File, 3)
 	var errs [3]error
 	theirs[0], p.order, errs[0] = os.Pipe()
@@ -128,7 +128,7 @@ func (s *Service) start() (*process, error) {
 func (p *process) readAnswer() func() []byte {
 	read := sync.OnceValue(func() []byte {
 		defer p.answer.Close()
-		document, _ := io.ReadAll(io.LimitReader(p.answer, relay.MaxAnswer)) // a part of it fails the checksum
+		document, _ := io.ReadAll(io.LimitReader(p.answer, ipc.MaxAnswer)) // a part of it fails the checksum
 		return document
 	})
 	go read()

@@ -3,7 +3,7 @@ package service
 import (
 	"encoding/json"
 
-	"github.com/muster/muster/internal/result"
+	"github.com/muster/muster/internal/output/runresult"
 )
 
 // RunResult answers two questions apart: how the run ended, and how each target did. One unreachable host fails a run
@@ -103,7 +103,7 @@ type TargetSummary struct {
 }
 
 // published copies a result into this package's types, which are fixed while the internal ones are free to change.
-func published(r result.RunResult) *RunResult {
+func published(r runresult.RunResult) *RunResult {
 	targets := make([]Target, len(r.Targets))
 	for i, t := range r.Targets {
 		targets[i] = Target{Host: t.Host, Outcome: Outcome(t.Outcome), Counts: Counts(t.Counts)}

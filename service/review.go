@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/muster/muster/internal/relay"
+	"github.com/muster/muster/internal/run/ipc"
 )
 
 // Review is what a request would do, worked out without contacting a host. It can be saved as JSON and executed by
@@ -60,7 +60,7 @@ func (r *Review) seal() { r.ID = r.sealedID(strings.ToLower(rand.Text())) }
 
 func (r Review) sealedID(random string) string {
 	r.ID = random
-	return random + "-" + relay.Fingerprint(r)[:16]
+	return random + "-" + ipc.Fingerprint(r)[:16]
 }
 
 func (r *Review) validate() *ServiceError {

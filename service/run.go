@@ -8,8 +8,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/muster/muster/internal/relay"
-	"github.com/muster/muster/internal/result"
+	"github.com/muster/muster/internal/output/runresult"
+	"github.com/muster/muster/internal/run/ipc"
 )
 
 // Run is the one execution of a review. Its methods may be called at the same time.
@@ -94,21 +94,21 @@ func (r *Run) supervise(ctx context.Context, s Service, review *Review) {
 // result from there, so that this call and any retry agree.
 func conclude(ctx context.Context, review *Review, emit func(Event), converse func(context.Context, order, func(channels) error) error) (*RunResult, *ServiceError) {
 	first := &follower{review: review, emit: emit}
-	lost := converse(ctx, order{Op: relay.Execute, Request: &review.Request, Review: review}, first.follow)
+	lost := converse(ctx, order{Op: ipc.Execute, Request: &review.Request, Review: review}, first.follow)
 	if lost == nil {
 		return first.result, first.refusal
 	}
 	second := &follower{review: review, emit: emit}
-	err := converse(ctx, order{Op: relay.Settle, Request: &review.Request, Review: review}, second.follow)
+	err := converse(ctx, order{Op: ipc.Settle, Request: &review.Request, Review: review}, second.follow)
 	switch {
 	case err == nil && second.result != nil:
 		return second.result, nil
-	case first.opening == relay.Joined || errors.Is(lost, errNotOrdered):
+	case first.opening == ipc.Joined || errors.Is(lost, errNotOrdered):
 		// This call did nothing. To call the targets not started could be false, if it is a retry.
 		if second.refusal != nil {
 			return nil, second.refusal
 		}
 		return nil, unavailable(lost)
 	}
-	return published(result.Interrupted(review.Targets, statusOf(ctx.Err() != nil), nil)), nil
+	return published(runresult.Interrupted(review.Targets, statusOf(ctx.Err() != nil), nil)), nil
 }

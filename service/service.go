@@ -13,7 +13,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/muster/muster/internal/relay"
+	"github.com/muster/muster/internal/run/ipc"
 )
 
 // APIVersion is the version of this API. A later 1.x only adds fields, codes and types of event.
@@ -58,7 +58,7 @@ type Capabilities struct {
 
 // Capabilities asks the muster program what it offers.
 func (s *Service) Capabilities(ctx context.Context) (*Capabilities, error) {
-	return ask[Capabilities](ctx, s, order{Op: relay.Capabilities})
+	return ask[Capabilities](ctx, s, order{Op: ipc.Capabilities})
 }
 
 // Review reads the project and says what the request would do. It contacts no host, though inventory scripts run.
@@ -66,7 +66,7 @@ func (s *Service) Review(ctx context.Context, request Request) (*Review, error) 
 	if err := request.validate(); err != nil {
 		return nil, err
 	}
-	review, err := ask[Review](ctx, s, order{Op: relay.Review, Request: &request})
+	review, err := ask[Review](ctx, s, order{Op: ipc.Review, Request: &request})
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +78,7 @@ func (s *Service) Review(ctx context.Context, request Request) (*Review, error) 
 
 // ask makes a call that has an answer and no progress.
 func ask[T any](ctx context.Context, s *Service, o order) (*T, error) {
-	var answer relay.Answer[ServiceError, *T]
+	var answer ipc.Answer[ServiceError, *T]
 	err := s.converse(ctx, o, func(c channels) error {
 		end, err := c.frames.Read()
 		if err != nil {

@@ -5,8 +5,8 @@ package main
 import (
 	"os"
 
-	"github.com/muster/muster/internal/helper"
-	"github.com/muster/muster/internal/module/catalog/full"
+	"github.com/muster/muster/internal/host/helper"
+	"github.com/muster/muster/internal/host/native/catalog/full"
 )
 
 func main() { os.Exit(helper.Main(full.Catalog())) }

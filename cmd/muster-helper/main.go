@@ -4,8 +4,8 @@ package main
 import (
 	"os"
 
-	"github.com/muster/muster/internal/helper"
-	"github.com/muster/muster/internal/module/catalog"
+	"github.com/muster/muster/internal/host/helper"
+	"github.com/muster/muster/internal/host/native/catalog"
 )
 
 func main() { os.Exit(helper.Main(catalog.Everyday())) }

@@ -5,8 +5,8 @@ import (
 	"os"
 
 	"github.com/muster/muster/internal/cli"
-	"github.com/muster/muster/internal/helper"
-	"github.com/muster/muster/internal/module/catalog/full"
+	"github.com/muster/muster/internal/host/helper"
+	"github.com/muster/muster/internal/host/native/catalog/full"
 )
 
 func main() {

@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/muster/muster/internal/module/moduletest"
+	"github.com/muster/muster/internal/host/module/moduletest"
+	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/testbed"
-	"github.com/muster/muster/internal/value"
 )
 
 var dnf5Tree = flag.String("dnf5", "", "run the scenarios for dnf5 over the system in this `folder`")

@@ -15,9 +15,9 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/muster/muster/internal/module/moduletest"
+	"github.com/muster/muster/internal/host/module/moduletest"
+	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/testbed"
-	"github.com/muster/muster/internal/value"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")

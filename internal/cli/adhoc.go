@@ -10,13 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/muster/muster/internal/config"
-	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/engine"
-	"github.com/muster/muster/internal/event"
-	"github.com/muster/muster/internal/playbook"
-	"github.com/muster/muster/internal/report"
-	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/output/console"
+	"github.com/muster/muster/internal/output/event"
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/project/playbook"
+	"github.com/muster/muster/internal/run/engine"
 )
 
 type adhocFlags struct {
@@ -139,7 +139,7 @@ func (a *app) adhocSinks(f *adhocFlags, options *engine.Options) (event.Sink, er
 	}
 	sink, err := a.sinks(name, plugins, options)
 	if f.tree != "" {
-		sink = event.Sinks{sink, &report.Tree{Display: a.display, Dir: f.tree}}
+		sink = event.Sinks{sink, &console.Tree{Display: a.display, Dir: f.tree}}
 	}
 	return sink, err
 }

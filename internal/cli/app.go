@@ -11,11 +11,11 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/muster/muster/internal/config"
-	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/report"
-	"github.com/muster/muster/internal/value"
-	"github.com/muster/muster/internal/version"
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/base/version"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/output/console"
+	"github.com/muster/muster/internal/project/config"
 )
 
 // app is what every command has: the operator's terminal and, once it runs, the settings.
@@ -87,12 +87,12 @@ func (a *app) warn(w diag.Warning) {
 	}
 }
 
-func palette(cfg *config.Config) report.Palette {
-	color := func(key config.Key[string]) string { return report.Color(key.In(cfg)) }
-	return report.Palette{
+func palette(cfg *config.Config) console.Palette {
+	color := func(key config.Key[string]) string { return console.Color(key.In(cfg)) }
+	return console.Palette{
 		OK: color(config.ColorOK), Changed: color(config.ColorChanged), Skip: color(config.ColorSkip), Error: color(config.ColorError),
 		Unreachable: color(config.ColorUnreachable), Warn: color(config.ColorWarn), Deprecate: color(config.ColorDeprecate),
-		Verbose: color(config.ColorVerbose), Debug: report.Color("dark gray"), Included: color(config.ColorIncluded),
+		Verbose: color(config.ColorVerbose), Debug: console.Color("dark gray"), Included: color(config.ColorIncluded),
 		DiffAdd: color(config.ColorDiffAdd), DiffRemove: color(config.ColorDiffRemove), DiffLines: color(config.ColorDiffLines),
 	}
 }

@@ -6,11 +6,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/muster/muster/internal/config"
-	"github.com/muster/muster/internal/engine"
-	"github.com/muster/muster/internal/event"
-	"github.com/muster/muster/internal/report"
-	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/output/console"
+	"github.com/muster/muster/internal/output/event"
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/run/engine"
 )
 
 // sinks returns the callback that has standard output and, withEnabled, those that callbacks_enabled adds.
@@ -19,7 +19,7 @@ func (a *app) sinks(stdout string, withEnabled bool, run *engine.Options) (event
 	if err != nil {
 		return nil, err
 	}
-	a.pass.tally = &report.Tally{}
+	a.pass.tally = &console.Tally{}
 	sinks := event.Sinks{a.pass.tally}
 	var foreignStdout string
 	switch shortName(stdout) {
@@ -29,14 +29,14 @@ func (a *app) sinks(stdout string, withEnabled bool, run *engine.Options) (event
 	case "default":
 		sinks = append(sinks, a.console(options)...)
 	case "minimal", "oneline":
-		sinks = append(sinks, &report.Minimal{Display: a.display, Options: options, OneLine: shortName(stdout) == "oneline"})
+		sinks = append(sinks, &console.Minimal{Display: a.display, Options: options, OneLine: shortName(stdout) == "oneline"})
 	case "json":
-		sinks = append(sinks, &report.JSON{Display: a.display, Indent: config.JSONIndent.In(a.cfg), CustomStats: options.CustomStats})
+		sinks = append(sinks, &console.JSON{Display: a.display, Indent: config.JSONIndent.In(a.cfg), CustomStats: options.CustomStats})
 	default:
 		foreignStdout = stdout
 	}
 	if !a.exact() {
-		sinks = append(sinks, &report.ForksHint{Display: a.display, Forks: a.pass.defaultForks})
+		sinks = append(sinks, &console.ForksHint{Display: a.display, Forks: a.pass.defaultForks})
 	}
 	if !withEnabled && foreignStdout == "" {
 		return sinks, nil
@@ -60,20 +60,20 @@ func (a *app) sinks(stdout string, withEnabled bool, run *engine.Options) (event
 }
 
 // console returns the default callback, with what muster adds to it.
-func (a *app) console(options report.Options) event.Sinks {
+func (a *app) console(options console.Options) event.Sinks {
 	if a.exact() {
-		return event.Sinks{&report.Console{Display: a.display, Options: options}}
+		return event.Sinks{&console.Console{Display: a.display, Options: options}}
 	}
-	sinks := event.Sinks{&report.Console{Display: a.display, Options: options, Tally: a.pass.tally}}
+	sinks := event.Sinks{&console.Console{Display: a.display, Options: options, Tally: a.pass.tally}}
 	if a.watched() && os.Getenv("TERM") != "" && os.Getenv("TERM") != "dumb" {
-		a.pass.progress = report.NewProgress(a.display)
+		a.pass.progress = console.NewProgress(a.display)
 		sinks = append(sinks, a.pass.progress)
 	}
 	return sinks
 }
 
 // notices shows what is for the operator and is no callback's business, where a Python one has standard output.
-type notices struct{ display *report.Display }
+type notices struct{ display *console.Display }
 
 func (n notices) Emit(e event.Event) {
 	switch e := e.(type) {
@@ -96,14 +96,14 @@ func (a *app) enabledCallback(name string) event.Sink {
 	cfg := a.cfg
 	switch name {
 	case "timer":
-		return &report.Timer{Display: a.display}
+		return &console.Timer{Display: a.display}
 	case "profile_tasks":
 		limit, _ := strconv.Atoi(config.ProfileTasksOutputLimit.In(cfg)) // "all" is no limit
-		return &report.Profile{
+		return &console.Profile{
 			Display: a.display, Limit: limit, Order: config.ProfileTasksSortOrder.In(cfg), SummaryOnly: config.ProfileTasksSummaryOnly.In(cfg),
 		}
 	case "junit":
-		return &report.JUnit{
+		return &console.JUnit{
 			Display: a.display, Dir: config.JUnitOutputDir.In(cfg), Prefix: config.JUnitTestCasePrefix.In(cfg),
 			FailOnChange: config.JUnitFailOnChange.In(cfg), FailOnIgnore: config.JUnitFailOnIgnore.In(cfg),
 			HideArguments: config.JUnitHideTaskArguments.In(cfg), WithSetup: config.JUnitIncludeSetupTasksInReport.In(cfg),
@@ -115,7 +115,7 @@ func (a *app) enabledCallback(name string) event.Sink {
 }
 
 // consoleOptions reads the default callback's settings, which extra variables may give too.
-func (a *app) consoleOptions(run *engine.Options) (report.Options, error) {
+func (a *app) consoleOptions(run *engine.Options) (console.Options, error) {
 	cfg, templar := a.cfg, run.Vars.Templates.With(run.Vars.Extra())
 	extra := func(name string) (any, bool, error) {
 		v, found, err := templar.Var(name)
@@ -137,8 +137,8 @@ func (a *app) consoleOptions(run *engine.Options) (report.Options, error) {
 		width = max(a.display.Columns, 79)
 	}
 	internals, _ := value.Bool(os.Getenv("ANSIBLE_DEBUG"))
-	options := report.Options{
-		Format: report.Format{
+	options := console.Options{
+		Format: console.Format{
 			YAML: config.CallbackResultFormat.In(cfg) == "yaml", Indent: config.CallbackResultIndentation.In(cfg), Width: width,
 		},
 		HideOK: !flag(config.CallbackDisplayOKHosts), HideSkipped: !flag(config.CallbackDisplaySkippedHosts),

@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/muster/muster/internal/config"
-	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/engine"
-	"github.com/muster/muster/internal/report"
-	"github.com/muster/muster/internal/survey"
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/cli/check"
+	"github.com/muster/muster/internal/output/console"
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/run/engine"
 )
 
 func checkCommand(a *app) *cobra.Command {
@@ -37,7 +37,7 @@ func (a *app) check(ctx context.Context, f *runFlags, paths []string) error {
 	if len(f.inventories) == 0 && !config.Inventory.IsSet(a.cfg) {
 		f.inventories = []string{"localhost,"}
 	}
-	content, err := survey.Find(paths)
+	content, err := check.Find(paths)
 	if err != nil {
 		return err
 	}
@@ -45,8 +45,8 @@ func (a *app) check(ctx context.Context, f *runFlags, paths []string) error {
 	if err != nil {
 		return err
 	}
-	options.Sink = &report.Minimal{Display: a.display}
-	found := survey.Read(engine.New(*options), content)
+	options.Sink = &console.Minimal{Display: a.display}
+	found := check.Read(engine.New(*options), content)
 	a.display.Print("", fmt.Sprintf("Read %d playbooks, %d roles and %d tasks.", len(content.Playbooks), found.Roles, found.Tasks))
 	a.showUses("Runs natively", found.Native, false)
 	a.showUses("Needs the Python bridge", found.Bridged, true)
@@ -62,12 +62,12 @@ func (a *app) check(ctx context.Context, f *runFlags, paths []string) error {
 }
 
 // showUses lists names by their kind, with how often each is used and, if asked, where.
-func (a *app) showUses(heading string, uses map[survey.Name][]diag.Pos, withPlaces bool) {
+func (a *app) showUses(heading string, uses map[check.Name][]diag.Pos, withPlaces bool) {
 	if len(uses) == 0 {
 		return
 	}
 	a.display.Print(a.display.Palette.Included, fmt.Sprintf("\n%s (%d):", heading, len(uses)))
-	for _, name := range slices.SortedFunc(maps.Keys(uses), func(a, b survey.Name) int {
+	for _, name := range slices.SortedFunc(maps.Keys(uses), func(a, b check.Name) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
 	}) {
 		places := uses[name]

@@ -16,9 +16,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/interrupt"
-	"github.com/muster/muster/internal/relay"
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/base/interrupt"
+	"github.com/muster/muster/internal/run/ipc"
 )
 
 // command is a subcommand before it is built. Building all of them, with their flags, would be an eighth of the start-up.
@@ -66,7 +66,7 @@ func Main(args []string) (code int) {
 	if onlyVersion {
 		return int(a.finish(a.showVersion()))
 	}
-	if len(args) == 2 && args[1] == relay.Flag {
+	if len(args) == 2 && args[1] == ipc.Flag {
 		return int(a.serveParent(ctx))
 	}
 	root := a.root(args[1:])

@@ -5,10 +5,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/muster/muster/internal/collection"
-	"github.com/muster/muster/internal/config"
-	"github.com/muster/muster/internal/project"
-	"github.com/muster/muster/internal/python"
+	"github.com/muster/muster/internal/project/collection"
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/project/userfile"
+	"github.com/muster/muster/internal/run/python"
 )
 
 // collections lists where collections are looked for: beside the playbooks first.
@@ -31,7 +31,7 @@ func (a *app) bundledCollections() (dirs []string) {
 	prefix := filepath.Dir(filepath.Dir(python.New(python.Options{Config: a.cfg}).Interpreter()))
 	prefixes := []string{prefix}
 	if _, err := os.Stat(filepath.Join(prefix, "pyvenv.cfg")); err != nil {
-		prefixes = []string{project.Expand("~/.local", a.cfg.LookupEnv), prefix + "/local", prefix}
+		prefixes = []string{userfile.Expand("~/.local", a.cfg.LookupEnv), prefix + "/local", prefix}
 	}
 	for _, prefix := range prefixes {
 		found, _ := filepath.Glob(prefix + "/lib/python3*/*-packages/ansible_collections") // it fails only on a bad pattern

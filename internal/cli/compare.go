@@ -13,13 +13,13 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/muster/muster/internal/compare"
-	"github.com/muster/muster/internal/engine"
-	"github.com/muster/muster/internal/inventory"
-	"github.com/muster/muster/internal/jinja"
-	"github.com/muster/muster/internal/module"
-	"github.com/muster/muster/internal/playbook"
-	"github.com/muster/muster/internal/version"
+	"github.com/muster/muster/internal/base/version"
+	"github.com/muster/muster/internal/cli/compare"
+	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/lang/jinja"
+	"github.com/muster/muster/internal/project/inventory"
+	"github.com/muster/muster/internal/project/playbook"
+	"github.com/muster/muster/internal/run/engine"
 )
 
 // exitDifferent follows the gates' codes.

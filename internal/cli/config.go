@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/muster/muster/internal/collection"
-	"github.com/muster/muster/internal/config"
-	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/project/collection"
+	"github.com/muster/muster/internal/project/config"
 )
 
 // configTool is one run of an action of the config command.

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/muster/muster/internal/config"
-	"github.com/muster/muster/internal/shell"
-	"github.com/muster/muster/internal/value"
-	"github.com/muster/muster/internal/yaml"
+	"github.com/muster/muster/internal/base/shell"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/lang/yaml"
+	"github.com/muster/muster/internal/project/config"
 )
 
 // sample writes each setting with its default, under its strongest name. Settings that share a name appear once.

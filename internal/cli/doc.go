@@ -10,13 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/muster/muster/internal/action"
-	"github.com/muster/muster/internal/collection"
-	"github.com/muster/muster/internal/config"
-	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/manual"
-	"github.com/muster/muster/internal/module/catalog/full"
-	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/cli/doc"
+	"github.com/muster/muster/internal/host/native/catalog/full"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/project/collection"
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/run/action"
 )
 
 type docFlags struct {
@@ -33,7 +33,7 @@ func docCommand(a *app) *cobra.Command {
 		RunE: func(cmd *cobra.Command, names []string) error { return a.doc(cmd.Context(), &f, names) },
 	}
 	flags := cmd.Flags()
-	flags.StringVarP(&f.kind, "type", "t", "module", "the `kind` of thing: "+strings.Join(manual.Kinds(), ", "))
+	flags.StringVarP(&f.kind, "type", "t", "module", "the `kind` of thing: "+strings.Join(doc.Kinds(), ", "))
 	flags.BoolVarP(&f.list, "list", "l", false, "list them all, or those of the collection NAME")
 	flags.BoolVarP(&f.listFiles, "list_files", "F", false, "the same, with their files")
 	flags.BoolVarP(&f.snippet, "snippet", "s", false, "show a task that calls the module")
@@ -47,7 +47,7 @@ func docCommand(a *app) *cobra.Command {
 }
 
 // library says where the pages of a kind are: in the given folders, beside the playbooks, and where the settings say.
-func (a *app) library(kind string, dirs, playbookDirs []string) *manual.Library {
+func (a *app) library(kind string, dirs, playbookDirs []string) *doc.Library {
 	beside, setting := kind+"_plugins", "DEFAULT_"+strings.ToUpper(kind)+"_PLUGIN_PATH"
 	switch kind {
 	case "module":
@@ -62,7 +62,7 @@ func (a *app) library(kind string, dirs, playbookDirs []string) *manual.Library 
 	if configured, ok := a.cfg.Lookup("", setting); ok {
 		dirs = append(dirs, value.Strings(configured.Data())...)
 	}
-	return &manual.Library{Actions: action.NewCatalog(full.Catalog()), Config: a.cfg, Collections: append(collections, a.collections(nil)...), Dirs: dirs}
+	return &doc.Library{Actions: action.NewCatalog(full.Catalog()), Config: a.cfg, Collections: append(collections, a.collections(nil)...), Dirs: dirs}
 }
 
 // pluginOptions returns a way to read the options that a Python plugin documents.
@@ -76,7 +76,7 @@ func (a *app) pluginOptions(playbookDirs []string) func(kind, name string) *valu
 }
 
 func (a *app) doc(ctx context.Context, f *docFlags, names []string) error {
-	if err := checkChoice("--type", f.kind, manual.Kinds()); err != nil {
+	if err := checkChoice("--type", f.kind, doc.Kinds()); err != nil {
 		return err
 	}
 	library := a.library(f.kind, filepath.SplitList(strings.Join(f.dirs, ":")),
@@ -125,7 +125,7 @@ func nearestPage(name string, names []string) string {
 	return diag.DidYouMean(name, names)
 }
 
-func (a *app) docIndex(library *manual.Library, f *docFlags, owners []string) (*value.Dict, []string) {
+func (a *app) docIndex(library *doc.Library, f *docFlags, owners []string) (*value.Dict, []string) {
 	if len(owners) == 0 {
 		owners = []string{""}
 	}

@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/muster/muster/internal/value"
-	"github.com/muster/muster/internal/yaml"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/lang/yaml"
 )
 
 // encode writes data as indented JSON, or else as YAML.

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"syscall"
 
-	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/engine"
-	"github.com/muster/muster/internal/playbook"
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/project/playbook"
+	"github.com/muster/muster/internal/run/engine"
 )
 
 // exitCode is an error that has been reported already, and only says how the process ends.

@@ -8,14 +8,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/muster/muster/internal/config"
-	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/engine"
-	"github.com/muster/muster/internal/explain"
-	"github.com/muster/muster/internal/inventory"
-	"github.com/muster/muster/internal/playbook"
-	"github.com/muster/muster/internal/report"
-	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/cli/explain"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/output/console"
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/project/inventory"
+	"github.com/muster/muster/internal/project/playbook"
+	"github.com/muster/muster/internal/run/engine"
 )
 
 type explainFlags struct {
@@ -54,7 +54,7 @@ func (a *app) explain(ctx context.Context, f *explainFlags, host, name string, p
 		return diag.Errorf(diag.Selection, diag.Pos{}, "The inventory has no host '%s'.", host).
 			WithHint(diag.DidYouMean(host, inventory.Names(hosts.Hosts())))
 	}
-	options.Sink = &report.Minimal{Display: a.display}
+	options.Sink = &console.Minimal{Display: a.display}
 	run := engine.New(*options)
 	answer := &explain.Answer{Host: host, Variable: name}
 	plays, err := a.playsOf(run, host, paths, f.dir)

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/muster/muster/internal/transport"
-	"github.com/muster/muster/internal/value"
-	"github.com/muster/muster/internal/vault"
+	"github.com/muster/muster/internal/connection"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/secret/vault"
 )
 
 // alias gives a flag further names, which the help does not show.
@@ -90,7 +90,7 @@ func (l *limitFlag) Set(pattern string) error {
 // runFlags say how tasks are run.
 type runFlags struct {
 	projectFlags
-	connection                       transport.Flags
+	connection                       connection.Flags
 	askPass, askBecomePass           bool
 	passwordFile, becomePasswordFile string
 	modulePaths                      []string

@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/muster/muster/internal/config"
-	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/galaxy"
-	"github.com/muster/muster/internal/project"
-	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/cli/galaxy"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/project/userfile"
 )
 
 // galaxyTool is one run of an action of the galaxy command.
@@ -105,7 +105,7 @@ func (t *galaxyTool) addCollectionActions(parent *cobra.Command) {
 // searchPath returns the folders given with -p, and then those of a setting.
 func (t *galaxyTool) searchPath(setting config.Key[[]string]) (dirs []string) {
 	for _, dir := range filepath.SplitList(strings.Join(t.paths, ":")) {
-		dir, _ = filepath.Abs(project.Expand(dir, os.LookupEnv))
+		dir, _ = filepath.Abs(userfile.Expand(dir, os.LookupEnv))
 		dirs = append(dirs, dir)
 	}
 	for _, dir := range setting.In(t.cfg) {

@@ -7,13 +7,13 @@ import (
 	"os"
 	"time"
 
-	"github.com/muster/muster/internal/config"
-	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/galaxy"
-	"github.com/muster/muster/internal/project"
-	"github.com/muster/muster/internal/value"
-	"github.com/muster/muster/internal/version"
-	"github.com/muster/muster/internal/yaml"
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/base/version"
+	"github.com/muster/muster/internal/cli/galaxy"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/lang/yaml"
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/project/userfile"
 )
 
 func (t *galaxyTool) servers() (servers []*galaxy.Server) {
@@ -51,7 +51,7 @@ func (t *galaxyTool) wanted(args []string, asRoles bool) (wanted galaxy.Requirem
 	case t.requirements != "" && len(args) > 0:
 		return wanted, optionsErrorf("The names of what to install and a requirements file are mutually exclusive.")
 	case t.requirements != "":
-		return galaxy.ReadRequirements(project.Expand(t.requirements, os.LookupEnv))
+		return galaxy.ReadRequirements(userfile.Expand(t.requirements, os.LookupEnv))
 	case len(args) == 0:
 		return wanted, optionsErrorf("You must specify a name or a requirements file.")
 	}

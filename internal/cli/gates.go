@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/report"
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/output/console"
 )
 
 // The names that --fail-on takes.
@@ -48,7 +48,7 @@ func newGates(given []string, check bool) (gates, error) {
 func (g gates) has(name string) bool { return slices.Contains(g, name) }
 
 // judge returns an error for each gate that the first pass, or the second if there was one, does not get through.
-func (g gates) judge(first, second *report.Tally) error {
+func (g gates) judge(first, second *console.Tally) error {
 	var failed []error
 	fail := func(name string, code exitCode, finding string, lines ...string) {
 		if g.has(name) {
@@ -63,10 +63,10 @@ func (g gates) judge(first, second *report.Tally) error {
 		fail(gateNotIdempotent, exitNotIdempotent, "these tasks changed something in the second pass:", second.Changed.Lines("")...)
 	}
 	if hosts := first.Unverified(); len(hosts) > 0 {
-		fail(gateUnverified, exitUnverified, "nothing was verified on "+report.Listed(hosts))
+		fail(gateUnverified, exitUnverified, "nothing was verified on "+console.Listed(hosts))
 	}
 	if len(first.Unmatched) > 0 {
-		fail(gateNoHosts, exitNoHosts, "no host matched the play "+report.Listed(first.Unmatched))
+		fail(gateNoHosts, exitNoHosts, "no host matched the play "+console.Listed(first.Unmatched))
 	}
 	return errors.Join(failed...)
 }

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/muster/muster/internal/config"
-	"github.com/muster/muster/internal/inventory"
-	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/project/inventory"
 )
 
 type inventoryFlags struct {

@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/muster/muster/internal/config"
-	"github.com/muster/muster/internal/project"
-	"github.com/muster/muster/internal/vault"
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/project/userfile"
+	"github.com/muster/muster/internal/secret/vault"
 )
 
 // keyring reads the vault passwords that the flags and the settings name. It asks for none twice.
@@ -27,7 +27,7 @@ func (a *app) passwordRequest(ctx context.Context, f *vaultFlags) vault.Request 
 		Ask:       f.ask || config.AskVaultPass.In(a.cfg),
 		DefaultID: config.VaultIdentity.In(a.cfg), MatchID: config.VaultIDMatch.In(a.cfg),
 		Prompt: func(question string) (string, error) { return a.ask(ctx, question, false) },
-		Expand: func(path string) string { return project.Expand(path, a.cfg.LookupEnv) },
+		Expand: func(path string) string { return userfile.Expand(path, a.cfg.LookupEnv) },
 		Warn:   a.warn,
 	}
 	if file := config.VaultPasswordFile.In(a.cfg); file != "" {

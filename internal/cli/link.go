@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/base/diag"
 )
 
 func linkCommand(a *app) *cobra.Command {

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/muster/muster/internal/config"
-	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/engine"
-	"github.com/muster/muster/internal/inventory"
-	"github.com/muster/muster/internal/value"
-	"github.com/muster/muster/internal/version"
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/base/version"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/project/inventory"
+	"github.com/muster/muster/internal/run/engine"
 )
 
 // runOptions gathers what a run of playbooks needs. It asks for passwords only if hosts are to be contacted.

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
-	"github.com/muster/muster/internal/interrupt"
+	"github.com/muster/muster/internal/base/interrupt"
 )
 
 // output is a stream that a command writes to: standard output, standard error or the log. No failure to write goes

@@ -4,10 +4,10 @@ import (
 	"os"
 	"runtime/debug"
 
-	"github.com/muster/muster/internal/action"
-	"github.com/muster/muster/internal/python"
-	"github.com/muster/muster/internal/report"
-	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/output/console"
+	"github.com/muster/muster/internal/run/action"
+	"github.com/muster/muster/internal/run/python"
 )
 
 // headroom is memory that is never touched, and so costs nothing. The collector counts it as live, which keeps it from
@@ -34,8 +34,8 @@ type pass struct {
 	// defaultForks is zero where the user has chosen the number.
 	defaultForks int
 	// tally and progress are among the sinks. The second is nil off a terminal.
-	tally    *report.Tally
-	progress *report.Progress
+	tally    *console.Tally
+	progress *console.Progress
 }
 
 // release ends what the pass has started, and makes room for the next.

@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/muster/muster/internal/config"
-	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/project"
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/project/userfile"
 )
 
 // connectionPasswords fills in the passwords to log in and to become another user. It asks for none twice.
@@ -50,7 +50,7 @@ func (a *app) connectionPasswords(ctx context.Context, f *runFlags) (err error) 
 
 // passwordFrom reads a password from standard input (-), from a file, or from the output of one that is executable.
 func (a *app) passwordFrom(ctx context.Context, name string) (string, error) {
-	path, err := filepath.Abs(project.Expand(name, os.LookupEnv))
+	path, err := filepath.Abs(userfile.Expand(name, os.LookupEnv))
 	var data []byte
 	switch info, statErr := os.Stat(path); {
 	case name == "-":

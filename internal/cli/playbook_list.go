@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/muster/muster/internal/engine"
-	"github.com/muster/muster/internal/playbook"
-	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/project/playbook"
+	"github.com/muster/muster/internal/run/engine"
 )
 
 // list answers --syntax-check, --list-hosts, --list-tasks and --list-tags.

@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/muster/muster/internal/config"
-	"github.com/muster/muster/internal/jinja"
-	"github.com/muster/muster/internal/project"
-	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/lang/jinja"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/project/userfile"
 )
 
 // Python plugins read the command line as Ansible parses it. Each level of flags adds its own, under Ansible's names.
@@ -62,7 +62,7 @@ func orNone(v any) any {
 
 func fullPath(path string) string {
 	if path != "" {
-		path, _ = filepath.Abs(project.Expand(path, os.LookupEnv)) // without a working folder nothing has been read
+		path, _ = filepath.Abs(userfile.Expand(path, os.LookupEnv)) // without a working folder nothing has been read
 	}
 	return path
 }

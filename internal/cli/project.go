@@ -5,18 +5,18 @@ import (
 	"context"
 	"os"
 
-	"github.com/muster/muster/internal/action"
-	"github.com/muster/muster/internal/config"
-	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/inventory"
-	"github.com/muster/muster/internal/module/catalog/full"
-	"github.com/muster/muster/internal/playbook"
-	"github.com/muster/muster/internal/project"
-	"github.com/muster/muster/internal/python"
-	"github.com/muster/muster/internal/template"
-	"github.com/muster/muster/internal/value"
-	"github.com/muster/muster/internal/vars"
-	"github.com/muster/muster/internal/yaml"
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/host/native/catalog/full"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/lang/yaml"
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/project/inventory"
+	"github.com/muster/muster/internal/project/playbook"
+	"github.com/muster/muster/internal/project/template"
+	"github.com/muster/muster/internal/project/userfile"
+	"github.com/muster/muster/internal/run/action"
+	"github.com/muster/muster/internal/run/python"
+	"github.com/muster/muster/internal/run/vars"
 )
 
 // openProject takes the first three stages of a run: vault passwords, extra variables and the inventory. The
@@ -25,7 +25,7 @@ func (a *app) openProject(ctx context.Context, f *projectFlags, playbookDirs ...
 	a.pass.headroom = make([]byte, headroom)
 	cfg := a.cfg
 	cfg.PluginOptions = a.pluginOptions(playbookDirs)
-	files := &project.Loader{
+	files := &userfile.Loader{
 		Context:    ctx,
 		Duplicates: yaml.Duplicates(config.DuplicateYAMLDictKey.In(cfg)), Extensions: config.YAMLFilenameExtensions.In(cfg), Warn: a.warn,
 	}
@@ -83,7 +83,7 @@ func (a *app) openProject(ctx context.Context, f *projectFlags, playbookDirs ...
 }
 
 // extraVars reads the values of -e.
-func extraVars(files *project.Loader, given []string) ([]*value.Dict, error) {
+func extraVars(files *userfile.Loader, given []string) ([]*value.Dict, error) {
 	var extra []*value.Dict
 	for _, text := range given {
 		var data any
@@ -92,7 +92,7 @@ func extraVars(files *project.Loader, given []string) ([]*value.Dict, error) {
 		case text == "":
 			continue
 		case text[0] == '@':
-			data, err = files.Data(project.Expand(text[1:], os.LookupEnv))
+			data, err = files.Data(userfile.Expand(text[1:], os.LookupEnv))
 		case text[0] == '/' || text[0] == '.':
 			err = optionsErrorf("Please prepend extra_vars filename '%s' with '@'", text)
 		case text[0] == '[' || text[0] == '{':

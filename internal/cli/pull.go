@@ -18,10 +18,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/muster/muster/internal/config"
-	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/project"
-	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/project/userfile"
 )
 
 type pullFlags struct {
@@ -76,7 +76,7 @@ func (a *app) pull(ctx context.Context, f *pullFlags, playbooks []string) error 
 		return optionsErrorf("Unsupported repo module %s, choices are git,subversion", f.module)
 	}
 	names := ownNames(ctx)
-	dir, err := filepath.Abs(project.Expand(cmp.Or(f.dir, filepath.Join(config.Home.In(a.cfg), "pull", names[0])), os.LookupEnv))
+	dir, err := filepath.Abs(userfile.Expand(cmp.Or(f.dir, filepath.Join(config.Home.In(a.cfg), "pull", names[0])), os.LookupEnv))
 	if err != nil {
 		return err
 	}
@@ -160,7 +160,7 @@ func (a *app) checkOut(ctx context.Context, f *pullFlags, dir string, names []st
 // checkoutProject returns the inventories and variables for the checkout. A file that is not there yet is left out,
 // since it may be in the repository.
 func (f *pullFlags) checkoutProject() (p projectFlags) {
-	given, missing := f.playbook.projectFlags, func(path string) bool { return !project.Exists(project.Expand(path, os.LookupEnv)) }
+	given, missing := f.playbook.projectFlags, func(path string) bool { return !userfile.Exists(userfile.Expand(path, os.LookupEnv)) }
 	p.inventories = slices.DeleteFunc(slices.Clone(given.inventories), func(s string) bool { return !strings.Contains(s, ",") && missing(s) })
 	p.extraVars = slices.DeleteFunc(slices.Clone(given.extraVars), func(s string) bool { return strings.HasPrefix(s, "@") && missing(s[1:]) })
 	readsFiles := slices.ContainsFunc(p.inventories, func(s string) bool { return !missing(s) }) ||

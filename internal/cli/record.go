@@ -9,16 +9,16 @@ import (
 	"sync"
 	"time"
 
-	"github.com/muster/muster/internal/config"
-	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/engine"
-	"github.com/muster/muster/internal/event"
-	"github.com/muster/muster/internal/inventory"
-	"github.com/muster/muster/internal/mask"
-	"github.com/muster/muster/internal/playbook"
-	"github.com/muster/muster/internal/record"
-	"github.com/muster/muster/internal/result"
-	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/output/event"
+	"github.com/muster/muster/internal/output/record"
+	"github.com/muster/muster/internal/output/runresult"
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/project/inventory"
+	"github.com/muster/muster/internal/project/playbook"
+	"github.com/muster/muster/internal/run/engine"
+	"github.com/muster/muster/internal/secret/mask"
 )
 
 // recordPatience is how long a plain run waits for a store that another process has locked.
@@ -159,24 +159,24 @@ func (c *account) begin() {
 func (c *account) finish(ctx context.Context, err error) error {
 	code, reported := errors.AsType[exitCode](err)
 	came := (reported || err == nil) && c.stats != nil
-	status, notes := result.StatusFailed, record.Notes{}
+	status, notes := runresult.StatusFailed, record.Notes{}
 	switch {
 	case came:
 	case ctx.Err() != nil || errors.Is(err, context.Canceled):
-		status, code = result.StatusCancelled, exitInterrupted
+		status, code = runresult.StatusCancelled, exitInterrupted
 	case err != nil && !reported:
 		notes.Error = c.secrets.Masker(true).Text(err.Error())
 		code = c.a.conclude(err)
 		err = code
 	}
-	var res result.RunResult
+	var res runresult.RunResult
 	switch targets := slices.Clip(c.start.Targets); {
 	case came:
-		res = result.Finished(targets, result.StatsOf(c.stats.Hosts), int(code))
+		res = runresult.Finished(targets, runresult.StatsOf(c.stats.Hosts), int(code))
 	case c.start.Launch:
-		res = result.Interrupted(targets, status, new(int(code)))
+		res = runresult.Interrupted(targets, status, new(int(code)))
 	default:
-		res = result.NotLaunched(targets, status)
+		res = runresult.NotLaunched(targets, status)
 		c.begin()
 	}
 	c.close(res, notes)
@@ -187,7 +187,7 @@ func (c *account) finish(ctx context.Context, err error) error {
 	return err
 }
 
-func (c *account) close(res result.RunResult, notes record.Notes) {
+func (c *account) close(res runresult.RunResult, notes record.Notes) {
 	if c.store == nil {
 		return
 	}

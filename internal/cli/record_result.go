@@ -7,8 +7,8 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/muster/muster/internal/atomicfile"
-	"github.com/muster/muster/internal/result"
+	"github.com/muster/muster/internal/base/atomicfile"
+	"github.com/muster/muster/internal/output/runresult"
 )
 
 // clearResult makes sure, before a run, that its result can be written, and that an older one cannot pass for it.
@@ -40,13 +40,13 @@ func discardResult(path string) {
 	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
 		return
 	}
-	var old result.RunResult
-	if text, err := os.ReadFile(path); err == nil && json.Unmarshal(text, &old) == nil && old.TargetSummary.Schema == result.SummarySchema {
+	var old runresult.RunResult
+	if text, err := os.ReadFile(path); err == nil && json.Unmarshal(text, &old) == nil && old.TargetSummary.Schema == runresult.SummarySchema {
 		_ = os.Remove(path) // if it stays, clearResult says why
 	}
 }
 
-func writeResult(path string, res result.RunResult) error {
+func writeResult(path string, res runresult.RunResult) error {
 	if path == "" {
 		return nil
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/muster/muster/internal/page"
+	"github.com/muster/muster/internal/output/page"
 )
 
 func reportCommand(a *app) *cobra.Command {

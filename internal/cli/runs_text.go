@@ -8,8 +8,8 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/muster/muster/internal/outcome"
-	"github.com/muster/muster/internal/record"
+	"github.com/muster/muster/internal/output/record"
+	"github.com/muster/muster/internal/wire/taskresult"
 )
 
 // table lines up rows of fields. No field can start a line or a column of its own.
@@ -126,7 +126,7 @@ func overviewText(run *record.Info, rows []record.Row) string {
 		}
 		text += "\n" + table(lines)
 	}
-	rows = slices.DeleteFunc(rows, func(r record.Row) bool { return r.State != outcome.Failed && r.State != outcome.Unreachable })
+	rows = slices.DeleteFunc(rows, func(r record.Row) bool { return r.State != taskresult.Failed && r.State != taskresult.Unreachable })
 	if len(rows) > 0 {
 		text += "\n" + rowsText(rows)
 	}
@@ -157,7 +157,7 @@ func detailText(r record.Row) (text string) {
 		say(strings.TrimSuffix("skipped by "+string(r.Skip)+": "+r.Condition, ": "))
 	}
 	for _, c := range r.Changes {
-		say(outcome.Change(c).String())
+		say(taskresult.Change(c).String())
 	}
 	if r.Stage != "" {
 		say(strings.TrimSuffix(fmt.Sprintf("stage %s, on the %s, %s", r.Stage, r.Machine, cmp.Or(r.Place, r.TaskPlace)), ", "))

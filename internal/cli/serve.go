@@ -10,14 +10,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/muster/muster/internal/config"
-	"github.com/muster/muster/internal/page"
-	"github.com/muster/muster/internal/record"
-	"github.com/muster/muster/internal/serve"
+	"github.com/muster/muster/internal/output/page"
+	"github.com/muster/muster/internal/output/record"
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/server/httpapi"
 )
 
 func serveCommand(a *app) *cobra.Command {
-	var o serve.Options
+	var o httpapi.Options
 	cmd := &cobra.Command{
 		Use: "serve PROJECT", Short: "Offer a project's playbooks, and the run records, over HTTP",
 		Long: "Whoever has the API token can run the playbooks in the folder PROJECT on its inventories.\n" +
@@ -36,7 +36,7 @@ func serveCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) serve(ctx context.Context, o serve.Options, project string) error {
+func (a *app) serve(ctx context.Context, o httpapi.Options, project string) error {
 	if o.MaxRuns < 1 {
 		return optionsErrorf("--max-runs must be at least 1.")
 	}
@@ -61,7 +61,7 @@ func (a *app) serve(ctx context.Context, o serve.Options, project string) error 
 	o.RecordsTokenFile = cmp.Or(o.RecordsTokenFile, filepath.Join(filepath.Dir(records.Path), "records.token"))
 	o.Service.Dir, o.Pages, o.Log = dir, page.Handler(o.Store), log.New(a.stderr, "", log.LstdFlags)
 	o.Service.Binary, _ = os.Executable() // or else the one on PATH
-	server, err := serve.Listen(ctx, o)
+	server, err := httpapi.Listen(ctx, o)
 	if err != nil {
 		return err
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/muster/muster/internal/relay"
-	"github.com/muster/muster/internal/serve"
+	"github.com/muster/muster/internal/run/ipc"
+	"github.com/muster/muster/internal/server/httpapi"
 	"github.com/muster/muster/service"
 )
 
@@ -55,7 +55,7 @@ func serviceCommand(a *app) *cobra.Command {
 // readJSON reads standard input, which a signal does not interrupt by itself.
 func (a *app) readJSON(ctx context.Context, limit int, into any) error {
 	read := make(chan error, 1)
-	go func() { read <- serve.Decode(a.stdin, limit, into) }()
+	go func() { read <- httpapi.Decode(a.stdin, limit, into) }()
 	select {
 	case err := <-read:
 		return err
@@ -66,12 +66,12 @@ func (a *app) readJSON(ctx context.Context, limit int, into any) error {
 
 // execute writes a run's progress, and returns its last event.
 func (a *app) execute(ctx context.Context, svc *service.Service, progress string) (any, error) {
-	mode, err := serve.ParseMode(progress)
+	mode, err := httpapi.ParseMode(progress)
 	if err != nil {
 		return nil, err
 	}
 	var review service.Review
-	if err := a.readJSON(ctx, relay.MaxAnswer, &review); err != nil {
+	if err := a.readJSON(ctx, ipc.MaxAnswer, &review); err != nil {
 		return nil, err
 	}
 	run, err := svc.Execute(ctx, &review)
@@ -90,7 +90,7 @@ func (a *app) execute(ctx context.Context, svc *service.Service, progress string
 // lastLine writes what a call came to, and returns the exit code for it.
 func (a *app) lastLine(answer any, err error) error {
 	if err != nil {
-		answer = serve.Refusal(err)
+		answer = httpapi.Refusal(err)
 	}
 	if err := json.NewEncoder(a.stdout).Encode(answer); err != nil {
 		return err

@@ -5,21 +5,21 @@ import (
 	"io"
 	"slices"
 
-	"github.com/muster/muster/internal/child"
-	"github.com/muster/muster/internal/config"
-	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/engine"
-	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/run/engine"
+	"github.com/muster/muster/internal/server/subprocess"
 	"github.com/muster/muster/service"
 )
 
-// childProgram is the playbook command as a [child.Program].
+// childProgram is the playbook command as a [subprocess.Program].
 type childProgram struct{ *app }
 
 // serveParent is the whole life of a process that package service started.
 func (a *app) serveParent(ctx context.Context) exitCode {
 	defer a.release()
-	return a.conclude(child.Main(ctx, childProgram{a}))
+	return a.conclude(subprocess.Main(ctx, childProgram{a}))
 }
 
 func (p childProgram) Configure(warn diag.Warner) (*config.Config, error) {

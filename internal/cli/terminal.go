@@ -13,16 +13,16 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/muster/muster/internal/action"
-	"github.com/muster/muster/internal/report"
-	"github.com/muster/muster/internal/shell"
+	"github.com/muster/muster/internal/base/shell"
+	"github.com/muster/muster/internal/output/console"
+	"github.com/muster/muster/internal/run/action"
 )
 
 // terminal is the process's streams, whether or not an operator is at them.
 type terminal struct {
 	stdin          *os.File
 	stdout, stderr *output
-	display        *report.Display
+	display        *console.Display
 	// lines is all that reads stdin once a prompt has, since a prompt reads ahead.
 	lines *bufio.Reader
 	// reading is set while a line is being read. A prompt that is given up leaves that line to the next.
@@ -36,7 +36,7 @@ type reply struct {
 
 // newTerminal takes the context that ends when the command is interrupted.
 func newTerminal(ctx context.Context, stdin, stdout, stderr *os.File) terminal {
-	d := &report.Display{}
+	d := &console.Display{}
 	t := terminal{stdin: stdin, stdout: newOutput(ctx, stdout, d.Lose), stderr: newOutput(ctx, stderr, d.Lose), display: d}
 	d.Out, d.Err = t.stdout, t.stderr
 	return t

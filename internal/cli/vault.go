@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/muster/muster/internal/atomicfile"
-	"github.com/muster/muster/internal/config"
-	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/value"
-	"github.com/muster/muster/internal/vault"
+	"github.com/muster/muster/internal/base/atomicfile"
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/secret/vault"
 )
 
 // standardStream is the file name that stands for standard input or output.

@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/muster/muster/internal/config"
-	"github.com/muster/muster/internal/vault"
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/secret/vault"
 )
 
 func (t *vaultTool) create(ctx context.Context, files []string) error {

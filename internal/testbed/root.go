@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/muster/muster/internal/shell"
+	"github.com/muster/muster/internal/base/shell"
 )
 
 // Root is a throwaway copy of this machine: an overlay in memory over /, with processes, mounts and a host name of its

@@ -6,9 +6,9 @@ import (
 	"io"
 	"time"
 
-	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/outcome"
-	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/wire/taskresult"
 )
 
 // Call asks a helper to run one module. Both ends see the same Call: its functions work across the stream.
@@ -95,9 +95,9 @@ type Result struct {
 	// ansible_facts and the module's own return values.
 	Values *value.Dict
 	// Changes says why the task changed something.
-	Changes  []outcome.Change
-	Evidence outcome.Evidence
+	Changes  []taskresult.Change
+	Evidence taskresult.Evidence
 	// Skip is set with skipped, and Stage with failed.
-	Skip  outcome.SkipCause
+	Skip  taskresult.SkipCause
 	Stage diag.Stage
 }

@@ -7,7 +7,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/muster/muster/internal/diag"
+	"github.com/muster/muster/internal/base/diag"
 )
 
 var (

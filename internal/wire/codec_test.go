@@ -10,9 +10,9 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/outcome"
-	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/wire/taskresult"
 )
 
 func scalars() *rapid.Generator[any] {
@@ -75,7 +75,7 @@ func TestHostCannotChooseFixedWords(t *testing.T) {
 	var e encoder
 	e.result(&Result{Evidence: 200, Skip: "<b>", Stage: diag.Connection})
 	r := (&decoder{buf: e.buf}).result()
-	if r.Evidence != outcome.Verified || r.Skip != outcome.ByCondition || r.Stage != diag.Execution {
+	if r.Evidence != taskresult.Verified || r.Skip != taskresult.ByCondition || r.Stage != diag.Execution {
 		t.Fatalf("got %+v", r)
 	}
 }
@@ -83,7 +83,7 @@ func TestHostCannotChooseFixedWords(t *testing.T) {
 func FuzzDecodeResult(f *testing.F) {
 	f.Add(resultMessage(&Result{
 		Values:  value.DictOf("a", []any{1, 2.5, nil, value.Tuple{"x"}}, int64(2), value.Time{}, "n", new(big.Int).Lsh(big.NewInt(1), 70)),
-		Changes: []outcome.Change{{What: "mode", Before: "0644", After: "0600"}},
+		Changes: []taskresult.Change{{What: "mode", Before: "0644", After: "0600"}},
 	})[messageHeader:])
 	f.Fuzz(func(t *testing.T, input []byte) {
 		d := decoder{buf: input}

@@ -7,7 +7,7 @@ import (
 	"math/big"
 	"time"
 
-	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/lang/value"
 )
 
 var (

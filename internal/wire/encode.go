@@ -6,7 +6,7 @@ import (
 	"math"
 	"math/big"
 
-	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/lang/value"
 )
 
 // The limits of one message. Both ends hold to them, so an honest sender fails one call and not the stream.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	release "github.com/muster/muster/internal/version"
+	release "github.com/muster/muster/internal/base/version"
 )
 
 // version changes whenever the frames or messages do.

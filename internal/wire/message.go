@@ -8,8 +8,8 @@ import (
 	"io"
 	"time"
 
-	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/outcome"
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/wire/taskresult"
 )
 
 // A kind is the first byte of a message.
@@ -194,13 +194,13 @@ func (d *decoder) result() *Result {
 	r := &Result{Values: d.dict()}
 	d.each(func() {
 		d.admit(0)
-		r.Changes = append(r.Changes, outcome.Change{What: d.string(), Before: d.string(), After: d.string()})
+		r.Changes = append(r.Changes, taskresult.Change{What: d.string(), Before: d.string(), After: d.string()})
 	})
-	r.Evidence = outcome.Evidence(min(d.uint(), uint64(outcome.Verified)))
-	r.Skip, r.Stage = outcome.SkipCause(d.string()), diag.Stage(d.string())
+	r.Evidence = taskresult.Evidence(min(d.uint(), uint64(taskresult.Verified)))
+	r.Skip, r.Stage = taskresult.SkipCause(d.string()), diag.Stage(d.string())
 	// These reach records and programs as fixed words, so a host cannot choose their text.
-	if r.Skip != "" && r.Skip != outcome.ByCheckMode {
-		r.Skip = outcome.ByCondition
+	if r.Skip != "" && r.Skip != taskresult.ByCheckMode {
+		r.Skip = taskresult.ByCondition
 	}
 	switch r.Stage {
 	case "", diag.Facts, diag.Payload, diag.Result:

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/lang/value"
 )
 
 // Handler is what a helper does for the controller. Its methods are called at the same time.

@@ -14,8 +14,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/muster/muster/internal/diag"
-	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/lang/value"
 )
 
 type runner func(ctx context.Context, call *Call) any

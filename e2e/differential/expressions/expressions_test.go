@@ -15,12 +15,12 @@ import (
 	"testing"
 
 	"github.com/muster/muster/e2e/differential"
-	"github.com/muster/muster/internal/collection"
-	"github.com/muster/muster/internal/config"
-	"github.com/muster/muster/internal/jinja"
-	"github.com/muster/muster/internal/jinja/jinjatest"
-	"github.com/muster/muster/internal/template"
-	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/lang/jinja"
+	"github.com/muster/muster/internal/lang/jinja/jinjatest"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/project/collection"
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/project/template"
 )
 
 var (
@@ -185,9 +185,9 @@ func TestFound(t *testing.T) {
 // TestWrittenCases proves the expected results in the tests of the packages jinja and template.
 func TestWrittenCases(t *testing.T) {
 	const internal = "../../../internal/"
-	cases := append(jinjatest.Read(t, internal+"jinja/testdata/*.txt"), jinjatest.Read(t, internal+"template/testdata/*.txt")...)
+	cases := append(jinjatest.Read(t, internal+"lang/jinja/testdata/*.txt"), jinjatest.Read(t, internal+"project/template/testdata/*.txt")...)
 	texts := jinja.Map(cases, func(c jinjatest.Case) string { return c.Template })
-	for i, got := range startAnsible(t, internal+"template/testdata").ask(texts...) {
+	for i, got := range startAnsible(t, internal+"project/template/testdata").ask(texts...) {
 		cases[i].Check(t, got)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/muster/muster/e2e/differential"
-	"github.com/muster/muster/internal/jinja"
+	"github.com/muster/muster/internal/lang/jinja"
 )
 
 // kind has the simplest values of one kind, and the forms that are made of other expressions.

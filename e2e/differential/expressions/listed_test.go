@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/muster/muster/internal/jinja"
+	"github.com/muster/muster/internal/lang/jinja"
 )
 
 // difference is a case that has been shrunk, with both outcomes, and muster's outcome of each of its operands.

@@ -16,7 +16,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/muster/muster/internal/value"
+	"github.com/muster/muster/internal/lang/value"
 )
 
 // In a call and its outcome, these stand for its folder and for the account that runs the test.

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/tools/txtar"
 
-	"github.com/muster/muster/internal/jinja"
+	"github.com/muster/muster/internal/lang/jinja"
 )
 
 // avoided holds the differences that are meant, each under some words of its line in the manual. The generator keeps

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/muster/muster/internal/jinja"
+	"github.com/muster/muster/internal/lang/jinja"
 )
 
 var (

@@ -18,7 +18,7 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"github.com/muster/muster/e2e/differential"
-	"github.com/muster/muster/internal/jinja"
+	"github.com/muster/muster/internal/lang/jinja"
 	"github.com/muster/muster/internal/testbed"
 )
 

@@ -17,7 +17,7 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"github.com/muster/muster/e2e/differential"
-	"github.com/muster/muster/internal/jinja"
+	"github.com/muster/muster/internal/lang/jinja"
 )
 
 // Two files of a project say how to run it, with one or more words on each line.

@@ -1,0 +1,209 @@
+// Package doc finds and renders the documentation of modules, plugins, roles and keywords. That of native parts
+// comes from the declarations that muster runs on; that of Python content is read as text, without starting Python.
+package doc
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/host/module/param"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/project/collection"
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/project/inventory"
+	"github.com/muster/muster/internal/project/playbook"
+	"github.com/muster/muster/internal/project/template"
+	"github.com/muster/muster/internal/run/action"
+)
+
+// Kinds lists what there are pages for.
+func Kinds() []string {
+	return strings.Fields("module become cache callback cliconf connection filter httpapi inventory keyword lookup " +
+		"netconf role shell strategy test vars")
+}
+
+// Page is the documentation of one thing.
+type Page struct {
+	Kind, Name string
+	// File is empty for what is native.
+	File string
+	// Doc has the shape of Ansible's DOCUMENTATION. For a role it holds that of each entry point, by name.
+	Doc      *value.Dict
+	Examples string
+	Returns  *value.Dict
+}
+
+// Summary returns the page's one-line description.
+func (p *Page) Summary() string {
+	doc := p.Doc
+	if p.Kind == "role" {
+		doc = doc.Dict("main")
+	}
+	return plain(strings.Join(value.Strings(doc.At("short_description")), " "))
+}
+
+// Library is where pages are looked for.
+type Library struct {
+	Actions     *action.Catalog
+	Config      *config.Config
+	Collections collection.Path
+	// Dirs hold plugins or roles, of the kind that is asked for, outside any collection.
+	Dirs []string
+}
+
+// Names lists the pages of a kind, sorted.
+func (l *Library) Names(kind string) []string {
+	names := slices.Concat(l.nativeNames(kind), slices.Collect(maps.Keys(l.files(kind, ""))))
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Find returns a page, or nil.
+func (l *Library) Find(kind, name string) (*Page, error) {
+	if page := l.native(kind, name); page != nil {
+		return page, nil
+	}
+	owner, _, _ := collection.Split(name)
+	if file := l.files(kind, owner)[collection.Short(name)]; file != "" {
+		return l.read(kind, name, file)
+	}
+	return nil, nil
+}
+
+// All returns every page of a kind, or those of one collection. A page that cannot be read goes to fail, and is left
+// out.
+func (l *Library) All(kind, owner string, fail func(error)) (pages []*Page) {
+	files := l.files(kind, owner)
+	for _, name := range l.Names(kind) {
+		if owner != "" && !strings.HasPrefix(name, owner+".") {
+			continue
+		}
+		page, err := l.native(kind, name), error(nil)
+		if page == nil {
+			page, err = l.read(kind, name, files[name])
+		}
+		if err != nil {
+			fail(err)
+		} else {
+			pages = append(pages, page)
+		}
+	}
+	return pages
+}
+
+func qualified(name string) string {
+	if _, _, ok := collection.Split(name); ok {
+		return name
+	}
+	return collection.Builtin + "." + name
+}
+
+// nativePlugins returns the plugins of the kinds that have no catalog of their own.
+func nativePlugins(kind string) []string {
+	return strings.Fields(map[string]string{
+		"become": "su sudo community.general.doas", "cache": "jsonfile memory", "shell": "sh", "vars": "host_group_vars",
+		"callback":   "default junit minimal oneline ansible.posix.json ansible.posix.profile_tasks ansible.posix.timer",
+		"connection": "local ssh community.docker.docker community.general.chroot containers.podman.podman",
+		"strategy":   "free host_pinned linear",
+	}[kind])
+}
+
+func (l *Library) nativeNames(kind string) (names []string) {
+	switch kind {
+	case "keyword":
+		return slices.Collect(maps.Keys(playbook.KeywordPlaces()))
+	case "module":
+		names = slices.AppendSeq(l.Actions.Names(), maps.Keys(statements()))
+	case "filter", "test", "lookup":
+		names = slices.Clone(template.Names(template.Kind(kind)))
+	case "inventory":
+		names = inventory.PluginNames()
+	default:
+		names = nativePlugins(kind)
+	}
+	for i, name := range names {
+		names[i] = qualified(name)
+	}
+	return names
+}
+
+func (l *Library) native(kind, name string) *Page {
+	page := &Page{Kind: kind, Name: qualified(collection.Short(name))}
+	switch kind {
+	case "keyword":
+		if places := playbook.KeywordPlaces()[name]; places != nil {
+			page.Name, page.Doc = name, value.DictOf("applies_to", places, "short_description", "Applies to: "+strings.Join(places, ", "))
+			return page
+		}
+	case "module":
+		return l.nativeModule(name)
+	case "filter", "test", "lookup":
+		if summary, header := template.Describe(template.Kind(kind), page.Name); summary != "" {
+			_, short, _ := collection.Split(page.Name)
+			page.Doc = value.DictOf("name", short, "short_description", summary, "description", []string{summary, "Parameters: " + header})
+			return page
+		}
+	default:
+		if slices.Contains(l.nativeNames(kind), page.Name) {
+			_, short, _ := collection.Split(page.Name)
+			page.Doc = value.DictOf("name", short, "short_description", "Built into muster", "options", l.settings(kind+"/"+short))
+			return page
+		}
+	}
+	return nil
+}
+
+func (l *Library) nativeModule(name string) *Page {
+	short := collection.Short(name)
+	summary, schema := statements()[short], undeclared(short)
+	if found := l.Actions.Find(name); found != nil {
+		if short, summary = found.Name, found.Summary; found.Schema != nil {
+			schema = found.Schema
+		}
+	} else if summary == "" {
+		return nil
+	}
+	page := &Page{Kind: "module", Name: qualified(short), Doc: value.DictOf("module", short, "short_description", summary)}
+	if schema != nil {
+		page.Doc.Set("options", parameters(schema()))
+	}
+	return page
+}
+
+// present makes a dict of the pairs whose values say something.
+func present(pairs ...any) *value.Dict {
+	d := &value.Dict{}
+	for name, v := range value.DictOf(pairs...).All() {
+		if value.Truth(v) || name == "default" && v != nil {
+			d.Set(name, v)
+		}
+	}
+	return d
+}
+
+func parameters(schema *param.Schema) *value.Dict {
+	options := &value.Dict{}
+	for _, p := range schema.Params {
+		if p.Internal() {
+			continue
+		}
+		option := present("description", p.Doc, "type", p.Type, "elements", p.Elements, "aliases", p.Aliases,
+			"choices", p.Choices, "default", p.Default, "required", p.Required, "no_log", p.Secret)
+		if p.Options != nil {
+			option.Set("suboptions", parameters(p.Options))
+		}
+		options.Set(p.Name, option)
+	}
+	return options
+}
+
+func (l *Library) settings(plugin string) *value.Dict {
+	options := &value.Dict{}
+	for v := range l.Config.All() {
+		if v.Plugin == plugin {
+			options.Set(v.Name, l.Config.Describe(v.Setting))
+		}
+	}
+	return options
+}

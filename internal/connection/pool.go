@@ -1,0 +1,242 @@
+package connection
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/muster/muster/internal/wire"
+	"github.com/muster/muster/internal/wire/launch"
+)
+
+// Options is what all connections of a run have in common. The zero value works.
+type Options struct {
+	// Dir is the folder in which local tasks start.
+	Dir string
+	// Trace, if set, is told what is being started, from any goroutine. No line holds a secret.
+	Trace func(host, line string)
+	// Self is muster's own file, beside which the helpers lie. The default is the running program.
+	Self string
+	// MaxStreams is how many logins stay open. The default follows the limits on files and processes.
+	MaxStreams int
+	// Patience is how long a host may leave pings unanswered. The default is two minutes.
+	Patience time.Duration
+}
+
+// Pool holds the streams of a run. Its methods, and those of its connections, may be called at the same time.
+type Pool struct {
+	options  Options
+	shelf    shelf
+	terminal func() bool
+	ending   sync.WaitGroup
+	throng   throng
+
+	mu       sync.Mutex // also guards the bookkeeping of every link
+	logins   links
+	open     map[*link]struct{} // the logins that have not been ended, retired ones too
+	sites    map[machine]*site
+	accepted map[Endpoint]bool // the passwords that have worked
+	seats    seats
+	closed   bool
+}
+
+// links finds a login by its Endpoint, and a helper that another started by its Become, by fullHelper or by newShell.
+type links map[any]*link
+
+// A link is the stream to one helper.
+type link struct {
+	ready  chan struct{} // closed when the next four are set
+	client *wire.Client
+	far
+	err error
+
+	cancel   context.CancelFunc
+	home     links
+	key      any
+	children links
+	outdated atomic.Bool // a login whose helper has declared itself stale, and now only carries another
+	users    int
+	used     time.Time
+	retired  bool
+	gone     chan struct{}
+}
+
+// far is a helper that has started.
+type far struct {
+	stream  io.ReadWriteCloser
+	host    launch.Host
+	modules []string
+	sum     string // of its program, where the host has a cache
+}
+
+// NewPool returns a pool that has connected to nothing.
+func NewPool(options Options) *Pool {
+	options.Patience = cmp.Or(options.Patience, 2*time.Minute)
+	options.MaxStreams = cmp.Or(options.MaxStreams, launch.Affordable())
+	return &Pool{
+		options: options, shelf: shelf{self: options.Self, images: map[imageKey]*launch.Image{}},
+		terminal: sync.OnceValue(hasTerminal), logins: links{}, open: map[*link]struct{}{},
+		sites: map[machine]*site{}, accepted: map[Endpoint]bool{}, throng: throng{attempts: map[*attempt]struct{}{}},
+	}
+}
+
+func hasTerminal() bool {
+	tty, err := os.Open("/dev/tty")
+	tty.Close()
+	return err == nil
+}
+
+// Close ends every stream at once, and waits a bounded time for the processes to go.
+func (p *Pool) Close() {
+	p.mu.Lock()
+	p.closed = true
+	for l := range p.open {
+		p.end(l)
+	}
+	p.mu.Unlock()
+	p.ending.Wait()
+	p.shelf.close()
+}
+
+func (p *Pool) trace(host, format string, args ...any) {
+	if p.options.Trace != nil {
+		p.options.Trace(host, fmt.Sprintf(format, args...))
+	}
+}
+
+// acquire returns the link under a key, which start makes if there is none. The caller must release it.
+func (p *Pool) acquire(ctx context.Context, home links, key any, start func(context.Context) (far, error)) (*link, error) {
+	p.mu.Lock()
+	if p.closed {
+		p.mu.Unlock()
+		return nil, errors.New("the run has ended")
+	}
+	l := home[key]
+	if l != nil && l.broken() {
+		p.retire(l)
+		l = nil
+	}
+	if l == nil {
+		l = p.begin(home, key, start)
+	}
+	l.users++
+	p.mu.Unlock()
+	var err error
+	select {
+	case <-l.ready:
+		err = l.err
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	if err != nil {
+		p.release(l, false)
+		return nil, err
+	}
+	return l, nil
+}
+
+// begin starts a link on nobody's context, since other tasks may come to wait for it.
+func (p *Pool) begin(home links, key any, start func(context.Context) (far, error)) *link {
+	ctx, cancel := context.WithCancel(context.Background())
+	l := &link{ready: make(chan struct{}), gone: make(chan struct{}), cancel: cancel, home: home, key: key, children: links{}}
+	if l.isLogin() {
+		p.open[l], p.site(key.(Endpoint).machine()).logins[l] = struct{}{}, struct{}{}
+		start = p.seated(start)
+	}
+	home[key] = l
+	go func() {
+		defer close(l.ready)
+		if l.far, l.err = start(ctx); l.err == nil {
+			l.client = wire.NewClient(l.stream, p.options.Patience)
+		}
+	}()
+	return l
+}
+
+func (l *link) isLogin() bool {
+	_, ok := l.key.(Endpoint)
+	return ok
+}
+
+func (l *link) started() bool {
+	select {
+	case <-l.ready:
+		return true
+	default:
+		return false
+	}
+}
+
+func (l *link) broken() bool { return l.started() && (l.err != nil || l.client.Err() != nil) }
+
+// release ends one use of a link. A spent link gets no new ones.
+func (p *Pool) release(l *link, spent bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	l.users--
+	l.used = time.Now()
+	if spent || l.retired || l.broken() || l.users == 0 && !l.started() {
+		p.retire(l)
+	}
+	p.makeRoom()
+}
+
+// outdate sends a login's later calls through a new helper, and retires those that came of the old one.
+func (p *Pool) outdate(login *link) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	login.outdated.Store(true)
+	for _, child := range login.children {
+		p.retire(child)
+	}
+}
+
+// retire keeps new tasks from a link, and ends it once it is idle.
+func (p *Pool) retire(l *link) {
+	if !l.retired {
+		l.retired = true
+		delete(l.home, l.key)
+		if e, ok := l.key.(Endpoint); ok {
+			delete(p.site(e.machine()).logins, l)
+		}
+	}
+	if l.users == 0 && !p.closed {
+		p.end(l)
+	}
+}
+
+// end closes a link's stream, which ends its helper and all that the helper started.
+func (p *Pool) end(l *link) {
+	if l.cancel == nil {
+		return
+	}
+	l.cancel()
+	l.cancel = nil
+	delete(p.open, l)
+	promised := l.isLogin() && l.started() && l.err == nil
+	if promised {
+		p.seats.leaving++
+	}
+	p.ending.Go(func() {
+		defer close(l.gone)
+		if <-l.ready; l.err != nil {
+			return
+		}
+		if l.isLogin() {
+			defer p.vacate(promised)
+		}
+		if process, ok := l.stream.(*launch.Process); ok && (l.client.Err() != nil || l.client.Overdue()) {
+			process.Abort(errors.New("the host stopped answering"))
+		}
+		if channel, ok := l.stream.(*wire.Channel); ok {
+			l.client.Dismiss(channel)
+		}
+		l.stream.Close()
+	})
+}

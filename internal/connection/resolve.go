@@ -1,0 +1,168 @@
+package connection
+
+import (
+	"cmp"
+	"os/user"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/project/config"
+)
+
+// Flags is what the command line says. A zero field was not given.
+type Flags struct {
+	Connection, User, PrivateKeyFile string
+	SSHCommonArgs, SSHExtraArgs      string
+	Timeout                          int // seconds
+	Become                           bool
+	BecomeMethod, BecomeUser         string
+	// Password and BecomePassword were typed, or read from files.
+	Password, BecomePassword string
+}
+
+// Keywords is what a task says or inherits, evaluated. A zero field was not given.
+type Keywords struct {
+	Connection, RemoteUser                           string
+	Port                                             int
+	Become                                           *bool
+	BecomeUser, BecomeMethod, BecomeFlags, BecomeExe string
+}
+
+// Resolver works out settings. Variables beat keywords, which beat the command line, the environment and ansible.cfg,
+// in that order.
+type Resolver struct {
+	flags                Flags
+	general              general
+	connections, methods map[string]*options
+	localUser            func() string
+}
+
+// NewResolver reads the configuration, once for the run.
+func NewResolver(cfg *config.Config, flags Flags) *Resolver {
+	return &Resolver{flags, generalOptions(cfg), connectionOptions(cfg), becomeOptions(cfg), sync.OnceValue(func() string {
+		if u, err := user.Current(); err == nil {
+			return u.Username
+		}
+		return ""
+	})}
+}
+
+// CheckConnection returns the kind of connection that a plugin's name stands for, or refuses it.
+func CheckConnection(name string) (string, error) {
+	switch short := withoutBuiltin(name); short {
+	case SSH, Local, Docker, Podman, Chroot:
+		return short, nil
+	case "smart":
+		return SSH, nil
+	case "community.docker.docker", "community.general.docker", "containers.podman.podman", "community.general.chroot":
+		return short[strings.LastIndexByte(short, '.')+1:], nil
+	}
+	return "", unsupported("connection", name, SSH, Local, Docker, Podman, Chroot)
+}
+
+// CheckBecomeMethod returns the method that a plugin's name stands for, or refuses it.
+func CheckBecomeMethod(name string) (string, error) {
+	switch short := withoutBuiltin(name); short {
+	case "sudo", "su", "doas":
+		return short, nil
+	case "community.general.doas":
+		return "doas", nil
+	}
+	return "", unsupported("become", name, "sudo", "su", "doas")
+}
+
+func withoutBuiltin(name string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")
+}
+
+func unsupported(kind, name string, known ...string) error {
+	return diag.Errorf(diag.Variables, diag.Pos{}, "the %s plugin '%s' was not found, or is not one that muster supports", kind, name).
+		WithHint(cmp.Or(diag.DidYouMean(name, known), "muster has "+strings.Join(known, ", ")+"."))
+}
+
+// Resolve returns the settings of one task on the host with an inventory name.
+func (r *Resolver) Resolve(host string, vars config.Vars, keywords Keywords) (Settings, error) {
+	in := &reading{vars: vars}
+	kind, err := CheckConnection(in.text(r.general.connection, keywords.Connection, r.flags.Connection))
+	if err != nil {
+		return Settings{}, cmp.Or(in.err, err)
+	}
+	s := Settings{Endpoint: r.endpoint(in, kind, host, keywords), AsyncDir: in.text(r.general.asyncDir)}
+	switch shellType := withoutBuiltin(in.text(r.general.shellType)); strings.TrimPrefix(shellType, "ansible.posix.") {
+	case "sh", "csh", "fish": // the login shell only has to start another
+	default:
+		in.fail(unsupported("shell", shellType, "sh", "csh", "fish"))
+	}
+	wanted := ""
+	if keywords.Become != nil || r.flags.Become {
+		wanted = strconv.FormatBool(keywords.Become == nil || *keywords.Become)
+	}
+	if in.truth(r.general.become, wanted) {
+		s.Become = r.become(in, s.Endpoint, keywords)
+	}
+	return s, in.err
+}
+
+func (r *Resolver) endpoint(in *reading, kind, host string, keywords Keywords) Endpoint {
+	o := r.connections[kind]
+	e := Endpoint{
+		Connection: kind,
+		Host:       cmp.Or(in.text(o.host), host),
+		Program:    in.text(o.program),
+		Args:       in.line(o.args),
+		Timeout:    time.Duration(cmp.Or(in.number(o.timeout, r.flags.Timeout), 10)) * time.Second,
+		Shell:      cmp.Or(in.text(r.general.shell), "/bin/sh"),
+		TempDir:    in.text(r.general.tempDir),
+	}
+	if kind == Local {
+		return e
+	}
+	e.CacheDir = in.text(r.general.cacheDir)
+	in.checkName("host", e.Host, kind == Chroot)
+	if kind == Chroot {
+		return e
+	}
+	e.User = in.text(o.user, keywords.RemoteUser, r.flags.User)
+	in.checkName("user", e.User, true)
+	if kind != SSH {
+		e.WorkingDir, e.Env, e.Privileged = in.text(o.dir), in.pairs(o.env), in.truth(o.privileged, "")
+		return e
+	}
+	e.Port = in.number(o.port, keywords.Port)
+	e.Password, e.PasswordPrompt = in.text(o.password, r.flags.Password), cmp.Or(in.text(o.prompt), "assword")
+	e.CommonArgs, e.ExtraArgs = in.line(o.commonArgs, r.flags.SSHCommonArgs), in.line(o.extraArgs, r.flags.SSHExtraArgs)
+	e.KeyFile, e.PKCS11Provider = in.text(o.keyFile, r.flags.PrivateKeyFile), in.text(o.pkcs11)
+	e.AcceptAnyHostKey = !in.truth(o.checkHostKey, "")
+	e.Retries, e.Verbosity = in.number(o.retries, 0), in.number(o.verbosity, 0)
+	if in.text(o.key) != "" {
+		in.fail(diag.Errorf(diag.Variables, diag.Pos{}, "muster does not support ansible_private_key").
+			WithHint("Add the key to your ssh-agent, or name its file in ansible_private_key_file."))
+	}
+	return e
+}
+
+func (r *Resolver) become(in *reading, e Endpoint, keywords Keywords) Become {
+	method, err := CheckBecomeMethod(in.text(r.general.method, keywords.BecomeMethod, r.flags.BecomeMethod))
+	if err != nil {
+		in.fail(err)
+		return Become{}
+	}
+	o := r.methods[method]
+	b := Become{
+		Method: method, User: cmp.Or(in.text(o.user, keywords.BecomeUser, r.flags.BecomeUser), "root"),
+		Password: in.text(o.password, r.flags.BecomePassword), Dir: in.text(o.dir),
+		Program: cmp.Or(strings.TrimSpace(in.line(o.program, keywords.BecomeExe)), method), Flags: in.line(o.args, keywords.BecomeFlags),
+	}
+	in.checkName("become user", b.User, true)
+	login := e.User
+	if e.Connection == Local {
+		login = r.localUser()
+	}
+	if b.User == login && !in.truth(r.general.sameUser, "") {
+		return Become{}
+	}
+	return b
+}

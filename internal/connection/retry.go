@@ -1,0 +1,202 @@
+package connection
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"math/rand/v2"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/wire/launch"
+)
+
+// A setback is how far a failed ssh had come. Each try at authentication counts towards locking an account or
+// banning an address, so a login is repeated only on evidence that none was made.
+type setback int
+
+const (
+	final     setback = iota // authentication may have begun
+	noContact                // no server answered
+	turnedOff                // the server hung up before its banner, as it does at its MaxStartups
+	proxyGone                // a proxy ended before the server's banner, and did not say why
+)
+
+// setbackOf reads what ssh said at the level VERBOSE, and what a proxy said at whatever level it has.
+func setbackOf(said string) setback {
+	says := func(texts ...string) bool {
+		return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(said, text) })
+	}
+	hangUps := strings.Count(said, "_exchange_identification: Connection closed") + strings.Count(said, "_exchange_identification: read: Connection reset")
+	switch {
+	case says("Permission denied (", "Permission denied, please", "Received disconnect", "Host key verification"):
+		return final
+	case says("connect to host", "Could not resolve", "open failed", "timed out during banner exchange"):
+		return noContact
+	case hangUps == 0:
+		return final
+	case hangUps <= strings.Count(said, "UNKNOWN port 65535"): // the address of a pipe
+		return proxyGone
+	}
+	return turnedOff
+}
+
+// dial hands try a command that runs a line on the host, and does so again after failures that may pass.
+func (c *Conn) dial(ctx context.Context, line string, try func(*launch.Spec) error) error {
+	e := c.settings.Endpoint
+	giveUp := time.Now().Add(c.startLimit())
+	for retries, turnedAway := 0, 0; ; {
+		attempt := c.pool.throng.join(e)
+		err := c.dialOnce(e.argv(line, verbose), try)
+		c.pool.throng.leave(attempt, err == nil)
+		exit, _ := errors.AsType[*launch.Exit](err)
+		if _, sent := errors.AsType[*passwordSent](err); sent || exit == nil || e.Connection != SSH || exit.Code != launch.ExitUnreachable {
+			return err
+		}
+		var pause time.Duration
+		switch how := setbackOf(exit.Said); {
+		case turnedAway < 7 && time.Now().Before(giveUp) && (how == turnedOff || how == proxyGone && attempt.crowdedOut(ctx)):
+			pause = (25*time.Millisecond + rand.N(50*time.Millisecond)) << turnedAway
+			turnedAway++
+		case retries < e.Retries && how != final:
+			pause = min(time.Second<<min(retries, 5)-time.Second, 30*time.Second)
+			retries++
+		default:
+			return err
+		}
+		c.pool.trace(e.Host, "RETRY in %s after: %s", pause.Round(time.Millisecond), err)
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// A throng is the logins that are under way.
+type throng struct {
+	mu       sync.Mutex
+	attempts map[*attempt]struct{}
+}
+
+type attempt struct {
+	proxy func() string
+	peers []*attempt // those that were under way as it began, or as it failed
+	ended chan struct{}
+	ok    bool
+}
+
+func (t *throng) join(e Endpoint) *attempt {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	a := &attempt{proxy: sync.OnceValue(e.proxy), peers: slices.Collect(maps.Keys(t.attempts)), ended: make(chan struct{})}
+	t.attempts[a] = struct{}{}
+	return a
+}
+
+func (t *throng) leave(a *attempt, ok bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.attempts, a)
+	if a.ok = ok; ok {
+		a.peers = nil
+	} else {
+		a.peers = slices.AppendSeq(a.peers, maps.Keys(t.attempts))
+	}
+	close(a.ended)
+}
+
+// crowdedOut tells a jump host that is full from one that refuses us, which under ssh -q look the same: the first lets
+// another login through meanwhile.
+func (a *attempt) crowdedOut(ctx context.Context) bool {
+	for _, peer := range a.peers {
+		select {
+		case <-peer.ended:
+		case <-ctx.Done():
+			return false
+		}
+		if peer.ok && a.proxy() != "" && peer.proxy() == a.proxy() {
+			return true
+		}
+	}
+	return false
+}
+
+// proxy returns the ProxyCommand or ProxyJump that ssh uses, wherever that is set, or "".
+func (e Endpoint) proxy() string {
+	if e.Connection != SSH {
+		return ""
+	}
+	config, _ := e.askSSH(context.Background(), "-G") // one that cannot say has none
+	for line := range strings.Lines(config) {
+		if strings.HasPrefix(line, "proxycommand ") || strings.HasPrefix(line, "proxyjump ") {
+			return line
+		}
+	}
+	return ""
+}
+
+// askSSH runs ssh with arguments under which it logs in nowhere.
+func (e Endpoint) askSSH(ctx context.Context, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, e.Timeout)
+	defer cancel()
+	argv := slices.Concat(e.ssh(), args, []string{e.Host})
+	out, err := exec.CommandContext(ctx, argv[0], argv[1:]...).Output()
+	return string(out), err
+}
+
+// passwordSent is the failure of an ssh that had taken the password.
+type passwordSent struct {
+	error
+	refused bool
+}
+
+func (p *passwordSent) Unwrap() error { return p.error }
+
+// afterPassword judges the end of an ssh that took the password. A server at its MaxAuthTries just hangs up, but so
+// does one that is shutting down, so a password that has worked is given the benefit of the doubt, once.
+func (p *Pool) afterPassword(e Endpoint, err error) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	exit, exited := errors.AsType[*launch.Exit](err)
+	switch {
+	case err == nil:
+		p.accepted[e] = true
+		return nil
+	case !exited || exit.Code != launch.ExitUnreachable:
+		return err
+	case strings.Contains(exit.Said, authenticated+e.Host+" ") || strings.Contains(exit.Said, "System is booting up") || strings.Contains(exit.Said, "System is going down"):
+		return &passwordSent{err, false} // the last two are pam_nologin's
+	}
+	refused := !p.accepted[e] || strings.Contains(exit.Said, "Permission denied") || strings.Contains(exit.Said, "authentication failures")
+	delete(p.accepted, e)
+	return &passwordSent{err, refused}
+}
+
+// PasswordRefused reports whether an error means that the password for the login or for become is wrong. Whoever
+// waits for a host must not try it again.
+func PasswordRefused(err error) bool {
+	if sent, ok := errors.AsType[*passwordSent](err); ok {
+		return sent.refused
+	}
+	located, ok := errors.AsType[*diag.Error](err)
+	return ok && located.Stage == diag.Become && strings.HasPrefix(located.Err.Error(), launch.Incorrect)
+}
+
+// authenticated starts the line in which ssh, at the level VERBOSE, says that it was let in.
+const authenticated = "Authenticated to "
+
+// withoutProgress drops the lines that the level VERBOSE adds to a login that worked.
+func withoutProgress(said string) string {
+	var kept strings.Builder
+	for line := range strings.Lines(said) {
+		if !slices.ContainsFunc([]string{authenticated, "Transferred: sent ", "Bytes per second: "}, func(start string) bool { return strings.HasPrefix(line, start) }) {
+			kept.WriteString(line)
+		}
+	}
+	return strings.TrimSpace(kept.String())
+}

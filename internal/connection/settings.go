@@ -1,0 +1,63 @@
+// Package connection takes calls to hosts. It works out a task's connection settings, keeps one stream for each
+// distinct set of them, and starts helpers at its far end as they are needed.
+package connection
+
+import "time"
+
+// The kinds of connection.
+const (
+	SSH    = "ssh"
+	Local  = "local"
+	Docker = "docker"
+	Podman = "podman"
+	Chroot = "chroot"
+)
+
+// Settings says how one task reaches its host. It holds passwords, so it is never printed.
+type Settings struct {
+	Endpoint
+	Become Become
+	// AsyncDir is where background jobs keep their records.
+	AsyncDir string
+}
+
+// Endpoint is all that makes one login differ from another. Tasks with equal endpoints share a stream.
+type Endpoint struct {
+	// Connection is one of the kinds above.
+	Connection string
+	// Host is an address, a container or the folder of a chroot. A zero Port and an empty User are left to the program.
+	Host, User string
+	Port       int
+	// Program is ssh, or what stands in its place.
+	Program string
+	// Args go before muster's own arguments to it, and CommonArgs and ExtraArgs after. Each is split as by a shell.
+	Args, CommonArgs, ExtraArgs string
+	// Timeout limits the making of a connection, and the wait for a become prompt.
+	Timeout time.Duration
+	// Shell is the POSIX shell on the host.
+	Shell string
+	// TempDir, if set, is the first folder in which to try to run the helper.
+	TempDir string
+	// CacheDir, if set, is the folder in which the host keeps helpers between logins.
+	CacheDir string
+
+	// For ssh.
+	Password, PasswordPrompt string
+	KeyFile, PKCS11Provider  string
+	AcceptAnyHostKey         bool
+	Retries, Verbosity       int
+
+	// For containers. Env is NAME=value pairs, quoted as by a shell.
+	WorkingDir, Env string
+	Privileged      bool
+}
+
+// Become says how to run as another user. The zero value stays the one who logged in.
+type Become struct {
+	// Method is sudo, su or doas.
+	Method         string
+	User, Password string
+	Program, Flags string
+	// Dir is the folder in which sudo is started.
+	Dir string
+}

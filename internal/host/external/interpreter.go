@@ -1,0 +1,226 @@
+package external
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/muster/muster/internal/host/external/forkserver"
+	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/wire"
+)
+
+//go:embed warm.py
+var warmSource string
+
+const (
+	maxInterpreters = 4
+	// linger is how long to go on reading after a module has ended, while something that it started holds its output.
+	linger = time.Second
+)
+
+// An interpreter is a warm Python. It serves the tasks that would start it with the same command and environment.
+type interpreter struct {
+	key     string
+	started time.Time
+	server  *forkserver.Server
+	said    strings.Builder // its own complaints, to be read once it has ended
+
+	// These are guarded by the runner's lock.
+	preload []string         // what the last task imported, for it to import too
+	watched map[string]stamp // where it finds packages, and what it has read
+}
+
+// readOnce are the files that Python, or the C library under it, does not look at again after its start.
+var readOnce = []string{"/etc/localtime", "/etc/nsswitch.conf", "/etc/resolv.conf", "/etc/ld.so.cache", "/usr/lib/locale/locale-archive"}
+
+// A stamp tells apart the states of a file, and the files that a link may lead to.
+type stamp struct {
+	inode    uint64
+	modified time.Time
+}
+
+func stampOf(path string) (t stamp) {
+	if info, err := os.Stat(path); err == nil {
+		t = stamp{info.Sys().(*syscall.Stat_t).Ino, info.ModTime()}
+	}
+	return t
+}
+
+// stale reports whether packages have come or gone. Some of that, Python notices only as it starts.
+func (in *interpreter) stale() bool {
+	for path, seen := range in.watched {
+		if stampOf(path) != seen {
+			return true
+		}
+	}
+	return in.server.Ended()
+}
+
+// connect returns a socket to a fork of the right interpreter, and what that should import first.
+func (r *Runner) connect(host *module.Reader, argv []string, outputs ...*os.File) (*interpreter, *os.File, []string, error) {
+	name, _ := os.Hostname() // some of the standard library asks for it as it is imported
+	key := strings.Join(slices.Concat(argv, host.Environ(), []string{name}), "\x00")
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var in *interpreter
+	r.interpreters = slices.DeleteFunc(r.interpreters, func(other *interpreter) bool {
+		if other.key == key && other.stale() {
+			go other.server.Close()
+		} else if other.key == key {
+			in = other
+		}
+		return other.key == key
+	})
+	if in == nil {
+		in = &interpreter{key: key, started: time.Now(), watched: map[string]stamp{}}
+		for _, path := range readOnce {
+			in.watched[path] = stampOf(path)
+		}
+		if err := in.start(host, argv); err != nil {
+			return nil, nil, nil, err
+		}
+	}
+	if r.interpreters = append(r.interpreters, in); len(r.interpreters) > maxInterpreters {
+		go r.interpreters[0].server.Close()
+		r.interpreters = r.interpreters[1:]
+	}
+	preload := in.preload
+	in.preload = nil
+	link, err := in.server.Connect(outputs...)
+	return in, link, preload, err
+}
+
+// Close ends the interpreters, so that no process of this user outlasts the helper.
+func (r *Runner) Close() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, in := range r.interpreters {
+		in.server.Kill()
+	}
+	r.interpreters = nil
+}
+
+func (in *interpreter) start(host *module.Reader, argv []string) (err error) {
+	program := host.Expand(argv[0])
+	if !strings.Contains(program, "/") {
+		if program = host.Which(program); program == "" {
+			return fs.ErrNotExist
+		}
+	}
+	cmd := exec.Command(host.Abs(program), append(slices.Clip(argv[1:]), "-c", "exec(__import__('sys').stdin.read())")...)
+	cmd.Env, cmd.Stdin, cmd.Stderr = host.Environ(), strings.NewReader(warmSource), &in.said
+	in.server, err = forkserver.Start(cmd)
+	return err
+}
+
+func (r *Runner) runPython(host *module.Reader, call *wire.Call, request *Request, content []byte, dir string) (out module.Output, err error) {
+	archive := filepath.Join(dir, "payload.zip")
+	if err := os.WriteFile(archive, content, 0o600); err != nil {
+		return out, err
+	}
+	var stdout, stderr output
+	defer func() {
+		deadline := time.Now().Add(linger)
+		printed, lost := stdout.finish(deadline)
+		complained, alsoLost := stderr.finish(deadline)
+		out.Stdout, out.Stderr, err = printed, out.Stderr+complained, cmp.Or(err, lost, alsoLost)
+	}()
+	if err := errors.Join(stdout.open(), stderr.open()); err != nil {
+		return out, err
+	}
+	in, link, preload, err := r.connect(host, request.Interpreter, stdout.end, stderr.end)
+	if in == nil {
+		return out, err
+	}
+	var ending *value.Dict
+	if err == nil {
+		defer link.Close()
+		params := value.JSON(value.DictOf("ANSIBLE_MODULE_ARGS", request.Args), value.JSONStyle{})
+		ending, err = converse(host.Context(), link, value.DictOf("archive", archive, "sha1", call.Payloads[0].SHA1,
+			"fqn", request.Import, "profile", request.Profile, "params", params, "dir", host.WorkDir(), "preload", preload))
+	}
+	switch {
+	case host.Context().Err() != nil:
+		return out, host.Context().Err()
+	case err != nil: // it never came to fork
+		return module.Output{Code: module.ExitCode(in.server.Close()), Stderr: in.said.String()}, nil
+	case ending == nil:
+		return module.Output{Code: -int(syscall.SIGKILL)}, nil
+	}
+	r.learn(in, ending)
+	code, _ := ending.At("code").(int64)
+	return module.Output{Code: int(code)}, nil
+}
+
+// converse sends a request and returns how its fork ended, or nil if that did not live to say.
+func converse(ctx context.Context, link *os.File, request *value.Dict) (*value.Dict, error) {
+	if _, err := fmt.Fprintln(link, value.JSON(request, value.JSONStyle{})); err != nil {
+		return nil, err
+	}
+	lines := bufio.NewReader(link)
+	line, _ := lines.ReadString('\n') // without a line there is no number
+	pid, err := strconv.Atoi(strings.TrimSpace(line))
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() {
+		_ = syscall.Kill(-pid, syscall.SIGKILL)
+		link.Close()
+	})()
+	line, _ = lines.ReadString('\n')
+	news, _ := value.ParseJSON(line)
+	ending, _ := news.(*value.Dict)
+	return ending, nil
+}
+
+func (r *Runner) learn(in *interpreter, ending *value.Dict) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	in.preload = append(in.preload, value.Strings(ending.At("preload"))...)
+	for _, path := range value.Strings(ending.At("watched")) {
+		if _, known := in.watched[path]; known {
+			continue
+		}
+		if in.watched[path] = stampOf(path); in.watched[path].modified.After(in.started) {
+			in.watched[path] = stamp{} // a task has changed it since
+		}
+	}
+}
+
+// An output is a pipe whose content is collected.
+type output struct {
+	pipe, end *os.File
+	text      module.Capture
+	reading   sync.WaitGroup
+}
+
+func (o *output) open() (err error) {
+	if o.pipe, o.end, err = os.Pipe(); err == nil {
+		o.reading.Go(func() { _, _ = io.Copy(&o.text, o.pipe) }) // it ends at the end, or at the deadline
+	}
+	return err
+}
+
+func (o *output) finish(deadline time.Time) (string, error) {
+	o.end.Close()
+	_ = o.pipe.SetReadDeadline(deadline) // fails only where there is no pipe
+	o.reading.Wait()
+	o.pipe.Close()
+	return o.text.Text()
+}

@@ -1,0 +1,131 @@
+package facts
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/wire"
+)
+
+// A host is what collectors read. They share it, so it is safe for concurrent use.
+// To them, a file that cannot be read is one that is not there.
+type host struct {
+	reader      *module.Reader
+	root        string // goes before every path
+	patience    time.Duration
+	factPath    string
+	interpreter string
+
+	cpuinfo      func() string
+	distribution func() distro
+	python       func() *interpreter
+}
+
+func newHost(r *module.Reader, root string) *host {
+	h := &host{reader: r, root: root, patience: 10 * time.Second}
+	h.cpuinfo = sync.OnceValue(func() string { return h.text("/proc/cpuinfo") })
+	h.distribution = sync.OnceValue(h.findDistribution)
+	h.python = sync.OnceValue(h.findPython)
+	return h
+}
+
+// read returns a file without the space around it.
+func (h *host) read(path string) (string, bool) {
+	text, err := module.ReadText(h.root + path)
+	return strings.TrimSpace(text), err == nil
+}
+
+func (h *host) text(path string) string {
+	text, _ := h.read(path)
+	return text
+}
+
+// textOrNil is for the facts that are None where their file is missing or empty.
+func (h *host) textOrNil(path string) any {
+	if text := h.text(path); text != "" {
+		return text
+	}
+	return nil
+}
+
+func (h *host) exists(paths ...string) bool {
+	return slices.ContainsFunc(paths, func(path string) bool { return syscall.Access(h.root+path, 0) == nil })
+}
+
+// list returns the sorted names in a folder.
+func (h *host) list(dir string) []string {
+	entries, _ := os.ReadDir(h.root + dir)
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
+	}
+	return names
+}
+
+// linked returns the last element of what a link points to, or "".
+func (h *host) linked(path string) string {
+	target, err := os.Readlink(h.root + path)
+	if err != nil {
+		return ""
+	}
+	return filepath.Base(target)
+}
+
+func (h *host) has(program string) bool { return h.reader.Which(program) != "" }
+
+// fork returns a Reader of the caller's own.
+func (h *host) fork(ctx context.Context) *module.Reader {
+	return module.NewReader(ctx, &wire.Call{Env: h.reader.Environ()})
+}
+
+// ask returns the output of a program that is installed, and that succeeds in time.
+func (h *host) ask(program string, args ...any) (string, bool) {
+	if !h.has(program) {
+		return "", false
+	}
+	ctx, cancel := context.WithTimeout(h.reader.Context(), h.patience)
+	defer cancel()
+	out, err := module.Succeeded(h.fork(ctx).Query(module.Command(program, args...)))
+	return strings.TrimSpace(out), err == nil
+}
+
+// pairs reads lines of a name, a separator and a value that may be quoted.
+func pairs(text, separator string) map[string]string {
+	found := map[string]string{}
+	for line := range strings.Lines(text) {
+		if name, v, ok := strings.Cut(line, separator); ok {
+			found[strings.TrimSpace(name)] = strings.Trim(strings.TrimSpace(v), `"'`)
+		}
+	}
+	return found
+}
+
+// integer returns the number that text starts with, or 0.
+func integer(text string) int64 {
+	n, _ := strconv.ParseInt(firstWord(text), 10, 64)
+	return n
+}
+
+func firstWord(text string) string {
+	for word := range strings.FieldsSeq(text) {
+		return word
+	}
+	return ""
+}
+
+// between returns the text after the first open and before the next end, or "".
+func between(text, open, end string) string {
+	_, rest, _ := strings.Cut(text, open)
+	if inside, _, closed := strings.Cut(rest, end); closed {
+		return inside
+	}
+	return ""
+}

@@ -1,0 +1,93 @@
+package facts
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/lang/ini"
+	"github.com/muster/muster/internal/lang/value"
+)
+
+// local reads facts.d. A file that is broken becomes a warning, and its fact holds the same words.
+func local(h *host, s *sheet) {
+	found := &value.Dict{}
+	for _, file := range h.list(h.factPath) {
+		name, ok := strings.CutSuffix(file, ".fact")
+		if !ok || strings.HasPrefix(file, ".") {
+			continue
+		}
+		v, err := h.localFact(h.root + h.factPath + "/" + file)
+		if err != nil {
+			s.warnf("%v", err)
+			v = err.Error()
+		}
+		found.Set(name, v)
+	}
+	s.Set("local", found)
+}
+
+func (h *host) localFact(path string) (any, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, module.Failf("Could not stat fact (%s): %v", path, err)
+	}
+	var text string
+	if info.Mode()&0o100 == 0 {
+		text = h.text(strings.TrimPrefix(path, h.root))
+	} else {
+		out, err := h.reader.Query(module.Cmd{Argv: []string{path}, AsWritten: true})
+		if err != nil {
+			return nil, module.Failf("Could not execute fact script (%s): %v", path, err)
+		}
+		if out.Code != 0 {
+			return nil, module.Failf("Failure executing fact script (%s), rc: %d, err: %s", path, out.Code, out.Stderr)
+		}
+		text = out.Stdout
+	}
+	text = strings.TrimPrefix(text, "\ufeff")
+	if v, err := value.ParseJSON(text); err == nil {
+		return v, nil
+	}
+	if v, ok := parseINI(text); ok {
+		return v, nil
+	}
+	return nil, fmt.Errorf("error loading facts as JSON or ini - please check content: %s", path)
+}
+
+func parseINI(text string) (*value.Dict, bool) {
+	file, err := ini.Parse(text, "")
+	sections := &value.Dict{}
+	for _, section := range file {
+		options := &value.Dict{}
+		for _, e := range file.Options(section.Name) {
+			options.Set(e.Key, e.Value)
+		}
+		sections.Set(section.Name, options)
+	}
+	sections.Delete(ini.Defaults)
+	return sections, err == nil
+}
+
+func facter(h *host, s *sheet) {
+	program := cmp.Or(h.reader.Which("facter"), h.reader.Which("/opt/puppetlabs/bin/facter"))
+	if !h.foreignFacts(s, program, "--puppet", "--json") {
+		h.foreignFacts(s, program, "--json")
+	}
+}
+
+func ohai(h *host, s *sheet) { h.foreignFacts(s, h.reader.Which("ohai")) }
+
+// foreignFacts adds the JSON object that another tool prints.
+func (h *host) foreignFacts(s *sheet, program string, args ...any) bool {
+	if program == "" {
+		return false
+	}
+	out, err := module.Succeeded(h.reader.Query(module.Command(program, args...)))
+	parsed, _ := value.ParseJSON(out)
+	found, ok := parsed.(*value.Dict)
+	s.Update(found)
+	return ok && err == nil
+}

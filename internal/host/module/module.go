@@ -1,0 +1,161 @@
+// Package module is the one mechanism behind every native module: read, compare, act, report.
+//
+// A module is a struct whose tags declare its parameters (see package param). Its methods take one of three forms:
+//
+//   - A [Resource] reads the host, and compares what it found with what was declared. Each [Difference] carries the
+//     least action that removes it. The mechanism acts, unless in check mode, and derives changed, the diff and the
+//     reasons for the change from that one list. Tasks that edit the same file take turns, and start again
+//     if another program changes it under them.
+//   - A [Query] only reads.
+//   - A [Procedure] learns only by acting, so what it says about changes is its own word.
+//
+// A helper runs many calls at once and outlives them, so a module takes its folder, environment and PATH from the
+// [Reader] or [Host] that it is given, never from the process.
+package module
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/host/module/param"
+	"github.com/muster/muster/internal/wire"
+	"github.com/muster/muster/internal/wire/taskresult"
+)
+
+// Resource is a module that declares a state. S is what it finds on the host.
+//
+// For return values it may also have a method Report(*[Report][S]).
+type Resource[S any] interface {
+	// Read finds out all that Compare needs.
+	Read(host *Reader) (S, error)
+	// Compare touches nothing. It returns the differences in the order in which to remove them.
+	Compare(have S) ([]Difference, error)
+}
+
+// Query is a module that changes nothing. It answers through [Reader.Return].
+type Query interface {
+	Query(host *Reader) error
+}
+
+// Procedure is a module that cannot know beforehand what it will change. It says so through [Host.Changed].
+type Procedure interface {
+	Run(host *Host) error
+}
+
+// Spec is what there is to know about a module without running it. Making one costs next to nothing.
+type Spec struct {
+	// Name is the short name, and Collection the collection that has the module in Ansible.
+	Name, Collection string
+	// Aliases are its other short names.
+	Aliases []string
+	Summary string
+	// FreeForm says that it takes text which is not key=value, as the argument _raw_params.
+	FreeForm bool
+	// CheckMode says that it runs in check mode. Without that it is skipped there.
+	CheckMode bool
+	// Schema returns its parameters.
+	Schema func() *param.Schema
+
+	run func(*Host) error
+}
+
+// NewResource describes the resource M. A name outside ansible.builtin is given in full.
+func NewResource[M Resource[S], S any](name, summary string) *Spec {
+	return newSpec(name, summary, func(m M, host *Host) error { return converge(m, host) }).WithCheckMode()
+}
+
+// NewQuery describes the query M.
+func NewQuery[M Query](name, summary string) *Spec {
+	return newSpec(name, summary, func(m M, host *Host) error { return m.Query(host.Reader) }).WithCheckMode()
+}
+
+// NewProcedure describes the procedure M.
+func NewProcedure[M Procedure](name, summary string) *Spec { return newSpec(name, summary, M.Run) }
+
+func newSpec[M any](name, summary string, run func(M, *Host) error) *Spec {
+	s := &Spec{Name: name, Collection: "ansible.builtin", Summary: summary, Schema: param.Of[M]}
+	if dot := strings.LastIndexByte(name, '.'); dot >= 0 {
+		s.Collection, s.Name = name[:dot], name[dot+1:]
+	}
+	s.run = func(host *Host) error {
+		m, err := param.Decode[M](host.call.Args, param.Context{Module: s.Name, Expand: host.Expand, Warn: host.warn})
+		if err != nil {
+			return err
+		}
+		if host.CheckMode() && !s.CheckMode {
+			host.Skip("remote module (" + s.Name + ") does not support check mode")
+			return nil
+		}
+		return run(m, host)
+	}
+	return s
+}
+
+// WithAliases adds other short names, and returns s.
+func (s *Spec) WithAliases(names ...string) *Spec {
+	s.Aliases = append(s.Aliases, names...)
+	return s
+}
+
+// WithFreeForm marks a module that takes free-form text, and returns s.
+func (s *Spec) WithFreeForm() *Spec {
+	s.FreeForm = true
+	return s
+}
+
+// WithCheckMode marks a procedure that heeds [Reader.CheckMode] itself, and returns s.
+func (s *Spec) WithCheckMode() *Spec {
+	s.CheckMode = true
+	return s
+}
+
+// QualifiedName returns the name with its collection.
+func (s *Spec) QualifiedName() string { return s.Collection + "." + s.Name }
+
+// Run carries out one call. Whatever goes wrong, a panic too, is a failed result, and no result holds a secret.
+func (s *Spec) Run(ctx context.Context, call *wire.Call) (result *wire.Result) {
+	host := newHost(ctx, call, s.Schema().Secrets(call.Args))
+	host.evidence = taskresult.Claimed
+	defer func() {
+		if p := recover(); p != nil {
+			result = host.result(Failf("The %s module crashed, which is a bug in muster: %v", s.Name, p))
+		}
+	}()
+	defer host.cleanUp()
+	err := s.run(host)
+	if err != nil {
+		host.folders.Remove()
+	}
+	return host.result(err)
+}
+
+// Catalog is a list of modules.
+type Catalog []*Spec
+
+// Find returns the module that a short or qualified name routes to, or nil. As in Ansible, a module that has moved
+// to a collection is still found under ansible.builtin.
+func (c Catalog) Find(name string) *Spec {
+	collection := ""
+	if dot := strings.LastIndexByte(name, '.'); dot >= 0 {
+		collection, name = name[:dot], name[dot+1:]
+	}
+	for _, s := range c {
+		if s.Name != name && !slices.Contains(s.Aliases, name) {
+			continue
+		}
+		switch collection {
+		case "", "ansible.builtin", "ansible.legacy", s.Collection:
+			return s
+		}
+	}
+	return nil
+}
+
+// Run carries out a call with the module that it names.
+func (c Catalog) Run(ctx context.Context, call *wire.Call) *wire.Result {
+	if s := c.Find(call.Module); s != nil {
+		return s.Run(ctx, call)
+	}
+	return newHost(ctx, call, nil).result(Failf("This helper has no module named %s.", call.Module))
+}

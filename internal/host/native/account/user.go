@@ -1,0 +1,185 @@
+package account
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/host/facts"
+	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/param"
+)
+
+type user struct {
+	Name      string   `arg:"name,required" aliases:"user" doc:"The account's name."`
+	State     string   `arg:"state" choices:"absent,present" default:"present" doc:"Whether it should exist."`
+	UID       *int64   `arg:"uid" doc:"Its numeric id."`
+	NonUnique bool     `arg:"non_unique" default:"false" doc:"Allow an id that another user has."`
+	UIDMin    *int64   `arg:"uid_min" doc:"The lowest id to choose at creation."`
+	UIDMax    *int64   `arg:"uid_max" doc:"The highest id to choose at creation."`
+	System    bool     `arg:"system" default:"false" doc:"Make it a system account. Counts only at creation."`
+	Group     *string  `arg:"group" doc:"Its primary group."`
+	Groups    []string `arg:"groups" doc:"Its other groups. It leaves those that are not listed, unless append is set."`
+	Append    bool     `arg:"append" default:"false" doc:"Only add it to groups."`
+	Comment   *string  `arg:"comment" doc:"Its description, the GECOS field."`
+	Shell     *string  `arg:"shell,path" doc:"Its login shell."`
+	SEUser    *string  `arg:"seuser" doc:"The SELinux user that it logs in as. Counts only at creation."`
+	Local     bool     `arg:"local" default:"false" doc:"Look only in /etc/passwd, and use libuser's programs."`
+	Force     bool     `arg:"force" default:"false" doc:"Remove it even if it is in use; with generate_ssh_key, replace the key."`
+	Remove    bool     `arg:"remove" default:"false" doc:"Remove its home and mail with it."`
+	home
+	password
+	sshKey
+
+	Hidden        *bool   `arg:"hidden" doc:"For macOS. No effect on Linux."`
+	LoginClass    *string `arg:"login_class" doc:"For the BSDs. No effect on Linux."`
+	Profile       *string `arg:"profile" doc:"For Solaris. No effect on Linux."`
+	Authorization *string `arg:"authorization" doc:"For Solaris. No effect on Linux."`
+	Role          *string `arg:"role" doc:"For Solaris. No effect on Linux."`
+}
+
+func (user) Rules() param.Rules {
+	return param.Rules{If: []param.If{{Name: "append", Is: true, Needs: []string{"groups"}}}}
+}
+
+type userState struct {
+	*module.User // nil if there is none
+	suite        suite
+	shadow       shadowEntry
+	memberOf     []string                 // sorted
+	groups       map[string]*module.Group // the declared groups and the user's namesake; nil for one that does not exist
+	homeExists   bool
+	selinux      bool
+	key          keyState
+}
+
+func (u user) check(host *module.Reader) error {
+	shadowOnly := slices.Concat(module.Flag("umask", u.Umask != nil), module.Flag("uid_min", u.UIDMin != nil), module.Flag("uid_max", u.UIDMax != nil))
+	if u.Local && len(shadowOnly) > 0 {
+		return module.Failf("'%s' can not be used with 'local'", shadowOnly[0])
+	}
+	if err := u.checkHash(host); err != nil {
+		return err
+	}
+	return checkName(u.Name)
+}
+
+func (u user) Read(host *module.Reader) (have userState, err error) {
+	if err := u.check(host); err != nil {
+		return have, err
+	}
+	have.suite = suiteOf(host, u.Local)
+	if have.User, err = u.find(host); err != nil || u.State == "absent" {
+		return have, err
+	}
+	if have.selinux = u.SEUser != nil && facts.SELinuxEnabled(host); u.SEUser != nil && !have.selinux {
+		host.Warnf("'seuser' is ignored, because SELinux is not enabled on this host.")
+	}
+	if err := u.readGroups(host, &have); err != nil || have.User == nil {
+		return have, err
+	}
+	_, err = os.Stat(u.homeOf(have.User))
+	have.homeExists = !errors.Is(err, fs.ErrNotExist)
+	have.key = u.readKey(u.homeOf(have.User))
+	have.shadow, err = u.readShadow(host, have.User)
+	return have, err
+}
+
+func (u user) find(host *module.Reader) (*module.User, error) {
+	if u.Local {
+		if entry, err := localEntry("/etc/passwd", u.Name); entry == nil {
+			return nil, err
+		}
+	}
+	found, err := host.User(u.Name)
+	if found != nil && !strings.EqualFold(found.Name, u.Name) && strings.Trim(u.Name, "0123456789") == "" {
+		return nil, nil // the name is a number, and was taken for an id
+	}
+	return found, err
+}
+
+// otherGroups is the groups parameter, whose items may hold several names or none.
+func (u user) otherGroups() []string {
+	return strings.FieldsFunc(strings.Join(u.Groups, ","), func(r rune) bool { return r == ',' })
+}
+
+func (u user) declaredGroups() []string {
+	if u.Group == nil {
+		return u.otherGroups()
+	}
+	return append([]string{*u.Group}, u.otherGroups()...)
+}
+
+func (u user) readGroups(host *module.Reader, have *userState) error {
+	keys := u.declaredGroups()
+	if have.User == nil {
+		keys = append(keys, u.Name)
+	}
+	member := map[string]bool{}
+	have.groups = map[string]*module.Group{}
+	for _, key := range keys {
+		g, err := host.Group(strings.TrimSpace(key))
+		if err != nil {
+			return err
+		}
+		if have.groups[key] = g; g != nil && slices.Contains(g.Members, u.Name) {
+			member[g.Name] = true
+		}
+	}
+	table, err := os.ReadFile("/etc/group")
+	for line := range strings.SplitSeq(string(table), "\n") {
+		if f := strings.Split(line, ":"); len(f) == 4 && slices.Contains(strings.Split(f[3], ","), u.Name) {
+			member[f[0]] = true
+		}
+	}
+	have.memberOf = slices.Sorted(maps.Keys(member))
+	return err
+}
+
+func (u user) Compare(have userState) ([]module.Difference, error) {
+	switch {
+	case u.State == "present" && have.User == nil:
+		return u.keyFirst(have, module.Created(module.Func(func(host *module.Host) error { return u.create(host, have) }))), nil
+	case u.State == "present":
+		differences, err := u.differences(have)
+		if err != nil {
+			return nil, err
+		}
+		return u.keyFirst(have, differences), nil
+	case have.User == nil:
+		return nil, nil
+	case have.suite == busyBox:
+		return module.Removed(edit(u.Name, "deluser", module.Flag("--remove-home", u.Remove))), nil
+	}
+	return module.Removed(edit(u.Name, have.suite.program("userdel"), module.Flag("-f", u.Force && !u.Local), module.Flag("-r", u.Remove))), nil
+}
+
+func (u user) Report(r *module.Report[userState]) {
+	existed := r.Before.User != nil
+	if r.CheckMode() && r.Changed() && (!existed || u.State == "absent") {
+		return
+	}
+	r.Return("name", u.Name, "state", u.State)
+	switch {
+	case u.State == "absent" && existed:
+		r.Return("force", u.Force, "remove", u.Remove)
+		return
+	case u.State == "absent":
+		return
+	case existed:
+		r.Return("append", u.Append, "move_home", u.MoveHome)
+	default:
+		r.Return("system", u.System, "create_home", u.CreateHome)
+	}
+	if u.Password != nil {
+		r.Return("password", "NOT_LOGGING_PASSWORD")
+	}
+	if after := r.After(); after.User != nil {
+		r.Return("uid", after.UID, "group", after.GID, "comment", after.Comment, "home", after.Home, "shell", after.Shell,
+			"groups", strings.Join(after.memberOf, ","))
+		u.reportKey(r.Reader, after.key)
+	}
+}

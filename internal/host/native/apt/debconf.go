@@ -1,0 +1,96 @@
+package apt
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/param"
+	"github.com/muster/muster/internal/lang/value"
+)
+
+type debconf struct {
+	Name     string `arg:"name,required" aliases:"pkg" doc:"The package that asks the question."`
+	Question string `arg:"question" aliases:"selection,setting" doc:"The question. Without one, the task only returns the current answers."`
+	Type     string `arg:"vtype" choices:"boolean,error,multiselect,note,password,seen,select,string,text,title" doc:"The question's type."`
+	Value    any    `arg:"value" aliases:"answer" doc:"The answer. For multiselect it may be a list."`
+	Unseen   bool   `arg:"unseen" default:"false" doc:"Leave the question marked as not yet asked."`
+}
+
+func (debconf) Rules() param.Rules {
+	return param.Rules{Together: [][]string{{"question", "vtype", "value"}}}
+}
+
+type answers struct {
+	all    *value.Dict
+	secret string // the answer to a question of type password, which all leaves out
+}
+
+func (d debconf) Read(host *module.Reader) (have answers, err error) {
+	if strings.HasPrefix(d.Name, "-") || strings.ContainsAny(d.Name+d.Question, " \n") || strings.Contains(d.answer(), "\n") {
+		return have, module.Failf("A package and a question must each be one word, and an answer one line.")
+	}
+	if d.Question != "" && d.Value == nil {
+		return have, module.Failf("when supplying a question you must supply a valid vtype and value")
+	}
+	if d.Type == "password" {
+		host.Hide(d.answer())
+		out, err := host.Query(module.Command("debconf-communicate", d.Name).WithStdin("GET " + d.Question + "\n"))
+		if err != nil {
+			return have, err
+		}
+		have.secret = strings.TrimSuffix(strings.TrimPrefix(out.Stdout, "0 "), "\n")
+	}
+	out, err := module.Succeeded(host.Query(module.Command("debconf-show", d.Name)))
+	have.all = &value.Dict{}
+	for line := range strings.Lines(out) {
+		question, answer, _ := strings.Cut(line, ":")
+		have.all.Set(strings.Trim(question, "* "), strings.TrimSpace(answer))
+	}
+	return have, err
+}
+
+func (d debconf) answer() string {
+	switch d.Type {
+	case "boolean":
+		return strings.ToLower(value.Str(d.Value))
+	case "multiselect":
+		return strings.Join(value.Strings(d.Value), ", ")
+	}
+	return value.Str(d.Value)
+}
+
+func sortedChoices(answer string) string {
+	return strings.Join(slices.Sorted(strings.SplitSeq(answer, ", ")), ", ")
+}
+
+func (d debconf) Compare(have answers) ([]module.Difference, error) {
+	set := module.Command("debconf-set-selections", module.Flag("-u", d.Unseen)).
+		WithStdin(strings.Join([]string{d.Name, d.Question, d.Type, d.answer()}, " ") + "\n")
+	old, asked := have.all.At(d.Question).(string)
+	switch {
+	case d.Question == "", d.Type == "password" && have.secret == d.answer():
+		return nil, nil
+	case d.Type == "password":
+		return module.Needs(d.Question+" answered", set), nil
+	case !asked:
+		return []module.Difference{{What: d.Question, Before: "", After: d.answer(), Action: set}}, nil
+	case d.Type == "multiselect" && sortedChoices(old) == sortedChoices(d.answer()):
+		return nil, nil
+	}
+	return module.Attribute(d.Question, old, new(d.answer()), set), nil
+}
+
+func (d debconf) Report(r *module.Report[answers]) {
+	if !r.Changed() {
+		r.Return("msg", "", "current", r.Before.all)
+		return
+	}
+	previous := r.Before.all.Clone()
+	if old, known := previous.Get(d.Question); known {
+		previous = value.DictOf(d.Question, old)
+	} else {
+		previous.Set(d.Question, "")
+	}
+	r.Return("msg", "", "current", value.DictOf(d.Question, d.answer()), "previous", previous)
+}

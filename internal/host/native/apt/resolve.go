@@ -1,0 +1,162 @@
+package apt
+
+import (
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/lang/pyregex"
+)
+
+// A request is one item of the name parameter.
+type request struct {
+	name, relation, version string
+}
+
+func parseRequests(specs []string) ([]request, error) {
+	var wanted []request
+	for _, spec := range specs {
+		r := request{name: strings.TrimSpace(spec)}
+		if name, version, ok := strings.Cut(r.name, ">="); ok {
+			r = request{name, ">=", version}
+		} else if name, version, ok := strings.Cut(r.name, "="); ok {
+			r = request{name, "=", version}
+		}
+		if strings.HasPrefix(r.name, "-") || strings.Contains(r.version, "=") {
+			return nil, module.Failf("invalid package spec: %s", spec)
+		}
+		wanted = append(wanted, r)
+	}
+	return wanted, nil
+}
+
+func (r request) String() string { return r.name + r.relation + r.version }
+
+func (r request) accepts(version string) bool {
+	switch r.relation {
+	case "=":
+		return version == r.version || pyregex.Fnmatch(r.version, version)
+	case ">=":
+		return compareVersions(version, r.version) >= 0
+	}
+	return true
+}
+
+// among returns the keys that r stands for. A pattern takes in foreign packages only if it has an architecture.
+func (r request) among(db Database) []string {
+	if !pyregex.IsGlob(r.name) {
+		return []string{db.key(r.name)}
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(db)), func(name string) bool {
+		return strings.Contains(name, ":") != strings.Contains(r.name, ":") || !pyregex.Fnmatch(r.name, name)
+	})
+}
+
+// expand replaces each pattern by the available packages that it matches.
+func expand(host *module.Reader, wanted []request) (exact []request, err error) {
+	var available string
+	for _, r := range wanted {
+		if !pyregex.IsGlob(r.name) {
+			exact = append(exact, r)
+			continue
+		}
+		if available == "" {
+			if available, err = module.Succeeded(host.Query(module.Command("apt-cache", "pkgnames"))); err != nil {
+				return nil, err
+			}
+		}
+		before := len(exact)
+		pattern, _, _ := strings.Cut(r.name, ":")
+		for name := range strings.FieldsSeq(available) {
+			if pyregex.Fnmatch(pattern, name) {
+				exact = append(exact, request{name + r.name[len(pattern):], r.relation, r.version})
+			}
+		}
+		if len(exact) == before {
+			return nil, module.Failf("No package(s) matching '%s' available", r.name)
+		}
+	}
+	return exact, nil
+}
+
+// resolve returns what to ask apt-get to install. It consults apt's lists only where dpkg's cannot settle a request.
+func (a apt) resolve(host *module.Reader, db Database, wanted []request) (missing []string, err error) {
+	var open []request
+	var names []string
+	for _, r := range wanted {
+		if r.name == "" { // apt-cache would take it for a pattern that every package matches
+			return nil, unavailable(r)
+		}
+		p := db[db.key(r.name)]
+		// A pattern for the version asks for the newest that matches, whatever the state.
+		newest := a.State == "latest" || pyregex.IsGlob(r.version)
+		if !p.Installed() || newest || !r.accepts(p.Version) {
+			open, names = append(open, r), append(names, r.name)
+		}
+	}
+	if open == nil {
+		return nil, nil
+	}
+	out, err := module.Succeeded(host.Query(module.Command("apt-cache", module.Option("-t", a.Release), "policy", names)))
+	if err != nil {
+		return nil, err
+	}
+	offers := parsePolicy(out)
+	for _, r := range open {
+		p, o := db[db.key(r.name)], offers[db.key(r.name)]
+		if o == nil {
+			return nil, unavailable(r)
+		}
+		switch version := o.best(r); {
+		case !p.Installed() && (a.OnlyUpgrade || a.State != "latest" && len(o.versions) == 0 && provided(host, r.name)):
+		case version == "" && r.relation != "":
+			return nil, module.Failf("no available installation candidate for %s", r)
+		case p.Installed() && r.accepts(p.Version) && compareVersions(version, p.Version) == 0:
+		case r.relation == "":
+			missing = append(missing, r.name) // it may be virtual, which apt-get resolves
+		default:
+			missing = append(missing, r.name+"="+version)
+		}
+	}
+	return missing, nil
+}
+
+func unavailable(r request) error {
+	return module.Failf("No package matching '%s' is available", r.name)
+}
+
+// provided reports whether an installed package stands for a virtual one.
+func provided(host *module.Reader, virtual string) bool {
+	out, _ := host.Query(module.Command("dpkg-query", "-W", "-f", "${db:Status-Status} ${Provides}\n")) // without an answer, apt-get decides
+	for line := range strings.Lines(out.Stdout) {
+		if words := strings.Fields(strings.ReplaceAll(line, ",", " ")); len(words) > 1 && words[0] == "installed" && slices.Contains(words[1:], virtual) {
+			return true
+		}
+	}
+	return false
+}
+
+// markManual keeps autoremove from taking a declared package that first came as another's dependency.
+// As in Ansible, that does not count as a change.
+func markManual(host *module.Host, db Database, wanted []request) error {
+	states, _ := module.ReadText("/var/lib/apt/extended_states") // absent until something is marked
+	automatic := map[string]bool{}
+	for paragraph := range paragraphs(states) {
+		name := field(paragraph, "Package")
+		if slices.ContainsFunc(wanted, func(r request) bool { return strings.HasPrefix(r.name, name) }) {
+			automatic[db.key(name+":"+field(paragraph, "Architecture"))] = field(paragraph, "Auto-Installed") == "1"
+		}
+	}
+	var names []string
+	for _, r := range wanted {
+		if automatic[db.key(r.name)] {
+			names = append(names, r.name)
+		}
+	}
+	if names == nil || os.Geteuid() != 0 {
+		return nil
+	}
+	return module.Command("apt-mark", "manual", names).Do(host)
+}

@@ -1,0 +1,167 @@
+package archive
+
+import (
+	"archive/tar"
+	"cmp"
+	"errors"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/lang/value"
+)
+
+// errForTool says that an option or a member is beyond this package, so that the host's tar or unzip has to do the work.
+var errForTool = errors.New("it is left to the host's own program")
+
+// findTool fails on a host where Ansible could not unpack the archive, so that both give a playbook one verdict.
+func (p *plan) findTool() error {
+	tools := []string{"gtar", "tar"}
+	if p.zipped() {
+		tools = []string{"unzip"}
+	}
+	for _, tool := range tools {
+		if p.tool = p.host.Which(tool); p.tool != "" {
+			return nil
+		}
+	}
+	return module.Failf("Failed to find handler for %q. Make sure the required command to extract the file is installed.\n"+
+		"Unable to find required '%s' binary in the path.", p.Src, strings.Join(tools, "' or '"))
+}
+
+// tar returns the command that has tar list, compare or extract what the task selects.
+func (p *plan) tar(verb string) module.Cmd {
+	options := slices.Concat(module.Flag("-z", p.handler == "TgzArchive"), module.Flag("--show-transformed-names", len(p.ExtraOpts) > 0),
+		p.ExtraOpts, module.Flag("--keep-newer-files", p.KeepNewer && verb != "--list"))
+	for _, pattern := range p.Exclude {
+		options = append(options, "--exclude="+strings.TrimRight(pattern, "/"))
+	}
+	cmd := module.Command(p.tool, verb, "-C", p.root, options, "-f", p.path, p.Include)
+	cmd.Dir = p.root
+	return cmd
+}
+
+// extraction returns the command with which the host's own program unpacks the archive.
+func (p *plan) extraction() module.Cmd {
+	if !p.zipped() {
+		return p.tar("--extract")
+	}
+	return module.Command(p.tool, "-o", p.ExtraOpts, p.path, module.Flag("-x", len(p.Exclude) > 0), p.Exclude, p.Include, "-d", p.root)
+}
+
+// askTar finds the members and what differs, as far as tar tells.
+func (p *plan) askTar() error {
+	list := p.tar("--list")
+	list.Argv = append(list.Argv, "--quoting-style=literal")
+	listing, err := module.Succeeded(p.host.Query(list))
+	if err != nil {
+		return err
+	}
+	p.selection, p.listed, p.members, p.byName = selection{}, nil, nil, map[string]*member{}
+	for line := range strings.Lines(listing) {
+		name := strings.TrimSuffix(line, "\n")
+		p.listed = append(p.listed, name)
+		name = path.Clean("./" + name)
+		top, _, _ := strings.Cut(name, "/")
+		for _, name := range []string{top, name} {
+			if err := p.addDeclared(name); err != nil {
+				return err
+			}
+		}
+	}
+	out, err := p.host.Query(p.tar("--diff"))
+	for line := range strings.Lines(out.Stdout + out.Stderr) {
+		if line = strings.TrimSpace(line); p.matters(line) {
+			p.toolFound = append(p.toolFound, module.Difference{What: strings.TrimPrefix(line, p.tool+": ")})
+		}
+	}
+	return err
+}
+
+// matters reports whether a line of tar --diff tells of something that unpacking would change for good.
+func (p *plan) matters(line string) bool {
+	switch what := line[strings.LastIndex(line, ": ")+1:]; strings.TrimSpace(what) {
+	case "Uid differs":
+		return p.Owner == nil && os.Geteuid() == 0
+	case "Gid differs":
+		return p.Group == nil && os.Geteuid() == 0
+	case "Mode differs":
+		return p.Mode == nil
+	case "Mod time differs", "Size differs", "Contents differ", "Symlink differs", "File type differs", "Device number differs",
+		"No such file or directory", "Not a directory":
+		return true
+	}
+	return strings.Contains(line, ": Not linked to ")
+}
+
+// addDeclared adds a path that gets the task's attributes and nothing from the archive. A link there is not followed.
+func (p *plan) addDeclared(name string) error {
+	if p.byName[name] != nil {
+		return nil
+	}
+	m := &member{Header: &tar.Header{Typeflag: tar.TypeReg}, name: name, index: -1, attributes: p.Attributes}
+	inside, err := p.resolve(m)
+	if err != nil {
+		return err
+	}
+	f, err := p.host.File(path.Join(p.root, inside), module.FileOptions{Attributes: p.Attributes})
+	if err != nil {
+		return err
+	}
+	p.members, p.byName[name] = append(p.members, m), m
+	differences, err := f.CompareAttributes()
+	m.note(differences)
+	return err
+}
+
+// extractByTool runs the host's program, and then gives what that made the declared attributes.
+func (p *plan) extractByTool(host *module.Host) error {
+	if len(p.toolFound) > 0 || p.zipped() {
+		out, err := host.Run(p.extraction())
+		if host.Return("extract_results", results(out)); err != nil || out.Code != 0 {
+			return cmp.Or[error](err, module.Failf("failed to unpack %s to %s: %s", p.Src, p.Dest, strings.TrimSpace(out.Stderr)))
+		}
+	}
+	for _, m := range slices.Backward(p.members) {
+		inside, err := p.resolve(m)
+		if err == nil {
+			err = host.SetAttributes(path.Join(p.root, inside), p.Attributes)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func results(out module.Output) *value.Dict {
+	return value.DictOf("cmd", out.Cmd.Argv, "rc", out.Code, "out", out.Stdout, "err", out.Stderr)
+}
+
+// asIfByTool describes what this package has unpacked in the words of the host's program, in which playbooks look for names.
+func (p *plan) asIfByTool() module.Output {
+	var said strings.Builder
+	quiet := slices.Contains(p.ExtraOpts, "-q")
+	if p.zipped() && !quiet {
+		said.WriteString("Archive:  " + p.path + "\n")
+	}
+	for _, m := range p.members {
+		switch name := path.Join(p.root, m.name); {
+		case m.index < 0 || quiet:
+		case !p.zipped():
+			if slices.Contains(p.ExtraOpts, "-v") {
+				shown, _ := p.shown(m.Name) // it has been shown before
+				said.WriteString(shown + "\n")
+			}
+		case m.Typeflag == tar.TypeSymlink:
+			said.WriteString("    linking: " + name + "  -> " + m.Linkname + " \n")
+		case m.Typeflag != tar.TypeDir:
+			said.WriteString(module.Either(m.PAXRecords[deflated] != "", "  inflating: ", " extracting: ") + name + "  \n")
+		case m.stale:
+			said.WriteString("   creating: " + name + "/\n")
+		}
+	}
+	return module.Output{Cmd: p.extraction(), Stdout: said.String()}
+}

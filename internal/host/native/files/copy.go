@@ -1,0 +1,273 @@
+package files
+
+import (
+	"cmp"
+	"crypto/md5"
+	"crypto/sha1"
+	"errors"
+	"hash"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/wire"
+)
+
+// Destination holds the parameters that copy and template share.
+type Destination struct {
+	Dest          string `arg:"dest,required,path" doc:"Where it goes. A folder, or a path with a final slash, takes the source's name; the latter is made if missing."`
+	Force         bool   `arg:"force" default:"true" doc:"Replace a file whose content differs. Without this, one that exists is left alone."`
+	Follow        bool   `arg:"follow" default:"false" doc:"Write through a link at the destination, in place of replacing it."`
+	DirectoryMode any    `arg:"directory_mode" doc:"The permissions of the folders that are made."`
+	Checksum      string `arg:"checksum" doc:"The SHA-1 that the content must have."`
+	module.Attributes
+	module.Safeguards
+}
+
+// copier is the copy module. The controller reads the source, unless it is on the host, and offers it as payloads.
+type copier struct {
+	Src         string `arg:"src" doc:"The file or folder to copy. With a final slash, only a folder's content is copied."`
+	Content     any    `arg:"content" type:"raw" doc:"The text to write, in place of src. A list or mapping is written as JSON."`
+	RemoteSrc   bool   `arg:"remote_src" default:"false" doc:"src is on the host."`
+	LocalFollow *bool  `arg:"local_follow" doc:"Copy what the links in a source tree lead to. The default is true, and false with remote_src."`
+	Decrypt     bool   `arg:"decrypt" default:"true" doc:"Decrypt source files that are vaults."`
+	Destination
+	// Tree lists a source folder. Without it the one payload is the file that Src names, or if none does, the content.
+	Tree []Entry `arg:"_tree"`
+	// Basename is the name to take in a folder, where an action plugin from a collection has put Src on the host.
+	Basename string `arg:"_original_basename"`
+	// modified is the time of a source on the host, which its copy gets too.
+	modified time.Time
+	// topPerm is the mode of a folder on the host, where Dest is its copy.
+	topPerm any
+}
+
+// delivery is what copy finds.
+type delivery struct {
+	differences []module.Difference
+	// file is the only file that is copied, or nil for a tree of several.
+	file *module.File
+	// large is the source, where its checksum is known only once the file has been written.
+	large *large
+	// source is what a single file is to hold, and top the folder that a tree on the host is copied to.
+	source wire.Payload
+	top    string
+	// dest is the path of file, before a link is followed.
+	dest string
+}
+
+// written reports whether any content differs.
+func (d *delivery) written() bool {
+	return slices.ContainsFunc(d.differences, func(d module.Difference) bool { return d.What == "created" || d.What == "content" })
+}
+
+// Read compares the source with the destination, by checksum.
+func (c copier) Read(host *module.Reader) (*delivery, error) {
+	c.Mode, c.DirectoryMode = module.DeclaredMode(c.Mode), module.DeclaredMode(c.DirectoryMode)
+	switch payloads := host.Payloads(); {
+	case c.RemoteSrc, c.Src != "" && c.Tree == nil && len(payloads) == 0:
+		return c.readRemote(host)
+	case c.Tree != nil:
+		for i := range c.Tree {
+			if c.Tree[i].Kind == "file" {
+				c.Tree[i].Content, payloads = payloads[0], payloads[1:]
+			}
+		}
+		d, err := c.readTree(host)
+		if err == nil && len(host.Payloads()) == 1 {
+			only := c.Tree[slices.IndexFunc(c.Tree, func(e Entry) bool { return e.Kind == "file" })]
+			host.Return("checksum", only.Content.SHA1)
+			d.file, err = c.open(host, join(c.Dest, only.Path), module.Attributes{})
+		}
+		return d, err
+	case len(payloads) == 2:
+		return c.readLarge(host, newLarge(payloads[0], payloads[1]))
+	case len(payloads) != 1:
+		return nil, module.Failf("src (or content) is required")
+	default:
+		return c.readFile(host, payloads[0])
+	}
+}
+
+func (c copier) readRemote(host *module.Reader) (*delivery, error) {
+	c.Src = host.Expand(c.Src)
+	source, err := host.Stat(c.Src)
+	switch {
+	case err == nil && source == nil:
+		return nil, module.Failf("Source %s not found", c.Src)
+	case err != nil || unix.Access(host.Abs(c.Src), unix.R_OK) != nil:
+		return nil, module.Failf("Source %s not readable", c.Src)
+	case source.IsDir() && c.Checksum != "":
+		return nil, module.Failf("Source %s is a folder, so it cannot match the expected checksum.", c.Src)
+	case source.IsDir():
+		top := c.Dest
+		if host.IsDir(top) || strings.HasSuffix(top, "/") {
+			_, name := filepath.Split(c.Src)
+			top = join(top, name)
+		}
+		d, err := c.readRemoteTree(host, int64(source.Perm()))
+		if err == nil {
+			d.top = top
+		}
+		return d, err
+	case !source.IsRegular():
+		return nil, module.Failf("Cannot copy invalid source '%s': not a file", c.Src)
+	}
+	if c.Mode == "preserve" {
+		c.Mode = int64(source.Perm())
+	}
+	c.modified = source.Modified()
+	measure := &Measure{Hash: sha1.New()}
+	sum, err := host.Checksum(c.Src, measure)
+	if err != nil {
+		return nil, err
+	}
+	content := module.FilePayload(host.Abs(c.Src), measure.Length)
+	content.SHA1 = sum
+	return c.readFile(host, content)
+}
+
+// Measure is a hash that counts what it is given, since the files of /proc and /sys misstate their size.
+type Measure struct {
+	hash.Hash
+	Length int64
+}
+
+func (m *Measure) Write(p []byte) (int, error) {
+	m.Length += int64(len(p))
+	return m.Hash.Write(p)
+}
+
+func (c copier) readFile(host *module.Reader, content wire.Payload) (*delivery, error) {
+	host.Return("checksum", content.SHA1)
+	if c.Checksum != "" && c.Checksum != content.SHA1 {
+		return nil, module.Failf("Copied file does not match the expected checksum. Transfer failed.").
+			With("checksum", content.SHA1, "expected_checksum", c.Checksum)
+	}
+	d, err := c.readDest(host, func(f *module.File) ([]module.Difference, error) { return host.CompareContent(f, content) })
+	if err == nil {
+		d.source = content
+	}
+	return d, err
+}
+
+func (c copier) readLarge(host *module.Reader, source *large) (d *delivery, err error) {
+	if c.Checksum != "" {
+		content := source.content
+		if content.SHA1, err = source.ask(); err != nil {
+			return nil, err
+		}
+		return c.readFile(host, content)
+	}
+	if d, err = c.readDest(host, func(f *module.File) ([]module.Difference, error) { return source.compare(host, f) }); err == nil {
+		d.large = source
+	}
+	return d, err
+}
+
+// readDest finds the one file that a copy is to make, and compares it unless it is to be left alone.
+func (c copier) readDest(host *module.Reader, compare func(*module.File) ([]module.Difference, error)) (*delivery, error) {
+	d, dest := &delivery{}, c.Dest
+	if isDir := host.IsDir(dest); isDir || strings.HasSuffix(dest, "/") {
+		if c.Src == "" {
+			return nil, module.Failf("can not use content with a dir as dest")
+		}
+		if !isDir {
+			d.differences = module.About(dest, module.Created(makeFolders(dest, c.folderAttributes(nil), stamps{})))
+		}
+		dest = join(dest, filepath.Base(cmp.Or(c.Basename, c.Src)))
+	} else if dir := filepath.Dir(dest); c.RemoteSrc && c.Src != "" && !host.Exists(dir) {
+		return nil, module.Failf("Destination directory %s does not exist", dir)
+	}
+	_, err := os.Lstat(host.Abs(dest))
+	if errors.Is(err, unix.ENOTDIR) {
+		return nil, module.Failf("Failed to get information on remote file (%s): %s", dest, module.Strerror(err))
+	}
+	d.dest = dest
+	if d.file, err = c.open(host, dest, c.Attributes); err != nil || c.spares(d.file) {
+		return d, err
+	}
+	if !c.Force {
+		host.DependOn(d.file) // one that appears meanwhile is spared too
+	}
+	differences, err := compare(d.file)
+	d.differences = append(d.differences, differences...)
+	return d, err
+}
+
+func (c copier) open(host *module.Reader, path string, attributes module.Attributes) (*module.File, error) {
+	options := module.FileOptions{Attributes: attributes, Safeguards: c.Safeguards, Modified: c.modified}
+	if c.Follow && host.Exists(path) {
+		return host.FollowedFile(path, options)
+	}
+	return host.File(path, options)
+}
+
+// spares reports whether a file stays as it is, whatever it holds.
+func (c copier) spares(f *module.File) bool { return f.Exists() && !c.Force }
+
+// folderAttributes returns the attributes of a new folder, which has a mode of its own.
+func (c copier) folderAttributes(fallback any) module.Attributes {
+	attributes := c.Attributes
+	attributes.Mode, attributes.Flags = cmp.Or(c.DirectoryMode, fallback), nil
+	return attributes
+}
+
+// Compare has nothing left to do: each file was compared as it was read, so that a large tree needs little memory.
+func (copier) Compare(d *delivery) ([]module.Difference, error) { return d.differences, nil }
+
+// maxMD5 is the size up to which the legacy return value md5sum is worth reading the file again.
+const maxMD5 = 64 << 20
+
+// Report gives the return values.
+func (c copier) Report(r *module.Report[*delivery]) {
+	if r.Return("src", c.Src); r.DiffMode() {
+		r.Return("diff", value.ListOf(r.Diff))
+	}
+	if source := r.Before.large; source != nil {
+		if sum, err := source.checksum(); err == nil {
+			r.Return("checksum", sum)
+		}
+	}
+	if c.RemoteSrc && r.CheckMode() && strings.HasSuffix(c.Dest, "/") && !r.Exists(c.Dest) {
+		r.Return("msg", "dest directory "+strings.TrimRight(c.Dest, "/")+" would be created")
+	}
+	f := r.Before.file
+	switch {
+	case f == nil && c.RemoteSrc:
+		r.Return("dest", r.Before.top, "checksum", nil, "md5sum", nil)
+		if r.ReturnFile(r.Before.top); !c.Force && !r.Changed() {
+			r.Return("msg", "file already exists")
+		}
+		return
+	case f == nil:
+		r.Return("dest", join(c.Dest, ""))
+		return
+	case c.spares(f):
+		if r.Return("dest", cmp.Or(r.Before.dest, f.Path)); c.RemoteSrc {
+			r.Return("dest", f.Path, "msg", "file already exists")
+			r.ReturnFile(f.Path)
+		}
+		return
+	}
+	r.Return("dest", f.Path)
+	r.ReturnFile(f.Path)
+	r.ReturnBackup(f)
+	content := r.Before.source
+	if !c.RemoteSrc { // the copy is nearer than the source
+		content.Open = module.FilePayload(f.Abs(), 0).Open
+	}
+	if !r.Before.written() && !c.RemoteSrc {
+		r.Return("path", f.Path)
+	} else if (c.RemoteSrc || !r.CheckMode()) && r.Before.large == nil && content.Size <= maxMD5 {
+		if sum, err := module.Digest(content, md5.New()); err == nil {
+			r.Return("md5sum", sum)
+		}
+	}
+}

@@ -1,0 +1,161 @@
+package files
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/host/module"
+)
+
+func (c copier) readRemoteTree(host *module.Reader, perm int64) (_ *delivery, err error) {
+	contentOnly := strings.HasSuffix(c.Src, "/")
+	if contentOnly && !c.Force && host.Exists(c.Dest) {
+		return &delivery{}, nil
+	}
+	if c.Tree, err = Walk(host.Abs(c.Src), c.LocalFollow != nil && *c.LocalFollow); err != nil {
+		return nil, err
+	}
+	c.topPerm = perm
+	if contentOnly || !host.IsDir(c.Dest) {
+		if !contentOnly || strings.HasSuffix(c.Dest, "/") && c.Mode != "preserve" {
+			c.topPerm = nil // dest is not the source's copy, but the folder that takes it
+		}
+		c.Tree = Rooted(c.Src, perm, c.Tree)
+		return c.readTree(host)
+	}
+	// The folder goes into one that is there already, such as /opt, whose owner and mode are not the task's to change.
+	c.Dest = join(c.Dest, filepath.Base(c.Src))
+	return c.readTree(host)
+}
+
+// Rooted puts a tree under the name of its folder, unless that was written with a final slash.
+func Rooted(src string, perm int64, tree []Entry) []Entry {
+	if strings.HasSuffix(src, "/") {
+		return tree
+	}
+	name := filepath.Base(src)
+	for i := range tree {
+		tree[i].Path = join(name, tree[i].Path)
+	}
+	return append([]Entry{{Path: name, Kind: "directory", Perm: perm}}, tree...)
+}
+
+func (c copier) readTree(host *module.Reader) (*delivery, error) {
+	d := &delivery{}
+	var err error
+	if d.differences, err = c.treeTop(host); err != nil {
+		return nil, err
+	}
+	// New folders get their attributes last and innermost first, since those may shut out the user who is copying.
+	var closing []module.Action
+	// As in Ansible, a folder that exists and only leads to files from the controller, such as etc, is not the task's.
+	passed := map[string]bool{}
+	for _, entry := range c.Tree {
+		for dir := filepath.Dir(entry.Path); entry.Kind == "file" && !c.RemoteSrc && !passed[dir]; dir = filepath.Dir(dir) {
+			passed[dir] = true
+		}
+	}
+	for _, entry := range c.Tree {
+		path := join(c.Dest, entry.Path)
+		var differences []module.Difference
+		switch entry.Kind {
+		case "file":
+			differences, err = c.treeFile(host, path, entry)
+		case "link":
+			differences, err = c.treeLink(host, path, entry)
+		case "directory":
+			if host.IsDir(path) {
+				if !passed[entry.Path] {
+					differences, err = c.treeFolder(host, path)
+				}
+				break
+			}
+			var perm any
+			if c.RemoteSrc {
+				perm = entry.Perm
+			}
+			differences = module.Created(makeFolders(path, module.Attributes{}, stamps{}))
+			closing = append(closing, setAttributes(path, c.folderAttributes(perm)))
+		}
+		if err = cmp.Or(err, host.Context().Err()); err != nil {
+			return nil, err
+		}
+		d.differences = append(d.differences, module.About(path, differences)...)
+	}
+	if slices.Reverse(closing); len(closing) > 0 {
+		d.differences = module.Then(d.differences, module.Steps(closing...))
+	}
+	return d, nil
+}
+
+// treeTop compares dest itself. With remote_src, as in Ansible, it is dest that mode applies to, and not the files.
+func (c copier) treeTop(host *module.Reader) ([]module.Difference, error) {
+	attributes := c.folderAttributes(c.topPerm)
+	switch {
+	case c.RemoteSrc && c.Mode == "preserve" && c.DirectoryMode == nil:
+		attributes.Mode = c.topPerm
+	case c.RemoteSrc && c.Mode != nil && c.DirectoryMode == nil:
+		attributes.Mode = c.Mode
+	case host.Exists(c.Dest):
+		attributes.Mode = nil
+	}
+	top, err := host.FollowedFile(c.Dest, module.FileOptions{Attributes: attributes})
+	if err != nil {
+		return nil, err
+	}
+	differences, err := top.CompareAttributes()
+	switch {
+	case !top.Exists():
+		differences = module.Created(makeFolders(c.Dest, attributes, stamps{}))
+	case !top.Inode.IsDir():
+		err = module.Failf("%s is not a folder, so a folder cannot be copied into it.", c.Dest)
+	case !c.RemoteSrc:
+		differences = nil
+	}
+	return module.About(c.Dest, differences), err
+}
+
+func (c copier) treeFile(host *module.Reader, path string, entry Entry) ([]module.Difference, error) {
+	attributes := c.Attributes
+	if inode, _ := host.Lstat(path); c.Mode == "preserve" || c.RemoteSrc && inode == nil {
+		attributes.Mode = entry.Perm
+	} else if c.RemoteSrc {
+		attributes.Mode = nil
+	}
+	c.modified = entry.Modified
+	f, err := c.open(host, path, attributes)
+	if err != nil || c.spares(f) {
+		return nil, err
+	}
+	if c.Mode != "preserve" && c.RemoteSrc && !f.Exists() && f.GivenAway() { // no program gains the right to run as its new owner
+		f.Mode = int64(module.HandedOver(uint32(entry.Perm)))
+	}
+	return host.CompareContent(f, entry.Content)
+}
+
+// treeFolder compares the owner, group and label of a folder that exists. Its mode stays.
+func (c copier) treeFolder(host *module.Reader, path string) ([]module.Difference, error) {
+	attributes := c.folderAttributes(nil)
+	attributes.Mode = nil
+	f, err := host.FollowedFile(path, module.FileOptions{Attributes: attributes})
+	if err != nil {
+		return nil, err
+	}
+	return f.CompareAttributes()
+}
+
+func (c copier) treeLink(host *module.Reader, path string, entry Entry) ([]module.Difference, error) {
+	attributes := module.Attributes{Owner: c.Owner, Group: c.Group}
+	f, err := host.File(path, module.FileOptions{Attributes: attributes})
+	if err != nil || c.spares(f) {
+		return nil, err
+	}
+	current, _ := os.Readlink(f.Abs()) // empty unless it is a link
+	if current == entry.Target {
+		return f.CompareAttributes()
+	}
+	return module.Attribute("src", current, &entry.Target, module.Steps(symlink(f, entry.Target), setAttributes(path, attributes))), nil
+}

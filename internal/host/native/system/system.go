@@ -1,0 +1,27 @@
+// Package system holds the modules that set up the operating system itself: its clock, kernel, mounts and schedules.
+package system
+
+import "github.com/muster/muster/internal/host/module"
+
+// Modules lists those that most playbooks use.
+func Modules() module.Catalog {
+	return module.Catalog{
+		module.NewResource[cron]("cron", "Manage a job or a variable in a crontab."),
+		module.NewResource[sysctl]("ansible.posix.sysctl", "Manage a kernel setting, in a file and in the running kernel."),
+	}
+}
+
+// RareModules lists the others.
+func RareModules() module.Catalog {
+	return module.Catalog{
+		module.NewResource[hostname]("hostname", "Set the host's name."),
+		module.NewQuery[mountFacts]("mount_facts", "List mounts as the fact mount_points."),
+		module.NewResource[mount]("ansible.posix.mount", "Manage a mount and its line in fstab."),
+		module.NewResource[alternatives]("community.general.alternatives", "Manage one of the programs that a generic name can stand for."),
+		module.NewResource[capabilities]("community.general.capabilities", "Manage a capability of a program's file."),
+		module.NewResource[localeGen]("community.general.locale_gen", "Generate or remove locales."),
+		module.NewResource[modprobe]("community.general.modprobe", "Load or unload a kernel module."),
+		module.NewResource[pamLimits]("community.general.pam_limits", "Manage a line of limits.conf."),
+		module.NewResource[timezone]("community.general.timezone", "Set the time zone."),
+	}
+}

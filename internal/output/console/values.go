@@ -1,0 +1,102 @@
+package console
+
+import (
+	"strings"
+
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/lang/yaml"
+	"github.com/muster/muster/internal/output/event"
+)
+
+// Format is how the values of a result are written.
+type Format struct {
+	YAML bool
+	// Pretty is nil for the format's own default.
+	Pretty *bool
+	Indent int
+	Width  int // of YAML lines
+}
+
+// shown returns the values of a result without those that the line around them already tells.
+func shown(r *event.Result, verbosity int) *value.Dict {
+	values := r.Values.Clone()
+	drop := func(keys ...string) {
+		for _, key := range keys {
+			values.Delete(key)
+		}
+	}
+	drop("failed", "skipped", "exception", "warnings", "deprecations")
+	if verbosity < 3 {
+		drop("invocation", "diff")
+	}
+	if r.Looped && values.Has("msg") {
+		drop("results")
+	}
+	switch {
+	case r.Task.Builtin != "debug" || r.NoLog:
+		return values
+	case values.Has("msg"):
+		values = value.DictOf("msg", values.At("msg"))
+	default:
+		drop("changed", "invocation", "skip_reason", "ansible_loop_var", "results")
+	}
+	return withoutInternalKeys(values).(*value.Dict)
+}
+
+// withoutInternalKeys returns v without the keys that start with _ansible_, at any depth.
+func withoutInternalKeys(v any) any {
+	switch v := v.(type) {
+	case *value.List:
+		items := make([]any, len(v.Items))
+		for i, item := range v.Items {
+			items[i] = withoutInternalKeys(item)
+		}
+		return &value.List{Items: items}
+	case *value.Dict:
+		kept := &value.Dict{}
+		for _, e := range v.Entries() {
+			if name, _ := e.Key.(string); !strings.HasPrefix(name, "_ansible_") {
+				e.Value = withoutInternalKeys(e.Value)
+				kept.Put(e)
+			}
+		}
+		return kept
+	}
+	return v
+}
+
+// dump writes values after "=> ". Expand asks for one key to a line.
+func (f Format) dump(values *value.Dict, expand bool) string {
+	if f.YAML {
+		return f.dumpYAML(values, expand)
+	}
+	if f.Pretty != nil {
+		expand = *f.Pretty
+	}
+	return value.JSON(values, value.JSONStyle{
+		SortKeys: true, Unicode: true, Multiline: expand, Indent: strings.Repeat(" ", f.Indent),
+	})
+}
+
+func (f Format) dumpYAML(values *value.Dict, expand bool) string {
+	pretty := f.Pretty == nil || *f.Pretty
+	if pretty && !expand {
+		values = values.Clone()
+		for _, stream := range []string{"stdout", "stderr"} {
+			if values.Has(stream) && values.Has(stream+"_lines") {
+				values.Set(stream+"_lines", "<omitted>")
+			}
+		}
+	}
+	text, err := yaml.Dump(values, yaml.Style{Indent: f.Indent, Width: f.Width, LiteralLines: pretty})
+	if err != nil {
+		return Format{Indent: f.Indent}.dump(values, expand)
+	}
+	var indented strings.Builder
+	for line := range strings.Lines(text) {
+		if indented.WriteString("\n"); line != "\n" {
+			indented.WriteString(strings.Repeat(" ", f.Indent) + strings.TrimSuffix(line, "\n"))
+		}
+	}
+	return indented.String()
+}

@@ -1,0 +1,79 @@
+// Package page shows recorded runs in a browser: one run as a file that needs nothing else, or all of them live.
+//
+// Both are the same document. A run reaches it only as JSON, which its script puts on the screen as text nodes, and
+// its content security policy allows that one script and no network beyond the server that it came from.
+package page
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/muster/muster/internal/output/record"
+)
+
+//go:embed assets
+var assets embed.FS
+
+// snapshot is a run with its journal, or with the part of that which the page lacks.
+type snapshot struct {
+	Run     *record.Info    `json:"run"`
+	Journal *record.Journal `json:"journal"`
+}
+
+// Report returns a run as a self-contained HTML file.
+func Report(store *record.Store, run *record.Info) ([]byte, error) {
+	journal, err := store.Journal(run, 0)
+	if err != nil {
+		return nil, err
+	}
+	data, err := json.Marshal(snapshot{run, journal}) // which escapes <, so nothing in it can end its element
+	if err != nil {
+		return nil, err
+	}
+	html, _ := document(escapeControls(data), "'none'")
+	return html, nil
+}
+
+// escapeControls spells out the control characters that JSON allows in a string, since the file may meet a terminal.
+func escapeControls(data []byte) string {
+	var text strings.Builder
+	for {
+		i := bytes.IndexFunc(data, unicode.IsControl)
+		if i < 0 {
+			return text.String() + string(data)
+		}
+		r, size := utf8.DecodeRune(data[i:])
+		fmt.Fprintf(&text, `%s\u%04x`, data[:i], r)
+		data = data[i+size:]
+	}
+}
+
+// document returns the page around data, and its content security policy.
+func document(data, connectTo string) (html []byte, policy string) {
+	style := asset("page.css")
+	script := asset("dom.js") + asset("model.js") + asset("grid.js") + asset("summary.js") + asset("findings.js") + asset("main.js")
+	policy = fmt.Sprintf("default-src 'none'; script-src %s; style-src %s; img-src data:; connect-src %s; "+
+		"base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'", digest(script), digest(style), connectTo)
+	fill := strings.NewReplacer("{{policy}}", policy, "{{style}}", style, "{{script}}", script, "{{data}}", data)
+	return []byte(fill.Replace(asset("page.html"))), policy
+}
+
+func asset(name string) string {
+	text, err := assets.ReadFile("assets/" + name)
+	if err != nil {
+		panic(err) // they are compiled in
+	}
+	return string(text)
+}
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+}

@@ -1,0 +1,174 @@
+package record
+
+import (
+	"database/sql"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/muster/muster/internal/output/event"
+	"github.com/muster/muster/internal/secret/mask"
+)
+
+const (
+	// flushEvery is how stale the journal of a live run can be.
+	flushEvery = 500 * time.Millisecond
+	// A batch is written early once it weighs flushAt, and the engine waits while one weighs holdAt. An event weighs
+	// one, or heavy if its values are kept.
+	flushAt, holdAt, heavy = 4096, 16384, 64
+)
+
+// Recorder is the [event.Sink] that writes a run's journal. It only queues events; a goroutine of its own masks and
+// writes them in batches. After a write has failed it drops the rest, so a bad store delays a run once at most.
+type Recorder struct {
+	run     *Run
+	secrets *mask.Secrets
+
+	mu      sync.Mutex
+	drained sync.Cond
+	queue   []timed
+	weight  int
+
+	full, closing, done chan struct{}
+
+	// The rest is the goroutine's.
+	builder builder
+	err     error
+	// knownFirst counts the secrets that were known when the first batch was written.
+	knownFirst int
+	wrote      bool
+}
+
+type timed struct {
+	event.Event
+	at time.Time
+}
+
+// Record starts the run's journal, which only one process may write. Close the recorder before finishing the run.
+func (r *Run) Record(secrets *mask.Secrets) *Recorder {
+	rec := &Recorder{
+		run: r, secrets: secrets, builder: newBuilder(r.started, r.store.options, secrets),
+		full: make(chan struct{}, 1), closing: make(chan struct{}), done: make(chan struct{}),
+	}
+	rec.drained.L = &rec.mu
+	go rec.work()
+	return rec
+}
+
+// Emit implements [event.Sink].
+func (r *Recorder) Emit(e event.Event) {
+	weight := 1
+	switch result := e.(type) {
+	case *event.PlayStart, *event.TaskStart, *event.Excluded:
+	case *event.Result:
+		if options := &r.run.store.options; options.Output || options.Diffs && result.ShowDiff {
+			weight = heavy
+		} else if result.Item != nil && result.Connection == "" {
+			return
+		} else {
+			light := *result // so that the queue does not keep a module's output alive
+			light.Values, e = nil, &light
+		}
+	default:
+		return
+	}
+	now := time.Now()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for r.weight >= holdAt {
+		r.drained.Wait()
+	}
+	r.queue = append(r.queue, timed{e, now})
+	if r.weight += weight; r.weight >= flushAt {
+		select {
+		case r.full <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// ReadsValues implements [event.ValueReader].
+func (r *Recorder) ReadsValues() bool { return r.run.store.options.Output || r.run.store.options.Diffs }
+
+// Close writes what is left. An error means that the journal is not whole.
+func (r *Recorder) Close() error {
+	close(r.closing)
+	<-r.done
+	return r.run.store.blame(r.err)
+}
+
+func (r *Recorder) work() {
+	defer close(r.done)
+	ticker := time.NewTicker(flushEvery)
+	defer ticker.Stop()
+	for last := false; !last; {
+		select {
+		case <-ticker.C:
+		case <-r.full:
+		case <-r.closing:
+			last = true
+		}
+		r.mu.Lock()
+		batch := r.queue
+		r.queue, r.weight = nil, 0
+		r.drained.Broadcast()
+		r.mu.Unlock()
+		if r.err == nil {
+			r.err = r.flush(batch, last)
+		}
+	}
+}
+
+func (r *Recorder) flush(batch []timed, last bool) (err error) {
+	defer func() {
+		if p := recover(); p != nil { // nothing about the record is worth a run that stops halfway
+			err = fmt.Errorf("internal error: %v", p)
+		}
+	}()
+	if last && r.wrote && r.secrets.Count() > r.knownFirst {
+		if err := r.maskAgain(); err != nil {
+			return err
+		}
+	}
+	if len(batch) == 0 {
+		return nil
+	}
+	if !r.wrote {
+		r.wrote, r.knownFirst = true, r.secrets.Count()
+	}
+	part := r.builder.build(batch)
+	return r.run.store.write(survivesCrash, func(tx *sql.Tx) error {
+		_, err := tx.Exec("INSERT INTO journal (run, texts, cells) VALUES (?, ?, ?)", r.run.seq, asJSON{part.Texts}, part.Cells.text())
+		return err
+	})
+}
+
+// maskAgain hides the secrets that were written before they were known to be secrets, and wipes their traces.
+func (r *Recorder) maskAgain() error {
+	s, stale := r.run.store, map[int64]*Texts{}
+	err := each(s.db, func(rows *sql.Rows) error {
+		var seq int64
+		var texts Texts
+		err := rows.Scan(&seq, asJSON{&texts})
+		if texts.mask(r.secrets.Masker(false)) {
+			stale[seq] = &texts
+		}
+		return err
+	}, "SELECT seq, texts FROM journal WHERE run = ?", r.run.seq)
+	if err != nil || len(stale) == 0 {
+		return err
+	}
+	err = s.write(survivesCrash, func(tx *sql.Tx) error {
+		_, err := tx.Exec("PRAGMA secure_delete = on")
+		for seq, texts := range stale {
+			if err == nil {
+				_, err = tx.Exec("UPDATE journal SET texts = ? WHERE seq = ?", asJSON{texts}, seq)
+			}
+		}
+		return err
+	})
+	if err == nil {
+		_, err = s.db.Exec("PRAGMA wal_checkpoint(truncate)")
+	}
+	return err
+}

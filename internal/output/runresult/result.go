@@ -1,0 +1,119 @@
+// Package runresult says how a run ended, as a whole and for each of its targets.
+//
+// The two answers are separate. The status is the run's: one unreachable host among many fails it. A target's outcome
+// comes from the final stats alone, through [Outcomes], and never from the events that went before them.
+package runresult
+
+import (
+	"encoding/json"
+
+	"github.com/muster/muster/internal/wire/taskresult"
+)
+
+// RunResult is the last word on a run.
+type RunResult struct {
+	// Status is the verdict on the whole run. No count of successful targets softens it.
+	Status Status `json:"status"`
+	// Stage is how far the run came. It cannot be told from the exit code.
+	Stage Stage `json:"stage"`
+	// ExitCode is what ansible-playbook would exit with, or nil where the run did not come to an exit of its own.
+	ExitCode *int `json:"exit_code"`
+	// RemoteWorkMayHaveStarted is false only where it is certain that no host was touched.
+	RemoteWorkMayHaveStarted bool `json:"remote_work_may_have_started"`
+	// TargetSummary counts the targets by outcome.
+	TargetSummary TargetSummary `json:"target_summary"`
+	// Targets has one entry for each requested host, in the order of the request.
+	Targets []Target `json:"targets"`
+	// Reports holds, by name, the required operation reports that were valid. It is never nil.
+	Reports map[string]json.RawMessage `json:"reports"`
+	// ReportProblems says, by name and with a stable code, why each other required report is not in Reports.
+	ReportProblems map[string]string `json:"report_problems,omitempty"`
+}
+
+// Status is the verdict on a whole run.
+type Status string
+
+// The statuses of a run.
+const (
+	StatusSucceeded Status = "succeeded"
+	StatusFailed    Status = "failed"
+	StatusCancelled Status = "cancelled"
+)
+
+// Stage is the step at which a run ended.
+type Stage string
+
+// The stages of a run, in order.
+const (
+	StageLaunch           Stage = "launch"            // it ended before any remote work
+	StageExecution        Stage = "execution"         // a host failed, or the run was cut short
+	StageResultValidation Stage = "result_validation" // the plays passed, and a required report did not
+	StageComplete         Stage = "complete"          // it succeeded
+)
+
+// Outcome is what became of one target.
+type Outcome string
+
+// The outcomes of a target.
+const (
+	Successful    Outcome = "successful"    // its final stats hold no failure and no lost connection
+	Failed        Outcome = "failed"        // they hold a failure that was neither ignored nor rescued
+	Unreachable   Outcome = "unreachable"   // they hold a lost connection, whatever else they hold
+	NotStarted    Outcome = "not_started"   // the final stats leave it out, or the run ended before any remote work
+	Indeterminate Outcome = "indeterminate" // work may have been done on it, and no final stats came
+)
+
+// SummarySchema names the form of [TargetSummary] and [Target], and the capability to give them.
+const SummarySchema = "target_outcome_summary_v1"
+
+// TargetSummary counts a run's targets by their outcomes.
+type TargetSummary struct {
+	// Schema is [SummarySchema].
+	Schema string `json:"schema"`
+	// Requested is the number of targets.
+	Requested     int `json:"requested"`
+	Successful    int `json:"successful"`
+	Failed        int `json:"failed"`
+	Unreachable   int `json:"unreachable"`
+	NotStarted    int `json:"not_started"`
+	Indeterminate int `json:"indeterminate"`
+	// Complete is true where no target is indeterminate. It does not mean that any succeeded.
+	Complete bool `json:"complete"`
+	// Accounted is the sum of the five outcomes, and always equals Requested.
+	Accounted int `json:"accounted"`
+}
+
+// Target is one requested host and what became of it.
+type Target struct {
+	// Host is the name under which it was requested.
+	Host    string  `json:"host"`
+	Outcome Outcome `json:"outcome"`
+	// Counts are for diagnosis; go by Outcome. They are all zero for a host without final stats.
+	Counts Counts `json:"counts"`
+}
+
+// Counts are the numbers of tasks on a host's line in the recap.
+type Counts struct {
+	OK          int `json:"ok"`
+	Changed     int `json:"changed"`
+	Failures    int `json:"failures"`
+	Unreachable int `json:"unreachable"`
+	Skipped     int `json:"skipped"`
+	Rescued     int `json:"rescued"`
+	Ignored     int `json:"ignored"`
+}
+
+// Stats are the final stats of a run, whole, by host name. A nil Stats is a whole set in which no host appears.
+type Stats map[string]Counts
+
+// StatsOf converts the engine's counts.
+func StatsOf(hosts map[string]taskresult.Counts) Stats {
+	stats := make(Stats, len(hosts))
+	for host, n := range hosts {
+		stats[host] = Counts{
+			OK: n.OK, Changed: n.Changed, Failures: n.Failed, Unreachable: n.Unreachable,
+			Skipped: n.Skipped, Rescued: n.Rescued, Ignored: n.Ignored,
+		}
+	}
+	return stats
+}

@@ -1,0 +1,165 @@
+package userfile
+
+import (
+	"io/fs"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/base/diag"
+)
+
+// NotFoundError says where a file was looked for. It matches [fs.ErrNotExist].
+type NotFoundError struct {
+	Name  string
+	Tried []string
+}
+
+func (e *NotFoundError) Error() string {
+	text := "Could not find or access '" + e.Name + "'"
+	if len(e.Tried) > 0 {
+		text += "\nSearched in:\n\t" + strings.Join(e.Tried, "\n\t")
+	}
+	return text + " on the Ansible Controller.\n" +
+		"If you are using a module and expect the file to exist on the remote, see the remote_src option"
+}
+
+func (e *NotFoundError) Unwrap() error { return fs.ErrNotExist }
+
+// Find looks for a file or folder that a task names. In each folder of search, which ends with the playbook's, it
+// tries subdir/name and then name. A name that starts with / or ~ is not searched for. The error is a
+// *[NotFoundError].
+func (l *Loader) Find(search []string, subdir, name string) (string, error) {
+	return find(search, subdir, name, false)
+}
+
+// FindInRole is [Loader.Find] for a lookup in a role. Before a folder that lies directly in one called tasks, it tries that.
+func (l *Loader) FindInRole(search []string, subdir, name string) (string, error) {
+	return find(search, subdir, name, true)
+}
+
+func find(search []string, subdir, name string, inRole bool) (string, error) {
+	if strings.HasPrefix(name, "/") || strings.HasPrefix(name, "~") {
+		if path := Expand(name, os.LookupEnv); Exists(path) {
+			return filepath.Clean(path), nil
+		}
+		return "", &NotFoundError{Name: name}
+	}
+	missing := &NotFoundError{Name: name}
+	for _, dir := range search {
+		// Joining would clean the path, and a/../b is not b where a is a link or is missing.
+		candidates := []string{filepath.Join(dir, subdir) + "/" + name, filepath.Clean(dir) + "/" + name}
+		if subdir == "" {
+			candidates = candidates[1:]
+		}
+		if above := filepath.Dir(dir); inRole && filepath.Base(above) == "tasks" {
+			candidates = append([]string{filepath.Join(above, "..", subdir) + "/" + name, above + "/" + name}, candidates...)
+		}
+		for _, path := range candidates {
+			if name != "" && Exists(path) {
+				return path, nil
+			}
+			missing.Tried = append(missing.Tried, path)
+		}
+	}
+	return "", missing
+}
+
+// Exists reports whether a path leads to something.
+func Exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// Expand replaces $NAME, ${NAME} and a leading ~ or ~user in a path on the controller. What is unknown stays.
+func Expand(path string, lookupEnv func(string) (string, bool)) string {
+	path = expandVariables(path, lookupEnv)
+	if !strings.HasPrefix(path, "~") {
+		return path
+	}
+	name, _, _ := strings.Cut(path[1:], "/")
+	home, found := lookupEnv("HOME")
+	if name != "" || !found {
+		account, err := user.Current()
+		if name != "" {
+			account, err = user.Lookup(name)
+		}
+		if err != nil {
+			return path
+		}
+		home = account.HomeDir
+	}
+	if path = strings.TrimRight(home, "/") + path[1+len(name):]; path == "" {
+		return "/"
+	}
+	return path
+}
+
+func expandVariables(text string, lookupEnv func(string) (string, bool)) string {
+	parts := strings.Split(text, "$")
+	for i, part := range parts[1:] {
+		rest := strings.TrimLeft(part, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_")
+		name := part[:len(part)-len(rest)]
+		if braced, after, closed := strings.Cut(part, "}"); closed && strings.HasPrefix(part, "{") {
+			name, rest = braced[1:], after
+		}
+		if v, found := lookupEnv(name); found {
+			parts[i+1] = v + rest
+		} else {
+			parts[i+1] = "$" + part
+		}
+	}
+	return strings.Join(parts, "")
+}
+
+// VarsExtensions returns the extensions that mark a file of variables.
+func (l *Loader) VarsExtensions() []string {
+	if l.Extensions == nil {
+		return []string{".yml", ".yaml", ".json"}
+	}
+	return l.Extensions
+}
+
+// VarsFiles returns the files that hold the variables called name in dir, in the order in which they apply. Only the
+// first of name, name.yml, name.yaml and name.json that exists counts. If that is a folder, it stands for the
+// variable files under it.
+func (l *Loader) VarsFiles(dir, name string) ([]string, error) {
+	for _, extension := range slices.Concat([]string{""}, l.VarsExtensions()) {
+		path := filepath.Join(dir, name+extension)
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			return l.varsUnder(path, []fs.FileInfo{info})
+		} else if err == nil {
+			return []string{path}, nil
+		}
+	}
+	return nil, nil
+}
+
+func (l *Loader) varsUnder(dir string, ancestors []fs.FileInfo) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	var files []string
+	for _, entry := range entries {
+		name := entry.Name()
+		path, extension := filepath.Join(dir, name), filepath.Ext(name)
+		switch info, err := os.Stat(path); {
+		case err != nil || strings.HasPrefix(name, ".") || strings.HasSuffix(name, "~"):
+		case info.Mode().IsRegular() && (extension == "" || slices.Contains(l.VarsExtensions(), extension)):
+			files = append(files, path)
+		case info.IsDir() && extension == "":
+			if slices.ContainsFunc(ancestors, func(above fs.FileInfo) bool { return os.SameFile(above, info) }) {
+				return nil, diag.Errorf(diag.Variables, diag.Pos{File: path}, "This link leads back to a folder that contains it.")
+			}
+			inner, err := l.varsUnder(path, append(ancestors, info))
+			if err != nil {
+				return nil, err
+			}
+			files = append(files, inner...)
+		}
+	}
+	return files, nil
+}

@@ -1,0 +1,126 @@
+// Package action is the controller's half of a task. Most modules need none: their arguments go straight to the host.
+// An action reads files or variables first, calls modules itself, or never leaves the controller.
+package action
+
+import (
+	"context"
+	"io"
+
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/connection"
+	"github.com/muster/muster/internal/host/module/param"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/project/inventory"
+	"github.com/muster/muster/internal/project/template"
+	"github.com/muster/muster/internal/project/userfile"
+	"github.com/muster/muster/internal/wire"
+)
+
+// Action is what a task's module name stands for.
+type Action struct {
+	// Name is the short name of something native, and the qualified name of anything else.
+	Name string
+	// Run does the work. An error becomes a failed result, or an unreachable one if it came from the connection; a
+	// [diag.Error] gives its stage and place.
+	Run func(context.Context, *Task) (*wire.Result, error)
+	// Schema returns the parameters, so that a wrong name is found before the run. It is nil where any name will do, or
+	// where they are not known. Left nil in the table, it and the two fields below come from the module of this name.
+	Schema  func() *param.Schema
+	Summary string
+	// FreeForm is true of an action that takes text which is not key=value.
+	FreeForm bool
+	// Unevaluated names the arguments that Run gets as they were written.
+	Unevaluated []string
+	// Local is true of an action that never contacts the host.
+	Local bool
+	// Once is true of an action that runs only for the first of the hosts.
+	Once bool
+	// OneCall is true where Run calls at most one module and changes nothing on the controller, so that the calls of a
+	// loop's items can travel together.
+	OneCall bool
+	// Async is true where the keyword async may be used.
+	Async bool
+}
+
+// Task is one run of an action: for one host, and one item of its loop.
+type Task struct {
+	// Args are evaluated, with module_defaults filled in. Run may change this dict, but nothing inside it.
+	Args *value.Dict
+	Pos  diag.Pos
+	// Title is the task's name on the console, and Host its inventory_hostname.
+	Title, Host string
+	Check, Diff bool
+	NoLog       bool
+	Verbosity   int
+	// Search lists the folders in which relative files are looked for.
+	Search []string
+	// Vars are the task's variables, unevaluated. Templar evaluates against them.
+	Vars      value.View
+	Templar   *template.Templar
+	Files     *userfile.Loader
+	Config    *config.Config
+	Inventory *inventory.Draft
+	Warn      diag.Warner
+	Remote    Remote
+	Console   Console
+	// Keywords returns the task's keywords by name, for a plugin.
+	Keywords func() *value.Dict
+	// Other runs another action for the same host, with its own module_defaults under args.
+	Other func(ctx context.Context, name string, args *value.Dict) (*wire.Result, error)
+	// Defaults evaluates the module_defaults of another action, which must be native.
+	Defaults func(name string) (*value.Dict, error)
+	// Effects is where Run leaves what it wants done to the state of the run. No result from a host can set it.
+	Effects Effects
+}
+
+// Remote is the machine that the task runs on, reached as the task's keywords and variables say. It connects when it
+// is first used.
+type Remote interface {
+	// Call runs a module. It fills in the call's Check, Diff, Verbosity, Env and Dir from the task.
+	Call(context.Context, *wire.Call) (*wire.Result, error)
+	// Raw runs a command line in the host's shell, under become, without the helper. Stdin may be nil.
+	Raw(ctx context.Context, command string, stdin io.Reader) (connection.Output, error)
+	// Environment returns the task's environment as NAME=value pairs.
+	Environment() []string
+	// Vars evaluates against that machine's variables, which under delegate_to are not the task's.
+	Vars() *template.Templar
+	// Settings says how the machine is reached. It holds passwords.
+	Settings() (connection.Settings, error)
+	// Reset closes the connection, so that the next use logs in again.
+	Reset()
+}
+
+// Console is the operator, if there is one.
+type Console interface {
+	// Say shows a line.
+	Say(text string)
+	// Ask shows a prompt and reads a line. It returns [ErrNoTerminal] where nobody could answer.
+	Ask(ctx context.Context, prompt string, echo bool) (string, error)
+}
+
+// Effects are changes to the state of the run, which the engine applies when the task succeeds.
+type Effects struct {
+	// SetVars are variables from set_fact, and IncludeVars those from include_vars, which stay unevaluated.
+	SetVars, IncludeVars *value.Dict
+	// OwnVars are like SetVars, but stay with the task's host under delegate_facts.
+	OwnVars *value.Dict
+	// Facts, if set, are stored in place of the result's ansible_facts.
+	Facts *value.Dict
+	// CacheVars also stores SetVars as facts.
+	CacheVars bool
+	// Gathered says that the host's facts are complete.
+	Gathered bool
+	Stats    *Stats
+	// Expand shows the result at any verbosity, and Hide treats it as under no_log.
+	Expand, Hide bool
+}
+
+// Stats are figures for the end of the run.
+type Stats struct {
+	Data               *value.Dict
+	PerHost, Aggregate bool
+}
+
+// ErrNoTerminal says that there is nobody to ask.
+var ErrNoTerminal = diag.Errorf(diag.Config, diag.Pos{}, "standard input is not a terminal")

@@ -1,0 +1,58 @@
+package action
+
+import (
+	"context"
+	"slices"
+
+	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/wire"
+)
+
+// anyPackage hands its arguments to the module of the host's package manager.
+func anyPackage(ctx context.Context, t *Task) (*wire.Result, error) {
+	use, given := t.Args.Delete("use")
+	if !given || use == "auto" {
+		var err error
+		if use, given, err = t.Remote.Vars().Var("ansible_package_use"); err != nil {
+			return nil, err
+		}
+	}
+	if given && use != "auto" {
+		return t.Other(ctx, value.Str(use), t.Args)
+	}
+	all, _, err := t.Remote.Vars().Var("ansible_facts")
+	if err != nil {
+		return nil, err
+	}
+	facts, _ := all.(*value.Dict)
+	manager, known := facts.Get("pkg_mgr")
+	if !known {
+		result, err := t.Remote.Call(ctx, &wire.Call{Module: "setup", Args: value.DictOf("gather_subset", "!all,!min,pkg_mgr", "filter", "pkg_mgr")})
+		if err != nil || value.Truth(result.Values.At("failed")) {
+			return result, err
+		}
+		manager = result.Values.Dict("ansible_facts").At("ansible_pkg_mgr")
+	}
+	// The host gave this name, so it may pick nothing but a package manager.
+	switch name := value.Str(manager); {
+	case slices.Contains([]string{"apt", "dnf", "dnf5", "yum"}, name):
+		return t.Other(ctx, "ansible.legacy."+name, t.Args)
+	case slices.Contains([]string{"apk", "apt_rpm", "homebrew", "macports", "openbsd_pkg", "opkg", "pacman", "pkgin", "pkgng", "portage", "swupd", "urpmi", "xbps", "zypper"}, name):
+		return t.Other(ctx, "community.general."+name, t.Args)
+	}
+	return nil, module.Failf("Could not find a module for the package manager %s. Name one with the parameter use.", value.Repr(manager))
+}
+
+// withInterpreter makes the action of a module that is about the host's Python, and so must know which one is meant.
+func withInterpreter(name string) *Action {
+	return &Action{Name: name, OneCall: true, Async: true, Run: func(ctx context.Context, t *Task) (*wire.Result, error) {
+		python, err := config.InterpreterPython.For(t.Config, t.Remote.Vars().Var)
+		if err != nil {
+			return nil, err
+		}
+		t.Args.Set("_python", python)
+		return t.Remote.Call(ctx, &wire.Call{Module: name, Args: t.Args})
+	}}
+}

@@ -1,0 +1,56 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/muster/muster/internal/connection"
+	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/output/event"
+	"github.com/muster/muster/internal/wire"
+)
+
+// inBackground starts a call as an async job and, unless poll is 0, waits for it. It looks more often than poll says,
+// since a look costs one round trip, and tells of its looks no more often than that.
+func (to *remote) inBackground(ctx context.Context, conn *connection.Conn, call *wire.Call) (*wire.Result, error) {
+	limit, poll := time.Duration(to.async)*time.Second, time.Duration(to.poll)*time.Second
+	started, err := conn.Start(ctx, call, limit)
+	if err != nil || poll <= 0 || value.Truth(started.Values.At("failed")) {
+		return started, err
+	}
+	job := started.Values.At("ansible_job_id")
+	status := func(mode string) (*wire.Result, error) {
+		return conn.Call(ctx, &wire.Call{Module: "async_status", Args: value.DictOf("jid", job, "mode", mode), Env: call.Env})
+	}
+	news := event.Async{Task: to.start, Host: to.host, Job: value.Str(job)}
+	began, told := time.Now(), time.Now()
+	for wait := 20 * time.Millisecond; ; wait = min(2*wait, poll, time.Second) {
+		if err := module.Sleep(ctx, wait); err != nil {
+			return nil, err
+		}
+		expired := time.Since(began) >= limit
+		result, err := status("status")
+		switch {
+		case connection.Unreachable(err) && !expired:
+			continue // the job may be one that restarts the network
+		case err != nil:
+			return nil, err
+		case expired && (!value.Truth(result.Values.At("finished")) || result.Values.Has("child_pid")):
+			result.Values = value.DictOf("failed", true, "async_result", result.Values,
+				"msg", fmt.Sprintf("async task did not complete within the requested time - %ds", to.async))
+		case value.Truth(result.Values.At("finished")) || value.Truth(result.Values.At("failed")):
+			_, _ = status("cleanup") // a record that stays behind changes no result
+		default:
+			if time.Since(told) >= poll {
+				to.report(new(news))
+				told = time.Now()
+			}
+			continue
+		}
+		news.Finished, news.Failed = true, value.Truth(result.Values.At("failed"))
+		to.report(&news)
+		return result, nil
+	}
+}

@@ -1,0 +1,155 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/muster/muster/internal/project/playbook"
+	"github.com/muster/muster/internal/run/action"
+	"github.com/muster/muster/internal/run/vars"
+)
+
+// ending is how much has been called off.
+type ending int
+
+const (
+	endBatch ending = iota + 1
+	endPlay
+	endRun
+)
+
+// batch is a play under way on some of its hosts.
+type batch struct {
+	*Engine
+	ctx   context.Context
+	play  *playbook.Play
+	plan  *Plan
+	scope *vars.Play
+	// slots bounds how many hosts are worked on at once.
+	slots chan struct{}
+
+	// turn is held by whichever interpreter is not waiting for a task. It guards the rest of the batch, its hosts, and
+	// the engine's state.
+	turn   sync.Mutex
+	hosts  []*host
+	roster *roster
+	attendance
+	// troubled are the hosts that may have an error to clear.
+	troubled []*host
+	// factless are the names of the hosts, once clear_facts has been through them all.
+	factless  map[string]bool
+	handlers  handlers
+	units     map[includeKey]*playbook.Unit
+	throttles map[*playbook.Task]chan struct{}
+	end       ending
+	err       error
+}
+
+func (e *Engine) newBatch(ctx context.Context, play *playbook.Play, plan *Plan, scope *vars.Play, names []string, roster *roster) *batch {
+	b := &batch{
+		Engine: e, ctx: ctx, play: play, plan: plan, scope: scope.Fork(), roster: roster,
+		slots:     make(chan struct{}, e.Forks),
+		units:     map[includeKey]*playbook.Unit{},
+		throttles: map[*playbook.Task]chan struct{}{},
+	}
+	for _, name := range names {
+		b.hosts = append(b.hosts, &host{name: name, gone: e.failed[name] || e.unreachable[name], roles: map[string]roleProgress{}})
+	}
+	b.moved = slices.Clone(filter(b.hosts, func(h *host) bool { return h.gone }))
+	b.troubled = slices.Clone(b.moved)
+	b.handlers.add(play.Handlers)
+	return b
+}
+
+func (b *batch) halted() bool { return b.end != 0 || b.err != nil || b.ctx.Err() != nil }
+
+// abort ends the run with an error that no rescue can handle.
+func (b *batch) abort(err error) {
+	if b.err == nil {
+		b.err = err
+	}
+}
+
+func (b *batch) run() {
+	if b.plan.strategy == linear {
+		b.interpret(b.hosts)
+	} else {
+		b.interpretEach()
+	}
+	for _, h := range b.hosts {
+		if h.failing && !b.unreachable[h.name] {
+			b.failed[h.name] = true
+		}
+	}
+}
+
+// interpretEach lets each host go through the play at its own pace.
+func (b *batch) interpretEach() {
+	pinned := len(b.hosts)
+	if b.plan.strategy == hostPinned {
+		pinned = b.Forks
+	}
+	room := make(chan struct{}, pinned)
+	var wg sync.WaitGroup
+	for _, h := range b.hosts {
+		room <- struct{}{}
+		wg.Go(func() {
+			defer func() { <-room }()
+			b.interpret([]*host{h})
+		})
+	}
+	wg.Wait()
+}
+
+// interpret takes hosts through the whole play.
+func (b *batch) interpret(hosts []*host) {
+	b.turn.Lock()
+	defer b.turn.Unlock()
+	defer func() {
+		if p := recover(); p != nil {
+			b.abort(internalError(p))
+		}
+	}()
+	b.steps([]playbook.Step{b.factsTask(b.play)}, filter(hosts, b.needsFacts), place{})
+	b.steps(b.play.Prelude, hosts, place{})
+	for _, section := range b.play.Sections {
+		entered := b.active(hosts)
+		b.steps(section, entered, place{beforeHandlers: b.plan.forceHandlers})
+		if b.plan.forceHandlers {
+			b.always(entered, place{}, func() { b.flush(entered, place{beforeAlways: true}, true) })
+		} else {
+			b.flush(entered, place{}, true)
+		}
+	}
+}
+
+// gathering is whether a play gathers facts.
+type gathering string
+
+const (
+	gatherAlways gathering = "implicit"
+	gatherNever  gathering = "explicit"
+	gatherOnce   gathering = "smart"
+)
+
+// given returns what the setting comes to under a play's gather_facts.
+func (g gathering) given(k *keywords) gathering {
+	switch {
+	case !k.flag(playbook.GatherFacts, g != gatherNever):
+		return gatherNever
+	case g == gatherOnce:
+		return gatherOnce
+	}
+	return gatherAlways
+}
+
+func (b *batch) needsFacts(h *host) bool {
+	return b.plan.gather == gatherAlways || b.plan.gather == gatherOnce && !b.vars.Host(h.name).Facts().Has(action.FactsGathered)
+}
+
+// frame returns the variables of a task, with the lists of the play's hosts brought up to date.
+func (b *batch) frame(t *playbook.Task) *vars.Frame {
+	b.listHosts()
+	return b.scope.At(&t.Context, t.SearchPath)
+}

@@ -1,0 +1,134 @@
+package engine
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/project/playbook"
+	"github.com/muster/muster/internal/run/vars"
+)
+
+// Explanation is where a variable of one host gets its value in a play, as far as that is known before the run.
+type Explanation struct {
+	// Standings starts with that of the play itself, and has one more for each way in which some tasks differ.
+	Standings []*Standing
+	// Later are the definitions that only the run can make. Their values may be nil.
+	Later []vars.Definition
+}
+
+// Standing is the definitions of a variable that some tasks see.
+type Standing struct {
+	Tasks []*playbook.Task
+	// Definitions has the winner first.
+	Definitions []vars.Definition
+	// Value is the variable, evaluated for the first of the tasks, unless Err says why it cannot be yet.
+	Value any
+	Err   error
+	// Secret is true if a secret went into the value.
+	Secret bool
+}
+
+// Explain traces a variable through a play and the includes whose targets are fixed. It contacts no host.
+func (e *Engine) Explain(play *playbook.Play, host, name string) (*Explanation, error) {
+	e.vars.KeepLosers()
+	scope, err := e.vars.Play(play, nil)
+	if err != nil {
+		return nil, err
+	}
+	x := &explainer{Engine: e, host: e.vars.Host(host), name: name}
+	for _, prompt := range play.Prompts {
+		if prompt.Name == name {
+			x.later(vars.Definition{Level: vars.PromptVars, Pos: prompt.Options.Pos})
+		}
+	}
+	x.visit(scope.At(&play.Context, play.SearchPath), nil)
+	if err := e.Review(play, func(t *Reviewed) {
+		if !t.Implicit {
+			x.visit(scope.At(&t.Context, t.SearchPath), t.Task)
+			x.noteSetters(t.Task)
+		}
+	}); err != nil {
+		return nil, err
+	}
+	return &x.Explanation, x.err
+}
+
+type explainer struct {
+	*Engine
+	Explanation
+	host *vars.Host
+	name string
+	err  error
+}
+
+// visit files a task, or with nil the play itself, under the definitions that it sees.
+func (x *explainer) visit(frame *vars.Frame, t *playbook.Task) {
+	var own *value.Dict
+	if t != nil {
+		own = t.OwnVars()
+	}
+	stack, definitions, err := frame.Trace(x.host, x.name, own)
+	if err != nil {
+		x.err = err
+		return
+	}
+	i := slices.IndexFunc(x.Standings, func(s *Standing) bool { return slices.EqualFunc(s.Definitions, definitions, vars.Definition.Same) })
+	if i < 0 {
+		s := &Standing{Definitions: definitions}
+		templar := x.templates.With(stack)
+		s.Value, _, s.Err = templar.Var(x.name)
+		s.Secret = templar.HasReadSecret()
+		i, x.Standings = len(x.Standings), append(x.Standings, s)
+	}
+	if t != nil {
+		x.Standings[i].Tasks = append(x.Standings[i].Tasks, t)
+	}
+}
+
+func (x *explainer) noteSetters(t *playbook.Task) {
+	for _, projection := range t.Register {
+		if projection.Name == x.name {
+			x.later(vars.Definition{Level: vars.SetVars, Pos: projection.Pos.Or(t.Pos)})
+		}
+	}
+	switch t.Builtin() {
+	case "set_fact":
+		x.noteEntry(t.Args, vars.SetVars, t.Pos)
+	case "include_vars":
+		if t.Args.At("name") == x.name {
+			x.later(vars.Definition{Level: vars.IncludedVars, Pos: t.Pos})
+		} else if !t.Args.Has("name") {
+			for _, path := range x.includable(t) {
+				data, _ := x.Files.Data(path) // a file that cannot be read is the run's to complain of
+				defined, _ := data.(*value.Dict)
+				x.noteEntry(defined, vars.IncludedVars, diag.Pos{File: path})
+			}
+		}
+	}
+}
+
+// includable returns the file that an include_vars names or, where only the run can tell, those in its vars folder.
+func (x *explainer) includable(t *playbook.Task) []string {
+	for _, key := range []string{"file", playbook.FreeForm} {
+		if name, fixed := t.Args.At(key).(string); fixed {
+			path, _ := x.Files.Find(t.SearchPath(), "vars", name)
+			return []string{path}
+		}
+	}
+	paths, _ := filepath.Glob(filepath.Join(t.SearchPath()[0], "vars", "*")) // the pattern is well formed
+	return slices.DeleteFunc(paths, func(path string) bool { return filepath.Base(path) == "main.yml" })
+}
+
+func (x *explainer) noteEntry(d *value.Dict, level vars.Level, otherwise diag.Pos) {
+	if v, ok := d.Get(x.name); ok {
+		x.later(vars.Definition{Value: v, Level: level, Pos: d.Where(x.name).Key.Or(otherwise)})
+	}
+}
+
+func (x *explainer) later(d vars.Definition) {
+	if !slices.ContainsFunc(x.Later, d.Same) {
+		x.Later = append(x.Later, d)
+	}
+}

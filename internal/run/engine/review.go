@@ -1,0 +1,217 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/connection"
+	"github.com/muster/muster/internal/host/module/param"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/project/playbook"
+	"github.com/muster/muster/internal/project/template"
+	"github.com/muster/muster/internal/run/action"
+	"github.com/muster/muster/internal/run/vars"
+)
+
+// Reviewed is one task as it looks before the run.
+type Reviewed struct {
+	*playbook.Task
+	// Tags are those of every level, and Selected is whether they let the task run.
+	Tags     []string
+	Selected bool
+	// Certain is true of a task that no condition, loop, notification or failure stands in front of.
+	Certain bool
+	// Rescuable is true where a failure would be ignored or rescued.
+	Rescuable bool
+	// Recovery is true of a task in a rescue or an always section.
+	Recovery bool
+	// Included is true of a task that an include will bring in.
+	Included bool
+	// Action is nil for meta, for an include, and where the name is a template or routes to nothing.
+	Action *action.Action
+	// Problems are what would go wrong if the task were reached.
+	Problems []error
+}
+
+// reviewer walks a play without running it.
+type reviewer struct {
+	*Engine
+	scope *vars.Play
+	visit func(*Reviewed)
+	// seen holds the included files and roles that have been looked into.
+	seen map[string]bool
+	// mayEnd is true once a task has been passed that can end the play, or a role, early.
+	mayEnd bool
+}
+
+// Review calls visit for each task and handler of a play, in order. It also looks into each include whose target is
+// fixed. It contacts no host.
+func (e *Engine) Review(play *playbook.Play, visit func(*Reviewed)) error {
+	scope, err := e.vars.Play(play, nil)
+	if err != nil {
+		return err
+	}
+	r := &reviewer{Engine: e, scope: scope, visit: visit, seen: map[string]bool{}}
+	outer := Reviewed{Certain: e.StartAt == "" && !e.Step, Selected: true}
+	if err := r.steps(slices.Concat(play.Prelude, play.Sections[0], play.Sections[1], play.Sections[2]), outer); err != nil {
+		return err
+	}
+	return r.handlers(play.Handlers, outer)
+}
+
+func (r *reviewer) handlers(handlers []*playbook.Task, outer Reviewed) error {
+	outer.Certain = false
+	for _, handler := range handlers {
+		if err := r.task(handler, outer); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reviewer) steps(steps []playbook.Step, outer Reviewed) error {
+	for _, step := range steps {
+		var err error
+		switch step := step.(type) {
+		case *playbook.Task:
+			err = r.task(step, outer)
+		case *playbook.Block:
+			guarded, always := outer, outer
+			guarded.Rescuable, always.Recovery = outer.Rescuable || len(step.Rescue) > 0, true
+			rescue := always
+			rescue.Certain = false
+			err = errors.Join(r.steps(step.Steps, guarded), r.steps(step.Rescue, rescue), r.steps(step.Always, always))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reviewer) task(t *playbook.Task, outer Reviewed) error {
+	seen := outer
+	seen.Task, seen.Action, seen.Problems = t, nil, nil
+	var err error
+	if seen.Tags, err = r.tags(t.Keywords[playbook.Tags], r.scope.At(&t.Context, t.SearchPath)); err != nil && !outer.Included {
+		return err
+	}
+	seen.Selected = outer.Selected && (t.Handler || r.selects(seen.Tags))
+	seen.Certain = outer.Certain && !r.mayEnd && seen.Selected && t.Keywords[playbook.When] == nil && t.Keywords[playbook.Loop] == nil
+	seen.Rescuable = outer.Rescuable || t.Keywords[playbook.IgnoreErrors] != nil || t.Keywords[playbook.FailedWhen] != nil
+	r.mayEnd = r.mayEnd || t.Builtin() == "meta" && strings.HasPrefix(value.Str(t.Args.At(playbook.FreeForm)), "end_")
+	seen.Problems = r.checkAction(&seen)
+	seen.Problems = append(seen.Problems, checkKeywords(t, seen.Action != nil && !seen.Action.Local)...)
+	unit, err := r.peek(t)
+	if err != nil {
+		seen.Problems = append(seen.Problems, UnreadInclude{err})
+	}
+	if r.visit(&seen); unit == nil {
+		return nil
+	}
+	seen.Included, seen.Rescuable = true, outer.Rescuable
+	return errors.Join(r.steps(unit.Steps, seen), r.handlers(unit.Handlers, seen))
+}
+
+// UnreadInclude is why an include could not be read before the run. An earlier task may yet write its file.
+type UnreadInclude struct{ error }
+
+func (u UnreadInclude) Unwrap() error { return u.error }
+
+// peek reads what an include would bring in, if that is fixed and has not been seen yet.
+func (r *reviewer) peek(t *playbook.Task) (*playbook.Unit, error) {
+	args := t.Args.Clone()
+	args.Delete("apply")
+	if !t.Includes() || t.ArgSources != nil || value.HasMarkup(value.Repr(args)) {
+		return nil, nil
+	}
+	key := t.Target(args) + value.Repr(args)
+	if r.seen[key] {
+		return nil, nil
+	}
+	r.seen[key] = true
+	loader := *r.loader
+	if r.Foreign != nil {
+		loader.Entered = r.Foreign.PeekDir
+	}
+	unit, err := loader.Include(t, playbook.Inclusion{Args: args})
+	if err != nil {
+		return nil, err
+	}
+	return unit, nil
+}
+
+// checkAction finds the task's action, and holds the names of its arguments against it.
+func (r *reviewer) checkAction(seen *Reviewed) []error {
+	t := seen.Task
+	if t.Builtin() == "meta" {
+		if _, err := metaActionNamed(value.Str(t.Args.At(playbook.FreeForm)), t.Pos); err != nil {
+			return []error{err}
+		}
+	}
+	if structural(t) || t.ActionTemplate != nil {
+		return nil
+	}
+	var err error
+	if seen.Action, err = r.resolve(t, t.Action); err != nil {
+		return []error{err}
+	}
+	if seen.Action.Schema == nil {
+		return nil
+	}
+	var problems []error
+	schema := seen.Action.Schema()
+	for name, v := range t.Args.All() {
+		// An argument that may evaluate to omit may never be sent.
+		if name == playbook.FreeForm || schema.Find(name) != nil || mayOmit(v) {
+			continue
+		}
+		problems = append(problems, diag.Errorf(diag.Playbook, t.Args.Where(name).Key.Or(t.Pos),
+			"Unsupported parameters for (%s) module: %s.", t.Action, name).WithHint(parameterHint(name, schema)))
+	}
+	return problems
+}
+
+func mayOmit(v any) bool {
+	names, _ := template.Reads(v, false)
+	return slices.Contains(names, "omit")
+}
+
+func parameterHint(name string, schema *param.Schema) string {
+	var names []string
+	for _, p := range schema.Params {
+		if !p.Internal() {
+			names = append(append(names, p.Name), p.Aliases...)
+		}
+	}
+	slices.Sort(names)
+	return cmp.Or(diag.DidYouMean(name, names), "Supported parameters include: "+strings.Join(names, ", ")+".")
+}
+
+// checkKeywords finds the fixed values of keywords that ask for something which muster lacks.
+func checkKeywords(t *playbook.Task, connects bool) []error {
+	checks := map[playbook.Keyword]func(string) (string, error){
+		playbook.Debugger: func(when string) (string, error) {
+			if slices.Contains(debuggerModes, when) {
+				return when, nil
+			}
+			return "", errors.New("'" + when + "' is not a valid value for debugger. Must be one of " + strings.Join(debuggerModes, ", "))
+		},
+	}
+	if connects {
+		checks[playbook.Connection], checks[playbook.BecomeMethod] = connection.CheckConnection, connection.CheckBecomeMethod
+	}
+	var problems []error
+	for _, keyword := range slices.Sorted(maps.Keys(checks)) {
+		if setting := t.Keywords[keyword]; setting != nil && !value.HasMarkup(setting.Text()) {
+			if _, err := checks[keyword](setting.Text()); err != nil {
+				problems = append(problems, &diag.Error{Stage: diag.Playbook, Pos: setting.Pos, Err: errors.New(err.Error())})
+			}
+		}
+	}
+	return problems
+}

@@ -1,0 +1,119 @@
+package engine
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/lang/pyregex"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/output/event"
+	"github.com/muster/muster/internal/project/playbook"
+	"github.com/muster/muster/internal/run/action"
+	"github.com/muster/muster/internal/run/vars"
+)
+
+// wanted reports whether tags and --start-at-task let the round's task run.
+func (r *round) wanted(hosts []*host) bool {
+	t := r.task
+	if t.Handler {
+		return true
+	}
+	tags, err := r.tags(t.Keywords[playbook.Tags], r.frame)
+	if err != nil {
+		r.abort(err)
+		return false
+	}
+	if !r.selects(tags) {
+		r.emit(&event.Excluded{Title: t.Title(t.Name()), Pos: t.Pos, Hosts: names(hosts)})
+		return false
+	}
+	if r.seeking && !t.Implicit && !slices.Contains(r.play.Prelude, playbook.Step(t)) {
+		r.seeking = !slices.ContainsFunc([]string{t.Name(), t.Title(t.Name())}, func(name string) bool {
+			return name == r.StartAt || pyregex.Fnmatch(r.StartAt, name)
+		})
+		if r.seeking {
+			return false
+		}
+	}
+	return true
+}
+
+// selectsAny reports whether tags let any task of some steps run. One whose tags are wrong says so when it is reached.
+func (b *batch) selectsAny(steps []playbook.Step) (found bool) {
+	playbook.Walk(steps, func(t *playbook.Task) {
+		if !found {
+			tags, err := b.tags(t.Keywords[playbook.Tags], b.frame(t))
+			found = t.Handler || err != nil || b.selects(tags)
+		}
+	})
+	return found
+}
+
+// tags returns the tags of every level, sorted. They are evaluated without a host.
+func (e *Engine) tags(setting *playbook.Setting, frame *vars.Frame) ([]string, error) {
+	var tags []string
+	for ; setting != nil; setting = setting.Outer {
+		v := setting.Value
+		if slices.ContainsFunc(value.Items(v), func(tag any) bool { _, plain := tag.(string); return !plain }) {
+			static, err := frame.For(nil)
+			if err == nil {
+				v, err = e.templates.With(static).Value(v)
+			}
+			if err != nil {
+				return nil, diag.Locate(err, diag.Selection, setting.Pos)
+			}
+		}
+		if text, ok := v.(string); ok {
+			v = value.Of(strings.Split(text, ","))
+		}
+		for _, item := range value.Items(v) {
+			for _, tag := range value.Strings(item) {
+				tags = append(tags, strings.TrimSpace(tag))
+			}
+		}
+	}
+	slices.Sort(tags)
+	return slices.Compact(tags), nil
+}
+
+// selects reports whether --tags and --skip-tags let a task with these tags run.
+func (e *Engine) selects(tags []string) bool {
+	tagged := len(tags) > 0
+	if !tagged {
+		tags = []string{"untagged"}
+	}
+	has := func(tag string) bool { return slices.Contains(tags, tag) }
+	only := func(tag string) bool { return slices.Contains(e.Tags, tag) }
+	skip := func(tag string) bool { return slices.Contains(e.SkipTags, tag) }
+	switch {
+	case skip("all") && (!has("always") || skip("always")), slices.ContainsFunc(tags, skip), skip("tagged") && tagged:
+		return false
+	case has("always"), slices.ContainsFunc(tags, only):
+		return true
+	}
+	return !has("never") && (only("all") || only("tagged") && tagged)
+}
+
+// confirmed asks, under --step, whether to run a task.
+func (b *batch) confirmed(t *event.TaskStart) bool {
+	if !b.stepping || t.Builtin == "meta" {
+		return true
+	}
+	answer, err := b.Ask(b.ctx, "Perform task: TASK: "+t.Title+" (N)o/(y)es/(c)ontinue: ", true)
+	if errors.Is(err, action.ErrNoTerminal) {
+		err = diag.Errorf(diag.Config, diag.Pos{}, "--step asks before each task, and standard input has ended.")
+	}
+	if err != nil {
+		b.abort(err)
+	}
+	switch strings.ToLower(strings.TrimSpace(answer)) {
+	case "c", "continue":
+		b.stepping = false
+		return true
+	case "y", "yes":
+		return true
+	}
+	return false
+}

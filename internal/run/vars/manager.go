@@ -1,0 +1,76 @@
+package vars
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/project/inventory"
+	"github.com/muster/muster/internal/project/template"
+	"github.com/muster/muster/internal/project/userfile"
+)
+
+// Manager holds the variables of a run. Set its fields before the first call. It is safe for concurrent use.
+type Manager struct {
+	Config    *config.Config
+	Files     *userfile.Loader
+	Templates *template.Engine
+	Inventory *inventory.Inventory
+	Cache     *Cache
+	Warn      diag.Warner
+	// Run are the magic variables that hold for the whole run.
+	Run   *value.Dict
+	Scene Scene
+	// Merge is hash_behaviour=merge.
+	Merge bool
+
+	hosts sync.Map // of name to *Host
+	extra atomic.Pointer[value.Dict]
+	// informed is the set that [Manager.TakeInformed] returns.
+	informed guarded
+	// expired counts the times that the hosts' layers have gone out of date.
+	expired atomic.Uint64
+	// parts holds what each flattened layer was made of, after [Manager.KeepLosers].
+	parts      map[*value.Dict][]*value.Dict
+	extraParts []*value.Dict
+}
+
+// Host returns what the run knows of a host, which need not be in the inventory. A name for the controller that no host
+// has stands for the one that is known by another.
+func (m *Manager) Host(name string) *Host {
+	if inventory.IsLocalName(name) && m.Inventory != nil {
+		name = m.Inventory.Host(name).Name
+	}
+	h, known := m.hosts.Load(name)
+	if !known {
+		fresh := &Host{name: name, merge: m.Merge}
+		fresh.facts.inject = config.InjectFactsAsVars.In(m.Config)
+		fresh.facts.gathered.Update(m.Cache.load(name, m.Warn))
+		h, _ = m.hosts.LoadOrStore(name, fresh)
+	}
+	return h.(*Host)
+}
+
+// SetExtra gives the extra variables, of which the later win.
+func (m *Manager) SetExtra(dicts []*value.Dict) {
+	extra := &value.Dict{}
+	for _, d := range dicts {
+		extra.Combine(d, m.Merge)
+	}
+	m.extraParts = dicts
+	m.ReplaceExtra(extra)
+}
+
+// Extra returns the extra variables.
+func (m *Manager) Extra() *value.Dict { return m.extra.Load() }
+
+// ReplaceExtra gives other extra variables, while the run is under way.
+func (m *Manager) ReplaceExtra(extra *value.Dict) {
+	m.extra.Store(extra)
+	m.expired.Add(1)
+}
+
+// ExpirePluginVars has the layers of the inventory put together anew, with what vars plugins say by then.
+func (m *Manager) ExpirePluginVars() { m.expired.Add(1) }

@@ -1,0 +1,149 @@
+package httpapi
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"io/fs"
+	"net/http"
+	"time"
+
+	"github.com/muster/muster/service"
+)
+
+// The bounds on what clients may have under way.
+const (
+	maxReviewing = 4
+	maxStreams   = 256
+	reviewTime   = 5 * time.Minute
+	// writeTime is how long a client may take over one response or event.
+	writeTime = 30 * time.Second
+)
+
+// api is the routes under /v1.
+type api struct {
+	*registry
+	capabilities       *service.Capabilities
+	inventories        []string
+	reviewing, streams places
+}
+
+func newAPI(runs *registry) *api {
+	return &api{registry: runs, reviewing: make(places, maxReviewing), streams: make(places, maxStreams)}
+}
+
+// places bounds how many requests do one thing at a time. Those past the bound are refused, and do not queue.
+type places chan struct{}
+
+func (p places) take(what string) (release func(), err error) {
+	select {
+	case p <- struct{}{}:
+		return func() { <-p }, nil
+	default:
+		return nil, errorf(service.Busy, "The server has %d %s under way, which is its limit.", cap(p), what)
+	}
+}
+
+// route is a handler that returns its refusal.
+type route func(http.ResponseWriter, *http.Request) error
+
+func (h route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if err := h(w, r); err != nil {
+		refuse(w, err)
+	}
+}
+
+// routes is the whole API. A review has one run, so the run goes by the review's id, which a client has even when the
+// answer to its POST was lost.
+func (a *api) routes() map[string]route {
+	return map[string]route{
+		"GET /v1/capabilities":             a.getCapabilities,
+		"POST /v1/reviews":                 a.review,
+		"POST /v1/reviews/{id}/run":        a.execute,
+		"GET /v1/reviews/{id}/run":         a.getRun,
+		"GET /v1/reviews/{id}/run/events":  a.stream,
+		"POST /v1/reviews/{id}/run/cancel": a.cancel,
+		"GET /v1/schemas/{name}":           getSchema,
+	}
+}
+
+func (a *api) handler() http.Handler {
+	mux := http.NewServeMux()
+	for pattern, h := range a.routes() {
+		mux.Handle(pattern, h)
+	}
+	mux.Handle("/", route(func(_ http.ResponseWriter, r *http.Request) error {
+		return errorf(service.NotFound, "There is no such route for %s. They are listed in /v1/schemas/openapi.json.", r.Method)
+	}))
+	return mux
+}
+
+func (a *api) getCapabilities(w http.ResponseWriter, _ *http.Request) error {
+	return reply(w, http.StatusOK, a.capabilities)
+}
+
+func getSchema(w http.ResponseWriter, r *http.Request) error {
+	text, err := fs.ReadFile(service.Schemas(), r.PathValue("name"))
+	if err != nil {
+		return errorf(service.NotFound, "There is no such schema.")
+	}
+	return reply(w, http.StatusOK, json.RawMessage(text))
+}
+
+func (a *api) review(w http.ResponseWriter, r *http.Request) error {
+	release, err := a.reviewing.take("reviews")
+	if err != nil {
+		return err
+	}
+	defer release()
+	var request service.Request
+	if err := Decode(r.Body, service.MaxRequestSize, &request); err != nil {
+		return err
+	}
+	if err := cmp.Or(admitInventories(&request, a.inventories), a.project.admit(&request)); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), reviewTime)
+	defer cancel()
+	review, err := a.service.Review(ctx, request)
+	if err != nil {
+		return err
+	}
+	a.add(review)
+	return reply(w, http.StatusCreated, review)
+}
+
+func (a *api) execute(w http.ResponseWriter, r *http.Request) error {
+	x, err := a.start(r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	return a.replyState(w, r, x)
+}
+
+func (a *api) getRun(w http.ResponseWriter, r *http.Request) error {
+	return a.replyState(w, r, a.find(r.PathValue("id")))
+}
+
+func (a *api) replyState(w http.ResponseWriter, r *http.Request, x *execution) error {
+	state, err := a.state(r.Context(), r.PathValue("id"), x)
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusOK, state)
+}
+
+func (a *api) cancel(w http.ResponseWriter, r *http.Request) error {
+	x := a.find(r.PathValue("id"))
+	if x != nil {
+		x.cancel()
+	}
+	state, err := a.state(r.Context(), r.PathValue("id"), x)
+	if err != nil {
+		return err
+	}
+	if x == nil && state.Result == nil {
+		return errorf(service.NotFound, "Another process has this run, and only that one can cancel it.")
+	}
+	return reply(w, http.StatusOK, state)
+}

@@ -1,0 +1,45 @@
+package subprocess
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/project/userfile"
+	"github.com/muster/muster/service"
+)
+
+// keepOffPasswords refuses an inventory that is, or holds, a password file. A password reads as the name of a host,
+// and the review would hand it out as a target.
+func keepOffPasswords(cfg *config.Config, source string) error {
+	for _, file := range passwordFiles(cfg) {
+		if file != "" && reads(source, file) {
+			return refusal(service.InvalidRequest, stageRequest, "The inventory %q is, or holds, a password file. Name the inventory's own files.", source)
+		}
+	}
+	return nil
+}
+
+func passwordFiles(cfg *config.Config) []string {
+	files := []string{config.VaultPasswordFile.In(cfg), config.BecomePasswordFile.In(cfg), config.ConnectionPasswordFile.In(cfg)}
+	for _, id := range config.VaultIdentityList.In(cfg) {
+		files = append(files, userfile.Expand(id[strings.Index(id, "@")+1:], cfg.LookupEnv))
+	}
+	return files
+}
+
+// reads reports whether an inventory is a file, or a folder in which that file is not hidden.
+func reads(source, file string) bool {
+	source, file = realPath(source), realPath(file)
+	if source == "" || file == "" {
+		return false
+	}
+	return within(source, file) && !strings.Contains(strings.TrimPrefix(file, source), "/.")
+}
+
+// realPath is empty for a path that leads nowhere.
+func realPath(path string) string {
+	absolute, _ := filepath.Abs(path)
+	resolved, _ := filepath.EvalSymlinks(absolute)
+	return resolved
+}

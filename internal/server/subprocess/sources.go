@@ -1,0 +1,126 @@
+package subprocess
+
+import (
+	"context"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/output/record"
+	"github.com/muster/muster/internal/project/collection"
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/project/playbook"
+	"github.com/muster/muster/internal/run/engine"
+)
+
+// sources gathers the files and folders that a playbook is known to use.
+type sources struct {
+	paths, collections map[string]bool
+}
+
+func newSources(options *engine.Options) *sources {
+	s := &sources{paths: map[string]bool{".": true}, collections: map[string]bool{}}
+	s.add(options.Config.File)
+	for _, source := range options.Vars.Inventory.Sources() {
+		if _, err := os.Stat(source); err == nil { // else it is a list of hosts
+			s.add(source)
+		}
+	}
+	for _, dir := range options.Vars.Inventory.Dirs() {
+		s.add(filepath.Join(dir, "group_vars"))
+		s.add(filepath.Join(dir, "host_vars"))
+	}
+	return s
+}
+
+// add notes a path, unless it is in the project, which is covered whole.
+func (s *sources) add(path string) {
+	project, _ := os.Getwd()
+	if absolute, err := filepath.Abs(path); path != "" && err == nil && !within(project, absolute) {
+		s.paths[absolute] = true
+	}
+	s.collections[collection.Of(path+"/")] = true
+}
+
+func within(dir, path string) bool {
+	relative, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+func (s *sources) addPlay(play *playbook.Play) {
+	for _, choices := range play.VarsFiles {
+		for _, file := range value.Items(choices) {
+			if name, fixed := file.(string); fixed && filepath.IsAbs(name) {
+				s.add(name)
+			} else if fixed {
+				s.add(filepath.Join(play.Dir, name))
+			}
+		}
+	}
+}
+
+func (s *sources) addTask(t *engine.Reviewed) {
+	s.add(t.Pos.File)
+	if t.Action != nil { // a short name may lead to a collection that nothing mentions
+		owner, _, _ := collection.Split(t.Action.Name)
+		s.collections[owner] = true
+	}
+}
+
+// addMentioned notes the collections that YAML files and templates name. That finds those of filters, lookups and
+// inventory plugins too, and those of files that only a run would include.
+func (s *sources) addMentioned(ctx context.Context, skipped []string) error {
+	dotted := regexp.MustCompile(`\w+\.\w+`)
+	for root := range maps.Clone(s.paths) {
+		t := &tree{ctx: ctx, skipped: skipped, visit: func(path string, info fs.FileInfo) error {
+			if info == nil || !info.Mode().IsRegular() || info.Size() > 1<<20 || collection.Of(path) != collection.Of(root+"/") ||
+				!slices.Contains([]string{".yml", ".yaml", ".j2", ".cfg"}, filepath.Ext(path)) {
+				return nil
+			}
+			text, _ := os.ReadFile(path) // what cannot be read names nothing
+			for _, name := range dotted.FindAll(text, -1) {
+				s.collections[string(name)] = true
+			}
+			return nil
+		}}
+		if err := t.walk(root); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// list returns the project, and then whatever lies outside it and outside one another.
+func (s *sources) list(ctx context.Context, installed collection.Path, skipped []string) ([]string, error) {
+	if err := s.addMentioned(ctx, skipped); err != nil {
+		return nil, err
+	}
+	for name := range maps.Clone(s.collections) {
+		if dir, found := installed.Dir(name); found {
+			s.add(dir)
+		}
+	}
+	var list []string
+	for _, path := range slices.SortedFunc(maps.Keys(s.paths), func(a, b string) int { return strings.Compare(a+"/", b+"/") }) {
+		if len(list) == 0 || !within(list[len(list)-1], path) {
+			list = append(list, path)
+		}
+	}
+	return list, nil
+}
+
+// written lists the places that the settings have muster itself write to.
+func written(cfg *config.Config) []string {
+	var paths []string
+	for _, path := range append(record.OptionsFrom(cfg).Files(), config.LogPath.In(cfg), config.JSONFileURI.In(cfg)) {
+		if absolute, err := filepath.Abs(path); path != "" && err == nil {
+			paths = append(paths, absolute)
+		}
+	}
+	return paths
+}
