@@ -67,7 +67,7 @@ linters:
             - github.com/muster/muster/internal/wire
         host:
           list-mode: lax
-          files: ["**/internal/host/**", "!$test"]
+          files: ["**/internal/host/**", "!**/moduletest/**", "!$test"]
           deny: *others
           allow:
             - github.com/muster/muster/internal/base
