@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/muster/muster/internal/base/diag"
-	"github.com/muster/muster/internal/lang/pyregex"
+	"github.com/muster/muster/internal/base/glob"
 	"github.com/muster/muster/internal/output/record"
 )
 
@@ -121,7 +121,7 @@ type rowFilter struct {
 func (f rowFilter) empty() bool { return len(f.hosts)+len(f.states)+len(f.task) == 0 }
 
 func (f rowFilter) keeps(row record.Row) bool {
-	named := func(pattern string) bool { return pattern == row.Host || pyregex.Fnmatch(pattern, row.Host) }
+	named := func(pattern string) bool { return pattern == row.Host || glob.Match(pattern, row.Host) }
 	return (len(f.states) == 0 || slices.Contains(f.states, row.Verdict())) &&
 		(len(f.hosts) == 0 || slices.ContainsFunc(f.hosts, named)) &&
 		strings.Contains(strings.ToLower(row.Task), strings.ToLower(f.task))

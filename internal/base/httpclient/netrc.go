@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"unicode"
+
+	"github.com/muster/muster/internal/base/bom"
 )
 
 // netrcLogin returns a machine's credentials from the user's netrc, or else the default ones.
@@ -28,7 +30,7 @@ func (c *Client) netrcLogin(machine string) (login, password string) {
 
 // parseNetrc returns the fields of each machine, with the default under "". Of two entries for one, the last holds.
 func parseNetrc(text string) map[string]map[string]string {
-	text = strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
+	text = strings.ReplaceAll(bom.Trim(text), "\r\n", "\n")
 	entries, entry := map[string]map[string]string{}, map[string]string{}
 	for text != "" {
 		var key, word string

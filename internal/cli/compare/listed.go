@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster/muster/internal/base/bom"
 	"github.com/muster/muster/internal/wire/taskresult"
 )
 
@@ -62,7 +63,7 @@ var (
 // excuseContent covers what two editors made of the same file.
 func excuseContent(module, ansible, muster string) excuse {
 	plain := func(text string) string {
-		return strings.TrimSuffix(strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n"), "\n")
+		return strings.TrimSuffix(strings.ReplaceAll(bom.Trim(text), "\r\n", "\n"), "\n")
 	}
 	settings := func(text string) []string {
 		var lines []string

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/muster/muster/internal/lang/pyregex"
+	"github.com/muster/muster/internal/base/glob"
 	"github.com/muster/muster/internal/lang/value"
 )
 
@@ -75,7 +75,7 @@ func (in *Installer) copyTree(source, tree string, ignored []string) (files []an
 			return err
 		}
 		path := filepath.Join(source, name)
-		skip := slices.ContainsFunc(ignored, func(pattern string) bool { return pyregex.Fnmatch(pattern, name) }) ||
+		skip := slices.ContainsFunc(ignored, func(pattern string) bool { return glob.Match(pattern, name) }) ||
 			slices.Contains([]string{".git", ".hg", ".svn", ".bzr", "CVS", ".tox", "__pycache__"}, entry.Name())
 		switch absolute, _ := filepath.Abs(path); {
 		case entry.IsDir() && (skip || absolute == in.Dir): // a collection may be installed into its own source

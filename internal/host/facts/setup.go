@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/muster/muster/internal/base/glob"
 	"github.com/muster/muster/internal/host/module"
-	"github.com/muster/muster/internal/lang/pyregex"
 	"github.com/muster/muster/internal/lang/value"
 )
 
@@ -95,7 +95,7 @@ func filter(all *value.Dict, patterns []string) *value.Dict {
 	kept := &value.Dict{}
 	for name, v := range all.All() {
 		matches := func(pattern string) bool {
-			return pyregex.Fnmatch(pattern, name) || pyregex.Fnmatch("ansible_"+pattern, name)
+			return glob.Match(pattern, name) || glob.Match("ansible_"+pattern, name)
 		}
 		if slices.ContainsFunc(patterns, matches) {
 			kept.Set(name, v)

@@ -4,13 +4,13 @@ import (
 	"os"
 	"strings"
 
-	"github.com/muster/muster/internal/lang/pyregex"
+	"github.com/muster/muster/internal/base/glob"
 )
 
 // Glob returns the paths that match a pattern, in order, as Python's glob finds them: a wildcard does not match a
 // leading dot, and a dangling link counts.
 func (r *Reader) Glob(pattern string) []string {
-	if !pyregex.IsGlob(pattern) {
+	if !glob.HasWildcard(pattern) {
 		if inode, _ := r.Lstat(pattern); inode == nil {
 			return nil
 		}
@@ -18,7 +18,7 @@ func (r *Reader) Glob(pattern string) []string {
 	}
 	cut := strings.LastIndexByte(pattern, '/') + 1
 	dirs, name := []string{pattern[:cut]}, pattern[cut:]
-	if pyregex.IsGlob(dirs[0]) {
+	if glob.HasWildcard(dirs[0]) {
 		dirs = r.Glob(pattern[:cut-1])
 		for i := range dirs {
 			dirs[i] += "/"
@@ -26,7 +26,7 @@ func (r *Reader) Glob(pattern string) []string {
 	}
 	var found []string
 	for _, dir := range dirs {
-		if !pyregex.IsGlob(name) {
+		if !glob.HasWildcard(name) {
 			if inode, _ := r.Lstat(dir + name); inode != nil {
 				found = append(found, dir+name)
 			}
@@ -34,7 +34,7 @@ func (r *Reader) Glob(pattern string) []string {
 		}
 		entries, _ := os.ReadDir(r.Abs(dir + ".")) // what cannot be listed has no matches
 		for _, entry := range entries {
-			if (name[0] == '.' || entry.Name()[0] != '.') && pyregex.Fnmatch(name, entry.Name()) {
+			if (name[0] == '.' || entry.Name()[0] != '.') && glob.Match(name, entry.Name()) {
 				found = append(found, dir+entry.Name())
 			}
 		}

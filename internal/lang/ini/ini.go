@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/muster/muster/internal/base/bom"
 	"github.com/muster/muster/internal/base/diag"
 )
 
@@ -113,7 +114,7 @@ func (d Dialect) Parse(text, name string) (File, error) {
 
 // Lines yields the lines of a file, whichever of LF, CRLF and CR ends them, without a byte-order mark.
 func Lines(text string) iter.Seq[string] {
-	text = strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
+	text = strings.ReplaceAll(bom.Trim(text), "\r\n", "\n")
 	return strings.Lines(strings.ReplaceAll(text, "\r", "\n"))
 }
 

@@ -104,17 +104,6 @@ func TestEscapeMatchesItself(t *testing.T) {
 	})
 }
 
-func TestFnmatch(t *testing.T) {
-	for c, want := range map[[2]string]bool{
-		{"*.c", "a/.b.c"}: true, {"a?c", "aéc"}: true, {"[!a-c]", "b"}: false, {"[]x]*", "]"}: true,
-		{"[", "["}: true, {"a*b*c", "abcb"}: false, {`\*`, `\x`}: true, {"[a-]", "-"}: true,
-	} {
-		if pyregex.Fnmatch(c[0], c[1]) != want {
-			t.Errorf("Fnmatch(%q, %q) != %v", c[0], c[1], want)
-		}
-	}
-}
-
 func FuzzCompile(f *testing.F) {
 	f.Add(`(?P<a>[^\d-]{,2}+)(?(a)\1|\x41)`)
 	f.Fuzz(func(_ *testing.T, pattern string) {

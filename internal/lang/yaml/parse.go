@@ -9,6 +9,7 @@ import (
 
 	goyaml "go.yaml.in/yaml/v4"
 
+	"github.com/muster/muster/internal/base/bom"
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/lang/value"
 )
@@ -45,7 +46,7 @@ type Options struct {
 
 // Parse reads one document. Empty text is nil. Errors are *diag.Error, without a stage.
 func Parse(data []byte, opts Options) (any, error) {
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	data = bom.Trim(data)
 	if !opts.NoJSON && mayBeJSON(data) {
 		if v, err := value.ParseJSON(string(data)); err == nil {
 			return opts.Adopt(v, diag.Pos{File: opts.File}), nil
@@ -89,7 +90,7 @@ const maxRepairs = 100
 
 // compose returns the node tree of each document.
 func compose(data []byte, file string) ([]*goyaml.Node, error) {
-	if mark := []byte("\n\ufeff"); bytes.Contains(data, mark) { // where files were joined; it would become a part of a key
+	if mark := []byte("\n" + bom.Mark); bytes.Contains(data, mark) { // where files were joined; it would become a part of a key
 		data = bytes.ReplaceAll(data, mark, mark[:1])
 	}
 	for repairs := 0; ; repairs++ {

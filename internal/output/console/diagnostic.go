@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/muster/muster/internal/base/bom"
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/base/urlcreds"
 )
@@ -48,7 +49,7 @@ func excerpt(pos diag.Pos) string {
 		return ""
 	}
 	data, err := os.ReadFile(pos.File)
-	source := strings.TrimPrefix(string(data), "\ufeff")
+	source := bom.Trim(string(data))
 	lines := strings.SplitN(source, "\n", pos.Line+1)
 	if err != nil || len(lines) < pos.Line || strings.HasPrefix(source, "$ANSIBLE_VAULT") {
 		return ""

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/base/glob"
 	"github.com/muster/muster/internal/lang/pyregex"
 	"github.com/muster/muster/internal/project/config"
 )
@@ -126,7 +127,7 @@ func (g *graph) matchName(pattern string) ([]*Host, error) {
 	var groups []*Group
 	var hosts []*Host
 	var err error
-	if pyregex.IsGlob(pattern) || strings.HasPrefix(pattern, "~") {
+	if glob.HasWildcard(pattern) || strings.HasPrefix(pattern, "~") {
 		if groups, hosts, err = g.scan(pattern); err != nil {
 			return nil, selectionErrorf("Invalid host list pattern: %s: %w", pattern, err)
 		}
@@ -154,7 +155,7 @@ func (g *graph) matchName(pattern string) ([]*Host, error) {
 }
 
 func (g *graph) scan(pattern string) (groups []*Group, hosts []*Host, err error) {
-	matches := func(name string) bool { return pyregex.Fnmatch(pattern, name) }
+	matches := func(name string) bool { return glob.Match(pattern, name) }
 	if expression, ok := strings.CutPrefix(pattern, "~"); ok {
 		var re *pyregex.Regexp
 		if re, err = pyregex.Compile(expression, 0); err != nil {

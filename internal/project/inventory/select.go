@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster/muster/internal/base/bom"
 	"github.com/muster/muster/internal/base/diag"
 )
 
@@ -52,7 +53,7 @@ func readLimit(path string) ([]string, error) {
 	if err != nil {
 		return nil, selectionErrorf("Unable to find limit file %s: %w", path, err)
 	}
-	return trimAll(strings.Split(strings.TrimPrefix(string(text), "\ufeff"), "\n")), nil
+	return trimAll(strings.Split(bom.Trim(string(text)), "\n")), nil
 }
 
 // Confine keeps [Inventory.Select] to the hosts of exactly these names from now on, whatever the limit, a task or a

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/base/pathexpand"
 )
 
 // NotFoundError says where a file was looked for. It matches [fs.ErrNotExist].
@@ -75,43 +76,19 @@ func Exists(path string) bool {
 
 // Expand replaces $NAME, ${NAME} and a leading ~ or ~user in a path on the controller. What is unknown stays.
 func Expand(path string, lookupEnv func(string) (string, bool)) string {
-	path = expandVariables(path, lookupEnv)
-	if !strings.HasPrefix(path, "~") {
-		return path
-	}
-	name, _, _ := strings.Cut(path[1:], "/")
-	home, found := lookupEnv("HOME")
-	if name != "" || !found {
-		account, err := user.Current()
-		if name != "" {
-			account, err = user.Lookup(name)
-		}
-		if err != nil {
-			return path
-		}
-		home = account.HomeDir
-	}
-	if path = strings.TrimRight(home, "/") + path[1+len(name):]; path == "" {
-		return "/"
-	}
-	return path
+	return pathexpand.All(path, lookupEnv, HomeOf)
 }
 
-func expandVariables(text string, lookupEnv func(string) (string, bool)) string {
-	parts := strings.Split(text, "$")
-	for i, part := range parts[1:] {
-		rest := strings.TrimLeft(part, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_")
-		name := part[:len(part)-len(rest)]
-		if braced, after, closed := strings.Cut(part, "}"); closed && strings.HasPrefix(part, "{") {
-			name, rest = braced[1:], after
-		}
-		if v, found := lookupEnv(name); found {
-			parts[i+1] = v + rest
-		} else {
-			parts[i+1] = "$" + part
-		}
+// HomeOf returns the home folder of an account on the controller, or for "" that of the current one.
+func HomeOf(name string) (string, bool) {
+	account, err := user.Current()
+	if name != "" {
+		account, err = user.Lookup(name)
 	}
-	return strings.Join(parts, "")
+	if err != nil {
+		return "", false
+	}
+	return account.HomeDir, true
 }
 
 // VarsExtensions returns the extensions that mark a file of variables.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/base/diag"
-	"github.com/muster/muster/internal/lang/pyregex"
+	"github.com/muster/muster/internal/base/glob"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/output/event"
 	"github.com/muster/muster/internal/project/playbook"
@@ -31,7 +31,7 @@ func (r *round) wanted(hosts []*host) bool {
 	}
 	if r.seeking && !t.Implicit && !slices.Contains(r.play.Prelude, playbook.Step(t)) {
 		r.seeking = !slices.ContainsFunc([]string{t.Name(), t.Title(t.Name())}, func(name string) bool {
-			return name == r.StartAt || pyregex.Fnmatch(r.StartAt, name)
+			return name == r.StartAt || glob.Match(r.StartAt, name)
 		})
 		if r.seeking {
 			return false

@@ -14,6 +14,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/muster/muster/internal/base/bom"
 )
 
 // DefaultID labels a password that was given no label. It is not written into the header.
@@ -51,7 +53,7 @@ type Keyring struct {
 
 // IsEncrypted reports whether data starts as a vault does.
 func IsEncrypted(data []byte) bool {
-	return bytes.HasPrefix(bytes.TrimPrefix(data, []byte("\ufeff")), []byte(magic))
+	return bytes.HasPrefix(bom.Trim(data), []byte(magic))
 }
 
 // Encrypt returns the text of a vault. A nil salt is drawn at random.

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/muster/muster/internal/base/bom"
 	"github.com/muster/muster/service"
 )
 
@@ -48,7 +49,7 @@ func loadToken(path string) (token, error) {
 	if err != nil {
 		return token{}, err
 	}
-	words := strings.Fields(strings.TrimPrefix(string(content), "\ufeff"))
+	words := strings.Fields(bom.Trim(string(content)))
 	if len(words) != 1 || len(words[0]) < minToken {
 		return token{}, fmt.Errorf("The token file %s must hold one word of at least %d characters. Remove it to have one made.", path, minToken)
 	}

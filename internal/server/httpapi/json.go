@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -10,6 +9,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/muster/muster/internal/base/bom"
 	"github.com/muster/muster/service"
 )
 
@@ -20,7 +20,7 @@ func Decode(r io.Reader, limit int, into any) error {
 		return errorf(service.RequestTooLarge, "The input may have at most %d bytes.", limit)
 	}
 	if err == nil {
-		err = json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), into)
+		err = json.Unmarshal(bom.Trim(text), into)
 	}
 	if err != nil {
 		return errorf(service.InvalidRequest, "The input is not the JSON that was expected: %v.", err)

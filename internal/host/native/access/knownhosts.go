@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster/muster/internal/base/glob"
 	"github.com/muster/muster/internal/host/module"
-	"github.com/muster/muster/internal/lang/pyregex"
 )
 
 // Modules lists the package's modules.
@@ -62,7 +62,7 @@ func (k hostKey) covers(name string) (covered bool) {
 	}
 	for pattern := range strings.SplitSeq(strings.ToLower(k.hosts), ",") {
 		pattern, negated := strings.CutPrefix(pattern, "!")
-		if pyregex.Fnmatch(strings.ReplaceAll(pattern, "[", "[[]"), name) {
+		if glob.Match(strings.ReplaceAll(pattern, "[", "[[]"), name) {
 			if covered = true; negated {
 				return false
 			}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster/muster/internal/base/glob"
 	"github.com/muster/muster/internal/host/module"
-	"github.com/muster/muster/internal/lang/pyregex"
 )
 
 // A request is one item of the name parameter.
@@ -37,7 +37,7 @@ func (r request) String() string { return r.name + r.relation + r.version }
 func (r request) accepts(version string) bool {
 	switch r.relation {
 	case "=":
-		return version == r.version || pyregex.Fnmatch(r.version, version)
+		return version == r.version || glob.Match(r.version, version)
 	case ">=":
 		return compareVersions(version, r.version) >= 0
 	}
@@ -46,11 +46,11 @@ func (r request) accepts(version string) bool {
 
 // among returns the keys that r stands for. A pattern takes in foreign packages only if it has an architecture.
 func (r request) among(db Database) []string {
-	if !pyregex.IsGlob(r.name) {
+	if !glob.HasWildcard(r.name) {
 		return []string{db.key(r.name)}
 	}
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(db)), func(name string) bool {
-		return strings.Contains(name, ":") != strings.Contains(r.name, ":") || !pyregex.Fnmatch(r.name, name)
+		return strings.Contains(name, ":") != strings.Contains(r.name, ":") || !glob.Match(r.name, name)
 	})
 }
 
@@ -58,7 +58,7 @@ func (r request) among(db Database) []string {
 func expand(host *module.Reader, wanted []request) (exact []request, err error) {
 	var available string
 	for _, r := range wanted {
-		if !pyregex.IsGlob(r.name) {
+		if !glob.HasWildcard(r.name) {
 			exact = append(exact, r)
 			continue
 		}
@@ -70,7 +70,7 @@ func expand(host *module.Reader, wanted []request) (exact []request, err error) 
 		before := len(exact)
 		pattern, _, _ := strings.Cut(r.name, ":")
 		for name := range strings.FieldsSeq(available) {
-			if pyregex.Fnmatch(pattern, name) {
+			if glob.Match(pattern, name) {
 				exact = append(exact, request{name + r.name[len(pattern):], r.relation, r.version})
 			}
 		}
@@ -91,7 +91,7 @@ func (a apt) resolve(host *module.Reader, db Database, wanted []request) (missin
 		}
 		p := db[db.key(r.name)]
 		// A pattern for the version asks for the newest that matches, whatever the state.
-		newest := a.State == "latest" || pyregex.IsGlob(r.version)
+		newest := a.State == "latest" || glob.HasWildcard(r.version)
 		if !p.Installed() || newest || !r.accepts(p.Version) {
 			open, names = append(open, r), append(names, r.name)
 		}

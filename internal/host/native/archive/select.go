@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/muster/muster/internal/base/glob"
 	"github.com/muster/muster/internal/host/module"
 	"github.com/muster/muster/internal/lang/pyregex"
 )
@@ -126,12 +127,12 @@ var beyondPython = []string{"[:", "[=", "[[.", `\<`, `\>`, `\L`, `\U`, `\l`, `\u
 // covers reports whether a pattern matches a name, or a folder that it is in.
 func covers(pattern, name string) bool {
 	pattern, name = path.Clean(pattern), path.Clean(name)
-	return name == pattern || pyregex.Fnmatch(pattern, name) || pyregex.Fnmatch(pattern+"/*", name)
+	return name == pattern || glob.Match(pattern, name) || glob.Match(pattern+"/*", name)
 }
 
 func (s *selection) includes(pattern, name string) bool {
 	if s.wholeNames {
-		return pyregex.Fnmatch(pattern, name)
+		return glob.Match(pattern, name)
 	}
 	return covers(pattern, name) || s.unanchored && covers("*/"+pattern, name)
 }

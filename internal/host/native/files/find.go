@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/muster/muster/internal/base/glob"
 	"github.com/muster/muster/internal/host/module"
 	"github.com/muster/muster/internal/lang/pyregex"
 	"github.com/muster/muster/internal/lang/value"
@@ -107,7 +108,7 @@ func (f find) prepare(host *module.Reader) (*search, error) {
 func (f find) matcher(name string, patterns []string) (func(string) bool, error) {
 	if !f.UseRegex {
 		return func(name string) bool {
-			return slices.ContainsFunc(patterns, func(pattern string) bool { return pyregex.Fnmatch(pattern, name) })
+			return slices.ContainsFunc(patterns, func(pattern string) bool { return glob.Match(pattern, name) })
 		}, nil
 	}
 	compiled := make([]*pyregex.Regexp, len(patterns))

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster/muster/internal/base/glob"
 	"github.com/muster/muster/internal/host/module"
 	"github.com/muster/muster/internal/host/module/param"
-	"github.com/muster/muster/internal/lang/pyregex"
 )
 
 // rpmJob is what dnf and dnf5 share. They are procedures because only dnf can work out a transaction.
@@ -116,7 +116,7 @@ func isGroup(name string) bool { return strings.HasPrefix(name, "@") }
 
 // isSeveral reports whether a name stands for packages of which some may be installed and others not.
 func isSeveral(name string) bool {
-	return isGroup(name) || pyregex.IsGlob(name) && !strings.Contains(name, "://")
+	return isGroup(name) || glob.HasWildcard(name) && !strings.Contains(name, "://")
 }
 
 // installed reports whether anything that a name stands for is there. Where rpm can tell, dnf is not started.
@@ -132,7 +132,7 @@ func (d dnfRun) installed(name string) bool {
 		return false
 	case strings.ContainsAny(name, "<>="):
 		return lists("repoquery", "--installed", "--whatprovides", name)
-	case pyregex.IsGlob(name):
+	case glob.HasWildcard(name):
 		return lists("repoquery", "--installed", name)
 	}
 	for _, query := range [][]string{{"-q"}, {"-q", "--whatprovides"}} {

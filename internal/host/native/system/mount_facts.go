@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/muster/muster/internal/base/glob"
 	"github.com/muster/muster/internal/host/facts"
 	"github.com/muster/muster/internal/host/module"
-	"github.com/muster/muster/internal/lang/pyregex"
 	"github.com/muster/muster/internal/lang/value"
 )
 
@@ -52,7 +52,7 @@ func (m mountFacts) entries(host *module.Reader, source string) (entries []*valu
 		parse = parseMountOutput
 	}
 	matches := func(patterns []string, text string) bool {
-		return len(patterns) == 0 || slices.ContainsFunc(patterns, func(p string) bool { return pyregex.Fnmatch(p, text) })
+		return len(patterns) == 0 || slices.ContainsFunc(patterns, func(p string) bool { return glob.Match(p, text) })
 	}
 	for line := range strings.SplitSeq(text, "\n") {
 		if e, ok := parse(line); ok && matches(m.Devices, e.Device) && matches(m.Types, e.Type) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster/muster/internal/base/pathexpand"
 	"github.com/muster/muster/internal/lang/jinja"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/template/plugin"
@@ -27,15 +28,13 @@ func addPaths(l jinja.Library) {
 		l.Add(name+"(path)", 0, func(c jinja.Call) any { return f(c.String(0)) })
 	}
 	l.Add("expanduser(path)", jinja.Impure, func(c jinja.Call) any {
-		home, _, _ := strings.Cut(c.String(0), "/")
-		if !strings.HasPrefix(home, "~") {
+		if !strings.HasPrefix(c.String(0), "~") {
 			return c.Args[0]
 		}
-		return plugin.Expand(c.State, home) + c.String(0)[len(home):]
+		return pathexpand.Tilde(c.String(0), plugin.Of(c.State).Config.LookupEnv, userfile.HomeOf)
 	})
 	l.Add("expandvars(path)", jinja.Impure, func(c jinja.Call) any {
-		// The leading slash keeps a ~ from being expanded too.
-		return userfile.Expand("/"+c.String(0), plugin.Of(c.State).Config.LookupEnv)[1:]
+		return pathexpand.Variables(c.String(0), plugin.Of(c.State).Config.LookupEnv)
 	})
 	l.Add("realpath(path)", jinja.Impure, func(c jinja.Call) any { return realpath(jinja.Must(filepath.Abs(c.String(0)))) })
 	l.Add("relpath(path, start='.')", jinja.Impure, func(c jinja.Call) any {

@@ -3,33 +3,20 @@ package plugin
 import (
 	"os"
 	"slices"
-	"strings"
 
-	"github.com/muster/muster/internal/lang/pyregex"
+	"github.com/muster/muster/internal/base/glob"
+	"github.com/muster/muster/internal/lang/jinja"
 )
 
 // GlobFiles returns the regular files that match a pattern, in order. A wildcard does not match a leading dot.
 func GlobFiles(pattern string) []string {
-	found := []string{""}
-	for part := range strings.SplitAfterSeq(pattern, "/") {
-		name := strings.TrimSuffix(part, "/")
-		var next []string
-		for _, dir := range found {
-			if !pyregex.IsGlob(name) {
-				next = append(next, dir+part)
-				continue
-			}
-			entries, _ := os.ReadDir(dir + ".") // a folder that cannot be read has no matches
-			for _, entry := range entries {
-				if pyregex.Fnmatch(name, entry.Name()) && (name[0] == '.' || entry.Name()[0] != '.') {
-					next = append(next, dir+entry.Name()+part[len(name):])
-				}
-			}
-		}
-		found = next
-	}
-	return slices.DeleteFunc(found, func(path string) bool {
+	isFile := func(path string) bool {
 		info, err := os.Stat(path)
-		return err != nil || !info.Mode().IsRegular()
-	})
+		return err == nil && info.Mode().IsRegular()
+	}
+	names := func(dir string) []string {
+		entries, _ := os.ReadDir(dir) // a folder that cannot be read has no matches
+		return jinja.Map(entries, os.DirEntry.Name)
+	}
+	return slices.DeleteFunc(glob.Find(pattern, glob.Tree{Names: names, Exists: isFile}), func(path string) bool { return !isFile(path) })
 }
