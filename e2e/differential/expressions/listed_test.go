@@ -57,7 +57,12 @@ var listed = []struct {
 	}},
 	{"A template fails once it builds", func(d difference) bool { return matches(`the result would (have more|be longer)`, d.got) }},
 	{"A function prints as `<function>`", func(d difference) bool { return matches(`(?i)built-in.method|bound.method`, d.want) }},
-	{"The address filters write an IPv6 address", func(d difference) bool { return d.calls(`ipv6`) && matches(`::\d+\.\d+\.`, d.want) }},
+	{"`min_by` and `max_by`", func(d difference) bool {
+		return d.calls(`json_query`) && matches(`function m(in|ax)_by\(\), invalid type for value: \w+, expected one of: \['number', 'string'\]`, d.want)
+	}},
+	{"a set filter given a string and a list of lists", func(d difference) bool {
+		return d.calls(`union|intersect|difference`) && strings.Contains(d.want, "'in <string>' requires string as left operand")
+	}},
 	{"Where Ansible trips over its own code", func(d difference) bool {
 		return failed(d.want) && matches(`unhashable type|not taggable|a string or stream input|can only concatenate .*_AnsibleLazy|__init__\(\) missing|'LooseVersion' object|multiple values for keyword argument 'allow_unicode'|`+
 			`'[DFTe]' is a bad directive|valid IP address from -|'env' failed: list index`, d.want)

@@ -81,6 +81,9 @@ func escapeRune(r rune) string {
 
 // Decode is Python's bytes.decode. Under surrogateescape, bytes that are not UTF-8 stay in the string as they are.
 func Decode(data, name, onError string) string {
+	if data == "" {
+		return "" // whatever the encoding is called
+	}
 	codec := Codec(name)
 	text := Must(codec.NewDecoder().String(data))
 	if codec == encoding.Nop {

@@ -136,7 +136,7 @@ func anchor(c Call, word, attributes string) string {
 	const path, label = `(:\d{1,5})?([/?#]\S*)?`, `[\w%-]+\.`
 	shown := word
 	if limit := c.IntOr(1, len(word)); limit >= 0 && runeCount(word) > limit {
-		shown = string([]rune(word)[:limit]) + "..."
+		shown = value.FromRunes(value.Runes(word)[:limit]...) + "..."
 	}
 	switch {
 	case matches(`https?://((` + label + `)*[a-z]{2,63}|\d{1,3}(\.\d{1,3}){3}|\[[\da-f:]+\])` + path):

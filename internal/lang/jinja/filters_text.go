@@ -76,7 +76,7 @@ func truncate(c Call) any {
 	if c.Len(c.Args[0]) <= length+c.IntOr(4, 5) {
 		return c.Args[0]
 	}
-	kept := string([]rune(c.String(0))[:length-runeCount(end)])
+	kept := value.FromRunes(value.Runes(c.String(0))[:length-runeCount(end)]...)
 	if space := strings.LastIndexByte(kept, ' '); space >= 0 && !c.Bool(2) {
 		kept = kept[:space]
 	}
@@ -91,7 +91,7 @@ func wrapChunks(line string, atHyphens bool) [][]rune {
 		pattern = `[\t-\r ]+|` + wordEnd + `-{2,}(?=\w)|[^\t-\r ]+?(?:-(?:(?<=` + letter + `{2}-)|(?<=` + letter + `-` + letter + `-))(?=` + letter +
 			`-?` + letter + `)|(?![^\t-\r ])|` + wordEnd + `(?=-{2,}\w))`
 	}
-	return Map(Must(Must(pyregex.Compile(pattern, 0)).FindAll(line, 0)), func(m *pyregex.Match) []rune { return []rune(m.Group(0)) })
+	return Map(Must(Must(pyregex.Compile(pattern, 0)).FindAll(line, 0)), func(m *pyregex.Match) []rune { return value.Runes(m.Group(0)) })
 }
 
 // wrap is Python's textwrap.wrap.
@@ -122,7 +122,7 @@ func wrap(text string, width int, breakWords, atHyphens bool) (lines []string) {
 			line = line[:len(line)-1]
 		}
 		if len(line) > 0 {
-			lines = append(lines, string(slices.Concat(line...)))
+			lines = append(lines, value.FromRunes(slices.Concat(line...)...))
 		}
 	}
 	return lines

@@ -162,7 +162,7 @@ func character(code any) string {
 	if n := AsInt(code); n < 0 || n > unicode.MaxRune {
 		Failf("%%c arg not in range(0x110000)")
 	}
-	return string(rune(AsInt(code)))
+	return value.FromRunes(rune(AsInt(code)))
 }
 
 func (s *State) convert(kind byte, v any) string {
@@ -319,7 +319,7 @@ func formatValue(v any, layout string) string {
 
 func (sp spec) text(s string) string {
 	if sp.precision >= 0 && sp.precision < runeCount(s) {
-		s = string([]rune(s)[:sp.precision])
+		s = value.FromRunes(value.Runes(s)[:sp.precision]...)
 	}
 	return pad(s, sp.width, sp.fill, int(sp.align))
 }

@@ -242,7 +242,7 @@ func pad(s string, width int, fill string, side int) string {
 func expandTabs(s string, size int) string {
 	var out strings.Builder
 	column := 0
-	for _, r := range s {
+	for _, r := range value.Runes(s) {
 		if r == '\t' {
 			gap := max(size-column%max(size, 1), 0)
 			out.WriteString(Repeat(" ", gap))
@@ -252,7 +252,7 @@ func expandTabs(s string, size int) string {
 		if column++; r == '\n' || r == '\r' {
 			column = 0
 		}
-		out.WriteRune(r)
+		out.WriteString(value.FromRunes(r))
 	}
 	return out.String()
 }
@@ -262,21 +262,21 @@ func makeTranslation(c Call) any {
 	if c.Args[2] == nil {
 		for _, e := range c.Dict(c.Args[1]).Entries() {
 			if key, ok := e.Key.(string); ok {
-				r, _ := utf8.DecodeRuneInString(key)
+				r, _ := value.DecodeRune(key)
 				e.Key = int64(r)
 			}
 			table.Put(e)
 		}
 		return table
 	}
-	from, to := []rune(c.String(1)), []rune(c.String(2))
+	from, to := value.Runes(c.String(1)), value.Runes(c.String(2))
 	if len(from) != len(to) {
 		Failf("the first two maketrans arguments must have equal length")
 	}
 	for i, r := range from {
 		c.Put(table, int64(r), int64(to[i]))
 	}
-	for _, r := range c.String(3) {
+	for _, r := range value.Runes(c.String(3)) {
 		c.Put(table, int64(r), nil)
 	}
 	return table
@@ -284,14 +284,14 @@ func makeTranslation(c Call) any {
 
 func translate(c Call) any {
 	var out strings.Builder
-	for _, r := range c.String(0) {
+	for _, r := range value.Runes(c.String(0)) {
 		v, found := c.Dict(c.Args[1]).Lookup(int64(r))
 		if code, ok := v.(int64); ok {
-			out.WriteRune(rune(code))
+			out.WriteString(value.FromRunes(rune(code)))
 		} else if found {
 			out.WriteString(c.Text(v))
 		} else {
-			out.WriteRune(r)
+			out.WriteString(value.FromRunes(r))
 		}
 	}
 	return out.String()

@@ -123,6 +123,29 @@ func DecodeRune(s string) (rune, int) {
 	return r, size
 }
 
+// Runes is []rune(s), but keeps the bytes that are not UTF-8, as [DecodeRune] does.
+func Runes(s string) []rune {
+	runes := make([]rune, 0, len(s))
+	for s != "" {
+		r, size := DecodeRune(s)
+		runes, s = append(runes, r), s[size:]
+	}
+	return runes
+}
+
+// FromRunes undoes [Runes].
+func FromRunes(runes ...rune) string {
+	text := make([]byte, 0, len(runes))
+	for _, r := range runes {
+		if 0xdc80 <= r && r <= 0xdcff {
+			text = append(text, byte(r))
+		} else {
+			text = utf8.AppendRune(text, r)
+		}
+	}
+	return string(text)
+}
+
 // FormatFloat prints f as Python does: the shortest digits that read back as f, with a point or an exponent.
 func FormatFloat(f float64) string {
 	switch size := math.Abs(f); {

@@ -171,7 +171,7 @@ const templateLookupHeader = "template(*terms, template_vars=None, trim_blocks=T
 
 func templateLookup(c jinja.Call) any {
 	var extra *value.Dict
-	if c.Bool(0) {
+	if c.Args[0] != nil {
 		extra = c.Dict(c.Bind(c.Args[0]))
 	}
 	trims, _ := value.Bool(c.Args[1])

@@ -11,6 +11,7 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -119,16 +120,12 @@ func toUUID(c jinja.Call) any {
 
 // unquote resolves %XX. Unlike net/url, it leaves a stray % alone.
 func unquote(text string) string {
-	parts := strings.Split(text, "%")
-	for i, part := range parts[1:] {
-		if b, _ := hex.DecodeString(part[:min(2, len(part))]); len(b) == 1 {
-			parts[i+1] = string(b) + part[2:]
-		} else {
-			parts[i+1] = "%" + part
-		}
-	}
-	return strings.ToValidUTF8(strings.Join(parts, ""), "\ufffd")
+	return percentEscapes.ReplaceAllStringFunc(text, func(run string) string {
+		return jinja.Decode(string(jinja.Must(hex.DecodeString(strings.ReplaceAll(run, "%", "")))), "utf-8", "replace")
+	})
 }
+
+var percentEscapes = regexp.MustCompile(`(%[[:xdigit:]]{2})+`)
 
 func strftime(c jinja.Call) any {
 	t := time.Now()

@@ -57,7 +57,7 @@ func addArithmetic(l jinja.Library) {
 		if !a.IsValid() {
 			jinja.Failf("result outside valid IP address boundary!")
 		}
-		return a.String()
+		return spell(a)
 	})
 	l.Add("nthhost(value, query='')", 0, func(c jinja.Call) any {
 		n, ok := parse(c.Args[0])
@@ -117,7 +117,7 @@ func ipaddr(v any, query string, version int) any {
 	n, ok := parse(v)
 	if ok && version == 6 && n.numeric && n.bare {
 		n.Prefix = netip.PrefixFrom(address(number(n.Addr()), 128), 128)
-		n.text = n.String()
+		n.text = spell(n.Prefix)
 	}
 	if !ok || version != 0 && n.ask("version") != int64(version) {
 		return false
@@ -167,7 +167,7 @@ func subnet(c jinja.Call) any {
 		} else if length >= n.Bits() {
 			jinja.Failf("There is no such network around %s", n.Addr())
 		}
-		return netip.PrefixFrom(n.Addr(), length).Masked().String()
+		return spell(netip.PrefixFrom(n.Addr(), length).Masked())
 	case c.Args[2] != nil:
 		a, ok := n.nth(new(big.Int).Lsh(index, uint(n.width()-bits)))
 		return orFalse(ok, netip.PrefixFrom(a, bits))
@@ -197,7 +197,7 @@ func merge(c jinja.Call) any {
 		merged = append(merged, p)
 	}
 	if c.Args[1] == "merge" {
-		return value.ListOf(jinja.Map(merged, netip.Prefix.String))
+		return value.ListOf(jinja.Map(merged, func(p netip.Prefix) string { return spell(p) }))
 	} else if c.Args[1] != "span" {
 		jinja.Failf("cidr_merge: invalid action '%s'", c.Show(1))
 	} else if len(merged) == 0 {
@@ -209,7 +209,7 @@ func merge(c jinja.Call) any {
 			jinja.Failf("IP sequence cannot contain both IPv4 and IPv6!")
 		}
 	}
-	return span.String()
+	return spell(span)
 }
 
 // parseHardware reads a MAC address in any of its usual spellings, or gives nil.

@@ -2,6 +2,7 @@
 package netaddr
 
 import (
+	"fmt"
 	"math/big"
 	"net/netip"
 	"slices"
@@ -31,6 +32,19 @@ func address(n *big.Int, width int) netip.Addr {
 	return a
 }
 
+// spell writes a value as text. An IPv6 address from ::1:0 to ::ffff:ffff ends in dotted form, as inet_ntop has it.
+func spell(v any) string {
+	switch v := v.(type) {
+	case netip.Prefix:
+		return spell(v.Addr()) + "/" + strconv.Itoa(v.Bits())
+	case netip.Addr:
+		if bits := number(v).BitLen(); v.Is6() && bits > 16 && bits <= 32 {
+			return "::" + address(number(v), 32).String()
+		}
+	}
+	return fmt.Sprint(v)
+}
+
 func shift(a netip.Addr, by *big.Int) netip.Addr {
 	return address(new(big.Int).Add(number(a), by), a.BitLen())
 }
@@ -44,7 +58,7 @@ func parse(v any) (n network, ok bool) {
 	a, err := netip.ParseAddr(host)
 	whole, isNumber := new(big.Int).SetString(host, 10)
 	if isNumber {
-		if a = address(whole, 32); !a.IsValid() {
+		if a = address(whole, 32); !a.IsValid() || slashed && prefixLength(a, mask) > 32 {
 			a = address(whole, 128)
 		}
 	} else if err != nil || a.Zone() != "" {
@@ -55,7 +69,7 @@ func parse(v any) (n network, ok bool) {
 		n.Prefix = netip.PrefixFrom(a, prefixLength(a, mask))
 	}
 	if isNumber {
-		n.text = n.String()
+		n.text = spell(n.Prefix)
 	}
 	return n, n.IsValid()
 }

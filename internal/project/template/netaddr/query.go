@@ -18,7 +18,7 @@ func when(condition bool, v any) any {
 	if !condition {
 		return nil
 	}
-	return fmt.Sprint(v)
+	return spell(v)
 }
 
 // orFalse is when with false in place of nil.
@@ -43,9 +43,9 @@ func (n network) ask(query string) any {
 
 func (n network) plain() string {
 	if n.bare {
-		return n.Addr().String()
+		return spell(n.Addr())
 	}
-	return n.String()
+	return spell(n.Prefix)
 }
 
 func (n network) indexed(i *big.Int) any {
@@ -70,25 +70,25 @@ func (n network) part(query string) (v any, ok bool) {
 	case "ip/prefix":
 		v = when(isHost || n.hostBits() == 1, n.Prefix)
 	case "ip_netmask":
-		v = when(isHost || n.hostBits() == 1, a.String()+" "+n.netmask().String())
+		v = when(isHost || n.hostBits() == 1, spell(a)+" "+spell(n.netmask()))
 	case "cidr":
-		v = n.String()
+		v = spell(n.Prefix)
 	case "broadcast":
 		v = when(n.hostBits() > 1, n.last())
 	case "hostmask", "wildcard":
-		v = n.hostmask().String()
+		v = spell(n.hostmask())
 	case "netmask":
-		v = n.netmask().String()
+		v = spell(n.netmask())
 	case "net":
 		v = when(!isHost && n.hostBits() > 0, n.Prefix)
 	case "network", "network_id":
-		v = n.first().String()
+		v = spell(n.first())
 	case "network/prefix", "subnet":
-		v = n.Masked().String()
+		v = spell(n.Masked())
 	case "network_netmask":
-		v = n.first().String() + " " + n.netmask().String()
+		v = spell(n.first()) + " " + spell(n.netmask())
 	case "network_wildcard":
-		v = n.first().String() + " " + n.hostmask().String()
+		v = spell(n.first()) + " " + spell(n.hostmask())
 	case "prefix":
 		v = int64(n.Bits())
 	case "size":
@@ -142,7 +142,7 @@ func (n network) usablePart(query string) (v any, ok bool) {
 	case "last_usable":
 		v = when(n.hostBits() > 0, high)
 	case "range_usable":
-		v = when(n.hostBits() > 0, low.String()+"-"+high.String())
+		v = when(n.hostBits() > 0, spell(low)+"-"+spell(high))
 	case "next_usable":
 		v = when(n.canUse(a.Next()), a.Next())
 	case "previous_usable":
@@ -151,7 +151,7 @@ func (n network) usablePart(query string) (v any, ok bool) {
 		if n.hostBits() == 0 || n.hostBits() > 2 || !n.canUse(a) {
 			jinja.Failf("Not a usable address of a point-to-point network")
 		}
-		v = map[netip.Addr]string{low: high.String(), high: low.String()}[a]
+		v = map[netip.Addr]string{low: spell(high), high: spell(low)}[a]
 	default:
 		return nil, false
 	}
@@ -174,7 +174,7 @@ func (n network) converted(query string) (v any, ok bool) {
 		}
 	case "ipv6", "v6":
 		if v = n.text; a.Is4() {
-			v = netip.PrefixFrom(netip.AddrFrom16(a.As16()), n.Bits()+96).String()
+			v = spell(netip.PrefixFrom(netip.AddrFrom16(a.As16()), n.Bits()+96))
 		}
 	case "6to4":
 		if b := a.AsSlice(); a.Is4() {
@@ -184,7 +184,7 @@ func (n network) converted(query string) (v any, ok bool) {
 		}
 	case "wrap":
 		if v = n.text; a.Is6() {
-			v = strings.Replace(n.plain(), a.String(), "["+a.String()+"]", 1)
+			v = strings.Replace(n.plain(), spell(a), "["+spell(a)+"]", 1)
 		}
 	case "revdns":
 		labels, zone := strings.Split(a.String(), "."), ".in-addr.arpa."
