@@ -16,7 +16,7 @@ import (
 
 // Modules lists the setup module.
 func Modules() module.Catalog {
-	return module.Catalog{module.NewQuery[setup]("setup", "Gather facts about the host.")}
+	return module.Catalog{module.NewQuery[setup]("setup", "Gather facts about the host.").WithFacts()}
 }
 
 type setup struct {

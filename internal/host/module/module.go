@@ -54,6 +54,10 @@ type Spec struct {
 	FreeForm bool
 	// CheckMode says that it runs in check mode. Without that it is skipped there.
 	CheckMode bool
+	// SetsFacts says that it returns facts, which the next item of a loop may read.
+	SetsFacts bool
+	// RunsCommand says that it runs a command of the user's, whose output can be shown as it comes.
+	RunsCommand bool
 	// Schema returns its parameters.
 	Schema func() *param.Schema
 
@@ -98,15 +102,21 @@ func (s *Spec) WithAliases(names ...string) *Spec {
 	return s
 }
 
-// WithFreeForm marks a module that takes free-form text, and returns s.
-func (s *Spec) WithFreeForm() *Spec {
-	s.FreeForm = true
-	return s
-}
-
 // WithCheckMode marks a procedure that heeds [Reader.CheckMode] itself, and returns s.
 func (s *Spec) WithCheckMode() *Spec {
 	s.CheckMode = true
+	return s
+}
+
+// WithFacts marks a module that returns facts, and returns s.
+func (s *Spec) WithFacts() *Spec {
+	s.SetsFacts = true
+	return s
+}
+
+// WithCommand marks a module whose free-form text is a command to run, and returns s.
+func (s *Spec) WithCommand() *Spec {
+	s.FreeForm, s.RunsCommand = true, true
 	return s
 }
 

@@ -34,6 +34,9 @@ func missing(object, key any) *Undefined {
 	return &Undefined{Name: name, Object: object, owner: TypeName(object), key: key}
 }
 
+// IsVariable reports whether what is missing is a variable that a template names, and not an attribute or an item.
+func (u *Undefined) IsVariable() bool { return u.Name != "" && u.owner == "" && u.Hint == "" }
+
 func (u *Undefined) Error() string {
 	switch {
 	case u.Hint != "":

@@ -8,7 +8,7 @@ func Modules() module.Catalog {
 	return module.Catalog{
 		module.NewProcedure[dnf]("dnf", "Install, upgrade and remove RPM packages.").WithCheckMode().WithAliases("yum"),
 		module.NewProcedure[dnf5]("dnf5", "Install, upgrade and remove RPM packages with dnf5.").WithCheckMode(),
-		module.NewQuery[packageFacts]("package_facts", "List the installed packages as the fact packages."),
+		module.NewQuery[packageFacts]("package_facts", "List the installed packages as the fact packages.").WithFacts(),
 		module.NewProcedure[pip]("pip", "Install and remove Python packages.").WithCheckMode(),
 		module.NewResource[rpmKey]("rpm_key", "Manage a key that rpm trusts."),
 		module.NewResource[yumRepository]("yum_repository", "Manage a section of a .repo file."),

@@ -16,7 +16,7 @@ func Modules() module.Catalog {
 		module.NewProcedure[service]("service", "Manage a service with whatever init system the host has.").WithCheckMode(),
 		module.NewProcedure[systemd]("systemd_service", "Manage a systemd unit.").WithCheckMode().WithAliases("systemd"),
 		module.NewProcedure[sysvinit]("sysvinit", "Manage a service that has a script in /etc/init.d.").WithCheckMode(),
-		module.NewQuery[serviceFacts]("service_facts", "List the host's services as the fact services."),
+		module.NewQuery[serviceFacts]("service_facts", "List the host's services as the fact services.").WithFacts(),
 	}
 }
 

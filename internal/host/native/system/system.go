@@ -14,8 +14,8 @@ func Modules() module.Catalog {
 // RareModules lists the others.
 func RareModules() module.Catalog {
 	return module.Catalog{
-		module.NewResource[hostname]("hostname", "Set the host's name."),
-		module.NewQuery[mountFacts]("mount_facts", "List mounts as the fact mount_points."),
+		module.NewResource[hostname]("hostname", "Set the host's name.").WithFacts(),
+		module.NewQuery[mountFacts]("mount_facts", "List mounts as the fact mount_points.").WithFacts(),
 		module.NewResource[mount]("ansible.posix.mount", "Manage a mount and its line in fstab."),
 		module.NewResource[alternatives]("community.general.alternatives", "Manage one of the programs that a generic name can stand for."),
 		module.NewResource[capabilities]("community.general.capabilities", "Manage a capability of a program's file."),
