@@ -2,6 +2,7 @@ package files
 
 import (
 	"cmp"
+	"crypto/sha1"
 	"fmt"
 	"maps"
 	"slices"
@@ -123,6 +124,16 @@ var copyExcuses = []excuse{
 		},
 	},
 	{
+		words: "`copy` fails a source that does not match `checksum` even when nothing needs copying",
+		mend: func(c call, theirs, ours *outcome) {
+			sum := fmt.Sprintf("%x", sha1.Sum([]byte(c.Given[c.Given.resolve(c.path("src"))].Data)))
+			written := strings.Contains(theirs.Changes[c.destination()].Notes, "written")
+			if c.text("checksum") != "" && c.text("checksum") != sum && !written && ours.refused("does not match the expected checksum") {
+				accept(theirs, ours)
+			}
+		},
+	},
+	{
 		words: "It never changes its source",
 		mend: func(c call, theirs, _ *outcome) {
 			if c.copiesOnHost() && c.text("validate") != "" {
@@ -155,6 +166,26 @@ func forTreesOnHost(mend func(c call, theirs, ours *outcome)) func(call, *outcom
 }
 
 var treeExcuses = []excuse{
+	{
+		words: "With `directory_mode`, `mode` goes to no folder",
+		restate: func(c *call) bool {
+			applies := c.copiesOnHost() && c.copiesTree() && c.has("directory_mode") && c.has("mode") && !c.hasBadAttribute()
+			if applies {
+				delete(c.Args, "mode")
+			}
+			return applies
+		},
+	},
+	{
+		words: "`copy` with `remote_src` and `local_follow` copies a link to nothing as a link",
+		restate: func(c *call) bool {
+			applies := c.copiesOnHost() && c.flag("local_follow", false) && c.Given["s/ln"].Kind == link && c.Given[c.Given.resolve("s/ln")].Kind == ""
+			if applies {
+				c.Args["local_follow"] = false // the tree has no other link
+			}
+			return applies
+		},
+	},
 	{
 		words: "and so is one that holds only links",
 		mend: func(c call, theirs, ours *outcome) {

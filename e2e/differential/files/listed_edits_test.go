@@ -2,6 +2,7 @@ package files
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -63,6 +64,10 @@ func withFinalNewline(c call, content string) string {
 	return content + "\n"
 }
 
+func plainest(c call, content string) string {
+	return withFinalNewline(c, inUTF8(c, withLF(c, withoutMark(c, content))))
+}
+
 func lastLine(content string) string { return content[strings.LastIndexByte(content, '\n')+1:] }
 
 // asAnsibleWrites returns lines of keys without repeats, and with a space where the comment would be.
@@ -117,6 +122,30 @@ var editExcuses = []excuse{
 		mend: mendContent(withFinalNewline, func(c call, before, after string) bool {
 			return lastLine(withoutMark(c, after)) == "" || lastLine(withoutMark(c, after)) == lastLine(withoutMark(c, before))
 		}),
+	},
+	{
+		words: "`lineinfile` with `backrefs` and `create` makes no file, whatever attributes it is given",
+		restate: func(c *call) bool {
+			path, _ := c.edited()
+			applies := c.flag("backrefs", false) && c.flag("create", false) && path == "" && (c.has("mode") || c.has("owner") || c.has("group"))
+			if applies {
+				maps.DeleteFunc(c.Args, func(name string, _ any) bool { return name == "mode" || name == "owner" || name == "group" })
+			}
+			return applies
+		},
+	},
+	{
+		words: "`blockinfile` makes a file where `insertafter` or `insertbefore` starts with `(?m)`",
+		restate: func(c *call) bool {
+			path, _ := c.edited()
+			for _, name := range []string{"insertafter", "insertbefore"} {
+				if c.is("blockinfile") && path == "" && strings.HasPrefix(c.text(name), "(?m") {
+					c.Args[name] = "nothing"
+					return true
+				}
+			}
+			return false
+		},
 	},
 	{
 		words: "`blockinfile` adds no blank line for an empty block",
@@ -276,10 +305,9 @@ var editExcuses = []excuse{
 		mend: func(c call, theirs, ours *outcome) {
 			_, before := c.edited()
 			line, after := strings.TrimSpace(c.text("key")), ours.Changes[c.path("path")].Data
-			plain := func(text string) string { return withFinalNewline(c, inUTF8(c, withLF(c, withoutMark(c, text)))) }
-			added, kept := strings.CutPrefix(plain(after), plain(before))
+			added, kept := strings.CutPrefix(plainest(c, after), plainest(c, before))
 			if c.is("known_hosts") && theirs.Verdict == changed && (strings.HasPrefix(line, "@") && kept && strings.Count(added, "\n") == 1 ||
-				line == "" && ours.Verdict == ok && strings.Contains(before, "@") && plain(theirs.Changes[c.path("path")].Data) == plain(before)) {
+				line == "" && ours.Verdict == ok && strings.Contains(before, "@") && plainest(c, theirs.Changes[c.path("path")].Data) == plainest(c, before)) {
 				accept(theirs, ours)
 			}
 		},
@@ -341,7 +369,7 @@ var editExcuses = []excuse{
 					theirs.Verdict = changed
 				}
 				allow(theirs, ours, func(p string, n node) bool {
-					return p == path && (n.Data == before || n.Data == withLF(c, withoutMark(c, before)))
+					return p == path && plainest(c, n.Data) == plainest(c, before)
 				})
 			}
 		},

@@ -63,6 +63,16 @@ var fileExcuses = []excuse{
 		},
 	},
 	{
+		words: "The new file has no setuid bit",
+		mend: func(c call, theirs, _ *outcome) {
+			theirs.vary(file, func(path string, n *node) {
+				if c.is("fetch") && n.Data != c.Given[path].Data {
+					n.Mode &^= 0o4000
+				}
+			})
+		},
+	},
+	{
 		words: "`find` skips a file that `contains` cannot decode, with a warning, and goes on",
 		restate: func(c *call) bool {
 			n := c.Given["f/lines"]
@@ -110,7 +120,10 @@ var fileExcuses = []excuse{
 	{
 		words: "Ansible fails to set times where it makes several folders at once, or meets a link to nothing",
 		mend: func(c call, theirs, ours *outcome) {
-			if c.is("file") && c.text("state") != "touch" && ours.Verdict != failed && strings.Contains(theirs.Failure, "modification or access time: [Errno 2]") {
+			name := c.path("path")
+			dangling := c.Given[name].Kind == link && c.Given[c.Given.resolve(name)].Kind == ""
+			onlyLink := dangling && !c.flag("follow", true) && !slices.ContainsFunc(ours.Changes.paths(), func(p string) bool { return p != name || ours.Changes[p].Kind != link })
+			if c.is("file") && (c.text("state") != "touch" || onlyLink) && ours.Verdict != failed && strings.Contains(theirs.Failure, "modification or access time: [Errno 2]") {
 				accept(theirs, ours)
 			}
 		},
@@ -172,7 +185,12 @@ var archiveExcuses = []excuse{
 	{
 		words: "`owner`, `group` and `mode` work with `-j`",
 		mend: func(c call, theirs, ours *outcome) {
-			if c.text("extra_opts") == "[-j]" && strings.Contains(theirs.Failure, "exploded file") && slices.Equal(theirs.Changes.paths(), ours.Changes.paths()) {
+			if c.text("extra_opts") != "[-j]" || !strings.Contains(theirs.Failure, "exploded file") {
+				return
+			}
+			// Ansible looks for each member under its whole name, and so changes what was there before.
+			maps.DeleteFunc(theirs.Changes, func(name string, _ node) bool { return strings.HasPrefix(name, "f/top") })
+			if maps.EqualFunc(theirs.Changes, ours.Changes, func(a, b node) bool { return a.Kind == b.Kind && a.Data == b.Data }) {
 				accept(theirs, ours)
 			}
 		},

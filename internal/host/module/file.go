@@ -23,6 +23,14 @@ type Safeguards struct {
 	Validate string `arg:"validate" doc:"A command that must accept the new file before it is put in place; %s stands for its path. No shell is used."`
 }
 
+// CheckValidate refuses a validating command that would not be given the file.
+func (s Safeguards) CheckValidate() error {
+	if s.Validate != "" && !strings.Contains(s.Validate, "%s") {
+		return Failf("validate must contain %%s: %s", s.Validate)
+	}
+	return nil
+}
+
 // FileOptions is all that can be declared of a file but its content.
 type FileOptions struct {
 	Attributes
@@ -206,8 +214,8 @@ func (f *File) Rewrite(content wire.Payload) ([]Difference, error) {
 	if f.problem != nil {
 		return nil, f.problem
 	}
-	if f.Validate != "" && !strings.Contains(f.Validate, "%s") {
-		return nil, Failf("validate must contain %%s: %s", f.Validate)
+	if err := f.CheckValidate(); err != nil {
+		return nil, err
 	}
 	if f.Exists() && !f.Inode.IsRegular() && !f.Inode.IsLink() {
 		return nil, Failf("%s is not a regular file, so its content cannot be replaced.", f.Path)

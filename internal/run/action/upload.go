@@ -21,6 +21,9 @@ func assemble(ctx context.Context, t *Task) (*wire.Result, error) {
 	own := &value.Dict{}
 	for _, p := range param.Of[files.Fragments]().Params {
 		if v, ok := t.Args.Delete(p.Name); ok {
+			if v == nil && (p.Name == "ignore_hidden" || p.Name == "decrypt") {
+				v = false
+			}
 			own.Set(p.Name, v)
 		}
 	}

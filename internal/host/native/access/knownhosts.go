@@ -78,7 +78,11 @@ type hostsFile struct {
 }
 
 func (h knownHosts) Read(host *module.Reader) (f hostsFile, err error) {
-	if f.File, err = host.TextFile(h.Path, module.FileOptions{}); err == nil {
+	var options module.FileOptions
+	if h.Key == nil || *h.Key == "" {
+		options.Mode = "a-xst,go-w" // what ssh-keygen -R leaves, with which Ansible removes all of a server's keys
+	}
+	if f.File, err = host.TextFile(h.Path, options); err == nil {
 		f.wanted, err = h.rewrite(f.Text)
 	}
 	if err == nil && f.Path != h.Path { // the folder is often a user's, who could have root write anywhere through a link

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"os"
 	"strconv"
 	"strings"
@@ -83,7 +84,7 @@ type assemble struct {
 
 func (a assemble) Read(host *module.Reader) (*delivery, error) {
 	text, err := a.Join(host.Abs(a.Src), os.ReadFile)
-	if err != nil {
+	if err = cmp.Or(err, a.CheckValidate()); err != nil {
 		return nil, err
 	}
 	c, content := a.asCopy(), module.TextPayload(text)

@@ -46,6 +46,8 @@ type copier struct {
 	modified time.Time
 	// topPerm is the mode of a folder on the host, where Dest is its copy.
 	topPerm any
+	// topMode is what a copy on the host then makes of the mode of Dest.
+	topMode any
 }
 
 // delivery is what copy finds.
@@ -60,6 +62,8 @@ type delivery struct {
 	top    string
 	// dest is the path of file, before a link is followed.
 	dest string
+	// spared says that file stays as it is, whatever it holds.
+	spared bool
 }
 
 // written reports whether any content differs.
@@ -84,6 +88,7 @@ func (c copier) Read(host *module.Reader) (*delivery, error) {
 			only := c.Tree[slices.IndexFunc(c.Tree, func(e Entry) bool { return e.Kind == "file" })]
 			host.Return("checksum", only.Content.SHA1)
 			d.file, err = c.open(host, join(c.Dest, only.Path), module.Attributes{})
+			d.spared = err == nil && c.spares(host, d.file)
 		}
 		return d, err
 	case len(payloads) == 2:
@@ -190,8 +195,11 @@ func (c copier) readDest(host *module.Reader, compare func(*module.File) ([]modu
 		return nil, module.Failf("Failed to get information on remote file (%s): %s", dest, module.Strerror(err))
 	}
 	d.dest = dest
-	if d.file, err = c.open(host, dest, c.Attributes); err != nil || c.spares(d.file) {
-		return d, err
+	if d.file, err = c.open(host, dest, c.Attributes); err != nil {
+		return nil, err
+	}
+	if d.spared = c.spares(host, d.file); d.spared {
+		return d, nil
 	}
 	if !c.Force {
 		host.DependOn(d.file) // one that appears meanwhile is spared too
@@ -209,8 +217,10 @@ func (c copier) open(host *module.Reader, path string, attributes module.Attribu
 	return host.File(path, options)
 }
 
-// spares reports whether a file stays as it is, whatever it holds.
-func (c copier) spares(f *module.File) bool { return f.Exists() && !c.Force }
+// spares reports whether a file stays as it is, whatever it holds. A link to nothing is no file where links are followed.
+func (c copier) spares(host *module.Reader, f *module.File) bool {
+	return !c.Force && f.Exists() && (!c.Follow && !c.RemoteSrc || host.Exists(f.Path))
+}
 
 // folderAttributes returns the attributes of a new folder, which has a mode of its own.
 func (c copier) folderAttributes(fallback any) module.Attributes {
@@ -249,7 +259,7 @@ func (c copier) Report(r *module.Report[*delivery]) {
 	case f == nil:
 		r.Return("dest", join(c.Dest, ""))
 		return
-	case c.spares(f):
+	case r.Before.spared:
 		if r.Return("dest", cmp.Or(r.Before.dest, f.Path)); c.RemoteSrc {
 			r.Return("dest", f.Path, "msg", "file already exists")
 			r.ReturnFile(f.Path)

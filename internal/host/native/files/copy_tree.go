@@ -18,17 +18,30 @@ func (c copier) readRemoteTree(host *module.Reader, perm int64) (_ *delivery, er
 	if c.Tree, err = Walk(host.Abs(c.Src), c.LocalFollow != nil && *c.LocalFollow); err != nil {
 		return nil, err
 	}
-	c.topPerm = perm
-	if contentOnly || !host.IsDir(c.Dest) {
-		if !contentOnly || strings.HasSuffix(c.Dest, "/") && c.Mode != "preserve" {
-			c.topPerm = nil // dest is not the source's copy, but the folder that takes it
+	if c.Mode != nil && c.Mode != "preserve" {
+		if _, err := module.ApplyMode(c.Mode, 0, true, host.Umask); err != nil {
+			return nil, err
 		}
-		c.Tree = Rooted(c.Src, perm, c.Tree)
-		return c.readTree(host)
 	}
-	// The folder goes into one that is there already, such as /opt, whose owner and mode are not the task's to change.
-	c.Dest = join(c.Dest, filepath.Base(c.Src))
-	return c.readTree(host)
+	if c.topPerm, c.topMode = perm, c.Mode; c.Mode == "preserve" {
+		c.topMode = perm
+	}
+	var above []module.Difference
+	switch isDir, slashed := host.IsDir(c.Dest), strings.HasSuffix(c.Dest, "/"); {
+	case !contentOnly && (isDir || slashed):
+		// The folder goes into another, such as /opt, whose mode is not the task's to change.
+		if !isDir {
+			above = module.About(c.Dest, module.Created(makeFolders(c.Dest, c.folderAttributes(nil), stamps{})))
+		}
+		c.Dest = join(c.Dest, filepath.Base(c.Src))
+	case !contentOnly || slashed: // dest is not the source's copy, but the folder that takes it
+		c.topPerm, c.Tree = nil, Rooted(c.Src, perm, c.Tree)
+	}
+	d, err := c.readTree(host)
+	if err == nil {
+		d.differences = append(above, d.differences...)
+	}
+	return d, err
 }
 
 // Rooted puts a tree under the name of its folder, unless that was written with a final slash.
@@ -93,14 +106,9 @@ func (c copier) readTree(host *module.Reader) (*delivery, error) {
 
 // treeTop compares dest itself. With remote_src, as in Ansible, it is dest that mode applies to, and not the files.
 func (c copier) treeTop(host *module.Reader) ([]module.Difference, error) {
-	attributes := c.folderAttributes(c.topPerm)
-	switch {
-	case c.RemoteSrc && c.Mode == "preserve" && c.DirectoryMode == nil:
-		attributes.Mode = c.topPerm
-	case c.RemoteSrc && c.Mode != nil && c.DirectoryMode == nil:
-		attributes.Mode = c.Mode
-	case host.Exists(c.Dest):
-		attributes.Mode = nil
+	attributes := c.folderAttributes(nil)
+	if attributes.Mode = nil; c.DirectoryMode == nil {
+		attributes.Mode = c.topMode
 	}
 	top, err := host.FollowedFile(c.Dest, module.FileOptions{Attributes: attributes})
 	if err != nil {
@@ -109,7 +117,7 @@ func (c copier) treeTop(host *module.Reader) ([]module.Difference, error) {
 	differences, err := top.CompareAttributes()
 	switch {
 	case !top.Exists():
-		differences = module.Created(makeFolders(c.Dest, attributes, stamps{}))
+		differences = module.Created(module.Steps(makeFolders(c.Dest, c.folderAttributes(c.topPerm), stamps{}), setAttributes(c.Dest, attributes)))
 	case !top.Inode.IsDir():
 		err = module.Failf("%s is not a folder, so a folder cannot be copied into it.", c.Dest)
 	case !c.RemoteSrc:
@@ -127,7 +135,7 @@ func (c copier) treeFile(host *module.Reader, path string, entry Entry) ([]modul
 	}
 	c.modified = entry.Modified
 	f, err := c.open(host, path, attributes)
-	if err != nil || c.spares(f) {
+	if err != nil || c.spares(host, f) {
 		return nil, err
 	}
 	if c.Mode != "preserve" && c.RemoteSrc && !f.Exists() && f.GivenAway() { // no program gains the right to run as its new owner
@@ -150,7 +158,7 @@ func (c copier) treeFolder(host *module.Reader, path string) ([]module.Differenc
 func (c copier) treeLink(host *module.Reader, path string, entry Entry) ([]module.Difference, error) {
 	attributes := module.Attributes{Owner: c.Owner, Group: c.Group}
 	f, err := host.File(path, module.FileOptions{Attributes: attributes})
-	if err != nil || c.spares(f) {
+	if err != nil || f.Exists() && !c.Force {
 		return nil, err
 	}
 	current, _ := os.Readlink(f.Abs()) // empty unless it is a link
