@@ -148,7 +148,7 @@ func (s *surveyor) task(t *engine.Reviewed) {
 		s.problem(problem, t.Pos)
 	}
 	if t.Action != nil {
-		s.use(Name{"module", t.Action.Name}, t.Pos, s.Actions.Has(t.Action))
+		s.use(Name{"module", t.Action.Name}, t.Pos, t.Action.Native)
 	}
 	if t.LoopLookup != "" {
 		s.uses([]template.Use{{Kind: template.Lookup, Name: t.LoopLookup, Pos: t.Pos}})

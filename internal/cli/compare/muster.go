@@ -65,8 +65,8 @@ func (w *Watcher) End(err error, preparation time.Duration) *Run {
 	return w.run
 }
 
-// Intercept implements [engine.Interceptor].
-func (w *Watcher) Intercept(act *action.Action, t *action.Task) (engine.Performer, int) {
+// Intercept implements [job.Interceptor].
+func (w *Watcher) Intercept(act *action.Action, t *action.Task) (action.Func, int) {
 	c := &call{args: freeze(t.Args), diff: freeze(outcomeOf(nil)), quiet: !t.Diff, real: !t.Check}
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -84,7 +84,7 @@ func (w *Watcher) Intercept(act *action.Action, t *action.Task) (engine.Performe
 }
 
 // standIn answers a call as the host answered Ansible, and skips one that Ansible did not make.
-func (w *Watcher) standIn(c *call, at site) engine.Performer {
+func (w *Watcher) standIn(c *call, at site) action.Func {
 	answer := wire.Result{
 		Values: value.DictOf("changed", false, "skipped", true, "msg", "Not run, since Ansible did not run it."), Skip: taskresult.ByCheckMode,
 	}

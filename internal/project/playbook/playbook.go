@@ -121,6 +121,9 @@ func (t *Task) Includes() bool {
 	return name == includeTasks || name == includeRole
 }
 
+// IsMeta reports whether the task is meta.
+func (t *Task) IsMeta() bool { return t.Builtin() == "meta" }
+
 // OwnVars returns the variables written on the task itself, or nil.
 func (t *Task) OwnVars() *value.Dict { return t.ownVars }
 

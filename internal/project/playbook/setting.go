@@ -159,3 +159,16 @@ func refuseOthers(d *value.Dict, others, structure []string, on level, what stri
 func errorf(pos diag.Pos, format string, args ...any) *diag.Error {
 	return diag.Errorf(diag.Playbook, pos, format, args...)
 }
+
+// Unevaluated returns v with the text of each template in its place, so that reading it evaluates nothing.
+func Unevaluated(v any) any {
+	return value.MapLeaves(v, func(leaf any) any {
+		switch leaf := leaf.(type) {
+		case *value.Template:
+			return leaf.Text
+		case *value.Vaulted:
+			return leaf.Ciphertext
+		}
+		return leaf
+	})
+}

@@ -23,7 +23,7 @@ type Action struct {
 	Name string
 	// Run does the work. An error becomes a failed result, or an unreachable one if it came from the connection; a
 	// [diag.Error] gives its stage and place.
-	Run func(context.Context, *Task) (*wire.Result, error)
+	Run Func
 	// Schema returns the parameters, so that a wrong name is found before the run. It is nil where any name will do, or
 	// where they are not known. Left nil in the table, it and the two fields below come from the module of this name.
 	Schema  func() *param.Schema
@@ -41,7 +41,20 @@ type Action struct {
 	OneCall bool
 	// Async is true where the keyword async may be used.
 	Async bool
+	// Native is true of an action that muster itself has.
+	Native bool
+	// SetsFacts and RunsCommand are as in a module's Spec, from which they come if there is one.
+	SetsFacts, RunsCommand bool
+	// GathersFacts is true of an action that finds the facts which the keyword environment may be waiting for.
+	GathersFacts bool
+	// SkipsUnjudged is true where check mode skips the task before until and failed_when can have a say.
+	SkipsUnjudged bool
+	// Asserts names the argument that holds conditions for Run to check, if there is one.
+	Asserts string
 }
+
+// Func carries a task out.
+type Func func(context.Context, *Task) (*wire.Result, error)
 
 // Task is one run of an action: for one host, and one item of its loop.
 type Task struct {
@@ -64,14 +77,24 @@ type Task struct {
 	Warn      diag.Warner
 	Remote    Remote
 	Console   Console
-	// Keywords returns the task's keywords by name, for a plugin.
-	Keywords func() *value.Dict
-	// Other runs another action for the same host, with its own module_defaults under args.
-	Other func(ctx context.Context, name string, args *value.Dict) (*wire.Result, error)
-	// Defaults evaluates the module_defaults of another action, which must be native.
-	Defaults func(name string) (*value.Dict, error)
+	Engine    Engine
 	// Effects is where Run leaves what it wants done to the state of the run. No result from a host can set it.
 	Effects Effects
+}
+
+// Engine is what an action can ask of the engine that runs it.
+type Engine interface {
+	// Keywords returns the task's keywords by name, for a plugin: evaluated, but for the conditions and the loop.
+	Keywords() *value.Dict
+	// Defaults evaluates the module_defaults of another action, which must be native.
+	Defaults(name string) (*value.Dict, error)
+	// RunOther runs another action in the place of the task's own, with its own module_defaults under args.
+	RunOther(ctx context.Context, t Task, name string, args *value.Dict) (*wire.Result, error)
+}
+
+// Other is [Engine.RunOther] for this task.
+func (t *Task) Other(ctx context.Context, name string, args *value.Dict) (*wire.Result, error) {
+	return t.Engine.RunOther(ctx, *t, name, args)
 }
 
 // Remote is the machine that the task runs on, reached as the task's keywords and variables say. It connects when it
@@ -88,7 +111,7 @@ type Remote interface {
 	// Settings says how the machine is reached. It holds passwords.
 	Settings() (connection.Settings, error)
 	// Reset closes the connection, so that the next use logs in again.
-	Reset()
+	Reset(context.Context)
 }
 
 // Console is the operator, if there is one.

@@ -25,6 +25,7 @@ func NewCatalog(modules module.Catalog) *Catalog {
 	for _, spec := range modules {
 		c.actions[spec.Name] = &Action{
 			Name: spec.Name, Summary: spec.Summary, Schema: spec.Schema, FreeForm: spec.FreeForm, OneCall: true, Async: true,
+			Native: true, SetsFacts: spec.SetsFacts, RunsCommand: spec.RunsCommand,
 			Run: func(ctx context.Context, t *Task) (*wire.Result, error) {
 				return t.Remote.Call(ctx, &wire.Call{Module: spec.Name, Args: t.Args})
 			},
@@ -33,8 +34,9 @@ func NewCatalog(modules module.Catalog) *Catalog {
 	for _, a := range slices.Concat(onController(), withControllerHalf()) {
 		if plain := c.actions[a.Name]; plain != nil && a.Schema == nil {
 			a.Summary, a.Schema, a.FreeForm = plain.Summary, plain.Schema, plain.FreeForm
+			a.SetsFacts, a.RunsCommand = plain.SetsFacts, plain.RunsCommand
 		}
-		c.actions[a.Name] = a
+		a.Native, c.actions[a.Name] = true, a
 	}
 	return c
 }
@@ -46,9 +48,6 @@ func (c *Catalog) Find(name string) *Action {
 	}
 	return c.actions[collection.Short(name)]
 }
-
-// Has reports whether an action is native.
-func (c *Catalog) Has(a *Action) bool { return c.Find(a.Name) == a }
 
 // Names lists the actions by their short names, in alphabetical order.
 func (c *Catalog) Names() []string { return slices.Sorted(maps.Keys(c.actions)) }
@@ -63,10 +62,10 @@ func onController() []*Action {
 		local("validate_argument_spec", "Check variables against a description of arguments.", validateArgumentSpec),
 		{Name: "set_fact", Summary: "Set variables of the host. Each argument but cacheable is one.", Run: setFact, Local: true},
 		{Name: "add_host", Summary: "Add a host, by name, to groups. Other arguments are its variables.", Run: addHost, Local: true, Once: true},
-		{Name: "gather_facts", Summary: "Gather facts with setup, or with the modules that facts_modules names.", Run: gatherFacts, Async: true},
+		{Name: "gather_facts", Summary: "Gather facts with setup, or with the modules that facts_modules names.", Run: gatherFacts, Async: true, GathersFacts: true},
 	}
 	check := local("assert", "Fail unless conditions hold.", assert)
-	check.Unevaluated = []string{"that"}
+	check.Unevaluated, check.Asserts = []string{"that"}, "that"
 	include := local("include_vars", "Read variables from a file or a folder.", includeVars)
 	include.FreeForm, include.Run = true, knownOptionsOnly(include, "%[2]s is not a valid option in %[1]s")
 	wait := local("pause", "Wait for a time, or for the operator.", pause)
@@ -97,7 +96,7 @@ func onHost[A any](name, summary string, run func(context.Context, *Task, A) (*w
 
 // knownOptionsOnly returns an action's Run behind a check of its arguments' names, for the actions whose refusal Ansible
 // words in a way of their own. The format takes the action and then the name.
-func knownOptionsOnly(a *Action, format string) func(context.Context, *Task) (*wire.Result, error) {
+func knownOptionsOnly(a *Action, format string) Func {
 	run := a.Run
 	return func(ctx context.Context, t *Task) (*wire.Result, error) {
 		for option := range t.Args.All() {

@@ -45,14 +45,14 @@ func anyPackage(ctx context.Context, t *Task) (*wire.Result, error) {
 	return nil, module.Failf("Could not find a module for the package manager %s. Name one with the parameter use.", value.Repr(manager))
 }
 
-// withInterpreter makes the action of a module that is about the host's Python, and so must know which one is meant.
-func withInterpreter(name string) *Action {
-	return &Action{Name: name, OneCall: true, Async: true, Run: func(ctx context.Context, t *Task) (*wire.Result, error) {
+// withInterpreter runs a module that is about the host's Python, and so must know which one is meant.
+func withInterpreter(name string) Func {
+	return func(ctx context.Context, t *Task) (*wire.Result, error) {
 		python, err := config.InterpreterPython.For(t.Config, t.Remote.Vars().Var)
 		if err != nil {
 			return nil, err
 		}
 		t.Args.Set("_python", python)
 		return t.Remote.Call(ctx, &wire.Call{Module: name, Args: t.Args})
-	}}
+	}
 }

@@ -96,7 +96,7 @@ func reboot(ctx context.Context, t *Task, args rebootArgs) (*wire.Result, error)
 	if out, err := t.Remote.Raw(ctx, args.script(), nil); err == nil && out.Code != 0 && out.Code < 128 {
 		return gaveUp(result, "Reboot command failed. Error was: '%s, %s'", strings.TrimSpace(out.Stdout), strings.TrimSpace(out.Stderr)), nil
 	}
-	t.Remote.Reset()
+	t.Remote.Reset(ctx)
 	result.Values.Update(rebooted)
 	result.Changes = []taskresult.Change{{What: "rebooted"}}
 

@@ -11,7 +11,7 @@ import (
 func anyService(ctx context.Context, t *Task) (*wire.Result, error) {
 	byManager := &value.Dict{}
 	for _, manager := range []string{"systemd_service", "sysvinit"} {
-		args, err := t.Defaults(manager)
+		args, err := t.Engine.Defaults(manager)
 		if err != nil {
 			return nil, err
 		}

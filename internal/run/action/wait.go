@@ -62,6 +62,6 @@ func (w waitArgs) until(ctx context.Context, t *Task, try func(context.Context) 
 		if cancel(); err == nil || connection.PasswordRefused(err) || time.Now().After(deadline) || module.Sleep(ctx, time.Duration(w.Sleep)*time.Second) != nil {
 			return err
 		}
-		t.Remote.Reset()
+		t.Remote.Reset(ctx)
 	}
 }

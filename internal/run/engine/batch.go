@@ -2,11 +2,12 @@ package engine
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"github.com/muster/muster/internal/project/playbook"
 	"github.com/muster/muster/internal/run/action"
+	"github.com/muster/muster/internal/run/job"
+	"github.com/muster/muster/internal/run/keyword"
 	"github.com/muster/muster/internal/run/vars"
 )
 
@@ -21,43 +22,43 @@ const (
 
 // batch is a play under way on some of its hosts.
 type batch struct {
-	*Engine
-	ctx   context.Context
-	play  *playbook.Play
-	plan  *Plan
-	scope *vars.Play
-	// slots bounds how many hosts are worked on at once.
-	slots chan struct{}
+	engine *Engine
+	ctx    context.Context
+	play   *playbook.Play
+	plan   *Plan
+	scope  *vars.Play
+	// forks bounds how many hosts are worked on at once, where each has its own interpreter.
+	forks chan struct{}
 
 	// turn is held by whichever interpreter is not waiting for a task. It guards the rest of the batch, its hosts, and
 	// the engine's state.
-	turn   sync.Mutex
-	hosts  []*host
-	roster *roster
-	attendance
-	// troubled are the hosts that may have an error to clear.
-	troubled []*host
-	// factless are the names of the hosts, once clear_facts has been through them all.
-	factless  map[string]bool
-	handlers  handlers
-	units     map[includeKey]*playbook.Unit
-	throttles map[*playbook.Task]chan struct{}
-	end       ending
-	err       error
+	turn  sync.Mutex
+	hosts []*host
+	lists batchLists
+	// withErrors are the hosts that may have an error to clear.
+	withErrors []*host
+	// factsCleared has the names of the hosts, once clear_facts has been through them all.
+	factsCleared map[string]bool
+	handlers     handlers
+	units        map[includeKey]*playbook.Unit
+	throttles    map[*playbook.Task]chan struct{}
+	end          ending
+	err          error
 }
 
-func (e *Engine) newBatch(ctx context.Context, play *playbook.Play, plan *Plan, scope *vars.Play, names []string, roster *roster) *batch {
+func (e *Engine) newBatch(ctx context.Context, play *playbook.Play, plan *Plan, scope *vars.Play, names []string, lists *playLists) *batch {
 	b := &batch{
-		Engine: e, ctx: ctx, play: play, plan: plan, scope: scope.Fork(), roster: roster,
-		slots:     make(chan struct{}, e.Forks),
+		engine: e, ctx: ctx, play: play, plan: plan, scope: scope.Fork(), lists: batchLists{play: lists},
 		units:     map[includeKey]*playbook.Unit{},
 		throttles: map[*playbook.Task]chan struct{}{},
 	}
 	for _, name := range names {
-		b.hosts = append(b.hosts, &host{name: name, gone: e.failed[name] || e.unreachable[name], roles: map[string]roleProgress{}})
+		h := &host{name: name}
+		if b.hosts = append(b.hosts, h); e.failed[name] || e.unreachable[name] {
+			b.setState(h, left)
+			b.withErrors = append(b.withErrors, h)
+		}
 	}
-	b.moved = slices.Clone(filter(b.hosts, func(h *host) bool { return h.gone }))
-	b.troubled = slices.Clone(b.moved)
 	b.handlers.add(play.Handlers)
 	return b
 }
@@ -78,17 +79,18 @@ func (b *batch) run() {
 		b.interpretEach()
 	}
 	for _, h := range b.hosts {
-		if h.failing && !b.unreachable[h.name] {
-			b.failed[h.name] = true
+		if h.failing() && !b.engine.unreachable[h.name] {
+			b.engine.failed[h.name] = true
 		}
 	}
 }
 
 // interpretEach lets each host go through the play at its own pace.
 func (b *batch) interpretEach() {
+	b.forks = make(chan struct{}, b.engine.Forks)
 	pinned := len(b.hosts)
 	if b.plan.strategy == hostPinned {
-		pinned = b.Forks
+		pinned = b.engine.Forks
 	}
 	room := make(chan struct{}, pinned)
 	var wg sync.WaitGroup
@@ -102,16 +104,16 @@ func (b *batch) interpretEach() {
 	wg.Wait()
 }
 
-// interpret takes hosts through the whole play.
+// interpret takes hosts through the whole play. It has the turn, except in [batch.yield].
 func (b *batch) interpret(hosts []*host) {
 	b.turn.Lock()
 	defer b.turn.Unlock()
 	defer func() {
 		if p := recover(); p != nil {
-			b.abort(internalError(p))
+			b.abort(job.InternalError(p))
 		}
 	}()
-	b.steps([]playbook.Step{b.factsTask(b.play)}, filter(hosts, b.needsFacts), place{})
+	b.steps([]playbook.Step{b.engine.factsTask(b.play)}, filter(hosts, b.needsFacts), place{})
 	b.steps(b.play.Prelude, hosts, place{})
 	for _, section := range b.play.Sections {
 		entered := b.active(hosts)
@@ -124,6 +126,13 @@ func (b *batch) interpret(hosts []*host) {
 	}
 }
 
+// yield gives the other interpreters their turn for as long as wait takes.
+func (b *batch) yield(wait func()) {
+	b.turn.Unlock()
+	defer b.turn.Lock()
+	wait()
+}
+
 // gathering is whether a play gathers facts.
 type gathering string
 
@@ -134,9 +143,9 @@ const (
 )
 
 // given returns what the setting comes to under a play's gather_facts.
-func (g gathering) given(k *keywords) gathering {
+func (g gathering) given(k *keyword.Reader) gathering {
 	switch {
-	case !k.flag(playbook.GatherFacts, g != gatherNever):
+	case !k.Flag(playbook.GatherFacts, g != gatherNever):
 		return gatherNever
 	case g == gatherOnce:
 		return gatherOnce
@@ -145,7 +154,7 @@ func (g gathering) given(k *keywords) gathering {
 }
 
 func (b *batch) needsFacts(h *host) bool {
-	return b.plan.gather == gatherAlways || b.plan.gather == gatherOnce && !b.vars.Host(h.name).Facts().Has(action.FactsGathered)
+	return b.plan.gather == gatherAlways || b.plan.gather == gatherOnce && !b.engine.Vars.Host(h.name).Facts().Has(action.FactsGathered)
 }
 
 // frame returns the variables of a task, with the lists of the play's hosts brought up to date.

@@ -4,72 +4,94 @@ import (
 	"sync/atomic"
 
 	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/run/job"
 )
 
 // dispatch runs the task on up to forks hosts at once, and applies each result as it comes. The results of a task that
 // stays on the controller are applied in the order of the hosts, so that its output is the same every time.
-func (r *round) dispatch(hosts []*host) []*result {
-	workers := min(r.Forks, len(hosts))
-	inOrder, shared := r.action == nil || r.action.Local, r.assignment()
-	jobs, results := make([]*job, len(hosts)), make([]*result, len(hosts))
+func (r *round) dispatch(hosts []*host) []*job.Job {
+	workers, inOrder := min(r.engine.Forks, len(hosts)), r.action == nil || r.action.Local
+	assigned, jobs := r.assignment(), make([]*job.Job, len(hosts))
+	assigned.Hold = inOrder && workers > 1
 	for i, h := range hosts {
-		jobs[i] = &job{assignment: shared, host: h.name, state: r.vars.Host(h.name), held: inOrder && workers > 1}
+		jobs[i] = r.engine.jobs.New(assigned, h.name)
 	}
-	defer r.regroup(jobs)
-	apply := func(i int) {
-		r.debug(jobs[i])
-		results[i] = jobs[i].result
-		r.apply(hosts[i], jobs[i])
-	}
+	finish := func(i int) { r.finish(hosts[i], jobs[i]) }
 	if workers > 1 {
-		r.sideBySide(jobs, workers, inOrder, apply)
-		return results
+		r.sideBySide(jobs, workers, inOrder, finish)
+	} else {
+		// A new goroutine would have to grow its stack all over again, and could start a host before the last was applied.
+		for i, j := range jobs {
+			r.batch.yield(func() { r.runJob(j) })
+			finish(i)
+		}
 	}
-	// A new goroutine would have to grow its stack all over again, and could start a host before the last was applied.
-	for i, j := range jobs {
-		r.turn.Unlock()
-		j.work()
-		r.turn.Lock()
-		apply(i)
-	}
-	return results
+	r.changeInventory(jobs)
+	return jobs
 }
 
-// regroup makes the changes that add_host and group_by have asked for. They wait for the end of the round, so that all
+func (r *round) assignment() *job.Assignment {
+	return &job.Assignment{Task: r.task, Frame: r.frame, Start: r.start, Action: r.action, Dir: r.batch.play.Dir, Rescuable: r.at.rescuable}
+}
+
+// runJob runs a job once throttle and forks have room for it. It needs no turn.
+func (r *round) runJob(j *job.Job) {
+	for _, limit := range [...]chan struct{}{r.throttle, r.batch.forks} {
+		if limit != nil {
+			limit <- struct{}{}
+			defer func() { <-limit }()
+		}
+	}
+	j.Run(r.batch.ctx)
+}
+
+// finish applies a job's result, and tells of it.
+func (r *round) finish(h *host, j *job.Job) {
+	shown := r.debug(j)
+	if r.batch.ctx.Err() != nil {
+		return // the job was cut short, so its result says nothing about the host
+	}
+	j.Flush()
+	if e := r.apply(h, j.Result); !shown {
+		e.Duration = j.Took
+		r.engine.emit(e)
+	}
+}
+
+// changeInventory makes the changes that add_host and group_by have asked for. They wait for the end of the round, so that all
 // hosts see the same inventory, and a group lists them in their order.
-func (r *round) regroup(jobs []*job) {
+func (r *round) changeInventory(jobs []*job.Job) {
 	for _, j := range jobs {
-		if j.draft.Empty() || j.result.failed() {
+		if j.Draft.Empty() || j.Result.Failed() {
 			continue
 		}
-		if err := j.draft.Apply(); err != nil {
-			r.abort(diag.Locate(err, diag.Inventory, r.task.Pos))
+		if err := j.Draft.Apply(); err != nil {
+			r.batch.abort(diag.Locate(err, diag.Inventory, r.task.Pos))
 		}
 	}
 }
 
-// sideBySide has workers do the jobs, and calls apply for each that is done.
-func (r *round) sideBySide(jobs []*job, workers int, inOrder bool, apply func(job int)) {
+// sideBySide has workers do the jobs, and calls finish for each that is done.
+func (r *round) sideBySide(jobs []*job.Job, workers int, inOrder bool, finish func(job int)) {
 	var next atomic.Int64
 	done := make(chan int, len(jobs))
 	for range workers {
 		go func() {
 			for i := int(next.Add(1) - 1); i < len(jobs); i = int(next.Add(1) - 1) {
-				jobs[i].work()
+				r.runJob(jobs[i])
 				done <- i
 			}
 		}()
 	}
 	ready, applied := make([]bool, len(jobs)), 0
 	for range jobs {
-		r.turn.Unlock()
-		i := <-done
-		r.turn.Lock()
+		var i int
+		r.batch.yield(func() { i = <-done })
 		if ready[i] = true; !inOrder {
-			apply(i)
+			finish(i)
 		}
 		for ; inOrder && applied < len(jobs) && ready[applied]; applied++ {
-			apply(applied)
+			finish(applied)
 		}
 	}
 }

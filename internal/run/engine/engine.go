@@ -1,5 +1,5 @@
-// Package engine runs playbooks: it takes hosts through plays, blocks, loops and handlers, gives each result its
-// verdict and keeps the counts. It prints nothing. All that it has to say goes to an [event.Sink].
+// Package engine runs playbooks: it takes hosts through plays, blocks, includes and handlers, gives each task on each host
+// to package job, and applies the result. It prints nothing. All that it has to say goes to an [event.Sink].
 package engine
 
 import (
@@ -8,10 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"runtime/debug"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/connection"
@@ -23,6 +21,8 @@ import (
 	"github.com/muster/muster/internal/project/template"
 	"github.com/muster/muster/internal/project/userfile"
 	"github.com/muster/muster/internal/run/action"
+	"github.com/muster/muster/internal/run/fleet"
+	"github.com/muster/muster/internal/run/job"
 	"github.com/muster/muster/internal/run/vars"
 	"github.com/muster/muster/internal/wire/launch"
 	"github.com/muster/muster/internal/wire/taskresult"
@@ -38,7 +38,10 @@ type Options struct {
 	Collections collection.Path
 	// Foreign, if set, supplies what is not native.
 	Foreign Foreign
-	Sink    event.Sink
+	// Sink may also be a [job.Interceptor].
+	Sink event.Sink
+	// OpenFleet gives the hosts, once the run starts. The default is [fleet.Open].
+	OpenFleet func(connection.Options) fleet.Fleet
 
 	Tags, SkipTags []string
 	StartAt        string
@@ -58,32 +61,43 @@ type Options struct {
 	Interactive bool
 }
 
+// Foreign supplies what comes from collections, roles and plugin folders.
+type Foreign interface {
+	action.Foreign
+	// AddDir adds the plugins in the folder of a playbook or a role.
+	AddDir(dir string)
+	// PeekDir adds those that a task can name, for the review of a role that has not been included yet.
+	PeekDir(dir string)
+	// NextTask says that a task is about to ask for its variables.
+	NextTask()
+	// Exported counts the changes that plugins have made to the environment.
+	Exported() int64
+	// Err returns why a plugin has stopped the run, or nil. Guard returns a context that ends when one does.
+	Err() error
+	Guard(context.Context) (context.Context, context.CancelFunc)
+}
+
 // settings are those that the engine reads often.
 type settings struct {
-	strategy                                         string
-	gathering                                        gathering
-	anyErrorsFatal, noLog, needHandlers, injectFacts bool
+	strategy                                     string
+	gathering                                    gathering
+	anyErrorsFatal, noLog, needHandlers, tracing bool
 }
 
-// common is the part of a run that is fixed, or guards itself, and so may be used from any goroutine.
-type common struct {
+// Engine is one run, of one playbook or several.
+type Engine struct {
 	Options
 	settings  settings
-	vars      *vars.Manager
 	templates *template.Engine
-	resolver  *connection.Resolver
-	pool      *connection.Pool
-	warn      diag.Warner
-	tracing   bool
-	emitting  sync.Mutex
-	// exported is what [Foreign.Exported] was when the controller's helper last started afresh.
-	exported atomic.Int64
-}
+	router    action.Router
+	loader    *playbook.Loader
+	// jobs is nil until the run starts.
+	jobs     *job.Runner
+	warn     diag.Warner
+	emitting sync.Mutex
 
-// Engine is one run, of one playbook or several. What it adds to common belongs to the interpreter whose turn it is.
-type Engine struct {
-	*common
-	loader *playbook.Loader
+	// The rest belongs to the interpreter whose turn it is.
+
 	// ids numbers plays and tasks.
 	ids        map[any]int
 	factsTasks map[*playbook.Play]*playbook.Task
@@ -92,36 +106,35 @@ type Engine struct {
 	// seeking is true until the task that --start-at-task names has been reached.
 	seeking bool
 	// stepping is true while --step is still to ask.
-	stepping            bool
-	stats               map[string]taskresult.Counts
-	custom              *value.Dict
-	secretStats         bool
+	stepping bool
+	counts   map[string]taskresult.Counts
+	custom   customStats
+	// failed and unreachable are the hosts that are out of the run.
 	failed, unreachable map[string]bool
 }
 
 // New prepares a run. It reads no playbook and contacts no host.
 func New(options Options) *Engine {
 	cfg := options.Config
-	c := &common{
-		Options: options, vars: options.Vars, templates: options.Vars.Templates,
+	e := &Engine{
+		Options: options, templates: options.Vars.Templates, router: action.Router{Native: options.Actions, Foreign: options.Foreign},
 		settings: settings{
 			strategy: config.Strategy.In(cfg), gathering: gathering(config.Gathering.In(cfg)),
-			anyErrorsFatal: config.AnyErrorsFatal.In(cfg), noLog: config.NoLog.In(cfg),
-			needHandlers: config.ErrorOnMissingHandler.In(cfg), injectFacts: config.InjectFactsAsVars.In(cfg),
+			anyErrorsFatal: config.AnyErrorsFatal.In(cfg), noLog: config.NoLog.In(cfg), needHandlers: config.ErrorOnMissingHandler.In(cfg),
+			tracing: max(options.Verbosity, config.LogVerbosity.In(cfg)) >= 3,
 		},
-		resolver: connection.NewResolver(cfg, options.Connection),
-		tracing:  max(options.Verbosity, config.LogVerbosity.In(cfg)) >= 3,
-	}
-	e := &Engine{
-		common: c, seeking: options.StartAt != "", stepping: options.Step,
+		seeking: options.StartAt != "", stepping: options.Step,
 		ids: map[any]int{}, factsTasks: map[*playbook.Play]*playbook.Task{}, staticScopes: map[*playbook.Play]*staticScope{},
-		stats: map[string]taskresult.Counts{}, custom: &value.Dict{}, failed: map[string]bool{}, unreachable: map[string]bool{},
+		counts: map[string]taskresult.Counts{}, failed: map[string]bool{}, unreachable: map[string]bool{},
+	}
+	if e.OpenFleet == nil {
+		e.OpenFleet = fleet.Open
 	}
 	e.Forks = min(e.Forks, launch.Affordable()) // each may run a command here, as a lookup does
 	if len(e.Tags) == 0 {
 		e.Tags = []string{"all"}
 	}
-	e.vars.Run.Update(value.DictOf("ansible_run_tags", e.Tags, "ansible_skip_tags", e.SkipTags))
+	e.Vars.Run.Update(value.DictOf("ansible_run_tags", e.Tags, "ansible_skip_tags", e.SkipTags))
 	e.warn = func(w diag.Warning) { e.emit(&event.Warning{Warning: w}) }
 	e.loader = &playbook.Loader{
 		Files: e.Files, RolesPath: config.RolesPath.In(cfg), Collections: e.Collections,
@@ -159,11 +172,12 @@ func (e *Engine) Run(ctx context.Context, playbooks ...*playbook.Playbook) (Summ
 
 func (e *Engine) run(ctx context.Context, playbooks []*playbook.Playbook) (Summary, error) {
 	options := connection.Options{Dir: playbooks[0].Plays[0].Dir}
-	if e.tracing {
+	if e.settings.tracing {
 		options.Trace = func(host, line string) { e.trace(host, diag.Connection, "%s", line) }
 	}
-	e.pool = connection.NewPool(options)
-	defer e.pool.Close()
+	hosts := e.OpenFleet(options)
+	defer hosts.Close()
+	e.jobs = e.newRunner(hosts)
 	for _, pb := range playbooks {
 		if err := e.playbook(ctx, pb); err != nil {
 			return Summary{}, errors.Join(err, ctx.Err())
@@ -178,10 +192,23 @@ func (e *Engine) run(ctx context.Context, playbooks []*playbook.Playbook) (Summa
 	return Summary{slices.Sorted(maps.Keys(e.failed)), slices.Sorted(maps.Keys(e.unreachable))}, nil
 }
 
+func (e *Engine) newRunner(hosts fleet.Fleet) *job.Runner {
+	r := &job.Runner{
+		Config: e.Config, Files: e.Files, Vars: e.Vars, Router: e.router, Resolver: connection.NewResolver(e.Config, e.Connection), Fleet: hosts,
+		Console: console{e}, Emit: e.emit, ValuesAreRead: func() bool { return event.ReadsValues(e.Sink) },
+		Connection: e.Connection, Check: e.Check, Diff: e.Diff, NoLog: e.settings.noLog, Live: e.Live, Tracing: e.settings.tracing,
+		InjectFacts: config.InjectFactsAsVars.In(e.Config), Verbosity: e.Verbosity, Timeout: e.TaskTimeout,
+	}
+	if r.Interceptor, _ = e.Sink.(job.Interceptor); e.Foreign != nil {
+		r.Exported = e.Foreign.Exported
+	}
+	return r
+}
+
 func (e *Engine) playbook(ctx context.Context, pb *playbook.Playbook) error {
 	e.trace("", diag.Config, "the settings come from %s", cmp.Or(e.Config.File, "the environment and the defaults"))
-	e.trace("", diag.Inventory, "%d hosts come from %s", len(e.vars.Inventory.Hosts()), value.Repr(value.Of(e.vars.Inventory.Sources())))
-	e.trace("", diag.Variables, "%d extra variables stand over all others", e.vars.Extra().Len())
+	e.trace("", diag.Inventory, "%d hosts come from %s", len(e.Vars.Inventory.Hosts()), value.Repr(value.Of(e.Vars.Inventory.Sources())))
+	e.trace("", diag.Variables, "%d extra variables stand over all others", e.Vars.Extra().Len())
 	e.trace("", diag.Playbook, "%s has been read, with its roles and imports", pb.Path)
 	e.emit(&event.PlaybookStart{Path: pb.Path, Plays: len(pb.Plays)})
 	for _, play := range pb.Plays {
@@ -193,19 +220,19 @@ func (e *Engine) playbook(ctx context.Context, pb *playbook.Playbook) error {
 			break
 		}
 	}
-	e.emit(&event.Stats{Hosts: maps.Clone(e.stats), Custom: copied(e.custom).(*value.Dict), Secret: e.secretStats})
+	e.emit(&event.Stats{Hosts: maps.Clone(e.counts), Custom: copied(&e.custom.byOwner).(*value.Dict), Secret: e.custom.secret})
 	return nil
 }
 
-func (c *common) emit(ev event.Event) {
-	c.emitting.Lock()
-	defer c.emitting.Unlock()
-	c.Sink.Emit(ev)
+func (e *Engine) emit(ev event.Event) {
+	e.emitting.Lock()
+	defer e.emitting.Unlock()
+	e.Sink.Emit(ev)
 }
 
-func (c *common) trace(host string, stage diag.Stage, format string, args ...any) {
-	if c.tracing {
-		c.emit(&event.Trace{Host: host, Stage: stage, Msg: fmt.Sprintf(format, args...)})
+func (e *Engine) trace(host string, stage diag.Stage, format string, args ...any) {
+	if e.settings.tracing {
+		e.emit(&event.Trace{Host: host, Stage: stage, Msg: fmt.Sprintf(format, args...)})
 	}
 }
 
@@ -222,10 +249,4 @@ func (e *Engine) factsTask(play *playbook.Play) *playbook.Task {
 		e.factsTasks[play] = play.FactsTask()
 	}
 	return e.factsTasks[play]
-}
-
-// internalError describes a panic, which is always muster's own fault.
-func internalError(p any) error {
-	return (&diag.Error{Err: fmt.Errorf("internal error: %v", p)}).
-		WithHint("This is a fault in muster. Please report it with this trace:\n" + string(debug.Stack()))
 }

@@ -32,12 +32,12 @@ type Standing struct {
 
 // Explain traces a variable through a play and the includes whose targets are fixed. It contacts no host.
 func (e *Engine) Explain(play *playbook.Play, host, name string) (*Explanation, error) {
-	e.vars.KeepLosers()
-	scope, err := e.vars.Play(play, nil)
+	e.Vars.KeepOverridden()
+	scope, err := e.Vars.Play(play, nil)
 	if err != nil {
 		return nil, err
 	}
-	x := &explainer{Engine: e, host: e.vars.Host(host), name: name}
+	x := &explainer{engine: e, host: e.Vars.Host(host), name: name}
 	for _, prompt := range play.Prompts {
 		if prompt.Name == name {
 			x.later(vars.Definition{Level: vars.PromptVars, Pos: prompt.Options.Pos})
@@ -52,15 +52,15 @@ func (e *Engine) Explain(play *playbook.Play, host, name string) (*Explanation, 
 	}); err != nil {
 		return nil, err
 	}
-	return &x.Explanation, x.err
+	return &x.found, x.err
 }
 
 type explainer struct {
-	*Engine
-	Explanation
-	host *vars.Host
-	name string
-	err  error
+	engine *Engine
+	found  Explanation
+	host   *vars.Host
+	name   string
+	err    error
 }
 
 // visit files a task, or with nil the play itself, under the definitions that it sees.
@@ -74,16 +74,16 @@ func (x *explainer) visit(frame *vars.Frame, t *playbook.Task) {
 		x.err = err
 		return
 	}
-	i := slices.IndexFunc(x.Standings, func(s *Standing) bool { return slices.EqualFunc(s.Definitions, definitions, vars.Definition.Same) })
+	i := slices.IndexFunc(x.found.Standings, func(s *Standing) bool { return slices.EqualFunc(s.Definitions, definitions, vars.Definition.Same) })
 	if i < 0 {
 		s := &Standing{Definitions: definitions}
-		templar := x.templates.With(stack)
+		templar := x.engine.templates.With(stack)
 		s.Value, _, s.Err = templar.Var(x.name)
 		s.Secret = templar.HasReadSecret()
-		i, x.Standings = len(x.Standings), append(x.Standings, s)
+		i, x.found.Standings = len(x.found.Standings), append(x.found.Standings, s)
 	}
 	if t != nil {
-		x.Standings[i].Tasks = append(x.Standings[i].Tasks, t)
+		x.found.Standings[i].Tasks = append(x.found.Standings[i].Tasks, t)
 	}
 }
 
@@ -101,7 +101,7 @@ func (x *explainer) noteSetters(t *playbook.Task) {
 			x.later(vars.Definition{Level: vars.IncludedVars, Pos: t.Pos})
 		} else if !t.Args.Has("name") {
 			for _, path := range x.includable(t) {
-				data, _ := x.Files.Data(path) // a file that cannot be read is the run's to complain of
+				data, _ := x.engine.Files.Data(path) // a file that cannot be read is the run's to complain of
 				defined, _ := data.(*value.Dict)
 				x.noteEntry(defined, vars.IncludedVars, diag.Pos{File: path})
 			}
@@ -113,7 +113,7 @@ func (x *explainer) noteSetters(t *playbook.Task) {
 func (x *explainer) includable(t *playbook.Task) []string {
 	for _, key := range []string{"file", playbook.FreeForm} {
 		if name, fixed := t.Args.At(key).(string); fixed {
-			path, _ := x.Files.Find(t.SearchPath(), "vars", name)
+			path, _ := x.engine.Files.Find(t.SearchPath(), "vars", name)
 			return []string{path}
 		}
 	}
@@ -128,7 +128,7 @@ func (x *explainer) noteEntry(d *value.Dict, level vars.Level, otherwise diag.Po
 }
 
 func (x *explainer) later(d vars.Definition) {
-	if !slices.ContainsFunc(x.Later, d.Same) {
-		x.Later = append(x.Later, d)
+	if !slices.ContainsFunc(x.found.Later, d.Same) {
+		x.found.Later = append(x.found.Later, d)
 	}
 }

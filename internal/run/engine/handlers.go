@@ -9,6 +9,7 @@ import (
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/output/event"
 	"github.com/muster/muster/internal/project/playbook"
+	"github.com/muster/muster/internal/run/job"
 	"github.com/muster/muster/internal/wire/taskresult"
 )
 
@@ -74,14 +75,14 @@ func (hs *handlers) byRank(a, b int) int {
 }
 
 // notifyFrom queues the notifications of a task that changed something.
-func (r *round) notifyFrom(h *host, res *result) {
-	if res.state() != taskresult.Changed {
+func (r *round) notifyFrom(h *host, res *job.Result) {
+	if res.State() != taskresult.Changed {
 		return
 	}
-	for _, part := range res.parts() {
-		for _, topic := range part.notify {
+	for _, part := range res.Parts() {
+		for _, topic := range part.Notify {
 			switch {
-			case len(r.answering(topic)) == 0:
+			case len(r.batch.answering(topic)) == 0:
 				r.missingHandler(topic)
 			default:
 				h.topics.Set(topic, nil)
@@ -93,15 +94,15 @@ func (r *round) notifyFrom(h *host, res *result) {
 func (r *round) missingHandler(topic string) {
 	err := diag.Errorf(diag.Evaluation, r.task.Keywords[playbook.Notify].Pos,
 		"The requested handler '%s' was not found in either the main handlers list nor in the listening handlers list", topic)
-	if !r.settings.needHandlers {
-		r.warn.Warnf(diag.Pos{}, "%v", err)
+	if !r.engine.settings.needHandlers {
+		r.engine.warn.Warnf(diag.Pos{}, "%v", err)
 		return
 	}
 	var known []string
-	for _, handler := range r.handlers.list {
+	for _, handler := range r.batch.handlers.list {
 		known = append(append(known, handler.Name()), listensTo(handler)...)
 	}
-	r.abort(err.WithHint(diag.DidYouMean(topic, known)))
+	r.batch.abort(err.WithHint(diag.DidYouMean(topic, known)))
 }
 
 // answering returns the handlers that a topic notifies: the one that has it as a name, and all that listen to it. Of
@@ -143,12 +144,12 @@ func (b *batch) evaluateName(at int) bool {
 	static, err := b.frame(handler).For(nil)
 	var name any
 	if err == nil {
-		name, err = b.templates.With(static).Value(setting.Value)
+		name, err = b.engine.templates.With(static).Value(setting.Value)
 	}
 	if err == nil {
 		b.handlers.name(at, value.Str(name))
 	} else if handler.Keywords[playbook.Listen] == nil {
-		b.warn.Warnf(setting.Pos, "Handler '%s' is unusable because it has no listen topics and the name could not be templated "+
+		b.engine.warn.Warnf(setting.Pos, "Handler '%s' is unusable because it has no listen topics and the name could not be templated "+
 			"(host-specific variables are not supported in handler names). The error: %v", setting.Text(), err)
 	}
 	return err == nil
@@ -163,7 +164,7 @@ func (b *batch) makeDue(h *host) (fresh []int) {
 			}
 			if !h.due[at] {
 				h.due[at], fresh = true, append(fresh, at)
-				b.emit(&event.Notified{Handler: b.handlers.list[at].Title(b.handlers.names[at]), Host: h.name})
+				b.engine.emit(&event.Notified{Handler: b.handlers.list[at].Title(b.handlers.names[at]), Host: h.name})
 			}
 		}
 	}
@@ -178,7 +179,7 @@ func (b *batch) flush(hosts []*host, at place, implicit bool) {
 	wanted := map[int]bool{}
 	for _, h := range hosts {
 		if b.makeDue(h); implicit {
-			b.emit(&event.Meta{Msg: "triggered running handlers for " + h.name})
+			b.engine.emit(&event.Meta{Msg: "triggered running handlers for " + h.name})
 		}
 		maps.Copy(wanted, h.due)
 	}

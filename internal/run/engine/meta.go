@@ -1,13 +1,12 @@
 package engine
 
 import (
-	"slices"
-
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/output/event"
 	"github.com/muster/muster/internal/project/playbook"
-	"github.com/muster/muster/internal/wire/taskresult"
+	"github.com/muster/muster/internal/run/job"
+	"github.com/muster/muster/internal/run/keyword"
 )
 
 // metaAction is something that meta can do.
@@ -17,42 +16,48 @@ type metaAction struct {
 	perHost bool
 	// unconditional is true where when does not count.
 	unconditional bool
-	do            func(*round, *host) (msg string, err error)
+	// ends is true of those that may keep a host from the steps after them.
+	ends bool
+	do   func(*round, *host) (msg string, err error)
+	// then, if set, follows for all the hosts that have acted.
+	then func(*round, []*host)
 }
 
 func metaActions() []metaAction {
 	return []metaAction{
-		{"noop", true, true, func(*round, *host) (string, error) { return "noop", nil }},
-		{"flush_handlers", true, false, func(r *round, h *host) (string, error) {
-			r.makeDue(h)
+		{name: "noop", perHost: true, unconditional: true, do: func(*round, *host) (string, error) { return "noop", nil }},
+		{name: "flush_handlers", perHost: true, do: func(r *round, h *host) (string, error) {
+			r.batch.makeDue(h)
 			return "triggered running handlers for " + h.name, nil
-		}},
-		{"reset_connection", true, true, (*round).resetConnection},
-		{"end_host", true, false, func(r *round, h *host) (string, error) {
-			r.endFor([]*host{h})
+		}, then: func(r *round, hosts []*host) { r.batch.flush(hosts, r.at, false) }},
+		{name: "reset_connection", perHost: true, unconditional: true, do: (*round).resetConnection},
+		{name: "end_host", perHost: true, ends: true, do: func(r *round, h *host) (string, error) {
+			r.batch.endFor([]*host{h})
 			return "ending play for " + h.name, nil
 		}},
-		{"end_role", true, false, func(r *round, h *host) (string, error) {
+		{name: "end_role", perHost: true, ends: true, do: func(r *round, h *host) (string, error) {
 			h.leaving = r.task.Role
 			return "ending role " + r.task.Role.FullName() + " for " + h.name, nil
 		}},
-		{"end_batch", false, false, func(r *round, _ *host) (string, error) {
-			r.endFor(r.hosts)
-			r.end = endBatch
+		{name: "end_batch", ends: true, do: func(r *round, _ *host) (string, error) {
+			r.batch.endFor(r.batch.hosts)
+			r.batch.end = endBatch
 			return "ending batch", nil
 		}},
-		{"end_play", false, false, func(r *round, _ *host) (string, error) {
-			r.endFor(r.hosts)
-			r.end = endPlay
+		{name: "end_play", ends: true, do: func(r *round, _ *host) (string, error) {
+			r.batch.endFor(r.batch.hosts)
+			r.batch.end = endPlay
 			return "ending play", nil
 		}},
-		{"clear_facts", false, false, (*round).clearFacts},
-		{"clear_host_errors", false, false, (*round).clearHostErrors},
-		{"refresh_inventory", false, true, (*round).refreshInventory},
+		{name: "clear_facts", do: (*round).clearFacts},
+		{name: "clear_host_errors", do: (*round).clearHostErrors},
+		{name: "refresh_inventory", unconditional: true, do: (*round).refreshInventory},
 	}
 }
 
-func metaActionNamed(name string, pos diag.Pos) (metaAction, error) {
+// metaActionOf returns what a meta task asks for.
+func metaActionOf(t *playbook.Task) (metaAction, error) {
+	name := value.Str(t.Args.At(playbook.FreeForm))
 	var known []string
 	for _, m := range metaActions() {
 		if m.name == name {
@@ -60,14 +65,14 @@ func metaActionNamed(name string, pos diag.Pos) (metaAction, error) {
 		}
 		known = append(known, m.name)
 	}
-	return metaAction{}, diag.Errorf(diag.Playbook, pos, "invalid meta action requested: %s", name).WithHint(diag.DidYouMean(name, known))
+	return metaAction{}, diag.Errorf(diag.Playbook, t.Pos, "invalid meta action requested: %s", name).WithHint(diag.DidYouMean(name, known))
 }
 
 // meta carries out a meta task. It counts for nothing in the recap.
 func (r *round) meta(hosts []*host) {
-	m, err := metaActionNamed(value.Str(r.task.Args.At(playbook.FreeForm)), r.task.Pos)
+	m, err := metaActionOf(r.task)
 	if err != nil {
-		r.abort(err)
+		r.batch.abort(err)
 		return
 	}
 	if !m.perHost {
@@ -75,71 +80,61 @@ func (r *round) meta(hosts []*host) {
 	}
 	when := r.task.Keywords[playbook.When]
 	if m.unconditional && when != nil {
-		r.warn.Warnf(when.Pos, "%s task does not support when conditional", m.name)
+		r.engine.warn.Warnf(when.Pos, "%s task does not support when conditional", m.name)
 		when = nil
 	}
 	var acted []*host
 	for _, h := range hosts {
 		start := *r.start
 		start.Hosts = []string{h.name}
-		r.emit(&start)
+		r.engine.emit(&start)
 		ok, err := r.metaOn(h, m, when, &start)
 		if err != nil {
-			r.abort(err)
+			r.batch.abort(err)
 			return
 		}
 		if ok {
 			acted = append(acted, h)
 		}
 	}
-	if m.name == "flush_handlers" {
-		r.flush(acted, r.at, false)
+	if m.then != nil {
+		m.then(r, acted)
 	}
 }
 
 func (r *round) metaOn(h *host, m metaAction, when *playbook.Setting, start *event.TaskStart) (bool, error) {
-	stack, err := r.frame.For(r.vars.Host(h.name))
+	stack, err := r.frame.For(r.engine.Vars.Host(h.name))
 	if err != nil {
 		return false, err
 	}
-	ok, condition, err := holds(r.templates.With(stack), "when", when)
+	ok, condition, err := keyword.Holds(r.engine.templates.With(stack), "when", when)
 	if err != nil {
 		return false, err
 	}
 	if !ok {
 		reason := m.name + " conditional evaluated to False, continuing execution for " + h.name
-		r.emit(&event.Meta{Task: start, Msg: reason})
-		res := newResult("msg", reason, "skipped", true, "skip_reason", reason)
-		res.Skip, res.condition = taskresult.ByCondition, value.Str(condition)
-		r.emit(res.event(start, h.name))
+		r.engine.emit(&event.Meta{Task: start, Msg: reason})
+		r.engine.emit(job.Skipped(condition, "msg", reason, "skipped", true, "skip_reason", reason).Event(start, h.name))
 		return false, nil
 	}
 	msg, err := m.do(r, h)
-	r.emit(&event.Meta{Task: start, Msg: msg})
+	r.engine.emit(&event.Meta{Task: start, Msg: msg})
 	return true, err
-}
-
-// endFor ends the play for hosts. One that is waiting for a rescue has not failed.
-func (r *round) endFor(hosts []*host) {
-	for _, h := range hosts {
-		h.failing = h.lost()
-		r.drop(h)
-	}
 }
 
 // clearFacts forgets the facts of the whole batch. Under the free strategy each host does that, so all but the first
 // look only at what has come since.
 func (r *round) clearFacts(*host) (string, error) {
-	informed := r.vars.TakeInformed()
-	if r.factless == nil {
-		informed, r.factless = names(r.hosts), make(map[string]bool, len(r.hosts))
-		for _, name := range informed {
-			r.factless[name] = true
+	withFacts := r.engine.Vars.TakeHostsWithNewFacts()
+	if r.batch.factsCleared == nil {
+		withFacts, r.batch.factsCleared = names(r.batch.hosts), make(map[string]bool, len(r.batch.hosts))
+		for _, name := range withFacts {
+			r.batch.factsCleared[name] = true
 		}
 	}
-	for _, name := range informed {
-		if r.factless[name] {
-			r.vars.ClearFacts(r.vars.Host(name))
+	for _, name := range withFacts {
+		if r.batch.factsCleared[name] {
+			r.engine.Vars.ClearFacts(r.engine.Vars.Host(name))
 		}
 	}
 	return "facts cleared", nil
@@ -147,29 +142,37 @@ func (r *round) clearFacts(*host) (string, error) {
 
 // clearHostErrors lets the hosts that have failed take part in later plays. They do not rejoin this one.
 func (r *round) clearHostErrors(*host) (string, error) {
-	for _, h := range r.troubled {
-		delete(r.failed, h.name)
-		delete(r.unreachable, h.name)
-		if h.failing && !h.rescuable {
-			r.drop(h)
-			h.failing = false
+	b := r.batch
+	for _, h := range b.withErrors {
+		delete(r.engine.failed, h.name)
+		delete(r.engine.unreachable, h.name)
+		if h.suspended == suspendedFailure {
+			h.suspended = suspendedCleared
 		}
-		h.doomed, h.forgiven, r.moved = false, h.forgiven || h.doomed, append(r.moved, h)
+		if h.lost() {
+			h.state = left
+		}
+		b.lists.changed = append(b.lists.changed, h)
 	}
-	r.troubled, r.cleared = slices.DeleteFunc(r.troubled, func(h *host) bool { return !h.failing }), true
+	b.withErrors, b.lists.errorsCleared = filter(b.withErrors, (*host).failing), true
 	return "cleared host errors", nil
 }
 
 func (r *round) resetConnection(h *host) (string, error) {
-	state := r.vars.Host(h.name)
-	stack, err := r.frame.For(state)
-	if err != nil {
+	return "reset connection", r.engine.jobs.New(r.assignment(), h.name).ResetConnection(r.batch.ctx)
+}
+
+// refreshInventory reads the inventory again. A host that the play no longer selects leaves it.
+func (r *round) refreshInventory(*host) (string, error) {
+	if err := r.engine.Vars.Inventory.Reload(); err != nil {
 		return "", err
 	}
-	a := (&job{assignment: r.assignment(), host: h.name, state: state, own: stack}).newAttempt(stack, &progress{})
-	if err := a.locate(); err != nil {
-		return "", err
+	selected := r.engine.reselect(r.batch.plan)()
+	*r.batch.lists.play = *r.engine.newPlayLists(func() []string { return selected })
+	kept := make(map[string]bool, len(selected))
+	for _, name := range selected {
+		kept[name] = true
 	}
-	a.newRemote(&handling{}).Reset()
-	return "reset connection", nil
+	r.batch.endFor(filter(r.batch.hosts, func(h *host) bool { return !kept[h.name] }))
+	return "inventory successfully refreshed", nil
 }

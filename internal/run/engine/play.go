@@ -13,6 +13,7 @@ import (
 	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/project/inventory"
 	"github.com/muster/muster/internal/project/playbook"
+	"github.com/muster/muster/internal/run/keyword"
 	"github.com/muster/muster/internal/run/vars"
 )
 
@@ -47,7 +48,7 @@ const (
 
 // Plan evaluates a play's keywords against the inventory as it stands. It contacts no host.
 func (e *Engine) Plan(play *playbook.Play) (*Plan, error) {
-	scope, err := e.vars.Play(play, nil)
+	scope, err := e.Vars.Play(play, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -66,37 +67,38 @@ func (e *Engine) plan(play *playbook.Play, scope *vars.Play) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &keywords{Keywords: &play.Keywords, templar: e.templates.With(static)}
+	templar := e.templates.With(static)
+	k := keyword.Read(&play.Keywords, templar)
 	p := &Plan{
 		Patterns:      patterns,
 		listed:        listed,
-		serial:        value.Items(k.value(playbook.Serial)),
-		maxFailed:     k.share(playbook.MaxFailPercentage, math.Inf(1)),
-		forceHandlers: k.flag(playbook.ForceHandlers, e.ForceHandlers),
+		serial:        value.Items(k.Value(playbook.Serial)),
+		maxFailed:     k.Fraction(playbook.MaxFailPercentage, math.Inf(1)),
+		forceHandlers: k.Flag(playbook.ForceHandlers, e.ForceHandlers),
 		gather:        e.settings.gathering.given(k),
 		check:         e.Check,
 	}
 	p.Name = strings.Join(p.Patterns, ",")
 	if name := play.Keywords[playbook.Name]; name.Text() != "" {
-		p.Name = e.lenient(k.templar, name)
+		p.Name = e.lenient(templar, name)
 	}
-	p.secret = k.templar.HasReadSecret()
+	p.secret = templar.HasReadSecret()
 	if setting := play.Keywords[playbook.CheckMode]; setting != nil {
 		p.check = p.check && setting.Value != false || setting.Value == true
 	}
-	strategyName, order := k.text(playbook.Strategy, e.settings.strategy), k.text(playbook.Order, "inventory")
-	if k.err != nil {
-		return nil, diag.Locate(k.err, diag.Playbook, play.Pos)
+	strategyName, order := k.Text(playbook.Strategy, e.settings.strategy), k.Text(playbook.Order, "inventory")
+	if k.Err != nil {
+		return nil, diag.Locate(k.Err, diag.Playbook, play.Pos)
 	}
 	p.debug = collection.Short(strategyName) == "debug" || config.EnableTaskDebugger.In(e.Config)
-	if p.strategy, err = strategyNamed(strategyName, k.pos(playbook.Strategy)); err != nil {
+	if p.strategy, err = strategyNamed(strategyName, k.Pos(playbook.Strategy)); err != nil {
 		return nil, err
 	}
 	if p.Tags, err = e.tags(play.Keywords[playbook.Tags], frame); err != nil {
 		return nil, err
 	}
 	if err := inventory.Order(hosts, order); err != nil {
-		return nil, &diag.Error{Stage: diag.Playbook, Pos: k.pos(playbook.Order), Err: err}
+		return nil, &diag.Error{Stage: diag.Playbook, Pos: k.Pos(playbook.Order), Err: err}
 	}
 	p.Hosts = inventory.Names(hosts)
 	return p, nil
@@ -109,10 +111,10 @@ func (e *Engine) selectHosts(play *playbook.Play, scope *vars.Play) ([]string, [
 	if err != nil {
 		return nil, nil, err
 	}
-	k := &keywords{Keywords: &play.Keywords, templar: e.templates.With(static)}
-	given, pos := k.value(playbook.Hosts), k.pos(playbook.Hosts)
-	if k.err != nil {
-		return nil, nil, diag.Locate(k.err, diag.Playbook, play.Pos)
+	k := keyword.Read(&play.Keywords, e.templates.With(static))
+	given, pos := k.Value(playbook.Hosts), k.Pos(playbook.Hosts)
+	if k.Err != nil {
+		return nil, nil, diag.Locate(k.Err, diag.Playbook, play.Pos)
 	}
 	for _, item := range value.Items(given) {
 		if kind := value.TypeName(item); kind != "str" {
@@ -122,7 +124,7 @@ func (e *Engine) selectHosts(play *playbook.Play, scope *vars.Play) ([]string, [
 		}
 	}
 	patterns := value.Strings(given)
-	hosts, err := e.vars.Inventory.Select(patterns)
+	hosts, err := e.Vars.Inventory.Select(patterns)
 	if err != nil {
 		return nil, nil, diag.Locate(err, diag.Selection, pos)
 	}
@@ -147,9 +149,9 @@ func (p *Plan) batches(pos diag.Pos) ([][]string, error) {
 		if len(p.serial) > 0 {
 			given := p.serial[min(len(batches), len(p.serial)-1)]
 			text, isPercent := strings.CutSuffix(value.Str(given), "%")
-			n, ok := asNumber(text)
+			n, ok := keyword.AsNumber(text)
 			if !isPercent {
-				n, ok = asNumber(given)
+				n, ok = keyword.AsNumber(given)
 			}
 			if !ok {
 				return nil, diag.Errorf(diag.Playbook, pos, "The keyword 'serial' takes numbers and percentages, not '%s'.", text)
@@ -172,7 +174,7 @@ func (e *Engine) play(ctx context.Context, play *playbook.Play) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	scope, err := e.vars.Play(play, answers)
+	scope, err := e.Vars.Play(play, answers)
 	if err != nil {
 		return false, err
 	}
@@ -190,21 +192,21 @@ func (e *Engine) play(ctx context.Context, play *playbook.Play) (bool, error) {
 		Patterns: plan.Patterns, Selected: plan.Hosts, Lockstep: plan.strategy == linear,
 	}
 	if len(batches) == 0 {
-		e.vars.Scene.Open(scope, []string{})
+		e.Vars.Position.Open(scope, []string{})
 		e.emit(&start)
 		e.emit(&event.NoHostsMatched{})
 	}
 	e.trace("", diag.Selection, "%s matches %d hosts, in %d batches", strings.Join(plan.Patterns, ","), len(plan.Hosts), len(batches))
-	roster := e.newRoster(func() []string { return plan.listed })
+	lists := e.newPlayLists(func() []string { return plan.listed })
 	for _, names := range batches {
 		start.Hosts = names
 		lost := len(e.failed) + len(e.unreachable)
-		b := e.newBatch(ctx, play, plan, scope, names, roster)
+		b := e.newBatch(ctx, play, plan, scope, names, lists)
 		b.listHosts()
-		e.vars.Scene.Open(b.scope, names)
+		e.Vars.Position.Open(b.scope, names)
 		e.emit(new(start))
 		b.run()
-		roster.after(b)
+		lists.after(b)
 		switch {
 		case b.err != nil || ctx.Err() != nil:
 			return false, b.err

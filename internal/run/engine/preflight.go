@@ -7,6 +7,7 @@ import (
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/playbook"
+	"github.com/muster/muster/internal/run/action"
 )
 
 // Preflight refuses playbooks in which a task that is sure to run cannot, and warns of the other tasks that cannot.
@@ -34,7 +35,7 @@ func (e *Engine) preflight(play *playbook.Play) (refusals []error) {
 			located := diag.Locate(problem, diag.Playbook, t.Pos)
 			switch _, unread := errors.AsType[UnreadInclude](problem); {
 			case unread || !t.Selected:
-			case t.Certain && (!t.Rescuable || errors.Is(problem, errUnsupported)) && hasHosts():
+			case t.Certain && (!t.Rescuable || errors.Is(problem, action.ErrUnsupported)) && hasHosts():
 				refusals = append(refusals, located)
 			default:
 				e.warn(diag.Warning{Msg: located.Error() + " The task fails if it is reached.", Pos: located.Pos, Hint: located.Hint})

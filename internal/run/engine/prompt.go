@@ -15,7 +15,7 @@ import (
 func (e *Engine) prompt(ctx context.Context, play *playbook.Play) (*value.Dict, error) {
 	answers := &value.Dict{}
 	for _, p := range play.Prompts {
-		if e.vars.Extra().Has(p.Name) {
+		if e.Vars.Extra().Has(p.Name) {
 			continue
 		}
 		evaluated, err := e.evaluateStatic(&play.Context, p.Options)
@@ -90,13 +90,13 @@ func (e *Engine) askTwiceIf(ctx context.Context, confirm bool, question string, 
 }
 
 // console is the operator, as an action sees them.
-type console struct{ run *common }
+type console struct{ engine *Engine }
 
-func (c console) Say(text string) { c.run.emit(&event.Notice{Msg: text}) }
+func (c console) Say(text string) { c.engine.emit(&event.Notice{Msg: text}) }
 
 func (c console) Ask(ctx context.Context, prompt string, echo bool) (string, error) {
-	if !c.run.Interactive {
+	if !c.engine.Interactive {
 		return "", action.ErrNoTerminal
 	}
-	return c.run.Ask(ctx, prompt, echo)
+	return c.engine.Ask(ctx, prompt, echo)
 }

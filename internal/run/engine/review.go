@@ -39,9 +39,9 @@ type Reviewed struct {
 
 // reviewer walks a play without running it.
 type reviewer struct {
-	*Engine
-	scope *vars.Play
-	visit func(*Reviewed)
+	engine *Engine
+	scope  *vars.Play
+	visit  func(*Reviewed)
 	// seen holds the included files and roles that have been looked into.
 	seen map[string]bool
 	// mayEnd is true once a task has been passed that can end the play, or a role, early.
@@ -51,11 +51,11 @@ type reviewer struct {
 // Review calls visit for each task and handler of a play, in order. It also looks into each include whose target is
 // fixed. It contacts no host.
 func (e *Engine) Review(play *playbook.Play, visit func(*Reviewed)) error {
-	scope, err := e.vars.Play(play, nil)
+	scope, err := e.Vars.Play(play, nil)
 	if err != nil {
 		return err
 	}
-	r := &reviewer{Engine: e, scope: scope, visit: visit, seen: map[string]bool{}}
+	r := &reviewer{engine: e, scope: scope, visit: visit, seen: map[string]bool{}}
 	outer := Reviewed{Certain: e.StartAt == "" && !e.Step, Selected: true}
 	if err := r.steps(slices.Concat(play.Prelude, play.Sections[0], play.Sections[1], play.Sections[2]), outer); err != nil {
 		return err
@@ -97,13 +97,12 @@ func (r *reviewer) task(t *playbook.Task, outer Reviewed) error {
 	seen := outer
 	seen.Task, seen.Action, seen.Problems = t, nil, nil
 	var err error
-	if seen.Tags, err = r.tags(t.Keywords[playbook.Tags], r.scope.At(&t.Context, t.SearchPath)); err != nil && !outer.Included {
+	if seen.Tags, err = r.engine.tags(t.Keywords[playbook.Tags], r.scope.At(&t.Context, t.SearchPath)); err != nil && !outer.Included {
 		return err
 	}
-	seen.Selected = outer.Selected && (t.Handler || r.selects(seen.Tags))
+	seen.Selected = outer.Selected && (t.Handler || r.engine.selects(seen.Tags))
 	seen.Certain = outer.Certain && !r.mayEnd && seen.Selected && t.Keywords[playbook.When] == nil && t.Keywords[playbook.Loop] == nil
 	seen.Rescuable = outer.Rescuable || t.Keywords[playbook.IgnoreErrors] != nil || t.Keywords[playbook.FailedWhen] != nil
-	r.mayEnd = r.mayEnd || t.Builtin() == "meta" && strings.HasPrefix(value.Str(t.Args.At(playbook.FreeForm)), "end_")
 	seen.Problems = r.checkAction(&seen)
 	seen.Problems = append(seen.Problems, checkKeywords(t, seen.Action != nil && !seen.Action.Local)...)
 	unit, err := r.peek(t)
@@ -134,9 +133,9 @@ func (r *reviewer) peek(t *playbook.Task) (*playbook.Unit, error) {
 		return nil, nil
 	}
 	r.seen[key] = true
-	loader := *r.loader
-	if r.Foreign != nil {
-		loader.Entered = r.Foreign.PeekDir
+	loader := *r.engine.loader
+	if r.engine.Foreign != nil {
+		loader.Entered = r.engine.Foreign.PeekDir
 	}
 	unit, err := loader.Include(t, playbook.Inclusion{Args: args})
 	if err != nil {
@@ -148,16 +147,18 @@ func (r *reviewer) peek(t *playbook.Task) (*playbook.Unit, error) {
 // checkAction finds the task's action, and holds the names of its arguments against it.
 func (r *reviewer) checkAction(seen *Reviewed) []error {
 	t := seen.Task
-	if t.Builtin() == "meta" {
-		if _, err := metaActionNamed(value.Str(t.Args.At(playbook.FreeForm)), t.Pos); err != nil {
+	if t.IsMeta() {
+		m, err := metaActionOf(t)
+		if err != nil {
 			return []error{err}
 		}
+		r.mayEnd = r.mayEnd || m.ends
 	}
 	if structural(t) || t.ActionTemplate != nil {
 		return nil
 	}
 	var err error
-	if seen.Action, err = r.resolve(t, t.Action); err != nil {
+	if seen.Action, err = r.engine.router.Resolve(t, t.Action); err != nil {
 		return []error{err}
 	}
 	if seen.Action.Schema == nil {

@@ -20,20 +20,20 @@ func (r *round) wanted(hosts []*host) bool {
 	if t.Handler {
 		return true
 	}
-	tags, err := r.tags(t.Keywords[playbook.Tags], r.frame)
+	tags, err := r.engine.tags(t.Keywords[playbook.Tags], r.frame)
 	if err != nil {
-		r.abort(err)
+		r.batch.abort(err)
 		return false
 	}
-	if !r.selects(tags) {
-		r.emit(&event.Excluded{Title: t.Title(t.Name()), Pos: t.Pos, Hosts: names(hosts)})
+	if !r.engine.selects(tags) {
+		r.engine.emit(&event.Excluded{Title: t.Title(t.Name()), Pos: t.Pos, Hosts: names(hosts)})
 		return false
 	}
-	if r.seeking && !t.Implicit && !slices.Contains(r.play.Prelude, playbook.Step(t)) {
-		r.seeking = !slices.ContainsFunc([]string{t.Name(), t.Title(t.Name())}, func(name string) bool {
-			return name == r.StartAt || glob.Match(r.StartAt, name)
+	if r.engine.seeking && !t.Implicit && !slices.Contains(r.batch.play.Prelude, playbook.Step(t)) {
+		r.engine.seeking = !slices.ContainsFunc([]string{t.Name(), t.Title(t.Name())}, func(name string) bool {
+			return name == r.engine.StartAt || glob.Match(r.engine.StartAt, name)
 		})
-		if r.seeking {
+		if r.engine.seeking {
 			return false
 		}
 	}
@@ -44,8 +44,8 @@ func (r *round) wanted(hosts []*host) bool {
 func (b *batch) selectsAny(steps []playbook.Step) (found bool) {
 	playbook.Walk(steps, func(t *playbook.Task) {
 		if !found {
-			tags, err := b.tags(t.Keywords[playbook.Tags], b.frame(t))
-			found = t.Handler || err != nil || b.selects(tags)
+			tags, err := b.engine.tags(t.Keywords[playbook.Tags], b.frame(t))
+			found = t.Handler || err != nil || b.engine.selects(tags)
 		}
 	})
 	return found
@@ -97,20 +97,20 @@ func (e *Engine) selects(tags []string) bool {
 }
 
 // confirmed asks, under --step, whether to run a task.
-func (b *batch) confirmed(t *event.TaskStart) bool {
-	if !b.stepping || t.Builtin == "meta" {
+func (r *round) confirmed() bool {
+	if !r.engine.stepping || r.task.IsMeta() {
 		return true
 	}
-	answer, err := b.Ask(b.ctx, "Perform task: TASK: "+t.Title+" (N)o/(y)es/(c)ontinue: ", true)
+	answer, err := r.engine.Ask(r.batch.ctx, "Perform task: TASK: "+r.start.Title+" (N)o/(y)es/(c)ontinue: ", true)
 	if errors.Is(err, action.ErrNoTerminal) {
 		err = diag.Errorf(diag.Config, diag.Pos{}, "--step asks before each task, and standard input has ended.")
 	}
 	if err != nil {
-		b.abort(err)
+		r.batch.abort(err)
 	}
 	switch strings.ToLower(strings.TrimSpace(answer)) {
 	case "c", "continue":
-		b.stepping = false
+		r.engine.stepping = false
 		return true
 	case "y", "yes":
 		return true

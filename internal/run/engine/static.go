@@ -9,7 +9,7 @@ import (
 
 // staticScope is the variables of a play as far as it has been read.
 type staticScope struct {
-	*vars.Play
+	vars  *vars.Play
 	roles int
 }
 
@@ -19,14 +19,14 @@ func (e *Engine) evaluateStatic(c *playbook.Context, v any) (any, error) {
 	}
 	scope := e.staticScopes[c.Play]
 	if scope == nil || scope.roles != len(c.Play.Roles) {
-		play, err := e.vars.Play(c.Play, nil)
+		play, err := e.Vars.Play(c.Play, nil)
 		if err != nil {
 			return nil, err
 		}
 		scope = &staticScope{play, len(c.Play.Roles)}
 		e.staticScopes[c.Play] = scope
 	}
-	stack, err := scope.At(c, c.Play.SearchPath).For(nil)
+	stack, err := scope.vars.At(c, c.Play.SearchPath).For(nil)
 	if err != nil {
 		return nil, err
 	}

@@ -5,13 +5,22 @@ import (
 
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/run/action"
+	"github.com/muster/muster/internal/run/keyword"
 )
 
-func (e *Engine) addStats(owner string, stats *action.Stats) {
-	if !e.custom.Has(owner) {
-		e.custom.Set(owner, &value.Dict{})
+// customStats are the figures of set_stats.
+type customStats struct {
+	// byOwner has a dict for each host, and one for the whole run.
+	byOwner value.Dict
+	// secret is true if a secret went into one.
+	secret bool
+}
+
+func (c *customStats) add(owner string, stats *action.Stats) {
+	if !c.byOwner.Has(owner) {
+		c.byOwner.Set(owner, &value.Dict{})
 	}
-	figures := e.custom.Dict(owner)
+	figures := c.byOwner.Dict(owner)
 	for name, v := range stats.Data.All() {
 		if before, ok := figures.Get(name); ok && stats.Aggregate {
 			figures.Set(name, sum(before, v))
@@ -40,7 +49,7 @@ func copied(v any) any {
 // sum adds a figure to one of its type, in place if it can. A figure of another type than the first changes nothing.
 func sum(a, b any) any {
 	if _, isFlag := b.(bool); isFlag && (value.TypeName(a) == "bool" || value.TypeName(a) == "int") {
-		a, b = counted(a), counted(b)
+		a, b = keyword.Counted(a), keyword.Counted(b)
 	}
 	if value.TypeName(a) != value.TypeName(b) {
 		return a
@@ -64,15 +73,4 @@ func sum(a, b any) any {
 		}
 	}
 	return copied(b)
-}
-
-// counted turns a bool into the number that Python takes it for.
-func counted(v any) any {
-	switch v {
-	case true:
-		return int64(1)
-	case false:
-		return int64(0)
-	}
-	return v
 }

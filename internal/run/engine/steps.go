@@ -1,47 +1,11 @@
 package engine
 
 import (
-	"slices"
-
-	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/playbook"
 )
 
 // A play is interpreted over a set of hosts: each step is taken by all the hosts that have reached it, before the next
 // begins. That is the linear strategy. The free strategy is the same interpreter, once for each host.
-
-// host is one host's progress through a batch.
-type host struct {
-	name string
-	// failing is true from a failure until a rescue takes the host. It then takes only the steps of always sections.
-	failing bool
-	// rescuable is whether a rescue awaits it.
-	rescuable bool
-	// bystander is true of one that fails because a run_once task failed elsewhere. As in Ansible, it misses the next rescue.
-	bystander bool
-	// doomed is true while a failing host takes such steps.
-	doomed bool
-	// forgiven is true if clear_host_errors came meanwhile.
-	forgiven bool
-	// gone is true once the host is unreachable, or has ended its play.
-	gone bool
-	// absent and listedFailed are what the variables that list the play's hosts say of it.
-	absent, listedFailed bool
-	// leaving is the role that the host has ended early.
-	leaving *playbook.Role
-	// topics are the notifications that no flush has seen yet, and due the places of the handlers that they came to.
-	topics value.Dict // as an ordered set
-	due    map[int]bool
-	// roles tells, by identity, how far each role has come.
-	roles map[string]roleProgress
-}
-
-type roleProgress uint8
-
-const (
-	roleActed roleProgress = iota + 1
-	roleDone
-)
 
 // place is what a step needs to know about the steps around it.
 type place struct {
@@ -55,16 +19,7 @@ func (b *batch) active(hosts []*host) []*host {
 	if b.halted() {
 		return nil
 	}
-	return filter(hosts, func(h *host) bool { return !h.failing && !h.gone && h.leaving == nil })
-}
-
-// filter returns the hosts that keep accepts. Where that is all of them, it copies nothing.
-func filter(hosts []*host, keep func(*host) bool) []*host {
-	drop := func(h *host) bool { return !keep(h) }
-	if !slices.ContainsFunc(hosts, drop) {
-		return hosts
-	}
-	return slices.DeleteFunc(slices.Clone(hosts), drop)
+	return filter(hosts, func(h *host) bool { return h.state == running && h.leaving == nil })
 }
 
 func (b *batch) steps(steps []playbook.Step, hosts []*host, at place) {
@@ -95,42 +50,54 @@ func (b *batch) block(block *playbook.Block, hosts []*host, at place) {
 	guarded.rescuable = at.rescuable || rescues
 	b.steps(block.Steps, hosts, guarded)
 	if rescues {
-		rescued := filter(hosts, func(h *host) bool { return h.failing && !h.bystander })
-		for _, h := range hosts {
-			if h.failing {
-				b.moved = append(b.moved, h)
-			}
-			h.failing, h.bystander = h.failing && h.bystander, false
-		}
-		b.steps(block.Rescue, rescued, inner)
+		b.steps(block.Rescue, b.rescue(hosts), inner)
 	}
 	if len(block.Always) > 0 {
 		b.always(hosts, at, func() { b.steps(block.Always, hosts, inner) })
 	}
 }
 
+// rescue returns the hosts that a rescue section takes, running again.
+func (b *batch) rescue(hosts []*host) (rescued []*host) {
+	for _, h := range filter(hosts, (*host).failing) {
+		if h.state == failedByRunOnce {
+			h.state = failed
+			continue
+		}
+		h.resume()
+		rescued, b.lists.changed = append(rescued, h), append(b.lists.changed, h)
+	}
+	return rescued
+}
+
 // always lets the hosts that are failing take some steps with the others, and leaves them failing.
 func (b *batch) always(hosts []*host, at place, take func()) {
-	failing := filter(hosts, func(h *host) bool { return h.failing })
-	wasDoomed := make([]bool, len(failing))
+	type before struct {
+		state     hostState
+		suspended suspension
+	}
+	failing := filter(hosts, (*host).failing)
+	was := make([]before, len(failing))
 	for i, h := range failing {
-		wasDoomed[i], h.failing, h.doomed, h.forgiven = h.doomed, false, h.doomed || !at.rescuable, false
+		if h.suspended == suspendedCleared {
+			h.suspended = notSuspended
+		}
+		was[i] = before{h.state, h.suspended}
+		if h.resume(); !at.rescuable {
+			h.suspended = suspendedFailure
+		}
 	}
 	take()
 	for i, h := range failing {
-		if h.forgiven {
+		if h.suspended == suspendedCleared {
 			continue
 		}
-		h.doomed = wasDoomed[i]
-		b.fail(h, at)
+		h.suspended = was[i].suspended
+		if b.fail(h, at.rescuable); was[i].state == failedByRunOnce && !h.gone() {
+			h.state = failedByRunOnce
+		}
 	}
-	b.weighShare(at)
-}
-
-// isThrough reports whether a task belongs to a role that the host has been through already. That spares it no task of a
-// role which that one imports.
-func (h *host) isThrough(t *playbook.Task) bool {
-	return t.Role != nil && !t.Handler && !t.Role.Repeatable && h.roles[t.Role.Identity] == roleDone
+	b.checkMaxFailed(at)
 }
 
 // role takes a role's own steps, and notes who has been through it.
@@ -141,20 +108,8 @@ func (b *batch) role(block *playbook.Block, hosts []*host, at place) {
 		if h.leaving == role {
 			h.leaving = nil
 		}
-		if !h.failing && h.roles[role.Identity] == roleActed {
+		if !h.failing() && h.roles[role.Identity] == roleActed {
 			h.roles[role.Identity] = roleDone
 		}
 	}
 }
-
-// fail marks a host as failing.
-func (b *batch) fail(h *host, at place) {
-	h.failing, h.rescuable, b.moved = true, at.rescuable, append(b.moved, h)
-	b.troubled = append(b.troubled, h)
-}
-
-// lost reports whether the host has failed past any rescue.
-func (h *host) lost() bool { return h.doomed || h.failing && !h.rescuable }
-
-// drop takes a host out of the play.
-func (b *batch) drop(h *host) { h.gone, b.moved = true, append(b.moved, h) }

@@ -36,7 +36,7 @@ func (b *Bridge) runPlugin(ctx context.Context, t *action.Task, r *route) (*wire
 	}
 	keywords := value.DictOf("action", strings.TrimPrefix(r.name, collection.Legacy+"."), "name", t.Title, "args", vouch(t.Args),
 		"check_mode", t.Check, "diff", t.Diff, "no_log", t.NoLog, "environment", []any{environment},
-		"search_path", t.Search, "path", t.Pos.Short(), "others", t.Keywords())
+		"search_path", t.Search, "path", t.Pos.Short(), "others", t.Engine.Keywords())
 	connection := &value.Dict{}
 	for _, option := range []string{"connection", "host", "port", "user"} {
 		v, _, _ := t.Remote.Vars().Var("ansible_" + option) // one that is broken fails the connection, if there is to be one
@@ -98,7 +98,7 @@ func (e *errand) serve(question string, details *value.Dict) (any, error) {
 		}
 		return []any{out.Code, value.Bytes(out.Stdout), value.Bytes(out.Stderr)}, nil
 	case "reset":
-		e.task.Remote.Reset()
+		e.task.Remote.Reset(e.ctx)
 		return nil, nil
 	}
 	return nil, fmt.Errorf("muster's bridge does not offer %q", question)

@@ -73,7 +73,7 @@ func (r *request) selectHosts(details *value.Dict) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, batch := r.opts.Vars.Scene.Play(); batch != nil && details.At("batch") == true {
+	if _, batch := r.opts.Vars.Position.Play(); batch != nil && details.At("batch") == true {
 		inBatch := make(map[string]bool, len(batch))
 		for _, name := range batch {
 			inBatch[name] = true

@@ -27,7 +27,7 @@ func (r *request) askRun(question string, details *value.Dict) (any, error) {
 	case "variables":
 		return r.allVariables(details)
 	case "play":
-		frame, _ := m.Scene.Play()
+		frame, _ := m.Position.Play()
 		return frame.Source().Written(), nil
 	case "task":
 		return r.writtenTask(details), nil
@@ -41,7 +41,7 @@ func (r *request) readVariables(of any, name string) *value.Dict {
 	case "extra":
 		return m.Extra()
 	case "play":
-		frame, _ := m.Scene.Play()
+		frame, _ := m.Position.Play()
 		return frame.Vars()
 	case "host":
 		if host := m.Inventory.Host(name); host != nil {
@@ -65,7 +65,7 @@ func (r *request) writeVariables(details *value.Dict) error {
 	case "extra":
 		m.ReplaceExtra(m.Extra().Amended(set, removed))
 	case "play":
-		frame, _ := m.Scene.Play()
+		frame, _ := m.Position.Play()
 		frame.ReplaceVars(frame.Vars().Amended(set, removed))
 	case "included":
 		m.Host(name).Include(set)
@@ -87,12 +87,12 @@ func (r *request) hasReadSecret() bool {
 // allVariables lends what a task, a play or a host sees.
 func (r *request) allVariables(details *value.Dict) (any, error) {
 	m := r.opts.Vars
-	play, _ := m.Scene.Play()
+	play, _ := m.Position.Play()
 	if play == nil {
 		return nil, errors.New("there is no play yet")
 	}
 	id, _ := details.At("task").(int64)
-	_, frame := m.Scene.Task(int(id))
+	_, frame := m.Position.Task(int(id))
 	if frame == nil && details.At("play") != true {
 		frame = play.Outside()
 	}
@@ -109,7 +109,7 @@ func (r *request) allVariables(details *value.Dict) (any, error) {
 // writtenTask returns the keywords of a task. Those that hold data are left out under no_log, like its arguments.
 func (r *request) writtenTask(details *value.Dict) *value.Dict {
 	id, _ := details.At("id").(int64)
-	task, _ := r.opts.Vars.Scene.Task(int(id))
+	task, _ := r.opts.Vars.Position.Task(int(id))
 	keywords := task.Written()
 	if details.At("hidden") == true {
 		for _, name := range []string{"vars", playbook.Loop.String(), playbook.Environment.String(), playbook.ModuleDefaults.String()} {

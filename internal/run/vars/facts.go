@@ -70,15 +70,15 @@ func (h *Host) Facts() *value.Dict {
 // AddFacts stores facts, in the fact cache too.
 func (m *Manager) AddFacts(h *Host, facts *value.Dict) {
 	h.facts.change(func(d *value.Dict) { d.Update(facts) })
-	m.informed.change(func(d *value.Dict) { d.Set(h.name, nil) })
+	m.withNewFacts.change(func(d *value.Dict) { d.Set(h.name, nil) })
 	if m.Cache != nil {
 		m.Cache.store(h.name, h.Facts(), m.Warn)
 	}
 }
 
-// TakeInformed returns the hosts that have been given facts since the last call.
-func (m *Manager) TakeInformed() (names []string) {
-	m.informed.change(func(d *value.Dict) { names, *d = d.Names(), value.Dict{} })
+// TakeHostsWithNewFacts returns the hosts that have been given facts since the last call.
+func (m *Manager) TakeHostsWithNewFacts() (names []string) {
+	m.withNewFacts.change(func(d *value.Dict) { names, *d = d.Names(), value.Dict{} })
 	return names
 }
 

@@ -21,18 +21,18 @@ type Manager struct {
 	Cache     *Cache
 	Warn      diag.Warner
 	// Run are the magic variables that hold for the whole run.
-	Run   *value.Dict
-	Scene Scene
+	Run      *value.Dict
+	Position Position
 	// Merge is hash_behaviour=merge.
 	Merge bool
 
 	hosts sync.Map // of name to *Host
 	extra atomic.Pointer[value.Dict]
-	// informed is the set that [Manager.TakeInformed] returns.
-	informed guarded
+	// withNewFacts is the set that [Manager.TakeHostsWithNewFacts] returns.
+	withNewFacts guarded
 	// expired counts the times that the hosts' layers have gone out of date.
 	expired atomic.Uint64
-	// parts holds what each flattened layer was made of, after [Manager.KeepLosers].
+	// parts holds what each flattened layer was made of, after [Manager.KeepOverridden].
 	parts      map[*value.Dict][]*value.Dict
 	extraParts []*value.Dict
 }

@@ -22,9 +22,9 @@ func (d Definition) Same(other Definition) bool {
 	return d.Level == other.Level && d.Group == other.Group && d.Pos == other.Pos
 }
 
-// KeepLosers has the manager remember the variables that others replace, for [Frame.Trace]. Call it before the play
+// KeepOverridden has the manager remember the variables that others replace, for [Frame.Trace]. Call it before the play
 // is started, and then use the manager from one goroutine.
-func (m *Manager) KeepLosers() { m.parts = map[*value.Dict][]*value.Dict{m.Extra(): m.extraParts} }
+func (m *Manager) KeepOverridden() { m.parts = map[*value.Dict][]*value.Dict{m.Extra(): m.extraParts} }
 
 // Trace is [Frame.For] with every definition of one variable, the winner first. Own are the variables of the task
 // itself, which are told from those of its blocks.

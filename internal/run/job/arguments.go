@@ -1,7 +1,6 @@
-package engine
+package job
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,77 +9,23 @@ import (
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/playbook"
 	"github.com/muster/muster/internal/run/action"
-	"github.com/muster/muster/internal/wire"
 )
 
-// prepare evaluates all that the action needs, and fills in h.
-func (a *attempt) prepare(k *keywords, h *handling) (*action.Action, *action.Task, error) {
-	act, err := a.chooseAction()
-	if err != nil {
-		return nil, nil, err
-	}
-	task := &action.Task{
-		Pos: a.task.Pos, Title: a.start.Title, Host: a.host, Verbosity: a.Verbosity, Search: a.task.SearchPath(),
-		Check: k.flag(playbook.CheckMode, a.Check), Diff: k.flag(playbook.Diff, a.Diff), NoLog: a.policy.noLog,
-		Vars: a.stack, Templar: a.templar, Files: a.Files, Config: a.Config, Inventory: &a.draft,
-		Warn: a.warn, Console: console{a.common}, Keywords: a.describeKeywords,
-	}
-	h.showDiff = task.Diff
-	to, err := a.destination(k, h, act, task)
-	if err != nil {
-		return nil, nil, err
-	}
-	task.Remote = to
-	task.Defaults = func(name string) (*value.Dict, error) {
-		layers, err := a.defaults(a.Actions.Find(name))
-		if err != nil {
-			return nil, err
-		}
-		return a.evaluateArgs(layers, nil)
-	}
-	task.Other = func(ctx context.Context, name string, args *value.Dict) (*wire.Result, error) {
-		return a.other(ctx, *task, name, args)
-	}
-	if task.Args, err = a.arguments(act); err != nil {
-		return nil, nil, diag.Locate(fmt.Errorf("Finalization of task args for '%s' failed: %w", qualified(act), err), diag.Template, a.task.Pos)
-	}
-	a.noteSecrets(act, task.Args)
-	if task.Args.Has(playbook.FreeForm) && !act.FreeForm {
-		return nil, nil, fmt.Errorf("Action '%s' does not support raw params.", qualified(act))
-	}
-	a.trace(a.host, diag.Template, "evaluated the arguments of %s", act.Name)
-	return act, task, nil
-}
-
-// noteSecrets has the values of secret parameters masked in the record.
-func (a *attempt) noteSecrets(act *action.Action, args *value.Dict) {
-	if act.Schema != nil {
-		for _, secret := range act.Schema().Secrets(args) {
-			a.Files.Secrets.Add(secret)
-			a.templar.Read(value.SecretOrigin)
-		}
-	}
-}
-
-// other runs another action in the place of a task's own.
-func (a *attempt) other(ctx context.Context, task action.Task, name string, args *value.Dict) (*wire.Result, error) {
-	act, err := a.resolve(a.task, name)
-	if err != nil {
-		return nil, err
-	}
-	layers, err := a.defaults(act)
-	if err == nil {
-		task.Args, err = a.evaluateArgs(append(layers, args), act.Unevaluated)
-	}
-	if err != nil {
-		return nil, err
-	}
-	a.noteSecrets(act, task.Args)
-	return act.Run(ctx, &task)
-}
-
-// arguments evaluates the task's arguments: module_defaults, under the dicts that templates give, under those written out.
+// arguments returns the task's arguments as its action gets them.
 func (a *attempt) arguments(act *action.Action) (*value.Dict, error) {
+	args, err := a.layeredArgs(act)
+	if err != nil {
+		return nil, diag.Locate(fmt.Errorf("Finalization of task args for '%s' failed: %w", act.QualifiedName(), err), diag.Template, a.task.Pos)
+	}
+	a.noteSecrets(act, args)
+	if args.Has(playbook.FreeForm) && !act.FreeForm {
+		return nil, fmt.Errorf("Action '%s' does not support raw params.", act.QualifiedName())
+	}
+	return args, nil
+}
+
+// layeredArgs evaluates module_defaults, under the dicts that templates give, under those written out.
+func (a *attempt) layeredArgs(act *action.Action) (*value.Dict, error) {
 	layers, err := a.defaults(act)
 	if err != nil {
 		return nil, err
@@ -88,7 +33,7 @@ func (a *attempt) arguments(act *action.Action) (*value.Dict, error) {
 	for _, source := range a.task.ArgSources {
 		layers = append(layers, source)
 	}
-	written := a.args()
+	written := a.job.args()
 	if whole, ok := written.At(playbook.FreeForm).(*value.Template); ok && !act.FreeForm && strings.HasPrefix(whole.Text, "{") {
 		written, layers = written.Clone(), append(layers, whole)
 		written.Delete(playbook.FreeForm)
@@ -141,10 +86,10 @@ func (a *attempt) defaults(act *action.Action) (layers []any, err error) {
 		entries, _ := level.Value.(*value.Dict)
 		for name, v := range entries.All() {
 			if group, isGroup := strings.CutPrefix(name, "group/"); !isGroup {
-				if named, _ := a.resolve(a.task, name); named != nil && named.Name == act.Name || a.Actions.Find(name) == act {
+				if named, _ := a.runner.Router.Resolve(a.task, name); named != nil && named.Name == act.Name || a.runner.Router.Native.Find(name) == act {
 					own = v
 				}
-			} else if a.inGroup(a.task, group, act) {
+			} else if a.runner.Router.InGroup(a.task, group, act) {
 				groups.Put(value.Entry{Key: group, Value: v})
 			}
 		}
@@ -157,4 +102,14 @@ func (a *attempt) defaults(act *action.Action) (layers []any, err error) {
 		layers = append(layers, v)
 	}
 	return layers, nil
+}
+
+// noteSecrets has the values of secret parameters masked in the record.
+func (a *attempt) noteSecrets(act *action.Action, args *value.Dict) {
+	if act.Schema != nil {
+		for _, secret := range act.Schema().Secrets(args) {
+			a.runner.Files.Secrets.Add(secret)
+			a.templar.Read(value.SecretOrigin)
+		}
+	}
 }

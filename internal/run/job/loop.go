@@ -1,6 +1,7 @@
-package engine
+package job
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/muster/muster/internal/project/playbook"
 	"github.com/muster/muster/internal/project/template"
 	"github.com/muster/muster/internal/run/action"
+	"github.com/muster/muster/internal/run/keyword"
 	"github.com/muster/muster/internal/run/vars"
 	"github.com/muster/muster/internal/wire/taskresult"
 )
@@ -28,39 +30,39 @@ type loop struct {
 }
 
 // loop runs the task once for each item. It also returns the attempt of the last.
-func (a *attempt) loop() (*result, *attempt) {
+func (a *attempt) loop(ctx context.Context) (*Result, *attempt) {
 	l, err := a.newLoop()
-	a.reportWarnings(a.start.NoLog)
+	a.reportWarnings(a.job.assigned.Start.NoLog)
 	if err != nil {
 		return a.withoutItems(err), a
 	}
 	last, stop := a, false
-	var setter *result
-	finish := func(item *attempt, r *result) {
+	var setter *Result
+	finish := func(item *attempt, r *Result) {
 		stop = item.finishItem(l, r)
-		a.report(r.event(a.start, a.host))
-		if r.effects.SetVars != nil && !a.itemsAreRead() && !r.is("failed") && !r.delegateFacts {
-			setter.forgetVarsIf(r.effects.SetVars)
+		a.job.report(a.job.eventOf(r))
+		if r.Effects.SetVars != nil && !a.itemsAreRead() && !r.is("failed") && !r.DelegateFacts {
+			setter.forgetVarsIf(r.Effects.SetVars)
 			setter = r
 		}
 	}
 	if a.canPipeline(l) {
-		a.progress.pipeline = &pipeline{ctx: a.ctx, finish: finish}
+		a.progress.pipeline = &pipeline{ctx: ctx, fleet: a.runner.Fleet, finish: finish}
 	}
 	for i := range l.items.Items {
-		if stop || i > 0 && l.pause > 0 && module.Sleep(a.ctx, l.pause) != nil || a.ctx.Err() != nil {
+		if stop || i > 0 && l.pause > 0 && module.Sleep(ctx, l.pause) != nil || ctx.Err() != nil {
 			break
 		}
 		if last = a.forItem(l, i); a.progress.pipeline != nil {
 			a.progress.pipeline.start(last)
 		} else {
-			finish(last, last.run())
+			finish(last, last.run(ctx))
 		}
 	}
 	a.progress.pipeline.settle()
 	if len(l.items.Items) == 0 {
 		r := newResult("changed", false, "skipped", true, "skipped_reason", "No items in the list", "results", []any{})
-		r.Skip, r.noLog = taskresult.ByEmptyLoop, a.start.NoLog
+		r.Skip, r.Policy.NoLog = taskresult.ByEmptyLoop, a.job.assigned.Start.NoLog
 		return r, a
 	}
 	return summed(a.progress.done), last
@@ -68,25 +70,25 @@ func (a *attempt) loop() (*result, *attempt) {
 
 // itemsAreRead reports whether anything may look at what an earlier item of the loop returned.
 func (a *attempt) itemsAreRead() bool {
-	return len(a.task.Register) > 0 || a.rescuable || a.progress.named || event.ReadsValues(a.Sink)
+	return len(a.task.Register) > 0 || a.job.assigned.Rescuable || a.progress.named || a.runner.ValuesAreRead()
 }
 
 // forgetVarsIf lets go of the variables that an item has set, if later ones replace them all. A loop that builds up a list
 // would otherwise hold every stage of it.
-func (r *result) forgetVarsIf(later *value.Dict) {
-	if r != nil && !slices.ContainsFunc(r.effects.SetVars.Names(), func(name string) bool { return !later.Has(name) }) {
-		r.effects.SetVars = nil
+func (r *Result) forgetVarsIf(later *value.Dict) {
+	if r != nil && !slices.ContainsFunc(r.Effects.SetVars.Names(), func(name string) bool { return !later.Has(name) }) {
+		r.Effects.SetVars = nil
 		r.Values.Delete("ansible_facts")
 	}
 }
 
 // withoutItems returns the result of a task whose loop is undefined or wrong. A condition that guards against the
 // undefined skips the task.
-func (a *attempt) withoutItems(loopErr error) *result {
+func (a *attempt) withoutItems(loopErr error) *Result {
 	r := failedWith(loopErr, diag.Template, a.task.Keywords[playbook.Loop].Pos)
 	r.Values.Set("msg", loopErr.Error())
 	if template.IsUndefined(loopErr) {
-		if ok, condition, err := holds(a.templar, "when", a.task.Keywords[playbook.When]); !ok && err == nil {
+		if ok, condition, err := keyword.Holds(a.templar, "when", a.task.Keywords[playbook.When]); !ok && err == nil {
 			r = skipped(condition)
 		}
 	}
@@ -97,29 +99,25 @@ func (a *attempt) withoutItems(loopErr error) *result {
 
 func (a *attempt) newLoop() (*loop, error) {
 	control, k := a.task.LoopControl, a.keywords()
-	l := &loop{learnt: &value.Dict{}, allItems: true}
+	l := &loop{learnt: &value.Dict{}}
 	variable := func(option string, setting *playbook.Setting, fallback string) string {
-		v := k.evaluate(option, setting)
+		v := k.Evaluate(option, setting)
 		if v == nil {
 			return fallback
 		}
 		if err := playbook.CheckVariableName(v, setting.Pos); err != nil {
-			k.err = fmt.Errorf("Invalid '%s': %w", option, err)
+			k.Err = fmt.Errorf("Invalid '%s': %w", option, err)
 		}
 		return value.Str(v)
 	}
 	l.itemVar, l.indexVar = variable("loop_var", control.LoopVar, "item"), variable("index_var", control.IndexVar, "")
-	seconds, _ := converted(k, "pause", control.Pause, "float", asNumber)
-	l.pause = time.Duration(seconds * float64(time.Second))
-	l.extended, _ = converted(k, "extended", control.Extended, "bool", value.Bool)
-	if truth, given := converted(k, "extended_allitems", control.ExtendedAllItems, "bool", value.Bool); given {
-		l.allItems = truth
-	}
-	if k.err != nil {
-		return nil, k.err
+	l.pause = time.Duration(k.NumberOption("pause", control.Pause, 0) * float64(time.Second))
+	l.extended, l.allItems = k.FlagOption("extended", control.Extended, false), k.FlagOption("extended_allitems", control.ExtendedAllItems, true)
+	if k.Err != nil {
+		return nil, k.Err
 	}
 	if _, taken := a.stack.Get(l.itemVar); taken {
-		a.warn(diag.Warning{
+		a.warnings.warn(diag.Warning{
 			Msg: fmt.Sprintf("The loop variable '%s' is already in use.", l.itemVar), Pos: a.task.Pos,
 			Hint: "Set loop_var under loop_control to another name, so that this loop does not hide it.",
 		})
@@ -195,16 +193,16 @@ func (a *attempt) forItem(l *loop, i int) *attempt {
 		}
 		own.Put(value.Entry{Key: "ansible_loop", Value: facts, Origin: l.origin})
 	}
-	item := a.newAttempt(a.base.With(l.learnt, own), a.progress)
+	item := a.job.newAttempt(a.base.With(l.learnt, own), a.progress)
 	item.loopVars = own
 	item.templar.Read(l.origin) // its result will hold the item
 	return item
 }
 
 // finishItem completes an item's result, and reports whether break_when ends the loop.
-func (a *attempt) finishItem(l *loop, r *result) (stop bool) {
+func (a *attempt) finishItem(l *loop, r *Result) (stop bool) {
 	r.Values.Update(a.loopVars)
-	if a.action != nil && a.action.Local {
+	if act := a.job.assigned.Action; act != nil && act.Local {
 		r.written = value.Derived(r.written, l.origin)
 	} else if l.origin != nil { // the item alone keeps its trust: a host could repeat it elsewhere in the result
 		r.Values.Put(value.Entry{Key: l.itemVar, Value: a.loopVars.At(l.itemVar), Origin: &value.Origin{Sources: []*value.Origin{l.origin}}})
@@ -214,18 +212,18 @@ func (a *attempt) finishItem(l *loop, r *result) (stop bool) {
 	if label := a.task.LoopControl.Label; label != nil {
 		var problems []error
 		r.item.Label, problems = a.templar.Lenient(label.Value)
-		action.WarnTemplateErrors(a.warn, problems, label.Pos)
+		action.WarnTemplateErrors(a.warnings.warn, problems, label.Pos)
 		a.passOnWarnings(r)
 	}
-	if r.secret = a.templar.HasReadSecret(); r.include != nil {
-		r.include.item = r.event(a.start, a.host).Item
+	if r.Secret = a.templar.HasReadSecret(); r.Include != nil {
+		r.Include.Item = a.job.eventOf(r).Item
 	}
 	a.learn(l.learnt, r)
 	setting := a.task.LoopControl.BreakWhen
 	if setting == nil {
 		return false
 	}
-	stop, _, err := holds(a.templar, "break_when", setting)
+	stop, _, err := keyword.Holds(a.templar, "break_when", setting)
 	if err == nil {
 		r.Values.Set("break_when_result", stop)
 		return stop
@@ -236,60 +234,16 @@ func (a *attempt) finishItem(l *loop, r *result) (stop bool) {
 
 // learn adds to a layer the variables and facts that a result sets on the task's own host, so that the rest of the
 // task sees them.
-func (a *attempt) learn(layer *value.Dict, r *result) {
-	if r.is("failed") || r.delegateFacts && r.delegate != "" {
+func (a *attempt) learn(layer *value.Dict, r *Result) {
+	if r.is("failed") || r.DelegateFacts && r.Delegate.Name != "" {
 		return
 	}
-	if r.facts.Len() > 0 {
+	if r.Facts.Len() > 0 {
 		known, _ := a.stack.Get("ansible_facts")
 		namespace, _ := known.(*value.Dict)
-		layer.Update(vars.FactVars(namespace, r.facts, a.settings.injectFacts))
+		layer.Update(vars.FactVars(namespace, r.Facts, a.runner.InjectFacts))
 	}
-	layer.Update(r.effects.IncludeVars)
-	layer.Update(r.effects.SetVars)
-	layer.Update(r.effects.OwnVars)
-}
-
-// summed returns the result of a loop, from those of its items.
-func summed(items []*result) *result {
-	all, written := make([]any, len(items)), make([]*value.Origin, len(items))
-	r := newResult("results", &value.List{Items: all}, "changed", false, "msg", "All items completed")
-	r.looped, r.items = true, items
-	for i, item := range items {
-		all[i], written[i] = item.Values, item.written
-		// Since ansible-core 2.21, one item for which these are true excuses the whole loop.
-		r.ignoreErrors = r.ignoreErrors || item.ignoreErrors
-		r.ignoreUnreachable = r.ignoreUnreachable || item.ignoreUnreachable
-		if r.noLog = r.noLog || item.noLog; item.unreachable {
-			r.unreachable, r.delegation = true, item.delegation
-		}
-		r.secret, r.Changes = r.secret || item.secret, append(r.Changes, item.Changes...)
-		if item.is("changed") {
-			r.Values.Set("changed", true)
-		}
-		if item.failed() {
-			r.Values.Update(value.DictOf("failed", true, "msg", "One or more items failed"))
-		}
-		if r.failure == nil && (item.failed() || item.unreachable) {
-			r.failure, r.delegation = item.failure, item.delegation
-		}
-		for _, key := range warningKeys {
-			if notes := value.Items(item.Values.At(key)); len(notes) > 0 {
-				r.Values.Set(key, &value.List{Items: append(value.Items(r.Values.At(key)), notes...)})
-			}
-		}
-	}
-	r.written = value.Derived(slices.Compact(written)...)
-	// A loop proves as much as the weakest of the items that ran.
-	ran := slices.DeleteFunc(slices.Clone(items), func(item *result) bool { return item.is("skipped") })
-	if len(ran) > 0 {
-		r.Evidence = slices.MinFunc(ran, func(a, b *result) int { return int(a.Evidence) - int(b.Evidence) }).Evidence
-	} else if len(items) > 0 {
-		r.Values.Update(value.DictOf("skipped", true, "msg", "All items skipped"))
-		r.Skip, r.condition = items[0].Skip, items[0].condition
-	}
-	if r.unreachable {
-		r.Values.Set("unreachable", true)
-	}
-	return r
+	layer.Update(r.Effects.IncludeVars)
+	layer.Update(r.Effects.SetVars)
+	layer.Update(r.Effects.OwnVars)
 }

@@ -1,4 +1,4 @@
-package engine
+package job
 
 import (
 	"bytes"
@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/output/event"
-	"github.com/muster/muster/internal/project/playbook"
 )
 
 // maxLiveLine is where a line of live output that does not end is broken.
@@ -14,16 +13,16 @@ const maxLiveLine = 16 << 10
 
 // liveOutput turns what a command prints into events, a line each.
 type liveOutput struct {
-	*attempt
+	job     *Job
 	partial []byte
 }
 
 // liveOutput returns where a command's output is to go while it runs, or nil, and what to call once it has ended.
 func (to *remote) liveOutput() (io.Writer, func()) {
-	if !to.Live || to.noLog || !playbook.TakesCommand(to.act.Name) {
+	if !to.attempt.runner.Live || to.noLog || !to.action.RunsCommand {
 		return nil, func() {}
 	}
-	output := &liveOutput{attempt: to.attempt}
+	output := &liveOutput{job: to.attempt.job}
 	return output, output.flush
 }
 
@@ -38,7 +37,7 @@ func (o *liveOutput) Write(p []byte) (int, error) {
 
 func (o *liveOutput) flush() {
 	if len(o.partial) > 0 {
-		o.emit(&event.Output{Task: o.start, Host: o.host, Line: strings.TrimRight(string(o.partial), "\r\n")})
+		o.job.runner.Emit(&event.Output{Task: o.job.assigned.Start, Host: o.job.Host, Line: strings.TrimRight(string(o.partial), "\r\n")})
 		o.partial = o.partial[:0]
 	}
 }

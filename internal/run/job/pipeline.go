@@ -1,13 +1,11 @@
-package engine
+package job
 
 import (
 	"context"
 	"iter"
-	"slices"
-	"strings"
 
-	"github.com/muster/muster/internal/connection"
 	"github.com/muster/muster/internal/project/playbook"
+	"github.com/muster/muster/internal/run/fleet"
 	"github.com/muster/muster/internal/wire"
 )
 
@@ -19,21 +17,22 @@ import (
 // the task's own results, has the pipeline settle first.
 type pipeline struct {
 	ctx    context.Context
-	finish func(*attempt, *result)
-	// waiting are the items that have not been finished yet, in order. Their calls all go to conn.
-	waiting  []*flight
-	conn     *connection.Conn
+	fleet  fleet.Fleet
+	finish func(*attempt, *Result)
+	// waiting are the items that have not been finished yet, in order. Their calls all go to target.
+	waiting  []*queuedItem
+	target   *fleet.Target
 	settling bool
 }
 
-// flight is one item on its way through a pipeline.
-type flight struct {
+// queuedItem is one item on its way through a pipeline.
+type queuedItem struct {
 	item          *attempt
 	pause, resume func()
 	call          *wire.Call
 	answer        *wire.Result
 	err           error
-	result        *result
+	result        *Result
 }
 
 // pipelineDepth bounds the calls, and so the rendered files, that are held at once.
@@ -41,47 +40,43 @@ const pipelineDepth = 256
 
 // canPipeline reports whether nothing about the task needs an item to end before the next begins.
 func (a *attempt) canPipeline(l *loop) bool {
-	k := &a.task.Keywords
-	return a.action != nil && a.action.OneCall && a.Actions.Has(a.action) && !returnsFacts(a.action.Name) && len(l.items.Items) > 1 &&
-		l.pause == 0 && a.task.LoopControl.BreakWhen == nil && a.TaskTimeout == 0 &&
+	k, act := &a.task.Keywords, a.job.assigned.Action
+	return act != nil && act.OneCall && act.Native && !act.SetsFacts && len(l.items.Items) > 1 &&
+		l.pause == 0 && a.task.LoopControl.BreakWhen == nil && a.runner.Timeout == 0 &&
 		k[playbook.Until] == nil && k[playbook.Retries] == nil && k[playbook.Async] == nil && k[playbook.Timeout] == nil
-}
-
-func returnsFacts(module string) bool {
-	return strings.HasSuffix(module, "_facts") || slices.Contains([]string{"setup", "getent", "hostname"}, module)
 }
 
 // start runs an item as far as its call.
 func (p *pipeline) start(item *attempt) {
-	f := &flight{item: item}
-	item.flight = f
+	q := &queuedItem{item: item}
+	item.queued = q
 	next, _ := iter.Pull(func(yield func(struct{}) bool) {
-		f.pause = func() { yield(struct{}{}) }
-		f.result = item.run()
+		q.pause = func() { yield(struct{}{}) }
+		q.result = item.run(p.ctx)
 	})
-	f.resume = func() { f.onItsMachine(func() { next() }) }
-	f.resume()
-	if p.waiting = append(p.waiting, f); len(p.waiting) == pipelineDepth {
+	q.resume = func() { q.onItsMachine(func() { next() }) }
+	q.resume()
+	if p.waiting = append(p.waiting, q); len(p.waiting) == pipelineDepth {
 		p.settle()
 	}
 }
 
-// onItsMachine has the job's variables, which all items share, mirror this item's machine for a while.
-func (f *flight) onItsMachine(do func()) {
-	other := f.item.machine
-	f.item.machine = &f.item.where
+// onItsMachine has the job's variables, which all items share, describe this item's machine for a while.
+func (q *queuedItem) onItsMachine(do func()) {
+	other := q.item.job.machine
+	q.item.job.machine = &q.item.machine
 	do()
-	f.item.machine = other
+	q.item.job.machine = other
 }
 
 // send queues an item's call and returns its answer, once the pipeline has settled.
-func (p *pipeline) send(f *flight, conn *connection.Conn, call *wire.Call) (*wire.Result, error) {
-	if p.conn != nil && p.conn.Settings() != conn.Settings() {
+func (p *pipeline) send(q *queuedItem, to *fleet.Target, call *wire.Call) (*wire.Result, error) {
+	if p.target != nil && *p.target != *to {
 		p.settle()
 	}
-	p.conn, f.call = conn, call
-	f.pause()
-	return f.answer, f.err
+	p.target, q.call = to, call
+	q.pause()
+	return q.answer, q.err
 }
 
 // settle makes the calls that are waiting, and finishes their items. A nil pipeline is always settled.
@@ -90,16 +85,16 @@ func (p *pipeline) settle() {
 		return
 	}
 	p.settling = true
-	defer func() { p.settling, p.waiting, p.conn = false, nil, nil }()
+	defer func() { p.settling, p.waiting, p.target = false, nil, nil }()
 	var calls []*wire.Call
-	for _, f := range p.waiting {
-		if f.call != nil {
-			calls = append(calls, f.call)
+	for _, q := range p.waiting {
+		if q.call != nil {
+			calls = append(calls, q.call)
 		}
 	}
 	var err error
 	if p.finishUpToCall(); len(calls) > 0 {
-		err = p.conn.CallAll(p.ctx, calls, func(_ int, answer *wire.Result) { p.answer(answer, nil) })
+		err = p.fleet.Call(p.ctx, p.target, calls, func(_ int, answer *wire.Result) { p.answer(answer, nil) })
 	}
 	for len(p.waiting) > 0 {
 		p.answer(nil, err)
@@ -108,16 +103,16 @@ func (p *pipeline) settle() {
 
 // answer lets the first waiting item go on from its call.
 func (p *pipeline) answer(answer *wire.Result, err error) {
-	f := p.waiting[0]
-	f.answer, f.err = answer, err
-	f.resume()
+	q := p.waiting[0]
+	q.answer, q.err = answer, err
+	q.resume()
 	p.finishUpToCall()
 }
 
 func (p *pipeline) finishUpToCall() {
 	for len(p.waiting) > 0 && p.waiting[0].result != nil {
-		f := p.waiting[0]
-		f.onItsMachine(func() { p.finish(f.item, f.result) })
+		q := p.waiting[0]
+		q.onItsMachine(func() { p.finish(q.item, q.result) })
 		p.waiting = p.waiting[1:]
 	}
 }

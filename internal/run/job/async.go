@@ -1,4 +1,4 @@
-package engine
+package job
 
 import (
 	"context"
@@ -9,22 +9,24 @@ import (
 	"github.com/muster/muster/internal/host/module"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/output/event"
+	"github.com/muster/muster/internal/run/fleet"
 	"github.com/muster/muster/internal/wire"
 )
 
 // inBackground starts a call as an async job and, unless poll is 0, waits for it. It looks more often than poll says,
 // since a look costs one round trip, and tells of its looks no more often than that.
-func (to *remote) inBackground(ctx context.Context, conn *connection.Conn, call *wire.Call) (*wire.Result, error) {
+func (to *remote) inBackground(ctx context.Context, target *fleet.Target, call *wire.Call) (*wire.Result, error) {
+	j := to.attempt.job
 	limit, poll := time.Duration(to.async)*time.Second, time.Duration(to.poll)*time.Second
-	started, err := conn.Start(ctx, call, limit)
+	started, err := j.runner.Fleet.Start(ctx, target, call, limit)
 	if err != nil || poll <= 0 || value.Truth(started.Values.At("failed")) {
 		return started, err
 	}
-	job := started.Values.At("ansible_job_id")
+	id := started.Values.At("ansible_job_id")
 	status := func(mode string) (*wire.Result, error) {
-		return conn.Call(ctx, &wire.Call{Module: "async_status", Args: value.DictOf("jid", job, "mode", mode), Env: call.Env})
+		return fleet.CallOne(ctx, j.runner.Fleet, target, &wire.Call{Module: "async_status", Args: value.DictOf("jid", id, "mode", mode), Env: call.Env})
 	}
-	news := event.Async{Task: to.start, Host: to.host, Job: value.Str(job)}
+	news := event.Async{Task: j.assigned.Start, Host: j.Host, Job: value.Str(id)}
 	began, told := time.Now(), time.Now()
 	for wait := 20 * time.Millisecond; ; wait = min(2*wait, poll, time.Second) {
 		if err := module.Sleep(ctx, wait); err != nil {
@@ -44,13 +46,13 @@ func (to *remote) inBackground(ctx context.Context, conn *connection.Conn, call 
 			_, _ = status("cleanup") // a record that stays behind changes no result
 		default:
 			if time.Since(told) >= poll {
-				to.report(new(news))
+				j.report(new(news))
 				told = time.Now()
 			}
 			continue
 		}
 		news.Finished, news.Failed = true, value.Truth(result.Values.At("failed"))
-		to.report(&news)
+		j.report(&news)
 		return result, nil
 	}
 }

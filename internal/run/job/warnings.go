@@ -1,4 +1,4 @@
-package engine
+package job
 
 import (
 	"github.com/muster/muster/internal/base/diag"
@@ -11,30 +11,38 @@ var warningKeys = []string{"warnings", "deprecations"}
 
 // warning is a warning with its entry in a result.
 type warning struct {
-	diag.Warning
+	said  diag.Warning
 	entry any
 }
 
-func (a *attempt) warn(w diag.Warning) {
+// warnings are those that an attempt has raised so far, on either side.
+type warnings struct {
+	list []warning
+	seen map[diag.Warning]bool
+	// reported is how many have become events.
+	reported int
+}
+
+func (ws *warnings) warn(w diag.Warning) {
 	if w.Deprecated {
-		a.note(warning{w, value.DictOf("msg", w.Msg)})
+		ws.note(warning{w, value.DictOf("msg", w.Msg)})
 	} else {
-		a.note(warning{w, w.Msg})
+		ws.note(warning{w, w.Msg})
 	}
 }
 
-func (a *attempt) note(w warning) {
-	if a.noted[w.Warning] {
+func (ws *warnings) note(w warning) {
+	if ws.seen[w.said] {
 		return
 	}
-	if a.noted == nil {
-		a.noted = map[diag.Warning]bool{}
+	if ws.seen == nil {
+		ws.seen = map[diag.Warning]bool{}
 	}
-	a.noted[w.Warning], a.warnings = true, append(a.warnings, w)
+	ws.seen[w.said], ws.list = true, append(ws.list, w)
 }
 
-// takeWarnings makes the warnings that a module returned the attempt's own.
-func (a *attempt) takeWarnings(values *value.Dict) {
+// take makes the warnings that a module returned the attempt's own.
+func (ws *warnings) take(values *value.Dict) {
 	for _, key := range warningKeys {
 		listed, _ := values.Delete(key)
 		for _, v := range value.Items(listed) {
@@ -42,19 +50,19 @@ func (a *attempt) takeWarnings(values *value.Dict) {
 			if d, ok := v.(*value.Dict); ok {
 				w.Msg = value.Str(d.At("msg"))
 			}
-			a.note(warning{w, v})
+			ws.note(warning{w, v})
 		}
 	}
 }
 
-// listWarnings puts the warnings so far in a result.
-func (a *attempt) listWarnings(r *result) {
+// listIn puts the warnings so far in a result.
+func (ws *warnings) listIn(r *Result) {
 	var warnings, deprecations []any
-	for _, w := range a.warnings {
-		if w.Deprecated {
+	for _, w := range ws.list {
+		if w.said.Deprecated {
 			deprecations = append(deprecations, w.entry)
 		} else {
-			warnings = append(warnings, w.Msg)
+			warnings = append(warnings, w.said.Msg)
 		}
 	}
 	for i, list := range [][]any{warnings, deprecations} {
@@ -65,17 +73,17 @@ func (a *attempt) listWarnings(r *result) {
 }
 
 // passOnWarnings lists the warnings in a result, and reports them.
-func (a *attempt) passOnWarnings(r *result) {
-	a.listWarnings(r)
-	a.reportWarnings(r.noLog)
+func (a *attempt) passOnWarnings(r *Result) {
+	a.warnings.listIn(r)
+	a.reportWarnings(r.Policy.NoLog)
 }
 
 // reportWarnings reports the warnings that are new. Under no_log they may quote a secret.
 func (a *attempt) reportWarnings(noLog bool) {
-	for _, w := range a.warnings[a.told:] {
+	for _, w := range a.warnings.list[a.warnings.reported:] {
 		if !noLog {
-			a.report(&event.Warning{Warning: w.Warning})
+			a.job.report(&event.Warning{Warning: w.said})
 		}
 	}
-	a.told = len(a.warnings)
+	a.warnings.reported = len(a.warnings.list)
 }

@@ -1,4 +1,4 @@
-package engine
+package job
 
 import (
 	"fmt"
@@ -19,14 +19,14 @@ type progress struct {
 	named   bool
 	secrets *mask.Secrets
 	// done holds the results of the loop's finished items, and current the one that is being judged.
-	done     []*result
-	current  *result
-	finished *result
+	done     []*Result
+	current  *Result
+	finished *Result
 	// pipeline, if set, holds items that have begun and are not done.
 	pipeline *pipeline
 }
 
-func (p *progress) latest() *result {
+func (p *progress) latest() *Result {
 	switch {
 	case p.current != nil:
 		return p.current
@@ -37,7 +37,7 @@ func (p *progress) latest() *result {
 }
 
 // whole returns what a plain register holds: the latest result, and in the end that of the whole task.
-func (p *progress) whole() *result {
+func (p *progress) whole() *Result {
 	if p.finished != nil {
 		return p.finished
 	}
@@ -70,7 +70,7 @@ func (p *progress) Find(name string) (any, *value.Origin, bool) {
 	if !ok || p.whole() == nil {
 		return v, nil, ok
 	}
-	return v, p.whole().origin(p.secrets), true
+	return v, p.whole().Origin(p.secrets), true
 }
 
 func (p *progress) Names() []string {
@@ -90,7 +90,7 @@ func (p *progress) evaluate(templar *template.Templar) (*value.Dict, error) {
 	for _, projection := range p.projections {
 		e := value.Entry{Key: projection.Name, Value: p.finished.Values}
 		if projection.Expr == "" {
-			e.Origin = p.finished.origin(p.secrets)
+			e.Origin = p.finished.Origin(p.secrets)
 		} else {
 			var err error
 			if e.Value, e.Origin, err = templar.Expr(projection.Expr, projection.Pos); err != nil {
@@ -109,7 +109,7 @@ func (p *progress) evaluate(templar *template.Templar) (*value.Dict, error) {
 type taskObject struct{ progress *progress }
 
 func (t taskObject) Get(name string) (any, bool) {
-	var r *result
+	var r *Result
 	p := t.progress
 	switch {
 	case name == "result":

@@ -1,27 +1,43 @@
-package engine
+package job
 
 import (
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/playbook"
 	"github.com/muster/muster/internal/project/template"
+	"github.com/muster/muster/internal/run/action"
+	"github.com/muster/muster/internal/run/keyword"
 	"github.com/muster/muster/internal/wire/taskresult"
 )
 
-// judge applies changed_when and failed_when.
-func (a *attempt) judge(r *result) {
+// judge gives a result the verdict of the task's own conditions, and reports whether it is the last.
+func (a *attempt) judge(r *Result, req *request, tries int) (final bool) {
+	if req.retries > 0 {
+		r.Values.Set("attempts", tries)
+	}
+	if a.applyConditions(r, req.action); req.retries == 0 || a.satisfied(r) {
+		return true
+	}
+	if tries > req.retries {
+		a.giveUp(r, req.retries)
+	}
+	return tries > req.retries
+}
+
+// applyConditions applies changed_when and failed_when.
+func (a *attempt) applyConditions(r *Result, act *action.Action) {
 	a.progress.pipeline.settle()
-	a.listWarnings(r)
-	a.progress.current, r.secret = r, a.templar.HasReadSecret()
+	a.warnings.listIn(r)
+	a.progress.current, r.Secret = r, a.templar.HasReadSecret()
 	a.learn(&a.learnt, r)
 	if r.is("skipped") {
 		return
 	}
-	if a.task.Builtin() == "assert" && a.looksAtHost(a.task.Args.At("that")) {
+	if act.Asserts != "" && a.looksAtHost(a.task.Args.At(act.Asserts)) {
 		r.Evidence = taskresult.Judged
 	}
 	if changed, given, ok := a.verdict(r, playbook.ChangedWhen); !ok {
@@ -52,18 +68,18 @@ func (a *attempt) judge(r *result) {
 }
 
 // verdict evaluates one of the author's conditions on a result. If that fails, so does the task.
-func (a *attempt) verdict(r *result, keyword playbook.Keyword) (truth, given, ok bool) {
-	setting := a.task.Keywords[keyword]
+func (a *attempt) verdict(r *Result, name playbook.Keyword) (truth, given, ok bool) {
+	setting := a.task.Keywords[name]
 	if len(setting.Items()) == 0 {
 		return false, false, true
 	}
-	truth, _, err := holds(a.templar, keyword.String(), setting)
+	truth, _, err := keyword.Holds(a.templar, name.String(), setting)
 	if err != nil {
-		r.conditionFailed(keyword.String(), err, setting.Pos)
+		r.conditionFailed(name.String(), err, setting.Pos)
 		return false, false, false
 	}
-	if keyword != playbook.Until {
-		r.Values.Set(keyword.String()+"_result", truth)
+	if name != playbook.Until {
+		r.Values.Set(name.String()+"_result", truth)
 	}
 	if r.Evidence == taskresult.Claimed && a.looksAtResult(setting.Value) {
 		r.Evidence = taskresult.Judged
@@ -72,46 +88,48 @@ func (a *attempt) verdict(r *result, keyword playbook.Keyword) (truth, given, ok
 }
 
 // conditionFailed fails a task whose own condition is wrong, and keeps its result.
-func (r *result) conditionFailed(keyword string, err error, pos diag.Pos) {
-	if keyword == playbook.Until.String() {
+func (r *Result) conditionFailed(name string, err error, pos diag.Pos) {
+	if name == playbook.Until.String() {
 		r.fail(err, diag.Evaluation, pos)
 		return
 	}
-	r.Values.Set(keyword+"_result", strings.TrimPrefix(err.Error(), conditionPrefix(keyword)))
+	if wrong, ok := errors.AsType[*keyword.ConditionError](err); ok {
+		r.Values.Set(name+"_result", wrong.Cause.Error())
+	}
 	who, msg := "Action", r.Values.At("msg")
-	if r.suppress(keyword) {
+	if r.suppress(name) {
 		who = "Module"
 	}
 	// A message that only repeats an earlier error gives way, unless the item was over by then.
-	own := keyword == "break_when" || !strings.HasPrefix(value.Str(msg), "Task failed: ")
+	own := name == "break_when" || r.failure == nil || value.Str(msg) != r.failure.Error()
 	if r.fail(fmt.Errorf("%s failed: %w", who, err), diag.Evaluation, pos); own && value.Truth(msg) {
 		r.Values.Set("msg", msg)
 	}
 }
 
 // suppress moves an earlier failure's mark aside, and reports whether there was one.
-func (r *result) suppress(keyword string) bool {
+func (r *Result) suppress(name string) bool {
 	exception, had := r.Values.Delete("exception")
 	if had {
-		r.Values.Set(keyword+"_suppressed_exception", exception)
+		r.Values.Set(name+"_suppressed_exception", exception)
 	}
 	return had
 }
 
 // satisfied reports whether the retries are over. Without until, they are over at the first success.
-func (a *attempt) satisfied(r *result) bool {
+func (a *attempt) satisfied(r *Result) bool {
 	truth, given, ok := a.verdict(r, playbook.Until)
 	return !ok || truth || !given && !r.is("failed")
 }
 
-func (a *attempt) giveUp(r *result, retries int) {
+func (a *attempt) giveUp(r *Result, retries int) {
 	r.Values.Set("attempts", retries)
 	if !r.is("failed") {
 		r.Values.Set("failed", true)
 		if r.excused = a.task.Keywords[playbook.FailedWhen] != nil; r.excused {
 			return
 		}
-		r.failOnItsWord("Action", diag.Evaluation, a.task.Pos)
+		r.failAsReported("Action", diag.Evaluation, a.task.Pos)
 		r.failure.Err = fmt.Errorf("Task failed: The 'until' condition was still false after %d retries.", retries)
 	}
 }
@@ -126,28 +144,5 @@ func (a *attempt) looksAtResult(conditions any) bool {
 // looksAtHost reports whether conditions read something that the host returned: a fact, or a registered result.
 func (a *attempt) looksAtHost(conditions any) bool {
 	read, _ := template.Reads(conditions, true)
-	return slices.ContainsFunc(read, a.state.Observed)
-}
-
-// holds evaluates conditions in order, and returns the first that is false.
-func holds(templar *template.Templar, keyword string, setting *playbook.Setting) (bool, any, error) {
-	for _, condition := range setting.All() {
-		ok, err := templar.Cond(condition.Value, condition.Origin, condition.Pos)
-		if err != nil {
-			return false, nil, diag.Locate(fmt.Errorf("%s%w", conditionPrefix(keyword), err), diag.Evaluation, condition.Pos)
-		}
-		if text, isText := value.Text(condition.Value); !ok && isText {
-			return false, text, nil
-		} else if !ok {
-			return false, condition.Value, nil
-		}
-	}
-	return true, nil, nil
-}
-
-func conditionPrefix(keyword string) string {
-	if keyword == playbook.Until.String() {
-		return "An 'until' expression failed: "
-	}
-	return "A '" + keyword + "' expression failed: "
+	return slices.ContainsFunc(read, a.job.hostVars.Observed)
 }
