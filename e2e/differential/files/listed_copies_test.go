@@ -22,6 +22,14 @@ func (c call) destination() string {
 	return dest
 }
 
+// overwritten returns the file from whose mode a copy starts. For a link, that is a new one.
+func (c call) overwritten() node {
+	if old := c.Given[c.destination()]; old.Kind != link {
+		return old
+	}
+	return node{Kind: file, Mode: 0o644}
+}
+
 var copyExcuses = []excuse{
 	{
 		words: "stage no file on the host, so `src` in their result is the path on the controller",
@@ -34,10 +42,7 @@ var copyExcuses = []excuse{
 	{
 		words: "`copy` with `remote_src` and no `mode` keeps the mode of a file that it overwrites",
 		restate: func(c *call) bool {
-			old := c.Given[c.destination()]
-			if old.Kind == link { // it is replaced by a new file
-				old = node{Kind: file, Mode: 0o644}
-			}
+			old := c.overwritten()
 			applies := c.copiesOnHost() && c.text("mode") == "" && old.Kind == file && c.Given[c.Given.resolve(c.path("src"))].Kind == file
 			if applies {
 				c.Args["mode"] = fmt.Sprintf("%04o", old.Mode)
@@ -48,7 +53,7 @@ var copyExcuses = []excuse{
 	{
 		words: "A symbolic `mode` starts from that one",
 		restate: func(c *call) bool {
-			old, src := c.Given[c.destination()], c.Given.resolve(c.path("src"))
+			old, src := c.overwritten(), c.Given.resolve(c.path("src"))
 			n := c.Given[src]
 			applies := c.copiesOnHost() && strings.ContainsAny(c.text("mode"), "+-=") && old.Kind == file && n.Kind == file
 			if applies {
@@ -70,11 +75,13 @@ var copyExcuses = []excuse{
 		words: "`template` heeds `newline_sequence` in a source without template syntax too",
 		restate: func(c *call) bool {
 			path := c.Given.resolve(c.path("src"))
-			n, start, end := c.Given[path], cmp.Or(c.text("variable_start_string"), "{{"), cmp.Or(c.text("variable_end_string"), "}}")
-			applies := c.is("template") && n.Kind == file && !strings.Contains(n.Data, start)
+			n, end := c.Given[path], strings.ReplaceAll(c.text("newline_sequence"), `\r\n`, "\r\n")
+			marks := []string{cmp.Or(c.text("variable_start_string"), "{{"), cmp.Or(c.text("block_start_string"), "{%"), "{#"}
+			applies := strings.HasPrefix(end, "\r") && n.Kind == file && !slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(n.Data, mark) })
 			if applies {
-				n.Data = start + "''" + end + n.Data
+				n.Data = strings.ReplaceAll(withLF(*c, n.Data), "\n", end)
 				c.Given[path] = n
+				delete(c.Args, "newline_sequence")
 			}
 			return applies
 		},

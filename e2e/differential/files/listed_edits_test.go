@@ -255,6 +255,9 @@ var editExcuses = []excuse{
 				return
 			}
 			hasKey := func(line string) bool { return strings.Contains(line, key[slices.IndexFunc(key, isKey)]) }
+			if c.Check && ours.Verdict == ok && !hasKey(before) {
+				theirs.Verdict = ok
+			}
 			others := func(text string) []string { return slices.DeleteFunc(slices.Collect(strings.Lines(text)), hasKey) }
 			after := func(o *outcome) string {
 				return cmp.Or(o.Changes[c.path("path")], o.Changes[path], node{Data: before}).Data

@@ -78,8 +78,7 @@ var fileExcuses = []excuse{
 			n := c.Given["f/lines"]
 			applies := c.is("find") && c.has("contains") && inUTF8(*c, n.Data) != n.Data
 			if applies {
-				n.Data = strings.Repeat("~", len(n.Data))
-				c.Given["f/lines"] = n
+				c.Given["f/lines"] = node{Kind: link, Data: "nowhere"} // it is examined, and never matches
 			}
 			return applies
 		},

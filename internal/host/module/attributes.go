@@ -71,9 +71,13 @@ func (f *File) readMetadata(r *Reader) error {
 			f.have.group, f.want.group = r.GroupName(f.have.gid), *a.Group
 		}
 	}
-	if a.Mode != nil && !f.Inode.IsLink() {
-		if f.want.perm, err = ApplyMode(a.Mode, f.keptPerm(), f.Inode.IsDir(), r.Umask); err != nil {
+	if a.Mode != nil {
+		perm, err := ApplyMode(a.Mode, f.keptPerm(), f.Inode.IsDir(), r.Umask)
+		if err != nil {
 			return err
+		}
+		if !f.Inode.IsLink() {
+			f.want.perm = perm
 		}
 	}
 	if a.label() != [4]*string{} {

@@ -49,6 +49,9 @@ func (t *Templar) file(s *jinja.State, path string, opts FileOptions, extra *val
 	text, secret, err := plugin.ReadFile(s, path)
 	jinja.Check(err)
 	if !hasMarkup(text, syntax) {
+		if end := cmp.Or(syntax.Newline, "\n"); end != "\n" {
+			return strings.NewReplacer("\r\n", end, "\r", end, "\n", end).Replace(text)
+		}
 		return text
 	}
 	source := jinja.Must(t.engine.parsed.headedFile(text, diag.Pos{File: path, Line: 1}, &syntax))
@@ -62,10 +65,10 @@ func (t *Templar) file(s *jinja.State, path string, opts FileOptions, extra *val
 	return inner.Bind(inner.Eval(source))
 }
 
-// hasMarkup reports whether a file is a template at all. One that is not keeps its line ends as they are.
+// hasMarkup reports whether a file is a template at all.
 func hasMarkup(text string, s jinja.Syntax) bool {
 	marks := []string{cmp.Or(s.VariableStart, "{{"), cmp.Or(s.BlockStart, "{%"), cmp.Or(s.CommentStart, "{#"), "#jinja2:"}
-	return cmp.Or(s.Newline, "\n") != "\n" || slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(text, mark) })
+	return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(text, mark) })
 }
 
 // fileEnv is the environment of a template file: those that it loads share its syntax.

@@ -126,7 +126,7 @@ func (h knownHosts) rewrite(text string) (string, error) {
 		}
 	}
 	named := slices.ContainsFunc(wanted, func(k hostKey) bool { return k.covers(name) })
-	if !named && h.HashHost && len(wanted) == 1 && !wanted[0].hashed() { // the hash stands for name, whatever name the key came with
+	if !named && h.HashHost && len(wanted) == 1 { // the hash stands for name, whatever name the key came with
 		given, wanted[0].hosts = strings.Replace(given, wanted[0].hosts+" ", name+" ", 1), name
 	} else if given != "" && !named {
 		return "", module.Failf("Host parameter does not match hashed host field in supplied key").With("rc", 1)

@@ -269,7 +269,8 @@ func (s *search) holds(path string) (bool, error) {
 		}
 		return end, data[:end], nil
 	})
-	for content.Scan() {
+	empty := true
+	for ; content.Scan(); empty = false {
 		text, err := codec.decode(content.Text())
 		if err != nil || !utf8.ValidString(text) {
 			s.skip(filepath.Dir(path), module.Failf("Failed to decode the file '%s' with encoding: %s", path, cmp.Or(s.Encoding, "UTF-8 (Python default)")))
@@ -279,7 +280,10 @@ func (s *search) holds(path string) (bool, error) {
 			return found, err
 		}
 	}
-	return false, content.Err()
+	if err := content.Err(); err != nil || !empty {
+		return false, err
+	}
+	return s.matches("")
 }
 
 func (s *search) matches(text string) (bool, error) {
