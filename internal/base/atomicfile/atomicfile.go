@@ -1,4 +1,7 @@
 // Package atomicfile writes the controller's own files so that a reader finds each either whole or as it was.
+//
+// github.com/google/renameio has the rename, which is the small part. It replaces a link or a device where this package
+// writes through it, and always waits for the disk.
 package atomicfile
 
 import (

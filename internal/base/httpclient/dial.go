@@ -48,33 +48,33 @@ func (c *Client) dialPatiently(ctx context.Context, network, address string) (ne
 	if err != nil {
 		return nil, err
 	}
-	return patientConn{conn, c.Timeout, context.AfterFunc(ctx, func() { conn.Close() })}, nil
+	return idleTimeoutConn{conn, c.Timeout, context.AfterFunc(ctx, func() { conn.Close() })}, nil
 }
 
-// patientConn gives up only on silence, so that a download may take as long as it needs. It ends with its context.
-type patientConn struct {
+// idleTimeoutConn gives up only on silence, so that a download may take as long as it needs. It ends with its context.
+type idleTimeoutConn struct {
 	net.Conn
 	timeout time.Duration
 	release func() bool
 }
 
-func (c patientConn) renew() {
+func (c idleTimeoutConn) renew() {
 	if c.timeout > 0 {
 		_ = c.SetDeadline(time.Now().Add(c.timeout)) // it fails only where the read or write will
 	}
 }
 
-func (c patientConn) Read(p []byte) (int, error) {
+func (c idleTimeoutConn) Read(p []byte) (int, error) {
 	c.renew()
 	return c.Conn.Read(p)
 }
 
-func (c patientConn) Write(p []byte) (int, error) {
+func (c idleTimeoutConn) Write(p []byte) (int, error) {
 	c.renew()
 	return c.Conn.Write(p)
 }
 
-func (c patientConn) Close() error {
+func (c idleTimeoutConn) Close() error {
 	c.release()
 	return c.Conn.Close()
 }

@@ -1,4 +1,6 @@
 // Package shell splits and quotes command lines by the rules of a POSIX shell, as Python's shlex applies them.
+//
+// github.com/google/shlex differs: it takes # for a comment, and drops every backslash inside double quotes.
 package shell
 
 import (

@@ -79,9 +79,12 @@ func (s *State) Printf(format string, args any) string {
 		}
 		format = string(rest)
 	}
-	_, isMapping := args.(value.View)
-	if _, isList := args.(*value.List); len(items) > 0 && !isMapping && !isList {
-		Failf("not all arguments converted during string formatting")
+	switch args.(type) {
+	case value.View, *value.List, value.Bytes, Range: // Python takes what has subscripts for a mapping, which may go unused
+	default:
+		if len(items) > 0 {
+			Failf("not all arguments converted during string formatting")
+		}
 	}
 	return out.String()
 }

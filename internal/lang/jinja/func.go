@@ -132,14 +132,14 @@ func (s *State) Apply(f *Func, args []any, named *value.Dict) (result any) {
 	}
 	defer func() {
 		if err := caught(recover()); err != nil {
-			result = s.blame(f, err)
+			result = s.failureOf(f, err)
 		}
 	}()
 	return s.invoke(f, args, named)
 }
 
-// blame turns the failure of a function into its result.
-func (s *State) blame(f *Func, err error) *Undefined {
+// failureOf turns the failure of a function into its result.
+func (s *State) failureOf(f *Func, err error) *Undefined {
 	_, undefined := errors.AsType[*Undefined](err)
 	if _, described := errors.AsType[*diag.Error](err); !described && !undefined && f.Kind != "" {
 		name := strings.TrimPrefix(f.Collection+"."+f.Name, ".")

@@ -90,7 +90,7 @@ func (s *State) rebind(v any, from *scope) any {
 // Bind ties the lazy values inside v to the present variables, so that v can be handed to a state with others.
 func (s *State) Bind(v any) any {
 	if s.edits != nil {
-		v = s.settle(v, 0)
+		v = s.applyChanges(v, 0)
 	}
 	return bind(v, s.scope, 0)
 }
@@ -140,16 +140,16 @@ func (s *State) entry(view value.View, key any) (any, bool) {
 	}
 	v, ok := s.Find(view, name)
 	if own, isScope := view.(value.Scope); isScope && !isScalar(v) {
-		if knower, knows := own.View.(PlainKnower); !knows || !knower.IsPlain(name, v) {
+		if knower, knows := own.View.(PlainCache); !knows || !knower.IsPlain(name, v) {
 			v = bind(v, &scope{vars: own.View}, 0)
 		}
 	}
 	return v, ok
 }
 
-// PlainKnower is the view of a [value.Scope] that remembers which of its entries are plain. Without that, reading one
+// PlainCache is the view of a [value.Scope] that remembers which of its entries are plain. Without that, reading one
 // fact of another host means a walk through all of them, in search of templates to tie to that host.
-type PlainKnower interface {
+type PlainCache interface {
 	// IsPlain is [IsPlain] for the value that the view has just given for a name.
 	IsPlain(name string, v any) bool
 }
@@ -239,15 +239,15 @@ func rebuildItems(items []any, f func(any) any) (out []any, changed bool) {
 	return out, true
 }
 
-// settle makes the changes of this template part of v, before v leaves it.
-func (s *State) settle(v any, depth int) any {
+// applyChanges makes the changes of this template part of v, before v leaves it.
+func (s *State) applyChanges(v any, depth int) any {
 	switch v.(type) {
 	case value.DictView:
 		if edited, ok := s.edits[v]; ok {
-			return s.settle(edited, depth)
+			return s.applyChanges(edited, depth)
 		}
 	case *value.List, *value.Dict, value.Tuple:
-		return rebuild(s.Force(v), depth, func(item any) any { return s.settle(item, depth+1) })
+		return rebuild(s.Force(v), depth, func(item any) any { return s.applyChanges(item, depth+1) })
 	}
 	return v
 }

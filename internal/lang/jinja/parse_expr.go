@@ -64,8 +64,8 @@ func (p *parser) expectKind(kind tokenKind) token {
 
 func (p *parser) name() string { return p.expectKind(tokenName).text }
 
-// deeper counts a level of the tree. Whoever recurses puts the count back with [parser.restore].
-func (p *parser) deeper() int {
+// descend counts a level of the tree. Whoever recurses puts the count back with [parser.restore].
+func (p *parser) descend() int {
 	if p.nesting++; p.nesting > maxNesting {
 		p.failf("the template nests more than %d levels deep", maxNesting)
 	}
@@ -103,11 +103,11 @@ func (p *parser) tuple(item func() expr) expr {
 }
 
 func (p *parser) expression() expr {
-	defer p.restore(p.deeper())
+	defer p.restore(p.descend())
 	required := len(p.template.required)
 	e := p.or()
 	for p.take("if") {
-		p.deeper()
+		p.descend()
 		choice := &choiceExpr{then: e, test: p.or(), otherwise: &constExpr{value: blank{}}}
 		if p.take("else") {
 			choice.otherwise = p.expression()
@@ -122,7 +122,7 @@ func (p *parser) chain(operand func() expr, operators ...string) expr {
 	defer p.restore(p.nesting)
 	e := operand()
 	for p.peek().is(operators...) {
-		p.deeper()
+		p.descend()
 		switch op := p.next().text; op {
 		case "and", "or":
 			e = &logicExpr{e, operand(), op == "or"}
@@ -142,7 +142,7 @@ func (p *parser) power() expr   { return p.chain(p.filtered, "**") }
 
 func (p *parser) not() expr {
 	if p.take("not") {
-		defer p.restore(p.deeper())
+		defer p.restore(p.descend())
 		return &notExpr{p.not()}
 	}
 	e := compareExpr{first: p.sum()}
@@ -163,7 +163,7 @@ func (p *parser) not() expr {
 
 func (p *parser) filtered() expr {
 	defer p.restore(p.nesting)
-	for e := p.unary(); ; p.deeper() {
+	for e := p.unary(); ; p.descend() {
 		switch {
 		case p.take("|"):
 			e = p.filter(e)
@@ -179,7 +179,7 @@ func (p *parser) filtered() expr {
 
 func (p *parser) unary() expr {
 	if p.peek().is("-", "+") {
-		defer p.restore(p.deeper())
+		defer p.restore(p.descend())
 		return &signExpr{negate: p.next().text == "-", operand: p.unary()}
 	}
 	return p.postfix()
@@ -187,7 +187,7 @@ func (p *parser) unary() expr {
 
 func (p *parser) postfix() expr {
 	defer p.restore(p.nesting)
-	for e := p.primary(); ; p.deeper() {
+	for e := p.primary(); ; p.descend() {
 		switch {
 		case p.take("."):
 			if n, ok := p.peek().number.(int64); ok {

@@ -7,7 +7,7 @@ import (
 
 // body reads statements up to a tag that starts with one of the given words, and stops before that word.
 func (p *parser) body(ends ...string) []stmt {
-	defer p.restore(p.deeper())
+	defer p.restore(p.descend())
 	var body []stmt
 	for {
 		switch t := p.next(); t.kind {
@@ -96,7 +96,7 @@ func (p *parser) statement(ends []string) stmt {
 }
 
 func (p *parser) ifStatement() stmt {
-	defer p.restore(p.deeper())
+	defer p.restore(p.descend())
 	p.guarded++
 	s := &ifStmt{test: p.tuple(p.or)}
 	var end string
@@ -112,7 +112,7 @@ func (p *parser) ifStatement() stmt {
 
 // target reads what can be assigned to: names, tuples of them, and attributes of namespaces.
 func (p *parser) target() expr {
-	defer p.restore(p.deeper())
+	defer p.restore(p.descend())
 	if p.take("(") {
 		e := p.tuple(p.target)
 		p.expect(")")
@@ -146,7 +146,7 @@ func (p *parser) forStatement() stmt {
 
 func (p *parser) filters(e expr) expr {
 	for p.take("|") {
-		p.deeper()
+		p.descend()
 		e = p.filter(e)
 	}
 	return e

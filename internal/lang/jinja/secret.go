@@ -28,8 +28,8 @@ type Secrets interface {
 	AddQuoted(err error, secrets ...string)
 }
 
-// trail is what an evaluation has read.
-type trail struct {
+// readLog is what an evaluation has read.
+type readLog struct {
 	origins []*value.Origin
 	vaults  map[string]*value.Vaulted
 	secret  bool
@@ -89,7 +89,7 @@ func (s *State) member(d *value.Dict, name string) (any, bool) {
 }
 
 // Origin returns that of all that the evaluation has read so far.
-func (t *trail) Origin() *value.Origin {
+func (t *readLog) Origin() *value.Origin {
 	switch {
 	case t.secret:
 		return &value.Origin{Secret: true, Sources: slices.Clone(t.origins), Vaults: t.vaults}

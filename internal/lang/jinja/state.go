@@ -14,7 +14,7 @@ import (
 type run struct {
 	depth, steps int
 	impure       int // counts the calls whose result may differ next time
-	trail
+	readLog
 }
 
 // scope is a set of variables, with the lazy ones that have been evaluated and would only give the same again.
@@ -209,7 +209,7 @@ func (s *State) evaluate() (result any) {
 	s.checkNames()
 	s.readSource(s.source)
 	if result = s.result(); s.edits != nil {
-		result = s.settle(result, 0)
+		result = s.applyChanges(result, 0)
 	}
 	if s.source.Secret {
 		s.Env.Secrets().AddValue(result)

@@ -6,6 +6,9 @@
 //
 // Inside an evaluation, failures unwind the stack, as they do in text/template. The bodies of filters, tests and
 // functions take part in that through [Failf], [Check] and [Must], and [Run] turns it back into an error.
+//
+// It is written here because native results, lazy variables, Python's methods and numbers, and the tracking of secrets
+// go through every step of an evaluation. They cannot be added from outside to a library that renders Go values to text.
 package jinja
 
 import (

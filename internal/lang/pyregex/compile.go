@@ -71,8 +71,8 @@ func (p *program) emit(i instruction) int {
 	return len(p.code) - 1
 }
 
-// land has jumps lead to the next instruction.
-func (p *program) land(jumps ...int) {
+// patchJumps has jumps lead to the next instruction.
+func (p *program) patchJumps(jumps ...int) {
 	for _, at := range jumps {
 		p.code[at].target = len(p.code)
 	}
@@ -113,7 +113,7 @@ func (p *program) node(n *node) {
 		p.round = none
 		p.node(n.subs[0])
 		p.emit(instruction{op: opEnd})
-		p.land(start)
+		p.patchJumps(start)
 		p.code[start].endSlot, p.round = p.slots, round
 	}
 }
@@ -133,14 +133,14 @@ func (p *program) alternation(branches []*node, choice instruction) {
 		other := p.emit(choice)
 		p.node(branch)
 		exits = append(exits, p.emit(instruction{op: opJump}))
-		p.land(other)
+		p.patchJumps(other)
 	}
 	p.node(branches[len(branches)-1])
 	p.join(exits)
 }
 
 func (p *program) join(jumps []int) {
-	if p.land(jumps...); len(jumps) > 0 {
+	if p.patchJumps(jumps...); len(jumps) > 0 {
 		p.emit(instruction{op: opJoin})
 	}
 }
@@ -189,8 +189,8 @@ func (p *program) optionalRound(n *node) (exits []int) {
 	return append(exits, p.emit(instruction{op: opIfEmpty, register: start}))
 }
 
-// clues say where a search need not try.
-type clues struct {
+// searchHints say where a search need not try.
+type searchHints struct {
 	// Every match starts with prefix, and holds required.
 	prefix, required string
 	// anchored is true if a match can only be at the start of the text.
@@ -199,7 +199,7 @@ type clues struct {
 	never, foreign [256]bool
 }
 
-func cluesOf(root *node) (c clues) {
+func searchHintsOf(root *node) (c searchHints) {
 	items := flatten(root)
 	if len(items) > 0 && items[0].kind == anchor {
 		c.anchored = items[0].char == 'A' || items[0].char == '^' && items[0].flags&Multiline == 0

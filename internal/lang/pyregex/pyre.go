@@ -1,10 +1,11 @@
-// Package pyregex is Python's re and fnmatch: their syntax, their numbering of groups and their replacement templates.
+// Package pyregex is Python's re: its syntax, its numbering of groups and its replacement templates.
 //
 // Positions are byte offsets. A byte that is not UTF-8 counts as one character and survives a substitution.
 //
 // Go's regexp has neither lookarounds nor references, and differs from Python in $, \b, case and empty repeats. So the
 // package has its own [machine], whose time is linear in the text unless a pattern reads its groups, or has a
-// lookaround or an atomic group that matches long stretches again and again.
+// lookaround or an atomic group that matches long stretches again and again. github.com/dlclark/regexp2 has
+// .NET's rules, and backtracks without that bound.
 package pyregex
 
 import (
@@ -38,7 +39,7 @@ type Regexp struct {
 	pattern string
 	names   []string // by group number; empty where a group has none
 	*program
-	clues
+	searchHints
 }
 
 type cacheKey struct {
@@ -64,7 +65,7 @@ func Compile(pattern string, flags Flags) (*Regexp, error) {
 	if err != nil {
 		return nil, err
 	}
-	re := &Regexp{pattern: pattern, names: names, clues: cluesOf(root)}
+	re := &Regexp{pattern: pattern, names: names, searchHints: searchHintsOf(root)}
 	if re.program, err = compile(root, len(names)); err != nil {
 		return nil, err
 	}

@@ -171,8 +171,8 @@ func (d *Dict) Delete(key any) (any, bool) {
 	return v, ok
 }
 
-// hole is the key of an entry that has been popped.
-type hole struct{}
+// tombstone is the key of an entry that has been popped.
+type tombstone struct{}
 
 // Pop is [Dict.Delete] in constant time. It leaves a hole that the next call of [Dict.Entries] closes, so the owner must
 // make one before d is shared.
@@ -187,8 +187,8 @@ func (d *Dict) Pop(key any) (any, bool) {
 	} else {
 		delete(d.others, hashKey(key))
 	}
-	d.entries[i] = Entry{Key: hole{}}
-	for d.holes++; d.holes > 0 && d.entries[len(d.entries)-1].Key == any(hole{}); d.holes-- {
+	d.entries[i] = Entry{Key: tombstone{}}
+	for d.holes++; d.holes > 0 && d.entries[len(d.entries)-1].Key == any(tombstone{}); d.holes-- {
 		d.entries = d.entries[:len(d.entries)-1]
 	}
 	return v, true
@@ -261,7 +261,7 @@ func (d *Dict) index(i int) {
 // reindex closes the holes, and finds every key's place anew.
 func (d *Dict) reindex() {
 	if d.holes > 0 {
-		d.entries, d.holes = slices.DeleteFunc(d.entries, func(e Entry) bool { return e.Key == any(hole{}) }), 0
+		d.entries, d.holes = slices.DeleteFunc(d.entries, func(e Entry) bool { return e.Key == any(tombstone{}) }), 0
 	}
 	d.names, d.others = nil, nil
 	if len(d.entries) > scanLimit {

@@ -52,9 +52,9 @@ func (o *Origin) Wrote(text string) bool {
 	return text == "" || o.find(func(o *Origin) bool { return o.hasText(text) }) != nil
 }
 
-// Vouch returns evaluated data with a *[Template] in the place of each string that the user wrote, so that a plugin may
+// MarkTrusted returns evaluated data with a *[Template] in the place of each string that the user wrote, so that a plugin may
 // take one for an expression. Text with markup that has come through evaluation was meant to stay text.
-func (o *Origin) Vouch(v any) any {
+func (o *Origin) MarkTrusted(v any) any {
 	if o == nil {
 		return v
 	}

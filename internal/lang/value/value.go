@@ -13,6 +13,9 @@
 //
 // Whoever builds a list or a dict may change it until it is handed on. From then on it is shared between goroutines,
 // and whoever wants a different one makes a copy.
+//
+// JSON is read and written here as Python does it. encoding/json has no NaN or Infinity, refuses or replaces bytes that
+// are not UTF-8, and has other spacing and escapes, which would show in rendered files.
 package value
 
 import (

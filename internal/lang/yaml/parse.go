@@ -1,5 +1,9 @@
 // Package yaml reads and writes YAML as Ansible does: version 1.1 as PyYAML understands it, with the tags !unsafe and
 // !vault. Text that is valid JSON is read as JSON.
+//
+// The syntax is parsed by go.yaml.in/yaml. Values are built here from its nodes, to keep the order and the place of each
+// key and to type scalars as PyYAML does. They are written here too, since a rendered file must have PyYAML's quotes and
+// line breaks, or it would change on every host.
 package yaml
 
 import (

@@ -22,11 +22,11 @@ type codec struct {
 	keepTrust bool
 	// decrypt opens the vaults that those return.
 	decrypt func(ciphertext string) (string, error)
-	views   map[int64]lent
+	views   map[int64]sharedView
 }
 
-// lent is variables that a worker reads one at a time.
-type lent struct {
+// sharedView is variables that a worker reads one at a time.
+type sharedView struct {
 	value.View
 	// templar is for these variables, or for those around them.
 	templar *template.Templar
@@ -35,10 +35,10 @@ type lent struct {
 }
 
 // variables lends a templar's variables, unevaluated, as plugins get them in Ansible.
-func variables(t *template.Templar) *lent { return &lent{View: t.Vars(), templar: t} }
+func variables(t *template.Templar) *sharedView { return &sharedView{View: t.Vars(), templar: t} }
 
 // encode converts v, which is part of the variables within, if any.
-func (c *codec) encode(v any, within *lent) (any, error) {
+func (c *codec) encode(v any, within *sharedView) (any, error) {
 	if v == value.Omit {
 		return tagged("omit", true), nil
 	}
@@ -66,27 +66,27 @@ func (c *codec) encode(v any, within *lent) (any, error) {
 	case value.DictView:
 		return c.encodeDict(v.Dict(), within)
 	case part:
-		return c.encode(v.content, v.lent)
-	case *lent:
+		return c.encode(v.content, v.sharedView)
+	case *sharedView:
 		if c.views == nil {
-			c.views = map[int64]lent{}
+			c.views = map[int64]sharedView{}
 		}
 		handle := rand.Int64N(1 << 52) // so that one which a plugin has kept means nothing in a later request
 		c.views[handle] = *v
 		return tagged("view", handle), nil
 	case value.Scope:
 		if within != nil {
-			return c.encode(&lent{v.View, within.templar.With(v.View), true}, nil)
+			return c.encode(&sharedView{v.View, within.templar.With(v.View), true}, nil)
 		}
 	case value.View:
 		if within != nil {
-			return c.encode(&lent{v, within.templar, within.evaluated}, nil)
+			return c.encode(&sharedView{v, within.templar, within.evaluated}, nil)
 		}
 	}
 	return v, nil
 }
 
-func (c *codec) encodeItems(items []any, within *lent) (_ *value.List, err error) {
+func (c *codec) encodeItems(items []any, within *sharedView) (_ *value.List, err error) {
 	list := &value.List{Items: make([]any, len(items))}
 	for i := 0; i < len(items) && err == nil; i++ {
 		list.Items[i], err = c.encode(items[i], within)
@@ -94,7 +94,7 @@ func (c *codec) encodeItems(items []any, within *lent) (_ *value.List, err error
 	return list, err
 }
 
-func (c *codec) encodeDict(d *value.Dict, within *lent) (any, error) {
+func (c *codec) encodeDict(d *value.Dict, within *sharedView) (any, error) {
 	object, pairs, plain := &value.Dict{}, &value.List{}, true
 	for _, e := range d.Entries() {
 		pair, err := c.encodeItems([]any{e.Key, e.Value}, within)
@@ -112,13 +112,13 @@ func (c *codec) encodeDict(d *value.Dict, within *lent) (any, error) {
 	return tagged("pairs", pairs), nil
 }
 
-// A part is a value from lent variables, in which further views may lie.
+// A part is a value from a sharedView, in which further views may lie.
 type part struct {
-	*lent
+	*sharedView
 	content any
 }
 
-// readView answers a question about lent variables: their names, all of them, or one in a list if it is there.
+// readView answers a question about a sharedView: its names, all its variables, or one in a list if it is there.
 func (c *codec) readView(handle int64, question, name string) (any, error) {
 	view := c.views[handle]
 	switch question {
@@ -142,7 +142,7 @@ func (c *codec) readView(handle int64, question, name string) (any, error) {
 	return all, nil
 }
 
-func (l *lent) read(name string) (_ part, found bool, err error) {
+func (l *sharedView) read(name string) (_ part, found bool, err error) {
 	v, origin, found := value.Find(l.View, name)
 	l.templar.Read(origin)
 	_, isDict := v.(*value.Dict)

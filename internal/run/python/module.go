@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -152,7 +151,11 @@ func (b *Bridge) interpreterFor(shebang []string, vars config.Vars) (command, ca
 	if err != nil {
 		return nil, nil, err
 	}
-	if slices.Contains([]string{"", "auto", "auto_silent", "auto_legacy", "auto_legacy_silent"}, chosen) {
+	switch chosen {
+	case "auto_legacy", "auto_legacy_silent":
+		return nil, nil, diag.Errorf(diag.Variables, diag.Pos{}, "The module interpreter '%s' was not found.", chosen).
+			WithHint("ansible-core 2.21 has removed that way to discover Python. Use auto or auto_silent.")
+	case "", "auto", "auto_silent":
 		candidates, err = config.InterpreterPythonFallback.For(b.opts.Config, vars)
 		return shebang[1:], candidates, err
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/muster/muster/internal/wire/taskresult"
 )
 
-// An errand is one run of an action plugin.
-type errand struct {
+// An actionRun is one run of an action plugin.
+type actionRun struct {
 	*request
 	task  *action.Task
 	route *route
@@ -27,14 +27,14 @@ type errand struct {
 }
 
 func (b *Bridge) runPlugin(ctx context.Context, t *action.Task, r *route) (*wire.Result, error) {
-	e := &errand{request: b.request(), task: t, route: r}
+	e := &actionRun{request: b.request(), task: t, route: r}
 	e.ctx, e.warn, e.more, e.taskExports = ctx, t.Warn, e.serve, plugin.Exports(t.Vars)
 	environment := &value.Dict{}
 	for _, pair := range t.Remote.Environment() {
 		name, text, _ := strings.Cut(pair, "=")
 		environment.Set(name, text)
 	}
-	keywords := value.DictOf("action", strings.TrimPrefix(r.name, collection.Legacy+"."), "name", t.Title, "args", vouch(t.Args),
+	keywords := value.DictOf("action", strings.TrimPrefix(r.name, collection.Legacy+"."), "name", t.Title, "args", trustArgs(t.Args),
 		"check_mode", t.Check, "diff", t.Diff, "no_log", t.NoLog, "environment", []any{environment},
 		"search_path", t.Search, "path", t.Pos.Short(), "others", t.Engine.Keywords())
 	connection := &value.Dict{}
@@ -65,16 +65,16 @@ func (b *Bridge) runPlugin(ctx context.Context, t *action.Task, r *route) (*wire
 	return result, nil
 }
 
-// vouch has each argument vouched for by its origin.
-func vouch(args *value.Dict) *value.Dict {
+// trustArgs marks as templates the texts that the user wrote in each argument.
+func trustArgs(args *value.Dict) *value.Dict {
 	all := &value.Dict{}
 	for _, e := range args.Entries() {
-		all.Put(value.Entry{Key: e.Key, Value: e.Origin.Vouch(e.Value)})
+		all.Put(value.Entry{Key: e.Key, Value: e.Origin.MarkTrusted(e.Value)})
 	}
 	return all
 }
 
-func (e *errand) serve(question string, details *value.Dict) (any, error) {
+func (e *actionRun) serve(question string, details *value.Dict) (any, error) {
 	switch question {
 	case "register":
 		return nil, e.register(value.Str(details.At("layer")), details.Dict("variables").Clone())
@@ -105,7 +105,7 @@ func (e *errand) serve(question string, details *value.Dict) (any, error) {
 }
 
 // register sets variables in one of the layers that ansible-core 2.21 offers to action plugins.
-func (e *errand) register(layer string, vars *value.Dict) error {
+func (e *actionRun) register(layer string, vars *value.Dict) error {
 	for _, entry := range vars.Entries() {
 		if err := playbook.CheckVariableName(entry.Key, e.task.Pos); err != nil {
 			return err
@@ -123,7 +123,7 @@ func (e *errand) register(layer string, vars *value.Dict) error {
 }
 
 // module runs a module, and never its action. A lenient call may have arguments that the module does not know.
-func (e *errand) module(name string, args *value.Dict, check, lenient bool) (*wire.Result, error) {
+func (e *actionRun) module(name string, args *value.Dict, check, lenient bool) (*wire.Result, error) {
 	t := *e.task
 	t.Check = check
 	// A native module cannot be taken out of its task's check mode.

@@ -12,9 +12,9 @@ import (
 	"github.com/muster/muster/internal/project/inventory"
 )
 
-// entities holds what the vars plugins have said. They have a worker to themselves, so that what one remembers, such as
+// varsPlugins holds what the vars plugins have said. They have a worker to themselves, so that what one remembers, such as
 // a file that it has decrypted, is there the next time.
-type entities struct {
+type varsPlugins struct {
 	mu     sync.Mutex
 	worker *worker
 	known  map[inventory.Stage]map[entityKey][]*value.Dict

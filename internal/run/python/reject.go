@@ -12,8 +12,8 @@ import (
 	"github.com/muster/muster/internal/project/config"
 )
 
-// admit refuses a module that the site has forbidden. Every name passes here, native or not.
-func (b *Bridge) admit(name string) error {
+// checkAllowed refuses a module that the site has forbidden. Every name passes here, native or not.
+func (b *Bridge) checkAllowed(name string) error {
 	rejected, err := b.rejected()
 	if slices.Contains(rejected, collection.Short(name)) {
 		return errors.New("it is in the module reject list")

@@ -75,7 +75,7 @@ func (r *request) on(w *worker, what string, fields ...any) (answer any, usable 
 	r.mu.Unlock()
 	message.Set("do", what)
 	stop := context.AfterFunc(r.ctx, w.kill)
-	reply, err := r.converse(w, message)
+	reply, err := r.exchange(w, message)
 	switch {
 	case !stop():
 		return nil, false, cmp.Or(r.Err(), r.ctx.Err())
@@ -93,7 +93,7 @@ func (r *request) on(w *worker, what string, fields ...any) (answer any, usable 
 	return r.decode(reply.At("value")), true, nil
 }
 
-func (r *request) converse(w *worker, message *value.Dict) (*value.Dict, error) {
+func (r *request) exchange(w *worker, message *value.Dict) (*value.Dict, error) {
 	encoded, err := r.encode(message, nil)
 	for err == nil {
 		if err := w.send(encoded); err != nil {

@@ -40,7 +40,7 @@ func (b *Bridge) Action(t *playbook.Task, name string, native *action.Action) (*
 		collections = append([]string{t.Role.Collection}, collections...)
 	}
 	return b.routes.get(routeKey{name, strings.Join(collections, " "), b.version()}, func() (*action.Action, error) {
-		if err := b.admit(name); err != nil {
+		if err := b.checkAllowed(name); err != nil {
 			return nil, err
 		}
 		r, err := b.route(name, collections, native)

@@ -45,7 +45,7 @@ type outsideView struct {
 	plain sync.Map
 }
 
-// IsPlain is part of [jinja.PlainKnower]. A value never changes once it is a variable, so one look is enough.
+// IsPlain is part of [jinja.PlainCache]. A value never changes once it is a variable, so one look is enough.
 func (o *outsideView) IsPlain(name string, v any) bool {
 	if known, ok := o.plain.Load(name); ok && known == v {
 		return true

@@ -18,7 +18,7 @@ const Mark = "********"
 // no secrets.
 type Masker struct {
 	secrets *Secrets
-	least   reach
+	least   extent
 }
 
 // Masker returns one for ordinary text or, if near is true, for what comes of an evaluation that has read a secret.

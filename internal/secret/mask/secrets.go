@@ -13,13 +13,13 @@ import (
 	"github.com/muster/muster/internal/lang/value"
 )
 
-// reach says where a text is hidden.
-type reach uint8
+// extent says where a text is hidden.
+type extent uint8
 
 const (
 	// nearby is for text that is too short or too common to be told from ordinary words. It is hidden only in what
 	// comes of an evaluation that has read a secret.
-	nearby reach = iota + 1
+	nearby extent = iota + 1
 	everywhere
 )
 
@@ -35,7 +35,7 @@ const (
 // Secrets is what a run knows to be secret. It only grows, and is safe for concurrent use. The zero Secrets is empty.
 type Secrets struct {
 	mu    sync.RWMutex
-	known map[string]reach
+	known map[string]extent
 	// lengths has those of the known texts, the longest first, by their first distinctive bytes. Bit n of heads says
 	// that some key has n bytes, and starts has a bit for each pair of bytes that a key starts with.
 	lengths map[string][]int
@@ -55,7 +55,7 @@ func (s *Secrets) AddValue(v any) {
 }
 
 // AddDerived notes text that was made from a secret.
-func (s *Secrets) AddDerived(text string) { s.add(text, reachOf(text)) }
+func (s *Secrets) AddDerived(text string) { s.add(text, extentOf(text)) }
 
 // AddKey notes a key from an encrypted file. Most keys are plain names such as "password", which would blot out
 // messages that have nothing to do with them.
@@ -110,7 +110,7 @@ func (s *Secrets) AddEncoded(text string) {
 	}
 }
 
-func (s *Secrets) holds(text string, least reach, counts func(found string) bool) bool {
+func (s *Secrets) holds(text string, least extent, counts func(found string) bool) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	for i := range len(text) {
@@ -141,7 +141,7 @@ func (s *Secrets) byChance(text string, at int) bool {
 	return to-from < distinctive && (inWord(from-1) || inWord(to))
 }
 
-func reachOf(piece string) reach {
+func extentOf(piece string) extent {
 	if len(strings.TrimSpace(piece)) >= distinctive {
 		return everywhere
 	}
@@ -149,7 +149,7 @@ func reachOf(piece string) reach {
 }
 
 // add notes a text, and the pieces into which programs cut it: its lines, or if it is one line its words.
-func (s *Secrets) add(text string, r reach) {
+func (s *Secrets) add(text string, r extent) {
 	// A password of only ! and * marks an account as locked, and is no secret.
 	if text = strings.TrimSpace(text); strings.Trim(text, "!*") == "" {
 		return
@@ -167,7 +167,7 @@ func (s *Secrets) add(text string, r reach) {
 	if strings.Contains(text, "\n") {
 		for line := range strings.Lines(text) {
 			if line = strings.TrimSpace(line); len(line) >= minDigits {
-				s.putSpellings(line, min(r, reachOf(line)))
+				s.putSpellings(line, min(r, extentOf(line)))
 			}
 		}
 		return
@@ -180,7 +180,7 @@ func (s *Secrets) add(text string, r reach) {
 }
 
 // putSpellings notes a text, and the forms that it has between the quotes of a message, a printed list, JSON or a shell.
-func (s *Secrets) putSpellings(text string, r reach) {
+func (s *Secrets) putSpellings(text string, r extent) {
 	s.put(text, r)
 	if !strings.ContainsFunc(text, func(c rune) bool { return c < ' ' || c > '~' || strings.ContainsRune(`'"\`, c) }) {
 		return
@@ -195,12 +195,12 @@ func (s *Secrets) putSpellings(text string, r reach) {
 	}
 }
 
-func (s *Secrets) put(text string, r reach) {
+func (s *Secrets) put(text string, r extent) {
 	if s.known[text] >= r {
 		return
 	}
 	if s.known == nil {
-		s.known, s.lengths, s.starts = map[string]reach{}, map[string][]int{}, new([1 << 16 / 64]uint64)
+		s.known, s.lengths, s.starts = map[string]extent{}, map[string][]int{}, new([1 << 16 / 64]uint64)
 	}
 	if s.known[text] = r; r == everywhere {
 		s.count++
@@ -228,7 +228,7 @@ func start(text string) int {
 }
 
 // match returns the length of the longest known text with which a text starts, or 0.
-func (s *Secrets) match(text string, least reach) int {
+func (s *Secrets) match(text string, least extent) int {
 	if pair := start(text); s.starts == nil || s.starts[pair/64]&(1<<(pair%64)) == 0 {
 		return 0
 	}

@@ -1,4 +1,6 @@
 // Package vault reads and writes Ansible Vault's format, versions 1.1 and 1.2, and gathers the passwords for it.
+//
+// The cryptography is the standard library's. Only the envelope is written here.
 package vault
 
 import (

@@ -1,4 +1,7 @@
 // Package crypt makes the password hashes of /etc/shadow, with the defaults of Python's passlib.
+//
+// golang.org/x/crypto has neither MD5-crypt nor SHA-crypt, and its bcrypt takes no salt, which password_hash needs to
+// give the same hash on every run.
 package crypt
 
 import (

@@ -135,7 +135,7 @@ func (s *intSet) merge(other *intSet) *intSet {
 
 func (s *intSet) union(other *intSet) *intSet { return newIntSet().merge(s).merge(other) }
 
-func (s *intSet) those(keep func(int64) bool) *intSet {
+func (s *intSet) filter(keep func(int64) bool) *intSet {
 	kept := newIntSet()
 	for _, n := range s.members() {
 		if keep(n) {
@@ -147,14 +147,14 @@ func (s *intSet) those(keep func(int64) bool) *intSet {
 
 func (s *intSet) intersect(other *intSet) *intSet {
 	if other.used > s.used {
-		return s.those(other.has)
+		return s.filter(other.has)
 	}
-	return other.those(s.has)
+	return other.filter(s.has)
 }
 
 func (s *intSet) difference(other *intSet) *intSet {
 	if s.used/4 <= other.used {
-		return s.those(func(n int64) bool { return !other.has(n) })
+		return s.filter(func(n int64) bool { return !other.has(n) })
 	}
 	rest := newIntSet().merge(s)
 	for _, n := range other.members() {

@@ -86,7 +86,7 @@ func addSets(l jinja.Library) {
 			if b, bHasInts := asIntSet(c.List(1)); aHasInts && bHasInts {
 				return value.ListOf(ofInts(a, b).members())
 			}
-			return jinja.NewList(sift(c.List(0), c.List(1), keep))
+			return jinja.NewList(filterSets(c.List(0), c.List(1), keep))
 		})
 	}
 	add("union", (*intSet).union, func(bool, bool) bool { return true })
@@ -95,8 +95,8 @@ func addSets(l jinja.Library) {
 	add("symmetric_difference", (*intSet).symmetricDifference, func(inA, inB bool) bool { return inA != inB })
 }
 
-// sift returns, once each, the items of two lists for which keep holds.
-func sift(a, b []any, keep func(inA, inB bool) bool) (kept []any) {
+// filterSets returns, once each, the items of two lists for which keep holds.
+func filterSets(a, b []any, keep func(inA, inB bool) bool) (kept []any) {
 	var inA, inB, seen jinja.Set
 	for _, item := range a {
 		inA.Add(item)

@@ -18,10 +18,10 @@ import (
 	"github.com/muster/muster/internal/project/template/pyrand"
 )
 
-// stored is the content of a password file.
-type stored struct{ password, salt, ident string }
+// passwordFile is the content of a password file.
+type passwordFile struct{ password, salt, ident string }
 
-func parseStored(text string) (s stored) {
+func parsePasswordFile(text string) (s passwordFile) {
 	s.password = strings.TrimRightFunc(text, unicode.IsSpace)
 	if i := strings.LastIndex(s.password, " salt="); i >= 0 {
 		s.salt, s.ident, _ = strings.Cut(s.password[i+len(" salt="):], " ident=")
@@ -30,7 +30,7 @@ func parseStored(text string) (s stored) {
 	return s
 }
 
-func (s stored) String() string {
+func (s passwordFile) String() string {
 	text := s.password
 	if s.salt != "" {
 		text += " salt=" + s.salt
@@ -77,7 +77,7 @@ func keep(c jinja.Call, name string, options *value.Dict) stored {
 	if encrypted {
 		jinja.Failf("%s is encrypted; read it with the lookup file", path)
 	}
-	old := parseStored(string(data))
+	old := parsePasswordFile(string(data))
 	s := complete(c, old, options)
 	if s != old {
 		jinja.Check(atomicfile.Write(path, []byte(s.String())))

@@ -1,4 +1,6 @@
 // Package netaddr holds the address filters of the collection ansible.utils: ipaddr and its siblings.
+//
+// The addresses are those of net/netip. What is written here is the filters' queries and their spelling of answers.
 package netaddr
 
 import (

@@ -16,7 +16,7 @@ from ansible.plugins.action import ActionBase
 from ansible.plugins.connection import ConnectionBase
 from ansible.utils.display import Display
 
-from .lent import LentRole, LentTask, Unchanged, give_keywords
+from .proxies import ProxyRole, ProxyTask, Unchanged, give_keywords
 from .link import Link, View, refuse
 from .process import is_plugin
 from .session import Session
@@ -126,14 +126,14 @@ ActionBase._execute_module, ActionBase._low_level_execute_command = execute_modu
 ActionBase.register_host_variables, ActionBase.add_host, ActionBase.add_group = register_host_variables, add_host, add_group
 
 
-def lend_task(keywords: dict[str, Any], variables: dict[str, Any]) -> LentTask:
-    task = LentTask()
+def lend_task(keywords: dict[str, Any], variables: dict[str, Any]) -> ProxyTask:
+    task = ProxyTask()
     give_keywords(task, keywords.pop("others"))
     for name, setting in keywords.items():
         setattr(task, name, setting)
     task._resolved_action = task.action
     if role_path := variables.get("role_path"):
-        task._role = LentRole(variables["ansible_role_name"], role_path)
+        task._role = ProxyRole(variables["ansible_role_name"], role_path)
     task._finalized = task._squashed = True
     return task
 

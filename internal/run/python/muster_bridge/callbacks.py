@@ -15,7 +15,7 @@ from ansible.playbook.play_context import PlayContext
 from ansible.plugins.loader import callback_loader
 from ansible.utils.display import Display
 
-from .lent import LentInclude, LentPlay, LentPlaybook, LentResult, LentRole, LentTask, Unchanged, give_keywords
+from .proxies import ProxyInclude, ProxyPlay, ProxyPlaybook, ProxyResult, ProxyRole, ProxyTask, Unchanged, give_keywords
 from .link import refuse
 from .run import Variables
 from .session import Session
@@ -28,10 +28,10 @@ class Callbacks:
     def __init__(self, session: Session) -> None:
         self.session, self.host = session, session.run.inventory.host
         self.plugins: dict[str, Any] = {}
-        self.play = LentPlay()
+        self.play = ProxyPlay()
         self.guards: list[Unchanged] = []
         self.connections: dict[str, str] = {}  # the last of each host, for the events that name none
-        self.tasks: dict[int, LentTask] = {}
+        self.tasks: dict[int, ProxyTask] = {}
         self.lost: str | None = None  # why some output could not be written
 
     def send(self, method: str, *args: object, guards: Iterable[Unchanged] = (), **kwargs: object) -> None:
@@ -56,15 +56,15 @@ class Callbacks:
             if guards:
                 self.session.settle()
 
-    def task(self, fields: dict[str, Any]) -> LentTask:
+    def task(self, fields: dict[str, Any]) -> ProxyTask:
         """Return the same object for every event of one task."""
         builtin, number, role = fields.pop("builtin"), fields.pop("id"), fields.pop("role")
         if number not in self.tasks:
-            task = self.tasks[number] = LentInclude() if builtin in INCLUDES else LentTask()
+            task = self.tasks[number] = ProxyInclude() if builtin in INCLUDES else ProxyTask()
             written = self.session.link.ask("task", id=number, hidden=fields["no_log"])
             give_keywords(task, written["keywords"])
             task.number, task.search_path, task._loader = number, written["search_path"], self.session.loader
-            task._role = LentRole(role, task.search_path[0]) if role else None
+            task._role = ProxyRole(role, task.search_path[0]) if role else None
         task = self.tasks[number]
         task._resolved_action, task.play = "ansible.builtin." + builtin if builtin else fields["action"], self.play
         if "looped" in fields:
@@ -74,12 +74,12 @@ class Callbacks:
         task._finalized = task._squashed = True
         return task
 
-    def starting(self, task: LentTask) -> list[Unchanged]:
+    def starting(self, task: ProxyTask) -> list[Unchanged]:
         """Guard a task that is about to run. Its name is only shown, so a callback may change that."""
         return [Unchanged("task", task, ("name",))]
 
     def on_playbook(self, path: str) -> None:
-        playbook = LentPlaybook(self.session.loader)
+        playbook = ProxyPlaybook(self.session.loader)
         playbook._file_name, playbook._basedir = path, os.path.dirname(os.path.abspath(path))
         self.session.loader.set_basedir(playbook._basedir)
         self.send("v2_playbook_on_start", playbook)
@@ -87,8 +87,8 @@ class Callbacks:
     def on_play(self, name: str, hosts: list[str], check: bool, lockstep: bool, path: str) -> None:
         run = self.session.run
         run.send(everything=True)
-        run.lent.discard(self.play.variables)
-        play = self.play = LentPlay()
+        run.shared.discard(self.play.variables)
+        play = self.play = ProxyPlay()
         play.strategy = "linear" if lockstep else "free"
         give_keywords(play, self.session.link.ask("play"))
         play.name, play.hosts, play.check_mode, play.path = name, hosts, check, path
@@ -107,20 +107,20 @@ class Callbacks:
         self.send("v2_playbook_on_vars_prompt", name, private, text)
 
     def on_task(self, task: dict[str, Any], handler: bool) -> None:
-        lent = self.task(task)
+        proxy = self.task(task)
         if handler:
-            self.send("v2_playbook_on_handler_task_start", lent, guards=self.guards + self.starting(lent))
+            self.send("v2_playbook_on_handler_task_start", proxy, guards=self.guards + self.starting(proxy))
         else:
-            self.send("v2_playbook_on_task_start", lent, guards=self.guards + self.starting(lent), is_conditional=False)
+            self.send("v2_playbook_on_task_start", proxy, guards=self.guards + self.starting(proxy), is_conditional=False)
         if self.play.strategy != "free":  # where each host has its own start of a task
             self.session.run.send(everything=True)
 
     def on_host(self, task: dict[str, Any], host: str) -> None:
-        lent = self.task(task)
-        self.send("v2_runner_on_start", self.host(host), lent, guards=self.starting(lent))
+        proxy = self.task(task)
+        self.send("v2_runner_on_start", self.host(host), proxy, guards=self.starting(proxy))
 
     def on_notify(self, handler: str, host: str) -> None:
-        task = LentTask()
+        task = ProxyTask()
         task.name = task.title = handler
         self.send("v2_playbook_on_notify", task, self.host(host))
 
@@ -130,14 +130,14 @@ class Callbacks:
         self.send("v2_playbook_on_include", included)
 
     def on_result(self, methods: list[str], connection: str, task: dict[str, Any], host: str, state: str, values: dict[str, Any]) -> None:
-        lent = self.task(task)
+        proxy = self.task(task)
         if connection:
             self.connections[host] = COLLECTIONS.get(connection, "ansible.builtin") + "." + connection
-        lent.connection = self.connections.get(host, lent.connection)
-        extra = {"ignore_errors": lent.ignore_errors}
+        proxy.connection = self.connections.get(host, proxy.connection)
+        extra = {"ignore_errors": proxy.ignore_errors}
         values.pop("deprecations", None)  # muster has shown them
         values.pop("exception", None)
-        result = LentResult(self.host(host), lent, values, state)
+        result = ProxyResult(self.host(host), proxy, values, state)
         for method in methods:
             self.send(method, result, **(extra if method == "v2_runner_on_failed" else {}))
 

@@ -34,7 +34,7 @@ class Variables:
             self.data.update(fresh)
         self._run.uses += 1
         self._run.touched.add(self)
-        self._run.lent.add(self)
+        self._run.shared.add(self)
         return self.data
 
     def replace(self, replacement: dict[str, Any]) -> None:
@@ -54,7 +54,7 @@ class Run:
         self.link, self.loader, self.version = link, loader, 0
         # The variables that a plugin has read since they were last sent, and all that it may still hold.
         self.touched: set[Variables] = set()
-        self.lent: set[Variables] = set()
+        self.shared: set[Variables] = set()
         # How often a plugin has turned to the run.
         self.uses = 0
         self.extra = Variables(self, "extra")
@@ -68,7 +68,7 @@ class Run:
 
     def send(self, everything: bool = False) -> None:
         touched, self.touched = self.touched, set()
-        for variables in list(self.lent if everything else touched):
+        for variables in list(self.shared if everything else touched):
             variables.send()
 
     def ask(self, question: str, **details: object) -> Any:
@@ -118,7 +118,7 @@ def fixed(read: Callable[[Any], Any], what: str) -> Any:
     return property(read, lambda *_: refuse(f"changed {what}"))
 
 
-class LentHost(Entity, Host):
+class ProxyHost(Entity, Host):
     def __init__(self, run: Run, name: str) -> None:
         super().__init__(run, "host", name)
 
@@ -127,7 +127,7 @@ class LentHost(Entity, Host):
     groups = fixed(lambda self: Members(map(self._run.inventory.group, self._run.ask("host", name=self.name)["groups"])), "host.groups")
 
 
-class LentGroup(Entity, Group):
+class ProxyGroup(Entity, Group):
     def __init__(self, run: Run, name: str) -> None:
         super().__init__(run, "group", name)
 
@@ -183,8 +183,8 @@ class Inventory(StandIn):
 
     kind = "inventory"
     _run: Run
-    _hosts: dict[str, LentHost]
-    _groups: dict[str, LentGroup]
+    _hosts: dict[str, ProxyHost]
+    _groups: dict[str, ProxyGroup]
 
     def __init__(self, run: Run) -> None:
         vars(self).update(_run=run, _loader=run.loader, _inventory=self, _hosts={}, _groups={})
@@ -192,18 +192,18 @@ class Inventory(StandIn):
     def originals(self) -> list[object]:
         return [InventoryManager(self._run.loader, parse=False), InventoryData()]
 
-    def host(self, name: str) -> LentHost:
-        return self._hosts.get(name) or self._hosts.setdefault(name, LentHost(self._run, name))
+    def host(self, name: str) -> ProxyHost:
+        return self._hosts.get(name) or self._hosts.setdefault(name, ProxyHost(self._run, name))
 
-    def group(self, name: str) -> LentGroup:
-        return self._groups.get(name) or self._groups.setdefault(name, LentGroup(self._run, name))
+    def group(self, name: str) -> ProxyGroup:
+        return self._groups.get(name) or self._groups.setdefault(name, ProxyGroup(self._run, name))
 
     @property
-    def hosts(self) -> dict[str, LentHost]:
+    def hosts(self) -> dict[str, ProxyHost]:
         return Index({name: self.host(name) for name in self._run.ask("inventory", field="hosts")})
 
     @property
-    def groups(self) -> dict[str, LentGroup]:
+    def groups(self) -> dict[str, ProxyGroup]:
         return Index({name: self.group(name) for name in self._run.ask("inventory", field="groups")})
 
     @property
@@ -211,20 +211,20 @@ class Inventory(StandIn):
         return Members(self._run.ask("inventory", field="sources"))
 
     @property
-    def localhost(self) -> LentHost | None:
+    def localhost(self) -> ProxyHost | None:
         return self.get_host("localhost")
 
-    def get_host(self, hostname: str) -> LentHost | None:
+    def get_host(self, hostname: str) -> ProxyHost | None:
         found = self._run.ask("host", name=hostname)["name"]
         return self.host(found) if found else None
 
     def get_hosts(
         self, pattern: str | list[str] = "all", ignore_limits: bool = False, ignore_restrictions: bool = False, order: str | None = None
-    ) -> list[LentHost]:
+    ) -> list[ProxyHost]:
         names = self._run.ask("select", patterns=pattern, limited=not ignore_limits, batch=not ignore_restrictions, order=order or "")
         return [self.host(name) for name in names]
 
-    def list_hosts(self, pattern: str | list[str] = "all") -> list[LentHost]:
+    def list_hosts(self, pattern: str | list[str] = "all") -> list[ProxyHost]:
         return self.get_hosts(pattern)
 
     def list_groups(self) -> list[str]:

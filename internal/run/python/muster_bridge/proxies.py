@@ -59,7 +59,7 @@ class Unchanged:
                 refuse(f"changed {self.kind}.{name}")
 
 
-class LentTask(Partial, Task):
+class ProxyTask(Partial, Task):
     """A task that stands alone, with the keywords that it inherits."""
 
     kind = "task"
@@ -67,7 +67,7 @@ class LentTask(Partial, Task):
     search_path: list[str] = []
     path = title = ""
     number = 0
-    play: LentPlay | None = None
+    play: ProxyPlay | None = None
 
     def get_name(self, include_role_fqcn: bool = True) -> str:
         return self.title or self.name
@@ -78,30 +78,30 @@ class LentTask(Partial, Task):
     def get_path(self) -> str:
         return self.path
 
-    def get_play(self) -> LentPlay:
+    def get_play(self) -> ProxyPlay:
         return self.play or refuse("asked for the play of a task")
 
     def get_variable_manager(self) -> object:
         return self.get_play().get_variable_manager()
 
-    def copy(self, *args: object, **kwargs: object) -> LentTask:
-        other = LentTask()
+    def copy(self, *args: object, **kwargs: object) -> ProxyTask:
+        other = ProxyTask()
         other.__dict__.update(self.__dict__, _args=dict(self.args))
         return other
 
 
-class LentInclude(LentTask, TaskInclude):
+class ProxyInclude(ProxyTask, TaskInclude):
     """Callbacks tell an include by its class, and leave out its results."""
 
 
-class LentResult(CallbackTaskResult):
+class ProxyResult(CallbackTaskResult):
     """All that a callback may ask of a result. Ansible's own class is built in another way by each of its versions."""
 
     # These hide the properties of the same names.
     host = task = result = task_fields = task_name = exception = _host = _task = _result = _task_fields = cast(Any, None)
     warnings = deprecations = cast(Any, ())
 
-    def __init__(self, host: object, task: LentTask, values: dict[str, Any], state: str) -> None:
+    def __init__(self, host: object, task: ProxyTask, values: dict[str, Any], state: str) -> None:
         self.host = self._host = host
         self.task = self._task = task
         self.result = self._result = values
@@ -123,7 +123,7 @@ class LentResult(CallbackTaskResult):
         return self._state == "unreachable"
 
 
-class LentPlay(Partial, Play):
+class ProxyPlay(Partial, Play):
     """A play without its tasks. What a callback does to its variables counts."""
 
     kind = "play"
@@ -147,12 +147,12 @@ class LentPlay(Partial, Play):
             self.variables.replace(replacement)
 
 
-class LentPlaybook(Partial, Playbook):
+class ProxyPlaybook(Partial, Playbook):
     kind = "playbook"
     lacking = frozenset({"get_plays", "_entries"})
 
 
-class LentRole:
+class ProxyRole:
     """A role, of which only the name and the folder are known."""
 
     def __init__(self, name: str, path: str) -> None:
