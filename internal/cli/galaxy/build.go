@@ -101,24 +101,3 @@ func (in *Installer) copyTree(source, tree string, ignored []string) (files []an
 	})
 	return files, err
 }
-
-// verify compares a staged collection with its own list of checksums.
-func verify(tree string) error {
-	root, err := os.OpenRoot(tree)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	listing, err := readMapping(filepath.Join(tree, filesFile))
-	if err != nil {
-		return err
-	}
-	for _, item := range value.Items(listing.At("files")) {
-		if entry, _ := item.(*value.Dict); text(entry, "chksum_sha256") != "" {
-			if content, err := root.ReadFile(text(entry, "name")); err != nil || checksum(content) != text(entry, "chksum_sha256") {
-				return fmt.Errorf("checksum mismatch for '%s' inside the collection", text(entry, "name"))
-			}
-		}
-	}
-	return nil
-}

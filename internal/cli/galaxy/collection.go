@@ -114,8 +114,10 @@ func (in *Installer) installCollection(ctx context.Context, c *candidate) (err e
 	if err := checkLinks(c.tree); err != nil {
 		return err
 	}
-	if err := verify(c.tree); err != nil {
+	if mismatched, _, err := compareWithListing(c.tree); err != nil {
 		return err
+	} else if len(mismatched) > 0 {
+		return fmt.Errorf("checksum mismatch for '%s' inside the collection", mismatched[0])
 	}
 	if err := in.place(c.tree, relativeDir(c.name)); err != nil {
 		return err

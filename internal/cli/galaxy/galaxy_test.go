@@ -72,8 +72,9 @@ func serve(t *testing.T) *galaxy.Server {
 		list, page := "/api/v3/collections/t/"+name+"/versions/", ""
 		for _, release := range releases {
 			file := "/" + name + release[0]
-			downloads[file] = archive("MANIFEST.json",
-				fmt.Sprintf(`{"collection_info": {"namespace": "t", "name": %q, "version": %q, "dependencies": %s}}`, name, release[0], release[1]))
+			downloads[file] = archive("FILES.json", "{}", "MANIFEST.json", fmt.Sprintf(
+				`{"collection_info": {"namespace": "t", "name": %q, "version": %q, "dependencies": %s}, "file_manifest_file": {"chksum_sha256": "%x"}}`,
+				name, release[0], release[1], sha256.Sum256([]byte("{}"))))
 			replies[list+page] = fmt.Sprintf(`{"data": [{"version": %q}], "links": {"next": "%s?page=%[1]s"}}`, release[0], list)
 			replies[list+release[0]+"/"] = fmt.Sprintf(`{"download_url": %q, "artifact": {"sha256": "%x"}, "requires_ansible": %q, "metadata": {"dependencies": %s}}`,
 				file, sha256.Sum256(downloads[file]), release[2], release[1])
@@ -113,6 +114,27 @@ func installCollections(t *testing.T, in *galaxy.Installer, specs string) string
 		return listed(galaxy.ListCollections(in.Dir)) + err.Error()
 	}
 	return listed(galaxy.ListCollections(in.Dir))
+}
+
+func TestOnlyTheServerShowsThatAManifestWasChanged(t *testing.T) {
+	in := &galaxy.Installer{Dir: t.TempDir(), Servers: []*galaxy.Server{serve(t)}}
+	installCollections(t, in, "t.lib")
+	verify := func(want bool) {
+		t.Helper()
+		got, err := in.VerifyCollections(t.Context(), []string{in.Dir}, []galaxy.Collection{{Name: "t.lib", Type: "galaxy"}})
+		if got != want || err != nil {
+			t.Errorf("offline %v: got %v, %v", in.Offline, got, err)
+		}
+	}
+	verify(true)
+	file := filepath.Join(in.Dir, "t/lib/MANIFEST.json")
+	manifest, _ := os.ReadFile(file)
+	if err := os.WriteFile(file, append(manifest, '\n'), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	verify(false)
+	in.Offline = true
+	verify(true)
 }
 
 func TestCollectionsAreResolvedTogether(t *testing.T) {

@@ -57,7 +57,7 @@ type Bridge struct {
 
 	// exported and amended count the changes that plugins have made to the environment, and to variables.
 	exported, amended atomic.Int64
-	entities          varsPlugins
+	varsPluginCache   varsPluginCache
 
 	rejected func() ([]string, error)
 	routes   memo[routeKey, *action.Action]

@@ -12,9 +12,9 @@ import (
 	"github.com/muster/muster/internal/project/inventory"
 )
 
-// varsPlugins holds what the vars plugins have said. They have a worker to themselves, so that what one remembers, such as
+// varsPluginCache holds what the vars plugins have said. They have a worker to themselves, so that what one remembers, such as
 // a file that it has decrypted, is there the next time.
-type varsPlugins struct {
+type varsPluginCache struct {
 	mu     sync.Mutex
 	worker *worker
 	known  map[inventory.Stage]map[entityKey][]*value.Dict
@@ -36,9 +36,9 @@ func (b *Bridge) NextTask() {
 	if !b.hasVarsPlugins() {
 		return
 	}
-	b.entities.mu.Lock()
-	defer b.entities.mu.Unlock()
-	delete(b.entities.known, inventory.EachTask)
+	b.varsPluginCache.mu.Lock()
+	defer b.varsPluginCache.mu.Unlock()
+	delete(b.varsPluginCache.known, inventory.EachTask)
 	b.opts.Vars.ExpirePluginVars()
 }
 
@@ -47,7 +47,7 @@ func (b *Bridge) Vars(dir, name string, group bool, stage inventory.Stage) ([]*v
 	if !b.hasVarsPlugins() {
 		return nil, nil
 	}
-	e, key := &b.entities, entityKey{dir, name, group}
+	e, key := &b.varsPluginCache, entityKey{dir, name, group}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if answers, ok := e.known[stage][key]; ok {
@@ -68,14 +68,14 @@ func (b *Bridge) Vars(dir, name string, group bool, stage inventory.Stage) ([]*v
 }
 
 func (b *Bridge) askVars(key entityKey, stage inventory.Stage) (answers []*value.Dict, err error) {
-	if b.entities.worker == nil {
-		if b.entities.worker, err = b.workers.forkForRun(); err != nil {
+	if b.varsPluginCache.worker == nil {
+		if b.varsPluginCache.worker, err = b.workers.forkForRun(); err != nil {
 			return nil, err
 		}
 	}
-	answer, usable, err := b.runRequest().on(b.entities.worker, "vars", "path", key.dir, "name", key.name, "group", key.group, "stage", string(stage))
+	answer, usable, err := b.runRequest().on(b.varsPluginCache.worker, "vars", "path", key.dir, "name", key.name, "group", key.group, "stage", string(stage))
 	if !usable {
-		b.entities.worker = nil
+		b.varsPluginCache.worker = nil
 	}
 	for _, item := range value.Items(answer) {
 		vars, isDict := item.(*value.Dict)

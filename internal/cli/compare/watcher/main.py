@@ -6,7 +6,9 @@ Descriptor 3 brings the request and the operator's answers, and descriptor 4 tak
 from __future__ import annotations
 
 import importlib
+import multiprocessing
 import sys
+from pathlib import Path
 
 from muster_link import Link
 
@@ -24,6 +26,10 @@ def main() -> None:
         link.send(unusable=f"it has ansible-core {version}")
         return
     link.send(version=version)
+
+    # Ansible's processes talk through a socket, whose folder a signal leaves behind. muster removes this one. Setting
+    # TMPDIR would do that too, but templates and modules would see it.
+    vars(multiprocessing.current_process())["_config"]["tempdir"] = str(Path(__file__).parent)
 
     # The command sets up the locale and the settings as it is imported, so it goes before the rest of Ansible.
     command = importlib.import_module("ansible.cli.playbook")

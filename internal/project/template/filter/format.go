@@ -82,7 +82,7 @@ func toYAML(c jinja.Call) any {
 	} else if c.Bool(2) {
 		style.Flow = yaml.FlowAll
 	}
-	if c.Bool(5) {
+	if c.Bool(5) && slices.Contains([]string{`"`, "'", "|", ">"}, c.String(5)) { // libyaml takes any other for plain
 		style.Scalars = c.String(5)[0]
 	}
 	return jinja.Must(yaml.Dump(serializable(c, c.Plain(sealed(c, c.Args[0], c.StringOr(11, "decrypt")))), style))

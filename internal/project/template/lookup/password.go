@@ -44,7 +44,7 @@ func (s passwordFile) String() string {
 func password(c jinja.Call, term string) []any {
 	name, options := nameAndOptions(c, term, map[string]any{"length": 20, "encrypt": nil, "chars": nil, "ident": nil, "seed": nil},
 		"Unrecognized parameter(s) given to password lookup: %s.")
-	var s stored
+	var s passwordFile
 	if name == os.DevNull {
 		s = complete(c, s, options)
 	} else {
@@ -60,7 +60,7 @@ func password(c jinja.Call, term string) []any {
 }
 
 // keep reads a password file and adds what it lacks. The lock on its folder makes all hosts and runs agree.
-func keep(c jinja.Call, name string, options *value.Dict) stored {
+func keep(c jinja.Call, name string, options *value.Dict) passwordFile {
 	path := plugin.Expand(c.State, name)
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(plugin.BaseDir(c.State), path)
@@ -85,7 +85,7 @@ func keep(c jinja.Call, name string, options *value.Dict) stored {
 	return s
 }
 
-func complete(c jinja.Call, s stored, options *value.Dict) stored {
+func complete(c jinja.Call, s passwordFile, options *value.Dict) passwordFile {
 	if s.password == "" {
 		length := max(whole("length", options.At("length")), 0)
 		jinja.CheckItems(length)

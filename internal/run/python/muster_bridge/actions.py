@@ -16,9 +16,9 @@ from ansible.plugins.action import ActionBase
 from ansible.plugins.connection import ConnectionBase
 from ansible.utils.display import Display
 
-from .proxies import ProxyRole, ProxyTask, Unchanged, give_keywords
 from .link import Link, View, refuse
 from .process import is_plugin
+from .proxies import ProxyRole, ProxyTask, Unchanged, give_keywords
 from .session import Session
 
 # The keywords that a plugin may change before it reaches the host, and those that Ansible reads after it has run.

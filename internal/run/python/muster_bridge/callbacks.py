@@ -15,8 +15,8 @@ from ansible.playbook.play_context import PlayContext
 from ansible.plugins.loader import callback_loader
 from ansible.utils.display import Display
 
-from .proxies import ProxyInclude, ProxyPlay, ProxyPlaybook, ProxyResult, ProxyRole, ProxyTask, Unchanged, give_keywords
 from .link import refuse
+from .proxies import ProxyInclude, ProxyPlay, ProxyPlaybook, ProxyResult, ProxyRole, ProxyTask, Unchanged, give_keywords
 from .run import Variables
 from .session import Session
 
