@@ -77,7 +77,7 @@ func toYAML(c jinja.Call) any {
 		Indent: c.IntOr(1, 0), Width: int(min(jinja.AsFloat(cmp.Or[any](c.Args[3], 0.0)), math.MaxInt32)), Unsorted: !c.Bool(4),
 		Canonical: c.Bool(6), ExplicitStart: c.Bool(7), ExplicitEnd: c.Bool(8), LineBreak: c.StringOr(9, ""), ASCII: !c.Bool(10),
 	}
-	if c.Args[2] == nil {
+	if c.Args[2] == nil && !c.Bool(5) { // a collection of styled scalars is no leaf
 		style.Flow = yaml.FlowLeaves
 	} else if c.Bool(2) {
 		style.Flow = yaml.FlowAll
