@@ -104,7 +104,7 @@ func TestAKilledRunIsIndeterminate(t *testing.T) {
 	}
 	p.check(cmd.Process.Kill())
 	_ = cmd.Wait()
-	if e := p.runs(p.muster())[0].Ending; e == nil || !e.Lost || e.Stage != runresult.StageExecution || e.TargetSummary.Indeterminate != 2 {
+	if e := p.runs(p.muster())[0].Ending; e == nil || !e.Lost || e.Stage != runresult.PhaseExecution || e.TargetSummary.Indeterminate != 2 {
 		t.Errorf("after its death: %+v", e)
 	}
 	if out, err := p.muster("runs", "retry").Output(); string(out) != "a,b\n" {
@@ -129,7 +129,7 @@ func TestAKillAtAnyMomentHidesNoWork(t *testing.T) {
 		time.Sleep(time.Duration(random.Int64N(int64(min(took, time.Second)))))
 		_, _ = cmd.Process.Kill(), cmd.Wait()
 
-		store, err := record.Open(record.Options{Path: p.store, Patience: time.Hour})
+		store, err := record.Open(record.Options{Path: p.store, Timeout: time.Hour})
 		p.check(err)
 		var run *record.Info
 		for run == nil || run.Ending == nil { // a child that has forked holds the lock until it has started its program
@@ -164,7 +164,7 @@ func TestACancelledRunWritesItsResult(t *testing.T) {
 	p.check(err)
 	var r runresult.RunResult
 	p.check(json.Unmarshal(text, &r))
-	if r.Status != runresult.StatusCancelled || r.Stage != runresult.StageExecution || *r.ExitCode != cmd.ProcessState.ExitCode() || r.TargetSummary.Indeterminate != 2 {
+	if r.Status != runresult.StatusCancelled || r.Stage != runresult.PhaseExecution || *r.ExitCode != cmd.ProcessState.ExitCode() || r.TargetSummary.Indeterminate != 2 {
 		t.Errorf("got %s", text)
 	}
 	if e := p.runs(p.muster())[0].Ending; e.Status != r.Status || e.Lost {

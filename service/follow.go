@@ -93,11 +93,11 @@ func (f *follower) end(frame ipc.Frame, c channels) error {
 	case ending == nil || f.opening == "" || ending.Final && ending.ExitCode == nil:
 		return errBadFrame
 	case !ending.Launched:
-		f.result = published(runresult.NotLaunched(targets, statusOf(ending.Cancelled)))
+		f.result = new(runresult.NotLaunched(targets, statusOf(ending.Cancelled)))
 	case !ending.Final:
-		f.result = published(runresult.Interrupted(targets, statusOf(ending.Cancelled), ending.ExitCode))
+		f.result = new(runresult.Interrupted(targets, statusOf(ending.Cancelled), ending.ExitCode))
 	default:
-		f.result = published(runresult.Finished(targets, f.stats, *ending.ExitCode).WithReports(answer.Value.Valid, answer.Value.Problems))
+		f.result = new(runresult.Finished(targets, f.stats, *ending.ExitCode).WithReports(answer.Value.Valid, answer.Value.Problems))
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/muster/muster/internal/output/runresult"
 	"github.com/muster/muster/internal/run/ipc"
+	"github.com/muster/muster/internal/wire/taskresult"
 )
 
 func encode(frames []ipc.Frame) []byte {
@@ -92,7 +93,7 @@ func TestEveryTargetIsAccountedFor(t *testing.T) {
 		var stats []ipc.Frame
 		for i := range slices.Backward(targets) {
 			if want[i] = NotStarted; rapid.Bool().Draw(t, "has stats") {
-				c := runresult.Counts{OK: count.Draw(t, "ok"), Failures: count.Draw(t, "failures"), Unreachable: count.Draw(t, "unreachable")}
+				c := taskresult.Counts{OK: count.Draw(t, "ok"), Failures: count.Draw(t, "failures"), Unreachable: count.Draw(t, "unreachable")}
 				stats = append(stats, ipc.Frame{Kind: ipc.Stats, Index: i, Counts: c})
 				want[i] = map[[2]bool]Outcome{{}: Successful, {true}: Failed, {false, true}: Unreachable, {true, true}: Unreachable}[[2]bool{c.Failures > 0, c.Unreachable > 0}]
 			}
@@ -123,7 +124,7 @@ func TestEveryCut(t *testing.T) {
 
 func TestFramesThatMakeNoSense(t *testing.T) {
 	for _, bad := range []ipc.Frame{
-		{Kind: ipc.Stats}, {Kind: ipc.Stats, Index: 2}, {Kind: ipc.Stats, Index: -1}, {Kind: ipc.Stats, Index: 1, Counts: runresult.Counts{Failures: -1}},
+		{Kind: ipc.Stats}, {Kind: ipc.Stats, Index: 2}, {Kind: ipc.Stats, Index: -1}, {Kind: ipc.Stats, Index: 1, Counts: taskresult.Counts{Failures: -1}},
 		{Kind: ipc.Host, Task: 2, State: "ok"}, {Kind: ipc.Host, Task: 1, State: "fine"}, {Kind: ipc.Play, Index: 1},
 		{Kind: ipc.Started, Name: "other"}, {Kind: ipc.Task, Name: strings.Repeat("x", 1<<20)}, {Kind: "new"},
 		{Kind: ipc.End, Sum: "of another answer", Ending: &ipc.Ending{}},
@@ -136,7 +137,7 @@ func TestFramesThatMakeNoSense(t *testing.T) {
 
 // FuzzFrames also gives its input valid checksums, or it would seldom get past the first.
 func FuzzFrames(f *testing.F) {
-	f.Add(encode(wholeRun([]ipc.Frame{{Kind: ipc.Stats, Index: 1, Counts: runresult.Counts{OK: 1}}}, 0)))
+	f.Add(encode(wholeRun([]ipc.Frame{{Kind: ipc.Stats, Index: 1, Counts: taskresult.Counts{OK: 1}}}, 0)))
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		var frames []ipc.Frame
 		for line := range bytes.Lines(stream) {

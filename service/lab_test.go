@@ -150,7 +150,7 @@ func (l *lab) command(input any, args ...string) *exec.Cmd {
 
 func (l *lab) store() *record.Store {
 	l.Helper()
-	store, err := record.Open(record.Options{Path: filepath.Join(l.state, "muster", "runs.db"), Patience: time.Minute})
+	store, err := record.Open(record.Options{Path: filepath.Join(l.state, "muster", "runs.db"), Timeout: time.Minute})
 	l.check(err)
 	l.Cleanup(func() { store.Close() })
 	return store

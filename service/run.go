@@ -110,5 +110,5 @@ func conclude(ctx context.Context, review *Review, emit func(Event), converse fu
 		}
 		return nil, unavailable(lost)
 	}
-	return published(runresult.Interrupted(review.Targets, statusOf(ctx.Err() != nil), nil)), nil
+	return new(runresult.Interrupted(review.Targets, statusOf(ctx.Err() != nil), nil)), nil
 }

@@ -18,7 +18,11 @@ import (
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/base/interrupt"
+	"github.com/muster/muster/internal/output/terminal"
+	"github.com/muster/muster/internal/run"
+	"github.com/muster/muster/internal/run/exit"
 	"github.com/muster/muster/internal/run/ipc"
+	"github.com/muster/muster/internal/server/subprocess"
 )
 
 // command is a subcommand before it is built. Building all of them, with their flags, would be an eighth of the start-up.
@@ -56,30 +60,30 @@ func Main(args []string) (code int) {
 	if !onlyVersion {
 		ctx = catchSignals()
 	}
-	a := &app{terminal: newTerminal(ctx, os.Stdin, os.Stdout, os.Stderr), linked: linkedAs(args[0])}
+	a := &app{linked: linkedAs(args[0])}
+	a.Operator = &run.Operator{Terminal: terminal.New(ctx, os.Stdin, os.Stdout, os.Stderr), AsAnsible: a.linked != nil}
 	defer func() {
 		if p := recover(); p != nil {
-			a.display.Error(fmt.Errorf("internal error: %v\nThis is a fault in muster. Please report it with this trace:\n%s", p, debug.Stack()))
-			code = int(exitInternal)
+			a.Display.Error(fmt.Errorf("internal error: %v\nThis is a fault in muster. Please report it with this trace:\n%s", p, debug.Stack()))
+			code = int(exit.Internal)
 		}
 	}()
 	if onlyVersion {
-		return int(a.finish(a.showVersion()))
+		return int(a.Finish(a.showVersion()))
 	}
 	if len(args) == 2 && args[1] == ipc.Flag {
-		return int(a.serveParent(ctx))
+		return int(a.Report(subprocess.Main(ctx, a.Operator)))
 	}
 	root := a.root(args[1:])
 	root.SetArgs(spelledOut(root, args[1:]))
 	cmd, err := root.ExecuteContextC(ctx)
-	a.release()
 	switch {
 	case !supervises(cmd) && (ctx.Err() != nil || errors.Is(err, context.Canceled)):
-		err = codedError{errors.New("User interrupted execution"), exitInterrupted}
+		err = exit.With(exit.Interrupted, errors.New("User interrupted execution"))
 	case err != nil && !a.started:
-		err = codedError{diag.Errorf("", diag.Pos{}, "%w", err).WithHint("\nSee '" + cmd.CommandPath() + " --help'."), exitUsage}
+		err = exit.With(exit.Usage, diag.Errorf("", diag.Pos{}, "%w", err).WithHint("\nSee '"+cmd.CommandPath()+" --help'."))
 	}
-	return int(a.finish(err))
+	return int(a.Finish(err))
 }
 
 // catchSignals returns the context of the command. The handlers stay to the end of the process, since each signal takes
@@ -131,10 +135,10 @@ func (a *app) tree(args []string) *cobra.Command {
 func (a *app) root(args []string) *cobra.Command {
 	root := a.tree(args)
 	root.SilenceErrors, root.SilenceUsage = true, true
-	root.SetOut(a.stdout)
-	root.SetErr(a.stderr)
+	root.SetOut(a.Stdout)
+	root.SetErr(a.Stderr)
 	root.SetFlagErrorFunc(suggestFlag)
-	root.PersistentFlags().CountVarP(&a.verbosity, "verbose", "v", "say more; up to three times for a trace of each stage")
+	root.PersistentFlags().CountVarP(&a.Display.Verbosity, "verbose", "v", "say more; up to three times for a trace of each stage")
 	root.PersistentFlags().BoolVar(&a.wantsVersion, "version", false, "show the version and the configuration file in force")
 	a.prepareCommands(root)
 	return root
@@ -142,7 +146,7 @@ func (a *app) root(args []string) *cobra.Command {
 
 // prepareCommands has each command read the settings first, and answer --version without its operands.
 func (a *app) prepareCommands(cmd *cobra.Command) {
-	checkOperands, run := cmd.Args, cmd.RunE
+	checkOperands, body := cmd.Args, cmd.RunE
 	if checkOperands == nil && cmd.HasSubCommands() {
 		checkOperands = unknownCommand
 	}
@@ -153,7 +157,7 @@ func (a *app) prepareCommands(cmd *cobra.Command) {
 		return checkOperands(cmd, args)
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if !a.wantsVersion && run == nil {
+		if !a.wantsVersion && body == nil {
 			_ = cmd.Help() // it fails only where standard output does
 			return errors.New("a command is required")
 		}
@@ -162,11 +166,11 @@ func (a *app) prepareCommands(cmd *cobra.Command) {
 			return a.showVersion()
 		}
 		if !supervises(cmd) {
-			if err := a.configure(); err != nil {
+			if err := a.Configure(a.configFile); err != nil {
 				return err
 			}
 		}
-		return run(cmd, args)
+		return body(cmd, args)
 	}
 	for _, sub := range cmd.Commands() {
 		a.prepareCommands(sub)

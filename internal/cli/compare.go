@@ -5,25 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/muster/muster/internal/base/version"
 	"github.com/muster/muster/internal/cli/compare"
-	"github.com/muster/muster/internal/host/module"
 	"github.com/muster/muster/internal/lang/jinja"
-	"github.com/muster/muster/internal/project/inventory"
-	"github.com/muster/muster/internal/project/playbook"
-	"github.com/muster/muster/internal/run/engine"
+	"github.com/muster/muster/internal/run"
+	"github.com/muster/muster/internal/run/exit"
 )
-
-// exitDifferent follows the gates' codes.
-const exitDifferent exitCode = 14
 
 // notComparable are the flags of playbook that have no meaning in a comparison.
 var notComparable = []string{"step", "live", "fail-on", "result", "syntax-check", "list-hosts", "list-tasks", "list-tags"}
@@ -31,11 +24,8 @@ var notComparable = []string{"step", "live", "fail-on", "result", "syntax-check"
 // comparison is the command compare at work.
 type comparison struct {
 	*app
-	flags             playbookFlags
+	request           run.Request
 	json, showSecrets bool
-	paths             []string
-	// prompts is nil where there is no operator.
-	prompts *compare.Prompts
 }
 
 func compareCommand(a *app) *cobra.Command {
@@ -48,11 +38,11 @@ func compareCommand(a *app) *cobra.Command {
 			"It exits with 14 if there is a difference.",
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			c.paths = paths
+			c.request.Playbooks = paths
 			return c.run(cmd.Context(), cmd.Flags())
 		},
 	}
-	c.flags.register(cmd.Flags())
+	playbookFlags(cmd.Flags(), &c.request)
 	cmd.Flags().BoolVar(&c.json, "json", false, "answer in JSON")
 	cmd.Flags().BoolVar(&c.showSecrets, "show-secrets", false, "show the values that differ even where a secret went into them, except under no_log")
 	for _, name := range notComparable {
@@ -65,76 +55,28 @@ func (c *comparison) run(ctx context.Context, flags *pflag.FlagSet) error {
 	if err := c.checkFlags(flags); err != nil {
 		return err
 	}
-	c.flags.check, c.flags.diff = true, true
-	c.display.VerboseToErr = true
-	if c.interactive() {
-		c.prompts = &compare.Prompts{Ask: c.ask}
-	}
-	environment := os.Environ() // before a plugin adds to it
-	if err := c.connectionPasswords(ctx, &c.flags.runFlags); err != nil {
-		return err
-	}
-	ring, err := c.keyring(ctx, &c.flags.vaultFlags)
+	report, err := compare.Do(ctx, c.Operator, c.request, c.ansibleArguments(flags), c.showSecrets)
 	if err != nil {
 		return err
 	}
-	// What muster refuses, it does before Ansible has touched a host.
-	ours, err := c.prepare(ctx)
-	if err != nil {
-		return err
-	}
-	both := compare.Comparison{Secrets: &ours.Files.Secrets, ShowSecrets: c.showSecrets}
-	if both.Dir, err = filepath.EvalSymlinks(fullPath(".")); err != nil {
-		return err
-	}
-	if c.prompts != nil {
-		c.prompts.Secrets = both.Secrets
-	}
-	defer c.display.SetStatus("")
-	theirs := compare.Ansible{
-		Python: c.pass.bridge.Interpreter(), Arguments: c.ansibleArguments(flags), Env: environment,
-		Vault: ring.Secrets, Password: c.flags.connection.Password, BecomePassword: c.flags.connection.BecomePassword,
-		Prompts: c.prompts, Secrets: both.Secrets, Progress: func(n int) { c.status(fmt.Sprintf("Ansible is running: %d results", n)) },
-	}
-	c.status("Ansible is starting")
-	if both.Ansible, err = theirs.Run(ctx); err != nil {
-		return err
-	}
-	c.status("muster is running")
-	both.Muster = ours.run(ctx, both.Ansible)
-	report := both.Report()
-	for report.WantsRepeat() && ctx.Err() == nil {
-		c.status("muster is running again, to find what differs on every run")
-		c.release()
-		again, err := c.prepare(ctx)
-		if err != nil {
-			return err
-		}
-		_ = module.Sleep(ctx, time.Until(both.Muster.Began.Add(both.Muster.Took+time.Second))) // so that the clock has moved
-		both.Repeats = append(both.Repeats, again.run(ctx, both.Ansible))
-		report = both.Report()
-	}
-	if c.status(""); ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return c.conclude(report)
+	return c.show(report)
 }
 
 func (c *comparison) checkFlags(flags *pflag.FlagSet) error {
 	for _, name := range notComparable {
 		if flags.Changed(name) {
-			return optionsErrorf("--%s has no meaning in a comparison. Use it with 'muster playbook'.", name)
+			return exit.Optionsf("--%s has no meaning in a comparison. Use it with 'muster playbook'.", name)
 		}
 	}
-	files := slices.Concat(c.paths, c.flags.inventories)
-	for _, text := range append(slices.Clip(c.flags.extraVars), c.flags.limit) {
+	files := slices.Concat(c.request.Playbooks, c.request.Inventories)
+	for _, text := range append(slices.Clip(c.request.ExtraVars), c.request.Limit) {
 		if file, ok := strings.CutPrefix(text, "@"); ok {
 			files = append(files, file)
 		}
 	}
 	for _, file := range files {
 		if info, err := os.Stat(file); err == nil && (info.Mode()&os.ModeNamedPipe != 0 || file == "/dev/stdin") {
-			return optionsErrorf("%s can be read only once, and both sides need it. Save it to a file.", file)
+			return exit.Optionsf("%s can be read only once, and both sides need it. Save it to a file.", file)
 		}
 	}
 	return nil
@@ -154,63 +96,20 @@ func (c *comparison) ansibleArguments(flags *pflag.FlagSet) []string {
 		case isList:
 			args = append(args, jinja.Map(list.GetSlice(), func(text string) string { return "--" + name + "=" + text })...)
 		case name == "verbose":
-			args = append(args, "-"+strings.Repeat("v", c.verbosity))
+			args = append(args, "-"+strings.Repeat("v", c.Display.Verbosity))
 		case flag.Value.Type() == "bool":
 			args = append(args, "--"+name)
 		default:
 			args = append(args, "--"+name+"="+flag.Value.String())
 		}
 	}
-	return slices.Concat(args, []string{"--"}, c.paths)
+	return slices.Concat(args, []string{"--"}, c.request.Playbooks)
 }
 
-// rehearsal is a run of muster's that is ready to start.
-type rehearsal struct {
-	*engine.Engine
-	playbooks   []*playbook.Playbook
-	watcher     *compare.Watcher
-	preparation time.Duration
-}
-
-func (c *comparison) prepare(ctx context.Context) (*rehearsal, error) {
-	began, flags := time.Now(), c.flags
-	flags.flushCache = false // that would remove the user's files
-	options, err := c.playbookOptions(ctx, &flags, c.paths)
-	if err != nil {
-		return nil, err
-	}
-	m := options.Vars
-	if m.Cache.Freeze(); c.flags.flushCache {
-		for _, name := range append(inventory.Names(m.Inventory.Hosts()), "localhost") {
-			m.ClearFacts(m.Host(name))
-		}
-	}
-	r := &rehearsal{watcher: compare.Watch(options, c.prompts, c.warn)}
-	r.Engine = engine.New(*options)
-	if r.playbooks, err = load(r.Engine, c.paths); err != nil {
-		return nil, err
-	}
-	err = r.Preflight(r.playbooks...)
-	r.preparation = time.Since(began)
-	return r, err
-}
-
-func (r *rehearsal) run(ctx context.Context, ansible *compare.Run) *compare.Run {
-	r.watcher.Follow(ansible)
-	_, err := r.Run(ctx, r.playbooks...)
-	return r.watcher.End(err, r.preparation)
-}
-
-func (c *comparison) status(text string) {
-	if c.watched() && os.Getenv("TERM") != "" && os.Getenv("TERM") != "dumb" {
-		c.display.SetStatus(text)
-	}
-}
-
-// conclude shows the report. Agreement on nothing is no success.
-func (c *comparison) conclude(report *compare.Report) error {
+// show shows the report. Agreement on nothing is no success.
+func (c *comparison) show(report *compare.Report) error {
 	if !c.json {
-		report.Show(c.display)
+		report.Show(c.Display)
 	} else if err := c.printJSON(report); err != nil {
 		return err
 	}
@@ -218,11 +117,11 @@ func (c *comparison) conclude(report *compare.Report) error {
 	switch {
 	case report.Differs():
 		if !c.json && !strings.HasPrefix(report.Ansible.Version, release+".") {
-			c.display.Print("", "muster has the rules of ansible-core "+release+", so a difference may be one between the releases.")
+			c.Display.Print("", "muster has the rules of ansible-core "+release+", so a difference may be one between the releases.")
 		}
-		return exitDifferent
+		return exit.Different
 	case report.Unreachable():
-		return exitUnreachable
+		return exit.Unreachable
 	case report.Muster.Stopped != "":
 		return errors.New("An error stopped both sides, so the comparison is not complete.")
 	case report.Compared == 0:

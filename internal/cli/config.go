@@ -62,9 +62,9 @@ func (t *configTool) run(ctx context.Context, action func() (string, error), for
 			t.addPythonPlugins(kind)
 		}
 	}
-	t.nameConfigFile()
-	for _, lost := range t.cfg.Lost {
-		t.warn(diag.Warning{Msg: lost + " is not read: " + t.cfg.File + " was found first, and files are never merged."})
+	t.NameConfigFile()
+	for _, lost := range t.Config.Lost {
+		t.Warn(diag.Warning{Msg: lost + " is not read: " + t.Config.File + " was found first, and files are never merged."})
 	}
 	text, err := action()
 	if err != nil {
@@ -79,15 +79,15 @@ func (t *configTool) addPythonPlugins(kind string) {
 		if page.File == "" {
 			continue
 		}
-		if err := t.cfg.AddPlugin(kind+"/"+page.Name, page.Doc.Dict("options")); err != nil {
-			t.display.Verbose(1, page.Name+": "+err.Error())
+		if err := t.Config.AddPlugin(kind+"/"+page.Name, page.Doc.Dict("options")); err != nil {
+			t.Display.Verbose(1, page.Name+": "+err.Error())
 		}
 	}
 }
 
 // selected returns the settings that --type and the operands ask for.
 func (t *configTool) selected() (values []*config.Value) {
-	for v := range t.cfg.All() {
+	for v := range t.Config.All() {
 		kind, plugin, _ := strings.Cut(v.Plugin, "/")
 		if kind == "" || strings.HasPrefix(v.Plugin, config.GalaxyServerPlugin) {
 			kind = "base"
@@ -124,23 +124,23 @@ func (t *configTool) list() (string, error) {
 		case kind != "":
 			parent = under(under(under(top, "PLUGINS"), strings.ToUpper(kind)), cmp.Or(plugin, kind))
 		}
-		parent.Set(v.Name, t.cfg.Describe(v.Setting))
+		parent.Set(v.Name, t.Config.Describe(v.Setting))
 	}
 	return encode(top, t.format == "json")
 }
 
 func (t *configTool) view() (string, error) {
-	if t.cfg.File == "" {
+	if t.Config.File == "" {
 		return "", diag.Errorf(diag.Config, diag.Pos{}, "Invalid or no config file was supplied")
 	}
-	text, err := os.ReadFile(t.cfg.File)
+	text, err := os.ReadFile(t.Config.File)
 	return string(text), err
 }
 
 func (t *configTool) validate() (string, error) {
-	problems := t.cfg.UnknownKeys()
+	problems := t.Config.UnknownKeys()
 	if t.format == "env" {
-		problems = t.cfg.UnknownEnv()
+		problems = t.Config.UnknownEnv()
 	}
 	return "All configurations seem valid!", errors.Join(problems...)
 }

@@ -50,7 +50,7 @@ func (t *configTool) sample() (string, error) {
 }
 
 func (t *configTool) sampleEntry(format, name string, s *config.Setting) string {
-	usual, separator := t.cfg.Default(s), ","
+	usual, separator := t.Config.Default(s), ","
 	if s.Type == config.PathSpec {
 		separator = ":"
 	}

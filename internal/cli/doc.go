@@ -14,9 +14,11 @@ import (
 	"github.com/muster/muster/internal/cli/doc"
 	"github.com/muster/muster/internal/host/native/catalog/full"
 	"github.com/muster/muster/internal/lang/value"
-	"github.com/muster/muster/internal/project/collection"
 	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/project/pydoc"
+	"github.com/muster/muster/internal/run"
 	"github.com/muster/muster/internal/run/action"
+	"github.com/muster/muster/internal/run/exit"
 )
 
 type docFlags struct {
@@ -48,31 +50,8 @@ func docCommand(a *app) *cobra.Command {
 
 // library says where the pages of a kind are: in the given folders, beside the playbooks, and where the settings say.
 func (a *app) library(kind string, dirs, playbookDirs []string) *doc.Library {
-	beside, setting := kind+"_plugins", "DEFAULT_"+strings.ToUpper(kind)+"_PLUGIN_PATH"
-	switch kind {
-	case "module":
-		beside, setting = "library", string(config.ModulePath)
-	case "role":
-		beside, setting = "roles", string(config.RolesPath)
-	}
-	var collections collection.Path
-	for _, dir := range playbookDirs {
-		dirs, collections = append(dirs, filepath.Join(dir, beside)), append(collections, filepath.Join(dir, "collections"))
-	}
-	if configured, ok := a.cfg.Lookup("", setting); ok {
-		dirs = append(dirs, value.Strings(configured.Data())...)
-	}
-	return &doc.Library{Actions: action.NewCatalog(full.Catalog()), Config: a.cfg, Collections: append(collections, a.collections(nil)...), Dirs: dirs}
-}
-
-// pluginOptions returns a way to read the options that a Python plugin documents.
-func (a *app) pluginOptions(playbookDirs []string) func(kind, name string) *value.Dict {
-	return func(kind, name string) *value.Dict {
-		if page, _ := a.library(kind, nil, playbookDirs).Find(kind, name); page != nil && page.File != "" {
-			return page.Doc.Dict("options")
-		}
-		return nil
-	}
+	path := pydoc.NewPath(a.Config, kind, dirs, playbookDirs, run.Collections(a.Config))
+	return &doc.Library{Actions: action.NewCatalog(full.Catalog()), Config: a.Config, Path: path}
 }
 
 func (a *app) doc(ctx context.Context, f *docFlags, names []string) error {
@@ -80,23 +59,23 @@ func (a *app) doc(ctx context.Context, f *docFlags, names []string) error {
 		return err
 	}
 	library := a.library(f.kind, filepath.SplitList(strings.Join(f.dirs, ":")),
-		filepath.SplitList(cmp.Or(f.playbookDir, config.PlaybookDir.In(a.cfg))))
+		filepath.SplitList(cmp.Or(f.playbookDir, config.PlaybookDir.In(a.Config))))
 	data, texts := &value.Dict{}, []string(nil)
 	switch {
 	case f.list || f.listFiles:
 		data, texts = a.docIndex(library, f, names)
 		names = nil
 	case len(names) == 0:
-		return optionsErrorf("Missing name(s), incorrect options passed for detailed documentation.")
+		return exit.Optionsf("Missing name(s), incorrect options passed for detailed documentation.")
 	case f.snippet && f.kind != "module":
-		return optionsErrorf("Snippets are only available for modules.")
+		return exit.Optionsf("Snippets are only available for modules.")
 	}
 	for _, name := range names {
 		page, err := library.Find(f.kind, name)
 		if err != nil {
 			return err
 		} else if page == nil {
-			a.warn(diag.Warning{Msg: name + " was not found", Hint: nearestPage(name, library.Names(f.kind))})
+			a.Warn(diag.Warning{Msg: name + " was not found", Hint: nearestPage(name, library.Names(f.kind))})
 			continue
 		}
 		if f.kind == "role" && f.entryPoint != "" {
@@ -131,7 +110,7 @@ func (a *app) docIndex(library *doc.Library, f *docFlags, owners []string) (*val
 	}
 	index, width := &value.Dict{}, 0
 	for _, owner := range owners {
-		for _, page := range library.All(f.kind, owner, func(err error) { a.warn(diag.Warning{Msg: err.Error()}) }) {
+		for _, page := range library.All(f.kind, owner, func(err error) { a.Warn(diag.Warning{Msg: err.Error()}) }) {
 			if index.Set(page.Name, page.Summary()); f.listFiles {
 				index.Set(page.Name, cmp.Or(page.File, "native"))
 			}

@@ -25,7 +25,7 @@ func (a *app) printJSON(data any) error {
 	if err := encoder.Encode(data); err != nil {
 		return err
 	}
-	a.display.Print("", strings.TrimSuffix(out.String(), "\n"))
+	a.Display.Print("", strings.TrimSuffix(out.String(), "\n"))
 	return nil
 }
 

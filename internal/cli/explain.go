@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -11,15 +9,14 @@ import (
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/cli/explain"
 	"github.com/muster/muster/internal/lang/value"
-	"github.com/muster/muster/internal/output/console"
-	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/project/inventory"
 	"github.com/muster/muster/internal/project/playbook"
-	"github.com/muster/muster/internal/run/engine"
+	"github.com/muster/muster/internal/run"
+	"github.com/muster/muster/internal/run/exit"
 )
 
 type explainFlags struct {
-	runFlags
+	run.Inputs
 	dir               string
 	json, showSecrets bool
 }
@@ -38,64 +35,62 @@ func explainCommand(a *app) *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	f.projectFlags.register(flags)
+	inputFlags(flags, &f.Inputs)
 	flags.StringVar(&f.dir, "playbook-dir", "", "the `folder` that stands in for a playbook's")
 	flags.BoolVar(&f.json, "json", false, "answer in JSON")
 	flags.BoolVar(&f.showSecrets, "show-secrets", false, "show what comes from a vault")
 	return cmd
 }
 
-func (a *app) explain(ctx context.Context, f *explainFlags, host, name string, paths []string) error {
-	options, err := a.runOptions(ctx, &f.runFlags, paths, false)
-	if err != nil {
+func (a *app) explain(ctx context.Context, f *explainFlags, host, name string, paths []string) (err error) {
+	request := run.Request{Purpose: run.ToInspect, Playbooks: paths, Inputs: f.Inputs}
+	if len(paths) == 0 && f.dir != "" {
+		request.Dirs = []string{f.dir}
+	}
+	r := run.New(a.Operator, request)
+	defer func() { err = r.Close(ctx, err) }()
+	if err := r.Open(ctx); err != nil {
 		return err
 	}
-	if hosts := options.Vars.Inventory; hosts.Host(host) == nil {
+	if hosts := r.Project.Vars.Inventory; hosts.Host(host) == nil {
 		return diag.Errorf(diag.Selection, diag.Pos{}, "The inventory has no host '%s'.", host).
 			WithHint(diag.DidYouMean(host, inventory.Names(hosts.Hosts())))
 	}
-	options.Sink = &console.Minimal{Display: a.display}
-	run := engine.New(*options)
 	answer := &explain.Answer{Host: host, Variable: name}
-	plays, err := a.playsOf(run, host, paths, f.dir)
+	plays, err := playsOf(r, host, paths)
 	if err != nil {
 		return err
 	}
 	for _, play := range plays {
-		found, err := run.Explain(play, host, name)
+		found, err := r.Engine.Explain(play, host, name)
 		if err != nil {
 			return err
 		}
-		answer.Add(play, found, explain.NewSecrecy(options.Files, f.showSecrets))
+		answer.Add(play, found, explain.NewSecrecy(r.Project.Vars.Files, f.showSecrets))
 	}
 	if f.json {
-		err = answer.WriteJSON(a.stdout)
+		err = answer.WriteJSON(a.Stdout)
 	} else {
-		a.display.Print("", answer.Text())
+		a.Display.Print("", answer.Text())
 	}
 	if err == nil && !answer.Defined() {
-		return exitError
+		return exit.Failure
 	}
 	return err
 }
 
 // playsOf returns the plays that select a host or, without a playbook, an empty one.
-func (a *app) playsOf(run *engine.Engine, host string, paths []string, dir string) ([]*playbook.Play, error) {
+func playsOf(r *run.Run, host string, paths []string) ([]*playbook.Play, error) {
 	if len(paths) == 0 {
-		dir, err := filepath.Abs(cmp.Or(dir, config.PlaybookDir.In(a.cfg), "."))
-		if err != nil {
-			return nil, err
-		}
-		play, err := run.Loader().Play(value.DictOf("hosts", inventory.All), dir)
+		play, err := r.Play(value.DictOf("hosts", inventory.All))
 		return []*playbook.Play{play}, err
 	}
-	playbooks, err := load(run, paths)
-	if err != nil {
+	if err := r.Load(); err != nil {
 		return nil, err
 	}
 	var plays []*playbook.Play
-	for _, play := range playbooks[0].Plays {
-		plan, err := run.Plan(play)
+	for _, play := range r.Playbooks[0].Plays {
+		plan, err := r.Engine.Plan(play)
 		if err != nil {
 			return nil, err
 		}

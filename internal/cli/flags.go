@@ -8,9 +8,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/muster/muster/internal/connection"
-	"github.com/muster/muster/internal/lang/value"
-	"github.com/muster/muster/internal/secret/vault"
+	"github.com/muster/muster/internal/run"
+	"github.com/muster/muster/internal/run/exit"
 )
 
 // alias gives a flag further names, which the help does not show.
@@ -40,37 +39,21 @@ func (o optionalInt) String() string {
 }
 
 // vaultFlags say where the passwords of vaults come from.
-type vaultFlags struct {
-	ids, passwordFiles []string
-	ask                bool
-	// gathered is nil until those passwords have been read.
-	gathered *vault.Keyring
-}
-
-func (v *vaultFlags) register(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&v.ids, "vault-id", nil, "a vault password, as `LABEL@SOURCE`: a file, a script, or prompt")
-	flags.StringArrayVar(&v.passwordFiles, "vault-password-file", nil, "a `file` or script that gives a vault password")
-	flags.BoolVarP(&v.ask, "ask-vault-password", "J", false, "ask for a vault password")
+func vaultFlags(flags *pflag.FlagSet, v *run.VaultSources) {
+	flags.StringArrayVar(&v.IDs, "vault-id", nil, "a vault password, as `LABEL@SOURCE`: a file, a script, or prompt")
+	flags.StringArrayVar(&v.Files, "vault-password-file", nil, "a `file` or script that gives a vault password")
+	flags.BoolVarP(&v.Ask, "ask-vault-password", "J", false, "ask for a vault password")
 	alias(flags, "vault-password-file", "vault-pass-file")
 	alias(flags, "ask-vault-password", "ask-vault-pass")
 }
 
-// projectFlags say what the hosts and their variables are.
-type projectFlags struct {
-	vaultFlags
-	inventories, extraVars []string
-	limit                  string
-	flushCache             bool
-	// given are extra variables that came as data, and not on the command line.
-	given []*value.Dict
-}
-
-func (p *projectFlags) register(flags *pflag.FlagSet) {
-	p.vaultFlags.register(flags)
-	flags.StringArrayVarP(&p.inventories, "inventory", "i", nil, "an inventory `source`: a file, a folder, a script, or hosts with commas")
-	flags.VarP((*limitFlag)(&p.limit), "limit", "l", "keep only the hosts that match a `pattern`")
-	flags.StringArrayVarP(&p.extraVars, "extra-vars", "e", nil, "`variables` that override all others: key=value, YAML, or @file")
-	flags.BoolVar(&p.flushCache, "flush-cache", false, "forget the cached facts of every host first")
+// inputFlags say what the hosts and their variables are.
+func inputFlags(flags *pflag.FlagSet, p *run.Inputs) {
+	vaultFlags(flags, &p.Vault)
+	flags.StringArrayVarP(&p.Inventories, "inventory", "i", nil, "an inventory `source`: a file, a folder, a script, or hosts with commas")
+	flags.VarP((*limitFlag)(&p.Limit), "limit", "l", "keep only the hosts that match a `pattern`")
+	flags.StringArrayVarP(&p.ExtraVars, "extra-vars", "e", nil, "`variables` that override all others: key=value, YAML, or @file")
+	flags.BoolVar(&p.FlushCache, "flush-cache", false, "forget the cached facts of every host first")
 	alias(flags, "inventory", "inventory-file")
 }
 
@@ -88,59 +71,35 @@ func (l *limitFlag) Set(pattern string) error {
 }
 
 // runFlags say how tasks are run.
-type runFlags struct {
-	projectFlags
-	connection                       connection.Flags
-	askPass, askBecomePass           bool
-	passwordFile, becomePasswordFile string
-	modulePaths                      []string
-	check, diff, listHosts, live     bool
-	// forks is nil unless it was given.
-	forks *int
-	// hasPasswords is true once those in connection have been filled in.
-	hasPasswords bool
-}
+func runFlags(flags *pflag.FlagSet, r *run.Request) {
+	inputFlags(flags, &r.Inputs)
+	flags.BoolVar(&r.List.Hosts, "list-hosts", false, "list the hosts that match, and run nothing")
+	flags.BoolVarP(&r.Check, "check", "C", false, "change nothing, and say what would change")
+	flags.BoolVarP(&r.Diff, "diff", "D", false, "show how files and attributes change")
+	flags.BoolVar(&r.Live, "live", false, "show the output of commands while they run")
+	flags.VarP(optionalInt{&r.Forks}, "forks", "f", "how many hosts to work on at once (default 5)")
+	flags.StringArrayVarP(&r.ModulePaths, "module-path", "M", nil, "more `folders` of modules, with colons")
 
-func (r *runFlags) register(flags *pflag.FlagSet) {
-	r.projectFlags.register(flags)
-	flags.BoolVar(&r.listHosts, "list-hosts", false, "list the hosts that match, and run nothing")
-	flags.BoolVarP(&r.check, "check", "C", false, "change nothing, and say what would change")
-	flags.BoolVarP(&r.diff, "diff", "D", false, "show how files and attributes change")
-	flags.BoolVar(&r.live, "live", false, "show the output of commands while they run")
-	flags.VarP(optionalInt{&r.forks}, "forks", "f", "how many hosts to work on at once (default 5)")
-	flags.StringArrayVarP(&r.modulePaths, "module-path", "M", nil, "more `folders` of modules, with colons")
-
-	c := &r.connection
+	c := &r.Connection
 	flags.StringVarP(&c.Connection, "connection", "c", "", "the `kind` of connection (default ssh)")
 	flags.StringVarP(&c.User, "user", "u", "", "the `account` to log in as")
 	flags.IntVarP(&c.Timeout, "timeout", "T", 0, "how many `seconds` a connection may take to open")
 	flags.StringVar(&c.PrivateKeyFile, "private-key", "", "the `file` of the key to log in with")
 	flags.StringVar(&c.SSHCommonArgs, "ssh-common-args", "", "more `arguments` for ssh")
 	flags.StringVar(&c.SSHExtraArgs, "ssh-extra-args", "", "still more `arguments` for ssh")
-	flags.BoolVarP(&r.askPass, "ask-pass", "k", false, "ask for the password to log in with")
-	flags.StringVar(&r.passwordFile, "connection-password-file", "", "a `file` or script that gives that password")
+	flags.BoolVarP(&r.Login.Ask, "ask-pass", "k", false, "ask for the password to log in with")
+	flags.StringVar(&r.Login.File, "connection-password-file", "", "a `file` or script that gives that password")
 	for _, program := range []string{"scp", "sftp"} {
 		flags.String(program+"-extra-args", "", "accepted, and not needed: muster does not run "+program)
 	}
 	flags.BoolVarP(&c.Become, "become", "b", false, "run tasks as another user")
 	flags.StringVar(&c.BecomeMethod, "become-method", "", "the `way` to do so: sudo (the default), su or doas")
 	flags.StringVar(&c.BecomeUser, "become-user", "", "that `user` (default root)")
-	flags.BoolVarP(&r.askBecomePass, "ask-become-pass", "K", false, "ask for the password that this needs")
-	flags.StringVar(&r.becomePasswordFile, "become-password-file", "", "a `file` or script that gives that password")
+	flags.BoolVarP(&r.Login.AskBecome, "ask-become-pass", "K", false, "ask for the password that this needs")
+	flags.StringVar(&r.Login.BecomeFile, "become-password-file", "", "a `file` or script that gives that password")
 	alias(flags, "private-key", "key-file")
 	alias(flags, "connection-password-file", "conn-pass-file")
 	alias(flags, "become-password-file", "become-pass-file")
-}
-
-// commaSeparated splits each of the values at its commas.
-func commaSeparated(values []string) []string {
-	var items []string
-	for item := range strings.SplitSeq(strings.Join(values, ","), ",") {
-		if item = strings.TrimSpace(item); item != "" {
-			items = append(items, item)
-		}
-	}
-	return items
 }
 
 // checkChoice refuses a flag's value that is not among the choices. The empty value stands for the default.
@@ -148,5 +107,5 @@ func checkChoice(flag, given string, choices []string) error {
 	if given == "" || slices.Contains(choices, given) {
 		return nil
 	}
-	return usageErrorf("argument %s: invalid choice: '%s' (choose from %s)", flag, given, strings.Join(choices, ", "))
+	return exit.Usagef("argument %s: invalid choice: '%s' (choose from %s)", flag, given, strings.Join(choices, ", "))
 }

@@ -16,6 +16,8 @@ import (
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/project/userfile"
+	"github.com/muster/muster/internal/run"
+	"github.com/muster/muster/internal/run/exit"
 )
 
 // galaxyTool is one run of an action of the galaxy command.
@@ -58,7 +60,7 @@ func (t *galaxyTool) action(parent *cobra.Command, use, short, pathFlag string, 
 func refuse(parent *cobra.Command, names ...string) {
 	for _, name := range names {
 		parent.AddCommand(&cobra.Command{Use: name, Hidden: true, DisableFlagParsing: true, RunE: func(*cobra.Command, []string) error {
-			return optionsErrorf("muster does not have the galaxy action '%s'. Use Ansible's own ansible-galaxy for it.", name)
+			return exit.Optionsf("muster does not have the galaxy action '%s'. Use Ansible's own ansible-galaxy for it.", name)
 		}})
 	}
 }
@@ -108,7 +110,7 @@ func (t *galaxyTool) searchPath(setting config.Key[[]string]) (dirs []string) {
 		dir, _ = filepath.Abs(userfile.Expand(dir, os.LookupEnv))
 		dirs = append(dirs, dir)
 	}
-	for _, dir := range setting.In(t.cfg) {
+	for _, dir := range setting.In(t.Config) {
 		if !slices.Contains(dirs, dir) {
 			dirs = append(dirs, dir)
 		}
@@ -117,7 +119,7 @@ func (t *galaxyTool) searchPath(setting config.Key[[]string]) (dirs []string) {
 }
 
 func (t *galaxyTool) collectionFolders() []string {
-	dirs := append(t.searchPath(config.CollectionsPaths), t.bundledCollections()...)
+	dirs := append(t.searchPath(config.CollectionsPaths), run.BundledCollections(t.Config)...)
 	for i, dir := range dirs {
 		dirs[i] = galaxy.CollectionsFolder(dir)
 	}
@@ -133,15 +135,15 @@ func (t *galaxyTool) listRoles(_ context.Context, args []string) error {
 			continue
 		}
 		found = true
-		t.display.Print("", "# "+dir)
+		t.Display.Print("", "# "+dir)
 		for _, role := range roles {
-			t.display.Print("", fmt.Sprintf("- %s, %s", role.Name, cmp.Or(role.Version, "(unknown version)")))
+			t.Display.Print("", fmt.Sprintf("- %s, %s", role.Name, cmp.Or(role.Version, "(unknown version)")))
 		}
 	}
 	if !found && len(args) > 0 {
-		t.warn(diag.Warning{Msg: "- the role " + args[0] + " was not found"})
+		t.Warn(diag.Warning{Msg: "- the role " + args[0] + " was not found"})
 	} else if !found {
-		t.warn(diag.Warning{Msg: "None of the provided paths were usable. Please specify a valid path with --roles-path."})
+		t.Warn(diag.Warning{Msg: "None of the provided paths were usable. Please specify a valid path with --roles-path."})
 	}
 	return nil
 }
@@ -158,7 +160,7 @@ func (t *galaxyTool) removeRoles(_ context.Context, names []string) error {
 				break
 			}
 		}
-		t.display.Print("", outcome)
+		t.Display.Print("", outcome)
 	}
 	return nil
 }
@@ -173,14 +175,14 @@ func (t *galaxyTool) listCollections(_ context.Context, args []string) error {
 			if len(args) == 0 || c.Name == args[0] {
 				under(listing, dir).Set(c.Name, value.DictOf("version", c.Version))
 				if c.Declared != "" && c.Declared != c.Name {
-					t.warn(diag.Warning{Msg: fmt.Sprintf("The collection in %s calls itself %s, but its folder makes it %s.", c.Dir, c.Declared, c.Name)})
+					t.Warn(diag.Warning{Msg: fmt.Sprintf("The collection in %s calls itself %s, but its folder makes it %s.", c.Dir, c.Declared, c.Name)})
 				}
 			}
 		}
 	}
 	if t.format != "human" {
 		text, err := encode(listing, t.format == "json")
-		t.display.Print("", text)
+		t.Display.Print("", text)
 		return err
 	}
 	for _, dir := range listing.Names() {
@@ -188,9 +190,9 @@ func (t *galaxyTool) listCollections(_ context.Context, args []string) error {
 		for _, name := range collections.Names() {
 			width = max(width, len(name))
 		}
-		t.display.Print("", fmt.Sprintf("\n# %s\n%-*s Version\n%s -------", dir, width, "Collection", strings.Repeat("-", width)))
+		t.Display.Print("", fmt.Sprintf("\n# %s\n%-*s Version\n%s -------", dir, width, "Collection", strings.Repeat("-", width)))
 		for _, name := range collections.Names() {
-			t.display.Print("", fmt.Sprintf("%-*s %-7s", width, name, collections.Dict(name).At("version")))
+			t.Display.Print("", fmt.Sprintf("%-*s %-7s", width, name, collections.Dict(name).At("version")))
 		}
 	}
 	return nil

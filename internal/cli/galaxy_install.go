@@ -14,19 +14,20 @@ import (
 	"github.com/muster/muster/internal/lang/yaml"
 	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/project/userfile"
+	"github.com/muster/muster/internal/run/exit"
 )
 
 func (t *galaxyTool) servers() (servers []*galaxy.Server) {
-	insecure := t.ignoreCerts || config.GalaxyIgnoreCerts.In(t.cfg)
-	for _, name := range config.GalaxyServerList.In(t.cfg) {
-		option := func(key string) string { return config.OfGalaxyServer[string](name, key).In(t.cfg) }
+	insecure := t.ignoreCerts || config.GalaxyIgnoreCerts.In(t.Config)
+	for _, name := range config.GalaxyServerList.In(t.Config) {
+		option := func(key string) string { return config.OfGalaxyServer[string](name, key).In(t.Config) }
 		server := &galaxy.Server{
-			Warn: t.warn, Name: name, URL: option("url"), Token: option("token"), Username: option("username"), Password: option("password"),
+			Warn: t.Warn, Name: name, URL: option("url"), Token: option("token"), Username: option("username"), Password: option("password"),
 			AuthURL: option("auth_url"), ClientID: option("client_id"), ClientSecret: option("client_secret"), Insecure: insecure,
-			Timeout: time.Duration(cmp.Or(t.timeout, config.OfGalaxyServer[int](name, "timeout").In(t.cfg))) * time.Second,
+			Timeout: time.Duration(cmp.Or(t.timeout, config.OfGalaxyServer[int](name, "timeout").In(t.Config))) * time.Second,
 		}
-		if validate := config.OfGalaxyServer[bool](name, "validate_certs"); validate.IsSet(t.cfg) && !t.ignoreCerts {
-			server.Insecure = !validate.In(t.cfg)
+		if validate := config.OfGalaxyServer[bool](name, "validate_certs"); validate.IsSet(t.Config) && !t.ignoreCerts {
+			server.Insecure = !validate.In(t.Config)
 		}
 		if name == t.server {
 			return []*galaxy.Server{server}
@@ -36,24 +37,24 @@ func (t *galaxyTool) servers() (servers []*galaxy.Server) {
 	if servers != nil && t.server == "" {
 		return servers
 	}
-	saved, _ := os.ReadFile(config.GalaxyTokenPath.In(t.cfg)) // most people have none
+	saved, _ := os.ReadFile(config.GalaxyTokenPath.In(t.Config)) // most people have none
 	data, _ := yaml.Parse(saved, yaml.Options{})
 	file, _ := data.(*value.Dict)
 	token, _ := file.At("token").(string)
 	return []*galaxy.Server{{
-		Warn: t.warn, URL: cmp.Or(t.server, config.GalaxyServer.In(t.cfg)), Token: cmp.Or(t.token, token), Insecure: insecure,
-		Timeout: time.Duration(cmp.Or(t.timeout, config.GalaxyServerTimeout.In(t.cfg))) * time.Second,
+		Warn: t.Warn, URL: cmp.Or(t.server, config.GalaxyServer.In(t.Config)), Token: cmp.Or(t.token, token), Insecure: insecure,
+		Timeout: time.Duration(cmp.Or(t.timeout, config.GalaxyServerTimeout.In(t.Config))) * time.Second,
 	}}
 }
 
 func (t *galaxyTool) wanted(args []string, asRoles bool) (wanted galaxy.Requirements, err error) {
 	switch {
 	case t.requirements != "" && len(args) > 0:
-		return wanted, optionsErrorf("The names of what to install and a requirements file are mutually exclusive.")
+		return wanted, exit.Optionsf("The names of what to install and a requirements file are mutually exclusive.")
 	case t.requirements != "":
 		return galaxy.ReadRequirements(userfile.Expand(t.requirements, os.LookupEnv))
 	case len(args) == 0:
-		return wanted, optionsErrorf("You must specify a name or a requirements file.")
+		return wanted, exit.Optionsf("You must specify a name or a requirements file.")
 	}
 	for _, arg := range args {
 		if asRoles {
@@ -73,13 +74,13 @@ func (t *galaxyTool) install(ctx context.Context, args []string, roles, collecti
 		return err
 	}
 	if !roles && wanted.Roles != nil || !collections && wanted.Collections != nil {
-		t.warn(diag.Warning{
+		t.Warn(diag.Warning{
 			Msg:  "The requirements file '" + t.requirements + "' contains both roles and collections, of which one kind will be ignored.",
 			Hint: "To install both, run 'galaxy install -r' without -p.",
 		})
 	}
 	in := &t.installer
-	in.Servers, in.Warn, in.Say = t.servers(), t.warn, func(line string) { t.display.Print("", line) }
+	in.Servers, in.Warn, in.Say = t.servers(), t.Warn, func(line string) { t.Display.Print("", line) }
 	if roles = roles && wanted.Roles != nil; roles {
 		in.Say("Starting galaxy role install process")
 		in.Dir = append(t.searchPath(config.RolesPath), ".")[0]
@@ -95,15 +96,15 @@ func (t *galaxyTool) install(ctx context.Context, args []string, roles, collecti
 	}
 	folders := t.collectionFolders()
 	if len(folders) == 0 {
-		return optionsErrorf("There is no folder to install collections into: give one with -p.")
+		return exit.Optionsf("There is no folder to install collections into: give one with -p.")
 	}
-	if config.GalaxyGPGKeyring.In(t.cfg) != "" && !config.GalaxyDisableGPGVerify.In(t.cfg) {
+	if config.GalaxyGPGKeyring.In(t.Config) != "" && !config.GalaxyDisableGPGVerify.In(t.Config) {
 		return errors.New("muster cannot check the signatures of collections, which gpg_keyring asks for")
 	}
 	if in.Dir = folders[0]; len(t.paths) == 0 {
 		in.Elsewhere = folders[1:]
 	}
-	if config.CollectionsOnAnsibleVersionMismatch.In(t.cfg) != "ignore" {
+	if config.CollectionsOnAnsibleVersionMismatch.In(t.Config) != "ignore" {
 		in.AnsibleVersion = version.Ansible()
 	}
 	in.Say("Starting galaxy collection install process")

@@ -11,10 +11,12 @@ import (
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/project/inventory"
+	"github.com/muster/muster/internal/run"
+	"github.com/muster/muster/internal/run/exit"
 )
 
 type inventoryFlags struct {
-	projectFlags
+	run.Inputs
 	list, graph, vars, export, yaml, toml bool
 	host, output, playbookDir             string
 }
@@ -29,7 +31,7 @@ func inventoryCommand(a *app) *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	f.register(flags)
+	inputFlags(flags, &f.Inputs)
 	flags.BoolVar(&f.list, "list", false, "show everything, as an inventory script would")
 	flags.StringVar(&f.host, "host", "", "show the variables of one `host`")
 	flags.BoolVar(&f.graph, "graph", false, "draw the tree of GROUP, or of all")
@@ -45,16 +47,19 @@ func inventoryCommand(a *app) *cobra.Command {
 func (a *app) inventory(ctx context.Context, f *inventoryFlags, group string) error {
 	switch hasHost := f.host != ""; {
 	case !f.list && !f.graph && !hasHost:
-		return optionsErrorf("No action selected, at least one of --host, --graph or --list needs to be specified.")
+		return exit.Optionsf("No action selected, at least one of --host, --graph or --list needs to be specified.")
 	case f.list && f.graph || hasHost && (f.list || f.graph):
-		return optionsErrorf("Conflicting options used, only one of --host, --graph or --list can be used at the same time.")
+		return exit.Optionsf("Conflicting options used, only one of --host, --graph or --list can be used at the same time.")
 	}
-	dir := cmp.Or(f.playbookDir, config.PlaybookDir.In(a.cfg))
-	m, err := a.openProject(ctx, &f.projectFlags, filepath.SplitList(dir)...)
+	dir := cmp.Or(f.playbookDir, config.PlaybookDir.In(a.Config))
+	var project run.Project
+	defer project.Close()
+	err := project.Open(ctx, a.Operator, f.Inputs, filepath.SplitList(dir))
 	if err != nil {
 		return err
 	}
-	listing := inventory.Listing{Inventory: m.Inventory, Export: f.export || config.InventoryExport.In(a.cfg)}
+	m := project.Vars
+	listing := inventory.Listing{Inventory: m.Inventory, Export: f.export || config.InventoryExport.In(a.Config)}
 	if dir != "" || !listing.Export {
 		if listing.PlaybookDir, err = filepath.Abs(dir); err != nil {
 			return err
@@ -72,7 +77,7 @@ func (a *app) inventory(ctx context.Context, f *inventoryFlags, group string) er
 	case f.list:
 		text, err = listing.List(format)
 	case f.graph && m.Inventory.Group(group) == nil:
-		err = optionsErrorf("Pattern must be valid group name when using --graph")
+		err = exit.Optionsf("Pattern must be valid group name when using --graph")
 	case f.graph:
 		text, err = listing.Graph(m.Inventory.Group(group), f.vars)
 	default:
@@ -83,7 +88,7 @@ func (a *app) inventory(ctx context.Context, f *inventoryFlags, group string) er
 	case f.output != "":
 		err = os.WriteFile(f.output, []byte(text), 0o666)
 	default:
-		a.display.Print("", text)
+		a.Display.Print("", text)
 	}
 	return err
 }
@@ -94,7 +99,7 @@ func hostListing(listing inventory.Listing, pattern string, format inventory.For
 		return "", err
 	}
 	if len(hosts) != 1 {
-		return "", optionsErrorf("You must pass a single valid host to --host parameter")
+		return "", exit.Optionsf("You must pass a single valid host to --host parameter")
 	}
 	return listing.Host(hosts[0], format)
 }

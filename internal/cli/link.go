@@ -45,7 +45,7 @@ func (a *app) link(dir string, force bool) error {
 		if err := os.Symlink(self, path); err != nil {
 			return err
 		}
-		a.display.Print("", fmt.Sprintf("%s -> %s", path, self))
+		a.Display.Print("", fmt.Sprintf("%s -> %s", path, self))
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/muster/muster/internal/base/atomicfile"
 	"github.com/muster/muster/internal/output/page"
 )
 
@@ -29,13 +30,13 @@ func (h *history) report(args []string, path string) error {
 		return err
 	}
 	if path == "-" {
-		_, err = h.stdout.Write(html)
+		_, err = h.Stdout.Write(html)
 		return err
 	}
 	path = cmp.Or(path, "muster-"+run.ID+".html")
-	if err := writeWhole(path, html); err != nil {
+	if err := atomicfile.ReplacePlain(path, html); err != nil {
 		return err
 	}
-	h.display.Print("", path)
+	h.Display.Print("", path)
 	return nil
 }

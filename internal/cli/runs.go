@@ -12,6 +12,8 @@ import (
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/base/glob"
 	"github.com/muster/muster/internal/output/record"
+	"github.com/muster/muster/internal/run"
+	"github.com/muster/muster/internal/run/exit"
 )
 
 // history answers questions about the recorded runs.
@@ -24,7 +26,7 @@ type history struct {
 // reading returns the body of a command that needs the store.
 func (h *history) reading(answer func(args []string) error) func(*cobra.Command, []string) error {
 	return func(_ *cobra.Command, args []string) (err error) {
-		if h.store, err = record.Open(record.OptionsFrom(h.cfg)); err != nil {
+		if h.store, err = record.Open(record.OptionsFrom(h.Config)); err != nil {
 			return err
 		}
 		defer h.store.Close()
@@ -91,7 +93,7 @@ func (h *history) findEnded(args []string) (*record.Info, error) {
 // answer prints data as JSON, or else the text.
 func (h *history) answer(data any, text func() string) error {
 	if !h.asJSON {
-		h.display.Print("", strings.TrimRight(text(), "\n"))
+		h.Display.Print("", strings.TrimRight(text(), "\n"))
 		return nil
 	}
 	return h.printJSON(data)
@@ -128,10 +130,10 @@ func (f rowFilter) keeps(row record.Row) bool {
 }
 
 func (h *history) show(args []string, only rowFilter) error {
-	only.hosts, only.states = commaSeparated(only.hosts), commaSeparated(only.states)
+	only.hosts, only.states = run.CommaSeparated(only.hosts), run.CommaSeparated(only.states)
 	for _, state := range only.states {
 		if !slices.Contains(verdicts(), state) {
-			return optionsErrorf("'%s' is not a state. They are %s.", state, strings.Join(verdicts(), ", "))
+			return exit.Optionsf("'%s' is not a state. They are %s.", state, strings.Join(verdicts(), ", "))
 		}
 	}
 	run, err := h.find(args)
@@ -204,7 +206,7 @@ func (h *history) retry(args []string) error {
 	hosts := record.Retry(run.Result)
 	return h.answer(map[string]any{"run": run.ID, "hosts": hosts, "limit": limitOf(hosts)}, func() string {
 		if len(hosts) == 0 {
-			h.warn(diag.Warning{Msg: "No host of the run " + run.ID + " needs another try."})
+			h.Warn(diag.Warning{Msg: "No host of the run " + run.ID + " needs another try."})
 		}
 		return limitOf(hosts)
 	})
@@ -216,7 +218,7 @@ func (h *history) orNoHost(run func(*cobra.Command, []string) error) func(*cobra
 	return func(cmd *cobra.Command, args []string) error {
 		err := run(cmd, args)
 		if err != nil && !h.asJSON {
-			h.display.Print("", limitOf(nil))
+			h.Display.Print("", limitOf(nil))
 		}
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/muster/muster/internal/output/page"
 	"github.com/muster/muster/internal/output/record"
 	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/run/exit"
 	"github.com/muster/muster/internal/server/httpapi"
 )
 
@@ -38,18 +39,18 @@ func serveCommand(a *app) *cobra.Command {
 
 func (a *app) serve(ctx context.Context, o httpapi.Options, project string) error {
 	if o.MaxRuns < 1 {
-		return optionsErrorf("--max-runs must be at least 1.")
+		return exit.Optionsf("--max-runs must be at least 1.")
 	}
 	dir, err := filepath.Abs(project)
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
 	if info, statErr := os.Stat(dir); err != nil || statErr != nil || !info.IsDir() {
-		return optionsErrorf("The project %s is not a folder.", project)
+		return exit.Optionsf("The project %s is not a folder.", project)
 	}
 	cfg, err := config.Load(os.Environ(), dir)
 	if err != nil {
-		return codedError{err, exitOptions}
+		return exit.With(exit.Options, err)
 	}
 	o.DefaultInventories = config.Inventory.In(cfg)
 	records := record.OptionsFrom(cfg)
@@ -59,12 +60,12 @@ func (a *app) serve(ctx context.Context, o httpapi.Options, project string) erro
 	defer o.Store.Close()
 	o.APITokenFile = cmp.Or(o.APITokenFile, filepath.Join(filepath.Dir(records.Path), "api.token"))
 	o.RecordsTokenFile = cmp.Or(o.RecordsTokenFile, filepath.Join(filepath.Dir(records.Path), "records.token"))
-	o.Service.Dir, o.Pages, o.Log = dir, page.Handler(o.Store), log.New(a.stderr, "", log.LstdFlags)
+	o.Service.Dir, o.Pages, o.Log = dir, page.Handler(o.Store), log.New(a.Stderr, "", log.LstdFlags)
 	o.Service.Binary, _ = os.Executable() // or else the one on PATH
 	server, err := httpapi.Listen(ctx, o)
 	if err != nil {
 		return err
 	}
-	a.display.Print("", fmt.Sprintf("Listening on %s\nAPI token:     %s\nRecords token: %s", server.URL, o.APITokenFile, o.RecordsTokenFile))
+	a.Display.Print("", fmt.Sprintf("Listening on %s\nAPI token:     %s\nRecords token: %s", server.URL, o.APITokenFile, o.RecordsTokenFile))
 	return server.Serve()
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/muster/muster/internal/run/exit"
 	"github.com/muster/muster/internal/run/ipc"
 	"github.com/muster/muster/internal/server/httpapi"
 	"github.com/muster/muster/service"
@@ -55,7 +56,7 @@ func serviceCommand(a *app) *cobra.Command {
 // readJSON reads standard input, which a signal does not interrupt by itself.
 func (a *app) readJSON(ctx context.Context, limit int, into any) error {
 	read := make(chan error, 1)
-	go func() { read <- httpapi.Decode(a.stdin, limit, into) }()
+	go func() { read <- httpapi.Decode(a.Stdin, limit, into) }()
 	select {
 	case err := <-read:
 		return err
@@ -81,7 +82,7 @@ func (a *app) execute(ctx context.Context, svc *service.Service, progress string
 	var last service.Event
 	for last = range run.Events(context.WithoutCancel(ctx), mode, 0) {
 		if last.Result == nil && last.Error == nil {
-			_ = json.NewEncoder(a.stdout).Encode(last) // the run does not depend on a reader
+			_ = json.NewEncoder(a.Stdout).Encode(last) // the run does not depend on a reader
 		}
 	}
 	return last, nil
@@ -92,14 +93,14 @@ func (a *app) lastLine(answer any, err error) error {
 	if err != nil {
 		answer = httpapi.Refusal(err)
 	}
-	if err := json.NewEncoder(a.stdout).Encode(answer); err != nil {
+	if err := json.NewEncoder(a.Stdout).Encode(answer); err != nil {
 		return err
 	}
 	switch last, _ := answer.(service.Event); {
 	case last.Error != nil:
-		return exitError
+		return exit.Failure
 	case last.Result != nil && last.Result.Status != service.StatusSucceeded:
-		return exitHostFailed
+		return exit.HostFailed
 	}
 	return nil
 }

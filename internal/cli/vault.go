@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -15,6 +14,8 @@ import (
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/run"
+	"github.com/muster/muster/internal/run/exit"
 	"github.com/muster/muster/internal/secret/vault"
 )
 
@@ -24,7 +25,7 @@ const standardStream = "-"
 // vaultTool is one run of an action of the vault command.
 type vaultTool struct {
 	*app
-	vaultFlags
+	sources                run.VaultSources
 	output, encryptID      string
 	newID, newPasswordFile string
 	skipTTYCheck           bool
@@ -36,7 +37,7 @@ type vaultTool struct {
 func vaultCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "vault", Short: "Encrypt, decrypt and edit secrets"}
 	t := &vaultTool{app: a}
-	t.register(cmd.PersistentFlags())
+	vaultFlags(cmd.PersistentFlags(), &t.sources)
 	action := func(use, short string, args cobra.PositionalArgs, run func(context.Context, []string) error) *cobra.Command {
 		sub := &cobra.Command{
 			Use: use, Short: short, Args: args,
@@ -72,10 +73,10 @@ func vaultCommand(a *app) *cobra.Command {
 
 // passwords gathers the passwords, asking for one where none is named. A new one is asked for twice.
 func (t *vaultTool) passwords(ctx context.Context, isNew bool) (vault.Keyring, error) {
-	if t.ask && len(t.passwordFiles) > 0 {
-		return vault.Keyring{}, usageErrorf("--ask-vault-password is not allowed with --vault-password-file")
+	if t.sources.Ask && len(t.sources.Files) > 0 {
+		return vault.Keyring{}, exit.Usagef("--ask-vault-password is not allowed with --vault-password-file")
 	}
-	request := t.passwordRequest(ctx, &t.vaultFlags)
+	request := t.VaultRequest(ctx, t.sources)
 	request.AskIfNone, request.New = true, isNew
 	return request.Gather(ctx)
 }
@@ -88,7 +89,7 @@ func (t *vaultTool) choose(ring vault.Keyring) (vault.Secret, error) {
 	}
 	wanted := t.encryptID
 	if wanted == "" {
-		wanted = config.VaultEncryptIdentity.In(t.cfg)
+		wanted = config.VaultEncryptIdentity.In(t.Config)
 	}
 	switch at := slices.Index(ids, wanted); {
 	case at >= 0:
@@ -97,7 +98,7 @@ func (t *vaultTool) choose(ring vault.Keyring) (vault.Secret, error) {
 		return vault.Secret{}, diag.Errorf(diag.Config, diag.Pos{}, "Did not find a match for --encrypt-vault-id=%s in the known vault-ids %s",
 			wanted, value.Repr(value.Of(ids)))
 	case len(ids) > 1:
-		return vault.Secret{}, optionsErrorf(
+		return vault.Secret{}, exit.Optionsf(
 			"The vault-ids %s are available to encrypt. Specify the vault-id to encrypt with --encrypt-vault-id", strings.Join(ids, ","))
 	}
 	return ring.Secrets[0], nil
@@ -115,7 +116,7 @@ func (t *vaultTool) seal(plaintext []byte, secret vault.Secret) ([]byte, error) 
 	if vault.IsEncrypted(plaintext) {
 		return nil, errors.New("input is already encrypted")
 	}
-	return vault.Encrypt(plaintext, secret, []byte(config.VaultEncryptSalt.In(t.cfg)))
+	return vault.Encrypt(plaintext, secret, []byte(config.VaultEncryptSalt.In(t.Config)))
 }
 
 func (t *vaultTool) encrypt(ctx context.Context, files []string) error {
@@ -154,14 +155,14 @@ func (t *vaultTool) view(ctx context.Context, files []string) error {
 
 func (t *vaultTool) rekey(ctx context.Context, files []string) error {
 	if t.newID != "" && t.newPasswordFile != "" {
-		return usageErrorf("--new-vault-id is not allowed with --new-vault-password-file")
+		return exit.Usagef("--new-vault-id is not allowed with --new-vault-password-file")
 	}
 	old, err := t.passwords(ctx, false)
 	if err != nil {
 		return err
 	}
-	request := t.passwordRequest(ctx, &vaultFlags{})
-	if t.encryptID == "" && config.VaultEncryptIdentity.In(t.cfg) == "" {
+	request := t.VaultRequest(ctx, run.VaultSources{})
+	if t.encryptID == "" && config.VaultEncryptIdentity.In(t.Config) == "" {
 		request.IDs = nil
 	}
 	request.Files, request.Ask, request.AskIfNone, request.New = nil, false, true, true
@@ -185,7 +186,7 @@ func (t *vaultTool) rekey(ctx context.Context, files []string) error {
 		})
 	}
 	if err == nil {
-		fmt.Fprintln(t.stderr, "Rekey successful")
+		fmt.Fprintln(t.Stderr, "Rekey successful")
 	}
 	return err
 }
@@ -194,7 +195,7 @@ func (t *vaultTool) rekey(ctx context.Context, files []string) error {
 // leave a set of files half done.
 func (t *vaultTool) convert(files []string, success string, f func([]byte) ([]byte, error)) error {
 	if t.output != "" && len(files) > 1 {
-		return optionsErrorf("At most one input file may be used with the --output option")
+		return exit.Optionsf("At most one input file may be used with the --output option")
 	}
 	if len(files) == 0 {
 		files = []string{standardStream}
@@ -222,8 +223,8 @@ func (t *vaultTool) convert(files []string, success string, f func([]byte) ([]by
 }
 
 func (t *vaultTool) tellTerminal(text string) {
-	if text != "" && t.watched() {
-		fmt.Fprintln(t.stderr, text)
+	if text != "" && t.Watched() {
+		fmt.Fprintln(t.Stderr, text)
 	}
 }
 
@@ -235,18 +236,15 @@ func (t *vaultTool) read(file string) ([]byte, error) {
 		}
 		return data, nil
 	}
-	if t.interactive() {
-		fmt.Fprintln(t.stderr, "Reading from standard input. End it with Ctrl-D, twice if the last line is not complete.")
+	if t.Interactive() {
+		fmt.Fprintln(t.Stderr, "Reading from standard input. End it with Ctrl-D, twice if the last line is not complete.")
 	}
-	if t.lines != nil { // a prompt has read ahead
-		return io.ReadAll(t.lines)
-	}
-	return io.ReadAll(t.stdin)
+	return t.ReadAll()
 }
 
 func (t *vaultTool) write(file string, data []byte) (err error) {
 	if file == standardStream {
-		_, err = t.stdout.Write(data)
+		_, err = t.Stdout.Write(data)
 	} else if err = atomicfile.Write(file, data); err != nil {
 		err = fmt.Errorf("the file %s is not writable: %w", file, err)
 	}

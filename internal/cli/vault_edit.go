@@ -11,13 +11,14 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/run/exit"
 	"github.com/muster/muster/internal/secret/vault"
 )
 
 func (t *vaultTool) create(ctx context.Context, files []string) error {
 	file := files[0]
-	if !t.skipTTYCheck && !t.watched() {
-		return optionsErrorf("not a tty, editor cannot be opened")
+	if !t.skipTTYCheck && !t.Watched() {
+		return exit.Optionsf("not a tty, editor cannot be opened")
 	}
 	if _, err := os.Stat(file); err == nil {
 		return fmt.Errorf("%s exists, please use 'edit' instead", file)
@@ -89,7 +90,7 @@ func (t *vaultTool) inEditor(ctx context.Context, file string, plaintext []byte,
 		return err
 	}
 	for {
-		if err := t.runInTerminal(ctx, config.Editor.In(t.cfg), nil, scratch); err != nil {
+		if err := t.RunProgram(ctx, config.Editor.In(t.Config), nil, scratch); err != nil {
 			return fmt.Errorf("the editor failed, so nothing was saved: %w", err)
 		}
 		edited, err := os.ReadFile(scratch)
@@ -99,12 +100,12 @@ func (t *vaultTool) inEditor(ctx context.Context, file string, plaintext []byte,
 		if old, _ := os.ReadFile(file); err == nil && !bytes.Equal(old, edited) {
 			err = t.write(file, edited)
 		}
-		if err == nil || !t.interactive() {
+		if err == nil || !t.Interactive() {
 			return err
 		}
-		t.display.Error(errors.New(err.Error())) // without its place, which is in the copy
-		if answer, _ := t.app.ask(ctx, "Edit it again, or lose the changes? [E/l] ", true); ctx.Err() != nil || strings.EqualFold(answer, "l") {
-			return exitError
+		t.Display.Error(errors.New(err.Error())) // without its place, which is in the copy
+		if answer, _ := t.Ask(ctx, "Edit it again, or lose the changes? [E/l] ", true); ctx.Err() != nil || strings.EqualFold(answer, "l") {
+			return exit.Failure
 		}
 	}
 }

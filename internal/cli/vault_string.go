@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"github.com/muster/muster/internal/run/exit"
 )
 
 type namedText struct{ name, text string }
@@ -12,7 +14,7 @@ type namedText struct{ name, text string }
 func (t *vaultTool) encryptStrings(ctx context.Context, args []string) error {
 	fromStdin := slices.Contains(args, standardStream) || t.stdinName != "" || len(args) == 0 && !t.prompt
 	if fromStdin && t.prompt {
-		return optionsErrorf("The --prompt option is not supported if also reading input from stdin")
+		return exit.Optionsf("The --prompt option is not supported if also reading input from stdin")
 	}
 	secret, err := t.newSecret(ctx)
 	if err != nil {
@@ -30,7 +32,7 @@ func (t *vaultTool) encryptStrings(ctx context.Context, args []string) error {
 	var out strings.Builder
 	for _, named := range texts {
 		if named.text == "" {
-			return optionsErrorf("The plaintext provided was empty, not encrypting")
+			return exit.Optionsf("The plaintext provided was empty, not encrypting")
 		}
 		ciphertext, err := t.seal([]byte(named.text), secret)
 		if err != nil {
@@ -60,13 +62,13 @@ func (t *vaultTool) typedTexts(ctx context.Context, fromStdin bool) (texts []nam
 	var typed namedText
 	if len(t.names) > 0 {
 		typed.name, t.names = t.names[0], t.names[1:]
-	} else if typed.name, err = t.app.ask(ctx, "Variable name (enter for no name): ", true); err != nil {
+	} else if typed.name, err = t.Ask(ctx, "Variable name (enter for no name): ", true); err != nil {
 		return nil, err
 	}
 	question := "String to encrypt (hidden): "
 	if t.showInput {
 		question = "String to encrypt: "
 	}
-	typed.text, err = t.app.ask(ctx, question, t.showInput)
+	typed.text, err = t.Ask(ctx, question, t.showInput)
 	return []namedText{typed}, err
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 )
 
 // Stage is a step of a run at which something can fail.
@@ -129,4 +130,28 @@ func (w Warner) Deprecatef(pos Pos, format string, args ...any) {
 	if w != nil {
 		w(Warning{Msg: fmt.Sprintf(format, args...), Pos: pos, Deprecated: true})
 	}
+}
+
+// Describe gives each cause of an error a line, with its place and its hint. It is empty for nil.
+func Describe(err error) string {
+	if err == nil {
+		return ""
+	}
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		var lines []string
+		for _, err := range joined.Unwrap() {
+			lines = append(lines, Describe(err))
+		}
+		return strings.Join(lines, "\n")
+	}
+	located := Locate(err, "", Pos{})
+	return Line(located.Pos, located.Error(), located.Hint)
+}
+
+// Line writes a message between its place and its hint.
+func Line(pos Pos, message, hint string) string {
+	if pos.Known() {
+		message = pos.String() + ": " + message
+	}
+	return strings.TrimSpace(message + " " + hint)
 }

@@ -16,11 +16,9 @@ type Content struct {
 	Playbooks []string
 	// Roles are folders, and VarsFiles the files under group_vars and host_vars.
 	Roles, VarsFiles []string
-	roots            []string
+	// Dirs are the top folders of the project, in which collections are looked for.
+	Dirs []string
 }
-
-// Anchors returns a file name in each of the project's top folders, beside which collections are looked for.
-func (c *Content) Anchors() []string { return c.roots }
 
 // Find takes each path that is a file as a playbook, and looks through each that is a folder.
 func Find(paths []string) (*Content, error) {
@@ -31,10 +29,10 @@ func Find(paths []string) (*Content, error) {
 			return nil, err
 		}
 		if info, err := os.Stat(path); err != nil || !info.IsDir() {
-			c.Playbooks, c.roots = append(c.Playbooks, path), append(c.roots, path)
+			c.Playbooks, c.Dirs = append(c.Playbooks, path), append(c.Dirs, filepath.Dir(path))
 			continue
 		}
-		c.roots = append(c.roots, filepath.Join(path, "site.yml"))
+		c.Dirs = append(c.Dirs, path)
 		if err := filepath.WalkDir(path, func(at string, entry fs.DirEntry, err error) error {
 			if err != nil {
 				return err

@@ -57,7 +57,7 @@ func Read(run *engine.Engine, content *Content) *Findings {
 	}
 	for _, dir := range content.Roles {
 		if !s.seen[dir] {
-			s.role(dir, filepath.Dir(content.roots[0]), "")
+			s.role(dir, content.Dirs[0], "")
 		}
 	}
 	for len(s.roles) > 0 { // reading one may find more

@@ -7,12 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster/muster/internal/cli/galaxy"
 	"github.com/muster/muster/internal/host/module/param"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/collection"
 	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/project/inventory"
 	"github.com/muster/muster/internal/project/playbook"
+	"github.com/muster/muster/internal/project/pydoc"
 	"github.com/muster/muster/internal/project/template"
 	"github.com/muster/muster/internal/run/action"
 )
@@ -45,11 +47,31 @@ func (p *Page) Summary() string {
 
 // Library is where pages are looked for.
 type Library struct {
-	Actions     *action.Catalog
-	Config      *config.Config
-	Collections collection.Path
-	// Dirs hold plugins or roles, of the kind that is asked for, outside any collection.
-	Dirs []string
+	Actions *action.Catalog
+	Config  *config.Config
+	pydoc.Path
+}
+
+// files returns the files of a kind's pages: outside collections, and in one collection or, without an owner, in all.
+func (l *Library) files(kind, owner string) map[string]string {
+	if owner != "" {
+		return l.Files(kind, owner)
+	}
+	var owners []string
+	for _, dir := range l.Collections {
+		for _, c := range galaxy.ListCollections(galaxy.CollectionsFolder(dir)) {
+			owners = append(owners, c.Name)
+		}
+	}
+	return l.Files(kind, owners...)
+}
+
+func (l *Library) read(kind, name, file string) (*Page, error) {
+	s, err := l.Read(kind, name, file)
+	if err != nil {
+		return nil, err
+	}
+	return &Page{Kind: kind, Name: name, File: file, Doc: s.Doc, Examples: s.Examples, Returns: s.Returns}, nil
 }
 
 // Names lists the pages of a kind, sorted.

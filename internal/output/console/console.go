@@ -62,7 +62,7 @@ func (c *Console) Emit(e event.Event) {
 		c.result(e)
 	case *event.Output:
 		c.announce(e.Task)
-		c.aside(e)
+		c.printCommon(e)
 	case *event.Retry:
 		c.retry(e)
 	case *event.Async:
@@ -80,15 +80,15 @@ func (c *Console) Emit(e event.Event) {
 	case *event.Stats:
 		c.recap(e)
 	default:
-		c.aside(e)
+		c.printCommon(e)
 	}
 }
 
 // ReadsValues implements [event.ValueReader].
 func (c *Console) ReadsValues() bool { return max(c.Verbosity, c.LogVerbosity) > 0 }
 
-// aside shows the events that every console shows in the same way.
-func (d *Display) aside(e event.Event) {
+// printCommon shows the events that every console shows in the same way.
+func (d *Display) printCommon(e event.Event) {
 	switch e := e.(type) {
 	case *event.Warning:
 		d.Warn(e.Warning)
@@ -133,7 +133,7 @@ func (c *Console) announce(t *event.TaskStart) {
 		kind = "RUNNING HANDLER"
 	}
 	if c.ShowArgs && !t.NoLog {
-		args = " " + arguments(t)
+		args = " " + Arguments(t)
 	}
 	c.Banner(kind + " [" + strings.TrimSpace(t.Title) + args + "]" + c.checkMarker(t.Check))
 	if c.Verbosity >= 2 {
@@ -191,7 +191,7 @@ func (c *Console) recap(e *event.Stats) {
 		c.writePainted(c.Out, "INFO", strings.Join([]string{
 			c.recapHost(c.harmless(host), n), ":",
 			count("ok", n.OK, p.OK), count("changed", n.Changed, p.Changed), count("unreachable", n.Unreachable, p.Unreachable),
-			count("failed", n.Failed, p.Error), count("skipped", n.Skipped, p.Skip), count("rescued", n.Rescued, p.OK),
+			count("failed", n.Failures, p.Error), count("skipped", n.Skipped, p.Skip), count("rescued", n.Rescued, p.OK),
 			count("ignored", n.Ignored, p.Warn),
 		}, " "))
 	}
@@ -209,7 +209,7 @@ func (c *Console) recap(e *event.Stats) {
 
 func (c *Console) recapHost(host string, n taskresult.Counts) string {
 	color := c.Palette.OK
-	if n.Failed+n.Unreachable > 0 {
+	if n.Failures+n.Unreachable > 0 {
 		color = c.Palette.Error
 	} else if n.Changed > 0 {
 		color = c.Palette.Changed

@@ -1,10 +1,11 @@
-// Package console renders events: as Ansible's console text, as JSON and as JUnit.
+// Package console shows a run as text for people: Ansible's lines, and those that muster adds.
 package console
 
 import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -191,4 +192,15 @@ func Color(name string) string {
 		return "1;" + code
 	}
 	return "0;" + code
+}
+
+// Save writes a report into a folder.
+func (d *Display) Save(dir, name, content string) {
+	err := os.MkdirAll(dir, 0o777)
+	if err == nil {
+		err = os.WriteFile(filepath.Join(dir, strings.ReplaceAll(name, "/", "%2F")), []byte(content), 0o666)
+	}
+	if err != nil {
+		d.Lose(err)
+	}
 }

@@ -9,7 +9,7 @@ import (
 // ForksHint speaks once, at the first batch that the default number of forks holds up badly.
 type ForksHint struct {
 	*Display
-	// Forks is that number, or zero where the user has chosen one.
+	// Forks is that number, or zero once the hint has been given.
 	Forks int
 }
 

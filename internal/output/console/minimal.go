@@ -21,7 +21,7 @@ type Minimal struct {
 func (m *Minimal) Emit(e event.Event) {
 	r, isResult := e.(*event.Result)
 	if !isResult {
-		m.aside(e)
+		m.printCommon(e)
 		return
 	}
 	if r.Item != nil {
@@ -39,14 +39,14 @@ func (m *Minimal) Emit(e event.Event) {
 	case r.State == taskresult.Skipped:
 		m.Print(color, r.Host+" | SKIPPED")
 	case r.State == taskresult.Unreachable && m.OneLine:
-		m.Print(color, r.Host+" | UNREACHABLE!: "+text(r.Values, "msg"))
+		m.Print(color, r.Host+" | UNREACHABLE!: "+Text(r.Values, "msg"))
 	case r.State != taskresult.Unreachable && isCommand:
 		m.Print(color, m.commandOutput(r, strings.TrimSuffix(verdict, "!")))
 	case m.OneLine:
 		style := value.JSONStyle{SortKeys: true, Unicode: true, ItemSep: ","}
-		m.Print(color, r.Host+" | "+verdict+" => "+value.JSON(shown(r, m.Verbosity), style))
+		m.Print(color, r.Host+" | "+verdict+" => "+value.JSON(Shown(r, m.Verbosity), style))
 	default:
-		m.Print(color, r.Host+" | "+verdict+" => "+m.Format.dump(shown(r, m.Verbosity), true))
+		m.Print(color, r.Host+" | "+verdict+" => "+m.Format.Dump(Shown(r, m.Verbosity), true))
 	}
 }
 
@@ -74,19 +74,11 @@ func (m *Minimal) commandOutput(r *event.Result, verdict string) string {
 	}
 	head := fmt.Sprintf("%s | %s | rc=%v", r.Host, verdict, code)
 	if !m.OneLine {
-		return head + " >>\n" + text(r.Values, "stdout") + text(r.Values, "stderr") + text(r.Values, "msg") + "\n"
+		return head + " >>\n" + Text(r.Values, "stdout") + Text(r.Values, "stderr") + Text(r.Values, "msg") + "\n"
 	}
-	line := head + " | (stdout) " + oneLine(text(r.Values, "stdout"))
-	if stderr := text(r.Values, "stderr"); stderr != "" {
+	line := head + " | (stdout) " + oneLine(Text(r.Values, "stdout"))
+	if stderr := Text(r.Values, "stderr"); stderr != "" {
 		line += " (stderr) " + oneLine(stderr)
 	}
 	return line
-}
-
-// text returns a value as text, or "" where it is absent.
-func text(values *value.Dict, key string) string {
-	if v := values.At(key); v != nil {
-		return value.Str(v)
-	}
-	return ""
 }

@@ -17,8 +17,8 @@ type Format struct {
 	Width  int // of YAML lines
 }
 
-// shown returns the values of a result without those that the line around them already tells.
-func shown(r *event.Result, verbosity int) *value.Dict {
+// Shown returns the values of a result without those that the line around them already tells.
+func Shown(r *event.Result, verbosity int) *value.Dict {
 	values := r.Values.Clone()
 	drop := func(keys ...string) {
 		for _, key := range keys {
@@ -65,8 +65,8 @@ func withoutInternalKeys(v any) any {
 	return v
 }
 
-// dump writes values after "=> ". Expand asks for one key to a line.
-func (f Format) dump(values *value.Dict, expand bool) string {
+// Dump writes values after "=> ". Expand asks for one key to a line.
+func (f Format) Dump(values *value.Dict, expand bool) string {
 	if f.YAML {
 		return f.dumpYAML(values, expand)
 	}
@@ -90,7 +90,7 @@ func (f Format) dumpYAML(values *value.Dict, expand bool) string {
 	}
 	text, err := yaml.Dump(values, yaml.Style{Indent: f.Indent, Width: f.Width, LiteralLines: pretty})
 	if err != nil {
-		return Format{Indent: f.Indent}.dump(values, expand)
+		return Format{Indent: f.Indent}.Dump(values, expand)
 	}
 	var indented strings.Builder
 	for line := range strings.Lines(text) {
@@ -99,4 +99,21 @@ func (f Format) dumpYAML(values *value.Dict, expand bool) string {
 		}
 	}
 	return indented.String()
+}
+
+// Arguments lists a task's arguments as they were written.
+func Arguments(t *event.TaskStart) string {
+	var pairs []string
+	for name, v := range t.Args.All() {
+		pairs = append(pairs, name+"="+value.Str(v))
+	}
+	return strings.Join(pairs, ", ")
+}
+
+// Text returns a value as text, or "" where it is absent.
+func Text(values *value.Dict, key string) string {
+	if v := values.At(key); v != nil {
+		return value.Str(v)
+	}
+	return ""
 }

@@ -110,9 +110,9 @@ func fleetReport(t testing.TB, hosts, tasks int) []byte {
 	names, stats := make([]string, hosts), runresult.Stats{}
 	for i := range names {
 		names[i] = fmt.Sprint("web", i)
-		stats[names[i]] = runresult.Counts{OK: 1}
+		stats[names[i]] = taskresult.Counts{OK: 1}
 	}
-	stats["web1"], stats["web2"], stats["web3"] = runresult.Counts{Failures: 1}, runresult.Counts{Failures: 1}, runresult.Counts{Unreachable: 1}
+	stats["web1"], stats["web2"], stats["web3"] = taskresult.Counts{Failures: 1}, taskresult.Counts{Failures: 1}, taskresult.Counts{Unreachable: 1}
 	f := begin(t, newStore(t), "site.yml", names...)
 	for n := range tasks {
 		f.task(fmt.Sprint("step-", n), func(i int, r *event.Result) {

@@ -40,7 +40,7 @@ type fixture struct {
 }
 
 func newStore(t testing.TB) *record.Store {
-	store := must(record.Open(record.Options{Path: filepath.Join(t.TempDir(), "runs.db"), Diffs: true, Output: true, Patience: time.Hour}))
+	store := must(record.Open(record.Options{Path: filepath.Join(t.TempDir(), "runs.db"), Diffs: true, Output: true, Timeout: time.Hour}))
 	t.Cleanup(func() { store.Close() })
 	return store
 }

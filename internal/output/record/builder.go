@@ -7,7 +7,7 @@ import (
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/lang/value"
-	"github.com/muster/muster/internal/output/console"
+	"github.com/muster/muster/internal/output/diff"
 	"github.com/muster/muster/internal/output/event"
 	"github.com/muster/muster/internal/secret/mask"
 	"github.com/muster/muster/internal/wire/taskresult"
@@ -268,7 +268,7 @@ func (b *builder) diff(e *event.Result) (text string) {
 			for key, v := range one.All() {
 				safe.Set(key, b.mask.Value(v))
 			}
-			text += console.DiffText(safe, 3)
+			text += diff.Unified(safe, 3)
 		}
 	}
 	return text

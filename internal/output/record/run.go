@@ -61,7 +61,7 @@ type Notes struct {
 // Ending is how a run ended, without the list of its targets.
 type Ending struct {
 	Status        runresult.Status        `json:"status"`
-	Stage         runresult.Stage         `json:"stage"`
+	Stage         runresult.Phase         `json:"stage"`
 	ExitCode      *int                    `json:"exit_code"`
 	TargetSummary runresult.TargetSummary `json:"target_summary"`
 	Notes

@@ -74,7 +74,7 @@ func (s *Store) migrate(steps []string) error {
 
 // useWriteAheadLog lets readers and the writer work at once. SQLite does not wait for the lock that this change needs.
 func (s *Store) useWriteAheadLog() error {
-	for deadline := time.Now().Add(s.options.Patience); ; time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(s.options.Timeout); ; time.Sleep(5 * time.Millisecond) {
 		_, err := s.db.Exec("PRAGMA journal_mode = wal")
 		if !errors.Is(err, sqlite3.BUSY) || time.Now().After(deadline) {
 			return err

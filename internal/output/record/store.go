@@ -31,8 +31,8 @@ type Options struct {
 	Keep int
 	// Diffs and Output ask for the diffs of files and the values that modules return.
 	Diffs, Output bool
-	// Patience is how long to wait for another process's lock. Zero means ten seconds.
-	Patience time.Duration
+	// Timeout is how long to wait for another process's lock. Zero means ten seconds.
+	Timeout time.Duration
 }
 
 // OptionsFrom reads the settings. The path is empty where neither they nor the environment give a folder.
@@ -66,7 +66,7 @@ func Open(options Options) (*Store, error) {
 	if options.Path == "" {
 		return nil, errors.New("the run record has no place: set HOME, XDG_STATE_HOME or MUSTER_RECORD_PATH")
 	}
-	options.Patience = cmp.Or(options.Patience, 10*time.Second)
+	options.Timeout = cmp.Or(options.Timeout, 10*time.Second)
 	s := &Store{options: options}
 	if err := os.MkdirAll(filepath.Dir(options.Path), 0o700); err != nil {
 		return nil, s.blame(err)
@@ -114,7 +114,7 @@ func (s *Store) connect() (err error) {
 		// A checkpoint at each close would cost every run two more waits for the disk. The log is kept short
 		// instead, since the first process to open the store reads all of it.
 		_, err := conn.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true)
-		return cmp.Or(err, conn.BusyTimeout(s.options.Patience), conn.WALAutoCheckpoint(64),
+		return cmp.Or(err, conn.BusyTimeout(s.options.Timeout), conn.WALAutoCheckpoint(64),
 			conn.Exec("PRAGMA journal_size_limit = 1048576; PRAGMA foreign_keys = on; PRAGMA secure_delete = fast"))
 	})
 	if err == nil {

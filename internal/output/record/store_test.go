@@ -38,7 +38,7 @@ func check(t testing.TB, err error) {
 func open(t testing.TB, o Options) *Store {
 	t.Helper()
 	o.Path = cmp.Or(o.Path, filepath.Join(t.TempDir(), "a b+c?#%&=", "runs.db"))
-	o.Patience = cmp.Or(o.Patience, 5*time.Minute)
+	o.Timeout = cmp.Or(o.Timeout, 5*time.Minute)
 	s, err := Open(o)
 	check(t, err)
 	t.Cleanup(func() { s.Close() })
@@ -93,7 +93,7 @@ func TestOrphansAreClosedAndLiveRunsAreNot(t *testing.T) {
 	if stillOpen != "alive" {
 		t.Errorf("open runs: %s", stillOpen)
 	}
-	if r := must(other.Get("early")).Result; r.Stage != runresult.StageLaunch || r.RemoteWorkMayHaveStarted || r.TargetSummary.NotStarted != 2 {
+	if r := must(other.Get("early")).Result; r.Stage != runresult.PhaseLaunch || r.RemoteWorkMayHaveStarted || r.TargetSummary.NotStarted != 2 {
 		t.Errorf("before the launch: %+v", r)
 	}
 	info := must(other.Get("late"))
@@ -120,7 +120,7 @@ func TestConcurrentRunsShareANewStoreAndOneGetsTheReview(t *testing.T) {
 	var winners atomic.Int32
 	for range 6 {
 		group.Go(func() {
-			s, err := Open(Options{Path: path, Patience: 5 * time.Minute})
+			s, err := Open(Options{Path: path, Timeout: 5 * time.Minute})
 			if err != nil {
 				t.Error(err)
 				return
@@ -241,7 +241,7 @@ func TestALockedStoreCanBeReadAndOrphansShowAsLost(t *testing.T) {
 	s := open(t, Options{})
 	begin(t, s, Start{ID: "orphan", Targets: []string{"a"}, Launch: true}).Close()
 	check(t, s.write(survivesCrash, func(*sql.Tx) error {
-		reader := open(t, Options{Path: s.options.Path, Patience: time.Millisecond})
+		reader := open(t, Options{Path: s.options.Path, Timeout: time.Millisecond})
 		if info := must(reader.List(1))[0]; !info.Ending.Lost || info.Ending.TargetSummary.Indeterminate != 1 {
 			t.Errorf("got %+v", info.Ending)
 		}

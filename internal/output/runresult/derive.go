@@ -39,25 +39,25 @@ func Outcomes(hosts []string, final *Stats) ([]Target, TargetSummary) {
 // decides whether it succeeded: after clear_host_errors a run succeeds with a failed target.
 func Finished(targets []string, final Stats, exitCode int) RunResult {
 	if exitCode != 0 {
-		return build(StatusFailed, StageExecution, &exitCode, targets, &final)
+		return build(StatusFailed, PhaseExecution, &exitCode, targets, &final)
 	}
-	return build(StatusSucceeded, StageComplete, &exitCode, targets, &final)
+	return build(StatusSucceeded, PhaseComplete, &exitCode, targets, &final)
 }
 
 // NotLaunched is the result of a run that failed or was cancelled, as status says, before any remote work could start.
 func NotLaunched(targets []string, status Status) RunResult {
-	return build(status, StageLaunch, nil, targets, &Stats{})
+	return build(status, PhaseLaunch, nil, targets, &Stats{})
 }
 
 // Interrupted is the result of a run that failed or was cancelled, as status says, after its launch and without final
 // stats. The exit code is nil where the process was lost.
 func Interrupted(targets []string, status Status, exitCode *int) RunResult {
-	return build(status, StageExecution, exitCode, targets, nil)
+	return build(status, PhaseExecution, exitCode, targets, nil)
 }
 
-func build(status Status, stage Stage, exitCode *int, targets []string, final *Stats) RunResult {
+func build(status Status, phase Phase, exitCode *int, targets []string, final *Stats) RunResult {
 	r := RunResult{
-		Status: status, Stage: stage, ExitCode: exitCode, RemoteWorkMayHaveStarted: stage != StageLaunch,
+		Status: status, Stage: phase, ExitCode: exitCode, RemoteWorkMayHaveStarted: phase != PhaseLaunch,
 		Reports: map[string]json.RawMessage{},
 	}
 	r.Targets, r.TargetSummary = Outcomes(targets, final)
@@ -67,12 +67,12 @@ func build(status Status, stage Stage, exitCode *int, targets []string, final *S
 // WithReports returns r with the required reports that were valid, and the problems of the others. With any of
 // those, a run that had succeeded fails at result validation. Its exit code and targets stay, and an earlier
 // failure keeps its stage.
-func (r RunResult) WithReports(valid map[string]json.RawMessage, problems map[string]string) RunResult {
+func (r RunResult) WithReports(valid map[string]json.RawMessage, problems map[string]ReportProblem) RunResult {
 	if valid != nil {
 		r.Reports = valid
 	}
 	if r.ReportProblems = problems; len(problems) > 0 && r.Status == StatusSucceeded {
-		r.Status, r.Stage = StatusFailed, StageResultValidation
+		r.Status, r.Stage = StatusFailed, PhaseResultValidation
 	}
 	return r
 }

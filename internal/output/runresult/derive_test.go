@@ -11,7 +11,7 @@ import (
 )
 
 func TestRows(t *testing.T) {
-	ab, fine, missing := []string{"a", "b"}, Counts{OK: 3}, map[string]string{"r": "missing"}
+	ab, fine, missing := []string{"a", "b"}, taskresult.Counts{OK: 3}, map[string]ReportProblem{"r": "missing"}
 	for name, c := range map[string]struct {
 		got  RunResult
 		want string
@@ -41,7 +41,7 @@ func TestRows(t *testing.T) {
 }
 
 func TestJSON(t *testing.T) {
-	stats := StatsOf(map[string]taskresult.Counts{"a": {OK: 1, Changed: 2, Failed: 3, Unreachable: 4, Skipped: 5, Rescued: 6, Ignored: 7}})
+	stats := map[string]taskresult.Counts{"a": {OK: 1, Changed: 2, Failures: 3, Unreachable: 4, Skipped: 5, Rescued: 6, Ignored: 7}}
 	got, err := json.Marshal(Finished([]string{"a"}, stats, 4))
 	want := `{"status":"failed","stage":"execution","exit_code":4,"remote_work_may_have_started":true,"target_summary":` +
 		`{"schema":"target_outcome_summary_v1","requested":1,"successful":0,"failed":0,"unreachable":1,"not_started":0,` +
@@ -58,7 +58,7 @@ func TestEveryTargetIsAccountedFor(t *testing.T) {
 		hosts := rapid.SliceOfDistinct(host, rapid.ID).Draw(t, "hosts")
 		var final *Stats
 		if rapid.Bool().Draw(t, "arrived") {
-			final = new(Stats(rapid.MapOf(host, rapid.Make[Counts]()).Draw(t, "stats")))
+			final = new(Stats(rapid.MapOf(host, rapid.Make[taskresult.Counts]()).Draw(t, "stats")))
 		}
 		targets, s := Outcomes(hosts, final)
 		if len(targets) != len(hosts) || s.Requested != len(hosts) || s.Accounted != len(hosts) {

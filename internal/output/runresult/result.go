@@ -15,7 +15,7 @@ type RunResult struct {
 	// Status is the verdict on the whole run. No count of successful targets softens it.
 	Status Status `json:"status"`
 	// Stage is how far the run came. It cannot be told from the exit code.
-	Stage Stage `json:"stage"`
+	Stage Phase `json:"stage"`
 	// ExitCode is what ansible-playbook would exit with, or nil where the run did not come to an exit of its own.
 	ExitCode *int `json:"exit_code"`
 	// RemoteWorkMayHaveStarted is false only where it is certain that no host was touched.
@@ -27,7 +27,7 @@ type RunResult struct {
 	// Reports holds, by name, the required operation reports that were valid. It is never nil.
 	Reports map[string]json.RawMessage `json:"reports"`
 	// ReportProblems says, by name and with a stable code, why each other required report is not in Reports.
-	ReportProblems map[string]string `json:"report_problems,omitempty"`
+	ReportProblems map[string]ReportProblem `json:"report_problems,omitempty"`
 }
 
 // Status is the verdict on a whole run.
@@ -40,15 +40,15 @@ const (
 	StatusCancelled Status = "cancelled"
 )
 
-// Stage is the step at which a run ended.
-type Stage string
+// Phase is the step at which a run ended.
+type Phase string
 
-// The stages of a run, in order.
+// The phases of a run, in order.
 const (
-	StageLaunch           Stage = "launch"            // it ended before any remote work
-	StageExecution        Stage = "execution"         // a host failed, or the run was cut short
-	StageResultValidation Stage = "result_validation" // the plays passed, and a required report did not
-	StageComplete         Stage = "complete"          // it succeeded
+	PhaseLaunch           Phase = "launch"            // it ended before any remote work
+	PhaseExecution        Phase = "execution"         // a host failed, or the run was cut short
+	PhaseResultValidation Phase = "result_validation" // the plays passed, and a required report did not
+	PhaseComplete         Phase = "complete"          // it succeeded
 )
 
 // Outcome is what became of one target.
@@ -89,31 +89,18 @@ type Target struct {
 	Host    string  `json:"host"`
 	Outcome Outcome `json:"outcome"`
 	// Counts are for diagnosis; go by Outcome. They are all zero for a host without final stats.
-	Counts Counts `json:"counts"`
-}
-
-// Counts are the numbers of tasks on a host's line in the recap.
-type Counts struct {
-	OK          int `json:"ok"`
-	Changed     int `json:"changed"`
-	Failures    int `json:"failures"`
-	Unreachable int `json:"unreachable"`
-	Skipped     int `json:"skipped"`
-	Rescued     int `json:"rescued"`
-	Ignored     int `json:"ignored"`
+	Counts taskresult.Counts `json:"counts"`
 }
 
 // Stats are the final stats of a run, whole, by host name. A nil Stats is a whole set in which no host appears.
-type Stats map[string]Counts
+type Stats = map[string]taskresult.Counts
 
-// StatsOf converts the engine's counts.
-func StatsOf(hosts map[string]taskresult.Counts) Stats {
-	stats := make(Stats, len(hosts))
-	for host, n := range hosts {
-		stats[host] = Counts{
-			OK: n.OK, Changed: n.Changed, Failures: n.Failed, Unreachable: n.Unreachable,
-			Skipped: n.Skipped, Rescued: n.Rescued, Ignored: n.Ignored,
-		}
-	}
-	return stats
-}
+// ReportProblem is why a required report is not in a result. The run's record has the details.
+type ReportProblem string
+
+// The problems of a report.
+const (
+	ReportMissing  ReportProblem = "missing"   // the playbook did not publish it
+	ReportInvalid  ReportProblem = "invalid"   // it does not fit its schema
+	ReportTooLarge ReportProblem = "too_large" // it is past the limit
+)

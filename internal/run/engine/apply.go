@@ -56,7 +56,7 @@ func (r *round) count(h *host, res *job.Result, e *event.Result) {
 		if e.Rescued = r.at.rescuable; e.Rescued {
 			n.Rescued++
 		} else {
-			n.Failed++
+			n.Failures++
 		}
 		r.batch.fail(h, r.at.rescuable)
 	case r.task.Includes() && !e.Ignored:

@@ -9,7 +9,7 @@ import (
 	"hash/crc32"
 	"io"
 
-	"github.com/muster/muster/internal/output/runresult"
+	"github.com/muster/muster/internal/wire/taskresult"
 )
 
 // Kind says which fields a [Frame] has.
@@ -34,15 +34,15 @@ const maxFrame = 16 << 10
 
 // Frame is one line from the child.
 type Frame struct {
-	Kind    Kind             `json:"kind"`
-	Index   int              `json:"index,omitempty"`
-	Task    int              `json:"task,omitempty"`
-	Name    string           `json:"name,omitempty"`
-	Action  string           `json:"action,omitempty"`
-	Handler bool             `json:"handler,omitempty"`
-	State   string           `json:"state,omitempty"`
-	Counts  runresult.Counts `json:"counts,omitzero"`
-	Ending  *Ending          `json:"ending,omitempty"`
+	Kind    Kind              `json:"kind"`
+	Index   int               `json:"index,omitempty"`
+	Task    int               `json:"task,omitempty"`
+	Name    string            `json:"name,omitempty"`
+	Action  string            `json:"action,omitempty"`
+	Handler bool              `json:"handler,omitempty"`
+	State   string            `json:"state,omitempty"`
+	Counts  taskresult.Counts `json:"counts,omitzero"`
+	Ending  *Ending           `json:"ending,omitempty"`
 	// Sum is the [Sum] of the answer.
 	Sum string `json:"sum,omitempty"`
 }

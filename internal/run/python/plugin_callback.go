@@ -138,7 +138,7 @@ func describe(e event.Event) (string, []any) {
 	case *event.Stats:
 		counts := map[string]any{}
 		for host, n := range e.Hosts {
-			counts[host] = value.DictOf("ok", n.OK, "changed", n.Changed, "dark", n.Unreachable, "failures", n.Failed,
+			counts[host] = value.DictOf("ok", n.OK, "changed", n.Changed, "dark", n.Unreachable, "failures", n.Failures,
 				"skipped", n.Skipped, "rescued", n.Rescued, "ignored", n.Ignored)
 		}
 		return "stats", []any{"counts", counts, "custom", e.Custom.Clone()}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/project/userfile"
+	"github.com/muster/muster/internal/run/digest"
 	"github.com/muster/muster/service"
 )
 
@@ -34,7 +35,7 @@ func reads(source, file string) bool {
 	if source == "" || file == "" {
 		return false
 	}
-	return within(source, file) && !strings.Contains(strings.TrimPrefix(file, source), "/.")
+	return digest.Within(source, file) && !strings.Contains(strings.TrimPrefix(file, source), "/.")
 }
 
 // realPath is empty for a path that leads nowhere.

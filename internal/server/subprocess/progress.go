@@ -13,7 +13,6 @@ type progress struct {
 	// targets and plays give the index in the review of each host, by name, and of each play, by the engine's id.
 	targets map[string]int
 	plays   map[int]int
-	final   *event.Stats
 }
 
 func (p *progress) Emit(e event.Event) {
@@ -29,8 +28,6 @@ func (p *progress) Emit(e event.Event) {
 		if index, isTarget := p.targets[e.Host]; isTarget && e.Item == nil {
 			p.send(ipc.Frame{Kind: ipc.Host, Task: e.Task.ID, Index: index, State: e.State.Verdict(e.Ignored, e.Rescued)})
 		}
-	case *event.Stats:
-		p.final = e
 	}
 }
 

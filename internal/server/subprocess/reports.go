@@ -33,7 +33,7 @@ func checkRequired(required map[string]json.RawMessage) error {
 // collectReports picks the required reports out of what set_stats gathered. The error, which may quote them, is for the
 // record alone.
 func collectReports(required map[string]json.RawMessage, stats *value.Dict, targets []string, masker mask.Masker) (ipc.Reports, error) {
-	reports := ipc.Reports{Valid: map[string]json.RawMessage{}, Problems: map[string]string{}}
+	reports := ipc.Reports{Valid: map[string]json.RawMessage{}, Problems: map[string]service.ReportProblem{}}
 	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(required)) {
 		problem, err := service.ReportMissing, errors.New("no set_stats published it")
@@ -45,7 +45,7 @@ func collectReports(required map[string]json.RawMessage, stats *value.Dict, targ
 			reports.Valid[name] = text
 			continue
 		}
-		reports.Problems[name] = string(problem)
+		reports.Problems[name] = problem
 		errs = append(errs, fmt.Errorf("The report %s is %s: %w", name, problem, err))
 	}
 	return reports, errors.Join(errs...)

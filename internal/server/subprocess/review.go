@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -14,29 +15,34 @@ import (
 	"github.com/muster/muster/internal/output/event"
 	"github.com/muster/muster/internal/project/inventory"
 	"github.com/muster/muster/internal/project/playbook"
+	"github.com/muster/muster/internal/run"
+	"github.com/muster/muster/internal/run/digest"
 	"github.com/muster/muster/internal/run/engine"
+	"github.com/muster/muster/internal/run/ipc"
 	"github.com/muster/muster/service"
 )
 
 // prepared is a run that is ready to start, and what a review says of it.
 type prepared struct {
 	service.Review
-	engine   *engine.Engine
-	playbook *playbook.Playbook
-	// callbacks are the sinks that the settings ask for.
-	callbacks event.Sink
+	run *run.Run
+	// progress tells the parent of the run, once it has the targets.
+	progress progress
 }
 
 func (c *child) review(ctx context.Context) (*service.Review, error) {
 	if err := checkRequired(c.order.Request.Reports); err != nil {
 		return nil, err
 	}
-	p, err := c.prepare(ctx, false)
+	p, err := c.newRun(nil)
 	if err != nil {
 		return nil, err
 	}
+	if err := p.run.Close(ctx, c.prepare(ctx, p)); err != nil {
+		return nil, err
+	}
 	// The files are read last, since an inventory script may have written some.
-	d, err := newDigest(ctx, p.Request, p.Sources, written(c.cfg))
+	d, err := c.digestOf(ctx, p.Request, p.Sources)
 	if err != nil {
 		return nil, err
 	}
@@ -50,94 +56,98 @@ func (c *child) warned() (lines []string) {
 	masker, seen := c.masker(), map[diag.Warning]bool{}
 	for _, w := range c.warnings {
 		if !seen[w] {
-			seen[w], lines = true, append(lines, masker.Text(placed(w.Pos, w.Msg, w.Hint)))
+			seen[w], lines = true, append(lines, masker.Text(diag.Line(w.Pos, w.Msg, w.Hint)))
 		}
 	}
 	return lines
 }
 
-// Emit takes the engine's warnings, until there is a run.
+// Emit takes the engine's warnings, for a review.
 func (c *child) Emit(e event.Event) {
 	if w, ok := e.(*event.Warning); ok {
 		c.warn(w.Warning)
 	}
 }
 
-// prepare takes a run as far as it goes without a host. An execution does all this again, and compares.
-func (c *child) prepare(ctx context.Context, connecting bool) (*prepared, error) {
-	request := c.order.Request
-	options, err := c.open(ctx, connecting)
-	if err != nil {
+// newRun returns the run that the order asks for: one to execute a review or, without one, to make it.
+func (c *child) newRun(reviewed *run.Reviewed) (*prepared, error) {
+	given, variables, secrets := c.order.Request, &value.Dict{}, &value.Dict{}
+	if err := cmp.Or(decode(given.Variables, variables), decode(given.SecretVariables, secrets)); err != nil {
 		return nil, err
 	}
-	if err := narrow(options, request); err != nil {
-		return nil, err
-	}
-	p, used := &prepared{Review: service.Review{Request: *request}, callbacks: options.Sink}, newSources(options)
-	options.Sink = c
-	p.engine = engine.New(*options)
-	loader := p.engine.Loader()
-	entered := loader.Entered
-	loader.Entered = func(dir string) { used.add(dir); entered(dir) }
-	defer func() { loader.Entered = entered }()
-	if p.playbook, err = loader.Load(request.Playbook); err != nil {
-		return nil, err
-	}
-	if err := p.engine.Preflight(p.playbook); err != nil {
-		return nil, err
-	}
-	for _, play := range p.playbook.Plays {
-		if err := p.addPlay(play, used); err != nil {
-			return nil, err
-		}
-	}
-	if !p.selectTargets(options.Vars.Inventory) {
-		return nil, refusal(service.EmptySelection, diag.Selection, "%s", strings.Join(append([]string{"No play selects any of the hosts."}, c.warned()...), "\n"))
-	}
-	options.Vars.Inventory.Confine(p.Targets)
-	p.Sources, err = used.list(ctx, options.Collections, written(c.cfg))
-	return p, err
-}
-
-func (c *child) open(ctx context.Context, connecting bool) (*engine.Options, error) {
-	request, variables := c.order.Request, &value.Dict{}
-	if err := decode(request.Variables, variables); err != nil {
-		return nil, err
-	}
-	secrets := &value.Dict{}
-	if err := decode(request.SecretVariables, secrets); err != nil {
-		return nil, err
-	}
-	c.files.Secrets.AddValue(secrets)
+	c.secrets.AddValue(secrets)
 	variables.Update(secrets.From(value.SecretOrigin))
 	for name, v := range secrets.All() {
 		if holdsNumber(v) {
 			return nil, refusal(service.InvalidRequest, stageRequest, "The secret variable %q holds a number. Give it as text, which can be masked.", name)
 		}
 	}
-	for _, source := range request.Inventory {
+	request := run.Request{
+		Playbooks: []string{given.Playbook}, Inputs: run.Inputs{Inventories: given.Inventory, Variables: variables},
+		Tags: given.Tags, SkipTags: given.SkipTags, Check: given.Check, Reviewed: reviewed,
+	}
+	if reviewed == nil {
+		request.Purpose = run.ToInspect
+	}
+	p := &prepared{Review: service.Review{Request: *given}, run: run.New(c.Operator, request), progress: progress{send: c.send, plays: map[int]int{}}}
+	p.run.BeforeEngine = func(options *engine.Options) error {
+		c.secrets = &options.Files.Secrets
+		c.secrets.AddValue(secrets)
+		if options.Sink = (event.Sinks{&p.progress, options.Sink}); reviewed == nil {
+			options.Sink = c
+		}
+		return narrow(options, given)
+	}
+	return p, nil
+}
+
+// prepare takes a run as far as it goes without a host. An execution does all this again, and compares.
+func (c *child) prepare(ctx context.Context, p *prepared) (err error) {
+	for _, source := range p.Request.Inventory {
 		// Ansible only warns, and would go on with the hosts of the other sources.
 		if _, err := os.Stat(source); err != nil && !strings.Contains(source, ",") {
-			return nil, diag.Errorf(diag.Inventory, diag.Pos{}, "The inventory cannot be read: %w", err)
+			return diag.Errorf(diag.Inventory, diag.Pos{}, "The inventory cannot be read: %w", err)
 		}
-		if err := keepOffPasswords(c.cfg, source); err != nil {
-			return nil, err
+		if err := keepOffPasswords(c.Config, source); err != nil {
+			return err
 		}
 	}
-	options, err := c.Open(ctx, request, variables, connecting)
-	if err != nil {
-		return nil, diag.Locate(err, diag.Config, diag.Pos{})
+	if err := p.run.Open(ctx); err != nil {
+		return diag.Locate(err, diag.Config, diag.Pos{})
 	}
-	options.Files.Secrets.AddValue(secrets)
-	c.files = options.Files
-	return options, nil
+	used := digest.Watch(p.run.Engine)
+	defer used.Stop()
+	if err := p.run.Review(); err != nil {
+		return err
+	}
+	for _, play := range p.run.Playbooks[0].Plays {
+		if err := p.addPlay(play, used); err != nil {
+			return err
+		}
+	}
+	inv := p.run.Project.Vars.Inventory
+	if !p.selectTargets(inv) {
+		return refusal(service.EmptySelection, diag.Selection, "%s", strings.Join(append([]string{"No play selects any of the hosts."}, c.warned()...), "\n"))
+	}
+	inv.Confine(p.Targets)
+	p.progress.targets = indexes(p.Targets)
+	p.Sources, err = used.List(ctx)
+	return err
+}
+
+// digestOf sums up a request and some files. The values of secrets stay out: a digest is shown and kept, and would let
+// someone test guesses at them.
+func (c *child) digestOf(ctx context.Context, request service.Request, sources []string) (*digest.Digest, error) {
+	secretNames := slices.Sorted(maps.Keys(request.SecretVariables))
+	request.SecretVariables = nil
+	return digest.New(ctx, c.Config, fmt.Sprintf("%s %q", ipc.Fingerprint(request), secretNames), sources)
 }
 
 // decode adds a request's variables to a dict. Their text is not from a trusted file, so it is never evaluated.
 func decode(variables service.Variables, into *value.Dict) error {
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		if err := playbook.CheckVariableName(name, diag.Pos{}); err != nil {
-			return refusal(service.InvalidRequest, stageRequest, "%s", describe(err))
+			return refusal(service.InvalidRequest, stageRequest, "%s", diag.Describe(err))
 		}
 		text, _ := variables[name].(json.RawMessage)
 		v, err := value.ParseJSON(string(text))
@@ -179,15 +189,15 @@ func narrow(options *engine.Options, request *service.Request) error {
 			if inv.Group(name) != nil {
 				hint = "That is a group: give it as the limit."
 			}
-			return refusal(service.UnknownTarget, diag.Selection, "%s", placed(diag.Pos{}, "The inventory has no host "+value.Repr(name)+".", hint))
+			return refusal(service.UnknownTarget, diag.Selection, "%s", diag.Line(diag.Pos{}, "The inventory has no host "+value.Repr(name)+".", hint))
 		}
 	}
 	inv.Confine(request.Targets)
 	return nil
 }
 
-func (p *prepared) addPlay(play *playbook.Play, used *sources) error {
-	plan, err := p.engine.Plan(play)
+func (p *prepared) addPlay(play *playbook.Play, used *digest.Sources) error {
+	plan, err := p.run.Engine.Plan(play)
 	if err != nil {
 		return err
 	}
@@ -196,10 +206,10 @@ func (p *prepared) addPlay(play *playbook.Play, used *sources) error {
 		Name:    cmp.Or(play.Keywords[playbook.Name].Text(), strings.Join(value.Strings(hosts), ",")),
 		Targets: append([]string{}, plan.Hosts...), Tasks: []service.ReviewedTask{},
 	}
-	used.addPlay(play)
+	used.AddPlay(play)
 	var debugged error
-	err = p.engine.Review(play, func(t *engine.Reviewed) {
-		if used.addTask(t); !t.Selected || t.Implicit {
+	err = p.run.Engine.Review(play, func(t *engine.Reviewed) {
+		if used.AddTask(t); !t.Selected || t.Implicit {
 			return
 		}
 		if setting := t.Keywords[playbook.Debugger]; setting.Text() == "always" {

@@ -1,0 +1,114 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/base/version"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/project/inventory"
+	"github.com/muster/muster/internal/run/engine"
+	"github.com/muster/muster/internal/run/exit"
+)
+
+// engineOptions opens the project, and gathers all that the engine needs but its sink.
+func (r *Run) engineOptions(ctx context.Context) (_ *engine.Options, err error) {
+	o, cfg, request := r.operator, r.operator.Config, &r.request
+	forks := *cmp.Or(request.Forks, new(config.Forks.In(cfg)))
+	if forks < 1 {
+		return nil, exit.Usagef("The number of processes (--forks) must be >= 1")
+	}
+	o.NameConfigFile()
+	flags := request.Connection
+	if request.contactsHosts() {
+		if flags.Password, flags.BecomePassword, err = o.LoginPasswords(ctx, request.Login); err != nil {
+			return nil, err
+		}
+	}
+	r.Project = &Project{
+		arguments: request.pluginArguments(cfg, forks), inventoryOptional: r.inventoryOptional(), keepCache: request.Purpose == ToRehearse,
+	}
+	if err := r.Project.Open(ctx, o, request.Inputs, request.dirs()); err != nil {
+		return nil, err
+	}
+	m := r.Project.Vars
+	if err := r.checkHosts(m.Inventory); err != nil {
+		return nil, err
+	}
+	if request.contactsHosts() {
+		tuneCollector(len(m.Inventory.Hosts()))
+	}
+	for _, secret := range m.Files.Keyring.Secrets {
+		m.Files.Secrets.Add(secret.Password)
+	}
+	m.Files.Secrets.Add(flags.Password)
+	m.Files.Secrets.Add(flags.BecomePassword)
+	options := &engine.Options{
+		Config: cfg, Files: m.Files, Vars: m, Actions: r.Project.actions, Foreign: r.Project.Bridge, Collections: Collections(cfg, request.dirs()...),
+		Tags: request.Tags, SkipTags: request.SkipTags, StartAt: request.StartAt, Step: request.Step,
+		Check: request.Check, Diff: request.Diff, ForceHandlers: request.ForceHandlers, Live: request.Live, Forks: forks,
+		Verbosity: o.Display.Verbosity, TaskTimeout: config.TaskTimeout.In(cfg), Connection: flags, Interactive: o.Interactive(),
+	}
+	if request.Reviewed == nil {
+		options.Ask = o.Ask
+	}
+	if request.Adhoc != nil {
+		options.TaskTimeout = cmp.Or(request.Adhoc.Timeout, options.TaskTimeout)
+	}
+	if request.List.Tags && len(options.Tags) == 0 {
+		options.Tags = []string{"all", "never"}
+	}
+	m.Run = runVars(options, r.Project.Bridge.Interpreter(), request.Limit)
+	return options, nil
+}
+
+// tuneCollector has the garbage collector run twice as often for a large fleet, whose facts make the heap large and
+// whose logins take far longer than collecting does.
+func tuneCollector(hosts int) {
+	if hosts > 500 && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
+}
+
+// runVars returns the magic variables that hold for the whole run.
+func runVars(options *engine.Options, interpreter, limit string) *value.Dict {
+	run := value.DictOf(
+		"ansible_version", value.DictOf("string", version.Ansible(), "full", version.Ansible(),
+			"major", version.AnsibleMajor, "minor", version.AnsibleMinor, "revision", version.AnsibleRevision),
+		"muster_version", version.Muster(), "ansible_playbook_python", interpreter, "ansible_config_file", nil,
+		"ansible_check_mode", options.Check, "ansible_diff_mode", options.Diff, "ansible_forks", options.Forks,
+		"ansible_verbosity", options.Verbosity, "ansible_inventory_sources", options.Vars.Inventory.Sources(),
+	)
+	if options.Config.File != "" {
+		run.Set("ansible_config_file", options.Config.File)
+	}
+	if limit != "" {
+		run.Set("ansible_limit", limit)
+	}
+	return run
+}
+
+// checkHosts warns of an empty inventory, and refuses a limit that leaves nothing of one that is not.
+func (r *Run) checkHosts(inv *inventory.Inventory) error {
+	limit := r.request.Limit
+	if len(inv.Hosts()) == 0 {
+		if config.LocalhostWarning.In(r.operator.Config) && !r.inventoryOptional() {
+			r.operator.Warn(diag.Warning{Msg: "provided hosts list is empty, only localhost is available. Note that the implicit localhost does not match 'all'"})
+		}
+		return nil
+	}
+	if limit == "" {
+		return nil
+	}
+	hosts, err := inv.Select([]string{inventory.All})
+	if err == nil && len(hosts) == 0 && !slices.ContainsFunc(strings.Split(limit, ","), inventory.IsLocalName) {
+		err = diag.Errorf(diag.Selection, diag.Pos{}, "Specified inventory, host pattern and/or --limit leaves us with no hosts to target.")
+	}
+	return err
+}
