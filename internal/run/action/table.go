@@ -25,6 +25,8 @@ func withControllerHalf() []*Action {
 		{Name: "service", Run: anyService, OneCall: true, Async: true},
 		{Name: "setup", Run: withInterpreter("setup"), OneCall: true, Async: true, GathersFacts: true},
 		{Name: "pip", Run: withInterpreter("pip"), OneCall: true, Async: true},
+		deprecated("apt_key", "2.25", "deb822_repository"),
+		deprecated("apt_repository", "2.25", "deb822_repository"),
 		onHost("reboot", "Reboot the host, and wait until it is back.", reboot),
 		onHost("wait_for_connection", "Wait until modules can run on the host.", waitForConnection),
 	}
