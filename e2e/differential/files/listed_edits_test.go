@@ -320,7 +320,7 @@ var editExcuses = []excuse{
 		mend: func(c call, theirs, ours *outcome) {
 			path, before := c.edited()
 			allow(theirs, ours, func(p string, n node) bool {
-				return c.is("ini_file") && p == path && p != c.path("path") && n.Data == before && theirs.Verdict == ok
+				return c.is("ini_file") && p == path && p != c.path("path") && plainest(c, n.Data) == plainest(c, before) && theirs.Verdict == ok
 			})
 		},
 	},
