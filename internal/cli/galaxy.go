@@ -41,7 +41,7 @@ func galaxyCommand(a *app) *cobra.Command {
 	flags.IntVar(&t.timeout, "timeout", 0, "how many `seconds` to wait for a server (default 60)")
 	alias(flags, "token", "api-key")
 	role := &cobra.Command{Use: "role", Short: "Install, list and remove roles"}
-	collection := &cobra.Command{Use: "collection", Short: "Install and list collections"}
+	collection := &cobra.Command{Use: "collection", Short: "Install, list and verify collections"}
 	cmd.AddCommand(role, collection)
 	t.addRoleActions(cmd, true)
 	t.addRoleActions(role, false)
@@ -101,7 +101,8 @@ func (t *galaxyTool) addCollectionActions(parent *cobra.Command) {
 	list := t.action(parent, "list [COLLECTION]", "List the installed collections", "collections-path", t.listCollections)
 	list.Flags().StringVar(&t.format, "format", "human", "the `format`: human, yaml or json")
 	list.Args = cobra.MaximumNArgs(1)
-	refuse(parent, "init", "build", "publish", "download", "verify")
+	t.addVerify(parent)
+	refuse(parent, "init", "build", "publish", "download")
 }
 
 // searchPath returns the folders given with -p, and then those of a setting.

@@ -79,8 +79,7 @@ func (t *galaxyTool) install(ctx context.Context, args []string, roles, collecti
 			Hint: "To install both, run 'galaxy install -r' without -p.",
 		})
 	}
-	in := &t.installer
-	in.Servers, in.Warn, in.Say = t.servers(), t.Warn, func(line string) { t.Display.Print("", line) }
+	in := t.connectInstaller()
 	if roles = roles && wanted.Roles != nil; roles {
 		in.Say("Starting galaxy role install process")
 		in.Dir = append(t.searchPath(config.RolesPath), ".")[0]
@@ -98,8 +97,8 @@ func (t *galaxyTool) install(ctx context.Context, args []string, roles, collecti
 	if len(folders) == 0 {
 		return exit.Optionsf("There is no folder to install collections into: give one with -p.")
 	}
-	if config.GalaxyGPGKeyring.In(t.Config) != "" && !config.GalaxyDisableGPGVerify.In(t.Config) {
-		return errors.New("muster cannot check the signatures of collections, which gpg_keyring asks for")
+	if err := t.refuseSignatures(); err != nil {
+		return err
 	}
 	if in.Dir = folders[0]; len(t.paths) == 0 {
 		in.Elsewhere = folders[1:]
@@ -109,4 +108,18 @@ func (t *galaxyTool) install(ctx context.Context, args []string, roles, collecti
 	}
 	in.Say("Starting galaxy collection install process")
 	return in.InstallCollections(ctx, wanted.Collections)
+}
+
+// connectInstaller gives the installer its servers and its output.
+func (t *galaxyTool) connectInstaller() *galaxy.Installer {
+	in := &t.installer
+	in.Servers, in.Warn, in.Say = t.servers(), t.Warn, func(line string) { t.Display.Print("", line) }
+	return in
+}
+
+func (t *galaxyTool) refuseSignatures() error {
+	if config.GalaxyGPGKeyring.In(t.Config) != "" && !config.GalaxyDisableGPGVerify.In(t.Config) {
+		return errors.New("muster cannot check the signatures of collections, which gpg_keyring asks for")
+	}
+	return nil
 }
