@@ -100,7 +100,7 @@ func (c *Conn) attempt(ctx context.Context, calls []*wire.Call, deliver func(*wi
 		return err
 	}
 	if lost := chain[0].client.Err(); lost != nil {
-		return diag.Errorf(diag.Connection, diag.Pos{}, "The connection was lost while the task ran, so it may have acted: %w", terse{lost})
+		return diag.Errorf(diag.Connection, diag.Pos{}, "The connection was lost while the task ran, so it may have acted: %w", sshError{lost})
 	}
 	return diag.Errorf(diag.Execution, diag.Pos{}, "The helper failed while the task ran, so it may have acted: %w", err)
 }
@@ -112,9 +112,9 @@ func (c *Conn) reach(ctx context.Context, calls []*wire.Call) ([]*link, error) {
 		return nil, err
 	}
 	chain := []*link{last}
-	extend := func(key any, start func(context.Context, *link) (far, error)) {
+	extend := func(key any, start func(context.Context, *link) (remoteHelper, error)) {
 		parent := last
-		last, err = c.pool.acquire(ctx, parent.children, key, func(ctx context.Context) (far, error) { return start(ctx, parent) })
+		last, err = c.pool.acquire(ctx, parent.children, key, func(ctx context.Context) (remoteHelper, error) { return start(ctx, parent) })
 		if err == nil {
 			chain = append(chain, last)
 		}
@@ -161,7 +161,7 @@ func (c *Conn) loggedIn(ctx context.Context) (*link, error) {
 // startLimit is how long a shell may take to answer, or the helper's bytes to move.
 func (c *Conn) startLimit() time.Duration { return 6 * c.settings.Timeout }
 
-func (c *Conn) become(ctx context.Context, parent *link) (far, error) {
+func (c *Conn) become(ctx context.Context, parent *link) (remoteHelper, error) {
 	s := c.settings
 	argv, talk := s.Become.command(s.Shell, "exec "+shell.Quote(s.Shell))
 	c.pool.trace(s.Host, "BECOME %s", shell.Join(argv))
@@ -179,7 +179,7 @@ func (c *Conn) become(ctx context.Context, parent *link) (far, error) {
 const newShell = "new shell"
 
 // renew starts a helper as a new login would, but without authenticating again, which the play may have made impossible.
-func (c *Conn) renew(ctx context.Context, parent *link) (far, error) {
+func (c *Conn) renew(ctx context.Context, parent *link) (remoteHelper, error) {
 	s := c.settings
 	argv := []string{s.Shell}
 	if s.Connection == SSH { // bash reads its rc files for sshd only as the outermost shell
@@ -194,11 +194,11 @@ func (c *Conn) renew(ctx context.Context, parent *link) (far, error) {
 }
 
 // upgrade starts the helper that has the heavy and rare modules.
-func (c *Conn) upgrade(ctx context.Context, parent *link) (child far, err error) {
+func (c *Conn) upgrade(ctx context.Context, parent *link) (child remoteHelper, err error) {
 	s := c.settings
-	image, err := c.pool.shelf.image(fullHelper, parent.host, s.CacheDir != "")
+	image, err := c.pool.helpers.image(fullHelper, parent.host, s.CacheDir != "")
 	if err != nil {
-		return far{}, cannotRun(err, nil)
+		return remoteHelper{}, cannotRun(err, nil)
 	}
 	request := wire.Launch{Argv: []string{s.Shell}, Folders: c.folders(), Timeout: c.startLimit(), Cache: s.cache(image.Sum)}
 	if s.CacheDir != "" {
@@ -219,21 +219,21 @@ func (c *Conn) upgrade(ctx context.Context, parent *link) (child far, err error)
 	return child, err
 }
 
-func (l *link) launch(ctx context.Context, request *wire.Launch) (far, error) {
+func (l *link) launch(ctx context.Context, request *wire.Launch) (remoteHelper, error) {
 	stream, greeting, err := l.client.Launch(ctx, request)
 	if err != nil {
-		return far{}, err
+		return remoteHelper{}, err
 	}
 	return greeted(stream, greeting, l.host)
 }
 
-func greeted(stream io.ReadWriteCloser, greeting string, host launch.Host) (far, error) {
+func greeted(stream io.ReadWriteCloser, greeting string, host launch.Host) (remoteHelper, error) {
 	modules, err := wire.ReadGreeting(greeting)
 	if err != nil {
 		stream.Close()
-		return far{}, fmt.Errorf("%w: %w", launch.ErrCannotRun, err)
+		return remoteHelper{}, fmt.Errorf("%w: %w", launch.ErrCannotRun, err)
 	}
-	return far{stream: stream, host: host, modules: modules}, nil
+	return remoteHelper{stream: stream, host: host, modules: modules}, nil
 }
 
 func cannotRun(err error, image *launch.Image) error {
@@ -250,7 +250,7 @@ func (c *Conn) Reset(ctx context.Context) {
 	e, p := c.endpoint(), c.pool
 	var idle []*link
 	p.mu.Lock()
-	for l := range p.site(e.machine()).logins {
+	for l := range p.stateOf(e.machine()).logins {
 		if p.retire(l); l.users == 0 {
 			idle = append(idle, l)
 		}

@@ -66,7 +66,7 @@ func TestChangedHostKey(t *testing.T) {
 
 func TestHostGoesSilent(t *testing.T) {
 	t.Parallel()
-	b, server := newBed(t, connection.Options{Patience: 1500 * time.Millisecond}), testbed.StartSSHD(t)
+	b, server := newBed(t, connection.Options{SilenceLimit: 1500 * time.Millisecond}), testbed.StartSSHD(t)
 	program, pidFile := watchedSSH(t)
 	conn := b.ssh(server, "ssh_executable", program)
 	pid, dir := helperPID(t, conn), t.TempDir()
@@ -99,7 +99,7 @@ func TestIdleConnectionThatDiedIsReopened(t *testing.T) {
 	server := testbed.StartSSHD(t)
 	program, pidFile := watchedSSH(t)
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP} {
-		b := newBed(t, connection.Options{Patience: 5 * time.Second})
+		b := newBed(t, connection.Options{SilenceLimit: 5 * time.Second})
 		conn := b.ssh(server, "ssh_executable", program, "ssh_timeout", 1, "ssh_args", "-o ConnectTimeout=10")
 		before := helperPID(t, conn)
 		_ = syscall.Kill(pidIn(t, pidFile), signal)

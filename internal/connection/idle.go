@@ -14,8 +14,8 @@ import (
 // a process of its user, in a folder, run from a file: userdel, usermod and umount all refuse on its account. So it
 // makes way for a task that could mind.
 
-// lingering is how long Ansible's ssh stays logged in, by its ControlPersist.
-const lingering = time.Minute
+// controlPersist is how long Ansible's ssh stays logged in, by its ControlPersist.
+const controlPersist = time.Minute
 
 // A machine is what the logins to one host have in common.
 type machine struct {
@@ -25,21 +25,21 @@ type machine struct {
 
 func (e Endpoint) machine() machine { return machine{e.Connection, e.Host, e.Port} }
 
-// unconcerned are common modules that no other process can get in the way of.
-var unconcerned = []string{
+// conflictFree are common modules that no other process can get in the way of.
+var conflictFree = []string{
 	"async_status", "blockinfile", "copy", "fetch", "file", "find", "get_url", "getent", "ini_file", "lineinfile", "ping",
 	"replace", "setup", "slurp", "stat", "unarchive", "uri", "wait_for",
 }
 
-// A demand is what some calls show that they need out of the way.
-type demand struct {
+// conflicts are what some calls show that they need out of the way.
+type conflicts struct {
 	accounts []string // words, of which some may be users to be removed or changed
 	mounts   []string // likewise, of mount points
 }
 
-func demandOf(calls []*wire.Call) (d demand, concerned bool) {
+func conflictsOf(calls []*wire.Call) (d conflicts, concerned bool) {
 	for _, call := range calls {
-		if slices.Contains(unconcerned, call.Module) {
+		if slices.Contains(conflictFree, call.Module) {
 			continue
 		}
 		concerned = true
@@ -72,7 +72,7 @@ func argumentWords(args *value.Dict) (words []string) {
 }
 
 // unmounts reports whether a folder is at or under one of the mount points.
-func (d demand) unmounts(dir string) bool {
+func (d conflicts) unmounts(dir string) bool {
 	return slices.ContainsFunc(d.mounts, func(point string) bool {
 		point = strings.TrimRight(point, "/")
 		return point != "" && strings.HasPrefix(dir+"/", point+"/")
@@ -82,7 +82,7 @@ func (d demand) unmounts(dir string) bool {
 // makeWay ends the idle helpers that could be in the way of some calls, and waits until they have gone. One under
 // become is cheap to start again. A login may not be, if the play has since shut its door, so that takes a reason.
 func (c *Conn) makeWay(ctx context.Context, calls []*wire.Call) {
-	d, concerned := demandOf(calls)
+	d, concerned := conflictsOf(calls)
 	if !concerned {
 		return
 	}
@@ -93,11 +93,11 @@ func (c *Conn) makeWay(ctx context.Context, calls []*wire.Call) {
 		leaving = append(leaving, l)
 	}
 	p.mu.Lock()
-	site := p.site(own.machine())
-	moving := site.shun(own, d)
-	for l := range site.logins {
+	state := p.stateOf(own.machine())
+	moving := state.avoid(own, d)
+	for l := range state.logins {
 		e := l.key.(Endpoint)
-		inTheWay := e.User != own.User && (time.Since(l.used) > lingering || slices.Contains(d.accounts, e.User) || e.User != "root" && d.unmounts("/home/"+e.User))
+		inTheWay := e.User != own.User && (time.Since(l.used) > controlPersist || slices.Contains(d.accounts, e.User) || e.User != "root" && d.unmounts("/home/"+e.User))
 		if l.users == 0 && (moving || inTheWay) {
 			dismiss(l)
 			continue
@@ -130,24 +130,24 @@ func (l *link) escalations() (found []*link) {
 	return found
 }
 
-// A site is what a pool knows of one machine. It is guarded by the pool's lock.
-type site struct {
+// A machineState is what a pool knows of one machine. It is guarded by the pool's lock.
+type machineState struct {
 	logins  map[*link]struct{} // those that have not been retired
-	shunned []string           // folders from which no helper is to run, as words of shell
+	avoided []string           // folders from which no helper is to run, as words of shell
 }
 
-func (p *Pool) site(m machine) *site {
-	if p.sites[m] == nil {
-		p.sites[m] = &site{logins: map[*link]struct{}{}}
+func (p *Pool) stateOf(m machine) *machineState {
+	if p.machines[m] == nil {
+		p.machines[m] = &machineState{logins: map[*link]struct{}{}}
 	}
-	return p.sites[m]
+	return p.machines[m]
 }
 
-// shun keeps later helpers out of the folders that are to be unmounted, and reports whether it has found a new one.
-func (s *site) shun(e Endpoint, d demand) (found bool) {
+// avoid keeps later helpers out of the folders that are to be unmounted, and reports whether it has found a new one.
+func (s *machineState) avoid(e Endpoint, d conflicts) (found bool) {
 	for _, word := range e.folders() {
-		if d.unmounts(strings.Trim(word, "'")) && !slices.Contains(s.shunned, word) {
-			s.shunned, found = append(s.shunned, word), true
+		if d.unmounts(strings.Trim(word, "'")) && !slices.Contains(s.avoided, word) {
+			s.avoided, found = append(s.avoided, word), true
 		}
 	}
 	return found
@@ -157,6 +157,6 @@ func (s *site) shun(e Endpoint, d demand) (found bool) {
 func (c *Conn) folders() []string {
 	c.pool.mu.Lock()
 	defer c.pool.mu.Unlock()
-	site := c.pool.site(c.endpoint().machine())
-	return slices.DeleteFunc(c.settings.folders(), func(word string) bool { return slices.Contains(site.shunned, word) })
+	state := c.pool.stateOf(c.endpoint().machine())
+	return slices.DeleteFunc(c.settings.folders(), func(word string) bool { return slices.Contains(state.avoided, word) })
 }

@@ -46,8 +46,8 @@ func platformOf(host launch.Host) (string, error) {
 	return system + "-" + machine, nil
 }
 
-// A shelf finds the helpers that came with muster.
-type shelf struct {
+// helperFiles finds the helpers that came with muster.
+type helperFiles struct {
 	self string // muster's own file
 
 	mu     sync.Mutex
@@ -61,7 +61,7 @@ type imageKey struct {
 }
 
 // find returns the file of a helper. Where it is missing, one with more modules will do, and muster has them all.
-func (s *shelf) find(name, platform string) (string, error) {
+func (s *helperFiles) find(name, platform string) (string, error) {
 	self := s.self
 	if self == "" {
 		var err error
@@ -93,7 +93,7 @@ func (s *shelf) find(name, platform string) (string, error) {
 }
 
 // image returns a helper for a host.
-func (s *shelf) image(name string, host launch.Host, summed bool) (*launch.Image, error) {
+func (s *helperFiles) image(name string, host launch.Host, summed bool) (*launch.Image, error) {
 	platform, err := platformOf(host)
 	if err != nil {
 		return nil, err
@@ -139,7 +139,7 @@ func pack(image *launch.Image) (*launch.Image, error) {
 	return packed, err
 }
 
-func (s *shelf) close() {
+func (s *helperFiles) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, f := range s.files {

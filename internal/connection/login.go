@@ -21,16 +21,16 @@ import (
 )
 
 // login starts the first helper on a host.
-func (c *Conn) login(ctx context.Context) (far, error) {
+func (c *Conn) login(ctx context.Context) (remoteHelper, error) {
 	var (
 		image   *launch.Image
 		process *launch.Process
-		helper  far
+		helper  remoteHelper
 	)
 	err := c.dial(ctx, shell.Quote(c.settings.Shell), func(spec *launch.Spec) (err error) {
 		spec.Role, spec.Folders, spec.Cache = launch.Serve, c.folders(), c.settings.cache("")
 		spec.Choose = func(host launch.Host) (_ *launch.Image, err error) {
-			if image, err = c.pool.shelf.image(everydayHelper, host, c.settings.CacheDir != ""); err == nil {
+			if image, err = c.pool.helpers.image(everydayHelper, host, c.settings.CacheDir != ""); err == nil {
 				c.pool.trace(c.settings.Host, "SEND %s for %s %s, %d bytes", everydayHelper, host.System, host.Machine, image.Size())
 			}
 			return image, err
@@ -58,7 +58,7 @@ func (c *Conn) login(ctx context.Context) (far, error) {
 }
 
 func (p *Pool) execLocal(ctx context.Context, spec *launch.Spec) (*launch.Process, error) {
-	path, err := p.shelf.find(everydayHelper, ownPlatform)
+	path, err := p.helpers.find(everydayHelper, ownPlatform)
 	if err != nil {
 		return nil, err
 	}
@@ -69,14 +69,14 @@ func (p *Pool) execLocal(ctx context.Context, spec *launch.Spec) (*launch.Proces
 	return process, err
 }
 
-// terse is an error that quotes ssh, without its reports of progress.
-type terse struct{ error }
+// sshError is an error that quotes ssh, without its reports of progress.
+type sshError struct{ error }
 
-func (t terse) Error() string { return cmp.Or(withoutProgress(t.error.Error()), "the login ended") }
-func (t terse) Unwrap() error { return t.error }
+func (t sshError) Error() string { return cmp.Or(withoutProgress(t.error.Error()), "the login ended") }
+func (t sshError) Unwrap() error { return t.error }
 
 func (c *Conn) unreachable(err error) error {
-	e := diag.Errorf(diag.Connection, diag.Pos{}, "Failed to connect to the host via %s: %w", c.settings.Connection, terse{err})
+	e := diag.Errorf(diag.Connection, diag.Pos{}, "Failed to connect to the host via %s: %w", c.settings.Connection, sshError{err})
 	if strings.Contains(err.Error(), "Host key verification failed") {
 		e.Hint = "Check the host's key, then correct its entry in known_hosts, or add one."
 	}
@@ -131,7 +131,7 @@ func (p *Pool) offerPassword(e Endpoint) (link string, withdraw func() (taken bo
 		}
 		return err == nil && next[0] == 0
 	}
-	program, err := p.shelf.find(everydayHelper, ownPlatform)
+	program, err := p.helpers.find(everydayHelper, ownPlatform)
 	if err != nil {
 		return "", withdraw, err
 	}

@@ -25,24 +25,24 @@ type Options struct {
 	Self string
 	// MaxStreams is how many logins stay open. The default follows the limits on files and processes.
 	MaxStreams int
-	// Patience is how long a host may leave pings unanswered. The default is two minutes.
-	Patience time.Duration
+	// SilenceLimit is how long a host may leave pings unanswered. The default is two minutes.
+	SilenceLimit time.Duration
 }
 
 // Pool holds the streams of a run. Its methods, and those of its connections, may be called at the same time.
 type Pool struct {
 	options  Options
-	shelf    shelf
+	helpers  helperFiles
 	terminal func() bool
 	ending   sync.WaitGroup
-	throng   throng
+	dialing  dialAttempts
 
 	mu       sync.Mutex // also guards the bookkeeping of every link
 	logins   links
 	open     map[*link]struct{} // the logins that have not been ended, retired ones too
-	sites    map[machine]*site
+	machines map[machine]*machineState
 	accepted map[Endpoint]bool // the passwords that have worked
-	seats    seats
+	slots    loginSlots
 	closed   bool
 }
 
@@ -53,7 +53,7 @@ type links map[any]*link
 type link struct {
 	ready  chan struct{} // closed when the next four are set
 	client *wire.Client
-	far
+	remoteHelper
 	err error
 
 	cancel   context.CancelFunc
@@ -67,8 +67,8 @@ type link struct {
 	gone     chan struct{}
 }
 
-// far is a helper that has started.
-type far struct {
+// remoteHelper is a helper that has started.
+type remoteHelper struct {
 	stream  io.ReadWriteCloser
 	host    launch.Host
 	modules []string
@@ -77,12 +77,12 @@ type far struct {
 
 // NewPool returns a pool that has connected to nothing.
 func NewPool(options Options) *Pool {
-	options.Patience = cmp.Or(options.Patience, 2*time.Minute)
+	options.SilenceLimit = cmp.Or(options.SilenceLimit, 2*time.Minute)
 	options.MaxStreams = cmp.Or(options.MaxStreams, launch.Affordable())
 	return &Pool{
-		options: options, shelf: shelf{self: options.Self, images: map[imageKey]*launch.Image{}},
+		options: options, helpers: helperFiles{self: options.Self, images: map[imageKey]*launch.Image{}},
 		terminal: sync.OnceValue(hasTerminal), logins: links{}, open: map[*link]struct{}{},
-		sites: map[machine]*site{}, accepted: map[Endpoint]bool{}, throng: throng{attempts: map[*attempt]struct{}{}},
+		machines: map[machine]*machineState{}, accepted: map[Endpoint]bool{}, dialing: dialAttempts{attempts: map[*attempt]struct{}{}},
 	}
 }
 
@@ -101,7 +101,7 @@ func (p *Pool) Close() {
 	}
 	p.mu.Unlock()
 	p.ending.Wait()
-	p.shelf.close()
+	p.helpers.close()
 }
 
 func (p *Pool) trace(host, format string, args ...any) {
@@ -111,7 +111,7 @@ func (p *Pool) trace(host, format string, args ...any) {
 }
 
 // acquire returns the link under a key, which start makes if there is none. The caller must release it.
-func (p *Pool) acquire(ctx context.Context, home links, key any, start func(context.Context) (far, error)) (*link, error) {
+func (p *Pool) acquire(ctx context.Context, home links, key any, start func(context.Context) (remoteHelper, error)) (*link, error) {
 	p.mu.Lock()
 	if p.closed {
 		p.mu.Unlock()
@@ -142,18 +142,18 @@ func (p *Pool) acquire(ctx context.Context, home links, key any, start func(cont
 }
 
 // begin starts a link on nobody's context, since other tasks may come to wait for it.
-func (p *Pool) begin(home links, key any, start func(context.Context) (far, error)) *link {
+func (p *Pool) begin(home links, key any, start func(context.Context) (remoteHelper, error)) *link {
 	ctx, cancel := context.WithCancel(context.Background())
 	l := &link{ready: make(chan struct{}), gone: make(chan struct{}), cancel: cancel, home: home, key: key, children: links{}}
 	if l.isLogin() {
-		p.open[l], p.site(key.(Endpoint).machine()).logins[l] = struct{}{}, struct{}{}
-		start = p.seated(start)
+		p.open[l], p.stateOf(key.(Endpoint).machine()).logins[l] = struct{}{}, struct{}{}
+		start = p.withSlot(start)
 	}
 	home[key] = l
 	go func() {
 		defer close(l.ready)
-		if l.far, l.err = start(ctx); l.err == nil {
-			l.client = wire.NewClient(l.stream, p.options.Patience)
+		if l.remoteHelper, l.err = start(ctx); l.err == nil {
+			l.client = wire.NewClient(l.stream, p.options.SilenceLimit)
 		}
 	}()
 	return l
@@ -203,7 +203,7 @@ func (p *Pool) retire(l *link) {
 		l.retired = true
 		delete(l.home, l.key)
 		if e, ok := l.key.(Endpoint); ok {
-			delete(p.site(e.machine()).logins, l)
+			delete(p.stateOf(e.machine()).logins, l)
 		}
 	}
 	if l.users == 0 && !p.closed {
@@ -221,7 +221,7 @@ func (p *Pool) end(l *link) {
 	delete(p.open, l)
 	promised := l.isLogin() && l.started() && l.err == nil
 	if promised {
-		p.seats.leaving++
+		p.slots.leaving++
 	}
 	p.ending.Go(func() {
 		defer close(l.gone)
@@ -229,7 +229,7 @@ func (p *Pool) end(l *link) {
 			return
 		}
 		if l.isLogin() {
-			defer p.vacate(promised)
+			defer p.freeSlot(promised)
 		}
 		if process, ok := l.stream.(*launch.Process); ok && (l.client.Err() != nil || l.client.Overdue()) {
 			process.Abort(errors.New("the host stopped answering"))

@@ -74,22 +74,22 @@ func (c *Conn) rawByItself(ctx context.Context, line string, stdin []byte, live 
 		argv, talk = become.command(c.settings.Shell, line)
 		line = shell.Join(argv)
 	}
-	if err := c.pool.admit(ctx); err != nil {
+	if err := c.pool.takeSlot(ctx); err != nil {
 		return Output{}, err
 	}
-	defer c.pool.vacate(false)
+	defer c.pool.freeSlot(false)
 	argv, running := c.settings.argv(line), ctx
 	if !tethered {
-		leash := newLeash(ctx, c.settings.Endpoint)
-		defer leash.drop()
+		killer := newRawKiller(ctx, c.settings.Endpoint)
+		defer killer.close()
 		var hangUp context.CancelFunc
 		running, hangUp = context.WithCancel(context.WithoutCancel(ctx))
 		defer hangUp()
 		defer context.AfterFunc(ctx, func() {
-			leash.pull()
+			killer.kill()
 			hangUp()
 		})()
-		argv = leash.command(line)
+		argv = killer.command(line)
 	}
 	// There is no handshake to tell a login that failed from a command that acted, so there is no second try.
 	err := c.dialOnce(argv, func(spec *launch.Spec) (err error) {

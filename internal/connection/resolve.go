@@ -85,7 +85,7 @@ func unsupported(kind, name string, known ...string) error {
 
 // Resolve returns the settings of one task on the host with an inventory name.
 func (r *Resolver) Resolve(host string, vars config.Vars, keywords Keywords) (Settings, error) {
-	in := &reading{vars: vars}
+	in := &optionReader{vars: vars}
 	kind, err := CheckConnection(in.text(r.general.connection, keywords.Connection, r.flags.Connection))
 	if err != nil {
 		return Settings{}, cmp.Or(in.err, err)
@@ -106,7 +106,7 @@ func (r *Resolver) Resolve(host string, vars config.Vars, keywords Keywords) (Se
 	return s, in.err
 }
 
-func (r *Resolver) endpoint(in *reading, kind, host string, keywords Keywords) Endpoint {
+func (r *Resolver) endpoint(in *optionReader, kind, host string, keywords Keywords) Endpoint {
 	o := r.connections[kind]
 	e := Endpoint{
 		Connection: kind,
@@ -144,7 +144,7 @@ func (r *Resolver) endpoint(in *reading, kind, host string, keywords Keywords) E
 	return e
 }
 
-func (r *Resolver) become(in *reading, e Endpoint, keywords Keywords) Become {
+func (r *Resolver) become(in *optionReader, e Endpoint, keywords Keywords) Become {
 	method, err := CheckBecomeMethod(in.text(r.general.method, keywords.BecomeMethod, r.flags.BecomeMethod))
 	if err != nil {
 		in.fail(err)

@@ -15,19 +15,19 @@ import (
 	"github.com/muster/muster/internal/wire/launch"
 )
 
-// A setback is how far a failed ssh had come. Each try at authentication counts towards locking an account or
+// A dialFailure is how far a failed ssh had come. Each try at authentication counts towards locking an account or
 // banning an address, so a login is repeated only on evidence that none was made.
-type setback int
+type dialFailure int
 
 const (
-	final     setback = iota // authentication may have begun
-	noContact                // no server answered
-	turnedOff                // the server hung up before its banner, as it does at its MaxStartups
-	proxyGone                // a proxy ended before the server's banner, and did not say why
+	final            dialFailure = iota // authentication may have begun
+	noContact                           // no server answered
+	turnedAwayAtOnce                    // the server hung up before its banner, as it does at its MaxStartups
+	proxyGone                           // a proxy ended before the server's banner, and did not say why
 )
 
-// setbackOf reads what ssh said at the level VERBOSE, and what a proxy said at whatever level it has.
-func setbackOf(said string) setback {
+// dialFailureOf reads what ssh said at the level VERBOSE, and what a proxy said at whatever level it has.
+func dialFailureOf(said string) dialFailure {
 	says := func(texts ...string) bool {
 		return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(said, text) })
 	}
@@ -42,7 +42,7 @@ func setbackOf(said string) setback {
 	case hangUps <= strings.Count(said, "UNKNOWN port 65535"): // the address of a pipe
 		return proxyGone
 	}
-	return turnedOff
+	return turnedAwayAtOnce
 }
 
 // dial hands try a command that runs a line on the host, and does so again after failures that may pass.
@@ -50,16 +50,16 @@ func (c *Conn) dial(ctx context.Context, line string, try func(*launch.Spec) err
 	e := c.settings.Endpoint
 	giveUp := time.Now().Add(c.startLimit())
 	for retries, turnedAway := 0, 0; ; {
-		attempt := c.pool.throng.join(e)
+		attempt := c.pool.dialing.join(e)
 		err := c.dialOnce(e.argv(line, verbose), try)
-		c.pool.throng.leave(attempt, err == nil)
+		c.pool.dialing.leave(attempt, err == nil)
 		exit, _ := errors.AsType[*launch.Exit](err)
 		if _, sent := errors.AsType[*passwordSent](err); sent || exit == nil || e.Connection != SSH || exit.Code != launch.ExitUnreachable {
 			return err
 		}
 		var pause time.Duration
-		switch how := setbackOf(exit.Said); {
-		case turnedAway < 7 && time.Now().Before(giveUp) && (how == turnedOff || how == proxyGone && attempt.crowdedOut(ctx)):
+		switch how := dialFailureOf(exit.Said); {
+		case turnedAway < 7 && time.Now().Before(giveUp) && (how == turnedAwayAtOnce || how == proxyGone && attempt.crowdedOut(ctx)):
 			pause = (25*time.Millisecond + rand.N(50*time.Millisecond)) << turnedAway
 			turnedAway++
 		case retries < e.Retries && how != final:
@@ -77,8 +77,8 @@ func (c *Conn) dial(ctx context.Context, line string, try func(*launch.Spec) err
 	}
 }
 
-// A throng is the logins that are under way.
-type throng struct {
+// dialAttempts are the logins that are under way.
+type dialAttempts struct {
 	mu       sync.Mutex
 	attempts map[*attempt]struct{}
 }
@@ -90,7 +90,7 @@ type attempt struct {
 	ok    bool
 }
 
-func (t *throng) join(e Endpoint) *attempt {
+func (t *dialAttempts) join(e Endpoint) *attempt {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	a := &attempt{proxy: sync.OnceValue(e.proxy), peers: slices.Collect(maps.Keys(t.attempts)), ended: make(chan struct{})}
@@ -98,7 +98,7 @@ func (t *throng) join(e Endpoint) *attempt {
 	return a
 }
 
-func (t *throng) leave(a *attempt, ok bool) {
+func (t *dialAttempts) leave(a *attempt, ok bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.attempts, a)

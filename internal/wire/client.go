@@ -34,9 +34,9 @@ type Client struct {
 const pings = 24
 
 // NewClient talks to the helper on a stream until the stream ends, or the helper has left pings unanswered for as
-// long as patience. Closing the stream is the caller's job.
-func NewClient(stream io.ReadWriter, patience time.Duration) *Client {
-	c := &Client{newMux(stream, nil), patience / pings}
+// long as silenceLimit. Closing the stream is the caller's job.
+func NewClient(stream io.ReadWriter, silenceLimit time.Duration) *Client {
+	c := &Client{newMux(stream, nil), silenceLimit / pings}
 	c.mux.start()
 	go c.watch()
 	return c

@@ -46,8 +46,8 @@ type Ansible struct {
 	Progress func(results int)
 }
 
-// patience is how long Ansible gets to end after an interruption, and its children to let go of its output.
-const patience = 3 * time.Second
+// stopTimeout is how long Ansible gets to end after an interruption, and its children to let go of its output.
+const stopTimeout = 3 * time.Second
 
 // Run runs it in check mode. An error of Ansible's own is not one here: it is the run's Stopped.
 func (a *Ansible) Run(ctx context.Context) (*Run, error) {
@@ -61,7 +61,7 @@ func (a *Ansible) Run(ctx context.Context) (*Run, error) {
 	cmd.Env = append(slices.Clip(a.Env), "ANSIBLE_LOCAL_TEMP="+dir, "ANSIBLE_LOG_PATH="+os.DevNull, "ANSIBLE_RETRY_FILES_ENABLED=0",
 		"ANSIBLE_NOCOLOR=1", "ANSIBLE_FORCE_COLOR=0", "ANSIBLE_VERBOSE_TO_STDERR=0")
 	var stderr bytes.Buffer
-	cmd.Stderr, cmd.WaitDelay = &stderr, patience
+	cmd.Stderr, cmd.WaitDelay = &stderr, stopTimeout
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // which it passes on to its workers
 	s := &session{Ansible: a, ctx: ctx, run: newRun()}
 	err = s.attend(cmd)
@@ -134,7 +134,7 @@ func (s *session) attend(cmd *exec.Cmd) error {
 	go func() {
 		err := cmd.Wait()
 		s.run.Took = time.Since(s.run.Began)
-		_ = reports.SetReadDeadline(time.Now().Add(patience)) // a worker that outlives it holds the pipe open
+		_ = reports.SetReadDeadline(time.Now().Add(stopTimeout)) // a worker that outlives it holds the pipe open
 		waited <- err
 	}()
 	s.send(s.request())

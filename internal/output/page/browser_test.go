@@ -27,7 +27,7 @@ import (
 	"github.com/muster/muster/internal/wire/taskresult"
 )
 
-const patience = 8 * time.Minute
+const timeout = 8 * time.Minute
 
 // tab is a page in the Chromium on PATH. Any error that the page raises, a refusal by its policy too, fails the test.
 type tab struct {
@@ -37,9 +37,9 @@ type tab struct {
 
 func newTab(t testing.TB) tab {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.WindowSize(1280, 900), chromedp.DisableGPU,
-		chromedp.ExecPath(must(exec.LookPath("chromium"))), chromedp.WSURLReadTimeout(patience),
+		chromedp.ExecPath(must(exec.LookPath("chromium"))), chromedp.WSURLReadTimeout(timeout),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
-	ctx, stop := context.WithTimeout(context.Background(), patience)
+	ctx, stop := context.WithTimeout(context.Background(), timeout)
 	t.Cleanup(stop)
 	ctx, stop = chromedp.NewExecAllocator(ctx, options...)
 	t.Cleanup(stop)
@@ -90,7 +90,7 @@ func (b tab) open(html []byte) {
 func (b tab) until(expression, pattern string) {
 	b.Helper()
 	want := regexp.MustCompile("(?s)" + pattern)
-	for deadline := time.Now().Add(patience / 4); ; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout / 4); ; time.Sleep(20 * time.Millisecond) {
 		if got := b.eval(expression); want.MatchString(got) {
 			return
 		} else if time.Now().After(deadline) {

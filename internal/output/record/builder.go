@@ -32,7 +32,7 @@ type builder struct {
 	playID                int
 	// columns holds the tasks of the current play, and shared the details of the current stretch.
 	columns map[Task]*column
-	shared  map[likeness]int
+	shared  map[detailKey]int
 	// latest is the task of the last result, and so most likely of the next.
 	latest       *event.TaskStart
 	latestColumn *column
@@ -47,8 +47,8 @@ type column struct {
 	runs    []int32
 }
 
-// likeness is a [Detail] in a form that can be compared.
-type likeness struct {
+// detailKey is a [Detail] in a form that can be compared.
+type detailKey struct {
 	texts                   [12]string
 	ignored, rescued, noLog bool
 }
@@ -56,7 +56,7 @@ type likeness struct {
 func newBuilder(started time.Time, options Options, secrets *mask.Secrets) builder {
 	return builder{
 		started: started, options: options, secrets: secrets, hosts: map[string]int{}, contacted: map[int]bool{},
-		columns: map[Task]*column{}, shared: map[likeness]int{}, itemDiffs: map[string]string{},
+		columns: map[Task]*column{}, shared: map[detailKey]int{}, itemDiffs: map[string]string{},
 	}
 }
 
@@ -172,7 +172,7 @@ func (b *builder) detail(d Detail) int {
 	for _, c := range d.Changes {
 		changes += c.What + "\x00" + c.Before + "\x00" + c.After + "\x00"
 	}
-	key := likeness{[...]string{
+	key := detailKey{[...]string{
 		string(d.State), string(d.Stage), d.Evidence, string(d.Skip), d.Condition, d.Delegate, d.Message, d.Place, d.Advice, changes, d.Diff, d.Output,
 	}, d.Ignored, d.Rescued, d.NoLog}
 	i, known := b.shared[key]

@@ -52,8 +52,8 @@ func (o Options) Files() (files []string) {
 	return files
 }
 
-// settle returns the file to open. A machine's own store begins as a copy of one that all machines used to share.
-func settle(path string) (string, error) {
+// localPath returns the file to open. A machine's own store begins as a copy of one that all machines used to share.
+func localPath(path string) (string, error) {
 	own, named := ownPath(path)
 	if _, err := os.Lstat(own); own == named || err == nil {
 		return own, nil

@@ -68,9 +68,9 @@ type Difference struct {
 	Hosts  []string `json:"hosts"`
 }
 
-// fact is how something ended on a host. Tasks are matched by name, since lines move between runs, and nth tells
+// verdictOf is how something ended on a host. Tasks are matched by name, since lines move between runs, and nth tells
 // apart those of one name.
-type fact struct {
+type verdictOf struct {
 	subject
 	verdict string
 }
@@ -82,41 +82,41 @@ type subject struct {
 
 // CompareTargets returns the differences between the outcomes of two runs' targets.
 func CompareTargets(before, after *runresult.RunResult) []Difference {
-	facts := func(r *runresult.RunResult) (all []fact) {
+	verdicts := func(r *runresult.RunResult) (all []verdictOf) {
 		for _, t := range r.Targets {
-			all = append(all, fact{subject{host: t.Host}, string(t.Outcome)})
+			all = append(all, verdictOf{subject{host: t.Host}, string(t.Outcome)})
 		}
 		return all
 	}
-	return compare(facts(before), facts(after))
+	return compare(verdicts(before), verdicts(after))
 }
 
 // CompareTasks returns the differences between the verdicts of two runs' tasks.
 func CompareTasks(before, after *Journal) []Difference {
-	facts := func(j *Journal) (all []fact) {
+	verdicts := func(j *Journal) (all []verdictOf) {
 		seen := map[subject]int{}
 		for row := range j.Rows() {
 			first := subject{play: row.Play, task: row.Task, host: row.Host}
-			all = append(all, fact{subject{row.Play, row.Task, row.Host, seen[first]}, row.Verdict()})
+			all = append(all, verdictOf{subject{row.Play, row.Task, row.Host, seen[first]}, row.Verdict()})
 			seen[first]++
 		}
 		return all
 	}
-	return compare(facts(before), facts(after))
+	return compare(verdicts(before), verdicts(after))
 }
 
-func compare(before, after []fact) []Difference {
+func compare(before, after []verdictOf) []Difference {
 	const absent = "absent"
 	was := make(map[subject]string, len(before))
 	for _, f := range before {
 		was[f.subject] = f.verdict
 	}
-	differences, groups := []Difference{}, map[[2]fact]int{}
+	differences, groups := []Difference{}, map[[2]verdictOf]int{}
 	note := func(s subject, from, to string) {
 		if delete(was, s); from == to {
 			return
 		}
-		key := [2]fact{{subject{play: s.play, task: s.task, nth: s.nth}, from}, {verdict: to}}
+		key := [2]verdictOf{{subject{play: s.play, task: s.task, nth: s.nth}, from}, {verdict: to}}
 		i, known := groups[key]
 		if !known {
 			i, differences = len(differences), append(differences, Difference{Play: s.play, Task: s.task, Before: from, After: to})

@@ -55,7 +55,7 @@ func (s *Store) ByReview(review string) (*Info, error) {
 	case errors.Is(err, sql.ErrNoRows):
 		return nil, ErrNotFound
 	case err != nil:
-		return nil, s.blame(err)
+		return nil, s.withPath(err)
 	}
 	switch infos, err := s.read(true, "WHERE id = ?", id); {
 	case err != nil:
@@ -71,7 +71,7 @@ func (s *Store) ByReview(review string) (*Info, error) {
 func (s *Store) read(whole bool, clause string, args ...any) ([]*Info, error) {
 	orphans, err := s.closeOrphans()
 	if err != nil {
-		return nil, s.blame(err)
+		return nil, s.withPath(err)
 	}
 	infos, err := selectRuns(s.db, whole, clause, args...)
 	for _, info := range infos {
@@ -82,7 +82,7 @@ func (s *Store) read(whole bool, clause string, args ...any) ([]*Info, error) {
 			info.Targets, info.Result = nil, nil
 		}
 	}
-	return infos, s.blame(err)
+	return infos, s.withPath(err)
 }
 
 // selectRuns reads the runs that a clause selects. Unless whole is set, it spares the long columns of those that ended.
@@ -115,5 +115,5 @@ func (s *Store) Journal(run *Info, after int64) (*Journal, error) {
 		j.append(&part)
 		return err
 	}, "SELECT seq, texts, cells FROM journal WHERE run = ? AND seq > ? ORDER BY seq", run.seq, after)
-	return j, s.blame(err)
+	return j, s.withPath(err)
 }

@@ -94,7 +94,7 @@ func (r *Recorder) ReadsValues() bool { return r.run.store.options.Output || r.r
 func (r *Recorder) Close() error {
 	close(r.closing)
 	<-r.done
-	return r.run.store.blame(r.err)
+	return r.run.store.withPath(r.err)
 }
 
 func (r *Recorder) work() {

@@ -119,14 +119,14 @@ func (s *Store) Begin(start Start) (*Run, error) {
 	})
 	if err != nil {
 		r.Close()
-		return nil, s.blame(err)
+		return nil, s.withPath(err)
 	}
 	return r, nil
 }
 
 // Retarget replaces the run's targets, and waits for the disk as a launch does.
 func (r *Run) Retarget(targets []string) error {
-	return r.store.blame(r.store.write(survivesPowerLoss, func(tx *sql.Tx) error {
+	return r.store.withPath(r.store.write(survivesPowerLoss, func(tx *sql.Tx) error {
 		return changeOne(tx, ErrEnded, "UPDATE runs SET targets = ? WHERE seq = ? AND ended IS NULL", asJSON{targets}, r.seq)
 	}))
 }
@@ -135,7 +135,7 @@ func (r *Run) Retarget(targets []string) error {
 // word: others get [ErrEnded].
 func (r *Run) Finish(res runresult.RunResult, notes Notes) error {
 	s := r.store
-	return s.blame(s.write(survivesCrash, func(tx *sql.Tx) error {
+	return s.withPath(s.write(survivesCrash, func(tx *sql.Tx) error {
 		if err := end(tx, r.seq, endingOf(res, notes), &res); err != nil || s.options.Keep <= 0 {
 			return err
 		}

@@ -69,22 +69,22 @@ func Open(options Options) (*Store, error) {
 	options.Timeout = cmp.Or(options.Timeout, 10*time.Second)
 	s := &Store{options: options}
 	if err := os.MkdirAll(filepath.Dir(options.Path), 0o700); err != nil {
-		return nil, s.blame(err)
+		return nil, s.withPath(err)
 	}
-	path, err := settle(options.Path)
+	path, err := localPath(options.Path)
 	if err == nil {
 		s.options.Path = path
 		err = s.connect()
 	}
 	if err != nil {
-		return nil, s.blame(err)
+		return nil, s.withPath(err)
 	}
 	err = s.migrate(migrations())
 	if err == nil {
 		_, err = s.closeOrphans()
 	}
 	if err != nil {
-		return nil, errors.Join(s.blame(err), s.Close())
+		return nil, errors.Join(s.withPath(err), s.Close())
 	}
 	return s, nil
 }
@@ -187,8 +187,8 @@ type querier interface {
 	QueryRow(query string, args ...any) *sql.Row
 }
 
-// blame names the store in an error.
-func (s *Store) blame(err error) error {
+// withPath names the store in an error.
+func (s *Store) withPath(err error) error {
 	if err == nil {
 		return nil
 	}

@@ -25,17 +25,17 @@ type api struct {
 	*registry
 	capabilities       *service.Capabilities
 	inventories        []string
-	reviewing, streams places
+	reviewing, streams semaphore
 }
 
 func newAPI(runs *registry) *api {
-	return &api{registry: runs, reviewing: make(places, maxReviewing), streams: make(places, maxStreams)}
+	return &api{registry: runs, reviewing: make(semaphore, maxReviewing), streams: make(semaphore, maxStreams)}
 }
 
-// places bounds how many requests do one thing at a time. Those past the bound are refused, and do not queue.
-type places chan struct{}
+// semaphore bounds how many requests do one thing at a time. Those past the bound are refused, and do not queue.
+type semaphore chan struct{}
 
-func (p places) take(what string) (release func(), err error) {
+func (p semaphore) take(what string) (release func(), err error) {
 	select {
 	case p <- struct{}{}:
 		return func() { <-p }, nil

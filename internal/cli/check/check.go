@@ -26,7 +26,7 @@ type Findings struct {
 	Problems        []*diag.Error
 }
 
-type surveyor struct {
+type checker struct {
 	*engine.Engine
 	Findings
 	plugins template.Plugins
@@ -36,15 +36,15 @@ type surveyor struct {
 	roles []*playbook.Task
 }
 
-func (s *surveyor) first(key any) bool {
+func (s *checker) first(key any) bool {
 	seen := s.seen[key]
 	s.seen[key] = true
 	return !seen
 }
 
-// Read surveys a project.
+// Read goes through a project.
 func Read(run *engine.Engine, content *Content) *Findings {
-	s := &surveyor{Engine: run, seen: map[any]bool{}, Findings: Findings{Native: map[Name][]diag.Pos{}, Bridged: map[Name][]diag.Pos{}}}
+	s := &checker{Engine: run, seen: map[any]bool{}, Findings: Findings{Native: map[Name][]diag.Pos{}, Bridged: map[Name][]diag.Pos{}}}
 	s.plugins, _ = run.Foreign.(template.Plugins)
 	for _, path := range content.Playbooks {
 		pb, err := run.Loader().Load(path)
@@ -71,7 +71,7 @@ func Read(run *engine.Engine, content *Content) *Findings {
 	return &s.Findings
 }
 
-func (s *surveyor) problem(err error, pos diag.Pos) {
+func (s *checker) problem(err error, pos diag.Pos) {
 	if err == nil {
 		return
 	}
@@ -80,14 +80,14 @@ func (s *surveyor) problem(err error, pos diag.Pos) {
 	}
 }
 
-func (s *surveyor) play(play *playbook.Play) {
+func (s *checker) play(play *playbook.Play) {
 	s.problem(s.CheckStrategy(play), play.Pos)
 	s.templates(play.PlayVars, false, play.Pos)
 	s.problem(s.Review(play, s.task), play.Pos)
 }
 
 // role reads a role, or one of its task files, as a play that imports it would.
-func (s *surveyor) role(dir, playDir, file string) {
+func (s *checker) role(dir, playDir, file string) {
 	options := value.DictOf("name", dir)
 	if file != "" {
 		options.Set("tasks_from", file)
@@ -99,7 +99,7 @@ func (s *surveyor) role(dir, playDir, file string) {
 }
 
 // restOfRole reads the files of a role that only a run could tell it needs.
-func (s *surveyor) restOfRole(use *playbook.Task) {
+func (s *checker) restOfRole(use *playbook.Task) {
 	dir := use.Role.Path
 	for _, folder := range []string{"tasks", "defaults", "vars", "templates"} {
 		_ = filepath.WalkDir(filepath.Join(dir, folder), func(path string, entry fs.DirEntry, err error) error {
@@ -118,7 +118,7 @@ func (s *surveyor) restOfRole(use *playbook.Task) {
 	}
 }
 
-func (s *surveyor) varsFile(path string) {
+func (s *checker) varsFile(path string) {
 	if !userfile.Encrypted(path) || len(s.Files.Keyring.Secrets) > 0 {
 		data, err := s.Files.Data(path)
 		s.problem(err, diag.Pos{File: path})
@@ -126,7 +126,7 @@ func (s *surveyor) varsFile(path string) {
 	}
 }
 
-func (s *surveyor) templateFile(path string) {
+func (s *checker) templateFile(path string) {
 	if data, err := os.ReadFile(path); err == nil && strings.HasSuffix(path, ".j2") {
 		// A task may give a template other delimiters, so what does not parse here is no problem yet.
 		uses, _ := template.InspectFile(path, string(data))
@@ -134,7 +134,7 @@ func (s *surveyor) templateFile(path string) {
 	}
 }
 
-func (s *surveyor) task(t *engine.Reviewed) {
+func (s *checker) task(t *engine.Reviewed) {
 	s.seen[t.Pos.File] = true
 	if t.Role != nil && s.first(t.Role.Path) {
 		s.Roles++
@@ -168,7 +168,7 @@ func (s *surveyor) task(t *engine.Reviewed) {
 }
 
 // templates notes the plugins that v names, and its mistakes. Pos stands in for the places that are not known.
-func (s *surveyor) templates(v any, asExpr bool, pos diag.Pos) {
+func (s *checker) templates(v any, asExpr bool, pos diag.Pos) {
 	uses, problems := template.Inspect(v, asExpr)
 	for i := range uses {
 		uses[i].Pos = uses[i].Pos.Or(pos)
@@ -179,7 +179,7 @@ func (s *surveyor) templates(v any, asExpr bool, pos diag.Pos) {
 	}
 }
 
-func (s *surveyor) uses(uses []template.Use) {
+func (s *checker) uses(uses []template.Use) {
 	for _, use := range uses {
 		switch native := template.Native(use.Kind, use.Name); {
 		case native || s.plugins != nil && s.plugins.Has(use.Kind, use.Name):
@@ -199,7 +199,7 @@ func shortNames(kind template.Kind) []string {
 	return names
 }
 
-func (s *surveyor) use(name Name, pos diag.Pos, native bool) {
+func (s *checker) use(name Name, pos diag.Pos, native bool) {
 	if !s.first([2]any{name, pos}) {
 		return
 	}

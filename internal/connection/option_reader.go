@@ -12,19 +12,19 @@ import (
 	"github.com/muster/muster/internal/project/config"
 )
 
-// A reading is one resolution's view of the variables. It keeps the first error.
-type reading struct {
+// A optionReader is one resolution's view of the variables. It keeps the first error.
+type optionReader struct {
 	vars config.Vars
 	err  error
 }
 
-func (in *reading) fail(err error) { in.err = cmp.Or(in.err, err) }
+func (in *optionReader) fail(err error) { in.err = cmp.Or(in.err, err) }
 
-func (in *reading) failf(format string, args ...any) {
+func (in *optionReader) failf(format string, args ...any) {
 	in.fail(diag.Errorf(diag.Variables, diag.Pos{}, format, args...))
 }
 
-func (in *reading) variable(o option) (any, bool) {
+func (in *optionReader) variable(o option) (any, bool) {
 	for _, name := range o.vars {
 		v, found, err := in.vars(name)
 		in.fail(err)
@@ -36,7 +36,7 @@ func (in *reading) variable(o option) (any, bool) {
 }
 
 // text returns an option's variable, else the first of given that is not empty, else the configuration's.
-func (in *reading) text(o option, given ...string) string {
+func (in *optionReader) text(o option, given ...string) string {
 	if v, found := in.variable(o); found {
 		return value.Str(v)
 	}
@@ -44,7 +44,7 @@ func (in *reading) text(o option, given ...string) string {
 }
 
 // line is text that is to be split into arguments.
-func (in *reading) line(o option, given ...string) string {
+func (in *optionReader) line(o option, given ...string) string {
 	text := in.text(o, given...)
 	if strings.ContainsAny(text, `'"\`) {
 		if _, err := shell.Split(text); err != nil {
@@ -54,7 +54,7 @@ func (in *reading) line(o option, given ...string) string {
 	return text
 }
 
-func (in *reading) number(o option, given int) int {
+func (in *optionReader) number(o option, given int) int {
 	text := ""
 	if given != 0 {
 		text = strconv.Itoa(given)
@@ -70,7 +70,7 @@ func (in *reading) number(o option, given int) int {
 	return int(n)
 }
 
-func (in *reading) truth(o option, given string) bool {
+func (in *optionReader) truth(o option, given string) bool {
 	text := in.text(o, given)
 	truth, ok := value.Bool(text)
 	if !ok && text != "" {
@@ -80,7 +80,7 @@ func (in *reading) truth(o option, given string) bool {
 }
 
 // pairs returns a mapping as NAME=value words.
-func (in *reading) pairs(o option) string {
+func (in *optionReader) pairs(o option) string {
 	v, found := in.variable(o)
 	dict, ok := v.(*value.Dict)
 	if found && !ok {
@@ -94,7 +94,7 @@ func (in *reading) pairs(o option) string {
 }
 
 // checkName refuses a name that a program would take for an option, or that a ProxyCommand's shell would run.
-func (in *reading) checkName(what, name string, spacious bool) {
+func (in *optionReader) checkName(what, name string, spacious bool) {
 	unsafe := "\"`;&|<>()'"
 	if !spacious {
 		unsafe += " $\\"

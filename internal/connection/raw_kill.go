@@ -12,9 +12,9 @@ import (
 	"github.com/muster/muster/internal/base/shell"
 )
 
-// A leash ends, on the host, a command that was sent over ssh with nothing around it. Without a terminal sshd lets such
+// A rawKiller ends, on the host, a command that was sent over ssh with nothing around it. Without a terminal sshd lets such
 // a command outlive its login. So the login is made a control master, and a second session over it does the killing.
-type leash struct {
+type rawKiller struct {
 	Endpoint
 	dir   string // of the master's socket; "" where the user's own master carries the login
 	start time.Time
@@ -33,42 +33,42 @@ var killSibling = strings.Join(strings.Fields(`
 	for try in 1 2 3 4 5 6 7 8 9 10; do kill -s 0 -- -$1 || exit; sleep 0.1; done;
 	kill -s KILL -- -$1`), " ")
 
-// newLeash returns one for a login that is about to start. The caller must drop it.
-func newLeash(ctx context.Context, e Endpoint) *leash {
-	l := &leash{Endpoint: e, start: time.Now()}
+// newRawKiller returns one for a login that is about to start. The caller must close it.
+func newRawKiller(ctx context.Context, e Endpoint) *rawKiller {
+	k := &rawKiller{Endpoint: e, start: time.Now()}
 	if _, err := e.askSSH(ctx, "-O", "check"); err != nil {
-		l.dir, _ = os.MkdirTemp("/tmp", "muster-") // a socket's path must be short; without one the command still runs
+		k.dir, _ = os.MkdirTemp("/tmp", "muster-") // a socket's path must be short; without one the command still runs
 	}
-	return l
+	return k
 }
 
-func (l *leash) drop() { os.RemoveAll(l.dir) }
+func (k *rawKiller) close() { os.RemoveAll(k.dir) }
 
 // settings returns those that find the master, after some others.
-func (l *leash) settings(others ...string) []string {
-	if l.dir == "" {
+func (k *rawKiller) settings(others ...string) []string {
+	if k.dir == "" {
 		return others
 	}
-	return append(others, "ControlPath="+l.dir+"/master", "ControlMaster=yes", "ControlPersist=no")
+	return append(others, "ControlPath="+k.dir+"/master", "ControlMaster=yes", "ControlPersist=no")
 }
 
 // command returns what runs the line. Ctrl-C reaches all that shares the terminal, and must leave the login standing.
-func (l *leash) command(line string) []string {
-	return append([]string{"/bin/sh", "-c", `trap '' INT; exec "$@"`, "sh"}, l.argv(line, l.settings()...)...)
+func (k *rawKiller) command(line string) []string {
+	return append([]string{"/bin/sh", "-c", `trap '' INT; exec "$@"`, "sh"}, k.argv(line, k.settings()...)...)
 }
 
-// pull kills the command, if the login has come so far.
-func (l *leash) pull() {
+// kill ends the command, if the login has come so far.
+func (k *rawKiller) kill() {
 	const slack = 2 * time.Second
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
 	defer cancel()
 	// Should the master go meanwhile, ssh would log in.
-	ssh := l.ssh(l.settings("ControlMaster=no", "PreferredAuthentications=none", "BatchMode=yes")...)
+	ssh := k.ssh(k.settings("ControlMaster=no", "PreferredAuthentications=none", "BatchMode=yes")...)
 	run := func(args ...string) error {
 		return exec.CommandContext(ctx, ssh[0], slices.Concat(ssh[1:], args)...).Run()
 	}
-	if run("-O", "check", l.Host) == nil {
-		age := strconv.FormatInt((time.Since(l.start)+slack).Milliseconds()/10, 10)
-		_ = run("-T", l.Host, "exec "+shell.Join([]string{l.Shell, "-c", killSibling, age})) // a switch has no shell, and there is no more to try
+	if run("-O", "check", k.Host) == nil {
+		age := strconv.FormatInt((time.Since(k.start)+slack).Milliseconds()/10, 10)
+		_ = run("-T", k.Host, "exec "+shell.Join([]string{k.Shell, "-c", killSibling, age})) // a switch has no shell, and there is no more to try
 	}
 }
