@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [privileged, browser, frontends, release, guest]
+  build-tags: [privileged, browser, frontends, release, guest, dnf5]
 linters:
   default: standard
   enable:

@@ -1,16 +1,14 @@
 package e2e
 
 import (
-	"os"
 	"strings"
 	"testing"
+
+	"github.com/muster/muster/internal/testbed"
 )
 
 func TestCompareAsksOnce(t *testing.T) {
-	python := os.Getenv("MUSTER_PYTHON")
-	if python == "" {
-		t.Skip("MUSTER_PYTHON names no Python with ansible-core")
-	}
+	python := testbed.AnsiblePython(t)
 	t.Parallel()
 	cmd := playbookCommand(t, `  vars_prompt:
     - {name: colour, default: red, private: false}

@@ -37,9 +37,6 @@ func TestScripts(t *testing.T) {
 				UpdateScripts: *update,
 				Setup:         func(env *testscript.Env) error { return setUp(env, commands) },
 				Condition: func(name string) (bool, error) {
-					if name == "bridge" {
-						return *ansible != "" || os.Getenv("MUSTER_PYTHON") != "", nil
-					}
 					if name != "ansible" && name != "muster" {
 						return false, fmt.Errorf("unknown condition %q", name)
 					}
@@ -47,6 +44,7 @@ func TestScripts(t *testing.T) {
 				},
 				Cmds: map[string]func(*testscript.TestScript, bool, []string){
 					"exits": exits,
+					"need":  need,
 					"play":  play,
 					"sshd":  sshd,
 				},
@@ -146,4 +144,16 @@ func sshd(ts *testscript.TestScript, _ bool, options []string) {
 	server := testbed.StartSSHD(ts.Value(testKey{}).(testing.TB), options...)
 	ts.Setenv("SSHD_VARS", server.Vars())
 	ts.Check(os.WriteFile(ts.MkAbs("ssh.ini"), []byte("near "+server.Vars()+"\nfar "+server.Vars()+"\n"), 0o600))
+}
+
+// need skips a script unless some programs are installed. The word bridge stands for a Python that has ansible-core.
+func need(ts *testscript.TestScript, _ bool, programs []string) {
+	t := ts.Value(testKey{}).(testing.TB)
+	for _, program := range programs {
+		if program != "bridge" {
+			testbed.Need(t, program)
+		} else if *ansible == "" {
+			testbed.AnsiblePython(t)
+		}
+	}
 }

@@ -5,10 +5,11 @@ package differential
 import (
 	"flag"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"github.com/muster/muster/internal/testbed"
 )
 
 var (
@@ -23,10 +24,7 @@ func Ansible(t testing.TB) string {
 	if *ansible != "" {
 		return *ansible
 	}
-	python := os.Getenv("MUSTER_PYTHON")
-	if python == "" {
-		t.Skip("needs ansible-core: name its folder with -ansible, or its Python with MUSTER_PYTHON")
-	}
+	python := testbed.AnsiblePython(t)
 	return filepath.Dir(python)
 }
 

@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"encoding/binary"
 	"fmt"
 	"os"
 	"strings"
@@ -83,13 +84,15 @@ func TestWrongSudoPassword(t *testing.T) {
 }
 
 func TestTranslatedPrompt(t *testing.T) {
-	if _, err := os.Stat("/usr/share/locale/de/LC_MESSAGES/Linux-PAM.mo"); err != nil {
-		t.Skip("this machine was installed without translations")
-	}
 	for _, method := range []string{"sudo", "su"} {
 		t.Run(method, func(t *testing.T) {
 			l := newLab(t)
 			root, inventory := l.machine(admitted + " ansible_become_method=" + method + " ansible_become_exe='env LC_ALL=de_DE " + method + "'")
+			// Small systems come without translations, so PAM gets one of its own.
+			root.Sh(t, "mkdir -p /usr/share/locale/de/LC_MESSAGES")
+			if err := os.WriteFile(root.Path("/usr/share/locale/de/LC_MESSAGES/Linux-PAM.mo"), catalog("Password: ", "Passwort: "), 0o644); err != nil {
+				t.Fatal(err)
+			}
 			asked := root.Sh(t, `echo root:right | chpasswd -c SHA256; localedef -i de_DE -f ISO-8859-1 de_DE
 				setpriv --reuid plain env LC_ALL=de_DE su root 2>&1 || true`)
 			if !strings.Contains(asked, "Passwort") {
@@ -101,4 +104,12 @@ func TestTranslatedPrompt(t *testing.T) {
 			l.wantTidyMachine(root, "bystander")
 		})
 	}
+}
+
+// catalog returns a message catalog of gettext that translates one text.
+func catalog(from, to string) []byte {
+	const header = 44 // with both tables
+	fields := []uint32{0x950412de, 0, 1, 28, 36, 0, 0, uint32(len(from)), header, uint32(len(to)), header + uint32(len(from)) + 1}
+	data, _ := binary.Append(nil, binary.LittleEndian, fields)
+	return append(data, from+"\x00"+to+"\x00"...)
 }

@@ -3,7 +3,6 @@
 package system
 
 import (
-	"flag"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -14,16 +13,7 @@ import (
 	"github.com/muster/muster/internal/testbed"
 )
 
-var dnf5Tree = flag.String("dnf5", "", "run the scenarios for dnf5 over the system in this `folder`")
-
 func TestRoot(t *testing.T) { forEachScenario(t, "root", overlayOf("/", "dnf4")) }
-
-func TestDnf5(t *testing.T) {
-	if *dnf5Tree == "" {
-		t.Skip("it needs a system that has dnf5; see README.md")
-	}
-	forEachScenario(t, "dnf5", overlayOf(*dnf5Tree, "dnf5"))
-}
 
 // overlayOf gives each scenario the test keys in /srv/keys, a web server for /srv as the variable web, and the name of
 // the tree's dnf as backend.

@@ -100,3 +100,6 @@ func run(t testing.TB, cmd *exec.Cmd) string {
 	}
 	return string(out)
 }
+
+// Build is [Programs] for a TestMain, which has no test to fail.
+func Build() (dir string, err error) { return allPrograms() }

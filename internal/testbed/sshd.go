@@ -30,6 +30,7 @@ type SSHD struct {
 // StartSSHD starts a server as the current user. Each option is a line of sshd_config.
 func StartSSHD(t testing.TB, options ...string) *SSHD {
 	t.Helper()
+	Need(t, "/usr/sbin/sshd", "ssh", "ssh-keygen")
 	me, err := user.Current()
 	check(t, err)
 	if os.Getuid() == 0 {

@@ -21,6 +21,7 @@ import (
 	"github.com/muster/muster/internal/project/collection"
 	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/project/template"
+	"github.com/muster/muster/internal/testbed"
 )
 
 var (
@@ -57,7 +58,7 @@ func startAnsible(t *testing.T, dir string) *ansible {
 	}
 	for _, got := range a.ask("{{ '::1' | ansible.utils.ipaddr }}", "{{ {} | community.general.json_query('a') }}", "{{ 'a' | password_hash }}") {
 		if failed(got) {
-			t.Skip("needs an Ansible with its collections and their libraries: ", got)
+			testbed.Lacks(t, "Ansible's collections and their libraries", "pip install ansible jmespath netaddr passlib")
 		}
 	}
 	return a

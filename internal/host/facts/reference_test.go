@@ -3,18 +3,20 @@ package facts
 import (
 	"flag"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/testbed"
 )
 
 var reference = flag.String("ansible", "", "compare the facts with those of the ansible command at this `path`")
 
 func TestAgreesWithAnsible(t *testing.T) {
 	if *reference == "" {
-		t.Skip("needs -ansible")
+		*reference = filepath.Join(filepath.Dir(testbed.AnsiblePython(t)), "ansible")
 	}
 	cmd := exec.CommandContext(t.Context(), *reference, "localhost", "-m", "setup", "-e", "ansible_python_interpreter=/usr/bin/python3")
 	cmd.Env = append(cmd.Environ(), "LC_ALL=C.UTF-8")

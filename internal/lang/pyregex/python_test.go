@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"github.com/muster/muster/internal/testbed"
 )
 
 var (
@@ -96,7 +98,7 @@ func (g generator) pattern(depth int) (pattern string) {
 
 func TestAgainstPython(t *testing.T) {
 	if exec.Command(*python, "-c", `import re; re.compile("a*+"); assert not re.search(r"\B", "")`).Run() != nil {
-		t.Skip("needs Python 3.11 to 3.13")
+		testbed.Lacks(t, "Python 3.11 to 3.13", "apt-get install python3, or name one with -python")
 	}
 	g := generator{rand.New(rand.NewPCG(*seed, 0))}
 	var cases [][2]string

@@ -10,6 +10,7 @@ import (
 
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/lang/yaml"
+	"github.com/muster/muster/internal/testbed"
 )
 
 var (
@@ -78,7 +79,7 @@ func (g generator) style() (yaml.Style, *value.Dict) {
 func ask(t *testing.T, expression string, cases []any) []any {
 	t.Helper()
 	if *python == "" {
-		t.Skip("needs -python")
+		*python = testbed.AnsiblePython(t)
 	}
 	cmd := exec.CommandContext(t.Context(), *python, "-c", `
 import ast, json, sys, yaml

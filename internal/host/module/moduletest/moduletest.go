@@ -254,13 +254,3 @@ func YAML(t testing.TB, text string) *value.Dict {
 	d, _ := parsed.(*value.Dict)
 	return d.Clone()
 }
-
-// Need skips a test unless the programs are installed.
-func Need(t testing.TB, programs ...string) {
-	t.Helper()
-	for _, program := range programs {
-		if _, err := exec.LookPath(program); err != nil {
-			t.Skipf("%s is not installed", program)
-		}
-	}
-}

@@ -6,10 +6,11 @@ import (
 	"testing"
 
 	"github.com/muster/muster/internal/host/module/moduletest"
+	"github.com/muster/muster/internal/testbed"
 )
 
 func TestKnownHosts(t *testing.T) {
-	moduletest.Need(t, "ssh-keygen")
+	testbed.Need(t, "ssh-keygen")
 	const key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIDXvgkIQVUTOe4qPZgLRdLQvc4VSLRUxVWmmMBbQWDmu"
 	edit := func(args string) string { return "known_hosts: {path: ./f, name: H, " + args + "}" }
 	moduletest.Conform(t, Modules(), []moduletest.Case{
@@ -52,7 +53,7 @@ func TestAuthorizedKey(t *testing.T) {
 }
 
 func TestACL(t *testing.T) {
-	moduletest.Need(t, "setfacl")
+	testbed.Need(t, "setfacl")
 	moduletest.Conform(t, Modules(), []moduletest.Case{
 		{Name: "set", Before: "a", Task: "acl: {path: f, state: present, etype: user, entity: 4321, permissions: r}",
 			Returns: "acl: ['user::rw-', 'user:4321:r--', 'group::r--', 'mask::r--', 'other::---']"},

@@ -7,6 +7,7 @@ import (
 	"github.com/muster/muster/internal/host/module"
 	"github.com/muster/muster/internal/host/module/moduletest"
 	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/testbed"
 )
 
 // These change no account. What changes accounts is tested in e2e/system.
@@ -23,7 +24,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestABadKeyTypeFailsBeforeAnyChange(t *testing.T) {
-	moduletest.Need(t, "ssh-keygen")
+	testbed.Need(t, "ssh-keygen")
 	// The stand-ins keep the machine's accounts safe, and leave a mark if they are run.
 	const given = `mkdir bin; ln -s $(which ssh-keygen) bin; for p in useradd usermod; do printf '#!/bin/sh\n: >ran\n' >bin/$p; chmod +x bin/$p; done`
 	bad := func(name, args string) moduletest.Case {

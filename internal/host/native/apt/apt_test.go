@@ -7,7 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/muster/muster/internal/host/module/moduletest"
+	"github.com/muster/muster/internal/testbed"
 	"github.com/muster/muster/internal/wire/taskresult"
 )
 
@@ -51,7 +51,7 @@ func TestSimulatedChanges(t *testing.T) {
 }
 
 func TestVersionsOrderAsInDpkg(t *testing.T) {
-	moduletest.Need(t, "dpkg")
+	testbed.Need(t, "dpkg")
 	version := rapid.StringMatching(`([01]:)?[01][019a.~+]{0,4}(-[01a~]{1,2})?`)
 	for seed := range 60 {
 		a, b := version.Example(seed), version.Example(seed+1000)

@@ -6,10 +6,11 @@ import (
 	"testing"
 
 	"github.com/muster/muster/internal/host/module/moduletest"
+	"github.com/muster/muster/internal/testbed"
 )
 
 func TestUnarchive(t *testing.T) {
-	moduletest.Need(t, "tar", "zip", "unzip", "xz", "bzip2")
+	testbed.Need(t, "tar", "zip", "unzip", "xz", "bzip2")
 	const tree = `mkdir -p d s/sub s/empty; echo a >s/a; echo b >s/sub/b.log; ln -s a s/l; ln s/a s/h
 		chmod 750 s/a; chmod 755 s s/sub s/empty; touch -d 2001-01-01 s/a; `
 	const tarred, same = tree + "tar czf a s; ", "diff -r s d/s; test -L d/s/l; test $(stat -c %a.%Y s/a) = $(stat -c %a.%Y d/s/a)"

@@ -12,6 +12,7 @@ import (
 
 	"github.com/muster/muster/internal/host/module/moduletest"
 	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/testbed"
 	"github.com/muster/muster/internal/wire"
 )
 
@@ -83,7 +84,7 @@ func TestAFileThatKeepsGrowingCanBeEdited(t *testing.T) {
 
 func TestALockThatIsNeverReleased(t *testing.T) {
 	t.Parallel()
-	moduletest.Need(t, "flock")
+	testbed.Need(t, "flock")
 	dir := t.TempDir()
 	moduletest.Sh(t, dir, "echo a >f")
 	for _, path := range []string{dir, dir + "/f"} {

@@ -4,10 +4,11 @@ import (
 	"testing"
 
 	"github.com/muster/muster/internal/host/module/moduletest"
+	"github.com/muster/muster/internal/testbed"
 )
 
 func TestSynchronize(t *testing.T) {
-	moduletest.Need(t, "rsync")
+	testbed.Need(t, "rsync")
 	const trees = "mkdir s d; echo a >s/a; echo b >s/b; echo x >d/x; touch -d 2001-01-01 s d; "
 	moduletest.Conform(t, Modules(), []moduletest.Case{
 		{Name: "delete", Given: trees, Task: "synchronize: {src: s/, dest: d, delete: yes, times: no, checksum: yes}", Varies: "cmd", Then: "diff -r s d"},

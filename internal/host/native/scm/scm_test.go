@@ -9,10 +9,11 @@ import (
 	"testing"
 
 	"github.com/muster/muster/internal/host/module/moduletest"
+	"github.com/muster/muster/internal/testbed"
 )
 
 func TestGit(t *testing.T) {
-	moduletest.Need(t, "git")
+	testbed.Need(t, "git")
 	// The repository r has the tag v1, then a branch dev, and main is one commit past the tag.
 	const origin = `export GIT_AUTHOR_NAME=a GIT_AUTHOR_EMAIL=a@a GIT_COMMITTER_NAME=a GIT_COMMITTER_EMAIL=a@a GIT_AUTHOR_DATE=2001-01-01T00:00Z GIT_COMMITTER_DATE=2001-01-01T00:00Z
 		put() { echo $1 >r/x; git -C r add x; git -C r commit -qm $1; }
@@ -43,7 +44,7 @@ func TestGit(t *testing.T) {
 }
 
 func TestSubversion(t *testing.T) {
-	moduletest.Need(t, "svn", "svnadmin")
+	testbed.Need(t, "svn", "svnadmin")
 	const origin = "svnadmin create r; svn -q checkout file://$DIR/r o; echo 1 >o/x; svn -q add o/x; svn -q commit -m 1 o; echo 2 >o/x; svn -q commit -m 2 o; "
 	const old = origin + "svn -q checkout -r 1 file://$DIR/r w; "
 	checkout := func(args string) string { return "subversion: {repo: 'file://$DIR/r', dest: w, " + args + "}" }
@@ -58,7 +59,7 @@ func TestSubversion(t *testing.T) {
 }
 
 func TestGitKeepsCredentialsToItself(t *testing.T) {
-	moduletest.Need(t, "git")
+	testbed.Need(t, "git")
 	served := t.TempDir()
 	const publish = "git init -qb main s; git -C s -c user.name=a -c user.email=a@a commit -qm 1 --allow-empty; git clone -q --bare s r; git -C r update-server-info"
 	cmd := exec.Command("sh", "-ec", publish)
