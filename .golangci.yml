@@ -29,8 +29,10 @@ linters:
       forbid:
         - pattern: ^(os|syscall|unix)\.(Chdir|Fchdir|Setenv|Unsetenv|Clearenv|Umask)$
           msg: the process outlives the task, so this belongs to the request or to the child
+        - pattern: ^(unix\.[A-Z][a-z]\w*|filepath\.(Abs|EvalSymlinks|Glob|Walk|WalkDir)|inspect\.(NewLocal|Locate|OpenInode)|act\.NewExecutor)$
+          msg: a module reads through its Reader, and returns actions
         - pattern: ^time\.Local$
-          msg: it is read once for the life of the process; a module asks its Reader for the Zone
+          msg: it is read once for the life of the process; a module asks inspect.Zone
         - pattern: ^(fmt\.Print(f|ln)?|print(ln)?)$
           msg: write to the stream that you were given
     depguard:
@@ -107,6 +109,9 @@ linters:
             - github.com/muster/muster/internal/wire/taskresult
             - github.com/muster/muster/internal/project/config
             - github.com/muster/muster/internal/output
+        modules:
+          files: ["**/internal/host/{native,facts}/**", "!$test"]
+          deny: [{pkg: os, desc: "a module reads through its Reader, and returns actions"}]
         run:
           files: ["**/internal/run/**", "!$test"]
           deny:
@@ -126,6 +131,9 @@ linters:
     rules:
       # Errors are shown to users as sentences, often in the words that their playbooks match on.
       - {linters: [staticcheck, revive], text: "ST1005|error-strings"}
+      - {linters: [forbidigo], text: through its Reader, path-except: internal/host/native/}
+      - {linters: [forbidigo], text: through its Reader, path: _test\.go}
+      - {linters: [forbidigo], text: "unix\\.(Errno|Timespec)`"}
       # The controller does not outlive a change of its own time zone.
       - {linters: [forbidigo], text: time\.Local, path-except: internal/host/}
       - {linters: [forbidigo], text: time\.Local, path: _test\.go}

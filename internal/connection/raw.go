@@ -11,13 +11,13 @@ import (
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/base/shell"
 	"github.com/muster/muster/internal/host/helper"
-	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/wire"
 	"github.com/muster/muster/internal/wire/launch"
 )
 
-// Output is what a command line left. One that prints more than [module.OutputLimit] is an error.
+// Output is what a command line left. One that prints more than [process.OutputLimit] is an error.
 type Output struct {
 	Code           int
 	Stdout, Stderr string
@@ -67,7 +67,7 @@ func (c *Conn) rawByItself(ctx context.Context, line string, stdin []byte, live 
 	var (
 		talk           wire.Escalation
 		exit           *launch.Exit
-		stdout, stderr module.Capture
+		stdout, stderr process.Capture
 	)
 	if become := c.settings.Become; become != (Become{}) {
 		var argv []string

@@ -79,16 +79,6 @@ type Escalation struct {
 	Success string
 }
 
-// UnknownSize is the size of a payload that is made only when it is asked for.
-const UnknownSize = -1
-
-// Payload is content on the controller.
-type Payload struct {
-	Size int64
-	SHA1 string // in hexadecimal, as Ansible's checksums are; empty where it has not been worked out
-	Open func() (io.ReadCloser, error)
-}
-
 // Result is a module's answer.
 type Result struct {
 	// Values is what register keeps, under Ansible's keys: changed, failed, skipped, msg, diff, warnings,
@@ -97,6 +87,8 @@ type Result struct {
 	// Changes says why the task changed something.
 	Changes  []taskresult.Change
 	Evidence taskresult.Evidence
+	// Acted says that something was done that may have changed the host, whatever Values says of changed.
+	Acted bool
 	// Skip is set with skipped, and Stage with failed.
 	Skip  taskresult.SkipCause
 	Stage diag.Stage

@@ -186,6 +186,7 @@ func (e *encoder) result(r *Result) {
 		e.string(change.After)
 	}
 	e.uint(uint64(r.Evidence))
+	e.bool(r.Acted)
 	e.string(string(r.Skip))
 	e.string(string(r.Stage))
 }
@@ -197,6 +198,7 @@ func (d *decoder) result() *Result {
 		r.Changes = append(r.Changes, taskresult.Change{What: d.string(), Before: d.string(), After: d.string()})
 	})
 	r.Evidence = taskresult.Evidence(min(d.uint(), uint64(taskresult.Verified)))
+	r.Acted = d.bool()
 	r.Skip, r.Stage = taskresult.SkipCause(d.string()), diag.Stage(d.string())
 	// These reach records and programs as fixed words, so a host cannot choose their text.
 	if r.Skip != "" && r.Skip != taskresult.ByCheckMode {

@@ -16,8 +16,9 @@ import (
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/base/shell"
-	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/param"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/wire"
 	"github.com/muster/muster/internal/wire/taskresult"
@@ -72,14 +73,15 @@ type Runner struct {
 }
 
 // Run carries out a call.
-func (r *Runner) Run(ctx context.Context, call *wire.Call) *wire.Result {
-	values, err := r.run(module.NewReader(ctx, call), call)
+func (r *Runner) Run(ctx context.Context, call *wire.Call) (result *wire.Result) {
+	defer func() { result.Acted = !call.Check }() // what such a module does cannot be seen
+	values, err := r.run(ctx, inspect.NewLocal(ctx, inspect.Env{Dir: call.Dir, Vars: call.Env}), call)
 	if err == nil {
 		return Claimed(values)
 	}
-	result := Claimed(value.DictOf("failed", true, "msg", err.Error()))
+	result = Claimed(value.DictOf("failed", true, "msg", err.Error()))
 	if result.Stage = diag.Locate(err, diag.Execution, diag.Pos{}).Stage; result.Stage == diag.Result {
-		result.Values.Set(module.OutputDropped, true)
+		result.Values.Set(process.OutputDropped, true)
 	}
 	return result
 }
@@ -99,7 +101,7 @@ func Claimed(values *value.Dict) *wire.Result {
 	return result
 }
 
-func (r *Runner) run(host *module.Reader, call *wire.Call) (*value.Dict, error) {
+func (r *Runner) run(ctx context.Context, host inspect.Reader, call *wire.Call) (*value.Dict, error) {
 	request, err := param.Decode[Request](call.Args, param.Context{Module: Module})
 	if err != nil || len(call.Payloads) != 1 {
 		return nil, errors.Join(errors.New("the request is malformed"), err)
@@ -112,16 +114,16 @@ func (r *Runner) run(host *module.Reader, call *wire.Call) (*value.Dict, error) 
 	if err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp(host.Getenv("TMPDIR"), "muster-")
+	dir, err := os.MkdirTemp(host.Env().Get("TMPDIR"), "muster-")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
 	request.Args = request.Args.Clone()
 	request.Args.Set("_ansible_tmpdir", dir+"/")
-	var out module.Output
+	var out process.Output
 	if Style(request.Style) == Python {
-		out, err = r.runPython(host, call, &request, content, dir)
+		out, err = r.runPython(ctx, host, call, &request, content, dir)
 	} else {
 		out, err = request.runProgram(host, content, dir)
 	}
@@ -141,9 +143,9 @@ func (r *Runner) run(host *module.Reader, call *wire.Call) (*value.Dict, error) 
 // Discovered is the key of a result that names the Python which was found for it.
 const Discovered = "_ansible_discovered_python"
 
-func (r *Request) discover(host *module.Reader) (string, error) {
+func (r *Request) discover(host inspect.Reader) (string, error) {
 	for _, candidate := range r.Candidates {
-		path := host.Which(candidate)
+		path := inspect.Which(host, candidate)
 		if _, err := os.Stat(candidate); filepath.IsAbs(candidate) && err == nil {
 			path = candidate
 		}
@@ -183,7 +185,7 @@ func (r *Runner) content(p wire.Payload) ([]byte, error) {
 	return content, nil
 }
 
-func (r *Request) runProgram(host *module.Reader, content []byte, dir string) (module.Output, error) {
+func (r *Request) runProgram(host inspect.Reader, content []byte, dir string) (process.Output, error) {
 	program, argsFile := filepath.Join(dir, "AnsiballZ_"+filepath.Base(r.Name)), filepath.Join(dir, "args")
 	argv, args := append(r.Interpreter, program, argsFile), value.JSON(r.Args, value.JSONStyle{})
 	switch Style(r.Style) {
@@ -197,7 +199,7 @@ func (r *Request) runProgram(host *module.Reader, content []byte, dir string) (m
 		args = pairs.String()
 	}
 	if err := errors.Join(os.WriteFile(program, content, 0o700), os.WriteFile(argsFile, []byte(args), 0o600)); err != nil {
-		return module.Output{}, err
+		return process.Output{}, err
 	}
-	return host.Query(module.Cmd{Argv: argv, AsWritten: true})
+	return host.Query(process.Cmd{Argv: argv, AsWritten: true})
 }

@@ -5,9 +5,7 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -15,12 +13,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
 	"github.com/muster/muster/internal/host/external/forkserver"
-	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/inspect"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/wire"
 )
@@ -30,8 +28,6 @@ var warmSource string
 
 const (
 	maxInterpreters = 4
-	// linger is how long to go on reading after a module has ended, while something that it started holds its output.
-	linger = time.Second
 )
 
 // An interpreter is a warm Python. It serves the tasks that would start it with the same command and environment.
@@ -73,9 +69,9 @@ func (in *interpreter) stale() bool {
 }
 
 // connect returns a socket to a fork of the right interpreter, and what that should import first.
-func (r *Runner) connect(host *module.Reader, argv []string, outputs ...*os.File) (*interpreter, *os.File, []string, error) {
+func (r *Runner) connect(host inspect.Reader, argv []string, outputs ...*os.File) (*interpreter, *os.File, []string, error) {
 	name, _ := os.Hostname() // some of the standard library asks for it as it is imported
-	key := strings.Join(slices.Concat(argv, host.Environ(), []string{name}), "\x00")
+	key := strings.Join(slices.Concat(argv, host.Env().All(), []string{name}), "\x00")
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var in *interpreter
@@ -116,35 +112,33 @@ func (r *Runner) Close() {
 	r.interpreters = nil
 }
 
-func (in *interpreter) start(host *module.Reader, argv []string) (err error) {
-	program := host.Expand(argv[0])
+func (in *interpreter) start(host inspect.Reader, argv []string) (err error) {
+	program := inspect.Expand(host, argv[0])
 	if !strings.Contains(program, "/") {
-		if program = host.Which(program); program == "" {
+		if program = inspect.Which(host, program); program == "" {
 			return fs.ErrNotExist
 		}
 	}
-	cmd := exec.Command(host.Abs(program), append(slices.Clip(argv[1:]), "-c", "exec(__import__('sys').stdin.read())")...)
-	cmd.Env, cmd.Stdin, cmd.Stderr = host.Environ(), strings.NewReader(warmSource), &in.said
+	cmd := exec.Command(host.Env().Abs(program), append(slices.Clip(argv[1:]), "-c", "exec(__import__('sys').stdin.read())")...)
+	cmd.Env, cmd.Stdin, cmd.Stderr = host.Env().All(), strings.NewReader(warmSource), &in.said
 	in.server, err = forkserver.Start(cmd)
 	return err
 }
 
-func (r *Runner) runPython(host *module.Reader, call *wire.Call, request *Request, content []byte, dir string) (out module.Output, err error) {
+func (r *Runner) runPython(ctx context.Context, host inspect.Reader, call *wire.Call, request *Request, content []byte, dir string) (out process.Output, err error) {
 	archive := filepath.Join(dir, "payload.zip")
 	if err := os.WriteFile(archive, content, 0o600); err != nil {
 		return out, err
 	}
-	var stdout, stderr output
-	defer func() {
-		deadline := time.Now().Add(linger)
-		printed, lost := stdout.finish(deadline)
-		complained, alsoLost := stderr.finish(deadline)
-		out.Stdout, out.Stderr, err = printed, out.Stderr+complained, cmp.Or(err, lost, alsoLost)
-	}()
-	if err := errors.Join(stdout.open(), stderr.open()); err != nil {
+	outputs, err := process.Collect(nil)
+	if err != nil {
 		return out, err
 	}
-	in, link, preload, err := r.connect(host, request.Interpreter, stdout.end, stderr.end)
+	defer func() {
+		printed, complained, lost := outputs.Finish()
+		out.Stdout, out.Stderr, err = printed, out.Stderr+complained, cmp.Or(err, lost)
+	}()
+	in, link, preload, err := r.connect(host, request.Interpreter, outputs.Stdout(), outputs.Stderr())
 	if in == nil {
 		return out, err
 	}
@@ -152,20 +146,20 @@ func (r *Runner) runPython(host *module.Reader, call *wire.Call, request *Reques
 	if err == nil {
 		defer link.Close()
 		params := value.JSON(value.DictOf("ANSIBLE_MODULE_ARGS", request.Args), value.JSONStyle{})
-		ending, err = converse(host.Context(), link, value.DictOf("archive", archive, "sha1", call.Payloads[0].SHA1,
-			"fqn", request.Import, "profile", request.Profile, "params", params, "dir", host.WorkDir(), "preload", preload))
+		ending, err = converse(ctx, link, value.DictOf("archive", archive, "sha1", call.Payloads[0].SHA1,
+			"fqn", request.Import, "profile", request.Profile, "params", params, "dir", inspect.WorkDir(host), "preload", preload))
 	}
 	switch {
-	case host.Context().Err() != nil:
-		return out, host.Context().Err()
+	case ctx.Err() != nil:
+		return out, ctx.Err()
 	case err != nil: // it never came to fork
-		return module.Output{Code: module.ExitCode(in.server.Close()), Stderr: in.said.String()}, nil
+		return process.Output{Code: process.ExitCode(in.server.Close()), Stderr: in.said.String()}, nil
 	case ending == nil:
-		return module.Output{Code: -int(syscall.SIGKILL)}, nil
+		return process.Output{Code: -int(syscall.SIGKILL)}, nil
 	}
 	r.learn(in, ending)
 	code, _ := ending.At("code").(int64)
-	return module.Output{Code: int(code)}, nil
+	return process.Output{Code: int(code)}, nil
 }
 
 // converse sends a request and returns how its fork ended, or nil if that did not live to say.
@@ -201,26 +195,4 @@ func (r *Runner) learn(in *interpreter, ending *value.Dict) {
 			in.watched[path] = stamp{} // a task has changed it since
 		}
 	}
-}
-
-// An output is a pipe whose content is collected.
-type output struct {
-	pipe, end *os.File
-	text      module.Capture
-	reading   sync.WaitGroup
-}
-
-func (o *output) open() (err error) {
-	if o.pipe, o.end, err = os.Pipe(); err == nil {
-		o.reading.Go(func() { _, _ = io.Copy(&o.text, o.pipe) }) // it ends at the end, or at the deadline
-	}
-	return err
-}
-
-func (o *output) finish(deadline time.Time) (string, error) {
-	o.end.Close()
-	_ = o.pipe.SetReadDeadline(deadline) // fails only where there is no pipe
-	o.reading.Wait()
-	o.pipe.Close()
-	return o.text.Text()
 }

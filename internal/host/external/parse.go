@@ -3,13 +3,13 @@ package external
 import (
 	"strings"
 
-	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/lang/value"
 )
 
 // parse finds a module's answer among whatever else it printed: from the first line that starts an object, to the
 // last that ends one.
-func parse(out module.Output) *value.Dict {
+func parse(out process.Output) *value.Dict {
 	start, end, offset := -1, -1, 0
 	for line := range strings.Lines(out.Stdout) {
 		text := strings.TrimSpace(line)

@@ -3,7 +3,7 @@ package external
 import (
 	"testing"
 
-	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/lang/value"
 )
 
@@ -17,7 +17,7 @@ func TestParse(t *testing.T) {
 		`{"deprecations": [{"__ansible_type": "D", "version": "2", "deprecator": {"resolved_name": "a.b"}, ` + event + `}]}`:      `{'deprecations': [{'msg': 'outer: inner', 'collection_name': 'a.b', 'version': '2'}]}`,
 		`{"exception": {"__ansible_type": "ErrorSummary", ` + event + `}}`:                                                        `{'msg': 'Task failed: Module failed: outer: inner'}`,
 	} {
-		if got := value.Repr(parse(module.Output{Stdout: stdout})); got != want {
+		if got := value.Repr(parse(process.Output{Stdout: stdout})); got != want {
 			t.Errorf("%q gave %s, want %s", stdout, got, want)
 		}
 	}
@@ -25,7 +25,7 @@ func TestParse(t *testing.T) {
 
 func TestWhatIsNoAnswerFails(t *testing.T) {
 	for _, stdout := range []string{"", "[]", "{\"a\": 1", "{a}", `{"__ansible_type": "", "tags": [], "value": 1}`} {
-		got := parse(module.Output{Stdout: stdout, Stderr: "why", Code: 2})
+		got := parse(process.Output{Stdout: stdout, Stderr: "why", Code: 2})
 		if got.At("failed") != true || got.At("module_stdout") != stdout || got.At("module_stderr") != "why" || got.At("rc") != int64(2) {
 			t.Errorf("%q gave %s", stdout, value.Repr(got))
 		}
@@ -35,7 +35,7 @@ func TestWhatIsNoAnswerFails(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(`{"warnings": {"__ansible_type": 1}, "deprecations": [{"__ansible_type": 1, "event": {"chain": 2}}], "exception": 3}`)
 	f.Fuzz(func(t *testing.T, stdout string) {
-		if parse(module.Output{Stdout: stdout}) == nil {
+		if parse(process.Output{Stdout: stdout}) == nil {
 			t.Fatal("there is no result")
 		}
 	})

@@ -3,7 +3,6 @@ package facts
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/muster/muster/internal/lang/value"
@@ -87,7 +86,7 @@ func (h *host) disk(name string, links deviceLinks, controllers string) *value.D
 // serial prefers the unit serial number page, which is what sg_inq would ask the disk for.
 func (h *host) serial(disk string) string {
 	const header = 4
-	if page, _ := os.ReadFile(h.root + "/sys/block/" + disk + "/device/vpd_pg80"); len(page) > header && h.has("sg_inq") {
+	if page, _ := h.reader.ReadFile(h.root + "/sys/block/" + disk + "/device/vpd_pg80"); len(page) > header && h.has("sg_inq") {
 		return strings.Trim(string(page[header:]), " \x00")
 	}
 	return h.text("/sys/block/" + disk + "/device/serial")
@@ -108,7 +107,7 @@ func (h *host) controller(dir, controllers string) (description string) {
 	if controllers == "" {
 		return ""
 	}
-	path, _ := os.Readlink(h.root + dir)
+	path, _ := h.reader.Readlink(h.root + dir)
 	for element := range strings.SplitSeq(path, "/") {
 		description = cmp.Or(between("\n"+controllers+"\n", "\n"+element+" ", "\n"), description)
 	}

@@ -10,7 +10,8 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/txtar"
-	"github.com/muster/muster/internal/host/module"
+
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/wire"
 )
@@ -64,7 +65,7 @@ func fixture(t *testing.T, tree string) (h *host, comment string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	h = newHost(module.NewReader(t.Context(), &wire.Call{Env: []string{"PATH=" + root + "/usr/bin"}}), root)
+	h = newHost(inspect.NewLocal(t.Context(), inspect.Env{Vars: []string{"PATH=" + root + "/usr/bin"}}), root)
 	h.factPath = "/etc/ansible/facts.d"
 	return h, string(archive.Comment)
 }
@@ -100,7 +101,7 @@ func TestFilter(t *testing.T) {
 }
 
 func TestStuckCollectorIsLeftBehind(t *testing.T) {
-	h := newHost(module.NewReader(t.Context(), &wire.Call{}), t.TempDir())
+	h := newHost(inspect.NewLocal(t.Context(), inspect.Env{}), t.TempDir())
 	h.patience = -time.Second + 100*time.Millisecond
 	warnings := 0
 	all := h.gather([]collector{

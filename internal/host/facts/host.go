@@ -2,23 +2,22 @@ package facts
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
-	"github.com/muster/muster/internal/host/module"
-	"github.com/muster/muster/internal/wire"
+	"github.com/muster/muster/internal/host/module/inspect"
+	"github.com/muster/muster/internal/host/module/process"
 )
 
 // A host is what collectors read. They share it, so it is safe for concurrent use.
 // To them, a file that cannot be read is one that is not there.
 type host struct {
-	reader      *module.Reader
+	ctx         context.Context
+	reader      inspect.Reader
 	root        string // goes before every path
 	patience    time.Duration
 	factPath    string
@@ -29,8 +28,8 @@ type host struct {
 	python       func() *interpreter
 }
 
-func newHost(r *module.Reader, root string) *host {
-	h := &host{reader: r, root: root, patience: 10 * time.Second}
+func newHost(r inspect.Reader, root string) *host {
+	h := &host{ctx: context.Background(), reader: r, root: root, patience: 10 * time.Second}
 	h.cpuinfo = sync.OnceValue(func() string { return h.text("/proc/cpuinfo") })
 	h.distribution = sync.OnceValue(h.findDistribution)
 	h.python = sync.OnceValue(h.findPython)
@@ -39,7 +38,7 @@ func newHost(r *module.Reader, root string) *host {
 
 // read returns a file without the space around it.
 func (h *host) read(path string) (string, bool) {
-	text, err := module.ReadText(h.root + path)
+	text, err := h.reader.ReadFile(h.root + path)
 	return strings.TrimSpace(text), err == nil
 }
 
@@ -57,43 +56,31 @@ func (h *host) textOrNil(path string) any {
 }
 
 func (h *host) exists(paths ...string) bool {
-	return slices.ContainsFunc(paths, func(path string) bool { return syscall.Access(h.root+path, 0) == nil })
+	return slices.ContainsFunc(paths, func(path string) bool { return h.reader.Access(h.root+path, 0) == nil })
 }
 
 // list returns the sorted names in a folder.
-func (h *host) list(dir string) []string {
-	entries, _ := os.ReadDir(h.root + dir)
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i] = entry.Name()
-	}
-	return names
-}
+func (h *host) list(dir string) []string { return inspect.Names(h.reader, h.root+dir) }
 
 // linked returns the last element of what a link points to, or "".
 func (h *host) linked(path string) string {
-	target, err := os.Readlink(h.root + path)
+	target, err := h.reader.Readlink(h.root + path)
 	if err != nil {
 		return ""
 	}
 	return filepath.Base(target)
 }
 
-func (h *host) has(program string) bool { return h.reader.Which(program) != "" }
-
-// fork returns a Reader of the caller's own.
-func (h *host) fork(ctx context.Context) *module.Reader {
-	return module.NewReader(ctx, &wire.Call{Env: h.reader.Environ()})
-}
+func (h *host) has(program string) bool { return inspect.Which(h.reader, program) != "" }
 
 // ask returns the output of a program that is installed, and that succeeds in time.
 func (h *host) ask(program string, args ...any) (string, bool) {
 	if !h.has(program) {
 		return "", false
 	}
-	ctx, cancel := context.WithTimeout(h.reader.Context(), h.patience)
-	defer cancel()
-	out, err := module.Succeeded(h.fork(ctx).Query(module.Command(program, args...)))
+	c := process.Command(program, args...)
+	c.Timeout = h.patience
+	out, err := process.Succeeded(h.reader.Query(c))
 	return strings.TrimSpace(out), err == nil
 }
 

@@ -3,10 +3,12 @@ package facts
 import (
 	"cmp"
 	"fmt"
-	"os"
+	"io/fs"
 	"strings"
 
-	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/lang/ini"
 	"github.com/muster/muster/internal/lang/value"
 )
@@ -30,20 +32,20 @@ func local(h *host, s *sheet) {
 }
 
 func (h *host) localFact(path string) (any, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, module.Failf("Could not stat fact (%s): %v", path, err)
+	inode, err := h.reader.Stat(path)
+	if inode == nil {
+		return nil, fail.Errorf("Could not stat fact (%s): %v", path, cmp.Or(err, fs.ErrNotExist))
 	}
 	var text string
-	if info.Mode()&0o100 == 0 {
+	if inode.Perm()&0o100 == 0 {
 		text = h.text(strings.TrimPrefix(path, h.root))
 	} else {
-		out, err := h.reader.Query(module.Cmd{Argv: []string{path}, AsWritten: true})
+		out, err := h.reader.Query(process.Cmd{Argv: []string{path}, AsWritten: true})
 		if err != nil {
-			return nil, module.Failf("Could not execute fact script (%s): %v", path, err)
+			return nil, fail.Errorf("Could not execute fact script (%s): %v", path, err)
 		}
 		if out.Code != 0 {
-			return nil, module.Failf("Failure executing fact script (%s), rc: %d, err: %s", path, out.Code, out.Stderr)
+			return nil, fail.Errorf("Failure executing fact script (%s), rc: %d, err: %s", path, out.Code, out.Stderr)
 		}
 		text = out.Stdout
 	}
@@ -72,20 +74,20 @@ func parseINI(text string) (*value.Dict, bool) {
 }
 
 func facter(h *host, s *sheet) {
-	program := cmp.Or(h.reader.Which("facter"), h.reader.Which("/opt/puppetlabs/bin/facter"))
+	program := cmp.Or(inspect.Which(h.reader, "facter"), inspect.Which(h.reader, "/opt/puppetlabs/bin/facter"))
 	if !h.foreignFacts(s, program, "--puppet", "--json") {
 		h.foreignFacts(s, program, "--json")
 	}
 }
 
-func ohai(h *host, s *sheet) { h.foreignFacts(s, h.reader.Which("ohai")) }
+func ohai(h *host, s *sheet) { h.foreignFacts(s, inspect.Which(h.reader, "ohai")) }
 
 // foreignFacts adds the JSON object that another tool prints.
 func (h *host) foreignFacts(s *sheet, program string, args ...any) bool {
 	if program == "" {
 		return false
 	}
-	out, err := module.Succeeded(h.reader.Query(module.Command(program, args...)))
+	out, err := process.Succeeded(h.reader.Query(process.Command(program, args...)))
 	parsed, _ := value.ParseJSON(out)
 	found, ok := parsed.(*value.Dict)
 	s.Update(found)

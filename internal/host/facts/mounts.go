@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/lang/value"
 )
 
@@ -63,7 +63,7 @@ func usageBy(ctx context.Context, measure func(string) *value.Dict, points []str
 }
 
 // UUIDs returns a function that gives the UUID of the file system on a device, or "".
-func UUIDs(r *module.Reader) func(device string) string { return newHost(r, "").uuids() }
+func UUIDs(r inspect.Reader) func(device string) string { return newHost(r, "").uuids() }
 
 func (h *host) uuids() func(device string) string {
 	links := h.linksIn("/dev/disk/by-uuid")
@@ -101,7 +101,7 @@ func mounts(h *host, s *sheet) {
 		found = append(found, value.DictOf("mount", m.Point, "device", m.Device, "fstype", m.Type, "options", m.Options,
 			"dump", m.Dump, "passno", m.Pass, "uuid", cmp.Or(uuid(m.Device), "N/A")))
 	}
-	for i, size := range Usage(h.reader.Context(), points, h.patience) {
+	for i, size := range Usage(h.ctx, points, h.patience) {
 		if found[i].Update(size); size == nil {
 			found[i].Set("note", "Could not get extra information due to timeout")
 			s.warnf("Timeout exceeded when getting mount info for %s", found[i].At("mount"))

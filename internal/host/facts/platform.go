@@ -2,7 +2,6 @@ package facts
 
 import (
 	"cmp"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,7 +40,7 @@ func platform(h *host, s *sheet) {
 // userspaceBits asks the shell's ELF header: the helper is built for the kernel, which may be wider.
 func (h *host) userspaceBits() string {
 	var head [5]byte
-	if f, err := os.Open(h.root + "/bin/sh"); err == nil {
+	if f, err := h.reader.Open(h.root + "/bin/sh"); err == nil {
 		defer f.Close()
 		if _, err := f.Read(head[:]); err == nil && string(head[:4]) == "\x7fELF" {
 			return strconv.Itoa(32 * int(head[4]))

@@ -2,12 +2,10 @@ package facts
 
 import (
 	"bytes"
-	"os"
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/lang/value"
 )
 
@@ -43,8 +41,8 @@ func (h *host) findPython() *interpreter {
 		candidates = []string{strings.TrimPrefix(h.interpreter, "/usr/bin/env ")}
 	}
 	for _, name := range candidates {
-		if path := h.reader.Which(name); path != "" {
-			if p := inspectPython(path); p != nil {
+		if path := inspect.Which(h.reader, name); path != "" {
+			if p := h.inspectPython(path); p != nil {
 				return p
 			}
 			if p := h.askPython(path); p != nil {
@@ -56,15 +54,15 @@ func (h *host) findPython() *interpreter {
 }
 
 // inspectPython finds the version among the strings of a CPython, or of the library that it is a front for.
-func inspectPython(path string) *interpreter {
-	binary, err := filepath.EvalSymlinks(path)
+func (h *host) inspectPython(path string) *interpreter {
+	binary := inspect.RealPath(h.reader, path)
 	name, prefix := filepath.Base(binary), filepath.Dir(filepath.Dir(binary))
-	if err != nil || !strings.HasPrefix(name, "python3.") {
+	if !strings.HasPrefix(name, "python3.") {
 		return nil
 	}
 	for _, file := range []string{binary, prefix + "/lib64/lib" + name + ".so.1.0", prefix + "/lib/lib" + name + ".so.1.0"} {
-		if version := versionIn(file, strings.TrimPrefix(name, "python")+"."); version != "" {
-			ssl := unix.Access(prefix+"/lib/"+name+"/ssl.py", 0) == nil || unix.Access(prefix+"/lib64/"+name+"/ssl.py", 0) == nil
+		if version := h.versionIn(file, strings.TrimPrefix(name, "python")+"."); version != "" {
+			ssl := h.reader.Access(prefix+"/lib/"+name+"/ssl.py", 0) == nil || h.reader.Access(prefix+"/lib64/"+name+"/ssl.py", 0) == nil
 			return &interpreter{path, version, "cpython", ssl}
 		}
 	}
@@ -72,8 +70,8 @@ func inspectPython(path string) *interpreter {
 }
 
 // versionIn returns the first C string in a program that is series and a number.
-func versionIn(file, series string) string {
-	f, err := os.Open(file)
+func (h *host) versionIn(file, series string) string {
+	f, err := h.reader.Open(file)
 	if err != nil {
 		return ""
 	}

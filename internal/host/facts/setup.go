@@ -11,6 +11,7 @@ import (
 
 	"github.com/muster/muster/internal/base/glob"
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/lang/value"
 )
 
@@ -27,7 +28,7 @@ type setup struct {
 	Python   string   `arg:"_python" doc:"The interpreter that ansible_python_interpreter names."`
 }
 
-func (s setup) Query(r *module.Reader) error {
+func (s setup) Query(r *module.Task) error {
 	if len(s.Subsets) == 0 {
 		s.Subsets = []string{"all"}
 	}
@@ -35,8 +36,9 @@ func (s setup) Query(r *module.Reader) error {
 	if err != nil {
 		return err
 	}
-	h := newHost(r, "")
-	h.patience, h.factPath, h.interpreter = time.Duration(max(s.Timeout, 1))*time.Second, r.Abs(s.FactPath), s.Python
+	h := newHost(r.Host, "")
+	h.ctx = r.Context()
+	h.patience, h.factPath, h.interpreter = time.Duration(max(s.Timeout, 1))*time.Second, r.Host.Env().Abs(s.FactPath), s.Python
 	all := h.gather(chosen, r.Warnf)
 	all.Set("gather_subset", s.Subsets)
 	all.Set("module_setup", true)
@@ -52,13 +54,13 @@ func (h *host) gather(chosen []collector, warnf func(string, ...any)) *value.Dic
 		go func() { pending[i] <- c.run(h) }()
 	}
 	// Collectors bound their own waits by h.patience, and need a moment more to report what they have.
-	deadline, cancel := context.WithTimeout(h.reader.Context(), h.patience+time.Second)
+	deadline, cancel := context.WithTimeout(h.ctx, h.patience+time.Second)
 	defer cancel()
 	all := &value.Dict{}
 	for i, c := range chosen {
 		ctx := deadline
 		if c.unhurried {
-			ctx = h.reader.Context()
+			ctx = h.ctx
 		}
 		s, ok := await(ctx, pending[i])
 		if !ok {
@@ -105,19 +107,19 @@ func filter(all *value.Dict, patterns []string) *value.Dict {
 }
 
 // Distribution returns the facts distribution, distribution_release and os_family.
-func Distribution(r *module.Reader) (name, release, family string) {
+func Distribution(r inspect.Reader) (name, release, family string) {
 	d := newHost(r, "").distribution()
 	return d.name, d.release, d.family()
 }
 
 // ServiceManager returns the fact service_mgr.
-func ServiceManager(r *module.Reader) string { return newHost(r, "").serviceManager() }
+func ServiceManager(r inspect.Reader) string { return newHost(r, "").serviceManager() }
 
 // SystemdBooted reports whether systemd is the running init.
-func SystemdBooted(r *module.Reader) bool { return newHost(r, "").systemdBooted() }
+func SystemdBooted(r inspect.Reader) bool { return newHost(r, "").systemdBooted() }
 
 // FQDN returns the fact fqdn that a host has under a name.
-func FQDN(r *module.Reader, name string) string { return newHost(r, "").fqdn(name) }
+func FQDN(r inspect.Reader, name string) string { return newHost(r, "").fqdn(name) }
 
 // SELinuxEnabled reports whether the kernel runs with SELinux, enforcing or not.
-func SELinuxEnabled(r *module.Reader) bool { return newHost(r, "").selinuxEnabled() }
+func SELinuxEnabled(r inspect.Reader) bool { return newHost(r, "").selinuxEnabled() }

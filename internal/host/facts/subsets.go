@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/lang/value"
 )
 
@@ -115,7 +115,7 @@ func choose(subsets []string) ([]collector, error) {
 		case slices.Contains(sets["all"], subset):
 			named = append(named, subset)
 		default:
-			return nil, module.Failf("Bad subset '%s' given to Ansible. gather_subset options allowed: all, %s", subset, strings.Join(sortedSet(sets["all"]), ", "))
+			return nil, fail.Errorf("Bad subset '%s' given to Ansible. gather_subset options allowed: all, %s", subset, strings.Join(sortedSet(sets["all"]), ", "))
 		}
 	}
 	wanted = append(without(wanted, unwanted), named...)

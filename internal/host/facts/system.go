@@ -3,13 +3,14 @@ package facts
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/muster/muster/internal/base/shell"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/lang/value"
 )
 
@@ -34,7 +35,9 @@ func cmdline(h *host, s *sheet) {
 	s.add("cmdline", last, "proc_cmdline", every)
 }
 
-func dateTime(h *host, s *sheet) { s.Set("date_time", describeTime(time.Now().In(h.reader.Zone()))) }
+func dateTime(h *host, s *sheet) {
+	s.Set("date_time", describeTime(time.Now().In(inspect.Zone(h.reader))))
+}
 
 func describeTime(now time.Time) *value.Dict {
 	summer := now
@@ -56,7 +59,7 @@ func describeTime(now time.Time) *value.Dict {
 
 func environment(h *host, s *sheet) {
 	env := &value.Dict{}
-	for _, entry := range h.reader.Environ() {
+	for _, entry := range h.reader.Env().All() {
 		name, text, _ := strings.Cut(entry, "=")
 		env.Set(name, text)
 	}
@@ -77,33 +80,33 @@ func hostKeys(h *host, s *sheet) {
 }
 
 func user(h *host, s *sheet) {
-	r := h.fork(h.reader.Context())
-	name := cmp.Or(r.Getenv("LOGNAME"), r.Getenv("USER"), r.Getenv("LNAME"), r.Getenv("USERNAME"))
-	u, _ := r.User(name)
+	r := h.reader
+	name := cmp.Or(r.Env().Get("LOGNAME"), r.Env().Get("USER"), r.Env().Get("LNAME"), r.Env().Get("USERNAME"))
+	u, _ := inspect.FindUser(r, name)
 	if u == nil {
-		u, _ = r.User(strconv.Itoa(os.Getuid()))
+		u, _ = inspect.FindUser(r, strconv.Itoa(unix.Getuid()))
 	}
 	if u != nil {
 		s.add("user_id", cmp.Or(name, u.Name), "user_uid", u.UID, "user_gid", u.GID, "user_gecos", u.Comment, "user_dir", u.Home, "user_shell", u.Shell)
 	}
-	s.add("real_user_id", os.Getuid(), "effective_user_id", os.Geteuid(), "real_group_id", os.Getgid(), "effective_group_id", os.Getegid())
+	s.add("real_user_id", unix.Getuid(), "effective_user_id", r.Env().UID(), "real_group_id", unix.Getgid(), "effective_group_id", r.Env().GID())
 }
 
 func chroot(h *host, s *sheet) {
-	ours, err := os.Stat(h.root + "/")
-	if err != nil {
+	ours, _ := h.reader.Stat(h.root + "/")
+	if ours == nil {
 		return
 	}
-	if first, err := os.Stat(h.root + "/proc/1/root/."); err == nil {
-		s.Set("is_chroot", h.reader.Getenv("debian_chroot") != "" || !os.SameFile(ours, first))
+	if first, _ := h.reader.Stat(h.root + "/proc/1/root/."); first != nil {
+		s.Set("is_chroot", h.reader.Env().Get("debian_chroot") != "" || !ours.Same(first))
 		return
 	}
 	// Only root may look there. Others can tell by the inode that the root of a file system has.
 	const btrfs, xfs = 0x9123683e, 0x58465342
-	var fs syscall.Statfs_t
-	_ = syscall.Statfs(h.root+"/", &fs) // an unknown kind is taken for ext4
+	var fs unix.Statfs_t
+	_ = unix.Statfs(h.root+"/", &fs) // an unknown kind is taken for ext4
 	top := cmp.Or(map[uint32]uint64{btrfs: 256, xfs: 128}[uint32(fs.Type)], 2)
-	s.Set("is_chroot", h.reader.Getenv("debian_chroot") != "" || ours.Sys().(*syscall.Stat_t).Ino != top)
+	s.Set("is_chroot", h.reader.Env().Get("debian_chroot") != "" || ours.Ino != top)
 }
 
 func dns(h *host, s *sheet) {

@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/process"
 )
 
 // ExecModule is the name under which a helper runs a command line as sshd would. It lets raw and script use a stream
@@ -20,17 +21,12 @@ func execModule() *module.Spec {
 	return module.NewProcedure[execLine](ExecModule, "Run a command line, with the first payload as its input.")
 }
 
-func (e execLine) Run(host *module.Host) error {
-	cmd := module.Cmd{Argv: []string{cmp.Or(e.Shell, os.Getenv("SHELL"), "/bin/sh"), "-c", e.Command}, AsWritten: true, TidiesUp: true}
-	if payloads := host.Payloads(); len(payloads) > 0 {
-		stdin, err := payloads[0].Open()
-		if err != nil {
-			return err
-		}
-		defer stdin.Close()
-		cmd.Stdin = stdin
+func (e execLine) Run(runner *module.Runner) error {
+	cmd := process.Cmd{Argv: []string{cmp.Or(e.Shell, os.Getenv("SHELL"), "/bin/sh"), "-c", e.Command}, AsWritten: true, TidiesUp: true}
+	if payloads := runner.Payloads(); len(payloads) > 0 {
+		cmd.Stdin = payloads[0]
 	}
-	out, err := host.Run(cmd)
-	host.Return("rc", out.Code, "stdout", out.Stdout, "stderr", out.Stderr)
+	out, err := runner.Run(cmd)
+	runner.Return("rc", out.Code, "stdout", out.Stdout, "stderr", out.Stderr)
 	return err
 }

@@ -8,8 +8,7 @@ import (
 	"sync"
 
 	"github.com/muster/muster/internal/base/diag"
-	"github.com/muster/muster/internal/host/module"
-	"github.com/muster/muster/internal/host/native/async"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/wire"
 	"github.com/muster/muster/internal/wire/launch"
@@ -53,7 +52,7 @@ func (w *worker) Run(ctx context.Context, call *wire.Call) *wire.Result {
 	if err := spool(call.Payloads); err != nil {
 		return jobFailure(err)
 	}
-	status, err := async.Begin(module.NewReader(ctx, call).Expand(call.Job.Dir))
+	status, err := beginJob(inspect.Expand(inspect.NewLocal(ctx, inspect.Env{Dir: call.Dir, Vars: call.Env}), call.Job.Dir))
 	if err != nil {
 		return jobFailure(err)
 	}
@@ -63,11 +62,11 @@ func (w *worker) Run(ctx context.Context, call *wire.Call) *wire.Result {
 		defer cancel()
 		values := w.execute(ctx, call).Values
 		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			values = async.TimedOut()
+			values = timedOut()
 		}
-		_ = status.Write(values) // there is no one left to tell
+		_ = status.write(values) // there is no one left to tell
 	})
-	return status.Started()
+	return status.started()
 }
 
 // spool keeps payloads in nameless files, since the controller will be gone when the module opens them.

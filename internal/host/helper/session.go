@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/muster/muster/internal/host/module"
 	"github.com/muster/muster/internal/wire/launch"
 )
 
@@ -152,8 +151,8 @@ func identity() string {
 }
 
 func table(path string) (rows [][]string) {
-	content, _ := module.ReadText(path) // without the file there are no rows
-	for line := range strings.Lines(content) {
+	data, _ := os.ReadFile(path) // without the file there are no rows
+	for line := range strings.Lines(string(data)) {
 		if fields := strings.Split(strings.TrimSpace(line), ":"); len(fields) >= 4 {
 			rows = append(rows, fields)
 		}

@@ -2,15 +2,17 @@ package module
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
+	"github.com/muster/muster/internal/host/module/act"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/wire/taskresult"
 )
 
-// Report is what a [Resource] has at hand for its return values, which it gives to [Reader.Return].
+// Report is what a [Resource] has at hand for its return values.
 type Report[S any] struct {
-	*Reader
+	*Task
 	// Before is what Read found.
 	Before S
 	// Differences is what Compare found. Unless in check mode, they have been removed.
@@ -18,85 +20,106 @@ type Report[S any] struct {
 	// Diff is what --diff shows, for a module that must give it another shape. It is empty without --diff.
 	Diff []*value.Dict
 
-	read func(*Reader) (S, error)
+	read func(*Task) (S, error)
 	err  error
+	// earlier and earlierDiffs are how many reasons and diffs the task had before this resource.
+	earlier, earlierDiffs int
 }
 
-// Changed reports whether anything differed.
-func (r *Report[S]) Changed() bool { return len(r.Differences) > 0 }
+// Changed reports whether anything differed that counts as a change.
+func (r *Report[S]) Changed() bool { return len(r.changes) > r.earlier }
 
 // After returns the state as the task leaves it, which takes another Read only where something was done.
 func (r *Report[S]) After() S {
-	if !r.Changed() || r.CheckMode() {
+	if len(r.Differences) == 0 || r.CheckMode() {
 		return r.Before
 	}
-	after, err := r.read(r.Reader)
+	after, err := r.read(r.Task)
 	if r.err = err; err != nil {
 		return r.Before
 	}
 	return after
 }
 
-// maxRounds bounds how often a task starts again because something else has changed what it read.
+// Amend replaces the resource's reasons by what its actions turned out to do, such as the packages that came with those
+// which were asked for. With none, it has changed nothing. The diff is then for the resource to give.
+func (r *Report[S]) Amend(changes []taskresult.Change) {
+	r.changes, r.diff = append(r.changes[:r.earlier], changes...), r.diff[:r.earlierDiffs]
+	r.Return("changed", len(r.changes) > 0)
+}
+
+// Stages is the task of a [Staged] module. It acts only through [Converge].
+type Stages struct{ *Task }
+
+// maxRounds bounds how often a resource is read.
 const maxRounds = 100
 
-func converge[S any](m Resource[S], host *Host) error {
-	defer host.turn.end()
-	report, err := settle(m, host)
-	for host.round = 1; errors.Is(err, ErrChanged) && host.round < maxRounds; host.round++ {
-		report, err = settle(m, host)
+// Converge reads a resource, compares, removes the differences unless in check mode, and has it report.
+func Converge[S any](s *Stages, m Resource[S]) (*Report[S], error) {
+	defer s.executor.EndTurn()
+	report := &Report[S]{Task: s.Task, read: m.Read, earlier: len(s.changes), earlierDiffs: len(s.diff)}
+	for round := 0; ; round++ {
+		s.executor.Round = round
+		err := report.settle(m)
+		again := errors.Is(err, act.ErrChanged) ||
+			err == nil && !s.CheckMode() && slices.ContainsFunc(report.Differences, func(d Difference) bool { return d.ReadAgain })
+		if again && round+1 < maxRounds {
+			continue
+		} else if err != nil {
+			return nil, explained(m, err)
+		}
+		break
 	}
-	if err != nil {
-		return err
+	if report.Changed() { // perhaps only in an earlier round
+		s.Return("changed", true)
 	}
-	if len(host.changes) > 0 { // perhaps only in an earlier round
-		host.Return("changed", true)
-	}
-	host.evidence = taskresult.Verified
 	if reporter, ok := m.(interface{ Report(*Report[S]) }); ok {
 		reporter.Report(report)
 	}
-	return report.err
+	return report, report.err
 }
 
-// settle reads, compares and acts once. A task that finds nothing to do takes no lock.
-func settle[S any](m Resource[S], host *Host) (*Report[S], error) {
-	host.basis, host.claims = nil, nil
-	have, err := m.Read(host.Reader)
-	if err != nil {
-		return nil, err
+// explained lets a resource word the failure of one of its programs.
+func explained(m any, err error) error {
+	failed, ok := errors.AsType[*act.ExitError](err)
+	if explainer, can := m.(interface{ Explain(*act.ExitError) error }); ok && can {
+		return explainer.Explain(failed)
 	}
-	differences, err := m.Compare(have)
-	if err == nil && len(differences) > 0 && !host.CheckMode() {
-		err = host.takeTurn()
-	}
-	if err != nil {
-		return nil, err
-	}
-	report := &Report[S]{Reader: host.Reader, Before: have, Differences: differences, read: m.Read}
-	report.Diff, err = host.apply(differences)
-	return report, err
-}
-
-// Apply removes differences as the mechanism does for a [Resource], so that a [Procedure] can be exact about the
-// part of its work that it can foresee. In check mode it only reports them.
-func (h *Host) Apply(differences []Difference) error {
-	_, err := h.apply(differences)
 	return err
 }
 
-func (h *Host) apply(differences []Difference) (diff []*value.Dict, err error) {
-	if h.DiffMode() {
+// settle reads, compares and acts once. A task that finds nothing to do takes no lock.
+func (r *Report[S]) settle(m Resource[S]) (err error) {
+	r.basis, r.claims = nil, nil
+	if r.Before, err = m.Read(r.Task); err != nil {
+		return err
+	}
+	if r.Differences, err = m.Compare(r.Before); err == nil && len(r.Differences) > 0 && !r.CheckMode() {
+		err = r.takeTurn()
+	}
+	if err == nil {
+		r.Diff, err = r.apply(r.Differences)
+	}
+	return err
+}
+
+func (t *Task) takeTurn() error {
+	files := make([]act.Found, len(t.basis))
+	for i, f := range t.basis {
+		files[i] = f.Found
+	}
+	return t.executor.TakeTurn(files, t.claims)
+}
+
+func (t *Task) apply(differences []Difference) (diff []*value.Dict, err error) {
+	if t.DiffMode() {
 		diff = diffOf(differences)
 	}
 	// A failed task still says what it did change: the differences up to the last action that succeeded.
 	done := 0
 	for i, d := range differences {
-		if d.Action != nil && !h.CheckMode() {
-			if err = h.ctx.Err(); err == nil {
-				err = d.Action.Do(h)
-			}
-			if err != nil {
+		if !t.CheckMode() {
+			if err = t.do(d.Action); err != nil {
 				break
 			}
 		}
@@ -105,20 +128,27 @@ func (h *Host) apply(differences []Difference) (diff []*value.Dict, err error) {
 		}
 	}
 	var undone map[string]bool
-	if err != nil && !errors.Is(err, ErrChanged) {
-		undone = h.folders.Remove()
+	if err != nil && !errors.Is(err, act.ErrChanged) {
+		undone = t.executor.RemoveNewFolders()
 	}
+	earlier := len(t.changes)
 	for _, d := range differences[:done] {
-		if len(undone) == 0 || !undone[strings.TrimRight(h.Abs(d.Subject), "/")] {
-			h.changes = append(h.changes, d.change())
+		if !d.Quiet && (len(undone) == 0 || !undone[strings.TrimRight(t.Host.Env().Abs(d.Subject), "/")]) {
+			t.changes = append(t.changes, d.change())
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	h.diff = append(h.diff, diff...)
-	if len(differences) > 0 {
-		h.Return("changed", true)
+	if t.diff = append(t.diff, diff...); len(t.changes) > earlier {
+		t.Return("changed", true)
 	}
 	return diff, nil
+}
+
+func (t *Task) do(action act.Action) error {
+	if t.executor.Live = t.call.Live; len(t.secrets) > 0 {
+		t.executor.Live = nil // output on its way cannot be masked
+	}
+	return t.executor.Do(action)
 }

@@ -1,6 +1,9 @@
 package module
 
 import (
+	"slices"
+
+	"github.com/muster/muster/internal/host/module/act"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/wire/taskresult"
 )
@@ -15,45 +18,27 @@ type Difference struct {
 	// Diff, if set, is shown under --diff in place of the two values. It is called only then, before any action.
 	Diff func() *value.Dict
 	// Action removes the difference. It is nil where the action of a later difference does.
-	Action Action
-}
-
-// Action is a step that changes the host. A [Cmd] is one.
-type Action interface {
-	Do(host *Host) error
-}
-
-// Func is an action written in Go.
-type Func func(host *Host) error
-
-// Do calls f.
-func (f Func) Do(host *Host) error { return f(host) }
-
-// Steps returns an action that takes several, in order, and stops at the first that fails.
-func Steps(actions ...Action) Action {
-	return Func(func(host *Host) error {
-		for _, action := range actions {
-			if err := action.Do(host); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	Action act.Action
+	// Quiet says that Ansible does not count it as a change, as with a reload of systemd. The result still says that the
+	// task acted.
+	Quiet bool
+	// ReadAgain says that more may come to light once it is removed.
+	ReadAgain bool
 }
 
 // Needs is the difference that a plain fact describes, such as "restarted".
-func Needs(what string, action Action) []Difference {
+func Needs(what string, action act.Action) []Difference {
 	return []Difference{{What: what, Action: action}}
 }
 
 // Created is the difference of something that should exist and does not.
-func Created(action Action) []Difference { return Needs("created", action) }
+func Created(action act.Action) []Difference { return Needs("created", action) }
 
 // Removed is the difference of something that exists and should not.
-func Removed(action Action) []Difference { return Needs("removed", action) }
+func Removed(action act.Action) []Difference { return Needs("removed", action) }
 
 // Attribute compares one attribute. A nil want was not declared, and so never differs.
-func Attribute[T comparable](name string, have T, want *T, action Action) []Difference {
+func Attribute[T comparable](name string, have T, want *T, action act.Action) []Difference {
 	if want == nil || have == *want {
 		return nil
 	}
@@ -61,7 +46,7 @@ func Attribute[T comparable](name string, have T, want *T, action Action) []Diff
 }
 
 // Together gives differences that have no actions of their own one action that removes them all.
-func Together(action Action, differences ...[]Difference) []Difference {
+func Together(action act.Action, differences ...[]Difference) []Difference {
 	var all []Difference
 	for _, some := range differences {
 		all = append(all, some...)
@@ -98,6 +83,9 @@ func diffOf(differences []Difference) []*value.Dict {
 	var entries []*value.Dict
 	bySubject := map[string]*value.Dict{}
 	for _, d := range differences {
+		if d.Quiet {
+			continue
+		}
 		if d.Diff != nil {
 			entries = append(entries, d.Diff())
 			continue
@@ -134,10 +122,34 @@ func About(subject string, differences []Difference) []Difference {
 }
 
 // Then returns differences with one more step after the last one's action.
-func Then(differences []Difference, action Action) []Difference {
+func Then(differences []Difference, action act.Action) []Difference {
 	if len(differences) > 0 {
 		last := &differences[len(differences)-1]
-		last.Action = Steps(last.Action, action)
+		last.Action = act.Steps{last.Action, action}
 	}
 	return differences
+}
+
+// First returns differences with one more step before their first action.
+func First(action act.Action, differences []Difference) []Difference {
+	if i := slices.IndexFunc(differences, func(d Difference) bool { return d.Action != nil }); i >= 0 {
+		differences[i].Action = act.Steps{action, differences[i].Action}
+	}
+	return differences
+}
+
+// Quietly marks differences as [Difference.Quiet].
+func Quietly(differences []Difference) []Difference {
+	for i := range differences {
+		differences[i].Quiet = true
+	}
+	return differences
+}
+
+// Either returns one of two words for a condition, such as the two forms of a flag.
+func Either(condition bool, yes, no string) string {
+	if condition {
+		return yes
+	}
+	return no
 }

@@ -3,105 +3,79 @@ package module
 import (
 	"cmp"
 	"crypto/sha1"
-	"encoding/hex"
 	"errors"
-	"hash"
-	"io"
 	"io/fs"
 	"os"
 	"strings"
-	"sync"
-	"time"
 
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/fileattr"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/wire"
 )
 
-// Safeguards are the parameters of modules that rewrite a file which something depends on. Embed them.
-type Safeguards struct {
-	Backup   bool   `arg:"backup" default:"false" doc:"Keep the old file beside the new one, with the time in its name."`
-	Validate string `arg:"validate" doc:"A command that must accept the new file before it is put in place; %s stands for its path. No shell is used."`
-}
-
-// CheckValidate refuses a validating command that would not be given the file.
-func (s Safeguards) CheckValidate() error {
-	if s.Validate != "" && !strings.Contains(s.Validate, "%s") {
-		return Failf("validate must contain %%s: %s", s.Validate)
-	}
-	return nil
-}
-
-// FileOptions is all that can be declared of a file but its content.
-type FileOptions struct {
-	Attributes
-	Safeguards
-	// Parents makes the folders above a new file, where they are missing.
-	Parents bool
-	// Encoded says that the module decodes the text itself, so that it need not be like ASCII.
-	Encoded bool
-	// Modified is the time to give new content, if not the present.
-	Modified time.Time
-}
-
-// File is a path as it was found. Its Compare methods touch nothing, and return differences whose actions go through
-// the one atomic writer.
+// File is a path as it was found, with what is declared of it. Its Compare methods touch nothing.
 type File struct {
-	Path string
-	FileOptions
-	// Inode is nil where there is nothing at the path.
-	Inode *Inode
-	// Text is the content, if [Reader.TextFile] read it.
-	Text string
-	// BackupPath is where the old file is, once an action has made a backup.
-	BackupPath string
-	// Validation is what the validating command said, once it has accepted new content.
-	Validation *Output
+	act.Found
+	act.FileOptions
 
-	abs string
+	host inspect.Reader
 	// named is the path by which the task reached the file, and behind the file that this link is to take after.
 	named  string
-	behind *File
+	behind *act.Found
 
-	have, want metadata
+	resolved fileattr.Resolved
 	// problem is what is wrong with the declared attributes. It counts only if they are compared.
 	problem error
-	// depended says that only the version which was read may be replaced, and wanted is the text that is to do so.
-	depended bool
-	wanted   string
+	// wanted is the text that is to replace the one which was read.
+	wanted string
 }
 
 // File reads what is at a path, without following a final link and without its content.
-func (r *Reader) File(path string, options FileOptions) (*File, error) {
-	inode, err := r.Lstat(path)
+func (t *Task) File(path string, options act.FileOptions) (*File, error) {
+	inode, err := t.Host.Lstat(path)
 	if err != nil {
 		return nil, err
 	}
-	options.Mode = DeclaredMode(options.Mode)
-	f := &File{Path: path, FileOptions: options, Inode: inode, abs: r.Abs(path), named: path}
-	f.problem = f.readMetadata(r)
+	var warn func(string)
+	if t.CheckMode() {
+		warn = t.warn
+	}
+	options.Mode = fileattr.DeclaredMode(options.Mode)
+	f := &File{Found: act.Found{Path: path, Inode: inode}, FileOptions: options, host: t.Host, named: path}
+	f.resolved, f.problem = options.Resolve(t.Host, path, inode, warn)
 	return f, nil
 }
 
-// FollowedFile is [Reader.File] for what a path leads to.
-func (r *Reader) FollowedFile(path string, options FileOptions) (*File, error) {
-	if inode, _ := r.Lstat(path); inode.IsLink() {
-		path = r.RealPath(path)
+// Unseen returns a file that counts as missing.
+func Unseen(path string) *File { return &File{Found: act.Found{Path: path}} }
+
+// DependOn says that what the task does rests on a file as it was found, with its Text if it is a regular one. No
+// action then replaces or removes a version of it that the task has not seen. [Task.TextFile] implies this.
+func (t *Task) DependOn(f *File) {
+	f.Edited = true
+	t.basis = append(t.basis, f)
+}
+
+// FollowedFile is [Task.File] for what a path leads to.
+func (t *Task) FollowedFile(path string, options act.FileOptions) (*File, error) {
+	if inode, _ := t.Host.Lstat(path); inode.IsLink() {
+		path = inspect.RealPath(t.Host, path)
 	}
-	return r.File(path, options)
+	return t.File(path, options)
 }
 
 // LinkTo reads the link at a path that led to f, for a task that replaces the link. The file that takes its place has
 // f's owner and mode, so that private content stays private.
-func (r *Reader) LinkTo(f *File, path string) (*File, error) {
-	link, err := r.File(path, f.FileOptions)
+func (t *Task) LinkTo(f *File, path string) (*File, error) {
+	link, err := t.File(path, f.FileOptions)
 	if err == nil && f.Inode.IsRegular() {
-		link.behind = f
+		link.behind = &f.Found
 	}
 	return link, err
 }
-
-// predecessor returns the file whose attributes new content inherits, and of which a backup is made.
-func (f *File) predecessor() *File { return cmp.Or(f.behind, f) }
 
 // BackUpAs names a backup after the link that led to the file.
 func (f *File) BackUpAs(path string) { f.named = path }
@@ -109,45 +83,70 @@ func (f *File) BackUpAs(path string) { f.named = path }
 // maxTextSize bounds a file that is edited in memory.
 const maxTextSize = 512 << 20
 
-// TextFile reads the file that a path leads to, with its content. One that does not exist is empty.
-func (r *Reader) TextFile(path string, options FileOptions) (*File, error) {
-	f, err := r.FollowedFile(path, options)
+// EncodedFile reads the file that a path leads to, with its content. One that does not exist is empty.
+func (t *Task) EncodedFile(path string, options act.FileOptions) (*File, error) {
+	f, err := t.FollowedFile(path, options)
 	switch {
 	case err != nil:
 		return nil, err
 	case !f.Exists():
-		r.DependOn(f)
+		t.DependOn(f)
 		return f, nil
 	case f.Inode.IsDir():
-		return nil, Failf("Path %s is a directory !", path).With("rc", 256)
+		return nil, fail.Errorf("Path %s is a directory !", path).With("rc", 256)
 	case f.Path == os.DevNull: // a common stand-in for an empty file
 		return f, nil
 	case !f.Inode.IsRegular():
-		return nil, Failf("Path %s is not a regular file.", path)
+		return nil, fail.Errorf("Path %s is not a regular file.", path)
 	case f.Inode.Size > maxTextSize:
-		return nil, Failf("%s is larger than %d MiB, which is too large to edit.", path, maxTextSize>>20)
+		return nil, fail.Errorf("%s is larger than %d MiB, which is too large to edit.", path, maxTextSize>>20)
 	}
-	r.DependOn(f)
-	if f.Text, err = r.ReadFile(f.Path); errors.Is(err, fs.ErrNotExist) {
-		return nil, f.changed()
-	}
-	if !options.Encoded && (strings.HasPrefix(f.Text, "\xff\xfe") || strings.HasPrefix(f.Text, "\xfe\xff")) && strings.Contains(f.Text, "\x00") {
-		return nil, Failf("%s is in UTF-16 or UTF-32, so editing it as UTF-8 would damage it. Convert it, or give the task its encoding.", path)
+	t.DependOn(f)
+	if f.Text, err = t.Host.ReadFile(f.Path); errors.Is(err, fs.ErrNotExist) {
+		return nil, fail.Errorf("Could not change %s: %w.", f.Path, act.ErrChanged)
 	}
 	return f, err
 }
 
-// Abs returns the path to hand to the operating system.
-func (f *File) Abs() string { return f.abs }
+// TextFile is [Task.EncodedFile] for a module that takes the text to be like ASCII.
+func (t *Task) TextFile(path string, options act.FileOptions) (*File, error) {
+	f, err := t.EncodedFile(path, options)
+	if err == nil && (strings.HasPrefix(f.Text, "\xff\xfe") || strings.HasPrefix(f.Text, "\xfe\xff")) && strings.Contains(f.Text, "\x00") {
+		return nil, fail.Errorf("%s is in UTF-16 or UTF-32, so editing it as UTF-8 would damage it. Convert it, or give the task its encoding.", path)
+	}
+	return f, err
+}
 
-// Exists reports whether there is anything at the path.
-func (f *File) Exists() bool { return f.Inode != nil }
+// Written returns what the action that replaced or removed a file has left: its backup, and its validator's output.
+func (t *Task) Written(f *File) act.Done {
+	for _, done := range t.Done() {
+		switch a := done.Action.(type) {
+		case act.WriteFile:
+			if a.Path == f.Path {
+				return done
+			}
+		case act.Remove:
+			if a.Path == f.Path {
+				return done
+			}
+		}
+	}
+	return act.Done{}
+}
 
 // ReturnBackup gives the return value backup_file, if a backup of f was made.
-func (r *Reader) ReturnBackup(f *File) {
-	if f.BackupPath != "" {
-		r.Return("backup_file", f.BackupPath)
+func (t *Task) ReturnBackup(f *File) {
+	if path := t.Written(f).Made; path != "" {
+		t.Return("backup_file", path)
 	}
+}
+
+// GivenAway reports whether the declared owner or group is another than a new file has.
+func (f *File) GivenAway() bool { return f.TakenFrom(f.host.Env().UID(), f.host.Env().GID()) }
+
+// TakenFrom reports whether an owner or a group other than these is declared.
+func (f *File) TakenFrom(uid, gid int64) bool {
+	return f.Owner != nil && f.resolved.Want.UID != uid || f.Group != nil && f.resolved.Want.GID != gid
 }
 
 // CompareAttributes compares the declared attributes of a file that exists.
@@ -155,55 +154,49 @@ func (f *File) CompareAttributes() ([]Difference, error) {
 	if f.problem != nil || !f.Exists() {
 		return nil, f.problem
 	}
-	return Together(Func(f.setAttributes), f.attributeDifferences()), nil
+	return Together(act.SetAttributes{Path: f.Path, Inode: f.Inode, Attributes: f.Attributes}, f.attributeDifferences()), nil
 }
 
-// CompareText compares a file that [Reader.TextFile] read with the content that it should have, and its attributes.
+// attributeDifferences lists what differs, without an action.
+func (f *File) attributeDifferences() []Difference {
+	have, want := f.resolved.Have, f.resolved.Want
+	if have == want {
+		return nil
+	}
+	return Together(nil,
+		Attribute("secontext", have.Label, &want.Label, nil),
+		Attribute("owner", have.Owner, &want.Owner, nil),
+		Attribute("group", have.Group, &want.Group, nil),
+		Attribute("mode", fileattr.Octal(have.Perm), new(fileattr.Octal(want.Perm)), nil),
+		Attribute("attributes", have.Flags.String(), new(want.Flags.String()), nil))
+}
+
+// CompareText compares a file that [Task.TextFile] read with the content that it should have, and its attributes.
 func (f *File) CompareText(text string) ([]Difference, error) {
 	if f.Exists() && text == f.Text {
 		return f.CompareAttributes()
 	}
 	f.wanted = text
-	return f.Rewrite(TextPayload(text))
+	return f.Rewrite(wire.TextPayload(text))
 }
 
-// Restore returns an action that takes back what those of [File.CompareText] or [File.CompareAbsent] have done. It
-// keeps what others have added to the end since, and fails if they have done anything else.
-func (f *File) Restore() Action {
-	return Func(func(host *Host) error {
-		now, err := host.TextFile(f.Path, FileOptions{})
-		if err != nil {
-			return err
-		}
-		switch added, intact := strings.CutPrefix(now.Text, f.wanted); {
-		case !intact:
-			err = ErrChanged
-		case f.Exists() || added != "":
-			err = now.write(host, TextPayload(f.Text+added))
-		case now.Exists():
-			err = now.remove(host)
-		}
-		if errors.Is(err, ErrChanged) { // starting again would find nothing to do, and so hide the failure
-			return Failf("%s was not put back as it was, because something else has changed it since.", f.Path)
-		}
-		return err
-	})
-}
+// Restore returns an action that takes back what those of [File.CompareText] or [File.CompareAbsent] have done.
+func (f *File) Restore() act.Action { return act.Restore{Found: f.Found, Wrote: f.wanted} }
 
 // CompareContent compares a file with content that may be large, and its attributes. It reads the file only if the
 // sizes are equal, and the content only if that has no checksum.
-func (r *Reader) CompareContent(f *File, content wire.Payload) ([]Difference, error) {
+func (f *File) CompareContent(content wire.Payload) ([]Difference, error) {
 	if !f.Inode.IsRegular() || f.Inode.Size != content.Size {
 		return f.Rewrite(content)
 	}
 	if content.SHA1 == "" {
 		var err error
-		if content.SHA1, err = Digest(content, sha1.New()); err != nil {
+		if content.SHA1, err = content.Digest(sha1.New()); err != nil {
 			return nil, err
 		}
 	}
 	// A file that cannot be read may still be replaced.
-	if have, err := r.Checksum(f.Path, sha1.New()); err != nil || have != content.SHA1 {
+	if have, err := inspect.Checksum(f.host, f.Path, sha1.New()); err != nil || have != content.SHA1 {
 		return f.Rewrite(content)
 	}
 	return f.CompareAttributes()
@@ -211,16 +204,23 @@ func (r *Reader) CompareContent(f *File, content wire.Payload) ([]Difference, er
 
 // Rewrite returns the differences of a file whose content is known to differ, attributes included.
 func (f *File) Rewrite(content wire.Payload) ([]Difference, error) {
-	if f.problem != nil {
-		return nil, f.problem
-	}
-	if err := f.CheckValidate(); err != nil {
+	if err := cmp.Or(f.problem, f.write(content).Check()); err != nil {
 		return nil, err
 	}
-	if f.Exists() && !f.Inode.IsRegular() && !f.Inode.IsLink() {
-		return nil, Failf("%s is not a regular file, so its content cannot be replaced.", f.Path)
-	}
-	write := Func(func(host *Host) error { return f.write(host, content) })
+	return f.rewrite(content), nil
+}
+
+// Replace is [File.CompareText] for other text than the file has, where no attribute is declared.
+func (f *File) Replace(text string) []Difference {
+	f.wanted = text
+	return f.rewrite(wire.TextPayload(text))
+}
+
+func (f *File) write(content wire.Payload) act.WriteFile {
+	return act.WriteFile{Found: f.Found, FileOptions: f.FileOptions, Content: content, Behind: f.behind, BackupAs: f.named}
+}
+
+func (f *File) rewrite(content wire.Payload) []Difference {
 	differences := []Difference{{What: "created", Diff: func() *value.Dict { return f.contentDiff(content) }}}
 	if f.Exists() {
 		differences[0].What = "content"
@@ -228,7 +228,7 @@ func (f *File) Rewrite(content wire.Payload) ([]Difference, error) {
 	if f.Inode.IsRegular() {
 		differences = append(differences, f.attributeDifferences()...)
 	}
-	return Together(write, differences), nil
+	return Together(f.write(content), differences)
 }
 
 // CompareAbsent returns the difference of a file or link that should not exist.
@@ -236,7 +236,7 @@ func (f *File) CompareAbsent() []Difference {
 	if !f.Exists() {
 		return nil
 	}
-	differences := Removed(Func(f.remove))
+	differences := Removed(act.Remove{Found: f.Found, Backup: f.Backup, BackupAs: f.named})
 	if f.Text != "" {
 		differences[0].Diff = TextDiff(f.Path, f.Text, "")
 	}
@@ -251,62 +251,15 @@ func (f *File) contentDiff(content wire.Payload) *value.Dict {
 	side := func(name, prefix string, p wire.Payload) {
 		if p.Size > maxDiffSize {
 			diff.Set(prefix+"_larger", maxDiffSize)
-		} else if text, _ := ReadPayload(p); strings.Contains(text, "\x00") { // writing reports what cannot be read
+		} else if text, _ := p.Text(); strings.Contains(text, "\x00") { // writing reports what cannot be read
 			diff.Set(prefix+"_binary", 1)
 		} else {
 			diff.Set(name, text)
 		}
 	}
 	if f.Inode.IsRegular() {
-		side("before", "dst", FilePayload(f.abs, f.Inode.Size))
+		side("before", "dst", inspect.Payload(f.host, f.Path, f.Inode.Size))
 	}
 	side("after", "src", content)
 	return diff
-}
-
-// TextPayload returns text as content to write.
-func TextPayload(text string) wire.Payload {
-	sum := sha1.Sum([]byte(text))
-	return wire.Payload{Size: int64(len(text)), SHA1: hex.EncodeToString(sum[:]), Open: func() (io.ReadCloser, error) {
-		return io.NopCloser(strings.NewReader(text)), nil
-	}}
-}
-
-// FilePayload returns a file, by its absolute path, as content to write. It has no checksum.
-func FilePayload(path string, size int64) wire.Payload {
-	return wire.Payload{Size: size, Open: func() (io.ReadCloser, error) { return os.Open(path) }}
-}
-
-// ReadPayload returns all of some content.
-func ReadPayload(p wire.Payload) (string, error) {
-	var text strings.Builder
-	err := CopyPayload(&text, p)
-	return text.String(), err
-}
-
-// CopyPayload streams some content to w.
-func CopyPayload(w io.Writer, p wire.Payload) error {
-	content, err := p.Open()
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	buffer := copyBuffers.Get().(*[64 << 10]byte)
-	defer copyBuffers.Put(buffer)
-	// Hiding WriteTo and ReadFrom keeps each file of a large tree from making a buffer of its own.
-	_, err = io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{content}, buffer[:])
-	return err
-}
-
-var copyBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
-
-// Checksum returns a file's digest in hexadecimal.
-func (r *Reader) Checksum(path string, digest hash.Hash) (string, error) {
-	return Digest(FilePayload(r.Abs(path), 0), digest)
-}
-
-// Digest returns the digest of some content in hexadecimal.
-func Digest(content wire.Payload, digest hash.Hash) (string, error) {
-	err := CopyPayload(digest, content)
-	return hex.EncodeToString(digest.Sum(nil)), err
 }

@@ -1,16 +1,17 @@
 // Package module is the one mechanism behind every native module: read, compare, act, report.
 //
-// A module is a struct whose tags declare its parameters (see package param). Its methods take one of three forms:
+// A module is a struct whose tags declare its parameters (see package param). Its methods take one of four forms:
 //
 //   - A [Resource] reads the host, and compares what it found with what was declared. Each [Difference] carries the
 //     least action that removes it. The mechanism acts, unless in check mode, and derives changed, the diff and the
 //     reasons for the change from that one list. Tasks that edit the same file take turns, and start again
 //     if another program changes it under them.
+//   - A [Staged] module is several resources, each of which can be read only once the one before has acted.
 //   - A [Query] only reads.
 //   - A [Procedure] learns only by acting, so what it says about changes is its own word.
 //
-// A helper runs many calls at once and outlives them, so a module takes its folder, environment and PATH from the
-// [Reader] or [Host] that it is given, never from the process.
+// A module touches the operating system nowhere. It reads through an [inspect.Reader], and what it wants done is an
+// [act.Action].
 package module
 
 import (
@@ -18,6 +19,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/host/module/param"
 	"github.com/muster/muster/internal/wire"
 	"github.com/muster/muster/internal/wire/taskresult"
@@ -25,22 +27,28 @@ import (
 
 // Resource is a module that declares a state. S is what it finds on the host.
 //
-// For return values it may also have a method Report(*[Report][S]).
+// For return values it may also have a method Report(*[Report][S]), and for the wording of a program's failure,
+// Explain(*[act.ExitError]) error.
 type Resource[S any] interface {
 	// Read finds out all that Compare needs.
-	Read(host *Reader) (S, error)
+	Read(task *Task) (S, error)
 	// Compare touches nothing. It returns the differences in the order in which to remove them.
 	Compare(have S) ([]Difference, error)
 }
 
-// Query is a module that changes nothing. It answers through [Reader.Return].
-type Query interface {
-	Query(host *Reader) error
+// Staged is a module that gives resources to [Converge], one after another.
+type Staged interface {
+	Stages(stages *Stages) error
 }
 
-// Procedure is a module that cannot know beforehand what it will change. It says so through [Host.Changed].
+// Query is a module that changes nothing. It answers through [Result.Return].
+type Query interface {
+	Query(task *Task) error
+}
+
+// Procedure is a module that cannot know beforehand what it will change. It says so through [Runner.Changed].
 type Procedure interface {
-	Run(host *Host) error
+	Run(runner *Runner) error
 }
 
 // Spec is what there is to know about a module without running it. Making one costs next to nothing.
@@ -61,37 +69,55 @@ type Spec struct {
 	// Schema returns its parameters.
 	Schema func() *param.Schema
 
-	run func(*Host) error
+	run func(*Task) error
 }
 
 // NewResource describes the resource M. A name outside ansible.builtin is given in full.
 func NewResource[M Resource[S], S any](name, summary string) *Spec {
-	return newSpec(name, summary, func(m M, host *Host) error { return converge(m, host) }).WithCheckMode()
+	return newStaged(name, summary, func(m M, stages *Stages) error {
+		_, err := Converge(stages, m)
+		return err
+	})
+}
+
+// NewStaged describes the staged module M.
+func NewStaged[M Staged](name, summary string) *Spec { return newStaged(name, summary, M.Stages) }
+
+func newStaged[M any](name, summary string, run func(M, *Stages) error) *Spec {
+	return newSpec(name, summary, func(m M, task *Task) error {
+		err := run(m, &Stages{task})
+		if err == nil {
+			task.evidence = taskresult.Verified
+		}
+		return err
+	}).WithCheckMode()
 }
 
 // NewQuery describes the query M.
 func NewQuery[M Query](name, summary string) *Spec {
-	return newSpec(name, summary, func(m M, host *Host) error { return m.Query(host.Reader) }).WithCheckMode()
+	return newSpec(name, summary, M.Query).WithCheckMode()
 }
 
 // NewProcedure describes the procedure M.
-func NewProcedure[M Procedure](name, summary string) *Spec { return newSpec(name, summary, M.Run) }
+func NewProcedure[M Procedure](name, summary string) *Spec {
+	return newSpec(name, summary, func(m M, task *Task) error { return m.Run(&Runner{task}) })
+}
 
-func newSpec[M any](name, summary string, run func(M, *Host) error) *Spec {
+func newSpec[M any](name, summary string, run func(M, *Task) error) *Spec {
 	s := &Spec{Name: name, Collection: "ansible.builtin", Summary: summary, Schema: param.Of[M]}
 	if dot := strings.LastIndexByte(name, '.'); dot >= 0 {
 		s.Collection, s.Name = name[:dot], name[dot+1:]
 	}
-	s.run = func(host *Host) error {
-		m, err := param.Decode[M](host.call.Args, param.Context{Module: s.Name, Expand: host.Expand, Warn: host.warn})
+	s.run = func(task *Task) error {
+		m, err := Decode[M](task, s.Name, task.call.Args)
 		if err != nil {
 			return err
 		}
-		if host.CheckMode() && !s.CheckMode {
-			host.Skip("remote module (" + s.Name + ") does not support check mode")
+		if task.CheckMode() && !s.CheckMode {
+			(&Runner{task}).Skip("remote module (" + s.Name + ") does not support check mode")
 			return nil
 		}
-		return run(m, host)
+		return run(m, task)
 	}
 	return s
 }
@@ -102,7 +128,7 @@ func (s *Spec) WithAliases(names ...string) *Spec {
 	return s
 }
 
-// WithCheckMode marks a procedure that heeds [Reader.CheckMode] itself, and returns s.
+// WithCheckMode marks a procedure that heeds [Task.CheckMode] itself, and returns s.
 func (s *Spec) WithCheckMode() *Spec {
 	s.CheckMode = true
 	return s
@@ -125,19 +151,18 @@ func (s *Spec) QualifiedName() string { return s.Collection + "." + s.Name }
 
 // Run carries out one call. Whatever goes wrong, a panic too, is a failed result, and no result holds a secret.
 func (s *Spec) Run(ctx context.Context, call *wire.Call) (result *wire.Result) {
-	host := newHost(ctx, call, s.Schema().Secrets(call.Args))
-	host.evidence = taskresult.Claimed
+	task := newTask(ctx, call, s.Schema().Secrets(call.Args))
 	defer func() {
 		if p := recover(); p != nil {
-			result = host.result(Failf("The %s module crashed, which is a bug in muster: %v", s.Name, p))
+			result = task.result(fail.Errorf("The %s module crashed, which is a bug in muster: %v", s.Name, p))
 		}
 	}()
-	defer host.cleanUp()
-	err := s.run(host)
+	defer task.cleanUp()
+	err := s.run(task)
 	if err != nil {
-		host.folders.Remove()
+		task.executor.RemoveNewFolders()
 	}
-	return host.result(err)
+	return task.result(err)
 }
 
 // Catalog is a list of modules.
@@ -167,5 +192,5 @@ func (c Catalog) Run(ctx context.Context, call *wire.Call) *wire.Result {
 	if s := c.Find(call.Module); s != nil {
 		return s.Run(ctx, call)
 	}
-	return newHost(ctx, call, nil).result(Failf("This helper has no module named %s.", call.Module))
+	return newTask(ctx, call, nil).result(fail.Errorf("This helper has no module named %s.", call.Module))
 }

@@ -5,66 +5,47 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/fileattr"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/param"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/wire"
 	"github.com/muster/muster/internal/wire/taskresult"
 )
 
-// Failure is an error with return values. Any other error fails a task too, with its text as the message.
-type Failure struct {
-	err    error
-	values *value.Dict
+// Result is what a task has to say so far.
+type Result struct {
+	values   *value.Dict
+	warnings []string
+	secrets  []string
+	changes  []taskresult.Change
+	diff     []*value.Dict
+	evidence taskresult.Evidence
+	skip     taskresult.SkipCause
 }
 
-// Failf makes a [Failure]. Its message is shown to the user as it is, so it is worded as a sentence.
-func Failf(format string, args ...any) *Failure {
-	return &Failure{err: fmt.Errorf(format, args...), values: &value.Dict{}}
-}
-
-// With adds return values, as alternating keys and values, and returns f. A path or dest among them is described
-// as by [Reader.ReturnFile].
-func (f *Failure) With(pairs ...any) *Failure {
-	f.values.Update(value.DictOf(pairs...))
-	return f
-}
-
-func (f *Failure) Error() string { return f.err.Error() }
-func (f *Failure) Unwrap() error { return f.err }
-
-// Cause strips an error of the operation and path that package os adds.
-func Cause(err error) error {
-	if errno, ok := errors.AsType[unix.Errno](err); ok {
-		return errno
-	}
-	return err
-}
-
-// Strerror words a system error as the C library does, since playbooks look for those words.
-func Strerror(err error) string {
-	text := Cause(err).Error()
-	return strings.ToUpper(text[:1]) + text[1:]
+func newResult(secrets []string) *Result {
+	return &Result{values: value.DictOf("changed", false), secrets: secrets, evidence: taskresult.Claimed}
 }
 
 // Return sets return values, as alternating keys and values. They are kept even if the task then fails.
-func (r *Reader) Return(pairs ...any) { r.values.Update(value.DictOf(pairs...)) }
+func (r *Result) Return(pairs ...any) { r.values.Update(value.DictOf(pairs...)) }
 
 // Warnf adds a warning to the result.
-func (r *Reader) Warnf(format string, args ...any) {
-	if msg := fmt.Sprintf(format, args...); !slices.Contains(r.warnings, msg) {
+func (r *Result) Warnf(format string, args ...any) { r.warn(fmt.Sprintf(format, args...)) }
+
+func (r *Result) warn(msg string) {
+	if !slices.Contains(r.warnings, msg) {
 		r.warnings = append(r.warnings, msg)
 	}
 }
 
-func (r *Reader) warn(w diag.Warning) { r.Warnf("%s", w.Msg) }
-
 // Hide masks a secret that is not a whole argument, such as the password in a URL, throughout the result.
-func (r *Reader) Hide(secret string) {
+func (r *Result) Hide(secret string) {
 	if secret != "" {
 		r.secrets = append(r.secrets, secret)
 		slices.SortStableFunc(r.secrets, func(a, b string) int { return len(b) - len(a) }) // or the rest of a longer one would show
@@ -72,72 +53,70 @@ func (r *Reader) Hide(secret string) {
 }
 
 // Mask returns text with the call's secrets hidden. Only the names of top-level return values need this by hand.
-func (r *Reader) Mask(text string) string { return param.MaskText(text, r.secrets) }
+func (r *Result) Mask(text string) string { return param.MaskText(text, r.secrets) }
 
-// Changed records that a procedure changed something, or in check mode that it would.
-func (h *Host) Changed(why taskresult.Change) {
-	h.Return("changed", true)
-	h.changes = append(h.changes, why)
-}
-
-// Verified records that a procedure did compare the host's state with what was declared.
-func (h *Host) Verified() { h.evidence = taskresult.Verified }
-
-// Skip ends a procedure that check mode cannot foresee.
-func (h *Host) Skip(msg string) {
-	h.Return("skipped", true, "msg", msg)
-	h.evidence, h.skip = taskresult.None, taskresult.ByCheckMode
+// ReturnFile adds the return values that describe a path, if it exists: uid, gid, owner, group, mode, state, size.
+func (t *Task) ReturnFile(path string) {
+	inode, _ := t.Host.Lstat(path)
+	if inode == nil || inode.IsLink() && !inspect.Exists(t.Host, path) {
+		return
+	}
+	t.Return("uid", inode.Uid, "gid", inode.Gid, "owner", inspect.UserName(t.Host, int64(inode.Uid)), "group", inspect.GroupName(t.Host, int64(inode.Gid)),
+		"mode", fileattr.Octal(inode.Perm()), "state", inode.State(), "size", inode.Size)
+	if label := fileattr.SELinuxContext(t.Host, path); label != "" {
+		t.Return("secontext", label)
+	}
 }
 
 // maxChanges bounds the reasons that one result gives, since a task may change a whole tree.
 const maxChanges = 100
 
-func (h *Host) result(err error) *wire.Result {
-	result := &wire.Result{Values: h.values, Changes: h.changes, Evidence: h.evidence, Skip: h.skip}
+func (t *Task) result(err error) *wire.Result {
+	result := &wire.Result{Values: t.values, Changes: t.changes, Evidence: t.evidence, Skip: t.skip, Acted: t.executor.Acted}
 	if err != nil {
-		if failure, ok := errors.AsType[*Failure](err); ok {
-			h.values.Update(failure.values)
-			if path, ok := cmp.Or(failure.values.At("path"), failure.values.At("dest")).(string); ok {
-				h.ReturnFile(path)
+		if failure, ok := errors.AsType[*fail.Error](err); ok {
+			t.values.Update(failure.Values)
+			if path, ok := cmp.Or(failure.Values.At("path"), failure.Values.At("dest")).(string); ok {
+				t.ReturnFile(path)
 			}
 		}
-		if h.values.Has(OutputDropped) {
-			h.values.Delete("stdout")
-			h.values.Delete("stderr")
+		if t.values.Has(process.OutputDropped) {
+			t.values.Delete("stdout")
+			t.values.Delete("stderr")
 		}
 		located := diag.Locate(err, diag.Execution, diag.Pos{})
 		msg := err.Error()
 		if located.Hint != "" {
 			msg += " " + located.Hint
 		}
-		h.Return("failed", true, "msg", msg)
+		t.Return("failed", true, "msg", msg)
 		result.Stage = located.Stage
 	}
 	switch {
-	case h.values.Has("diff") || len(h.diff) == 0:
-	case len(h.diff) == 1:
-		h.Return("diff", h.diff[0])
+	case t.values.Has("diff") || len(t.diff) == 0:
+	case len(t.diff) == 1:
+		t.Return("diff", t.diff[0])
 	default:
-		h.Return("diff", h.diff)
+		t.Return("diff", t.diff)
 	}
-	if more := len(h.changes) - maxChanges; more > 0 {
-		result.Changes = append(h.changes[:maxChanges], taskresult.Change{What: fmt.Sprintf("and %d more", more)})
+	if more := len(t.changes) - maxChanges; more > 0 {
+		result.Changes = append(t.changes[:maxChanges], taskresult.Change{What: fmt.Sprintf("and %d more", more)})
 	}
-	if len(h.warnings) > 0 {
-		h.Return("warnings", h.warnings)
+	if len(t.warnings) > 0 {
+		t.Return("warnings", t.warnings)
 	}
-	if len(h.secrets) > 0 {
-		h.mask(result)
+	if len(t.secrets) > 0 {
+		t.mask(result)
 	}
 	return result
 }
 
 // mask leaves the top-level keys alone: they are the module's own words, and the engine goes by them.
-func (h *Host) mask(result *wire.Result) {
+func (t *Task) mask(result *wire.Result) {
 	for name, v := range result.Values.All() {
-		result.Values.Set(name, param.Mask(v, h.secrets))
+		result.Values.Set(name, param.Mask(v, t.secrets))
 	}
 	for i, c := range result.Changes {
-		result.Changes[i] = taskresult.Change{What: h.Mask(c.What), Before: h.Mask(c.Before), After: h.Mask(c.After)}
+		result.Changes[i] = taskresult.Change{What: t.Mask(c.What), Before: t.Mask(c.Before), After: t.Mask(c.After)}
 	}
 }

@@ -88,7 +88,7 @@ type failArgs struct {
 	Msg any `arg:"msg" doc:"Why the task fails."`
 }
 
-func fail(_ context.Context, _ *Task, args failArgs) (*wire.Result, error) {
+func failTask(_ context.Context, _ *Task, args failArgs) (*wire.Result, error) {
 	result := answer("failed", true, "msg", cmp.Or(args.Msg, "Failed as requested from task"))
 	result.Stage = diag.Evaluation
 	return result, nil

@@ -56,7 +56,7 @@ func (c *Catalog) Names() []string { return slices.Sorted(maps.Keys(c.actions)) 
 func onController() []*Action {
 	list := []*Action{
 		local("debug", "Show a message or the value of an expression.", debug),
-		local("fail", "Fail with a message.", fail),
+		local("fail", "Fail with a message.", failTask),
 		local("set_stats", "Publish figures for the end of the run.", setStats),
 		local("group_by", "Put the host in a group.", groupBy),
 		local("validate_argument_spec", "Check variables against a description of arguments.", validateArgumentSpec),

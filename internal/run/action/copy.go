@@ -11,12 +11,14 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/muster/muster/internal/base/diag"
-	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/native/files"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/secret/vault"
@@ -66,10 +68,10 @@ func (s *sources) offer(t *Task, path string, decrypt bool) (wire.Payload, error
 	if err := unix.Stat(path, &stat); err != nil {
 		return wire.Payload{}, payloadError(t, &fs.PathError{Op: "read", Path: path, Err: err})
 	}
-	payload := module.FilePayload(path, stat.Size)
+	payload := inspect.Payload(controller, path, stat.Size)
 	read := sync.OnceValues(func() (digest, error) {
 		content := &sniffer{Measure: files.Measure{Hash: sha1.New()}}
-		sum, err := module.Digest(payload, content)
+		sum, err := payload.Digest(content)
 		return digest{sum, content.Length, vault.IsEncrypted(content.head)}, err
 	})
 	if time.Since(time.Unix(stat.Ctim.Unix())) > clockGrain {
@@ -80,9 +82,9 @@ func (s *sources) offer(t *Task, path string, decrypt bool) (wire.Payload, error
 	if err == nil && found.isVault && decrypt {
 		plain, err := t.Files.Bytes(path)
 		if err != nil && len(t.Files.Keyring.Secrets) == 0 {
-			err = module.Failf("A vault password or secret must be specified to decrypt %s", path)
+			err = fail.Errorf("A vault password or secret must be specified to decrypt %s", path)
 		}
-		return module.TextPayload(string(plain)), payloadError(t, err)
+		return wire.TextPayload(string(plain)), payloadError(t, err)
 	}
 	return wire.Payload{Size: found.size, SHA1: found.sha1, Open: payload.Open}, payloadError(t, err)
 }
@@ -145,7 +147,7 @@ func (s *sources) copy(ctx context.Context, t *Task) (*wire.Result, error) {
 		if t.Args.Delete("remote_src"); t.Args.At("mode") == "preserve" {
 			t.Args.Set("mode", 0o600) // that of the file in which Ansible stages content
 		}
-		return deliver(ctx, t, module.TextPayload(contentText(content)))
+		return deliver(ctx, t, wire.TextPayload(contentText(content)))
 	case flag(t, "remote_src", false):
 		return deliver(ctx, t)
 	}
@@ -177,15 +179,21 @@ func contentText(content any) string {
 	return value.Str(content)
 }
 
+// controller reads this machine's files as modules read a host's.
+var controller = inspect.NewLocal(context.Background(), inspect.Env{})
+
+// perm returns a file's permissions, with the setuid, setgid and sticky bits.
+func perm(info fs.FileInfo) int64 { return int64(info.Sys().(*syscall.Stat_t).Mode & 0o7777) }
+
 func preserveMode(t *Task, source fs.FileInfo) {
 	if t.Args.At("mode") == "preserve" {
-		t.Args.Set("mode", files.Perm(source))
+		t.Args.Set("mode", perm(source))
 	}
 }
 
 // copyTree describes a whole tree in one call. The host then asks for the files that differ.
 func (s *sources) copyTree(ctx context.Context, t *Task, root string, info fs.FileInfo) (*wire.Result, error) {
-	tree, err := files.Walk(root, flag(t, "local_follow", true))
+	tree, err := files.Walk(controller, root, flag(t, "local_follow", true))
 	if err != nil {
 		return nil, payloadError(t, err)
 	}
@@ -200,7 +208,7 @@ func (s *sources) copyTree(ctx context.Context, t *Task, root string, info fs.Fi
 		}
 	}
 	entries := &value.List{}
-	for _, entry := range files.Rooted(root, files.Perm(info), tree) {
+	for _, entry := range files.Rooted(root, perm(info), tree) {
 		entries.Items = append(entries.Items, entry.Data())
 	}
 	t.Args.Set("_tree", entries)

@@ -15,7 +15,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/param"
 	"github.com/muster/muster/internal/host/native/files"
 	"github.com/muster/muster/internal/lang/value"
@@ -62,7 +63,7 @@ func fetch(ctx context.Context, t *Task) (*wire.Result, error) {
 		return nil, payloadError(t, fmt.Errorf("calculated dest '%s' is an existing directory, use another path", dest))
 	}
 	if whole, err := filepath.Abs(dest); err == nil && args.Flat { // no part of that path is the host's word
-		dir, name = filepath.Split(module.RealPath(whole))
+		dir, name = filepath.Split(inspect.RealPath(controller, whole))
 	}
 	result := answer("changed", false, "dest", dest, "file", source)
 	result.Evidence = taskresult.Verified
@@ -109,7 +110,7 @@ func fetchTarget(t *Task, args files.Fetch, source string) (dir, name string, er
 
 // download brings a file under a temporary name, and gives it its own only when it is whole.
 func download(ctx context.Context, t *Task, args files.Fetch, dir, name string) (_ *value.Dict, err error) {
-	var made module.NewFolders
+	var made act.NewFolders
 	made.Expect(filepath.Dir(filepath.Join(dir, name)))
 	defer func() {
 		if err != nil {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/wire"
@@ -42,7 +42,7 @@ func anyPackage(ctx context.Context, t *Task) (*wire.Result, error) {
 	case slices.Contains([]string{"apk", "apt_rpm", "homebrew", "macports", "openbsd_pkg", "opkg", "pacman", "pkgin", "pkgng", "portage", "swupd", "urpmi", "xbps", "zypper"}, name):
 		return t.Other(ctx, "community.general."+name, t.Args)
 	}
-	return nil, module.Failf("Could not find a module for the package manager %s. Name one with the parameter use.", value.Repr(manager))
+	return nil, fail.Errorf("Could not find a module for the package manager %s. Name one with the parameter use.", value.Repr(manager))
 }
 
 // withInterpreter runs a module that is about the host's Python, and so must know which one is meant.

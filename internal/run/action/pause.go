@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/internal/base/diag"
-	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/base/interrupt"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/wire"
 )
@@ -70,5 +70,5 @@ func (a pauseArgs) wait(ctx context.Context, t *Task, seconds int) error {
 	if a.Prompt != "" && !t.NoLog {
 		t.Console.Say(a.question(t))
 	}
-	return module.Sleep(ctx, time.Duration(seconds)*time.Second)
+	return interrupt.Sleep(ctx, time.Duration(seconds)*time.Second)
 }

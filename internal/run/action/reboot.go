@@ -11,7 +11,7 @@ import (
 
 	"github.com/muster/muster/internal/base/shell"
 	"github.com/muster/muster/internal/connection"
-	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/collection"
 	"github.com/muster/muster/internal/wire"
@@ -54,7 +54,7 @@ func rawOutput(ctx context.Context, t *Task, command string) (string, error) {
 		return "", err
 	}
 	if out.Code != 0 {
-		return "", module.Failf("%s ended with status %d: %s", command, out.Code, strings.TrimSpace(out.Stdout+out.Stderr))
+		return "", fail.Errorf("%s ended with status %d: %s", command, out.Code, strings.TrimSpace(out.Stdout+out.Stderr))
 	}
 	return strings.TrimSpace(out.Stdout), nil
 }
@@ -105,7 +105,7 @@ func reboot(ctx context.Context, t *Task, args rebootArgs) (*wire.Result, error)
 	err = wait.until(ctx, t, func(ctx context.Context) error {
 		boot, err := rawOutput(ctx, t, args.BootID)
 		if err == nil && (boot == "" || boot == oldBoot) {
-			err = module.Failf("boot time has not changed")
+			err = fail.Errorf("boot time has not changed")
 		}
 		return err
 	})

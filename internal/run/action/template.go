@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/muster/muster/internal/host/module"
 	"github.com/muster/muster/internal/host/module/param"
 	"github.com/muster/muster/internal/host/native/files"
 	"github.com/muster/muster/internal/lang/jinja"
@@ -77,7 +76,7 @@ func renderTemplate(ctx context.Context, t *Task) (*wire.Result, error) {
 	}
 	t.Args.Set("src", path)
 	preserveMode(t, info)
-	result, err := deliver(ctx, t, module.TextPayload(text))
+	result, err := deliver(ctx, t, wire.TextPayload(text))
 	if err == nil {
 		for _, diff := range value.Items(result.Values.At("diff")) {
 			if diff, ok := diff.(*value.Dict); ok && diff.Dict("after") == nil {

@@ -4,9 +4,7 @@ import (
 	"context"
 	"crypto/md5"
 	"encoding/hex"
-	"os"
 
-	"github.com/muster/muster/internal/host/module"
 	"github.com/muster/muster/internal/host/module/param"
 	"github.com/muster/muster/internal/host/native/files"
 	"github.com/muster/muster/internal/lang/value"
@@ -35,15 +33,18 @@ func assemble(ctx context.Context, t *Task) (*wire.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	read := os.ReadFile
+	read := controller.ReadFile
 	if fragments.Decrypt {
-		read = t.Files.Bytes
+		read = func(path string) (string, error) {
+			data, err := t.Files.Bytes(path)
+			return string(data), err
+		}
 	}
-	text, err := fragments.Join(dir, read)
+	text, err := fragments.Join(controller, dir, read)
 	if err != nil {
 		return nil, payloadError(t, err)
 	}
-	result, err := deliver(ctx, t, module.TextPayload(text))
+	result, err := deliver(ctx, t, wire.TextPayload(text))
 	if err == nil {
 		sum := md5.Sum([]byte(text))
 		result.Values.Update(value.DictOf("src", dir, "md5sum", hex.EncodeToString(sum[:])))

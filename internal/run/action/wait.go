@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/base/interrupt"
 	"github.com/muster/muster/internal/connection"
-	"github.com/muster/muster/internal/host/module"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/wire"
 	"github.com/muster/muster/internal/wire/taskresult"
@@ -52,14 +52,14 @@ func gaveUp(result *wire.Result, format string, args ...any) *wire.Result {
 // until tries something, each time after a new login, until it works. It returns the last error if time runs out,
 // or at once if a password is refused, since more tries would lock the account.
 func (w waitArgs) until(ctx context.Context, t *Task, try func(context.Context) error) error {
-	err := module.Sleep(ctx, time.Duration(w.Delay)*time.Second)
+	err := interrupt.Sleep(ctx, time.Duration(w.Delay)*time.Second)
 	if err != nil {
 		return err
 	}
 	for deadline := time.Now().Add(time.Duration(w.Timeout) * time.Second); ; {
 		once, cancel := context.WithTimeout(ctx, time.Duration(max(w.ConnectTimeout, 1))*time.Second)
 		err = try(once)
-		if cancel(); err == nil || connection.PasswordRefused(err) || time.Now().After(deadline) || module.Sleep(ctx, time.Duration(w.Sleep)*time.Second) != nil {
+		if cancel(); err == nil || connection.PasswordRefused(err) || time.Now().After(deadline) || interrupt.Sleep(ctx, time.Duration(w.Sleep)*time.Second) != nil {
 			return err
 		}
 		t.Remote.Reset(ctx)

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/muster/muster/internal/base/interrupt"
 	"github.com/muster/muster/internal/connection"
-	"github.com/muster/muster/internal/host/module"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/output/event"
 	"github.com/muster/muster/internal/run/fleet"
@@ -29,7 +29,7 @@ func (to *remote) inBackground(ctx context.Context, target *fleet.Target, call *
 	news := event.Async{Task: j.assigned.Start, Host: j.Host, Job: value.Str(id)}
 	began, told := time.Now(), time.Now()
 	for wait := 20 * time.Millisecond; ; wait = min(2*wait, poll, time.Second) {
-		if err := module.Sleep(ctx, wait); err != nil {
+		if err := interrupt.Sleep(ctx, wait); err != nil {
 			return nil, err
 		}
 		expired := time.Since(began) >= limit

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/muster/muster/internal/base/diag"
-	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/base/interrupt"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/output/event"
 	"github.com/muster/muster/internal/project/playbook"
@@ -79,5 +79,5 @@ func (a *attempt) awaitRetry(ctx context.Context, r *Result, req *request, tries
 	r.Values.Set("retries", req.retries+1)
 	a.applyPolicy(r)
 	a.job.report(&event.Retry{Result: a.job.eventOf(r), Left: req.retries + 1 - tries})
-	return module.Sleep(ctx, req.delay)
+	return interrupt.Sleep(ctx, req.delay)
 }

@@ -119,7 +119,7 @@ func (c Case) call(t *testing.T, dir string) *wire.Call {
 		call.Env = append(call.Env, strings.ReplaceAll(pair, "$DIR", dir))
 	}
 	for _, text := range c.Payloads {
-		call.Payloads = append(call.Payloads, module.TextPayload(text))
+		call.Payloads = append(call.Payloads, wire.TextPayload(text))
 	}
 	return call
 }

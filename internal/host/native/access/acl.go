@@ -4,6 +4,10 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
+	"github.com/muster/muster/internal/host/module/process"
 )
 
 type acl struct {
@@ -24,21 +28,21 @@ type acl struct {
 func (a acl) entry() (string, error) {
 	switch {
 	case a.NFSv4:
-		return "", module.Failf("muster does not support use_nfsv4_acls. Run nfs4_setfacl with the command module.")
+		return "", fail.Errorf("muster does not support use_nfsv4_acls. Run nfs4_setfacl with the command module.")
 	case a.State == "query" && (a.Recursive || a.Mask != "default" || a.Entry != ""):
-		return "", module.Failf("'recursive', 'recalculate_mask' and 'entry' MUST NOT be set when 'state=query'.")
+		return "", fail.Errorf("'recursive', 'recalculate_mask' and 'entry' MUST NOT be set when 'state=query'.")
 	case a.State == "query":
 		return "", nil
 	case a.Entry != "" && a.Etype+a.Entity+a.Permissions != "":
-		return "", module.Failf("'entry' MUST NOT be set when 'entity', 'etype' or 'permissions' are set.")
+		return "", fail.Errorf("'entry' MUST NOT be set when 'entity', 'etype' or 'permissions' are set.")
 	case a.Entry != "":
 		return a.wholeEntry()
 	case a.Etype == "":
-		return "", module.Failf("'etype' MUST be set when 'state=%s'.", a.State)
+		return "", fail.Errorf("'etype' MUST be set when 'state=%s'.", a.State)
 	case a.State == "absent" && a.Permissions != "":
-		return "", module.Failf("'permissions' MUST NOT be set when 'state=absent'.")
+		return "", fail.Errorf("'permissions' MUST NOT be set when 'state=absent'.")
 	case a.State == "absent" && a.Entity == "":
-		return "", module.Failf("'entity' MUST be set when 'state=absent'.")
+		return "", fail.Errorf("'entity' MUST be set when 'state=absent'.")
 	case a.State == "absent":
 		return a.Etype + ":" + a.Entity, nil
 	}
@@ -53,9 +57,9 @@ func (a acl) wholeEntry() (string, error) {
 	parts := strings.Split(a.Entry, ":")
 	switch {
 	case a.State == "present" && len(parts) != 3 && len(parts) != 4:
-		return "", module.Failf("'entry' MUST have 3 or 4 sections divided by ':' when 'state=present'.")
+		return "", fail.Errorf("'entry' MUST have 3 or 4 sections divided by ':' when 'state=present'.")
 	case a.State == "absent" && len(parts) != 2 && len(parts) != 3:
-		return "", module.Failf("'entry' MUST have 2 or 3 sections divided by ':' when 'state=absent'.")
+		return "", fail.Errorf("'entry' MUST have 2 or 3 sections divided by ':' when 'state=absent'.")
 	case strings.HasPrefix(strings.ToLower(a.Entry), "d"):
 		parts = parts[1:]
 	}
@@ -70,15 +74,15 @@ func (a acl) wholeEntry() (string, error) {
 	return strings.Join(parts, ":"), nil
 }
 
-func (a acl) command(program string, args ...any) module.Cmd {
-	scope := []any{module.Flag("--default", a.inherited()), module.Flag("--recursive", a.Recursive), module.Flag("--physical", !a.Follow)}
-	return module.Command(program, append(append(scope, args...), "--", a.Path)...)
+func (a acl) command(program string, args ...any) process.Cmd {
+	scope := []any{process.Flag("--default", a.inherited()), process.Flag("--recursive", a.Recursive), process.Flag("--physical", !a.Follow)}
+	return process.Command(program, append(append(scope, args...), "--", a.Path)...)
 }
 
 // Read has setfacl rehearse the change. For a file that it would leave as it is, it prints "*,*".
-func (a acl) Read(host *module.Reader) ([]module.Difference, error) {
-	if !host.Exists(a.Path) {
-		return nil, module.Failf("Path not found or not accessible.")
+func (a acl) Read(task *module.Task) ([]module.Difference, error) {
+	if !inspect.Exists(task.Host, a.Path) {
+		return nil, fail.Errorf("Path not found or not accessible.")
 	}
 	entry, err := a.entry()
 	if entry == "" {
@@ -88,11 +92,11 @@ func (a acl) Read(host *module.Reader) ([]module.Difference, error) {
 	if a.State == "absent" {
 		verb, what = "--remove", entry+" removed"
 	}
-	change := []any{module.Flag("--mask", a.Mask == "mask"), module.Flag("--no-mask", a.Mask == "no_mask"), verb, entry}
-	rehearsal, err := module.Succeeded(host.Query(a.command("setfacl", append([]any{"--test"}, change...)...)))
+	change := []any{process.Flag("--mask", a.Mask == "mask"), process.Flag("--no-mask", a.Mask == "no_mask"), verb, entry}
+	rehearsal, err := process.Succeeded(task.Host.Query(a.command("setfacl", append([]any{"--test"}, change...)...)))
 	for line := range strings.Lines(rehearsal) {
 		if err == nil && !strings.HasSuffix(strings.TrimSpace(line), "*,*") {
-			return module.Needs(what, a.command("setfacl", change...)), nil
+			return module.Needs(what, act.Run{Cmd: a.command("setfacl", change...)}), nil
 		}
 	}
 	return nil, err
@@ -103,7 +107,7 @@ func (acl) Compare(differences []module.Difference) ([]module.Difference, error)
 }
 
 func (a acl) Report(r *module.Report[[]module.Difference]) {
-	listing, err := module.Succeeded(r.Query(a.command("getfacl", "--omit-header", "--absolute-names")))
+	listing, err := process.Succeeded(r.Host.Query(a.command("getfacl", "--omit-header", "--absolute-names")))
 	if err != nil {
 		r.Warnf("The list could not be read: %v", err)
 	}

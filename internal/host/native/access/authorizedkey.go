@@ -2,16 +2,18 @@ package access
 
 import (
 	"cmp"
-	"errors"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/fileattr"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/native/web"
+	"github.com/muster/muster/internal/wire"
 )
 
 type authorizedKey struct {
@@ -73,56 +75,56 @@ type keyring struct {
 	wanted    []userKey
 }
 
-func (a authorizedKey) Read(host *module.Reader) (k keyring, err error) {
-	if k.wanted, err = a.keys(host); err != nil {
+func (a authorizedKey) Read(task *module.Task) (k keyring, err error) {
+	if k.wanted, err = a.keys(task); err != nil {
 		return k, err
 	}
-	user, err := host.User(a.User)
+	user, err := inspect.FindUser(task.Host, a.User)
 	switch {
 	case err != nil:
 		return k, err
-	case user == nil && !host.CheckMode():
-		return k, module.Failf("Failed to lookup user %s: \"getpwnam(): name not found: '%[1]s'\"", a.User)
+	case user == nil && !task.CheckMode():
+		return k, fail.Errorf("Failed to lookup user %s: \"getpwnam(): name not found: '%[1]s'\"", a.User)
 	case user == nil && a.Path == "":
-		return k, module.Failf("Either user must exist or you must provide full path to key file in check mode")
+		return k, fail.Errorf("Either user must exist or you must provide full path to key file in check mode")
 	case user == nil:
-		user = &module.User{}
+		user = &inspect.User{}
 	}
-	private := func(mode string) module.FileOptions {
+	private := func(mode string) act.FileOptions {
 		owner, group := strconv.FormatInt(user.UID, 10), strconv.FormatInt(user.GID, 10)
-		return module.FileOptions{Attributes: module.Attributes{Owner: &owner, Group: &group, Mode: mode}, Parents: !a.ManageDir}
+		return act.FileOptions{Attributes: fileattr.Attributes{Owner: &owner, Group: &group, Mode: mode}, Parents: !a.ManageDir}
 	}
 	path := cmp.Or(a.Path, filepath.Join(user.Home, ".ssh/authorized_keys"))
 	k.path = path
-	if k.file, err = host.TextFile(path, private("0600")); err != nil {
+	if k.file, err = task.TextFile(path, private("0600")); err != nil {
 		return k, err
 	}
 	// The user controls the folder, and could have root rewrite, hand over or disclose any file through a link in it.
 	if text, target := k.file.Text, k.file.Inode; k.file.Path != path && !a.Follow {
-		if k.file, err = host.File(path, private("0600")); err != nil {
+		if k.file, err = task.File(path, private("0600")); err != nil {
 			return k, err
 		} else if !k.file.Inode.IsLink() {
-			return k, module.ErrChanged
+			return k, act.ErrChanged
 		}
-		if host.DependOn(k.file); k.file.Inode.Uid == 0 || target != nil && target.Uid == k.file.Inode.Uid {
+		if task.DependOn(k.file); k.file.Inode.Uid == 0 || target != nil && target.Uid == k.file.Inode.Uid {
 			k.file.Text = text
 		}
 	}
 	if a.ManageDir {
-		k.dir, err = host.File(filepath.Dir(k.file.Path), private("0700"))
+		k.dir, err = task.File(filepath.Dir(k.file.Path), private("0700"))
 	}
 	return k, err
 }
 
-func (a authorizedKey) keys(host *module.Reader) (keys []userKey, err error) {
+func (a authorizedKey) keys(task *module.Task) (keys []userKey, err error) {
 	text := a.Key
 	if strings.HasPrefix(text, "http") || strings.HasPrefix(text, "file://") {
-		path, err := web.Download(host, strings.TrimSpace(text), a.ValidateCerts)
+		path, err := web.Download(task, strings.TrimSpace(text), a.ValidateCerts)
 		if err == nil {
-			text, err = host.ReadFile(path)
+			text, err = task.Host.ReadFile(path)
 		}
 		if err != nil {
-			return nil, module.Failf("Error getting key from: %s: %w", a.Key, err)
+			return nil, fail.Errorf("Error getting key from: %s: %w", a.Key, err)
 		}
 	}
 	for line := range strings.Lines(text) {
@@ -134,7 +136,7 @@ func (a authorizedKey) keys(host *module.Reader) (keys []userKey, err error) {
 			k.options = splitUnquoted(*a.KeyOptions, ",")
 		}
 		if k.comment = *cmp.Or(a.Comment, &k.comment); !ok || strings.Contains(k.String(), "\n") {
-			return nil, module.Failf("invalid key specified: %s", line)
+			return nil, fail.Errorf("invalid key specified: %s", line)
 		}
 		keys = append(keys, k)
 	}
@@ -146,20 +148,13 @@ func (a authorizedKey) Compare(k keyring) ([]module.Difference, error) {
 	if text == k.file.Text {
 		return nil, nil
 	}
-	differences, err := k.file.Rewrite(module.TextPayload(text))
+	differences, err := k.file.Rewrite(wire.TextPayload(text))
 	switch {
 	case k.dir == nil || err != nil:
 		return differences, err
 	case !k.dir.Exists():
-		return append(module.About(k.dir.Path, module.Created(module.Func(func(host *module.Host) error {
-			host.ExpectFolders(k.dir.Path)
-			if err := os.Mkdir(k.dir.Abs(), 0o700); errors.Is(err, fs.ErrExist) {
-				return module.ErrChanged
-			} else if err != nil {
-				return module.Failf("Failed to create directory %s : %w", k.dir.Path, module.Cause(err))
-			}
-			return host.SetAttributes(k.dir.Path, k.dir.Attributes)
-		}))), differences...), nil
+		folder := module.Created(act.MakeFolder{Path: k.dir.Path, Attributes: k.dir.Attributes, Private: true})
+		return append(module.About(k.dir.Path, folder), differences...), nil
 	}
 	folder, err := k.dir.CompareAttributes()
 	return append(module.About(k.dir.Path, folder), differences...), err

@@ -12,6 +12,8 @@ import (
 
 	"github.com/muster/muster/internal/base/glob"
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
 )
 
 // Modules lists the package's modules.
@@ -77,18 +79,18 @@ type hostsFile struct {
 	wanted string
 }
 
-func (h knownHosts) Read(host *module.Reader) (f hostsFile, err error) {
-	var options module.FileOptions
+func (h knownHosts) Read(task *module.Task) (f hostsFile, err error) {
+	var options act.FileOptions
 	if h.Key == nil || *h.Key == "" {
 		options.Mode = "a-xst,go-w" // what ssh-keygen -R leaves, with which Ansible removes all of a server's keys
 	}
-	if f.File, err = host.TextFile(h.Path, options); err == nil {
+	if f.File, err = task.TextFile(h.Path, options); err == nil {
 		f.wanted, err = h.rewrite(f.Text)
 	}
 	if err == nil && f.Path != h.Path { // the folder is often a user's, who could have root write anywhere through a link
 		text := f.Text
-		if f.File, err = host.LinkTo(f.File, h.Path); err == nil {
-			host.DependOn(f.File)
+		if f.File, err = task.LinkTo(f.File, h.Path); err == nil {
+			task.DependOn(f.File)
 			f.Text = text
 		}
 	}
@@ -107,11 +109,11 @@ func (h knownHosts) rewrite(text string) (string, error) {
 	given := *cmp.Or(h.Key, new(""))
 	switch {
 	case name == "":
-		return "", module.Failf("name is empty. Give the server's name.")
+		return "", fail.Errorf("name is empty. Give the server's name.")
 	case given == "" && h.State == "present":
-		return "", module.Failf("No key specified when adding a host")
+		return "", fail.Errorf("No key specified when adding a host")
 	case strings.ContainsAny(name, ", \t\n"):
-		return "", module.Failf("Comma separated list of names is not supported. Please pass a single name to lookup in the known_hosts file.")
+		return "", fail.Errorf("Comma separated list of names is not supported. Please pass a single name to lookup in the known_hosts file.")
 	case given == "":
 		lines = slices.DeleteFunc(lines, func(line string) bool {
 			k, ok := parseHostKey(line)
@@ -129,7 +131,7 @@ func (h knownHosts) rewrite(text string) (string, error) {
 	if !named && h.HashHost && len(wanted) == 1 { // the hash stands for name, whatever name the key came with
 		given, wanted[0].hosts = strings.Replace(given, wanted[0].hosts+" ", name+" ", 1), name
 	} else if given != "" && !named {
-		return "", module.Failf("Host parameter does not match hashed host field in supplied key").With("rc", 1)
+		return "", fail.Errorf("Host parameter does not match hashed host field in supplied key").With("rc", 1)
 	}
 	for line := range strings.Lines(given) {
 		lines = h.settle(lines, strings.TrimSpace(line), wanted)

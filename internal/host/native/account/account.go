@@ -3,16 +3,19 @@ package account
 
 import (
 	"cmp"
-	"os"
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
+	"github.com/muster/muster/internal/host/module/process"
 )
 
 // Modules lists user and group.
 func Modules() module.Catalog {
 	return module.Catalog{
-		module.NewResource[user]("user", "Manage a user account."),
+		module.NewStaged[user]("user", "Manage a user account."),
 		module.NewResource[group]("group", "Manage a group."),
 	}
 }
@@ -26,11 +29,11 @@ const (
 	busyBox
 )
 
-func suiteOf(host *module.Reader, local bool) suite {
+func suiteOf(host inspect.Reader, local bool) suite {
 	switch {
 	case local:
 		return libuser
-	case host.Which("useradd") == "" && host.Which("busybox") != "":
+	case inspect.Which(host, "useradd") == "" && inspect.Which(host, "busybox") != "":
 		return busyBox
 	}
 	return shadowUtils
@@ -47,48 +50,45 @@ func (s suite) program(name string) string {
 	return name
 }
 
-// edit runs one of those programs on an account, and passes on what it says.
-func edit(name, program string, args ...any) module.Action {
-	return relay(name, module.Command(program, append(args, name)...))
+// editUser and editGroup run one of those programs on an account.
+func editUser(name, program string, args ...any) act.Account {
+	return act.Account{Database: "passwd", Name: name, Run: act.Command(program, append(args, name)...)}
 }
 
-func relay(name string, c module.Cmd) module.Action {
-	return module.Func(func(host *module.Host) error {
-		out, err := host.Run(c)
-		if err == nil && out.Code != 0 {
-			return module.Failf("%s", cmp.Or(out.Stderr, out.Stdout)).With("name", name, "rc", out.Code)
-		}
-		for _, stream := range [][2]string{{"stdout", out.Stdout}, {"stderr", out.Stderr}} {
-			if stream[1] != "" {
-				host.Return(stream[0], stream[1])
+func editGroup(name, program string, args ...any) act.Account {
+	return act.Account{Database: "group", Name: name, Run: act.Command(program, append(args, name)...)}
+}
+
+// explain words the failure of those programs as Ansible does.
+func explain(failed *act.ExitError) error {
+	if account, ok := failed.Action.(act.Account); ok {
+		return fail.Errorf("%s", cmp.Or(failed.Stderr, failed.Stdout)).With("name", account.Name, "rc", failed.Code)
+	}
+	return failed
+}
+
+// returnOutput passes on what those programs said.
+func returnOutput(task *module.Task) {
+	for _, done := range task.Done() {
+		for _, stream := range [][2]string{{"stdout", done.Output.Stdout}, {"stderr", done.Output.Stderr}} {
+			if _, ok := done.Action.(act.Account); ok && stream[1] != "" {
+				task.Return(stream[0], stream[1])
 			}
 		}
-		return err
-	})
+	}
 }
 
 // checkName refuses what a program would take for an option, or an account file for a separator.
 func checkName(name string) error {
 	if name == "" || name[0] == '-' || strings.ContainsAny(name, ":\n") {
-		return module.Failf("%q cannot be the name of an account.", name)
+		return fail.Errorf("%q cannot be the name of an account.", name)
 	}
 	return nil
 }
 
-// localEntry returns the fields of a name's line in one of the account files, or nil.
-func localEntry(path, name string) ([]string, error) {
-	data, err := os.ReadFile(path)
-	for line := range strings.SplitSeq(string(data), "\n") {
-		if strings.HasPrefix(line, name+":") {
-			return strings.Split(line, ":"), nil
-		}
-	}
-	return nil, err
-}
-
 // loginDef overrides a setting of login.defs for one command.
 func loginDef[T any](key string, v *T) []string {
-	args := module.Option("-K", v)
+	args := process.Option("-K", v)
 	if args != nil {
 		args[1] = key + "=" + args[1]
 	}

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/moduletest"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/testbed"
@@ -53,7 +53,7 @@ func TestUnlockingNeverEmptiesAPassword(t *testing.T) {
 
 func TestBusyBoxRefusesWhatItCannotChange(t *testing.T) {
 	u := user{Name: "ann", State: "present", Shell: new("/bin/zsh")}
-	_, err := u.Compare(userState{User: &module.User{Shell: "/bin/sh"}, suite: busyBox})
+	_, err := u.Compare(userState{User: &inspect.User{Shell: "/bin/sh"}, suite: busyBox})
 	if err == nil || !strings.Contains(err.Error(), "shell") {
 		t.Errorf("got %v", err)
 	}

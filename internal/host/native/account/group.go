@@ -4,7 +4,11 @@ import (
 	"strconv"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/param"
+	"github.com/muster/muster/internal/host/module/process"
 )
 
 type group struct {
@@ -23,40 +27,42 @@ func (group) Rules() param.Rules {
 	return param.Rules{If: []param.If{{Name: "non_unique", Is: true, Needs: []string{"gid"}}}}
 }
 
+func (group) Explain(failed *act.ExitError) error { return explain(failed) }
+
 type groupState struct {
-	*module.Group               // nil if there is none
-	rival         *module.Group // the holder of the declared id, where libuser would not object to it
-	suite         suite
+	*inspect.Group                // nil if there is none
+	rival          *inspect.Group // the holder of the declared id, where libuser would not object to it
+	suite          suite
 }
 
 func (g group) check() error {
 	switch {
 	case g.Local && g.Force:
-		return module.Failf("force is not a valid option for local, force=True and local=True are mutually exclusive")
+		return fail.Errorf("force is not a valid option for local, force=True and local=True are mutually exclusive")
 	case g.Local && g.GIDMin != nil:
-		return module.Failf("'gid_min' can not be used with 'local'")
+		return fail.Errorf("'gid_min' can not be used with 'local'")
 	case g.Local && g.GIDMax != nil:
-		return module.Failf("'gid_max' can not be used with 'local'")
+		return fail.Errorf("'gid_max' can not be used with 'local'")
 	}
 	return checkName(g.Name)
 }
 
-func (g group) Read(host *module.Reader) (have groupState, err error) {
+func (g group) Read(task *module.Task) (have groupState, err error) {
 	if err := g.check(); err != nil {
 		return have, err
 	}
-	have.suite = suiteOf(host, g.Local)
+	have.suite = suiteOf(task.Host, g.Local)
 	if g.Local && g.GID != nil {
-		if have.rival, err = host.Group(strconv.FormatInt(*g.GID, 10)); err != nil {
+		if have.rival, err = inspect.FindGroup(task.Host, strconv.FormatInt(*g.GID, 10)); err != nil {
 			return have, err
 		}
 	}
 	if g.Local {
-		if entry, err := localEntry("/etc/group", g.Name); entry == nil {
+		if entry, err := inspect.LocalEntry(task.Host, "/etc/group", g.Name); entry == nil {
 			return have, err
 		}
 	}
-	have.Group, err = host.Group(g.Name)
+	have.Group, err = inspect.FindGroup(task.Host, g.Name)
 	if have.Group != nil && have.Name != g.Name {
 		have.Group = nil // the name is a number, and was taken for an id
 	}
@@ -64,30 +70,31 @@ func (g group) Read(host *module.Reader) (have groupState, err error) {
 }
 
 func (g group) Compare(have groupState) ([]module.Difference, error) {
-	gid := append(module.Option("-g", g.GID), module.Flag("-o", g.NonUnique)...)
+	gid := append(process.Option("-g", g.GID), process.Flag("-o", g.NonUnique)...)
 	program, busy := have.suite.program, have.suite == busyBox
 	switch {
 	case g.State == "absent" && have.Group == nil:
 		return nil, nil
 	case g.State == "absent" && g.Force && busy:
-		return nil, module.Failf("The force option is not supported for group deletion on this platform.")
+		return nil, fail.Errorf("The force option is not supported for group deletion on this platform.")
 	case g.State == "absent":
-		return module.Removed(edit(g.Name, program("groupdel"), module.Flag("-f", g.Force))), nil
+		return module.Removed(editGroup(g.Name, program("groupdel"), process.Flag("-f", g.Force))), nil
 	case have.rival != nil && have.rival.Name != g.Name:
-		return nil, module.Failf("GID '%d' already exists with group '%s'", *g.GID, have.rival.Name)
+		return nil, fail.Errorf("GID '%d' already exists with group '%s'", *g.GID, have.rival.Name)
 	case have.Group == nil:
-		return module.Created(edit(g.Name, program("groupadd"), gid, module.Flag("-r", g.System && !busy), module.Flag("-S", g.System && busy),
+		return module.Created(editGroup(g.Name, program("groupadd"), gid, process.Flag("-r", g.System && !busy), process.Flag("-S", g.System && busy),
 			loginDef("GID_MIN", g.GIDMin), loginDef("GID_MAX", g.GIDMax))), nil
 	case busy && g.GID != nil && *g.GID != have.GID:
 		return nil, needsShadow("gid")
 	}
-	return module.Attribute("gid", have.GID, g.GID, edit(g.Name, program("groupmod"), gid)), nil
+	return module.Attribute("gid", have.GID, g.GID, editGroup(g.Name, program("groupmod"), gid)), nil
 }
 
 func (g group) Report(r *module.Report[groupState]) {
 	if r.CheckMode() && r.Changed() && (r.Before.Group == nil || g.State == "absent") {
 		return
 	}
+	returnOutput(r.Task)
 	r.Return("name", g.Name, "state", g.State)
 	if after := r.After(); after.Group != nil {
 		r.Return("system", g.System, "gid", after.GID)
@@ -95,5 +102,5 @@ func (g group) Report(r *module.Report[groupState]) {
 }
 
 func needsShadow(attribute string) error {
-	return module.Failf("BusyBox has no program that changes an account's %s. Install the shadow package on the host.", attribute)
+	return fail.Errorf("BusyBox has no program that changes an account's %s. Install the shadow package on the host.", attribute)
 }

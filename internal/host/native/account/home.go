@@ -2,14 +2,13 @@ package account
 
 import (
 	"cmp"
-	"errors"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 
-	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fileattr"
+	"github.com/muster/muster/internal/host/module/inspect"
 )
 
 type home struct {
@@ -20,7 +19,7 @@ type home struct {
 	Umask      *string `arg:"umask" doc:"The umask that a new account's home is made with."`
 }
 
-func (h home) homeOf(account *module.User) string {
+func (h home) homeOf(account *inspect.User) string {
 	if h.Home != nil {
 		return *h.Home
 	}
@@ -28,46 +27,37 @@ func (h home) homeOf(account *module.User) string {
 }
 
 // makeParents makes the folders above a declared home, which older versions of useradd do not.
-func (h home) makeParents(host *module.Host) error {
+func (h home) makeParents() act.Action {
 	if h.Home == nil || !h.CreateHome {
 		return nil
 	}
-	return host.MakeFolders(filepath.Dir(filepath.Clean(*h.Home)))
+	return act.MakeFolder{Path: filepath.Dir(filepath.Clean(*h.Home))}
 }
 
 // makeHome does for an account that exists what useradd does for a new one.
-func (h home) makeHome(host *module.Host, account *module.User) error {
+func (h home) makeHome(host inspect.Reader, account *inspect.User) act.Action {
 	dir := filepath.Clean(account.Home)
-	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
-		return err // usermod has just moved it here
+	steps := act.Steps{act.MakeFolder{Path: filepath.Dir(dir)}, act.MakeFolder{Path: dir, Private: true}}
+	if skeleton := host.Env().Abs(*cmp.Or(h.Skeleton, new("/etc/skel"))); inspect.IsDir(host, skeleton) {
+		steps = append(steps, act.Command("cp", "-RPp", skeleton+"/.", dir))
 	}
-	if err := errors.Join(host.MakeFolders(filepath.Dir(dir)), os.Mkdir(dir, 0o700)); err != nil {
-		return err
-	}
-	skeleton := host.Abs(*cmp.Or(h.Skeleton, new("/etc/skel")))
-	if info, err := os.Stat(skeleton); err == nil && info.IsDir() {
-		if err := module.Command("cp", "-RPp", skeleton+"/.", dir).Do(host); err != nil {
-			return err
-		}
-	}
-	if err := os.Chmod(dir, homeMode(host.Umask())); err != nil {
-		return err
-	}
-	// chown takes the top folder last, so the user cannot swap anything in while it works.
-	return module.Command("chown", "-hR", strconv.FormatInt(account.UID, 10)+":"+strconv.FormatInt(account.GID, 10), dir).Do(host)
+	return append(steps, act.SetAttributes{Path: dir, Attributes: fileattr.Attributes{Mode: homeMode(host)}},
+		// chown takes the top folder last, so the user cannot swap anything in while it works.
+		act.Command("chown", "-hR", strconv.FormatInt(account.UID, 10)+":"+strconv.FormatInt(account.GID, 10), dir))
 }
 
-func homeMode(umask uint32) fs.FileMode {
-	defs, _ := os.ReadFile("/etc/login.defs")
-	for line := range strings.Lines(string(defs)) {
+func homeMode(host inspect.Reader) int64 {
+	umask := host.Env().Umask()
+	defs, _ := host.ReadFile("/etc/login.defs")
+	for line := range strings.Lines(defs) {
 		if f := strings.Fields(line); len(f) == 2 {
 			switch bits, err := strconv.ParseUint(f[1], 8, 9); {
 			case err == nil && f[0] == "HOME_MODE":
-				return fs.FileMode(bits)
+				return int64(bits)
 			case err == nil && f[0] == "UMASK":
 				umask = uint32(bits)
 			}
 		}
 	}
-	return fs.FileMode(0o777 &^ umask)
+	return int64(0o777 &^ umask)
 }

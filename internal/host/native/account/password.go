@@ -9,6 +9,10 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
+	"github.com/muster/muster/internal/host/module/process"
 )
 
 type password struct {
@@ -28,15 +32,15 @@ type shadowEntry struct {
 	min, max, warn, inactive, expires int64
 }
 
-func (p password) checkHash(host *module.Reader) error {
+func (p password) checkHash(task *module.Task) error {
 	if p.Password == nil {
 		return nil
 	}
 	if strings.ContainsAny(*p.Password, ":\n") {
-		return module.Failf("The password must be a hash, which has no colon and no line break.")
+		return fail.Errorf("The password must be a hash, which has no colon and no line break.")
 	}
 	if !plausibleHash(*p.Password) {
-		host.Warnf("The input password appears not to have been hashed. The 'password' argument must be encrypted for this module to work properly.")
+		task.Warnf("The input password appears not to have been hashed. The 'password' argument must be encrypted for this module to work properly.")
 	}
 	return nil
 }
@@ -53,16 +57,16 @@ func plausibleHash(hash string) bool {
 }
 
 // readShadow reads the file only if something in it was declared, since that takes root.
-func (p password) readShadow(host *module.Reader, account *module.User) (shadowEntry, error) {
+func (p password) readShadow(host inspect.Reader, account *inspect.User) (shadowEntry, error) {
 	if p == (password{UpdatePassword: p.UpdatePassword}) {
 		return shadowEntry{}, nil
 	}
-	fields, err := localEntry("/etc/shadow", account.Name)
+	fields, err := inspect.LocalEntry(host, "/etc/shadow", account.Name)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return shadowEntry{}, err
 	}
-	if fields == nil && host.Which("getent") != "" {
-		out, err := host.Query(module.Command("getent", "shadow", account.Name))
+	if fields == nil && inspect.Which(host, "getent") != "" {
+		out, err := host.Query(process.Command("getent", "shadow", account.Name))
 		if err != nil {
 			return shadowEntry{}, err
 		}
@@ -110,15 +114,15 @@ func (p password) field() string {
 func (p password) hashDifference(name, have string, s suite) []module.Difference {
 	// chpasswd takes the hash on its input, where usermod would show it to everyone who lists processes. But from
 	// shadow 4.19 it takes little else than a hash.
-	set := func(field string) module.Action {
+	set := func(field string) act.Action {
 		if s == shadowUtils && isMarker(field) {
-			return edit(name, "usermod", "-p", field)
+			return editUser(name, "usermod", "-p", field)
 		}
-		return relay(name, module.Command("chpasswd", "-e").WithStdin(name+":"+field+"\n"))
+		return act.Account{Database: "passwd", Name: name, Run: act.Run{Cmd: process.Command("chpasswd", "-e").WithStdin(name + ":" + field + "\n")}}
 	}
 	bare, locked := strings.TrimLeft(have, "!"), strings.HasPrefix(have, "!")
 	// Setting a password also makes it new, so a lock is turned by the option for that. Each -U takes off one mark.
-	turn := edit(name, s.program("usermod"), "-L")
+	var turn act.Action = editUser(name, s.program("usermod"), "-L")
 	switch {
 	case p.Password != nil && p.UpdatePassword == "always" && bare != strings.TrimLeft(*p.Password, "!"):
 		return module.Needs("password set", set(p.field()))
@@ -127,7 +131,7 @@ func (p password) hashDifference(name, have string, s suite) []module.Difference
 	case s == busyBox:
 		turn = set(module.Either(locked, "", "!") + bare)
 	case locked:
-		turn = module.Steps(slices.Repeat([]module.Action{edit(name, s.program("usermod"), "-U")}, len(have)-len(bare))...)
+		turn = slices.Repeat(act.Steps{editUser(name, s.program("usermod"), "-U")}, len(have)-len(bare))
 	}
 	return module.Attribute("password_lock", locked, p.Lock, turn)
 }

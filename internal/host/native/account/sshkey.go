@@ -2,13 +2,16 @@ package account
 
 import (
 	"cmp"
-	"errors"
-	"io/fs"
-	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/fileattr"
+	"github.com/muster/muster/internal/host/module/inspect"
+	"github.com/muster/muster/internal/host/module/process"
 )
 
 type sshKey struct {
@@ -25,7 +28,7 @@ type keyState struct {
 	taken bool // the private or the public file is there
 }
 
-func (k sshKey) readKey(home string) keyState {
+func (k sshKey) readKey(host inspect.Reader, home string) keyState {
 	if !k.GenerateKey {
 		return keyState{}
 	}
@@ -33,71 +36,50 @@ func (k sshKey) readKey(home string) keyState {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(home, path)
 	}
-	_, private := os.Stat(path)
-	_, public := os.Stat(path + ".pub")
-	return keyState{path, private == nil || public == nil}
+	return keyState{path, inspect.Exists(host, path) || inspect.Exists(host, path+".pub")}
 }
 
 // generateKey has ssh-keygen write to the call's private folder: in the home, it would follow the user's links as root.
 // It comes before any change to the account, since only ssh-keygen can tell a bad type or size.
-func (k sshKey) generateKey(host *module.Host) error {
+func (k sshKey) generateKey(task *module.Task) (act.Action, error) {
 	if strings.ContainsAny(k.KeyPassphrase, "\r\n") {
-		return module.Failf("ssh_key_passphrase cannot hold a line break.")
+		return nil, fail.Errorf("ssh_key_passphrase cannot hold a line break.")
 	}
-	scratch, err := host.TempDir()
-	if err != nil {
-		return err
-	}
-	hostname, _ := os.Hostname()
-	keygen := module.Command("ssh-keygen", "-t", k.KeyType, when(k.KeyBits > 0, module.Option("-b", &k.KeyBits)),
+	scratch, err := task.TempDir()
+	hostname, _ := task.Host.Env().Hostname()
+	keygen := process.Command("ssh-keygen", "-t", k.KeyType, when(k.KeyBits > 0, process.Option("-b", &k.KeyBits)),
 		"-C", cmp.Or(k.KeyComment, new("ansible-generated on "+hostname)), "-f", scratch+"/key")
 	// With no terminal and no display, it reads the passphrase from its input.
-	keygen = keygen.WithEnv("DISPLAY=", "SSH_ASKPASS_REQUIRE=never").WithStdin(strings.Repeat(k.KeyPassphrase+"\n", 2))
-	return keygen.Do(host)
+	return act.Run{Cmd: keygen.WithEnv("DISPLAY=", "SSH_ASKPASS_REQUIRE=never").WithStdin(strings.Repeat(k.KeyPassphrase+"\n", 2))}, err
 }
 
 // installKey gives an account the key that generateKey made.
-func (k sshKey) installKey(host *module.Host, account *module.User) error {
-	path := k.readKey(account.Home).path
-	if _, err := os.Stat(account.Home); err != nil && !filepath.IsAbs(k.KeyFile) {
-		return module.Failf("User %s home directory does not exist", account.Name)
+func (k sshKey) installKey(task *module.Task, account *inspect.User, path string) (act.Action, error) {
+	scratch, err := task.TempDir()
+	owned := fileattr.Attributes{Owner: new(strconv.FormatInt(account.UID, 10)), Group: new(strconv.FormatInt(account.GID, 10))}
+	var steps act.Steps
+	if dir := filepath.Dir(path); !inspect.Present(task.Host, dir) {
+		steps = append(steps, act.MakeFolder{Path: dir, Attributes: owned, Private: true})
 	}
-	scratch, err := host.TempDir()
-	if err != nil {
-		return err
+	for _, half := range []struct {
+		ending string
+		perm   uint32
+	}{{"", 0o600}, {".pub", 0o644}} {
+		write := act.WriteFile{Found: act.Found{Path: path + half.ending}, Content: inspect.Payload(task.Host, scratch+"/key"+half.ending, 0)}
+		write.Attributes = owned
+		write.Mode = int64(half.perm &^ task.Host.Env().Umask())
+		steps = append(steps, write)
 	}
-	if err = os.Mkdir(filepath.Dir(path), 0o700); err == nil {
-		err = os.Lchown(filepath.Dir(path), int(account.UID), int(account.GID))
-	}
-	if err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return errors.Join(handOver(scratch+"/key", path, 0o600, account), handOver(scratch+"/key.pub", path+".pub", 0o644, account))
+	return steps, err
 }
 
-func handOver(from, to string, mode fs.FileMode, account *module.User) error {
-	data, err := os.ReadFile(from)
-	if err != nil {
-		return err
-	}
-	if err := os.Remove(to); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	f, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	return errors.Join(err, f.Chown(int(account.UID), int(account.GID)), f.Close())
-}
-
-func (k sshKey) reportKey(host *module.Reader, key keyState) {
+func (k sshKey) reportKey(task *module.Task, key keyState) {
 	if !k.GenerateKey {
 		return
 	}
-	out, _ := host.Query(module.Command("ssh-keygen", "-l", "-f", key.path))
-	host.Return("ssh_fingerprint", strings.TrimSpace(cmp.Or(out.Stdout, out.Stderr)), "ssh_key_file", key.path, "ssh_public_key", nil)
-	if public, err := os.ReadFile(key.path + ".pub"); err == nil {
-		host.Return("ssh_public_key", strings.TrimSpace(string(public)))
+	out, _ := task.Host.Query(process.Command("ssh-keygen", "-l", "-f", key.path))
+	task.Return("ssh_fingerprint", strings.TrimSpace(cmp.Or(out.Stdout, out.Stderr)), "ssh_key_file", key.path, "ssh_public_key", nil)
+	if public, err := task.Host.ReadFile(key.path + ".pub"); err == nil {
+		task.Return("ssh_public_key", strings.TrimSpace(public))
 	}
 }

@@ -4,13 +4,18 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/muster/muster/internal/host/facts"
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/param"
+	"github.com/muster/muster/internal/host/module/process"
 )
 
 type user struct {
@@ -46,55 +51,56 @@ func (user) Rules() param.Rules {
 }
 
 type userState struct {
-	*module.User // nil if there is none
-	suite        suite
-	shadow       shadowEntry
-	memberOf     []string                 // sorted
-	groups       map[string]*module.Group // the declared groups and the user's namesake; nil for one that does not exist
-	homeExists   bool
-	selinux      bool
-	key          keyState
+	// checking says that an earlier task may have been about to make a group that is missing.
+	checking      bool
+	*inspect.User // nil if there is none
+	suite         suite
+	shadow        shadowEntry
+	memberOf      []string                  // sorted
+	groups        map[string]*inspect.Group // the declared groups and the user's namesake; nil for one that does not exist
+	homeExists    bool
+	selinux       bool
+	key           keyState
 }
 
-func (u user) check(host *module.Reader) error {
-	shadowOnly := slices.Concat(module.Flag("umask", u.Umask != nil), module.Flag("uid_min", u.UIDMin != nil), module.Flag("uid_max", u.UIDMax != nil))
+func (u user) check(task *module.Task) error {
+	shadowOnly := slices.Concat(process.Flag("umask", u.Umask != nil), process.Flag("uid_min", u.UIDMin != nil), process.Flag("uid_max", u.UIDMax != nil))
 	if u.Local && len(shadowOnly) > 0 {
-		return module.Failf("'%s' can not be used with 'local'", shadowOnly[0])
+		return fail.Errorf("'%s' can not be used with 'local'", shadowOnly[0])
 	}
-	if err := u.checkHash(host); err != nil {
+	if err := u.checkHash(task); err != nil {
 		return err
 	}
 	return checkName(u.Name)
 }
 
-func (u user) Read(host *module.Reader) (have userState, err error) {
-	if err := u.check(host); err != nil {
+func (u user) Read(task *module.Task) (have userState, err error) {
+	if err := u.check(task); err != nil {
 		return have, err
 	}
-	have.suite = suiteOf(host, u.Local)
-	if have.User, err = u.find(host); err != nil || u.State == "absent" {
+	have.suite, have.checking = suiteOf(task.Host, u.Local), task.CheckMode()
+	if have.User, err = u.find(task.Host); err != nil || u.State == "absent" {
 		return have, err
 	}
-	if have.selinux = u.SEUser != nil && facts.SELinuxEnabled(host); u.SEUser != nil && !have.selinux {
-		host.Warnf("'seuser' is ignored, because SELinux is not enabled on this host.")
+	if have.selinux = u.SEUser != nil && facts.SELinuxEnabled(task.Host); u.SEUser != nil && !have.selinux {
+		task.Warnf("'seuser' is ignored, because SELinux is not enabled on this host.")
 	}
-	if err := u.readGroups(host, &have); err != nil || have.User == nil {
+	if err := u.readGroups(task.Host, &have); err != nil || have.User == nil {
 		return have, err
 	}
-	_, err = os.Stat(u.homeOf(have.User))
-	have.homeExists = !errors.Is(err, fs.ErrNotExist)
-	have.key = u.readKey(u.homeOf(have.User))
-	have.shadow, err = u.readShadow(host, have.User)
+	have.homeExists = !errors.Is(task.Host.Access(u.homeOf(have.User), unix.F_OK), fs.ErrNotExist)
+	have.key = u.readKey(task.Host, u.homeOf(have.User))
+	have.shadow, err = u.readShadow(task.Host, have.User)
 	return have, err
 }
 
-func (u user) find(host *module.Reader) (*module.User, error) {
+func (u user) find(host inspect.Reader) (*inspect.User, error) {
 	if u.Local {
-		if entry, err := localEntry("/etc/passwd", u.Name); entry == nil {
+		if entry, err := inspect.LocalEntry(host, "/etc/passwd", u.Name); entry == nil {
 			return nil, err
 		}
 	}
-	found, err := host.User(u.Name)
+	found, err := inspect.FindUser(host, u.Name)
 	if found != nil && !strings.EqualFold(found.Name, u.Name) && strings.Trim(u.Name, "0123456789") == "" {
 		return nil, nil // the name is a number, and was taken for an id
 	}
@@ -113,15 +119,15 @@ func (u user) declaredGroups() []string {
 	return append([]string{*u.Group}, u.otherGroups()...)
 }
 
-func (u user) readGroups(host *module.Reader, have *userState) error {
+func (u user) readGroups(host inspect.Reader, have *userState) error {
 	keys := u.declaredGroups()
 	if have.User == nil {
 		keys = append(keys, u.Name)
 	}
 	member := map[string]bool{}
-	have.groups = map[string]*module.Group{}
+	have.groups = map[string]*inspect.Group{}
 	for _, key := range keys {
-		g, err := host.Group(strings.TrimSpace(key))
+		g, err := inspect.FindGroup(host, strings.TrimSpace(key))
 		if err != nil {
 			return err
 		}
@@ -129,8 +135,8 @@ func (u user) readGroups(host *module.Reader, have *userState) error {
 			member[g.Name] = true
 		}
 	}
-	table, err := os.ReadFile("/etc/group")
-	for line := range strings.SplitSeq(string(table), "\n") {
+	table, err := host.ReadFile("/etc/group")
+	for line := range strings.SplitSeq(table, "\n") {
 		if f := strings.Split(line, ":"); len(f) == 4 && slices.Contains(strings.Split(f[3], ","), u.Name) {
 			member[f[0]] = true
 		}
@@ -142,44 +148,18 @@ func (u user) readGroups(host *module.Reader, have *userState) error {
 func (u user) Compare(have userState) ([]module.Difference, error) {
 	switch {
 	case u.State == "present" && have.User == nil:
-		return u.keyFirst(have, module.Created(module.Func(func(host *module.Host) error { return u.create(host, have) }))), nil
-	case u.State == "present":
-		differences, err := u.differences(have)
-		if err != nil {
+		if err := u.requireGroups(have); err != nil && !have.checking {
 			return nil, err
 		}
-		return u.keyFirst(have, differences), nil
+		return module.Created(act.Steps{u.makeParents(), u.add(have)}), nil
+	case u.State == "present":
+		return u.differences(have)
 	case have.User == nil:
 		return nil, nil
 	case have.suite == busyBox:
-		return module.Removed(edit(u.Name, "deluser", module.Flag("--remove-home", u.Remove))), nil
+		return module.Removed(editUser(u.Name, "deluser", process.Flag("--remove-home", u.Remove))), nil
 	}
-	return module.Removed(edit(u.Name, have.suite.program("userdel"), module.Flag("-f", u.Force && !u.Local), module.Flag("-r", u.Remove))), nil
+	return module.Removed(editUser(u.Name, have.suite.program("userdel"), process.Flag("-f", u.Force && !u.Local), process.Flag("-r", u.Remove))), nil
 }
 
-func (u user) Report(r *module.Report[userState]) {
-	existed := r.Before.User != nil
-	if r.CheckMode() && r.Changed() && (!existed || u.State == "absent") {
-		return
-	}
-	r.Return("name", u.Name, "state", u.State)
-	switch {
-	case u.State == "absent" && existed:
-		r.Return("force", u.Force, "remove", u.Remove)
-		return
-	case u.State == "absent":
-		return
-	case existed:
-		r.Return("append", u.Append, "move_home", u.MoveHome)
-	default:
-		r.Return("system", u.System, "create_home", u.CreateHome)
-	}
-	if u.Password != nil {
-		r.Return("password", "NOT_LOGGING_PASSWORD")
-	}
-	if after := r.After(); after.User != nil {
-		r.Return("uid", after.UID, "group", after.GID, "comment", after.Comment, "home", after.Home, "shell", after.Shell,
-			"groups", strings.Join(after.memberOf, ","))
-		u.reportKey(r.Reader, after.key)
-	}
-}
+func (user) Explain(failed *act.ExitError) error { return explain(failed) }

@@ -2,23 +2,26 @@
 package apt
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/host/module/param"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/wire/taskresult"
 )
 
 // Modules lists the everyday module, apt.
 func Modules() module.Catalog {
-	return module.Catalog{module.NewProcedure[apt]("apt", "Install, upgrade and remove Debian packages.").WithCheckMode()}
+	return module.Catalog{module.NewStaged[apt]("apt", "Install, upgrade and remove Debian packages.")}
 }
 
 // RareModules lists the others.
 func RareModules() module.Catalog {
 	return module.Catalog{
-		module.NewResource[aptKey]("apt_key", "Manage a key that apt trusts, with apt-key."),
+		module.NewStaged[aptKey]("apt_key", "Manage a key that apt trusts, with apt-key."),
 		module.NewResource[repository]("apt_repository", "Manage a line of apt's sources."),
 		module.NewResource[deb822]("deb822_repository", "Manage a .sources file for apt, and its key."),
 		module.NewResource[debconf]("debconf", "Answer a Debian package's question."),
@@ -27,7 +30,6 @@ func RareModules() module.Catalog {
 	}
 }
 
-// apt is a procedure because what there is to do depends on lists that the task itself may first refresh.
 type apt struct {
 	Names   []string `arg:"package,blank" aliases:"pkg,name" doc:"Packages, each a name or pattern, with =version or >=version if wanted."`
 	Deb     string   `arg:"deb,path,url" doc:"The path or URL of a .deb file to install, or several with commas between."`
@@ -61,137 +63,122 @@ func (apt) Rules() param.Rules {
 	return param.Rules{Exclusive: [][]string{{"deb", "package", "upgrade"}}}
 }
 
-func (a apt) Run(host *module.Host) error {
-	host.Verified()
+// Stages has the lists refreshed first, since what there is to do depends on them.
+func (a apt) Stages(stages *module.Stages) error {
 	wanted, err := parseRequests(a.Names)
 	if err != nil {
 		return err
 	}
 	if a.State == "latest" && slices.Contains(a.Names, "*") {
 		if len(wanted) > 1 {
-			return module.Failf("unable to install additional packages when upgrading all installed packages")
+			return fail.Errorf("unable to install additional packages when upgrading all installed packages")
 		}
 		a.Upgrade = "yes"
 	}
 	idle := len(wanted) == 0 && a.Upgrade == "no" && a.Deb == ""
-	if a.Clean {
-		if err := clean(host, idle); err != nil {
-			return err
-		}
-	}
-	refreshed, err := a.refreshIfDue(host)
-	if err != nil {
+	lists := &cache{apt: a, alone: idle}
+	if _, err := module.Converge(stages, lists); err != nil {
 		return err
-	}
-	if idle && refreshed {
-		host.Changed(taskresult.Change{What: "package lists refreshed"})
 	}
 	if a.Release != nil { // apt refuses a release that no source has
-		if _, err := module.Succeeded(host.Query(module.Command("apt-cache", "-t", *a.Release, "policy", "dpkg"))); err != nil {
-			return module.Failf("%v", err)
+		if _, err := process.Succeeded(stages.Host.Query(process.Command("apt-cache", "-t", *a.Release, "policy", "dpkg"))); err != nil {
+			return fail.Errorf("%v", err)
 		}
 	}
-	db, err := ReadDatabase(host.Reader)
 	switch {
-	case err != nil:
-		return err
 	case a.Upgrade != "no":
-		return a.upgrade(host, db)
+		return a.upgrade(stages)
 	case a.Deb != "":
-		return a.installFiles(host, db)
+		_, err = module.Converge(stages, transaction{a, a.installFiles})
 	case idle && (a.AutoClean || a.AutoRemove):
-		return a.tidy(host, db)
+		return a.tidy(stages)
 	case a.State == "absent":
-		return a.remove(host, db, wanted)
+		_, err = module.Converge(stages, transaction{a, a.remove(wanted)})
+	default:
+		if _, err = module.Converge(stages, transaction{a, a.install(wanted)}); err == nil {
+			stages.Return("cache_updated", lists.refreshed, "cache_update_time", listsTime(stages.Host).Unix())
+		}
 	}
-	if err := a.install(host, db, wanted); err != nil {
-		return err
-	}
-	host.Return("cache_updated", refreshed, "cache_update_time", listsTime().Unix())
-	return nil
+	return err
 }
 
-// clean counts as a change only where it is the whole task.
-func clean(host *module.Host, alone bool) error {
-	if alone {
-		host.Return("msg", "", "stdout", "", "stderr", "")
-		return host.Apply(module.Needs("downloads deleted", module.Command("apt-get", "clean")))
-	}
-	if host.CheckMode() {
-		return nil
-	}
-	return module.Command("apt-get", "clean").Do(host)
-}
-
-func (a apt) upgrade(host *module.Host, db Database) error {
+func (a apt) upgrade(stages *module.Stages) error {
 	verb := []string{"upgrade", "--with-new-pkgs"}
 	if a.Upgrade == "dist" || a.Upgrade == "full" {
 		verb = []string{"dist-upgrade"}
 	}
-	out, err := a.transact(host, db, a.installOptions(), verb)
+	r, err := module.Converge(stages, transaction{a, a.whatever(a.installOptions(), verb)})
 	if err == nil {
-		host.Return("msg", out)
+		stages.Return("msg", outputOf(r).Stdout)
 	}
 	return err
 }
 
-func (a apt) tidy(host *module.Host, db Database) error {
+func (a apt) tidy(stages *module.Stages) (err error) {
 	if a.AutoRemove {
-		if _, err := a.transact(host, db, module.Flag("--purge", a.Purge), "autoremove"); err != nil || !a.AutoClean {
-			return err
-		}
+		_, err = module.Converge(stages, transaction{a, a.whatever(process.Flag("--purge", a.Purge), "autoremove")})
 	}
-	out, err := a.transact(host, db, "autoclean")
-	if strings.Contains(out, "\nDel ") {
-		host.Changed(taskresult.Change{What: "old downloads deleted"})
+	if err == nil && a.AutoClean {
+		_, err = module.Converge(stages, oldDownloads{a})
 	}
 	return err
 }
 
-func (a apt) remove(host *module.Host, db Database, wanted []request) error {
-	var doomed []string
-	for _, r := range wanted {
-		for _, name := range r.among(db) {
-			p := db[name]
-			hasFiles := p.State != "" && p.State != "not-installed"
-			if hasFiles && a.Purge || hasFiles && p.State != "config-files" && r.accepts(p.Version) {
-				doomed = append(doomed, name)
+// whatever orders a command of which only apt-get can tell what it comes to.
+func (a apt) whatever(args ...any) orderer {
+	return func(task *module.Task, db Database) (order, error) { return a.order(task, db, nil, args...) }
+}
+
+func (a apt) remove(wanted []request) orderer {
+	return func(task *module.Task, db Database) (order, error) {
+		var doomed []string
+		for _, r := range wanted {
+			for _, name := range r.among(db) {
+				p := db[name]
+				hasFiles := p.State != "" && p.State != "not-installed"
+				if hasFiles && a.Purge || hasFiles && p.State != "config-files" && r.accepts(p.Version) {
+					doomed = append(doomed, name)
+				}
 			}
 		}
+		if doomed == nil {
+			return order{}, nil
+		}
+		var asked []taskresult.Change
+		for _, name := range doomed {
+			asked = append(asked, taskresult.Change{What: name, Before: db[name].describe(), After: "absent"})
+		}
+		return a.order(task, db, asked, process.Flag("--purge", a.Purge), process.Flag("--auto-remove", a.AutoRemove), "remove", doomed)
 	}
-	if doomed == nil {
-		return nil
-	}
-	_, err := a.transact(host, db, module.Flag("--purge", a.Purge), module.Flag("--auto-remove", a.AutoRemove), "remove", doomed)
-	return err
 }
 
-func (a apt) install(host *module.Host, db Database, wanted []request) error {
+func (a apt) install(wanted []request) orderer {
 	if a.State == "build-dep" && len(wanted) > 0 {
-		_, err := a.transact(host, db, a.installOptions(), "build-dep", a.Names)
-		return err
+		return a.whatever(a.installOptions(), "build-dep", a.Names)
 	}
-	wanted, err := expand(host.Reader, wanted)
-	if err != nil {
-		return err
+	return func(task *module.Task, db Database) (o order, err error) {
+		wanted, err := expand(task.Host, wanted)
+		if err != nil {
+			return o, err
+		}
+		missing, err := a.resolve(task.Host, db, wanted)
+		var asked []taskresult.Change
+		for _, spec := range missing {
+			name, version, _ := strings.Cut(spec, "=")
+			asked = append(asked, taskresult.Change{What: name, Before: db[db.key(name)].describe(), After: cmp.Or(version, "installed")})
+		}
+		if err == nil && (missing != nil || a.State == "fixed") {
+			o, err = a.order(task, db, asked, a.installOptions(), process.Flag("--only-upgrade", a.OnlyUpgrade),
+				process.Flag("--fix-broken", a.State == "fixed"), "install", missing)
+		}
+		o.markManual = automatic(task.Host, db, wanted)
+		return o, err
 	}
-	missing, err := a.resolve(host.Reader, db, wanted)
-	if err != nil {
-		return err
-	}
-	if missing != nil || a.State == "fixed" {
-		_, err = a.transact(host, db, a.installOptions(), module.Flag("--only-upgrade", a.OnlyUpgrade),
-			module.Flag("--fix-broken", a.State == "fixed"), "install", missing)
-	}
-	if err != nil || host.CheckMode() {
-		return err
-	}
-	return markManual(host, db, wanted)
 }
 
 func (a apt) installOptions() []string {
-	options := slices.Concat(module.Flag("--auto-remove", a.AutoRemove), module.Flag("--no-remove", a.FailOnAutoRemove), module.Option("-t", a.Release),
-		module.Flag("--allow-unauthenticated", a.Unauthenticated), module.Flag("--allow-downgrades", a.Downgrade))
+	options := slices.Concat(process.Flag("--auto-remove", a.AutoRemove), process.Flag("--no-remove", a.FailOnAutoRemove), process.Option("-t", a.Release),
+		process.Flag("--allow-unauthenticated", a.Unauthenticated), process.Flag("--allow-downgrades", a.Downgrade))
 	if a.Recommends != nil {
 		options = append(options, "-o", "APT::Install-Recommends="+module.Either(*a.Recommends, "yes", "no"))
 	}

@@ -3,12 +3,15 @@ package apt
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
+	"github.com/muster/muster/internal/host/module/process"
 )
 
 // A debFile is a package that is to be installed from a file.
@@ -33,35 +36,34 @@ func relatedNames(list string) (names []string) {
 	return names
 }
 
+func (a apt) debSources() []string {
+	if strings.Contains(a.Deb, "://") {
+		return []string{a.Deb}
+	}
+	return strings.Split(a.Deb, ",")
+}
+
 // newFiles fetches and reads the files, and leaves out those whose version is installed.
-func (a apt) newFiles(host *module.Reader, db Database) (files []debFile, err error) {
-	scratch, err := host.TempDir()
-	if err != nil {
-		return nil, err
-	}
-	sources := []string{a.Deb}
-	if !strings.Contains(a.Deb, "://") {
-		sources = strings.Split(a.Deb, ",")
-	}
-	for i, source := range sources {
-		f := debFile{source: source, path: fmt.Sprintf("%s/%d.deb", scratch, i)} // apt-get knows a file by this ending
+func (a apt) newFiles(task *module.Task, db Database) (files []debFile, err error) {
+	for i, source := range a.debSources() {
+		f, name := debFile{source: source}, fmt.Sprint(i, ".deb") // apt-get knows a file by this ending
 		if strings.Contains(source, "://") {
-			err = download(host, source, f.path, true)
+			f.path, err = download(task, source, name, true)
 		} else {
-			err = os.Symlink(host.Abs(source), f.path)
+			f.path, err = task.TempLink(name, source)
 		}
 		if err != nil {
 			return nil, err
 		}
-		if f.control, err = module.Succeeded(host.Query(module.Command("dpkg-deb", "--field", f.path))); err != nil {
-			return nil, module.Failf("Unable to install package: %s", strings.ReplaceAll(err.Error(), f.path, source))
+		if f.control, err = process.Succeeded(task.Host.Query(process.Command("dpkg-deb", "--field", f.path))); err != nil {
+			return nil, fail.Errorf("Unable to install package: %s", strings.ReplaceAll(err.Error(), f.path, source))
 		}
 		f.name = db.key(field(f.control, "Package") + ":" + field(f.control, "Architecture"))
 		have := db[f.name]
 		switch order := compareVersions(field(f.control, "Version"), have.Version); {
 		case have.Installed() && order == 0:
 		case have.Installed() && order < 0 && !a.Force && !a.Downgrade:
-			return nil, module.Failf("A later version is already installed")
+			return nil, fail.Errorf("A later version is already installed")
 		default:
 			files = append(files, f)
 		}
@@ -71,52 +73,67 @@ func (a apt) newFiles(host *module.Reader, db Database) (files []debFile, err er
 
 // installFiles has apt-get bring what the files depend on, and dpkg install them. Given the files, apt-get would
 // remove whatever is in their way.
-func (a apt) installFiles(host *module.Host, db Database) error {
+func (a apt) installFiles(task *module.Task, db Database) (o order, err error) {
 	if a.State != "present" {
-		return module.Failf("deb only supports state=present")
+		return o, fail.Errorf("deb only supports state=present")
 	}
-	files, err := a.newFiles(host.Reader, db)
-	if host.Return("stdout", "", "stderr", ""); files == nil {
-		return err
+	files, err := a.newFiles(task, db)
+	if task.Return("stdout", "", "stderr", ""); files == nil {
+		return o, err
 	}
 	a.Recommends, a.AutoRemove = cmp.Or(a.Recommends, new(false)), false
 	var paths []string
 	for _, f := range files {
 		paths = append(paths, f.path)
 	}
-	whole, err := a.simulate(host.Reader, db, paths)
+	whole, err := a.simulate(task.Host, db, paths)
 	if err != nil {
-		return err
+		return o, err
 	}
 	needed := slices.DeleteFunc(whole.coming, func(spec string) bool {
 		return slices.ContainsFunc(files, func(f debFile) bool { return strings.HasPrefix(spec, f.name+"=") })
 	})
 	if !a.Force {
-		if err := a.checkRoom(host.Reader, db, files, needed, whole); err != nil {
-			return err
+		if err := a.checkRoom(task.Host, db, files, needed, whole); err != nil {
+			return o, err
 		}
 	}
-	if host.CheckMode() {
-		plan := whole.Output
-		for _, f := range files { // with force, apt-get may have found no way
-			plan.Stdout += fmt.Sprintf("Conf %s (%s )\n", f.name, field(f.control, "Version"))
-		}
-		return record(host, db, plan)
+	o.simulated = &whole.Output
+	for _, f := range files { // with force, apt-get may have found no way
+		o.simulated.Stdout += fmt.Sprintf("Conf %s (%s )\n", f.name, field(f.control, "Version"))
 	}
-	if db, err = a.installNeeded(host, db, needed); err != nil {
-		return err
+	o.changes = simulatedChanges(db, o.simulated.Stdout)
+	unpack := packages(unattended(process.Command("dpkg", a.dpkgOptions(""), process.Flag("--force-all", a.Force), "-i", paths)), o.changes)
+	// dpkg does not wait for its lock.
+	unpack.Retries = []act.Retry{{Phrase: "locked by another process", For: time.Duration(a.LockTimeout) * time.Second, MaxPause: time.Second}}
+	o.action = a.underPolicy(task.Host, append(a.installNeeded(db, needed), unpack))
+	return o, nil
+}
+
+// installNeeded installs dependencies as such.
+func (a apt) installNeeded(db Database, needed []string) (steps act.Steps) {
+	var added []string
+	for _, spec := range needed {
+		name, _, _ := strings.Cut(spec, "=")
+		added = append(added, process.Flag(name, !db[name].Installed())...)
 	}
-	return a.unpack(host, db, files, paths)
+	if len(needed) > 0 {
+		steps = append(steps, packages(a.aptGet(a.installOptions(), "install", needed), nil))
+	}
+	if added != nil {
+		steps = append(steps, packages(process.Command("apt-mark", "auto", added), nil))
+	}
+	return steps
 }
 
 // A simulation is what apt-get would do to install something.
 type simulation struct {
-	module.Output
+	process.Output
 	coming []string // as name=version
 	going  []string
 }
 
-func (a apt) simulate(host *module.Reader, db Database, wanted []string) (s simulation, err error) {
+func (a apt) simulate(host inspect.Reader, db Database, wanted []string) (s simulation, err error) {
 	a.ChangeHeld, a.Downgrade, a.FailOnAutoRemove = true, true, false
 	s.Output, err = host.Query(a.aptGet("--simulate", "-o", "APT::Get::AutomaticRemove=false", a.installOptions(), "install", wanted))
 	for _, change := range simulatedChanges(db, s.Stdout) {
@@ -130,13 +147,13 @@ func (a apt) simulate(host *module.Reader, db Database, wanted []string) (s simu
 }
 
 // checkRoom fails unless the files can be installed with no loss but that of packages which they are to replace.
-func (a apt) checkRoom(host *module.Reader, db Database, files []debFile, needed []string, whole simulation) (err error) {
+func (a apt) checkRoom(host inspect.Reader, db Database, files []debFile, needed []string, whole simulation) (err error) {
 	if whole.Code != 0 {
 		if _, rest, ok := strings.Cut(whole.Stdout, "Depends: "); ok {
 			dependency, _, _ := strings.Cut(rest, " but ")
-			return module.Failf("Dependency is not satisfiable: %s\n", dependency)
+			return fail.Errorf("Dependency is not satisfiable: %s\n", dependency)
 		}
-		return module.Failf("Unable to install package: %s", whole.Stderr).With("stdout", whole.Stdout)
+		return fail.Errorf("Unable to install package: %s", whole.Stderr).With("stdout", whole.Stdout)
 	}
 	var first simulation // a dependency may replace packages too
 	if len(whole.going) > 0 && len(needed) > 0 {
@@ -146,62 +163,18 @@ func (a apt) checkRoom(host *module.Reader, db Database, files []debFile, needed
 	}
 	var broken []string
 	for _, name := range whole.going {
-		out, _ := host.Query(module.Command("dpkg-query", "-W", "-f", "${Provides}", name)) // without an answer it has only its name
+		out, _ := host.Query(process.Command("dpkg-query", "-W", "-f", "${Provides}", name)) // without an answer it has only its name
 		names := append(relatedNames(out.Stdout), db[name].Name)
 		switch i := slices.IndexFunc(files, func(f debFile) bool { return f.relates("Conflicts", names) }); {
 		case slices.Contains(first.going, name), i >= 0 && files[i].relates("Replaces", names):
 		case i >= 0:
-			return module.Failf("Conflicts with the installed package '%s'", name)
+			return fail.Errorf("Conflicts with the installed package '%s'", name)
 		default:
 			broken = append(broken, name)
 		}
 	}
 	if broken != nil {
-		return module.Failf("Breaks existing package '%s'", strings.Join(broken, "', '"))
+		return fail.Errorf("Breaks existing package '%s'", strings.Join(broken, "', '"))
 	}
 	return nil
-}
-
-// installNeeded installs dependencies as such, and returns the database after that.
-func (a apt) installNeeded(host *module.Host, db Database, needed []string) (Database, error) {
-	if len(needed) == 0 {
-		return db, nil
-	}
-	if _, err := a.transact(host, db, a.installOptions(), "install", needed); err != nil {
-		return nil, err
-	}
-	var added []string
-	for _, spec := range needed {
-		name, _, _ := strings.Cut(spec, "=")
-		added = append(added, module.Flag(name, !db[name].Installed())...)
-	}
-	if added != nil {
-		if err := module.Command("apt-mark", "auto", added).Do(host); err != nil {
-			return nil, err
-		}
-	}
-	return ReadDatabase(host.Reader)
-}
-
-// unpack runs dpkg, which does not wait for its lock.
-func (a apt) unpack(host *module.Host, db Database, files []debFile, paths []string) error {
-	c := unattended(module.Command("dpkg", a.dpkgOptions(""), module.Flag("--force-all", a.Force), "-i", paths))
-	for start := time.Now(); ; {
-		out, err := a.underPolicy(host, c)
-		switch {
-		case err != nil:
-			return err
-		case out.Code == 0:
-			return record(host, db, out)
-		case !strings.Contains(out.Stderr, "locked by another process") || time.Since(start).Seconds() >= float64(a.LockTimeout):
-			line := c.String()
-			for _, f := range files {
-				line = strings.ReplaceAll(line, f.path, f.source)
-			}
-			return module.Failf("%s failed", line).With("stdout", out.Stdout, "stderr", out.Stderr)
-		}
-		if err := module.Sleep(host.Context(), time.Second); err != nil {
-			return err
-		}
-	}
 }

@@ -2,10 +2,13 @@ package apt
 
 import (
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/fileattr"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/lang/value"
 )
 
@@ -48,12 +51,12 @@ type deb822State struct {
 	key  string         // what signed_by's URL holds
 }
 
-func readable(mode any) module.FileOptions {
-	return module.FileOptions{Attributes: module.Attributes{Mode: mode}, Parents: true}
+func readable(mode any) act.FileOptions {
+	return act.FileOptions{Attributes: fileattr.Attributes{Mode: mode}, Parents: true}
 }
 
 // slug keeps to the name that earlier releases of Ansible gave the file, where that exists.
-func (d deb822) slug() string {
+func (d deb822) slug(host inspect.Reader) string {
 	slug := strings.ReplaceAll(d.Name, " ", "-")
 	old := strings.Map(func(r rune) rune {
 		if r == '_' || r == '-' {
@@ -64,29 +67,29 @@ func (d deb822) slug() string {
 		}
 		return r
 	}, strings.ToLower(slug))
-	if text, _ := os.ReadFile(sourcesDir + old + ".sources"); field(string(text), "X-Repolib-Name") == d.Name {
+	if text, _ := host.ReadFile(sourcesDir + old + ".sources"); field(text, "X-Repolib-Name") == d.Name {
 		return old
 	}
 	return slug
 }
 
-func (d deb822) Read(host *module.Reader) (have deb822State, err error) {
+func (d deb822) Read(task *module.Task) (have deb822State, err error) {
 	if d.Name == "" || strings.ContainsAny(d.Name, "/\n") {
-		return have, module.Failf("%q cannot name a file in %s.", d.Name, sourcesDir)
+		return have, fail.Errorf("%q cannot name a file in %s.", d.Name, sourcesDir)
 	}
-	slug := d.slug()
+	slug := d.slug(task.Host)
 	for _, ending := range []string{".asc", ".gpg"} {
-		f, err := host.TextFile(keyringsDir+slug+ending, readable("0644"))
+		f, err := task.TextFile(keyringsDir+slug+ending, readable("0644"))
 		if err != nil {
 			return have, err
 		}
 		have.keys = append(have.keys, f)
 	}
-	if have.file, err = host.TextFile(sourcesDir+slug+".sources", readable(d.Mode)); err != nil || d.State == "absent" {
+	if have.file, err = task.TextFile(sourcesDir+slug+".sources", readable(d.Mode)); err != nil || d.State == "absent" {
 		return have, err
 	}
 	if d.SignedBy != nil && strings.Contains(*d.SignedBy, "://") && !strings.Contains(*d.SignedBy, armorStart) {
-		have.key, err = fetch(host, *d.SignedBy, true)
+		have.key, err = fetch(task, *d.SignedBy, true)
 	}
 	return have, err
 }

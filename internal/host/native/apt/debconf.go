@@ -5,7 +5,10 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/host/module/param"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/lang/value"
 )
 
@@ -26,22 +29,22 @@ type answers struct {
 	secret string // the answer to a question of type password, which all leaves out
 }
 
-func (d debconf) Read(host *module.Reader) (have answers, err error) {
+func (d debconf) Read(task *module.Task) (have answers, err error) {
 	if strings.HasPrefix(d.Name, "-") || strings.ContainsAny(d.Name+d.Question, " \n") || strings.Contains(d.answer(), "\n") {
-		return have, module.Failf("A package and a question must each be one word, and an answer one line.")
+		return have, fail.Errorf("A package and a question must each be one word, and an answer one line.")
 	}
 	if d.Question != "" && d.Value == nil {
-		return have, module.Failf("when supplying a question you must supply a valid vtype and value")
+		return have, fail.Errorf("when supplying a question you must supply a valid vtype and value")
 	}
 	if d.Type == "password" {
-		host.Hide(d.answer())
-		out, err := host.Query(module.Command("debconf-communicate", d.Name).WithStdin("GET " + d.Question + "\n"))
+		task.Hide(d.answer())
+		out, err := task.Host.Query(process.Command("debconf-communicate", d.Name).WithStdin("GET " + d.Question + "\n"))
 		if err != nil {
 			return have, err
 		}
 		have.secret = strings.TrimSuffix(strings.TrimPrefix(out.Stdout, "0 "), "\n")
 	}
-	out, err := module.Succeeded(host.Query(module.Command("debconf-show", d.Name)))
+	out, err := process.Succeeded(task.Host.Query(process.Command("debconf-show", d.Name)))
 	have.all = &value.Dict{}
 	for line := range strings.Lines(out) {
 		question, answer, _ := strings.Cut(line, ":")
@@ -65,8 +68,8 @@ func sortedChoices(answer string) string {
 }
 
 func (d debconf) Compare(have answers) ([]module.Difference, error) {
-	set := module.Command("debconf-set-selections", module.Flag("-u", d.Unseen)).
-		WithStdin(strings.Join([]string{d.Name, d.Question, d.Type, d.answer()}, " ") + "\n")
+	set := act.Run{Cmd: process.Command("debconf-set-selections", process.Flag("-u", d.Unseen)).
+		WithStdin(strings.Join([]string{d.Name, d.Question, d.Type, d.answer()}, " ") + "\n")}
 	old, asked := have.all.At(d.Question).(string)
 	switch {
 	case d.Question == "", d.Type == "password" && have.secret == d.answer():

@@ -2,11 +2,13 @@ package apt
 
 import (
 	"cmp"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/inspect"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/host/native/conf"
 	"github.com/muster/muster/internal/lang/value"
 )
@@ -30,23 +32,31 @@ func (d divert) wanted() diversion {
 	return diversion{cmp.Or(d.To, d.Path+".distrib"), cmp.Or(d.Holder, "LOCAL")}
 }
 
+type divertState struct {
+	was diversion
+	// from is where the file is and to where it belongs, each with whether something is there.
+	from, to           string
+	fromTaken, toTaken bool
+}
+
 // Read has dpkg-divert rehearse a rename that would overwrite a file, so that check mode fails as the real run does.
-func (d divert) Read(host *module.Reader) (diversion, error) {
-	have, err := d.current(host)
-	if commands := d.commands(have); err == nil && d.collides(have) && !d.Force {
-		_, err = module.Succeeded(host.Query(module.Command("dpkg-divert", "--test", commands[0].Argv[1:])))
+func (d divert) Read(task *module.Task) (have divertState, err error) {
+	have.was, err = d.current(task)
+	have.from, have.to = cmp.Or(have.was.to, d.Path), cmp.Or(d.wanted().to, d.Path)
+	have.fromTaken, have.toTaken = inspect.Present(task.Host, have.from), inspect.Present(task.Host, have.to)
+	if err == nil && d.collides(have) && !d.Force {
+		_, err = process.Succeeded(task.Host.Query(process.Command("dpkg-divert", "--test", d.commands(have.was)[0].Argv[1:])))
 	}
 	return have, err
 }
 
 // collides reports whether the file is to be moved to where another is.
-func (d divert) collides(have diversion) bool {
-	want := d.wanted()
-	return d.Rename && (have.to == "") != (want.to == "") && present(d.Path) && present(cmp.Or(have.to, want.to))
+func (d divert) collides(have divertState) bool {
+	return d.Rename && (have.was.to == "") != (d.wanted().to == "") && have.fromTaken && have.toTaken
 }
 
-func (d divert) current(host *module.Reader) (diversion, error) {
-	f, err := conf.Read(host, "/var/lib/dpkg/diversions")
+func (d divert) current(task *module.Task) (diversion, error) {
+	f, err := conf.Read(task, "/var/lib/dpkg/diversions")
 	if err != nil {
 		return diversion{}, err
 	}
@@ -58,63 +68,48 @@ func (d divert) current(host *module.Reader) (diversion, error) {
 	return diversion{}, nil
 }
 
-func (d divert) commands(have diversion) (commands []module.Cmd) {
+func (d divert) commands(have diversion) (commands []process.Cmd) {
 	want := d.wanted()
 	rename := module.Either(d.Rename && (have.to == "" || want.to == ""), "--rename", "--no-rename")
 	if have.to != "" && have != want {
-		commands = append(commands, module.Command("dpkg-divert", rename, "--remove", d.Path))
+		commands = append(commands, process.Command("dpkg-divert", rename, "--remove", d.Path))
 	}
 	if want.to != "" && have != want {
 		holder := []string{"--package", want.holder}
 		if want.holder == "LOCAL" {
 			holder = []string{"--local"}
 		}
-		commands = append(commands, module.Command("dpkg-divert", rename, holder, "--divert", want.to, "--add", d.Path))
+		commands = append(commands, process.Command("dpkg-divert", rename, holder, "--divert", want.to, "--add", d.Path))
 	}
 	return commands
 }
 
-func (d divert) Compare(have diversion) ([]module.Difference, error) {
+func (d divert) Compare(have divertState) ([]module.Difference, error) {
 	want := d.wanted()
-	from, to := cmp.Or(have.to, d.Path), cmp.Or(want.to, d.Path)
-	updating := have.to != "" && want.to != ""
-	return module.Together(module.Func(func(host *module.Host) error {
-		if d.Force && d.collides(have) {
-			if err := os.Remove(to); err != nil {
-				return err
-			}
-		}
-		messages := []string{}
-		for _, c := range d.commands(have) {
-			out, err := module.Succeeded(host.Run(c))
-			if err != nil {
-				return err
-			}
-			messages = append(messages, strings.TrimSpace(out))
-		}
-		host.Return("messages", messages)
-		if updating && present(from) && !present(to) {
-			return os.Rename(from, to) // or dpkg would lose track of the file
-		}
-		return nil
-	}), module.Attribute("divert", have.to, &want.to, nil), module.Attribute("holder", have.holder, &want.holder, nil)), nil
+	var steps act.Steps
+	if d.Force && d.collides(have) {
+		steps = append(steps, act.Remove{Found: act.Found{Path: have.to}})
+	}
+	for _, c := range d.commands(have.was) {
+		steps = append(steps, act.Run{Cmd: c})
+	}
+	if have.was.to != "" && want.to != "" && have.fromTaken && !have.toTaken {
+		steps = append(steps, act.Rename{From: have.from, To: have.to}) // or dpkg would lose track of the file
+	}
+	return module.Together(steps, module.Attribute("divert", have.was.to, &want.to, nil), module.Attribute("holder", have.was.holder, &want.holder, nil)), nil
 }
 
-func present(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-func (d divert) Report(r *module.Report[diversion]) {
+func (d divert) Report(r *module.Report[divertState]) {
 	result, commands := value.DictOf("path", d.Path, "state", d.State, "divert", nil, "holder", nil), []string{}
 	if want := d.wanted(); want.to != "" {
 		result.Update(value.DictOf("divert", want.to, "holder", want.holder))
 	}
-	for _, c := range d.commands(r.Before) {
+	for _, c := range d.commands(r.Before.was) {
 		commands = append(commands, c.String())
 	}
-	r.Return("diversion", result, "commands", commands)
-	if !r.Changed() || r.CheckMode() {
-		r.Return("messages", []string{})
+	messages := []string{}
+	for _, done := range r.Done() {
+		messages = append(messages, strings.TrimSpace(done.Output.Stdout))
 	}
+	r.Return("diversion", result, "commands", commands, "messages", messages)
 }

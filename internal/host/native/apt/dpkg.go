@@ -2,10 +2,11 @@ package apt
 
 import (
 	"iter"
-	"os"
 	"strings"
 
-	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
+	"github.com/muster/muster/internal/host/module/process"
 )
 
 // Package is an entry of dpkg's database.
@@ -24,15 +25,15 @@ func (p Package) Installed() bool {
 type Database map[string]Package
 
 // ReadDatabase reads dpkg's status file.
-func ReadDatabase(host *module.Reader) (Database, error) {
+func ReadDatabase(host inspect.Reader) (Database, error) {
 	// While dpkg works, or after it was cut short, the latest changes are in a journal that only it can merge.
-	if journal, _ := os.ReadDir("/var/lib/dpkg/updates"); len(journal) > 0 {
-		status, err := module.Succeeded(host.Query(module.Command("dpkg-query", "--status")))
+	if journal, _ := host.ReadDir("/var/lib/dpkg/updates"); len(journal) > 0 {
+		status, err := process.Succeeded(host.Query(process.Command("dpkg-query", "--status")))
 		return parseStatus(status), err
 	}
-	status, err := module.ReadText("/var/lib/dpkg/status")
+	status, err := host.ReadFile("/var/lib/dpkg/status")
 	if err != nil {
-		return nil, module.Failf("This module needs a host that uses dpkg: %v", err)
+		return nil, fail.Errorf("This module needs a host that uses dpkg: %v", err)
 	}
 	return parseStatus(status), nil
 }

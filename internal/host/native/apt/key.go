@@ -2,12 +2,15 @@ package apt
 
 import (
 	"cmp"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/param"
+	"github.com/muster/muster/internal/host/module/process"
 )
 
 type aptKey struct {
@@ -36,8 +39,8 @@ func (k keyState) present() bool {
 
 func tail(text string, n int) string { return text[max(len(text)-n, 0):] }
 
-func (k aptKey) command(args ...any) module.Cmd {
-	return module.Command("apt-key", append([]any{module.Setting("--keyring", k.Keyring)}, args...)...)
+func (k aptKey) command(args ...any) process.Cmd {
+	return process.Command("apt-key", append([]any{process.Setting("--keyring", k.Keyring)}, args...)...)
 }
 
 // keyIDs reads gpg's listing with colons. An expired key is left out where it is to be fetched anew.
@@ -51,44 +54,43 @@ func keyIDs(listing string, expiredToo bool) []string {
 	return ids
 }
 
-func (k aptKey) trusted(host *module.Reader) ([]string, error) {
-	if _, err := os.Stat(k.Keyring); k.Keyring != "" && err != nil {
+func (k aptKey) trusted(host inspect.Reader) ([]string, error) {
+	if k.Keyring != "" && !inspect.Exists(host, k.Keyring) {
 		return []string{}, nil // apt-key would create it
 	}
-	listing, err := module.Succeeded(host.Query(k.command("adv", "--list-public-keys", "--with-colons")))
+	listing, err := process.Succeeded(host.Query(k.command("adv", "--list-public-keys", "--with-colons")))
 	return keyIDs(listing, k.State == "absent"), err
 }
 
-func (k aptKey) material(host *module.Reader) (string, error) {
+func (k aptKey) material(task *module.Task) (string, error) {
 	switch {
 	case k.URL != "":
-		return fetch(host, k.URL, k.ValidateCerts)
+		return fetch(task, k.URL, k.ValidateCerts)
 	case k.File != "":
-		data, err := os.ReadFile(host.Abs(k.File))
-		return string(data), err
+		return task.Host.ReadFile(k.File)
 	}
 	return k.Data, nil
 }
 
-func (k aptKey) Read(host *module.Reader) (have keyState, err error) {
+func (k aptKey) Read(task *module.Task) (have keyState, err error) {
 	have.id = strings.TrimPrefix(strings.ToUpper(k.ID), "0X")
 	switch {
 	case k.ID == "" && k.Keyserver != "":
-		return have, module.Failf("Missing key_id, required with keyserver.")
+		return have, fail.Errorf("Missing key_id, required with keyserver.")
 	case k.ID != "" && (strings.Trim(have.id, "0123456789ABCDEF") != "" || len(have.id) != 8 && len(have.id) < 16):
-		return have, module.Failf("Invalid key_id").With("id", k.ID)
+		return have, fail.Errorf("Invalid key_id").With("id", k.ID)
 	}
-	if have.trusted, err = k.trusted(host); err != nil || k.ID != "" && (have.present() || k.State == "absent") {
+	if have.trusted, err = k.trusted(task.Host); err != nil || k.ID != "" && (have.present() || k.State == "absent") {
 		return have, err
 	}
-	if have.material, err = k.material(host); err != nil || k.ID != "" {
+	if have.material, err = k.material(task); err != nil || k.ID != "" {
 		return have, err
 	}
-	scratch, err := host.TempDir()
+	scratch, err := task.TempDir()
 	if err != nil {
 		return have, err
 	}
-	out, err := host.Query(module.Command("gpg", "--homedir", scratch, "--with-colons").WithStdin(have.material))
+	out, err := task.Host.Query(process.Command("gpg", "--homedir", scratch, "--with-colons").WithStdin(have.material))
 	if have.id = cmp.Or(keyIDs(out.Stdout, true)...); err == nil && have.id == "" {
 		err = out.Failf("Unable to extract key from '%s'", cmp.Or(k.File, k.URL, "inline data"))
 	}
@@ -101,30 +103,51 @@ func (k aptKey) Compare(have keyState) ([]module.Difference, error) {
 	case have.present() == (k.State == "present"):
 		return nil, nil
 	case k.State == "absent":
-		return module.Removed(module.Steps(k.command("del", tail(have.id, 8)), k.confirm(have))), nil
+		return module.Removed(act.Run{Cmd: k.command("del", tail(have.id, 8))}), nil
 	case k.Keyserver != "":
 		add = k.command("adv", "--no-tty", "--keyserver", k.Keyserver, "--recv", have.id)
 	case have.material == "":
-		return nil, module.Failf("No key to add: give one of url, data, file and keyserver.")
+		return nil, fail.Errorf("No key to add: give one of url, data, file and keyserver.")
 	}
-	return module.Created(module.Steps(add, k.confirm(have))), nil
+	return module.Created(act.Run{Cmd: add}), nil
 }
 
-// confirm is needed because apt-key succeeds on whatever key it was given. A key with another id is taken out again.
-func (k aptKey) confirm(before keyState) module.Action {
-	return module.Func(func(host *module.Host) (err error) {
-		after := before
-		if after.trusted, err = k.trusted(host.Reader); err != nil || after.present() == (k.State == "present") {
-			host.Return("after", after.trusted)
-			return err
+// Stages looks at the keyring again, because apt-key succeeds on whatever key it was given.
+func (k aptKey) Stages(stages *module.Stages) error {
+	key, err := module.Converge(stages, k)
+	if err != nil || !key.Changed() || stages.CheckMode() {
+		return err
+	}
+	after, err := module.Converge(stages, strayKeys{k, key.Before})
+	if err != nil {
+		return err
+	} else if after.Before.present() != (k.State == "present") {
+		key.Amend(nil)
+		return fail.Errorf("apt-key succeeded, but the key %s is still not %s. Check that the id is that of the key, and not of a subkey.", key.Before.id, k.State)
+	}
+	stages.Return("after", after.Before.trusted)
+	return nil
+}
+
+// strayKeys are those that came in place of the wanted one.
+type strayKeys struct {
+	key    aptKey
+	before keyState
+}
+
+func (s strayKeys) Read(task *module.Task) (now keyState, err error) {
+	now.id = s.before.id
+	now.trusted, err = s.key.trusted(task.Host)
+	return now, err
+}
+
+func (s strayKeys) Compare(now keyState) (differences []module.Difference, _ error) {
+	for _, id := range now.trusted {
+		if !now.present() && !slices.Contains(s.before.trusted, id) {
+			differences = append(differences, module.Needs(id+" removed", act.Run{Cmd: s.key.command("del", id)})...)
 		}
-		for _, id := range after.trusted {
-			if !slices.Contains(before.trusted, id) {
-				err = cmp.Or(err, k.command("del", id).Do(host))
-			}
-		}
-		return cmp.Or(err, error(module.Failf("apt-key succeeded, but the key %s is still not %s. Check that the id is that of the key, and not of a subkey.", before.id, k.State)))
-	})
+	}
+	return module.Quietly(differences), nil
 }
 
 func (k aptKey) Report(r *module.Report[keyState]) {

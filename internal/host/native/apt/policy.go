@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/inspect"
+	"github.com/muster/muster/internal/host/module/process"
 )
 
 // An offer is what apt's sources have of one package.
@@ -49,12 +50,12 @@ func isVersionRow(line string) bool {
 }
 
 // Origins returns, for each package whose installed version a source has, the Origin that the source gives itself.
-func (db Database) Origins(host *module.Reader) (map[string]string, error) {
-	indexes, err := module.Succeeded(host.Query(module.Command("apt-cache", "policy")))
+func (db Database) Origins(host inspect.Reader) (map[string]string, error) {
+	indexes, err := process.Succeeded(host.Query(process.Command("apt-cache", "policy")))
 	if err != nil || !strings.Contains(indexes, "o=") {
 		return nil, err
 	}
-	out, err := module.Succeeded(host.Query(module.Command("apt-cache", "policy", slices.Collect(maps.Keys(db)))))
+	out, err := process.Succeeded(host.Query(process.Command("apt-cache", "policy", slices.Collect(maps.Keys(db)))))
 	origins := map[string]string{}
 	var name, previous string
 	for line := range strings.Lines(out) {

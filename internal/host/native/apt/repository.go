@@ -9,8 +9,13 @@ import (
 
 	"github.com/muster/muster/internal/host/facts"
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/fileattr"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/native/conf"
 	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/wire"
 )
 
 const (
@@ -34,6 +39,8 @@ type sources struct {
 	files  []conf.File
 	target conf.File // the one among them that a new line goes to
 	line   string
+	known  bool       // some file has the line, if only as a comment
+	trust  act.Action // installs the key of a PPA
 }
 
 // parseSource returns a line's source with single spaces, or "" if it has none.
@@ -73,33 +80,38 @@ func (r repository) ppa() (owner, name string, ok bool) {
 	return owner, cmp.Or(name, "ppa"), ok
 }
 
-func (r repository) Read(host *module.Reader) (have sources, err error) {
+func (r repository) Read(task *module.Task) (have sources, err error) {
 	line, _, enabled := parseSource(r.Repo)
 	named := line
 	if owner, name, ok := r.ppa(); ok {
-		_, release, _ := facts.Distribution(host)
+		_, release, _ := facts.Distribution(task.Host)
 		release = cmp.Or(r.Codename, release)
 		line, named = "deb https://ppa.launchpadcontent.net/"+owner+"/"+name+"/ubuntu "+release+" main", r.Repo+"_"+release
 	}
 	if line == "" || !enabled {
-		return have, module.Failf("Invalid repository string: %s", r.Repo)
+		return have, fail.Errorf("Invalid repository string: %s", r.Repo)
 	}
 	have.line = line
 	target := cmp.Or(r.Filename, listName(named)) + ".list"
 	if !filepath.IsAbs(target) {
 		target = sourcesDir + target
 	}
-	paths, _ := filepath.Glob(sourcesDir + "*.list")
+	paths := inspect.Glob(task.Host, sourcesDir+"*.list")
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(append(paths, mainSources, target)))) {
-		f, err := conf.Read(host, path)
+		f, err := conf.Read(task, path)
 		if err != nil {
 			return have, err
 		}
 		if have.files = append(have.files, f); path == target {
 			have.target = f
 		}
+		_, found := r.edit(f, line)
+		have.known = have.known || found
 	}
-	return have, nil
+	if _, _, isPPA := r.ppa(); isPPA && !have.known && r.State == "present" && !task.CheckMode() {
+		have.trust, err = r.trustPPA(task)
+	}
+	return have, err
 }
 
 // edit enables or drops the source wherever a file has it, and says whether it does.
@@ -119,10 +131,9 @@ func (r repository) edit(f conf.File, wanted string) (lines []string, found bool
 
 func (r repository) Compare(have sources) (differences []module.Difference, err error) {
 	target := have.target
-	var undo []module.Action
-	known := false
+	var undo act.Steps
 	for _, f := range have.files {
-		lines, found := r.edit(f, have.line)
+		lines, _ := r.edit(f, have.line)
 		changes := f.BecomeLines(lines)
 		if changes != nil && lines == nil {
 			changes = f.Vanish()
@@ -130,49 +141,38 @@ func (r repository) Compare(have sources) (differences []module.Difference, err 
 		if changes != nil {
 			differences, undo = append(differences, changes...), append(undo, f.Restore())
 		}
-		known = known || found
 	}
-	if !known && r.State == "present" {
-		differences, undo = target.BecomeLines(append(target.Lines(), have.line)), []module.Action{target.Restore()}
+	if !have.known && r.State == "present" {
+		differences, undo = target.BecomeLines(append(target.Lines(), have.line)), act.Steps{target.Restore()}
 		if !target.Exists() {
-			differences = module.Then(differences, module.Func(func(host *module.Host) error {
-				return host.SetAttributes(target.Path, module.Attributes{Mode: cmp.Or(r.Mode, any("0644"))})
-			}))
+			differences = module.Then(differences, act.SetAttributes{Path: target.Path, Attributes: fileattr.Attributes{Mode: cmp.Or(r.Mode, any("0644"))}})
 		}
-		if _, _, ok := r.ppa(); ok {
-			differences[0].Action = module.Steps(module.Func(r.trustPPA), differences[0].Action)
-		}
+		differences = module.First(have.trust, differences)
 	}
-	if r.UpdateCache {
-		differences = module.Then(differences, r.refreshOr(module.Steps(undo...)))
+	if r.UpdateCache { // a change that would make every later apt-get update fail is taken back
+		differences = module.Then(differences, act.Try{Do: r.refresh(time.Minute), Undo: undo})
 	}
 	return differences, nil
 }
 
-// refreshOr undoes a change that would make every later apt-get update fail.
-func (r repository) refreshOr(undo module.Action) module.Action {
-	return module.Func(func(host *module.Host) error {
-		if err := r.refresh(host, time.Minute); err != nil {
-			return cmp.Or(undo.Do(host), err)
-		}
-		return nil
-	})
-}
-
 // trustPPA asks Launchpad for the key that signs a PPA.
-func (r repository) trustPPA(host *module.Host) error {
+func (r repository) trustPPA(task *module.Task) (act.Action, error) {
 	owner, name, _ := r.ppa()
-	answer, err := fetch(host.Reader, "https://api.launchpad.net/devel/~"+owner+"/+archive/ubuntu/"+name+"?ws.op=getSigningKeyData", r.ValidateCerts)
+	answer, err := fetch(task, "https://api.launchpad.net/devel/~"+owner+"/+archive/ubuntu/"+name+"?ws.op=getSigningKeyData", r.ValidateCerts)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	parsed, _ := value.ParseJSON(answer)
 	key, _ := parsed.(string)
 	if !strings.Contains(key, armorStart) {
-		return module.Failf("Launchpad has no signing key for %s.", r.Repo)
+		return nil, fail.Errorf("Launchpad has no signing key for %s.", r.Repo)
 	}
 	path := "/etc/apt/trusted.gpg.d/" + listName(r.Repo) + ".asc"
-	return host.WriteFile(path, key, readable("0644"))
+	f, err := task.FollowedFile(path, readable("0644"))
+	if err != nil {
+		return nil, err
+	}
+	return act.WriteFile{Found: f.Found, FileOptions: f.FileOptions, Content: wire.TextPayload(key)}, nil
 }
 
 func (r repository) Report(report *module.Report[sources]) {

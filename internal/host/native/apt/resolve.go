@@ -2,12 +2,13 @@ package apt
 
 import (
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/base/glob"
-	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
+	"github.com/muster/muster/internal/host/module/process"
 )
 
 // A request is one item of the name parameter.
@@ -25,7 +26,7 @@ func parseRequests(specs []string) ([]request, error) {
 			r = request{name, "=", version}
 		}
 		if strings.HasPrefix(r.name, "-") || strings.Contains(r.version, "=") {
-			return nil, module.Failf("invalid package spec: %s", spec)
+			return nil, fail.Errorf("invalid package spec: %s", spec)
 		}
 		wanted = append(wanted, r)
 	}
@@ -55,7 +56,7 @@ func (r request) among(db Database) []string {
 }
 
 // expand replaces each pattern by the available packages that it matches.
-func expand(host *module.Reader, wanted []request) (exact []request, err error) {
+func expand(host inspect.Reader, wanted []request) (exact []request, err error) {
 	var available string
 	for _, r := range wanted {
 		if !glob.HasWildcard(r.name) {
@@ -63,7 +64,7 @@ func expand(host *module.Reader, wanted []request) (exact []request, err error) 
 			continue
 		}
 		if available == "" {
-			if available, err = module.Succeeded(host.Query(module.Command("apt-cache", "pkgnames"))); err != nil {
+			if available, err = process.Succeeded(host.Query(process.Command("apt-cache", "pkgnames"))); err != nil {
 				return nil, err
 			}
 		}
@@ -75,14 +76,14 @@ func expand(host *module.Reader, wanted []request) (exact []request, err error) 
 			}
 		}
 		if len(exact) == before {
-			return nil, module.Failf("No package(s) matching '%s' available", r.name)
+			return nil, fail.Errorf("No package(s) matching '%s' available", r.name)
 		}
 	}
 	return exact, nil
 }
 
 // resolve returns what to ask apt-get to install. It consults apt's lists only where dpkg's cannot settle a request.
-func (a apt) resolve(host *module.Reader, db Database, wanted []request) (missing []string, err error) {
+func (a apt) resolve(host inspect.Reader, db Database, wanted []request) (missing []string, err error) {
 	var open []request
 	var names []string
 	for _, r := range wanted {
@@ -99,7 +100,7 @@ func (a apt) resolve(host *module.Reader, db Database, wanted []request) (missin
 	if open == nil {
 		return nil, nil
 	}
-	out, err := module.Succeeded(host.Query(module.Command("apt-cache", module.Option("-t", a.Release), "policy", names)))
+	out, err := process.Succeeded(host.Query(process.Command("apt-cache", process.Option("-t", a.Release), "policy", names)))
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +113,7 @@ func (a apt) resolve(host *module.Reader, db Database, wanted []request) (missin
 		switch version := o.best(r); {
 		case !p.Installed() && (a.OnlyUpgrade || a.State != "latest" && len(o.versions) == 0 && provided(host, r.name)):
 		case version == "" && r.relation != "":
-			return nil, module.Failf("no available installation candidate for %s", r)
+			return nil, fail.Errorf("no available installation candidate for %s", r)
 		case p.Installed() && r.accepts(p.Version) && compareVersions(version, p.Version) == 0:
 		case r.relation == "":
 			missing = append(missing, r.name) // it may be virtual, which apt-get resolves
@@ -124,12 +125,12 @@ func (a apt) resolve(host *module.Reader, db Database, wanted []request) (missin
 }
 
 func unavailable(r request) error {
-	return module.Failf("No package matching '%s' is available", r.name)
+	return fail.Errorf("No package matching '%s' is available", r.name)
 }
 
 // provided reports whether an installed package stands for a virtual one.
-func provided(host *module.Reader, virtual string) bool {
-	out, _ := host.Query(module.Command("dpkg-query", "-W", "-f", "${db:Status-Status} ${Provides}\n")) // without an answer, apt-get decides
+func provided(host inspect.Reader, virtual string) bool {
+	out, _ := host.Query(process.Command("dpkg-query", "-W", "-f", "${db:Status-Status} ${Provides}\n")) // without an answer, apt-get decides
 	for line := range strings.Lines(out.Stdout) {
 		if words := strings.Fields(strings.ReplaceAll(line, ",", " ")); len(words) > 1 && words[0] == "installed" && slices.Contains(words[1:], virtual) {
 			return true
@@ -138,25 +139,23 @@ func provided(host *module.Reader, virtual string) bool {
 	return false
 }
 
-// markManual keeps autoremove from taking a declared package that first came as another's dependency.
-// As in Ansible, that does not count as a change.
-func markManual(host *module.Host, db Database, wanted []request) error {
-	states, _ := module.ReadText("/var/lib/apt/extended_states") // absent until something is marked
-	automatic := map[string]bool{}
+// automatic returns the wanted packages that first came as another's dependency, and that autoremove might thus take.
+func automatic(host inspect.Reader, db Database, wanted []request) (names []string) {
+	if host.Env().UID() != 0 {
+		return nil // only root can mark them
+	}
+	states, _ := host.ReadFile("/var/lib/apt/extended_states") // absent until something is marked
+	marked := map[string]bool{}
 	for paragraph := range paragraphs(states) {
 		name := field(paragraph, "Package")
 		if slices.ContainsFunc(wanted, func(r request) bool { return strings.HasPrefix(r.name, name) }) {
-			automatic[db.key(name+":"+field(paragraph, "Architecture"))] = field(paragraph, "Auto-Installed") == "1"
+			marked[db.key(name+":"+field(paragraph, "Architecture"))] = field(paragraph, "Auto-Installed") == "1"
 		}
 	}
-	var names []string
 	for _, r := range wanted {
-		if automatic[db.key(r.name)] {
+		if marked[db.key(r.name)] {
 			names = append(names, r.name)
 		}
 	}
-	if names == nil || os.Geteuid() != 0 {
-		return nil
-	}
-	return module.Command("apt-mark", "manual", names).Do(host)
+	return names
 }

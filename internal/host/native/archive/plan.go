@@ -6,14 +6,16 @@ import (
 	"crypto/sha1"
 	"encoding/hex"
 	"io"
-	"os"
 	"path"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/fileattr"
+	"github.com/muster/muster/internal/host/module/inspect"
 )
 
 // plan is what unarchive finds.
@@ -21,7 +23,7 @@ type plan struct {
 	unarchive
 	selection
 	source
-	host *module.Reader
+	task *module.Task
 	// root is dest with its links resolved.
 	root string
 	// listed has the names as they are in the archive, and members what goes into dest, in order.
@@ -39,7 +41,7 @@ type member struct {
 	*tar.Header
 	name, linked string // from dest: its own, and what it is a hard link to
 	index        int    // in the archive, or -1 for a folder that is only implied
-	attributes   module.Attributes
+	attributes   fileattr.Attributes
 	differences  []module.Difference
 	// stale says that it must be unpacked, and not only be given its attributes.
 	stale bool
@@ -75,7 +77,7 @@ func (p *plan) consider(index int, header *tar.Header, content io.Reader) (err e
 	}
 	for dir := path.Dir(m.name); dir != "."; dir = path.Dir(dir) {
 		if above := p.byName[dir]; above != nil && above.Typeflag != tar.TypeDir {
-			return module.Failf("Refusing to unpack %s through %s, which the archive makes a link or a file.", header.Name, dir)
+			return fail.Errorf("Refusing to unpack %s through %s, which the archive makes a link or a file.", header.Name, dir)
 		} else if above == nil && path.Dir(dir) == "." {
 			// As in Ansible, a top folder gets the declared attributes even if the archive only implies it.
 			implied := &member{Header: &tar.Header{Typeflag: tar.TypeDir}, name: dir, index: -1, attributes: p.Attributes}
@@ -91,34 +93,34 @@ func (p *plan) consider(index int, header *tar.Header, content io.Reader) (err e
 }
 
 // attributesOf returns the declared attributes, with the archive's where none were declared.
-func (p *plan) attributesOf(m *member) (module.Attributes, error) {
+func (p *plan) attributesOf(m *member) (fileattr.Attributes, error) {
 	header := m.Header
-	a, isDir, privileged := p.Attributes, header.Typeflag == tar.TypeDir, os.Geteuid() == 0
+	a, isDir, privileged := p.Attributes, header.Typeflag == tar.TypeDir, p.task.Host.Env().UID() == 0
 	perm, zipped := uint32(header.Mode)&0o7777, p.zipped()
 	switch {
 	case header.Mode == noMode && isDir:
-		perm = 0o777 &^ p.host.Umask()
+		perm = 0o777 &^ p.task.Host.Env().Umask()
 	case header.Mode == noMode:
-		perm = 0o666 &^ p.host.Umask()
+		perm = 0o666 &^ p.task.Host.Env().Umask()
 	case p.ownMode || !privileged && !zipped:
-		perm &= 0o777 &^ p.host.Umask()
+		perm &= 0o777 &^ p.task.Host.Env().Umask()
 	}
 	if isDir && zipped { // unzip leaves a new folder the setgid bit that it inherits
 		perm |= p.inherited(m.name) & unix.S_ISGID
 	}
-	uid, gid := int64(os.Geteuid()), int64(os.Getegid())
+	uid, gid := p.task.Host.Env().UID(), p.task.Host.Env().GID()
 	if privileged && !zipped && !p.ownOwner {
 		uid, gid = p.ownerOf(header)
 		a.Owner, a.Group = cmp.Or(a.Owner, new(strconv.FormatInt(uid, 10))), cmp.Or(a.Group, new(strconv.FormatInt(gid, 10)))
 	}
-	if !isDir && perm != module.HandedOver(perm) { // no program gains the right to run as its new owner
-		if f, err := p.host.File(p.root, module.FileOptions{Attributes: p.Attributes}); err != nil || f.TakenFrom(uid, gid) {
-			perm = module.HandedOver(perm)
+	if !isDir && perm != fileattr.HandedOver(perm) { // no program gains the right to run as its new owner
+		if f, err := p.task.File(p.root, act.FileOptions{Attributes: p.Attributes}); err != nil || f.TakenFrom(uid, gid) {
+			perm = fileattr.HandedOver(perm)
 		}
 	}
 	var err error
-	if module.DeclaredMode(a.Mode) != nil {
-		perm, err = module.ApplyMode(a.Mode, perm, isDir, p.host.Umask)
+	if fileattr.DeclaredMode(a.Mode) != nil {
+		perm, err = fileattr.ApplyMode(a.Mode, perm, isDir, p.task.Host.Env().Umask)
 	}
 	a.Mode = int64(perm)
 	return a, err
@@ -127,10 +129,10 @@ func (p *plan) attributesOf(m *member) (module.Attributes, error) {
 // ownerOf goes by the names in the archive where the host knows them, as tar does.
 func (p *plan) ownerOf(header *tar.Header) (uid, gid int64) {
 	uid, gid = int64(header.Uid), int64(header.Gid)
-	if known, _ := p.host.User(header.Uname); known != nil {
+	if known, _ := inspect.FindUser(p.task.Host, header.Uname); known != nil {
 		uid = known.UID
 	}
-	if known, _ := p.host.Group(header.Gname); known != nil {
+	if known, _ := inspect.FindGroup(p.task.Host, header.Gname); known != nil {
 		gid = known.GID
 	}
 	return uid, gid
@@ -139,7 +141,7 @@ func (p *plan) ownerOf(header *tar.Header) (uid, gid int64) {
 // inherited returns the mode of the nearest folder above a member that exists.
 func (p *plan) inherited(name string) uint32 {
 	for dir := path.Dir(path.Join(p.root, name)); ; dir = path.Dir(dir) {
-		if inode, _ := p.host.Stat(dir); inode != nil {
+		if inode, _ := p.task.Host.Stat(dir); inode != nil {
 			return inode.Perm()
 		}
 	}
@@ -151,7 +153,7 @@ func (p *plan) add(m *member, content io.Reader) error {
 	if err != nil {
 		return err
 	}
-	inode, _ := p.host.Lstat(path.Join(p.root, inside)) // File reports what is wrong
+	inode, _ := p.task.Host.Lstat(path.Join(p.root, inside)) // File reports what is wrong
 	newer := inode != nil && p.KeepNewer && inode.Modified().After(m.ModTime)
 	kept := inode != nil && (p.keepOld || newer)
 	if m.Typeflag == tar.TypeDir {
@@ -160,7 +162,7 @@ func (p *plan) add(m *member, content io.Reader) error {
 	if m.kept = kept; kept {
 		m.attributes = p.Attributes
 	}
-	f, err := p.host.File(path.Join(p.root, inside), module.FileOptions{Attributes: m.attributes})
+	f, err := p.task.File(path.Join(p.root, inside), act.FileOptions{Attributes: m.attributes})
 	if err != nil {
 		return err
 	}
@@ -195,16 +197,7 @@ func (m *member) note(differences []module.Difference) {
 
 // resolve returns a member's path from dest, past the links that dest already has, which must stay inside it.
 func (p *plan) resolve(m *member) (string, error) {
-	full := path.Join(p.root, m.name)
-	resolved := path.Join(p.host.RealPath(path.Dir(full)), path.Base(full))
-	if m.Typeflag == tar.TypeDir && p.host.IsDir(full) {
-		resolved = p.host.RealPath(full)
-	}
-	inside, ok := strings.CutPrefix(resolved+"/", strings.TrimSuffix(p.root, "/")+"/")
-	if !ok {
-		return "", module.Failf("Refusing to unpack %s, because a link in dest leads it to %s.", m.name, resolved)
-	}
-	return path.Clean(inside), nil
+	return act.Inside(p.task.Host, p.root, m.name, m.Typeflag == tar.TypeDir)
 }
 
 // staleness says why a member has to be unpacked, or "".
@@ -222,14 +215,14 @@ func (p *plan) staleness(m *member, f *module.File, content io.Reader) (string, 
 	case m.Typeflag == tar.TypeDir:
 		same = f.Inode.IsDir()
 	case m.Typeflag == tar.TypeSymlink:
-		target, _ := os.Readlink(f.Path) // empty unless it is a link
+		target, _ := p.task.Host.Readlink(f.Path) // empty unless it is a link
 		same = target == m.Linkname
 	case m.Typeflag == tar.TypeLink:
-		other, _ := p.host.Lstat(path.Join(p.root, m.linked))
+		other, _ := p.task.Host.Lstat(path.Join(p.root, m.linked))
 		original := p.byName[m.linked]
 		same = other.Same(f.Inode) && (original == nil || !original.stale)
 	case f.Inode.IsRegular() && f.Inode.Size == m.Size:
-		have, _ := p.host.Checksum(f.Path, sha1.New()) // what cannot be read is replaced
+		have, _ := inspect.Checksum(p.task.Host, f.Path, sha1.New()) // what cannot be read is replaced
 		if same = have == hex.EncodeToString(digest.Sum(nil)); same && f.Inode.Modified().Unix() != m.ModTime.Unix() {
 			return "mtime", nil
 		}

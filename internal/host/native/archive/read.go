@@ -10,18 +10,20 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 	"time"
 
-	"github.com/muster/muster/internal/host/module"
+	"github.com/klauspost/compress/zstd"
+	"github.com/mikelolasagasti/xz"
+
+	"github.com/muster/muster/internal/host/module/inspect"
 )
 
 // source is an archive on the host. Whatever its format, its members are described as tar's are.
 type source struct {
+	host    inspect.Reader
 	path    string
 	handler string // Ansible's name for the format
 	unpack  func(io.Reader) (io.Reader, error)
-	zone    *time.Location // of a zip's times
 }
 
 func (s source) zipped() bool { return s.handler == "ZipArchive" }
@@ -29,59 +31,46 @@ func (s source) zipped() bool { return s.handler == "ZipArchive" }
 // visitor takes each member in turn, with its content.
 type visitor func(header *tar.Header, content io.Reader) error
 
-// identify tells the format from the first bytes. What Go cannot unpack is unpacked by the host's own program.
-func identify(host *module.Reader, path string) (source, error) {
-	f, err := os.Open(path)
+// identify tells the format from the first bytes.
+func identify(host inspect.Reader, path string) (source, error) {
+	f, err := host.Open(path)
 	if err != nil {
 		return source{}, err
 	}
 	defer f.Close()
 	magic := make([]byte, 6)
-	_, _ = io.ReadFull(f, magic) // a shorter file is refused as a tar
+	_, _ = f.ReadAt(magic, 0) // a shorter file is refused as a tar
+	s := source{host: host, path: path, handler: "TarArchive"}
 	switch starts := func(prefix string) bool { return bytes.HasPrefix(magic, []byte(prefix)) }; {
 	case starts("PK\x03\x04"), starts("PK\x05\x06"):
-		return source{path: path, handler: "ZipArchive", zone: host.Zone()}, nil
+		s.handler = "ZipArchive"
 	case starts("\x1f\x8b"):
-		return source{path: path, handler: "TgzArchive", unpack: func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }}, nil
+		s.handler, s.unpack = "TgzArchive", func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }
 	case starts("BZh"):
-		return source{path: path, handler: "TarArchive", unpack: func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }}, nil
+		s.unpack = func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }
 	case starts("\xfd7zXZ"):
-		return unpackWith(host, "xz", f)
+		s.unpack = func(r io.Reader) (io.Reader, error) { return xz.NewReader(r, maxWindow) }
 	case starts("\x28\xb5\x2f\xfd"):
-		return unpackWith(host, "zstd", f)
+		s.unpack = func(r io.Reader) (io.Reader, error) {
+			return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
+		}
 	}
-	return source{path: path, handler: "TarArchive"}, nil
+	return s, nil
 }
 
-func unpackWith(host *module.Reader, program string, packed *os.File) (source, error) {
-	plain, err := scratchFile(host)
-	if err != nil {
-		return source{}, err
-	}
-	if _, err = packed.Seek(0, io.SeekStart); err == nil {
-		_, err = module.Succeeded(host.Query(module.Cmd{Argv: []string{program, "-dc"}, Stdin: packed, Stdout: plain}))
-	}
-	return source{path: plain.Name(), handler: "TarArchive"}, cmp.Or(err, plain.Close())
-}
-
-func scratchFile(host *module.Reader) (*os.File, error) {
-	dir, err := host.TempDir()
-	if err != nil {
-		return nil, err
-	}
-	return os.CreateTemp(dir, "archive")
-}
+// maxWindow bounds the memory that an archive can ask for. xz -9 needs 64 MiB, and zstd --long 128.
+const maxWindow = 1 << 30
 
 // each reads the archive from start to end.
 func (s source) each(visit visitor) error {
-	if s.zipped() {
-		return eachZipped(s.path, s.zone, visit)
-	}
-	f, err := os.Open(s.path)
+	f, err := s.host.Open(s.path)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
+	if s.zipped() {
+		return s.eachZipped(f, visit)
+	}
 	var stream io.Reader = f
 	if s.unpack != nil {
 		if stream, err = s.unpack(f); err != nil {
@@ -111,12 +100,16 @@ func (s source) each(visit visitor) error {
 // damaged says that a file is not an archive, or not a whole one.
 type damaged struct{ error }
 
-func eachZipped(path string, zone *time.Location, visit visitor) error {
-	zipped, err := zip.OpenReader(path)
+func (s source) eachZipped(f io.ReaderAt, visit visitor) error {
+	inode, err := s.host.Stat(s.path)
+	if inode == nil {
+		return cmp.Or(err, fs.ErrNotExist)
+	}
+	zipped, err := zip.NewReader(f, inode.Size)
 	if err != nil {
 		return damaged{err}
 	}
-	defer zipped.Close()
+	zone := inspect.Zone(s.host)
 	for _, member := range zipped.File {
 		content, err := member.Open()
 		if err != nil {

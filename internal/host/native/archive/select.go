@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/base/glob"
-	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/lang/pyregex"
 )
 
@@ -50,7 +50,7 @@ func (s *selection) readOptions(options []string, zipped bool) (known bool, err 
 		switch name {
 		case "--strip-components", "--strip":
 			if s.strip, err = strconv.Atoi(argument); err != nil || s.strip < 0 {
-				return false, module.Failf("extra_opts: %s needs a number", name)
+				return false, fail.Errorf("extra_opts: %s needs a number", name)
 			}
 		case "--exclude":
 			s.exclude = append(s.exclude, argument)
@@ -60,7 +60,7 @@ func (s *selection) readOptions(options []string, zipped bool) (known bool, err 
 			s.include = append(s.include, argument)
 		case "--one-top-level":
 			if s.top, known = path.Clean(argument), known && attached; !filepath.IsLocal(s.top) {
-				return false, module.Failf("extra_opts: %s needs the name of a folder in dest, as in %[1]s=NAME", name)
+				return false, fail.Errorf("extra_opts: %s needs the name of a folder in dest, as in %[1]s=NAME", name)
 			}
 		case "--no-overwrite-dir":
 			s.keepFolders = true
@@ -160,7 +160,7 @@ func (s *selection) shown(stored string) (string, error) {
 		return "", err
 	}
 	if slices.Contains(strings.Split(name, "/"), "..") {
-		return "", module.Failf("Refusing to unpack %s, which leads out of dest.", stored)
+		return "", fail.Errorf("Refusing to unpack %s, which leads out of dest.", stored)
 	}
 	if name = strings.TrimLeft(name, "/"); s.lowerCase {
 		name = strings.ToLower(name)

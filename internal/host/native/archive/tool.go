@@ -2,14 +2,17 @@ package archive
 
 import (
 	"archive/tar"
-	"cmp"
 	"errors"
-	"os"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/lang/value"
 )
 
@@ -23,39 +26,39 @@ func (p *plan) findTool() error {
 		tools = []string{"unzip"}
 	}
 	for _, tool := range tools {
-		if p.tool = p.host.Which(tool); p.tool != "" {
+		if p.tool = inspect.Which(p.task.Host, tool); p.tool != "" {
 			return nil
 		}
 	}
-	return module.Failf("Failed to find handler for %q. Make sure the required command to extract the file is installed.\n"+
+	return fail.Errorf("Failed to find handler for %q. Make sure the required command to extract the file is installed.\n"+
 		"Unable to find required '%s' binary in the path.", p.Src, strings.Join(tools, "' or '"))
 }
 
 // tar returns the command that has tar list, compare or extract what the task selects.
-func (p *plan) tar(verb string) module.Cmd {
-	options := slices.Concat(module.Flag("-z", p.handler == "TgzArchive"), module.Flag("--show-transformed-names", len(p.ExtraOpts) > 0),
-		p.ExtraOpts, module.Flag("--keep-newer-files", p.KeepNewer && verb != "--list"))
+func (p *plan) tar(verb string) process.Cmd {
+	options := slices.Concat(process.Flag("-z", p.handler == "TgzArchive"), process.Flag("--show-transformed-names", len(p.ExtraOpts) > 0),
+		p.ExtraOpts, process.Flag("--keep-newer-files", p.KeepNewer && verb != "--list"))
 	for _, pattern := range p.Exclude {
 		options = append(options, "--exclude="+strings.TrimRight(pattern, "/"))
 	}
-	cmd := module.Command(p.tool, verb, "-C", p.root, options, "-f", p.path, p.Include)
+	cmd := process.Command(p.tool, verb, "-C", p.root, options, "-f", p.path, p.Include)
 	cmd.Dir = p.root
 	return cmd
 }
 
-// extraction returns the command with which the host's own program unpacks the archive.
-func (p *plan) extraction() module.Cmd {
+// unpacker returns the command with which the host's own program unpacks the archive.
+func (p *plan) unpacker() process.Cmd {
 	if !p.zipped() {
 		return p.tar("--extract")
 	}
-	return module.Command(p.tool, "-o", p.ExtraOpts, p.path, module.Flag("-x", len(p.Exclude) > 0), p.Exclude, p.Include, "-d", p.root)
+	return process.Command(p.tool, "-o", p.ExtraOpts, p.path, process.Flag("-x", len(p.Exclude) > 0), p.Exclude, p.Include, "-d", p.root)
 }
 
 // askTar finds the members and what differs, as far as tar tells.
 func (p *plan) askTar() error {
 	list := p.tar("--list")
 	list.Argv = append(list.Argv, "--quoting-style=literal")
-	listing, err := module.Succeeded(p.host.Query(list))
+	listing, err := process.Succeeded(p.task.Host.Query(list))
 	if err != nil {
 		return err
 	}
@@ -71,7 +74,7 @@ func (p *plan) askTar() error {
 			}
 		}
 	}
-	out, err := p.host.Query(p.tar("--diff"))
+	out, err := p.task.Host.Query(p.tar("--diff"))
 	for line := range strings.Lines(out.Stdout + out.Stderr) {
 		if line = strings.TrimSpace(line); p.matters(line) {
 			p.toolFound = append(p.toolFound, module.Difference{What: strings.TrimPrefix(line, p.tool+": ")})
@@ -84,9 +87,9 @@ func (p *plan) askTar() error {
 func (p *plan) matters(line string) bool {
 	switch what := line[strings.LastIndex(line, ": ")+1:]; strings.TrimSpace(what) {
 	case "Uid differs":
-		return p.Owner == nil && os.Geteuid() == 0
+		return p.Owner == nil && p.task.Host.Env().UID() == 0
 	case "Gid differs":
-		return p.Group == nil && os.Geteuid() == 0
+		return p.Group == nil && p.task.Host.Env().UID() == 0
 	case "Mode differs":
 		return p.Mode == nil
 	case "Mod time differs", "Size differs", "Contents differ", "Symlink differs", "File type differs", "Device number differs",
@@ -106,7 +109,7 @@ func (p *plan) addDeclared(name string) error {
 	if err != nil {
 		return err
 	}
-	f, err := p.host.File(path.Join(p.root, inside), module.FileOptions{Attributes: p.Attributes})
+	f, err := p.task.File(path.Join(p.root, inside), act.FileOptions{Attributes: p.Attributes})
 	if err != nil {
 		return err
 	}
@@ -116,32 +119,34 @@ func (p *plan) addDeclared(name string) error {
 	return err
 }
 
-// extractByTool runs the host's program, and then gives what that made the declared attributes.
-func (p *plan) extractByTool(host *module.Host) error {
+// extractionByTool runs the host's program, and then gives what that made the declared attributes.
+func (p *plan) extractionByTool() act.Action {
+	var steps act.Steps
 	if len(p.toolFound) > 0 || p.zipped() {
-		out, err := host.Run(p.extraction())
-		if host.Return("extract_results", results(out)); err != nil || out.Code != 0 {
-			return cmp.Or[error](err, module.Failf("failed to unpack %s to %s: %s", p.Src, p.Dest, strings.TrimSpace(out.Stderr)))
-		}
+		steps = append(steps, act.Run{Cmd: p.unpacker()})
 	}
-	for _, m := range slices.Backward(p.members) {
-		inside, err := p.resolve(m)
-		if err == nil {
-			err = host.SetAttributes(path.Join(p.root, inside), p.Attributes)
+	declared := act.Unpack{Root: p.root}
+	for _, m := range p.members {
+		member := act.Member{Name: m.name, Attributes: p.Attributes}
+		if m.Typeflag == tar.TypeDir {
+			member.Type = fs.ModeDir
 		}
-		if err != nil {
-			return err
-		}
+		declared.Members = append(declared.Members, member)
 	}
-	return nil
+	return append(steps, declared)
 }
 
-func results(out module.Output) *value.Dict {
+// Explain words the failure of the host's program.
+func (u unarchive) Explain(failed *act.ExitError) error {
+	return fail.Errorf("failed to unpack %s to %s: %s", u.Src, u.Dest, strings.TrimSpace(failed.Stderr)).With("extract_results", results(failed.Output))
+}
+
+func results(out process.Output) *value.Dict {
 	return value.DictOf("cmd", out.Cmd.Argv, "rc", out.Code, "out", out.Stdout, "err", out.Stderr)
 }
 
 // asIfByTool describes what this package has unpacked in the words of the host's program, in which playbooks look for names.
-func (p *plan) asIfByTool() module.Output {
+func (p *plan) asIfByTool() process.Output {
 	var said strings.Builder
 	quiet := slices.Contains(p.ExtraOpts, "-q")
 	if p.zipped() && !quiet {
@@ -163,5 +168,5 @@ func (p *plan) asIfByTool() module.Output {
 			said.WriteString("   creating: " + name + "/\n")
 		}
 	}
-	return module.Output{Cmd: p.extraction(), Stdout: said.String()}
+	return process.Output{Cmd: p.unpacker(), Stdout: said.String()}
 }

@@ -12,6 +12,9 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/fileattr"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/param"
 	"github.com/muster/muster/internal/host/native/web"
 )
@@ -27,15 +30,15 @@ type unarchive struct {
 	RemoteSrc     *bool    `arg:"remote_src" doc:"src is on the host."`
 	Copy          *bool    `arg:"copy" doc:"The opposite of remote_src."`
 	Creates       string   `arg:"creates,path" doc:"Do nothing if this path exists."`
-	Include       []string `arg:"include,blank" doc:"The only members to take, as names or globs."`
-	Exclude       []string `arg:"exclude" doc:"Members to leave out, as names or globs."`
-	ExtraOpts     []string `arg:"extra_opts" doc:"Options as for tar or unzip, such as --strip-components, --transform and -j."`
+	Include       []string `arg:"include,blank" default:"" doc:"The only members to take, as names or globs."`
+	Exclude       []string `arg:"exclude" default:"" doc:"Members to leave out, as names or globs."`
+	ExtraOpts     []string `arg:"extra_opts" default:"" doc:"Options as for tar or unzip, such as --strip-components, --transform and -j."`
 	KeepNewer     bool     `arg:"keep_newer" default:"false" doc:"Leave files that are newer than the archive's."`
 	ListFiles     bool     `arg:"list_files" default:"false" doc:"Return the members' names."`
 	ValidateCerts bool     `arg:"validate_certs" default:"true" doc:"Check the server's certificate, where src is a URL."`
 	Decrypt       bool     `arg:"decrypt" default:"true" doc:"Decrypt an archive on the controller that is a vault."`
 	BufferSize    int      `arg:"io_buffer_size" doc:"Has no effect."`
-	module.Attributes
+	fileattr.Attributes
 	// Missing is why the controller has no archive to offer.
 	Missing string `arg:"_missing"`
 }
@@ -44,24 +47,24 @@ func (unarchive) Rules() param.Rules {
 	return param.Rules{Exclusive: [][]string{{"include", "exclude"}, {"copy", "remote_src"}}}
 }
 
-func (u unarchive) Read(host *module.Reader) (*plan, error) {
-	if u.Creates != "" && host.Exists(u.Creates) {
-		host.Return("skipped", true, "msg", "skipped, since "+u.Creates+" exists")
+func (u unarchive) Read(task *module.Task) (*plan, error) {
+	if u.Creates != "" && inspect.Exists(task.Host, u.Creates) {
+		task.Return("skipped", true, "msg", "skipped, since "+u.Creates+" exists")
 		return &plan{}, nil
 	}
-	if !host.IsDir(u.Dest) {
-		return nil, module.Failf("dest '%s' must be an existing dir", u.Dest)
+	if !inspect.IsDir(task.Host, u.Dest) {
+		return nil, fail.Errorf("dest '%s' must be an existing dir", u.Dest)
 	}
 	if !path.IsAbs(u.Dest) {
-		host.Warnf("dest '%s' is taken from the task's folder. Give an absolute path.", u.Dest)
+		task.Warnf("dest '%s' is taken from the task's folder. Give an absolute path.", u.Dest)
 	}
-	p := &plan{unarchive: u, host: host, root: host.RealPath(u.Dest), byName: map[string]*member{}}
+	p := &plan{unarchive: u, task: task, root: inspect.RealPath(task.Host, u.Dest), byName: map[string]*member{}}
 	p.include, p.exclude = u.Include, u.Exclude
-	local, err := u.obtain(host)
+	local, err := u.obtain(task)
 	if err != nil {
 		return nil, err
 	}
-	if p.source, err = identify(host, local); err != nil {
+	if p.source, err = identify(task.Host, local); err != nil {
 		return nil, err
 	}
 	known, err := p.readOptions(u.ExtraOpts, p.zipped())
@@ -70,7 +73,7 @@ func (u unarchive) Read(host *module.Reader) (*plan, error) {
 	}
 	// unzip cannot compare, so a zip is read here in any case.
 	if known || p.zipped() {
-		err = p.survey()
+		err = p.compareMembers()
 	}
 	if p.byTool = !known || errors.Is(err, errForTool); p.byTool && !p.zipped() {
 		err = p.askTar()
@@ -78,44 +81,46 @@ func (u unarchive) Read(host *module.Reader) (*plan, error) {
 	return p, err
 }
 
-// survey compares each member with what is in its place.
-func (p *plan) survey() error {
+// compareMembers compares each member with what is in its place.
+func (p *plan) compareMembers() error {
 	index := -1
 	err := p.each(func(header *tar.Header, content io.Reader) error {
 		index++
-		return cmp.Or(p.host.Context().Err(), p.consider(index, header, content))
+		return cmp.Or(p.task.Context().Err(), p.consider(index, header, content))
 	})
 	if _, ok := errors.AsType[damaged](err); ok {
-		return module.Failf("Failed to find handler for %q. It is not a whole tar or zip archive: %w", p.Src, err)
+		return fail.Errorf("Failed to find handler for %q. It is not a whole tar or zip archive: %w", p.Src, err)
 	}
 	for _, pattern := range p.include {
 		if err == nil && !slices.ContainsFunc(p.listed, func(name string) bool { return p.includes(pattern, name) }) {
-			err = module.Failf("%s: Not found in archive", pattern)
+			err = fail.Errorf("%s: Not found in archive", pattern)
 		}
 	}
 	return err
 }
 
 // obtain returns the archive's path on the host.
-func (u unarchive) obtain(host *module.Reader) (string, error) {
-	inode, _ := host.Stat(u.Src)
+func (u unarchive) obtain(task *module.Task) (string, error) {
+	inode, _ := task.Host.Stat(u.Src)
 	switch {
 	case u.Missing != "":
-		return "", module.Failf("%s", u.Missing)
-	case len(host.Payloads()) > 0:
-		f, err := scratchFile(host)
+		return "", fail.Errorf("%s", u.Missing)
+	case len(task.Payloads()) > 0:
+		content, err := task.Payloads()[0].Open()
 		if err != nil {
 			return "", err
 		}
-		return f.Name(), cmp.Or(module.CopyPayload(f, host.Payloads()[0]), f.Close())
+		defer content.Close()
+		path, _, err := task.TempFile("", "", content)
+		return path, err
 	case inode == nil && strings.Contains(u.Src, "://"):
-		return web.Download(host, u.Src, u.ValidateCerts)
+		return web.Download(task, u.Src, u.ValidateCerts)
 	case inode == nil:
-		return "", module.Failf("Source '%s' does not exist", u.Src)
+		return "", fail.Errorf("Source '%s' does not exist", u.Src)
 	case inode.Size == 0:
-		return "", module.Failf("Invalid archive '%s', the file is 0 bytes", u.Src)
+		return "", fail.Errorf("Invalid archive '%s', the file is 0 bytes", u.Src)
 	}
-	return host.Abs(u.Src), nil
+	return task.Host.Env().Abs(u.Src), nil
 }
 
 func (unarchive) Compare(p *plan) ([]module.Difference, error) {
@@ -123,15 +128,22 @@ func (unarchive) Compare(p *plan) ([]module.Difference, error) {
 	for _, m := range p.members {
 		differences = append(differences, m.differences...)
 	}
-	if p.byTool {
-		return module.Together(module.Func(p.extractByTool), differences), nil
+	if differences == nil {
+		return nil, nil
+	} else if p.byTool {
+		return module.Together(p.extractionByTool(), differences), nil
 	}
-	return module.Together(module.Func(p.extract), differences), nil
+	return module.Together(p.extraction(), differences), nil
 }
 
 func (u unarchive) Report(r *module.Report[*plan]) {
 	if r.Before.handler == "" {
 		return
+	}
+	if done := r.Done(); len(done) > 0 {
+		r.Return("extract_results", results(done[0].Output))
+	} else if r.Changed() && !r.CheckMode() && !r.Before.byTool {
+		r.Return("extract_results", results(r.Before.asIfByTool()))
 	}
 	r.Return("handler", r.Before.handler, "dest", u.Dest, "src", u.Src)
 	if r.ReturnFile(u.Dest); u.ListFiles {

@@ -5,12 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/muster/muster/internal/base/shell"
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/param"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/wire/taskresult"
 )
 
@@ -22,12 +26,12 @@ type Guards struct {
 }
 
 // Unneeded returns why the command need not run: the path that says so, and "exists" or "does not exist".
-func (g Guards) Unneeded(host *module.Reader) (path, why string) {
+func (g Guards) Unneeded(host inspect.Reader) (path, why string) {
 	exists := func(pattern string) bool {
 		if g.Chdir != "" && !strings.HasPrefix(pattern, "/") {
 			pattern = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(g.Chdir) + "/" + pattern
 		}
-		return len(host.Glob(pattern)) > 0
+		return len(inspect.Glob(host, pattern)) > 0
 	}
 	switch {
 	case g.Creates != "" && exists(g.Creates):
@@ -62,24 +66,24 @@ type command struct {
 	ExpandArgumentVars bool `arg:"expand_argument_vars" default:"true" doc:"Expand ~ and $VAR in each word. Unknown variables stay as written."`
 }
 
-func (c command) Run(host *module.Host) error {
+func (c command) Run(runner *module.Runner) error {
 	if c.Executable != "" {
-		host.Warnf("As of Ansible 2.4, the parameter 'executable' is no longer supported with the 'command' module. Not using '%s'.", c.Executable)
+		runner.Warnf("As of Ansible 2.4, the parameter 'executable' is no longer supported with the 'command' module. Not using '%s'.", c.Executable)
 	}
 	argv := c.Argv
 	if argv == nil {
 		var err error
 		if argv, err = shell.Split(c.text()); err != nil {
-			return module.Failf("The command cannot be split into words: %w", err)
+			return fail.Errorf("The command cannot be split into words: %w", err)
 		}
 	}
-	host.Return("cmd", argv)
+	runner.Return("cmd", argv)
 	if c.ExpandArgumentVars {
 		for i, word := range argv {
-			argv[i] = host.Expand(word)
+			argv[i] = inspect.Expand(runner.Host, word)
 		}
 	}
-	return c.run(host, argv)
+	return c.run(runner, argv)
 }
 
 type shellCommand struct {
@@ -87,54 +91,54 @@ type shellCommand struct {
 	ExpandArgumentVars *bool `arg:"expand_argument_vars" doc:"Is refused: a shell always expands variables."`
 }
 
-func (s shellCommand) Run(host *module.Host) error {
+func (s shellCommand) Run(runner *module.Runner) error {
 	if s.ExpandArgumentVars != nil {
-		return module.Failf("Unsupported parameters for (shell) module: expand_argument_vars")
+		return fail.Errorf("Unsupported parameters for (shell) module: expand_argument_vars")
 	}
 	line := s.text()
-	if host.Return("cmd", line); s.Argv != nil {
-		host.Return("cmd", s.Argv)
+	if runner.Return("cmd", line); s.Argv != nil {
+		runner.Return("cmd", s.Argv)
 		line = shell.Join(s.Argv)
 	}
 	if strings.TrimSpace(line) == "" {
-		return s.run(host, nil)
+		return s.run(runner, nil)
 	}
-	return s.run(host, []string{cmp.Or(host.Expand(s.Executable), "/bin/sh"), "-c", line})
+	return s.run(runner, []string{cmp.Or(inspect.Expand(runner.Host, s.Executable), "/bin/sh"), "-c", line})
 }
 
-func (i invocation) run(host *module.Host, argv []string) error {
-	host.Return("stdout", "", "stderr", "", "rc", nil, "start", nil, "end", nil, "delta", nil, "msg", "")
+func (i invocation) run(runner *module.Runner, argv []string) error {
+	runner.Return("stdout", "", "stderr", "", "rc", nil, "start", nil, "end", nil, "delta", nil, "msg", "")
 	if len(argv) == 0 {
-		return module.Failf("no command given").With("rc", 256)
+		return fail.Errorf("no command given").With("rc", 256)
 	}
-	if i.Chdir != "" && !host.IsDir(i.Chdir) {
-		return module.Failf("Unable to change directory before execution: %s is not a folder that can be entered.", i.Chdir)
+	if i.Chdir != "" && !inspect.IsDir(runner.Host, i.Chdir) {
+		return fail.Errorf("Unable to change directory before execution: %s is not a folder that can be entered.", i.Chdir)
 	}
-	host.Return("rc", 0)
-	if path, why := i.Unneeded(host.Reader); path != "" {
+	runner.Return("rc", 0)
+	if path, why := i.Unneeded(runner.Host); path != "" {
 		verb := "Did"
-		if host.CheckMode() {
+		if runner.CheckMode() {
 			verb = "Would"
 		}
-		host.Return("msg", fmt.Sprintf("%s not run command since '%s' %s", verb, path, why), "stdout", "skipped, since "+path+" "+why)
-		host.Verified()
+		runner.Return("msg", fmt.Sprintf("%s not run command since '%s' %s", verb, path, why), "stdout", "skipped, since "+path+" "+why)
+		runner.Verified()
 		return nil
 	}
 	const wouldRun = "Command would have run if not in check mode"
 	switch {
-	case !host.CheckMode():
-		return i.execute(host, argv)
+	case !runner.CheckMode():
+		return i.execute(runner, argv)
 	case i.Creates == "" && i.Removes == "":
-		host.Skip(wouldRun)
+		runner.Skip(wouldRun)
 	default:
-		host.Return("msg", wouldRun)
-		host.Changed(taskresult.Change{What: "ran"})
+		runner.Return("msg", wouldRun)
+		runner.Changed(taskresult.Change{What: "ran"})
 	}
 	return nil
 }
 
-func (i invocation) execute(host *module.Host, argv []string) error {
-	cmd := module.Cmd{Argv: argv, Dir: i.Chdir, AsWritten: true, HeardOut: true}
+func (i invocation) execute(runner *module.Runner, argv []string) error {
+	cmd := process.Cmd{Argv: argv, Dir: i.Chdir, AsWritten: true, HeardOut: true}
 	if i.Stdin != "" && i.StdinAddNewline {
 		i.Stdin += "\n"
 	}
@@ -142,29 +146,29 @@ func (i invocation) execute(host *module.Host, argv []string) error {
 		cmd = cmd.WithStdin(i.Stdin)
 	}
 	start := time.Now()
-	out, err := host.Run(cmd)
-	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		return module.Failf("Error executing command: %s: %s", argv[0], module.Strerror(errno)).With("rc", int(errno), "cmd", cmd.String())
-	} else if err != nil && host.Context().Err() != nil {
+	out, err := runner.Run(cmd)
+	if errno, ok := errors.AsType[unix.Errno](err); ok {
+		return fail.Errorf("Error executing command: %s: %s", argv[0], fail.Strerror(errno)).With("rc", int(errno), "cmd", cmd.String())
+	} else if err != nil && runner.Context().Err() != nil {
 		return err
 	}
 	if i.StripEmptyEnds {
 		out.Stdout, out.Stderr = strings.TrimRight(out.Stdout, "\r\n"), strings.TrimRight(out.Stderr, "\r\n")
 	}
-	host.Return("rc", out.Code, "stdout", out.Stdout, "stderr", out.Stderr)
-	ReturnTimes(host, start)
-	host.Changed(taskresult.Change{What: "ran"})
+	runner.Return("rc", out.Code, "stdout", out.Stdout, "stderr", out.Stderr)
+	ReturnTimes(runner, start)
+	runner.Changed(taskresult.Change{What: "ran"})
 	if err == nil && out.Code != 0 {
-		return module.Failf("The command exited with a non-zero return code.")
+		return fail.Errorf("The command exited with a non-zero return code.")
 	}
 	return err
 }
 
 // ReturnTimes gives the return values start, end and delta of a command that has just ended.
-func ReturnTimes(host *module.Host, start time.Time) {
+func ReturnTimes(runner *module.Runner, start time.Time) {
 	const layout = "2006-01-02 15:04:05.000000"
-	end, zone := time.Now(), host.Zone()
+	end, zone := time.Now(), inspect.Zone(runner.Host)
 	took := end.Sub(start)
 	delta := fmt.Sprintf("%d:%s", took/time.Hour, time.Time{}.Add(took).Format("04:05.000000"))
-	host.Return("start", start.In(zone).Format(layout), "end", end.In(zone).Format(layout), "delta", delta)
+	runner.Return("start", start.In(zone).Format(layout), "end", end.In(zone).Format(layout), "delta", delta)
 }

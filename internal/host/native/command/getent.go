@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/lang/value"
 )
 
@@ -16,12 +18,12 @@ type getent struct {
 	FailKey  bool    `arg:"fail_key" default:"true" doc:"Fail where the key is not found."`
 }
 
-func (g getent) Query(host *module.Reader) error {
+func (g getent) Query(task *module.Task) error {
 	if g.Split != nil && *g.Split == "" {
-		return module.Failf("Invalid split value. The value must be a non-empty string")
+		return fail.Errorf("Invalid split value. The value must be a non-empty string")
 	}
-	cmd := module.Command("getent", module.Option("-s", g.Service), "--", g.Database, g.Key)
-	out, err := host.Query(cmd)
+	cmd := process.Command("getent", process.Option("-s", g.Service), "--", g.Database, g.Key)
+	out, err := task.Host.Query(cmd)
 	if err != nil {
 		return err
 	}
@@ -30,20 +32,20 @@ func (g getent) Query(host *module.Reader) error {
 	case 0:
 		entries = g.parse(out.Stdout)
 	case 1:
-		return module.Failf("Missing arguments, or database unknown.")
+		return fail.Errorf("Missing arguments, or database unknown.")
 	case 2:
 		const msg = "One or more supplied key could not be found in the database."
 		if g.FailKey {
-			return module.Failf(msg)
+			return fail.Errorf(msg)
 		}
 		entries.Put(value.Entry{Key: value.Of(g.Key)})
-		host.Return("msg", msg)
+		task.Return("msg", msg)
 	case 3:
-		return module.Failf("Enumeration not supported on this database.")
+		return fail.Errorf("Enumeration not supported on this database.")
 	default:
 		return out.Failf("Unexpected failure!")
 	}
-	host.Return("ansible_facts", value.DictOf("getent_"+g.Database, entries))
+	task.Return("ansible_facts", value.DictOf("getent_"+g.Database, entries))
 	return nil
 }
 

@@ -4,7 +4,9 @@ package conf
 import (
 	"strings"
 
+	"github.com/muster/muster/internal/base/bom"
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
 )
 
 // File is a text file of which only the content is declared. One that does not exist is empty.
@@ -15,12 +17,10 @@ type File struct {
 }
 
 // Read reads a file that need not exist, in a folder that need not either.
-func Read(host *module.Reader, path string) (File, error) {
-	f, err := host.TextFile(path, module.FileOptions{Parents: true})
+func Read(task *module.Task, path string) (File, error) {
+	f, err := task.TextFile(path, act.FileOptions{Parents: true})
 	return File{File: f}, err
 }
-
-const byteOrderMark = "\ufeff"
 
 // Lines returns the lines without their ends, and without a byte order mark. [File.Render] gives those back.
 func (f File) Lines() []string {
@@ -29,7 +29,7 @@ func (f File) Lines() []string {
 }
 
 func (f File) split() (lines, ends []string) {
-	for line := range strings.Lines(strings.TrimPrefix(f.Text, byteOrderMark)) {
+	for line := range strings.Lines(bom.Trim(f.Text)) {
 		bare, ended := strings.CutSuffix(line, "\n")
 		if ended {
 			bare = strings.TrimSuffix(bare, "\r")
@@ -48,8 +48,8 @@ func (f File) Render(lines []string) string {
 		places[line] = append(places[line], i)
 	}
 	var text strings.Builder
-	if strings.HasPrefix(f.Text, byteOrderMark) {
-		text.WriteString(byteOrderMark)
+	if strings.HasPrefix(f.Text, bom.Mark) {
+		text.WriteString(bom.Mark)
 	}
 	next, newline := 0, "\n"
 	for i, line := range lines {
@@ -86,11 +86,7 @@ func (f File) Become(text string) []module.Difference {
 	if f.Text == text {
 		return nil
 	}
-	differences, err := f.CompareText(text)
-	if err != nil {
-		differences = module.Needs("content", module.Func(func(*module.Host) error { return err }))
-	}
-	return module.About(f.Path, differences)
+	return module.About(f.Path, f.Replace(text))
 }
 
 // BecomeLines is [File.Become] for what [File.Render] makes of some lines.

@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
 )
 
 func TestRender(t *testing.T) {
@@ -18,7 +19,7 @@ func TestRender(t *testing.T) {
 		{"a\r\nb\nc\r\n", "b c", "b\nc\r\n"},
 		{"\ufeffa\n", "x a", "\ufeffx\na\n"},
 	} {
-		if got := (File{File: &module.File{Text: c.text}}).Render(strings.Fields(c.lines)); got != c.want {
+		if got := (File{File: &module.File{Found: act.Found{Text: c.text}}}).Render(strings.Fields(c.lines)); got != c.want {
 			t.Errorf("%q with the lines %s is %q, want %q", c.text, c.lines, got, c.want)
 		}
 	}
@@ -27,7 +28,7 @@ func TestRender(t *testing.T) {
 func TestRenderKeepsEveryOtherByte(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOf(rapid.SampledFrom([]string{"a", "b", "\n", "\r\n", "\r", "\ufeff"})).Draw(t, "text"), "")
-		f := File{File: &module.File{Text: text}}
+		f := File{File: &module.File{Found: act.Found{Text: text}}}
 		if got := f.Render(f.Lines()); got != text {
 			t.Fatalf("%q became %q", text, got)
 		}

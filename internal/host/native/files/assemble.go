@@ -2,13 +2,17 @@ package files
 
 import (
 	"cmp"
-	"os"
 	"strconv"
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/fileattr"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/lang/pyregex"
 	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/wire"
 )
 
 // Fragments holds the parameters of assemble that say which files are joined, and how.
@@ -22,17 +26,17 @@ type Fragments struct {
 }
 
 // Join returns the text of the fragments in a folder.
-func (f Fragments) Join(dir string, read func(path string) ([]byte, error)) (string, error) {
-	if info, err := os.Stat(dir); err != nil {
-		return "", module.Failf("Source (%s) does not exist", f.Src)
-	} else if !info.IsDir() {
-		return "", module.Failf("Source (%s) is not a directory", f.Src)
+func (f Fragments) Join(host inspect.Reader, dir string, read func(path string) (string, error)) (string, error) {
+	if inode, _ := host.Stat(dir); inode == nil {
+		return "", fail.Errorf("Source (%s) does not exist", f.Src)
+	} else if !inode.IsDir() {
+		return "", fail.Errorf("Source (%s) is not a directory", f.Src)
 	}
 	re, err := pyregex.Compile(f.Regexp, 0)
 	if err != nil {
-		return "", module.Failf("Invalid Regexp (%w) in \"%s\"", err, f.Regexp)
+		return "", fail.Errorf("Invalid Regexp (%w) in \"%s\"", err, f.Regexp)
 	}
-	entries, err := os.ReadDir(dir)
+	entries, err := inspect.List(host, dir)
 	if err != nil {
 		return "", err
 	}
@@ -40,14 +44,14 @@ func (f Fragments) Join(dir string, read func(path string) ([]byte, error)) (str
 	for _, entry := range entries {
 		path := join(dir, entry.Name())
 		m, _ := re.Search(entry.Name()) // a name is too short to run out of time on
-		if info, err := os.Stat(path); m == nil || err != nil || !info.Mode().IsRegular() || f.IgnoreHidden && entry.Name()[0] == '.' {
+		if inode, _ := host.Stat(path); m == nil || !inode.IsRegular() || f.IgnoreHidden && entry.Name()[0] == '.' {
 			continue
 		}
 		content, err := read(path)
 		if err != nil {
 			return "", err
 		}
-		parts = append(parts, string(content))
+		parts = append(parts, content)
 	}
 	for i := range len(parts) - 1 {
 		if !strings.HasSuffix(parts[i], "\n") {
@@ -78,24 +82,24 @@ func (f Fragments) separator() string {
 type assemble struct {
 	Fragments
 	Dest string `arg:"dest,required,path" doc:"The file to write."`
-	module.Attributes
-	module.Safeguards
+	fileattr.Attributes
+	act.Safeguards
 }
 
-func (a assemble) Read(host *module.Reader) (*delivery, error) {
-	text, err := a.Join(host.Abs(a.Src), os.ReadFile)
+func (a assemble) Read(task *module.Task) (*delivery, error) {
+	text, err := a.Join(task.Host, a.Src, task.Host.ReadFile)
 	if err = cmp.Or(err, a.CheckValidate()); err != nil {
 		return nil, err
 	}
-	c, content := a.asCopy(), module.TextPayload(text)
+	c, content := a.asCopy(), wire.TextPayload(text)
 	c.Follow = true
-	d, err := c.readFile(host, content)
+	d, err := c.readFile(task, content)
 	if err != nil || d.file.Path == d.dest {
 		return d, err
 	}
 	// A link stays only as long as it leads to the right content.
 	if d.written() {
-		if d.file, err = host.LinkTo(d.file, d.dest); err == nil {
+		if d.file, err = task.LinkTo(d.file, d.dest); err == nil {
 			d.differences, err = d.file.Rewrite(content)
 		}
 	}
@@ -113,7 +117,7 @@ func (a assemble) Report(r *module.Report[*delivery]) {
 	a.asCopy().Report(r)
 	r.Return("src", a.Src, "dest", a.Dest, "msg", "OK")
 	r.ReturnFile(a.Dest)
-	if out := r.Before.file.Validation; out != nil {
+	if out := r.Written(r.Before.file).Output; out.Cmd.Argv != nil {
 		r.Return("validation", value.DictOf("rc", out.Code, "stdout", out.Stdout, "stderr", out.Stderr))
 	}
 	if len(r.Diff) > 0 {

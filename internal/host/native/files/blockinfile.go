@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/host/module/param"
 )
 
@@ -25,13 +26,13 @@ func (blockInFile) Rules() param.Rules {
 	return param.Rules{Exclusive: [][]string{{"insertbefore", "insertafter"}}}
 }
 
-func (b blockInFile) Read(host *module.Reader) (*edit, error) {
-	e, err := b.open(host)
+func (b blockInFile) Read(task *module.Task) (*edit, error) {
+	e, err := b.open(task)
 	switch {
 	case err != nil:
 		return nil, err
 	case !e.Exists() && !b.Create:
-		return nil, module.Failf("Path %s does not exist !", b.Path).With("rc", 257)
+		return nil, fail.Errorf("Path %s does not exist !", b.Path).With("rc", 257)
 	case !e.Exists() && b.State == "absent":
 		return e, nil
 	}

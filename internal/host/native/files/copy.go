@@ -6,7 +6,6 @@ import (
 	"crypto/sha1"
 	"errors"
 	"hash"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,6 +14,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/fileattr"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/wire"
 )
@@ -26,8 +29,8 @@ type Destination struct {
 	Follow        bool   `arg:"follow" default:"false" doc:"Write through a link at the destination, in place of replacing it."`
 	DirectoryMode any    `arg:"directory_mode" doc:"The permissions of the folders that are made."`
 	Checksum      string `arg:"checksum" doc:"The SHA-1 that the content must have."`
-	module.Attributes
-	module.Safeguards
+	fileattr.Attributes
+	act.Safeguards
 }
 
 // copier is the copy module. The controller reads the source, unless it is on the host, and offers it as payloads.
@@ -72,70 +75,70 @@ func (d *delivery) written() bool {
 }
 
 // Read compares the source with the destination, by checksum.
-func (c copier) Read(host *module.Reader) (*delivery, error) {
-	c.Mode, c.DirectoryMode = module.DeclaredMode(c.Mode), module.DeclaredMode(c.DirectoryMode)
-	switch payloads := host.Payloads(); {
+func (c copier) Read(task *module.Task) (*delivery, error) {
+	c.Mode, c.DirectoryMode = fileattr.DeclaredMode(c.Mode), fileattr.DeclaredMode(c.DirectoryMode)
+	switch payloads := task.Payloads(); {
 	case c.RemoteSrc, c.Src != "" && c.Tree == nil && len(payloads) == 0:
-		return c.readRemote(host)
+		return c.readRemote(task)
 	case c.Tree != nil:
 		for i := range c.Tree {
 			if c.Tree[i].Kind == "file" {
 				c.Tree[i].Content, payloads = payloads[0], payloads[1:]
 			}
 		}
-		d, err := c.readTree(host)
-		if err == nil && len(host.Payloads()) == 1 {
+		d, err := c.readTree(task)
+		if err == nil && len(task.Payloads()) == 1 {
 			only := c.Tree[slices.IndexFunc(c.Tree, func(e Entry) bool { return e.Kind == "file" })]
-			host.Return("checksum", only.Content.SHA1)
-			d.file, err = c.open(host, join(c.Dest, only.Path), module.Attributes{})
-			d.spared = err == nil && c.spares(host, d.file)
+			task.Return("checksum", only.Content.SHA1)
+			d.file, err = c.open(task, join(c.Dest, only.Path), fileattr.Attributes{})
+			d.spared = err == nil && c.spares(task.Host, d.file)
 		}
 		return d, err
 	case len(payloads) == 2:
-		return c.readLarge(host, newLarge(payloads[0], payloads[1]))
+		return c.readLarge(task, newLarge(payloads[0], payloads[1]))
 	case len(payloads) != 1:
-		return nil, module.Failf("src (or content) is required")
+		return nil, fail.Errorf("src (or content) is required")
 	default:
-		return c.readFile(host, payloads[0])
+		return c.readFile(task, payloads[0])
 	}
 }
 
-func (c copier) readRemote(host *module.Reader) (*delivery, error) {
-	c.Src = host.Expand(c.Src)
-	source, err := host.Stat(c.Src)
+func (c copier) readRemote(task *module.Task) (*delivery, error) {
+	c.Src = inspect.Expand(task.Host, c.Src)
+	source, err := task.Host.Stat(c.Src)
 	switch {
 	case err == nil && source == nil:
-		return nil, module.Failf("Source %s not found", c.Src)
-	case err != nil || unix.Access(host.Abs(c.Src), unix.R_OK) != nil:
-		return nil, module.Failf("Source %s not readable", c.Src)
+		return nil, fail.Errorf("Source %s not found", c.Src)
+	case err != nil || task.Host.Access(c.Src, unix.R_OK) != nil:
+		return nil, fail.Errorf("Source %s not readable", c.Src)
 	case source.IsDir() && c.Checksum != "":
-		return nil, module.Failf("Source %s is a folder, so it cannot match the expected checksum.", c.Src)
+		return nil, fail.Errorf("Source %s is a folder, so it cannot match the expected checksum.", c.Src)
 	case source.IsDir():
 		top := c.Dest
-		if host.IsDir(top) || strings.HasSuffix(top, "/") {
+		if inspect.IsDir(task.Host, top) || strings.HasSuffix(top, "/") {
 			_, name := filepath.Split(c.Src)
 			top = join(top, name)
 		}
-		d, err := c.readRemoteTree(host, int64(source.Perm()))
+		d, err := c.readRemoteTree(task, int64(source.Perm()))
 		if err == nil {
 			d.top = top
 		}
 		return d, err
 	case !source.IsRegular():
-		return nil, module.Failf("Cannot copy invalid source '%s': not a file", c.Src)
+		return nil, fail.Errorf("Cannot copy invalid source '%s': not a file", c.Src)
 	}
 	if c.Mode == "preserve" {
 		c.Mode = int64(source.Perm())
 	}
 	c.modified = source.Modified()
 	measure := &Measure{Hash: sha1.New()}
-	sum, err := host.Checksum(c.Src, measure)
+	sum, err := inspect.Checksum(task.Host, c.Src, measure)
 	if err != nil {
 		return nil, err
 	}
-	content := module.FilePayload(host.Abs(c.Src), measure.Length)
+	content := inspect.Payload(task.Host, c.Src, measure.Length)
 	content.SHA1 = sum
-	return c.readFile(host, content)
+	return c.readFile(task, content)
 }
 
 // Measure is a hash that counts what it is given, since the files of /proc and /sys misstate their size.
@@ -149,81 +152,81 @@ func (m *Measure) Write(p []byte) (int, error) {
 	return m.Hash.Write(p)
 }
 
-func (c copier) readFile(host *module.Reader, content wire.Payload) (*delivery, error) {
-	host.Return("checksum", content.SHA1)
+func (c copier) readFile(task *module.Task, content wire.Payload) (*delivery, error) {
+	task.Return("checksum", content.SHA1)
 	if c.Checksum != "" && c.Checksum != content.SHA1 {
-		return nil, module.Failf("Copied file does not match the expected checksum. Transfer failed.").
+		return nil, fail.Errorf("Copied file does not match the expected checksum. Transfer failed.").
 			With("checksum", content.SHA1, "expected_checksum", c.Checksum)
 	}
-	d, err := c.readDest(host, func(f *module.File) ([]module.Difference, error) { return host.CompareContent(f, content) })
+	d, err := c.readDest(task, func(f *module.File) ([]module.Difference, error) { return f.CompareContent(content) })
 	if err == nil {
 		d.source = content
 	}
 	return d, err
 }
 
-func (c copier) readLarge(host *module.Reader, source *large) (d *delivery, err error) {
+func (c copier) readLarge(task *module.Task, source *large) (d *delivery, err error) {
 	if c.Checksum != "" {
 		content := source.content
 		if content.SHA1, err = source.ask(); err != nil {
 			return nil, err
 		}
-		return c.readFile(host, content)
+		return c.readFile(task, content)
 	}
-	if d, err = c.readDest(host, func(f *module.File) ([]module.Difference, error) { return source.compare(host, f) }); err == nil {
+	if d, err = c.readDest(task, func(f *module.File) ([]module.Difference, error) { return source.compare(task.Host, f) }); err == nil {
 		d.large = source
 	}
 	return d, err
 }
 
 // readDest finds the one file that a copy is to make, and compares it unless it is to be left alone.
-func (c copier) readDest(host *module.Reader, compare func(*module.File) ([]module.Difference, error)) (*delivery, error) {
+func (c copier) readDest(task *module.Task, compare func(*module.File) ([]module.Difference, error)) (*delivery, error) {
 	d, dest := &delivery{}, c.Dest
-	if isDir := host.IsDir(dest); isDir || strings.HasSuffix(dest, "/") {
+	if isDir := inspect.IsDir(task.Host, dest); isDir || strings.HasSuffix(dest, "/") {
 		if c.Src == "" {
-			return nil, module.Failf("can not use content with a dir as dest")
+			return nil, fail.Errorf("can not use content with a dir as dest")
 		}
 		if !isDir {
-			d.differences = module.About(dest, module.Created(makeFolders(dest, c.folderAttributes(nil), stamps{})))
+			d.differences = module.About(dest, module.Created(act.MakeFolder{Path: dest, Attributes: c.folderAttributes(nil)}))
 		}
 		dest = join(dest, filepath.Base(cmp.Or(c.Basename, c.Src)))
-	} else if dir := filepath.Dir(dest); c.RemoteSrc && c.Src != "" && !host.Exists(dir) {
-		return nil, module.Failf("Destination directory %s does not exist", dir)
+	} else if dir := filepath.Dir(dest); c.RemoteSrc && c.Src != "" && !inspect.Exists(task.Host, dir) {
+		return nil, fail.Errorf("Destination directory %s does not exist", dir)
 	}
-	_, err := os.Lstat(host.Abs(dest))
-	if errors.Is(err, unix.ENOTDIR) {
-		return nil, module.Failf("Failed to get information on remote file (%s): %s", dest, module.Strerror(err))
+	err := task.Host.Access(dest, unix.F_OK)
+	if errors.Is(err, unix.ENOTDIR) && !inspect.Present(task.Host, dest) {
+		return nil, fail.Errorf("Failed to get information on remote file (%s): %s", dest, fail.Strerror(err))
 	}
 	d.dest = dest
-	if d.file, err = c.open(host, dest, c.Attributes); err != nil {
+	if d.file, err = c.open(task, dest, c.Attributes); err != nil {
 		return nil, err
 	}
-	if d.spared = c.spares(host, d.file); d.spared {
+	if d.spared = c.spares(task.Host, d.file); d.spared {
 		return d, nil
 	}
 	if !c.Force {
-		host.DependOn(d.file) // one that appears meanwhile is spared too
+		task.DependOn(d.file) // one that appears meanwhile is spared too
 	}
 	differences, err := compare(d.file)
 	d.differences = append(d.differences, differences...)
 	return d, err
 }
 
-func (c copier) open(host *module.Reader, path string, attributes module.Attributes) (*module.File, error) {
-	options := module.FileOptions{Attributes: attributes, Safeguards: c.Safeguards, Modified: c.modified}
-	if c.Follow && host.Exists(path) {
-		return host.FollowedFile(path, options)
+func (c copier) open(task *module.Task, path string, attributes fileattr.Attributes) (*module.File, error) {
+	options := act.FileOptions{Attributes: attributes, Safeguards: c.Safeguards, Modified: c.modified}
+	if c.Follow && inspect.Exists(task.Host, path) {
+		return task.FollowedFile(path, options)
 	}
-	return host.File(path, options)
+	return task.File(path, options)
 }
 
 // spares reports whether a file stays as it is, whatever it holds. A link to nothing is no file where links are followed.
-func (c copier) spares(host *module.Reader, f *module.File) bool {
-	return !c.Force && f.Exists() && (!c.Follow && !c.RemoteSrc || host.Exists(f.Path))
+func (c copier) spares(host inspect.Reader, f *module.File) bool {
+	return !c.Force && f.Exists() && (!c.Follow && !c.RemoteSrc || inspect.Exists(host, f.Path))
 }
 
 // folderAttributes returns the attributes of a new folder, which has a mode of its own.
-func (c copier) folderAttributes(fallback any) module.Attributes {
+func (c copier) folderAttributes(fallback any) fileattr.Attributes {
 	attributes := c.Attributes
 	attributes.Mode, attributes.Flags = cmp.Or(c.DirectoryMode, fallback), nil
 	return attributes
@@ -245,7 +248,7 @@ func (c copier) Report(r *module.Report[*delivery]) {
 			r.Return("checksum", sum)
 		}
 	}
-	if c.RemoteSrc && r.CheckMode() && strings.HasSuffix(c.Dest, "/") && !r.Exists(c.Dest) {
+	if c.RemoteSrc && r.CheckMode() && strings.HasSuffix(c.Dest, "/") && !inspect.Exists(r.Host, c.Dest) {
 		r.Return("msg", "dest directory "+strings.TrimRight(c.Dest, "/")+" would be created")
 	}
 	f := r.Before.file
@@ -271,12 +274,12 @@ func (c copier) Report(r *module.Report[*delivery]) {
 	r.ReturnBackup(f)
 	content := r.Before.source
 	if !c.RemoteSrc { // the copy is nearer than the source
-		content.Open = module.FilePayload(f.Abs(), 0).Open
+		content.Open = inspect.Payload(r.Host, f.Path, 0).Open
 	}
 	if !r.Before.written() && !c.RemoteSrc {
 		r.Return("path", f.Path)
 	} else if (c.RemoteSrc || !r.CheckMode()) && r.Before.large == nil && content.Size <= maxMD5 {
-		if sum, err := module.Digest(content, md5.New()); err == nil {
+		if sum, err := content.Digest(md5.New()); err == nil {
 			r.Return("md5sum", sum)
 		}
 	}

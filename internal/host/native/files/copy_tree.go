@@ -2,24 +2,27 @@ package files
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/fileattr"
+	"github.com/muster/muster/internal/host/module/inspect"
 )
 
-func (c copier) readRemoteTree(host *module.Reader, perm int64) (_ *delivery, err error) {
+func (c copier) readRemoteTree(task *module.Task, perm int64) (_ *delivery, err error) {
 	contentOnly := strings.HasSuffix(c.Src, "/")
-	if contentOnly && !c.Force && host.Exists(c.Dest) {
+	if contentOnly && !c.Force && inspect.Exists(task.Host, c.Dest) {
 		return &delivery{}, nil
 	}
-	if c.Tree, err = Walk(host.Abs(c.Src), c.LocalFollow != nil && *c.LocalFollow); err != nil {
+	if c.Tree, err = Walk(task.Host, c.Src, c.LocalFollow != nil && *c.LocalFollow); err != nil {
 		return nil, err
 	}
 	if c.Mode != nil && c.Mode != "preserve" {
-		if _, err := module.ApplyMode(c.Mode, 0, true, host.Umask); err != nil {
+		if _, err := fileattr.ApplyMode(c.Mode, 0, true, task.Host.Env().Umask); err != nil {
 			return nil, err
 		}
 	}
@@ -27,17 +30,17 @@ func (c copier) readRemoteTree(host *module.Reader, perm int64) (_ *delivery, er
 		c.topMode = perm
 	}
 	var above []module.Difference
-	switch isDir, slashed := host.IsDir(c.Dest), strings.HasSuffix(c.Dest, "/"); {
+	switch isDir, slashed := inspect.IsDir(task.Host, c.Dest), strings.HasSuffix(c.Dest, "/"); {
 	case !contentOnly && (isDir || slashed):
 		// The folder goes into another, such as /opt, whose mode is not the task's to change.
 		if !isDir {
-			above = module.About(c.Dest, module.Created(makeFolders(c.Dest, c.folderAttributes(nil), stamps{})))
+			above = module.About(c.Dest, module.Created(act.MakeFolder{Path: c.Dest, Attributes: c.folderAttributes(nil)}))
 		}
 		c.Dest = join(c.Dest, filepath.Base(c.Src))
 	case !contentOnly || slashed: // dest is not the source's copy, but the folder that takes it
 		c.topPerm, c.Tree = nil, Rooted(c.Src, perm, c.Tree)
 	}
-	d, err := c.readTree(host)
+	d, err := c.readTree(task)
 	if err == nil {
 		d.differences = append(above, d.differences...)
 	}
@@ -56,14 +59,14 @@ func Rooted(src string, perm int64, tree []Entry) []Entry {
 	return append([]Entry{{Path: name, Kind: "directory", Perm: perm}}, tree...)
 }
 
-func (c copier) readTree(host *module.Reader) (*delivery, error) {
+func (c copier) readTree(task *module.Task) (*delivery, error) {
 	d := &delivery{}
 	var err error
-	if d.differences, err = c.treeTop(host); err != nil {
+	if d.differences, err = c.treeTop(task); err != nil {
 		return nil, err
 	}
 	// New folders get their attributes last and innermost first, since those may shut out the user who is copying.
-	var closing []module.Action
+	var closing act.Steps
 	// As in Ansible, a folder that exists and only leads to files from the controller, such as etc, is not the task's.
 	passed := map[string]bool{}
 	for _, entry := range c.Tree {
@@ -76,13 +79,13 @@ func (c copier) readTree(host *module.Reader) (*delivery, error) {
 		var differences []module.Difference
 		switch entry.Kind {
 		case "file":
-			differences, err = c.treeFile(host, path, entry)
+			differences, err = c.treeFile(task, path, entry)
 		case "link":
-			differences, err = c.treeLink(host, path, entry)
+			differences, err = c.treeLink(task, path, entry)
 		case "directory":
-			if host.IsDir(path) {
+			if inspect.IsDir(task.Host, path) {
 				if !passed[entry.Path] {
-					differences, err = c.treeFolder(host, path)
+					differences, err = c.treeFolder(task, path)
 				}
 				break
 			}
@@ -90,80 +93,81 @@ func (c copier) readTree(host *module.Reader) (*delivery, error) {
 			if c.RemoteSrc {
 				perm = entry.Perm
 			}
-			differences = module.Created(makeFolders(path, module.Attributes{}, stamps{}))
-			closing = append(closing, setAttributes(path, c.folderAttributes(perm)))
+			differences = module.Created(act.MakeFolder{Path: path})
+			closing = append(closing, act.SetAttributes{Path: path, Attributes: c.folderAttributes(perm)})
 		}
-		if err = cmp.Or(err, host.Context().Err()); err != nil {
+		if err = cmp.Or(err, task.Context().Err()); err != nil {
 			return nil, err
 		}
 		d.differences = append(d.differences, module.About(path, differences)...)
 	}
 	if slices.Reverse(closing); len(closing) > 0 {
-		d.differences = module.Then(d.differences, module.Steps(closing...))
+		d.differences = module.Then(d.differences, closing)
 	}
 	return d, nil
 }
 
 // treeTop compares dest itself. With remote_src, as in Ansible, it is dest that mode applies to, and not the files.
-func (c copier) treeTop(host *module.Reader) ([]module.Difference, error) {
+func (c copier) treeTop(task *module.Task) ([]module.Difference, error) {
 	attributes := c.folderAttributes(nil)
 	if attributes.Mode = nil; c.DirectoryMode == nil {
 		attributes.Mode = c.topMode
 	}
-	top, err := host.FollowedFile(c.Dest, module.FileOptions{Attributes: attributes})
+	top, err := task.FollowedFile(c.Dest, act.FileOptions{Attributes: attributes})
 	if err != nil {
 		return nil, err
 	}
 	differences, err := top.CompareAttributes()
 	switch {
 	case !top.Exists():
-		differences = module.Created(module.Steps(makeFolders(c.Dest, c.folderAttributes(c.topPerm), stamps{}), setAttributes(c.Dest, attributes)))
+		differences = module.Created(act.Steps{act.MakeFolder{Path: c.Dest, Attributes: c.folderAttributes(c.topPerm)}, act.SetAttributes{Path: c.Dest, Attributes: attributes}})
 	case !top.Inode.IsDir():
-		err = module.Failf("%s is not a folder, so a folder cannot be copied into it.", c.Dest)
+		err = fail.Errorf("%s is not a folder, so a folder cannot be copied into it.", c.Dest)
 	case !c.RemoteSrc:
 		differences = nil
 	}
 	return module.About(c.Dest, differences), err
 }
 
-func (c copier) treeFile(host *module.Reader, path string, entry Entry) ([]module.Difference, error) {
+func (c copier) treeFile(task *module.Task, path string, entry Entry) ([]module.Difference, error) {
 	attributes := c.Attributes
-	if inode, _ := host.Lstat(path); c.Mode == "preserve" || c.RemoteSrc && inode == nil {
+	if inode, _ := task.Host.Lstat(path); c.Mode == "preserve" || c.RemoteSrc && inode == nil {
 		attributes.Mode = entry.Perm
 	} else if c.RemoteSrc {
 		attributes.Mode = nil
 	}
 	c.modified = entry.Modified
-	f, err := c.open(host, path, attributes)
-	if err != nil || c.spares(host, f) {
+	f, err := c.open(task, path, attributes)
+	if err != nil || c.spares(task.Host, f) {
 		return nil, err
 	}
 	if c.Mode != "preserve" && c.RemoteSrc && !f.Exists() && f.GivenAway() { // no program gains the right to run as its new owner
-		f.Mode = int64(module.HandedOver(uint32(entry.Perm)))
+		f.Mode = int64(fileattr.HandedOver(uint32(entry.Perm)))
 	}
-	return host.CompareContent(f, entry.Content)
+	return f.CompareContent(entry.Content)
 }
 
 // treeFolder compares the owner, group and label of a folder that exists. Its mode stays.
-func (c copier) treeFolder(host *module.Reader, path string) ([]module.Difference, error) {
+func (c copier) treeFolder(task *module.Task, path string) ([]module.Difference, error) {
 	attributes := c.folderAttributes(nil)
 	attributes.Mode = nil
-	f, err := host.FollowedFile(path, module.FileOptions{Attributes: attributes})
+	f, err := task.FollowedFile(path, act.FileOptions{Attributes: attributes})
 	if err != nil {
 		return nil, err
 	}
 	return f.CompareAttributes()
 }
 
-func (c copier) treeLink(host *module.Reader, path string, entry Entry) ([]module.Difference, error) {
-	attributes := module.Attributes{Owner: c.Owner, Group: c.Group}
-	f, err := host.File(path, module.FileOptions{Attributes: attributes})
+func (c copier) treeLink(task *module.Task, path string, entry Entry) ([]module.Difference, error) {
+	attributes := fileattr.Attributes{Owner: c.Owner, Group: c.Group}
+	f, err := task.File(path, act.FileOptions{Attributes: attributes})
 	if err != nil || f.Exists() && !c.Force {
 		return nil, err
 	}
-	current, _ := os.Readlink(f.Abs()) // empty unless it is a link
+	current, _ := task.Host.Readlink(path) // empty unless it is a link
 	if current == entry.Target {
 		return f.CompareAttributes()
 	}
-	return module.Attribute("src", current, &entry.Target, module.Steps(symlink(f, entry.Target), setAttributes(path, attributes))), nil
+	relink := act.Steps{act.Link{Found: f.Found, Target: entry.Target}, act.SetAttributes{Path: path, Attributes: attributes}}
+	return module.Attribute("src", current, &entry.Target, relink), nil
 }

@@ -7,7 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster/muster/internal/base/bom"
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/fileattr"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/lang/pyregex"
 	"github.com/muster/muster/internal/lang/value"
 )
@@ -16,8 +21,8 @@ import (
 type editable struct {
 	Path     string `arg:"path,required,path" aliases:"dest,destfile,name" doc:"The file to edit. A link is followed."`
 	Encoding string `arg:"encoding" default:"utf-8" doc:"The file's character encoding."`
-	module.Attributes
-	module.Safeguards
+	fileattr.Attributes
+	act.Safeguards
 }
 
 // edit is a file together with what a task would make of its text.
@@ -33,11 +38,15 @@ type edit struct {
 }
 
 // open reads the file. Its byte order mark is no part of the text, unless one of the task's patterns or lines names it.
-func (e editable) open(host *module.Reader, wording ...*string) (*edit, error) {
-	codec := newCharset(host, e.Encoding)
-	f, err := host.TextFile(e.Path, module.FileOptions{Attributes: e.Attributes, Safeguards: e.Safeguards, Parents: true, Encoded: codec.name != ""})
-	if errors.Is(err, fs.ErrPermission) && !host.Exists(e.Path) {
-		return nil, module.Failf("Error creating %s Error code: 13 Error description: %s", filepath.Dir(e.Path), module.Strerror(err))
+func (e editable) open(task *module.Task, wording ...*string) (*edit, error) {
+	codec := newCharset(task.Host, e.Encoding)
+	read := task.TextFile
+	if codec.name != "" {
+		read = task.EncodedFile
+	}
+	f, err := read(e.Path, act.FileOptions{Attributes: e.Attributes, Safeguards: e.Safeguards, Parents: true})
+	if errors.Is(err, fs.ErrPermission) && !inspect.Exists(task.Host, e.Path) {
+		return nil, fail.Errorf("Error creating %s Error code: 13 Error description: %s", filepath.Dir(e.Path), fail.Strerror(err))
 	} else if err != nil {
 		return nil, err
 	}
@@ -45,17 +54,17 @@ func (e editable) open(host *module.Reader, wording ...*string) (*edit, error) {
 	codec = codec.ordered(f.Text)
 	text, err := codec.decode(f.Text)
 	if err != nil {
-		return nil, module.Failf("%s cannot be read as %s: %v", e.Path, e.Encoding, err)
+		return nil, fail.Errorf("%s cannot be read as %s: %v", e.Path, e.Encoding, err)
 	}
 	if again, _ := codec.encode(text); again != f.Text {
-		return nil, module.Failf("%s is not in the encoding %s, so editing it would damage it.", e.Path, e.Encoding)
+		return nil, fail.Errorf("%s is not in the encoding %s, so editing it would damage it.", e.Path, e.Encoding)
 	}
 	mark := ""
 	namesMark := func(s *string) bool {
-		return s != nil && (strings.Contains(*s, byteOrderMark) || strings.Contains(strings.ToLower(*s), `\ufeff`))
+		return s != nil && (strings.Contains(*s, bom.Mark) || strings.Contains(strings.ToLower(*s), `\ufeff`))
 	}
-	if rest, marked := strings.CutPrefix(text, byteOrderMark); marked && !slices.ContainsFunc(wording, namesMark) || text == "" && codec.signed {
-		mark, text = byteOrderMark, rest
+	if rest, marked := strings.CutPrefix(text, bom.Mark); marked && !slices.ContainsFunc(wording, namesMark) || text == "" && codec.signed {
+		mark, text = bom.Mark, rest
 	}
 	return &edit{File: f, charset: codec, mark: mark, old: text, new: text}, nil
 }
@@ -70,7 +79,7 @@ func (editable) Compare(e *edit) ([]module.Difference, error) {
 	}
 	raw, err := e.charset.encode(e.mark + e.new)
 	if err != nil {
-		return nil, module.Failf("The new text cannot be written in the file's encoding: %v", err)
+		return nil, fail.Errorf("The new text cannot be written in the file's encoding: %v", err)
 	}
 	return e.CompareText(raw)
 }
@@ -78,7 +87,7 @@ func (editable) Compare(e *edit) ([]module.Difference, error) {
 // report returns the message, and a diff in two parts: the text, then the attributes.
 func (editable) report(r *module.Report[*edit]) {
 	e, msg := r.Before, r.Before.summary
-	if others, _ := e.CompareAttributes(); len(others) > 0 || !e.Exists() && madeSpecial(r.Reader, e.File) {
+	if others, _ := e.CompareAttributes(); len(others) > 0 || !e.Exists() && madeSpecial(r.Host, e.File) {
 		if msg != "" {
 			msg += " and "
 		}
@@ -99,15 +108,15 @@ func (editable) report(r *module.Report[*edit]) {
 }
 
 // madeSpecial reports whether a file that was missing has now been made with other attributes than any new one has.
-func madeSpecial(host *module.Reader, f *module.File) bool {
+func madeSpecial(host inspect.Reader, f *module.File) bool {
 	made, _ := host.Lstat(f.Path)
-	return made != nil && (f.GivenAway() || made.Perm() != 0o666&^host.Umask())
+	return made != nil && (f.GivenAway() || made.Perm() != 0o666&^host.Env().Umask())
 }
 
 func compile(name, pattern string, flags pyregex.Flags) (*pyregex.Regexp, error) {
 	re, err := pyregex.Compile(pattern, flags)
 	if err != nil {
-		return nil, module.Failf("%s is not a valid regular expression: %w", name, err)
+		return nil, fail.Errorf("%s is not a valid regular expression: %w", name, err)
 	}
 	return re, nil
 }

@@ -4,19 +4,21 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/inspect"
+	"github.com/muster/muster/internal/host/module/process"
 )
 
 // charset turns a file's bytes into text and back. Under UTF-8 they pass through untouched, whatever they are. Any
 // other encoding is left to the host's iconv, whose tables would otherwise travel with every helper.
 type charset struct {
-	host *module.Reader
+	host inspect.Reader
 	name string // iconv's, or "" for UTF-8
 	// signed starts a new file with a byte order mark.
 	signed bool
 }
 
 // newCharset takes an encoding by its name in Python.
-func newCharset(host *module.Reader, name string) charset {
+func newCharset(host inspect.Reader, name string) charset {
 	name = strings.ReplaceAll(strings.ToLower(name), "_", "-")
 	switch name = strings.NewReplacer("latin-", "latin", "-le", "le", "-be", "be", "utf16", "utf-16", "utf32", "utf-32").Replace(name); name {
 	case "utf-8", "utf8", "utf", "u8":
@@ -28,8 +30,6 @@ func newCharset(host *module.Reader, name string) charset {
 	}
 	return charset{host: host, name: name}
 }
-
-const byteOrderMark = "\ufeff"
 
 // ordered returns the charset in the byte order of a file, which leaves its mark, or the lack of one, in the text.
 func (c charset) ordered(raw string) charset {
@@ -46,5 +46,5 @@ func (c charset) convert(from, to, text string) (string, error) {
 	if c.name == "" {
 		return text, nil
 	}
-	return module.Succeeded(c.host.Query(module.Command("iconv", "-f", from, "-t", to).WithStdin(text)))
+	return process.Succeeded(c.host.Query(process.Command("iconv", "-f", from, "-t", to).WithStdin(text)))
 }

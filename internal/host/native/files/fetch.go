@@ -7,6 +7,8 @@ import (
 	"io"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
 )
 
 // Fetch is the host's half of fetch. It names a file and gives its checksum, and sends it if the controller asks.
@@ -19,24 +21,24 @@ type Fetch struct {
 }
 
 // Query reads the file once.
-func (f Fetch) Query(host *module.Reader) error {
-	source, err := openSource(host, f.Src)
+func (f Fetch) Query(task *module.Task) error {
+	source, err := openSource(task.Host, f.Src)
 	if err != nil {
 		why := err.Error()
-		if host.IsDir(f.Src) {
+		if inspect.IsDir(task.Host, f.Src) {
 			why = "remote file is a directory, fetch cannot work on directories"
-		} else if inode, err := host.Stat(f.Src); inode == nil && err == nil {
+		} else if inode, err := task.Host.Stat(f.Src); inode == nil && err == nil {
 			why = "the remote file does not exist"
 		} else if err != nil {
-			why += ": " + module.Strerror(err)
+			why += ": " + fail.Strerror(err)
 		}
-		return module.Failf("%s, not transferring", why).With("file", f.Src)
+		return fail.Errorf("%s, not transferring", why).With("file", f.Src)
 	}
 	defer source.Close()
 	digest := sha1.New()
-	if _, err := io.Copy(io.MultiWriter(digest, cmp.Or(host.Download(), io.Discard)), source); err != nil {
+	if _, err := io.Copy(io.MultiWriter(digest, cmp.Or(task.Download(), io.Discard)), source); err != nil {
 		return err
 	}
-	host.Return("file", f.Src, "checksum", hex.EncodeToString(digest.Sum(nil)))
+	task.Return("file", f.Src, "checksum", hex.EncodeToString(digest.Sum(nil)))
 	return nil
 }

@@ -3,7 +3,6 @@ package files
 import (
 	"testing"
 
-	"github.com/muster/muster/internal/host/module"
 	"github.com/muster/muster/internal/host/module/moduletest"
 	"github.com/muster/muster/internal/wire"
 )
@@ -84,7 +83,7 @@ func TestCopyLeavesTheFoldersOnTheWay(t *testing.T) {
 	dir := t.TempDir()
 	moduletest.Sh(t, dir, "mkdir -p t/etc t/empty")
 	args := moduletest.YAML(t, "{dest: t, owner: '54321', _tree: [{path: etc, kind: directory}, {path: etc/x, kind: file}, {path: empty, kind: directory}]}")
-	result := Modules().Run(t.Context(), &wire.Call{Module: "copy", Args: args, Dir: dir, Check: true, Payloads: []wire.Payload{module.TextPayload("x")}})
+	result := Modules().Run(t.Context(), &wire.Call{Module: "copy", Args: args, Dir: dir, Check: true, Payloads: []wire.Payload{wire.TextPayload("x")}})
 	if c := result.Changes; len(c) != 2 || c[0].What != "t/etc/x: created" || c[1].What != "t/empty: owner" {
 		t.Errorf("got %v", c)
 	}

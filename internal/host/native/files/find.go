@@ -5,7 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"os"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -17,6 +17,9 @@ import (
 
 	"github.com/muster/muster/internal/base/glob"
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/fileattr"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/lang/pyregex"
 	"github.com/muster/muster/internal/lang/value"
 )
@@ -47,7 +50,7 @@ type find struct {
 // search is one run of find.
 type search struct {
 	find
-	host              *module.Reader
+	task              *module.Task
 	wanted, unwanted  func(name string) bool
 	ageFits, sizeFits func(int64) bool
 	contains          *pyregex.Regexp
@@ -58,16 +61,16 @@ type search struct {
 	skipped  *value.Dict
 }
 
-func (f find) Query(host *module.Reader) error {
-	s, err := f.prepare(host)
+func (f find) Query(task *module.Task) error {
+	s, err := f.prepare(task)
 	if err != nil {
 		return err
 	}
 	for _, path := range f.Paths {
-		if _, err := newCharset(host, f.Encoding).decode(""); err != nil {
+		if _, err := newCharset(task.Host, f.Encoding).decode(""); err != nil {
 			s.skip(path, errors.New("unknown encoding: "+f.Encoding))
-		} else if inode, _ := host.Stat(path); inode.IsDir() {
-			s.walk(path, []*module.Inode{inode})
+		} else if inode, _ := task.Host.Stat(path); inode.IsDir() {
+			s.walk(path, []*inspect.Inode{inode})
 		} else {
 			s.skip(path, errors.New("'"+path+"' is not a directory"))
 		}
@@ -79,15 +82,15 @@ func (f find) Query(host *module.Reader) error {
 	if s.skipped.Len() > 0 {
 		msg = "Not all paths examined, check warnings for details"
 	}
-	host.Return("files", s.found, "matched", len(s.found), "examined", s.examined, "skipped_paths", s.skipped, "msg", msg)
-	return host.Context().Err()
+	task.Return("files", s.found, "matched", len(s.found), "examined", s.examined, "skipped_paths", s.skipped, "msg", msg)
+	return task.Context().Err()
 }
 
-func (f find) prepare(host *module.Reader) (*search, error) {
-	f.Mode = module.DeclaredMode(f.Mode)
-	s := &search{find: f, host: host, skipped: &value.Dict{}}
+func (f find) prepare(task *module.Task) (*search, error) {
+	f.Mode = fileattr.DeclaredMode(f.Mode)
+	s := &search{find: f, task: task, skipped: &value.Dict{}}
 	if f.Limit != nil && *f.Limit <= 0 {
-		return nil, module.Failf("limit cannot be %d (use None for unlimited)", *f.Limit)
+		return nil, fail.Errorf("limit cannot be %d (use None for unlimited)", *f.Limit)
 	}
 	var errs [6]error
 	s.wanted, errs[0] = f.matcher("patterns", f.Patterns)
@@ -98,9 +101,9 @@ func (f find) prepare(host *module.Reader) (*search, error) {
 		s.contains, errs[4] = compile("contains", *f.Contains, 0)
 	}
 	if _, isText := f.Mode.(string); isText {
-		s.perm, errs[5] = module.ApplyMode(f.Mode, 0, false, host.Umask)
+		s.perm, errs[5] = fileattr.ApplyMode(f.Mode, 0, false, task.Host.Env().Umask)
 	} else if f.Mode != nil {
-		errs[5] = module.Failf("argument 'mode' is not a string and conversion is not allowed, value is of type %s", value.TypeName(f.Mode))
+		errs[5] = fail.Errorf("argument 'mode' is not a string and conversion is not allowed, value is of type %s", value.TypeName(f.Mode))
 	}
 	return s, cmp.Or(errs[:]...)
 }
@@ -137,7 +140,7 @@ func threshold(name string, text *string, units string, scales []int64) (func(in
 	}
 	bound, err := strconv.ParseInt(digits, 10, 64)
 	if err != nil || bound*scale/scale != bound {
-		return nil, module.Failf("failed to process %s", name).With(name, *text)
+		return nil, fail.Errorf("failed to process %s", name).With(name, *text)
 	}
 	return func(n int64) bool { return bound >= 0 && n >= bound*scale || bound < 0 && n <= -bound*scale }, nil
 }
@@ -146,15 +149,15 @@ func (s *search) full() bool { return s.Limit != nil && len(s.found) >= *s.Limit
 
 func (s *search) skip(path string, err error) {
 	if errno, ok := errors.AsType[unix.Errno](err); ok {
-		err = module.Failf("[Errno %d] %s: '%s'", int(errno), module.Strerror(errno), path)
+		err = fail.Errorf("[Errno %d] %s: '%s'", int(errno), fail.Strerror(errno), path)
 	}
-	s.host.Warnf("Skipped '%s' path due to this access issue: %v\n", path, err)
+	s.task.Warnf("Skipped '%s' path due to this access issue: %v\n", path, err)
 	s.skipped.Set(path, err.Error())
 }
 
 // walk lists a folder's files, then its folders, and then goes into those. above ends with the folder itself.
-func (s *search) walk(dir string, above []*module.Inode) {
-	if s.full() || s.host.Context().Err() != nil {
+func (s *search) walk(dir string, above []*inspect.Inode) {
+	if s.full() || s.task.Context().Err() != nil {
 		return
 	}
 	plain, folders, err := s.list(dir)
@@ -177,9 +180,9 @@ func (s *search) walk(dir string, above []*module.Inode) {
 	if !s.Recurse {
 		return
 	}
-	read := s.host.Lstat
+	read := s.task.Host.Lstat
 	if s.Follow {
-		read = s.host.Stat
+		read = s.task.Host.Stat
 	}
 	for _, name := range folders {
 		if inode, _ := read(dir + name); inode.IsDir() && !slices.ContainsFunc(above, inode.Same) {
@@ -190,14 +193,9 @@ func (s *search) walk(dir string, above []*module.Inode) {
 
 // list keeps the file system's own order, as Ansible does.
 func (s *search) list(dir string) (plain, folders []string, err error) {
-	f, err := os.Open(s.host.Abs(dir))
-	if err != nil {
-		return nil, nil, err
-	}
-	defer f.Close()
-	entries, err := f.ReadDir(-1)
+	entries, err := s.task.Host.ReadDir(dir)
 	for _, entry := range entries {
-		if entry.IsDir() || entry.Type() == os.ModeSymlink && s.host.IsDir(dir+"/"+entry.Name()) {
+		if entry.IsDir() || entry.Type() == fs.ModeSymlink && inspect.IsDir(s.task.Host, dir+"/"+entry.Name()) {
 			folders = append(folders, entry.Name())
 		} else {
 			plain = append(plain, entry.Name())
@@ -210,7 +208,7 @@ func (s *search) consider(path, name string) error {
 	if name[0] == '.' && !s.Hidden || len(s.Patterns) > 0 && !s.wanted(name) || s.unwanted(name) {
 		return nil
 	}
-	inode, err := s.host.Lstat(path)
+	inode, err := s.task.Host.Lstat(path)
 	if inode == nil || !s.fits(inode) {
 		return err
 	}
@@ -219,12 +217,12 @@ func (s *search) consider(path, name string) error {
 			return err
 		}
 	}
-	d := describe(s.host, path, inode)
+	d := describe(s.task.Host, path, inode)
 	for _, key := range []string{"pw_name", "gr_name"} {
 		d.Set(key, cmp.Or(d.At(key), ""))
 	}
 	if s.GetChecksum && inode.IsRegular() {
-		sum, err := s.host.Checksum(path, Hash(s.Algorithm))
+		sum, err := inspect.Checksum(s.task.Host, path, Hash(s.Algorithm))
 		if err != nil {
 			return err
 		}
@@ -234,7 +232,7 @@ func (s *search) consider(path, name string) error {
 	return nil
 }
 
-func (s *search) fits(inode *module.Inode) bool {
+func (s *search) fits(inode *inspect.Inode) bool {
 	stamp := inode.Mtim
 	switch s.AgeStamp {
 	case "atime":
@@ -253,12 +251,12 @@ func (s *search) fits(inode *module.Inode) bool {
 // holds reports whether a file's content matches contains. As in Ansible, what cannot be decoded is noted against
 // its folder.
 func (s *search) holds(path string) (bool, error) {
-	f, err := os.Open(s.host.Abs(path))
+	f, err := s.task.Host.Open(path)
 	if err != nil {
 		return false, err
 	}
 	defer f.Close()
-	codec, content := newCharset(s.host, s.Encoding), bufio.NewScanner(f)
+	codec, content := newCharset(s.task.Host, s.Encoding), bufio.NewScanner(f)
 	content.Buffer(nil, maxSlurp)
 	content.Split(func(data []byte, atEnd bool) (int, []byte, error) {
 		end := len(data)
@@ -273,7 +271,7 @@ func (s *search) holds(path string) (bool, error) {
 	for ; content.Scan(); empty = false {
 		text, err := codec.decode(content.Text())
 		if err != nil || !utf8.ValidString(text) {
-			s.skip(filepath.Dir(path), module.Failf("Failed to decode the file '%s' with encoding: %s", path, cmp.Or(s.Encoding, "UTF-8 (Python default)")))
+			s.skip(filepath.Dir(path), fail.Errorf("Failed to decode the file '%s' with encoding: %s", path, cmp.Or(s.Encoding, "UTF-8 (Python default)")))
 			return false, nil
 		}
 		if found, err := s.matches(withLF(text)); found || err != nil {

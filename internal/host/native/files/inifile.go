@@ -6,6 +6,9 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/fileattr"
 	"github.com/muster/muster/internal/host/module/param"
 )
 
@@ -49,22 +52,22 @@ type iniFile struct {
 	Create         bool   `arg:"create" default:"true" doc:"Make the file if it does not exist."`
 	Follow         bool   `arg:"follow" default:"false" doc:"Write through a link, in place of replacing it."`
 	Backup         bool   `arg:"backup" default:"false" doc:"Keep the old file beside the new one, with the time in its name."`
-	module.Attributes
+	fileattr.Attributes
 }
 
-func (f iniFile) Read(host *module.Reader) (*edit, error) {
+func (f iniFile) Read(task *module.Task) (*edit, error) {
 	if f.State == "present" && f.Option != "" && !f.AllowNoValue && len(f.all()) == 0 {
-		return nil, module.Failf("Parameter 'value(s)' must be defined if state=present and allow_no_value=False.")
+		return nil, fail.Errorf("Parameter 'value(s)' must be defined if state=present and allow_no_value=False.")
 	}
-	e, err := editable{Path: f.Path, Attributes: f.Attributes, Safeguards: module.Safeguards{Backup: f.Backup}}.open(host)
+	e, err := editable{Path: f.Path, Attributes: f.Attributes, Safeguards: act.Safeguards{Backup: f.Backup}}.open(task)
 	if err != nil {
 		return nil, err
 	}
 	if !e.Exists() && !f.Create {
-		return nil, module.Failf("Destination %s does not exist!", f.Path).With("rc", 257)
+		return nil, fail.Errorf("Destination %s does not exist!", f.Path).With("rc", 257)
 	}
 	if from, _ := f.findSection(linesOf(e.old)); from < 0 && f.Section == "" && f.State == "present" {
-		return nil, module.Failf("The lines before the first section do not have section_has_values, and a new section needs a name. Give section.")
+		return nil, fail.Errorf("The lines before the first section do not have section_has_values, and a new section needs a name. Give section.")
 	}
 	text, summary := f.rewrite(linesOf(e.old))
 	if text.String() == e.old {
@@ -72,8 +75,8 @@ func (f iniFile) Read(host *module.Reader) (*edit, error) {
 	}
 	e.new, e.summary, e.mark = text.String(), summary, "" // many readers of INI files trip over a byte order mark
 	if e.BackUpAs(e.Path); !f.Follow && e.Path != f.Path {
-		if e.File, err = host.LinkTo(e.File, f.Path); err == nil {
-			host.DependOn(e.File)
+		if e.File, err = task.LinkTo(e.File, f.Path); err == nil {
+			task.DependOn(e.File)
 		}
 	}
 	return e, err
@@ -85,7 +88,7 @@ func (f iniFile) Report(r *module.Report[*edit]) {
 	r.Return("msg", cmp.Or(r.Before.summary, "OK"), "path", f.Path)
 	r.ReturnFile(f.Path)
 	if f.Backup && r.Before.summary != "" && !r.CheckMode() {
-		r.Return("backup_file", r.Before.BackupPath)
+		r.Return("backup_file", r.Written(r.Before.File).Made)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/wire"
 )
 
@@ -20,7 +21,7 @@ type large struct {
 }
 
 func newLarge(content, checksum wire.Payload) *large {
-	return &large{content: content, ask: sync.OnceValues(func() (string, error) { return module.ReadPayload(checksum) })}
+	return &large{content: content, ask: sync.OnceValues(checksum.Text)}
 }
 
 func (l *large) open() (io.ReadCloser, error) {
@@ -35,14 +36,14 @@ func (l *large) checksum() (string, error) {
 	return l.ask()
 }
 
-// compare is [module.Reader.CompareContent], with both ends reading their files at the same time.
-func (l *large) compare(host *module.Reader, f *module.File) ([]module.Difference, error) {
+// compare is [module.File.CompareContent], with both ends reading their files at the same time.
+func (l *large) compare(host inspect.Reader, f *module.File) ([]module.Difference, error) {
 	hashed := wire.Payload{Size: l.content.Size, Open: l.open}
 	if !f.Inode.IsRegular() || f.Inode.Size != hashed.Size {
 		return f.Rewrite(hashed)
 	}
 	go func() { _, _ = l.ask() }() // its answer is read below
-	have, unreadable := host.Checksum(f.Path, sha1.New())
+	have, unreadable := inspect.Checksum(host, f.Path, sha1.New())
 	switch want, err := l.ask(); {
 	case err != nil:
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/host/module/param"
 	"github.com/muster/muster/internal/lang/pyregex"
 )
@@ -26,31 +27,31 @@ func (lineInFile) Rules() param.Rules {
 	return param.Rules{Exclusive: [][]string{{"insertbefore", "insertafter"}, {"regexp", "search_string"}, {"backrefs", "search_string"}}}
 }
 
-func (l lineInFile) check(host *module.Reader) error {
+func (l lineInFile) check(task *module.Task) error {
 	const matchesAll = "The %s is an empty string, which will match every line in the file. This may have unintended " +
 		"consequences, such as replacing the last line in the file rather than appending.%s"
 	if l.Regexp != nil && *l.Regexp == "" {
-		host.Warnf(matchesAll, "regular expression", " If this is desired, use '^' to match every line in the file and avoid this warning.")
+		task.Warnf(matchesAll, "regular expression", " If this is desired, use '^' to match every line in the file and avoid this warning.")
 	}
 	if l.SearchString != nil && *l.SearchString == "" {
-		host.Warnf(matchesAll, "search string", "")
+		task.Warnf(matchesAll, "search string", "")
 	}
 	switch present := l.State == "present"; {
 	case present && l.Backrefs && l.Regexp == nil:
-		return module.Failf("regexp is required with backrefs=true")
+		return fail.Errorf("regexp is required with backrefs=true")
 	case present && l.Line == nil:
-		return module.Failf("line is required with state=present")
+		return fail.Errorf("line is required with state=present")
 	case l.Line == nil && l.Regexp == nil && l.SearchString == nil:
-		return module.Failf("one of line, search_string, or regexp is required with state=absent")
+		return fail.Errorf("one of line, search_string, or regexp is required with state=absent")
 	}
 	return nil
 }
 
-func (l lineInFile) Read(host *module.Reader) (*edit, error) {
-	if err := l.check(host); err != nil {
+func (l lineInFile) Read(task *module.Task) (*edit, error) {
+	if err := l.check(task); err != nil {
 		return nil, err
 	}
-	e, err := l.open(host, l.Line, l.Regexp, l.SearchString)
+	e, err := l.open(task, l.Line, l.Regexp, l.SearchString)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +59,7 @@ func (l lineInFile) Read(host *module.Reader) (*edit, error) {
 	case l.State == "absent":
 		return e, l.remove(e)
 	case !e.Exists() && !l.Create:
-		return nil, module.Failf("Destination %s does not exist !", l.Path).With("rc", 257)
+		return nil, fail.Errorf("Destination %s does not exist !", l.Path).With("rc", 257)
 	}
 	return e, l.ensure(e)
 }
@@ -135,7 +136,7 @@ func (l lineInFile) ensure(e *edit) error {
 	}
 	if l.Backrefs {
 		if line, err = h.match.Expand(line); err != nil {
-			return module.Failf("line cannot be filled in from regexp: %w", err)
+			return fail.Errorf("line cannot be filled in from regexp: %w", err)
 		}
 	}
 	if line = text.rewritten(h.index, line); line != text[h.index] {
@@ -193,7 +194,7 @@ func (l lineInFile) Report(r *module.Report[*edit]) {
 		return
 	}
 	l.report(r)
-	r.Return("backup", r.Before.BackupPath)
+	r.Return("backup", r.Written(r.Before.File).Made)
 	if l.State == "absent" {
 		r.Return("found", r.Before.count)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/lang/pyregex"
 )
 
@@ -16,13 +17,13 @@ type replace struct {
 	Before  string `arg:"before" doc:"A regular expression: only what precedes it is searched. Here a dot also matches a newline."`
 }
 
-func (r replace) Read(host *module.Reader) (*edit, error) {
-	e, err := r.open(host, &r.Regexp, &r.Replace, &r.After)
+func (r replace) Read(task *module.Task) (*edit, error) {
+	e, err := r.open(task, &r.Regexp, &r.Replace, &r.After)
 	if err != nil {
 		return nil, err
 	}
 	if !e.Exists() {
-		return nil, module.Failf("Path %s does not exist !", r.Path).With("rc", 257)
+		return nil, fail.Errorf("Path %s does not exist !", r.Path).With("rc", 257)
 	}
 	text := newSplice(e.old)
 	from, to, err := r.section(text.plain)
@@ -36,7 +37,7 @@ func (r replace) Read(host *module.Reader) (*edit, error) {
 	}
 	count, err := r.substitute(re, text, from, to)
 	if err != nil {
-		return nil, module.Failf("Unable to process replace due to error: %w", err)
+		return nil, fail.Errorf("Unable to process replace due to error: %w", err)
 	}
 	if e.new = text.finish(); e.new != e.old {
 		e.summary = fmt.Sprintf("%d replacements made", count)
@@ -81,7 +82,7 @@ func (r replace) section(text string) (from, to int, err error) {
 		return -1, 0, err
 	}
 	if !m.Matched(slices.Index(re.Names(), "muster_section")) {
-		return -1, 0, module.Failf("A | in before or after has to be inside brackets, as in (?:one|other).")
+		return -1, 0, fail.Errorf("A | in before or after has to be inside brackets, as in (?:one|other).")
 	}
 	rest, _ := m.Expand(`\g<muster_rest>`) // both groups exist
 	section, _ := m.Expand(`\g<muster_section>`)

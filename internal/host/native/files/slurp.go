@@ -5,10 +5,11 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 	"unicode/utf8"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
 )
 
 type slurp struct {
@@ -19,8 +20,8 @@ type slurp struct {
 // maxSlurp bounds what travels inside a result.
 const maxSlurp = 128 << 20
 
-func (s slurp) Query(host *module.Reader) error {
-	f, err := openSource(host, s.Src)
+func (s slurp) Query(task *module.Task) error {
+	f, err := openSource(task.Host, s.Src)
 	if err != nil {
 		return err
 	}
@@ -28,32 +29,32 @@ func (s slurp) Query(host *module.Reader) error {
 	content, err := io.ReadAll(io.LimitReader(f, maxSlurp+1))
 	switch {
 	case err != nil:
-		return module.Failf("Unable to slurp file: %w", err)
+		return fail.Errorf("Unable to slurp file: %w", err)
 	case len(content) > maxSlurp:
-		return module.Failf("%s is larger than %d MiB. Use fetch, which streams it.", s.Src, maxSlurp>>20)
+		return fail.Errorf("%s is larger than %d MiB. Use fetch, which streams it.", s.Src, maxSlurp>>20)
 	case s.Armor:
-		host.Return("content", base64.StdEncoding.EncodeToString(content), "source", s.Src, "encoding", "base64")
+		task.Return("content", base64.StdEncoding.EncodeToString(content), "source", s.Src, "encoding", "base64")
 	case !utf8.Valid(content):
-		return module.Failf("%s is not UTF-8, so it cannot be returned without armor.", s.Src)
+		return fail.Errorf("%s is not UTF-8, so it cannot be returned without armor.", s.Src)
 	default:
-		host.Return("content", content, "source", s.Src, "encoding", "utf-8")
+		task.Return("content", content, "source", s.Src, "encoding", "utf-8")
 	}
 	return nil
 }
 
 // openSource opens a file whose content goes to the controller.
-func openSource(host *module.Reader, path string) (*os.File, error) {
-	if host.IsDir(path) {
-		return nil, module.Failf("Source is a directory and must be a file: %s", path)
+func openSource(host inspect.Reader, path string) (inspect.File, error) {
+	if inspect.IsDir(host, path) {
+		return nil, fail.Errorf("Source is a directory and must be a file: %s", path)
 	}
-	f, err := os.Open(host.Abs(path))
+	f, err := host.Open(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, module.Failf("File not found: %s", path)
+		return nil, fail.Errorf("File not found: %s", path)
 	case errors.Is(err, fs.ErrPermission):
-		return nil, module.Failf("File is not readable: %s", path)
+		return nil, fail.Errorf("File is not readable: %s", path)
 	case err != nil:
-		return nil, module.Failf("Unable to slurp file: %w", err)
+		return nil, fail.Errorf("Unable to slurp file: %w", err)
 	}
 	return f, nil
 }

@@ -2,14 +2,12 @@ package files
 
 import (
 	"cmp"
-	"crypto/rand"
-	"errors"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/wire/taskresult"
 )
 
@@ -20,27 +18,18 @@ type tempFile struct {
 	Suffix string `arg:"suffix" default:"" doc:"The end of its name."`
 }
 
-func (t tempFile) Run(host *module.Host) (err error) {
+func (t tempFile) Run(runner *module.Runner) error {
 	if strings.Contains(t.Prefix+t.Suffix, "/") {
-		return module.Failf("The prefix and the suffix cannot hold a slash.")
+		return fail.Errorf("The prefix and the suffix cannot hold a slash.")
 	}
-	dir := filepath.Clean(host.Abs(cmp.Or(t.Path, host.Getenv("TMPDIR"), host.Getenv("TEMP"), host.Getenv("TMP"), "/tmp")))
-	path := join(dir, t.Prefix+strings.ToLower(rand.Text()[:8])+t.Suffix)
-	if t.State == "directory" {
-		err = os.Mkdir(path, 0o700)
-	} else if f, createErr := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); createErr != nil {
-		err = createErr
-	} else {
-		err = f.Close()
+	env := runner.Host.Env()
+	dir := filepath.Clean(env.Abs(cmp.Or(t.Path, env.Get("TMPDIR"), env.Get("TEMP"), env.Get("TMP"), "/tmp")))
+	if err := runner.Do(act.MakeTemp{Dir: dir, Prefix: t.Prefix, Suffix: t.Suffix, Folder: t.State == "directory"}); err != nil {
+		return err
 	}
-	if errors.Is(err, fs.ErrExist) {
-		return t.Run(host)
-	}
-	if err != nil {
-		return module.Failf("%s: '%s'", module.Strerror(err), dir)
-	}
-	host.Changed(taskresult.Change{What: "created"})
-	host.Return("path", path)
-	host.ReturnFile(path)
+	path := runner.Done()[0].Made
+	runner.Changed(taskresult.Change{What: "created"})
+	runner.Return("path", path)
+	runner.ReturnFile(path)
 	return nil
 }

@@ -10,6 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/lang/pyregex"
 )
 
@@ -20,33 +23,26 @@ type times struct {
 	AccessedFormat string  `arg:"access_time_format" default:"%Y%m%d%H%M.%S" doc:"How access_time is written, as for strptime."`
 }
 
-// stamps are the times that a file should have. A nil one is left as it is.
-type stamps struct {
-	accessed, modified *time.Time
-	// now says that both are the present, which is the one change that a user may make to another's file.
-	now bool
-}
-
 // stamps reads the parameters; one that was not given means unset.
-func (t times) stamps(host *module.Reader, unset string) (stamps, error) {
+func (t times) stamps(host inspect.Reader, unset string) (act.Times, error) {
 	accessed, modified := *cmp.Or(t.Accessed, &unset), *cmp.Or(t.Modified, &unset)
-	s := stamps{now: accessed == "now" && modified == "now"}
+	s := act.Times{Now: accessed == "now" && modified == "now"}
 	var errs [2]error
-	s.modified, errs[0] = parseTime(host, modified, t.ModifiedFormat)
-	s.accessed, errs[1] = parseTime(host, accessed, t.AccessedFormat)
+	s.Modified, errs[0] = parseTime(host, modified, t.ModifiedFormat)
+	s.Accessed, errs[1] = parseTime(host, accessed, t.AccessedFormat)
 	return s, cmp.Or(errs[:]...)
 }
 
-func parseTime(host *module.Reader, text, format string) (*time.Time, error) {
+func parseTime(host inspect.Reader, text, format string) (*time.Time, error) {
 	switch text {
 	case "preserve":
 		return nil, nil
 	case "now":
-		return new(time.Now().In(host.Zone())), nil
+		return new(time.Now().In(inspect.Zone(host))), nil
 	}
-	t, err := strptime(text, format, host.Zone())
+	t, err := strptime(text, format, inspect.Zone(host))
 	if err != nil {
-		return nil, module.Failf("Error while obtaining timestamp for time %s using format %s: time data '%[1]s' does not match format '%[2]s'", text, format)
+		return nil, fail.Errorf("Error while obtaining timestamp for time %s using format %s: time data '%[1]s' does not match format '%[2]s'", text, format)
 	}
 	return &t, nil
 }
@@ -87,35 +83,13 @@ func strptime(text, format string, zone *time.Location) (time.Time, error) {
 	return time.ParseInLocation(layout, strings.ToUpper(strings.ReplaceAll(fields, ":", "")), zone)
 }
 
-// compare returns the differences of a file's times.
-func (s stamps) compare(f *module.File) []module.Difference {
+// compareTimes returns the differences of a file's times.
+func compareTimes(f *module.File, s act.Times) []module.Difference {
 	one := func(name string, have unix.Timespec, want *time.Time) []module.Difference {
 		if at := time.Unix(have.Unix()); want != nil && !at.Equal(*want) {
 			return []module.Difference{{What: name, Before: at.In(want.Location()).Format(time.DateTime), After: want.Format(time.DateTime)}}
 		}
 		return nil
 	}
-	return module.Together(s.set(f.Path), one("mtime", f.Inode.Mtim, s.modified), one("atime", f.Inode.Atim, s.accessed))
-}
-
-func (s stamps) set(path string) module.Action {
-	return module.Func(func(host *module.Host) error {
-		inode, err := host.Lstat(path)
-		if inode == nil || s.accessed == nil && s.modified == nil {
-			return err
-		}
-		both := []unix.Timespec{inode.Atim, inode.Mtim}
-		for i, want := range []*time.Time{s.accessed, s.modified} {
-			if want != nil && err == nil {
-				both[i], err = unix.TimeToTimespec(*want)
-			}
-		}
-		if s.now {
-			both = nil
-		}
-		if err = cmp.Or(err, unix.UtimesNanoAt(unix.AT_FDCWD, host.Abs(path), both, unix.AT_SYMLINK_NOFOLLOW)); err != nil {
-			return module.Failf("Error while updating modification or access time: %w", err).With("path", path)
-		}
-		return nil
-	})
+	return module.Together(act.SetTimes{Path: f.Path, Times: s}, one("mtime", f.Inode.Mtim, s.Modified), one("atime", f.Inode.Atim, s.Accessed))
 }

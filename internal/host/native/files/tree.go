@@ -3,12 +3,13 @@ package files
 import (
 	"cmp"
 	"io/fs"
-	"os"
 	"slices"
-	"syscall"
 	"time"
 
-	"github.com/muster/muster/internal/host/module"
+	"golang.org/x/sys/unix"
+
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/wire"
 )
@@ -30,29 +31,27 @@ func (e Entry) Data() *value.Dict {
 	return value.DictOf("path", e.Path, "kind", e.Kind, "perm", e.Perm, "target", e.Target)
 }
 
-// Perm returns a file's permissions, with the setuid, setgid and sticky bits.
-func Perm(info fs.FileInfo) int64 { return int64(info.Sys().(*syscall.Stat_t).Mode & 0o7777) }
-
 // Walk lists what is under a folder, each folder before its content. Where links are followed, one that leads nowhere
 // or to a folder above it stays a link.
-func Walk(root string, followLinks bool) ([]Entry, error) {
-	top, err := os.Stat(root)
+func Walk(host inspect.Reader, root string, followLinks bool) ([]Entry, error) {
+	top, err := host.Stat(root)
 	if err != nil {
 		return nil, err
 	}
-	w := walker{root: root, followLinks: followLinks}
-	err = w.folder("", []fs.FileInfo{top})
+	w := walker{host: host, root: root, followLinks: followLinks}
+	err = w.folder("", []*inspect.Inode{top})
 	return w.entries, err
 }
 
 type walker struct {
+	host        inspect.Reader
 	root        string
 	followLinks bool
 	entries     []Entry
 }
 
-func (w *walker) folder(dir string, above []fs.FileInfo) error {
-	names, err := os.ReadDir(join(w.root, dir))
+func (w *walker) folder(dir string, above []*inspect.Inode) error {
+	names, err := inspect.List(w.host, join(w.root, dir))
 	// Files come before folders, as Ansible copies them.
 	slices.SortStableFunc(names, func(a, b fs.DirEntry) int { return cmp.Compare(a.Type()&fs.ModeDir, b.Type()&fs.ModeDir) })
 	for i := 0; err == nil && i < len(names); i++ {
@@ -61,31 +60,30 @@ func (w *walker) folder(dir string, above []fs.FileInfo) error {
 	return err
 }
 
-func (w *walker) visit(name string, above []fs.FileInfo) error {
+func (w *walker) visit(name string, above []*inspect.Inode) error {
 	path := join(w.root, name)
-	info, err := os.Lstat(path)
-	if err != nil {
-		return err
+	inode, err := w.host.Lstat(path)
+	if inode == nil {
+		return cmp.Or[error](err, &fs.PathError{Op: "lstat", Path: path, Err: unix.ENOENT})
 	}
-	if w.followLinks && info.Mode().Type() == fs.ModeSymlink {
-		target, err := os.Stat(path)
-		if err == nil && !slices.ContainsFunc(above, func(dir fs.FileInfo) bool { return os.SameFile(dir, target) }) {
-			info = target
+	if w.followLinks && inode.IsLink() {
+		if target, _ := w.host.Stat(path); target != nil && !slices.ContainsFunc(above, target.Same) {
+			inode = target
 		}
 	}
-	entry := Entry{Path: name, Perm: Perm(info)}
-	switch info.Mode().Type() {
-	case fs.ModeDir:
+	entry := Entry{Path: name, Perm: int64(inode.Perm())}
+	switch {
+	case inode.IsDir():
 		entry.Kind = "directory"
 		w.entries = append(w.entries, entry)
-		return w.folder(name, append(above, info))
-	case fs.ModeSymlink:
+		return w.folder(name, append(above, inode))
+	case inode.IsLink():
 		entry.Kind = "link"
-		entry.Target, err = os.Readlink(path)
-	case 0:
-		entry.Kind, entry.Content, entry.Modified = "file", module.FilePayload(path, info.Size()), info.ModTime()
+		entry.Target, err = w.host.Readlink(path)
+	case inode.IsRegular():
+		entry.Kind, entry.Content, entry.Modified = "file", inspect.Payload(w.host, path, inode.Size), inode.Modified()
 	default:
-		return module.Failf("%s is not a file, a folder or a link, so it cannot be copied.", path)
+		return fail.Errorf("%s is not a file, a folder or a link, so it cannot be copied.", path)
 	}
 	w.entries = append(w.entries, entry)
 	return err

@@ -6,7 +6,10 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/host/module/param"
+	"github.com/muster/muster/internal/host/module/process"
 )
 
 // Modules lists iptables and ufw.
@@ -46,19 +49,19 @@ type chainState struct {
 	exists, hasRule bool
 }
 
-func (t iptables) command(program, verb string, args ...string) module.Cmd {
-	return module.Command(program, module.Setting("-w", t.Wait), "-t", t.Table, verb, module.Flag(t.Chain, t.Chain != ""), args)
+func (t iptables) command(program, verb string, args ...string) process.Cmd {
+	return process.Command(program, process.Setting("-w", t.Wait), "-t", t.Table, verb, process.Flag(t.Chain, t.Chain != ""), args)
 }
 
-func (t iptables) Read(host *module.Reader) (states []chainState, err error) {
+func (t iptables) Read(task *module.Task) (states []chainState, err error) {
 	if t.LogPrefix+t.LogLevel != "" && t.Jump != "" && t.Jump != "LOG" {
-		return nil, module.Failf("Logging options can only be used with the LOG jump target.")
+		return nil, fail.Errorf("Logging options can only be used with the LOG jump target.")
 	}
-	for _, program := range slices.Concat(module.Flag("iptables", t.Version != "ipv6"), module.Flag("ip6tables", t.Version != "ipv4")) {
-		host.Claim(program)
-		out, err := host.Query(t.command(program, "-S"))
+	for _, program := range slices.Concat(process.Flag("iptables", t.Version != "ipv6"), process.Flag("ip6tables", t.Version != "ipv4")) {
+		task.Claim(program)
+		out, err := task.Host.Query(t.command(program, "-S"))
 		if err != nil || out.Code > 1 { // 1 is for a chain that does not exist
-			_, err = module.Succeeded(out, err)
+			_, err = process.Succeeded(out, err)
 			return nil, err
 		}
 		s := chainState{program: program, exists: out.Code == 0}
@@ -66,7 +69,7 @@ func (t iptables) Read(host *module.Reader) (states []chainState, err error) {
 			s.policy = words[2]
 		}
 		if rule := t.arguments(program); s.exists && rule != nil {
-			if out, err = host.Query(t.command(program, "-C", rule...)); err != nil {
+			if out, err = task.Host.Query(t.command(program, "-C", rule...)); err != nil {
 				return nil, err
 			}
 			s.hasRule = out.Code == 0
@@ -79,7 +82,7 @@ func (t iptables) Read(host *module.Reader) (states []chainState, err error) {
 func (t iptables) Compare(states []chainState) (differences []module.Difference, err error) {
 	for _, s := range states {
 		if t.Policy != "" && s.policy == "" {
-			return nil, module.Failf("Can't detect current policy")
+			return nil, fail.Errorf("Can't detect current policy")
 		}
 		differences = append(differences, module.About(s.program+" "+t.Chain, t.differences(s))...)
 	}
@@ -90,26 +93,26 @@ func (t iptables) differences(s chainState) (differences []module.Difference) {
 	rule, present := t.arguments(s.program), t.State == "present"
 	switch {
 	case t.Flush:
-		return module.Needs("flushed", t.command(s.program, "-F"))
+		return module.Needs("flushed", act.Run{Cmd: t.command(s.program, "-F")})
 	case t.Policy != "":
-		return module.Attribute("policy", s.policy, &t.Policy, t.command(s.program, "-P", t.Policy))
+		return module.Attribute("policy", s.policy, &t.Policy, act.Run{Cmd: t.command(s.program, "-P", t.Policy)})
 	case !present && s.hasRule:
-		return module.Needs("rule removed", t.command(s.program, "-D", rule...))
+		return module.Needs("rule removed", act.Run{Cmd: t.command(s.program, "-D", rule...)})
 	case !present && rule == nil && s.exists && t.ManageChain:
-		return module.Removed(t.command(s.program, "-X"))
+		return module.Removed(act.Run{Cmd: t.command(s.program, "-X")})
 	case !present:
 		return nil
 	case !s.exists && t.ManageChain:
-		differences = module.Created(t.command(s.program, "-N"))
+		differences = module.Created(act.Run{Cmd: t.command(s.program, "-N")})
 	}
 	if rule == nil || s.hasRule {
 		return differences
 	}
 	add := t.command(s.program, "-A", rule...)
 	if t.Action == "insert" {
-		add = t.command(s.program, "-I", append(module.Flag(t.Number, t.Number != ""), rule...)...)
+		add = t.command(s.program, "-I", append(process.Flag(t.Number, t.Number != ""), rule...)...)
 	}
-	return append(differences, module.Needs("rule added", add)...)
+	return append(differences, module.Needs("rule added", act.Run{Cmd: add})...)
 }
 
 func (t iptables) Report(r *module.Report[[]chainState]) {

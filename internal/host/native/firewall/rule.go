@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/process"
 )
 
 // rule holds iptables' matches and targets. A leading ! inverts a match.
@@ -55,7 +55,7 @@ func invertible(flag, argument string) []string {
 	if rest, inverted := strings.CutPrefix(argument, "!"); inverted {
 		return []string{"!", flag, strings.TrimSpace(rest)}
 	}
-	return module.Setting(flag, argument)
+	return process.Setting(flag, argument)
 }
 
 // extension returns args after the option that loads them, unless match has loaded them already.
@@ -91,26 +91,26 @@ func (r rule) words(program string) []string {
 		}
 		return []string{"-j", target}
 	}
-	states := r.extension("conntrack", module.Setting("--ctstate", strings.Join(r.States, ",")))
+	states := r.extension("conntrack", process.Setting("--ctstate", strings.Join(r.States, ",")))
 	if slices.Contains(r.Match, "state") && !slices.Contains(r.Match, "conntrack") {
-		states = module.Setting("--state", strings.Join(r.States, ","))
+		states = process.Setting("--state", strings.Join(r.States, ","))
 	}
 	icmp := invertible("--icmp-type", r.ICMPType)
 	if program == "ip6tables" {
 		icmp = invertible("--icmpv6-type", r.ICMPType)
 	}
-	args = slices.Concat(args, module.Setting("-j", r.Jump), module.Setting("--gateway", r.Gateway),
-		module.Setting("--log-prefix", r.LogPrefix), module.Setting("--log-level", r.LogLevel), module.Setting("--to-destination", r.ToDestination),
-		r.extension("multiport", module.Setting("--dports", strings.Join(r.DestPorts, ","))), module.Setting("--to-source", r.ToSource), module.Setting("-g", r.Goto),
-		invertible("-i", r.In), invertible("-o", r.Out), module.Flag("!", strings.HasPrefix(r.Fragment, "!")), module.Flag("-f", r.Fragment != ""),
-		module.Setting("-c", r.Counters), invertible("--source-port", r.SourcePort), invertible("--destination-port", r.DestPort), module.Setting("--to-ports", r.ToPorts),
-		implied("DSCP", r.DSCP+r.DSCPClass), module.Setting("--set-dscp", r.DSCP), module.Setting("--set-dscp-class", r.DSCPClass),
-		module.Flag("!", r.Syn == "negate"), module.Flag("--syn", r.Syn != "ignore"), states,
+	args = slices.Concat(args, process.Setting("-j", r.Jump), process.Setting("--gateway", r.Gateway),
+		process.Setting("--log-prefix", r.LogPrefix), process.Setting("--log-level", r.LogLevel), process.Setting("--to-destination", r.ToDestination),
+		r.extension("multiport", process.Setting("--dports", strings.Join(r.DestPorts, ","))), process.Setting("--to-source", r.ToSource), process.Setting("-g", r.Goto),
+		invertible("-i", r.In), invertible("-o", r.Out), process.Flag("!", strings.HasPrefix(r.Fragment, "!")), process.Flag("-f", r.Fragment != ""),
+		process.Setting("-c", r.Counters), invertible("--source-port", r.SourcePort), invertible("--destination-port", r.DestPort), process.Setting("--to-ports", r.ToPorts),
+		implied("DSCP", r.DSCP+r.DSCPClass), process.Setting("--set-dscp", r.DSCP), process.Setting("--set-dscp-class", r.DSCPClass),
+		process.Flag("!", r.Syn == "negate"), process.Flag("--syn", r.Syn != "ignore"), states,
 		r.extension("iprange", invertible("--src-range", r.SourceRange), invertible("--dst-range", r.DestRange)),
-		r.extension("set", invertible("--match-set", r.Set), module.Flag(r.SetFlags, r.Set != "")),
-		r.extension("limit", module.Setting("--limit", r.Limit), module.Setting("--limit-burst", r.LimitBurst)),
+		r.extension("set", invertible("--match-set", r.Set), process.Flag(r.SetFlags, r.Set != "")),
+		r.extension("limit", process.Setting("--limit", r.Limit), process.Setting("--limit-burst", r.LimitBurst)),
 		r.extension("owner", invertible("--uid-owner", r.UID)), r.extension("owner", invertible("--gid-owner", r.GID)),
-		implied("REJECT", r.RejectWith), module.Setting("--reject-with", r.RejectWith), icmp, r.extension("comment", module.Setting("--comment", r.Comment)))
+		implied("REJECT", r.RejectWith), process.Setting("--reject-with", r.RejectWith), icmp, r.extension("comment", process.Setting("--comment", r.Comment)))
 	if len(args) == 0 {
 		return nil
 	}

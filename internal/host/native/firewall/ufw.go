@@ -2,13 +2,16 @@ package firewall
 
 import (
 	"cmp"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/param"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/wire/taskresult"
 )
 
@@ -47,78 +50,78 @@ func (ufw) Rules() param.Rules {
 func (u ufw) check() error {
 	switch short := u.Direction == "in" || u.Direction == "out"; {
 	case u.Default != "" && short:
-		return module.Failf(`For default, direction must be one of "outgoing", "incoming" and "routed", or direction must not be specified.`)
+		return fail.Errorf(`For default, direction must be one of "outgoing", "incoming" and "routed", or direction must not be specified.`)
 	case u.Rule != "" && u.Direction != "" && !short:
-		return module.Failf(`For rules, direction must be one of "in" and "out", or direction must not be specified.`)
+		return fail.Errorf(`For rules, direction must be one of "in" and "out", or direction must not be specified.`)
 	case u.Rule != "" && !u.Route && u.InterfaceIn != "" && u.InterfaceOut != "":
-		return module.Failf("Only route rules can combine interface_in and interface_out")
+		return fail.Errorf("Only route rules can combine interface_in and interface_out")
 	}
 	return nil
 }
 
-func ask(host *module.Host, args ...any) (string, error) {
-	return module.Succeeded(host.Query(module.Command("ufw", args...)))
+func ask(runner *module.Runner, args ...any) (string, error) {
+	return process.Succeeded(runner.Host.Query(process.Command("ufw", args...)))
 }
 
-func (u ufw) Run(host *module.Host) error {
+func (u ufw) Run(runner *module.Runner) error {
 	if err := u.check(); err != nil {
 		return err
 	}
-	status, err := ask(host, "status", "verbose")
+	status, err := ask(runner, "status", "verbose")
 	if err != nil {
 		return err
 	}
-	differences := u.settings(status)
+	differences := u.settings(runner.Host, status)
 	commands := []string{}
 	for _, d := range differences {
-		commands = append(commands, d.Action.(module.Cmd).String())
+		commands = append(commands, d.Action.(act.Run).String())
 	}
-	if err := host.Apply(differences); err != nil {
+	if err := runner.Apply(differences); err != nil {
 		return err
 	}
 	if u.Rule != "" {
-		c, err := u.applyRule(host)
+		c, err := u.applyRule(runner)
 		if err != nil {
 			return err
 		}
 		commands = append(commands, c.String())
 	}
-	if len(commands) > 0 && !host.CheckMode() {
-		status, err = ask(host, "status", "verbose")
+	if len(commands) > 0 && !runner.CheckMode() {
+		status, err = ask(runner, "status", "verbose")
 	}
-	host.Verified()
-	host.Return("commands", commands, "msg", strings.TrimSpace(status))
+	runner.Verified()
+	runner.Return("commands", commands, "msg", strings.TrimSpace(status))
 	return err
 }
 
 // setting reads ufw's own files, since its status leaves the settings out while it is off.
-func setting(path, name string) string {
-	text, _ := os.ReadFile(path) // a setting that cannot be read differs
-	_, rest, _ := strings.Cut(string(text), "\n"+name+"=")
+func setting(host inspect.Reader, path, name string) string {
+	text, _ := host.ReadFile(path) // a setting that cannot be read differs
+	_, rest, _ := strings.Cut(text, "\n"+name+"=")
 	line, _, _ := strings.Cut(rest, "\n")
 	return strings.Trim(line, `"`)
 }
 
-func (u ufw) settings(status string) (differences []module.Difference) {
+func (u ufw) settings(host inspect.Reader, status string) (differences []module.Difference) {
 	switch u.State {
 	case "reloaded":
-		differences = module.Needs(u.State, module.Command("ufw", "-f", "reload"))
+		differences = module.Needs(u.State, act.Command("ufw", "-f", "reload"))
 	case "reset":
-		differences = module.Needs(u.State, module.Command("ufw", "-f", "reset"))
+		differences = module.Needs(u.State, act.Command("ufw", "-f", "reset"))
 	case "enabled", "disabled":
 		differences = module.Attribute("enabled", strings.Contains(status, "Status: active"), new(u.State == "enabled"),
-			module.Command("ufw", "-f", strings.TrimSuffix(u.State, "d")))
+			act.Command("ufw", "-f", strings.TrimSuffix(u.State, "d")))
 	}
 	if direction := cmp.Or(u.Direction, "incoming"); u.Default != "" {
 		chain := map[string]string{"incoming": "INPUT", "outgoing": "OUTPUT", "routed": "FORWARD"}[direction]
-		policy := map[string]string{"ACCEPT": "allow", "DROP": "deny", "REJECT": "reject"}[setting("/etc/default/ufw", "DEFAULT_"+chain+"_POLICY")]
+		policy := map[string]string{"ACCEPT": "allow", "DROP": "deny", "REJECT": "reject"}[setting(host, "/etc/default/ufw", "DEFAULT_"+chain+"_POLICY")]
 		if u.State == "reset" {
 			policy = ""
 		}
-		differences = append(differences, module.Attribute(direction, policy, &u.Default, module.Command("ufw", "default", u.Default, direction))...)
+		differences = append(differences, module.Attribute(direction, policy, &u.Default, act.Command("ufw", "default", u.Default, direction))...)
 	}
-	if level := setting("/etc/ufw/ufw.conf", "LOGLEVEL"); u.Logging != "" && (u.Logging != "on" || level == "off") {
-		differences = append(differences, module.Attribute("logging", level, &u.Logging, module.Command("ufw", "logging", u.Logging))...)
+	if level := setting(host, "/etc/ufw/ufw.conf", "LOGLEVEL"); u.Logging != "" && (u.Logging != "on" || level == "off") {
+		differences = append(differences, module.Attribute("logging", level, &u.Logging, act.Command("ufw", "logging", u.Logging))...)
 	}
 	return differences
 }
@@ -133,30 +136,30 @@ func tuples(text string) (found []string) {
 	return found
 }
 
-func storedRules() (v4, v6 []string) {
+func storedRules(host inspect.Reader) (v4, v6 []string) {
 	read := func(name string) []string {
-		text, _ := os.ReadFile("/etc/ufw/" + name) // absent before the first rule
-		return tuples(string(text))
+		text, _ := host.ReadFile("/etc/ufw/" + name) // absent before the first rule
+		return tuples(text)
 	}
 	return read("user.rules"), read("user6.rules")
 }
 
-func (u ufw) applyRule(host *module.Host) (module.Cmd, error) {
-	place, err := u.place(host)
+func (u ufw) applyRule(runner *module.Runner) (process.Cmd, error) {
+	place, err := u.place(runner)
 	if err != nil {
-		return module.Cmd{}, err
+		return process.Cmd{}, err
 	}
-	c := module.Command("ufw", module.Flag("--dry-run", host.CheckMode()), module.Flag("route", u.Route), module.Flag("delete", u.Delete), module.Setting("insert", place),
-		u.Rule, strings.Fields(u.Direction), module.Setting("on", u.Interface), module.Flag("in", u.InterfaceIn != ""), module.Setting("on", u.InterfaceIn),
-		module.Flag("out", u.InterfaceOut != ""), module.Setting("on", u.InterfaceOut), module.Flag("log", u.Log), module.Setting("from", u.From), module.Setting("port", u.FromPort),
-		module.Setting("to", u.To), module.Setting("port", u.ToPort), module.Setting("proto", u.Protocol), module.Setting("app", u.App), module.Setting("comment", u.Comment))
-	v4, v6 := storedRules()
-	out, err := module.Succeeded(host.Run(c))
+	c := process.Command("ufw", process.Flag("--dry-run", runner.CheckMode()), process.Flag("route", u.Route), process.Flag("delete", u.Delete), process.Setting("insert", place),
+		u.Rule, strings.Fields(u.Direction), process.Setting("on", u.Interface), process.Flag("in", u.InterfaceIn != ""), process.Setting("on", u.InterfaceIn),
+		process.Flag("out", u.InterfaceOut != ""), process.Setting("on", u.InterfaceOut), process.Flag("log", u.Log), process.Setting("from", u.From), process.Setting("port", u.FromPort),
+		process.Setting("to", u.To), process.Setting("port", u.ToPort), process.Setting("proto", u.Protocol), process.Setting("app", u.App), process.Setting("comment", u.Comment))
+	v4, v6 := storedRules(runner.Host)
+	out, err := process.Succeeded(runner.Run(c))
 	if err != nil {
 		return c, err
 	}
-	before, after := slices.Concat(v4, v6), slices.Concat(storedRules())
-	if host.CheckMode() && strings.Contains(out, "### RULES ###") {
+	before, after := slices.Concat(v4, v6), slices.Concat(storedRules(runner.Host))
+	if runner.CheckMode() && strings.Contains(out, "### RULES ###") {
 		// A dry run prints the files that it would write: one, or both.
 		switch after = tuples(out); {
 		case strings.Count(out, "### RULES ###") == 2:
@@ -167,20 +170,20 @@ func (u ufw) applyRule(host *module.Host) (module.Cmd, error) {
 		}
 	}
 	if !slices.Equal(before, after) {
-		host.Changed(taskresult.Change{What: "rules"})
+		runner.Changed(taskresult.Change{What: "rules"})
 	}
 	return c, nil
 }
 
 // place returns the number to insert the rule at, or "" for the end.
-func (u ufw) place(host *module.Host) (string, error) {
+func (u ufw) place(runner *module.Runner) (string, error) {
 	if u.Insert == nil || u.Delete {
 		return "", nil
 	}
 	if u.InsertFrom == "zero" {
 		return strconv.Itoa(*u.Insert), nil
 	}
-	listing, err := ask(host, "status", "numbered")
+	listing, err := ask(runner, "status", "numbered")
 	var last, lastV4 int
 	for line := range strings.Lines(listing) {
 		if strings.HasPrefix(line, "[") {

@@ -8,7 +8,10 @@ import (
 
 	"github.com/muster/muster/internal/base/glob"
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/param"
+	"github.com/muster/muster/internal/host/module/process"
 )
 
 // rpmJob is what dnf and dnf5 share. They are procedures because only dnf can work out a transaction.
@@ -59,30 +62,30 @@ type dnf5 struct {
 	InstallDeps bool `arg:"auto_install_module_deps" default:"true" doc:"No effect: the module needs nothing installed."`
 }
 
-func (d dnf) Run(host *module.Host) error {
-	program := cmp.Or(host.Which("dnf"), host.Which("dnf5"), "dnf")
-	if d.Backend == "dnf5" || strings.HasSuffix(host.RealPath(program), "dnf5") {
-		return dnfRun{d.rpmJob, host, "dnf5"}.run()
+func (d dnf) Run(runner *module.Runner) error {
+	program := cmp.Or(inspect.Which(runner.Host, "dnf"), inspect.Which(runner.Host, "dnf5"), "dnf")
+	if d.Backend == "dnf5" || strings.HasSuffix(inspect.RealPath(runner.Host, program), "dnf5") {
+		return dnfRun{d.rpmJob, runner, "dnf5"}.run()
 	}
-	return dnfRun{d.rpmJob, host, "dnf"}.run()
+	return dnfRun{d.rpmJob, runner, "dnf"}.run()
 }
 
-func (d dnf5) Run(host *module.Host) error { return dnfRun{d.rpmJob, host, "dnf5"}.run() }
+func (d dnf5) Run(runner *module.Runner) error { return dnfRun{d.rpmJob, runner, "dnf5"}.run() }
 
 // dnfRun is one run of either module.
 type dnfRun struct {
 	rpmJob
-	host    *module.Host
+	runner  *module.Runner
 	program string
 }
 
 func (d dnfRun) five() bool { return d.program == "dnf5" }
 
-func (d dnfRun) command(args ...any) module.Cmd {
+func (d dnfRun) command(args ...any) process.Cmd {
 	var options []string
 	add := func(flag string, settings ...string) {
 		for _, setting := range settings {
-			options = append(options, module.Flag(flag+"="+setting, setting != "")...)
+			options = append(options, process.Flag(flag+"="+setting, setting != "")...)
 		}
 	}
 	add("--config", d.Config)
@@ -101,13 +104,13 @@ func (d dnfRun) command(args ...any) module.Cmd {
 		add("--setopt", fmt.Sprint("best=", d.Best != nil && *d.Best || d.NoBest != nil && !*d.NoBest))
 	}
 	byURL := slices.ContainsFunc(d.Names, func(name string) bool { return strings.Contains(name, "://") })
-	options = slices.Concat(options, module.Flag("--setopt=sslverify=false", !d.SSLVerify || !d.Validate && byURL), module.Flag("--nogpgcheck", d.NoGPG),
-		module.Flag("--cacheonly", d.CacheOnly), module.Flag("--refresh", d.Refresh), module.Flag("--setopt=strict=false", d.SkipBroken))
-	return module.Command(d.program, append([]any{options}, args...)...).WithEnv("LC_ALL=C.UTF-8", "COLUMNS=400")
+	options = slices.Concat(options, process.Flag("--setopt=sslverify=false", !d.SSLVerify || !d.Validate && byURL), process.Flag("--nogpgcheck", d.NoGPG),
+		process.Flag("--cacheonly", d.CacheOnly), process.Flag("--refresh", d.Refresh), process.Flag("--setopt=strict=false", d.SkipBroken))
+	return process.Command(d.program, append([]any{options}, args...)...).WithEnv("LC_ALL=C.UTF-8", "COLUMNS=400")
 }
 
-func (d dnfRun) rpm(args ...any) (module.Output, error) {
-	return d.host.Query(module.Command("rpm", append([]any{"--root", d.Root}, args...)...))
+func (d dnfRun) rpm(args ...any) (process.Output, error) {
+	return d.runner.Host.Query(process.Command("rpm", append([]any{"--root", d.Root}, args...)...))
 }
 
 func isRPMFile(name string) bool { return strings.HasSuffix(name, ".rpm") }
@@ -122,7 +125,7 @@ func isSeveral(name string) bool {
 // installed reports whether anything that a name stands for is there. Where rpm can tell, dnf is not started.
 func (d dnfRun) installed(name string) bool {
 	lists := func(args ...any) bool {
-		out, _ := d.host.Query(d.command(append([]any{"-q"}, args...)...)) // the real command reports what is wrong
+		out, _ := d.runner.Host.Query(d.command(append([]any{"-q"}, args...)...)) // the real command reports what is wrong
 		return strings.TrimSpace(out.Stdout) != ""
 	}
 	switch {
@@ -150,15 +153,15 @@ func (d dnfRun) run() error {
 	var names []string
 	for _, name := range d.Names {
 		if name = strings.TrimSpace(name); strings.HasPrefix(name, "-") {
-			return module.Failf("%q cannot be the name of a package.", name)
+			return fail.Errorf("%q cannot be the name of a package.", name)
 		} else if name != "" {
 			names = append(names, name)
 		}
 	}
-	d.host.Verified()
+	d.runner.Verified()
 	if names == nil && d.Refresh && !d.AutoRemove {
-		d.host.Return("msg", "Cache updated", "results", []string{}, "rc", 0)
-		_, err := module.Succeeded(d.host.Query(d.command("makecache")))
+		d.runner.Return("msg", "Cache updated", "results", []string{}, "rc", 0)
+		_, err := process.Succeeded(d.runner.Host.Query(d.command("makecache")))
 		return err
 	}
 	return d.carryOut(d.plan(names))

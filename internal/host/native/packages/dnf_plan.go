@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/process"
 )
 
 // dnfPlan has the arguments of each dnf command that a task needs, and what to say of the names that need none.
@@ -95,9 +96,9 @@ func installationNote(name string, installed bool) string {
 // verb returns install or upgrade, with the options that dnf5 takes only after it.
 func (d dnfRun) verb(verb string) []string {
 	folder := module.Either(d.five(), "--setopt=destdir=", "--destdir=") + d.DownloadDir
-	return slices.Concat([]string{verb}, module.Flag("--allowerasing", d.Erasing),
-		module.Flag("--downloadonly", d.Download), module.Flag(folder, d.Download && d.DownloadDir != ""),
-		module.Flag("--security", d.Security && verb == "upgrade"), module.Flag("--bugfix", d.Bugfix && verb == "upgrade"))
+	return slices.Concat([]string{verb}, process.Flag("--allowerasing", d.Erasing),
+		process.Flag("--downloadonly", d.Download), process.Flag(folder, d.Download && d.DownloadDir != ""),
+		process.Flag("--security", d.Security && verb == "upgrade"), process.Flag("--bugfix", d.Bugfix && verb == "upgrade"))
 }
 
 // wouldDowngrade asks dnf about a name that may hold a version, since its install command downgrades unasked.
@@ -105,6 +106,6 @@ func (d dnfRun) wouldDowngrade(name string) bool {
 	if !strings.ContainsAny(name, "0123456789") || isGroup(name) {
 		return false
 	}
-	out, _ := d.host.Query(d.command("--assumeno", "install", name)) // the real command reports what is wrong
+	out, _ := d.runner.Host.Query(d.command("--assumeno", "install", name)) // the real command reports what is wrong
 	return strings.Contains(out.Stdout, "\nDowngrading:")
 }

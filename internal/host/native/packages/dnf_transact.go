@@ -6,7 +6,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/muster/muster/internal/base/interrupt"
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/wire/taskresult"
 )
 
@@ -23,13 +26,13 @@ func (d dnfRun) carryOut(p dnfPlan) error {
 	for _, step := range p.steps {
 		if err := d.transact(step, &o); err != nil {
 			if !d.five() {
-				d.host.Return("results", o.results)
+				d.runner.Return("results", o.results)
 			}
 			return err
 		}
 	}
-	msg := module.Either(d.host.CheckMode(), "Check mode: No changes made, but would have if not in check mode", "")
-	d.host.Return("msg", module.Either(o.changed, msg, "Nothing to do"), "results", o.results, "rc", 0)
+	msg := module.Either(d.runner.CheckMode(), "Check mode: No changes made, but would have if not in check mode", "")
+	d.runner.Return("msg", module.Either(o.changed, msg, "Nothing to do"), "results", o.results, "rc", 0)
 	return nil
 }
 
@@ -39,11 +42,11 @@ func (d dnfRun) transact(args []string, o *dnfOutcome) error {
 	if err != nil {
 		return err
 	}
-	out, err := d.whenUnlocked(module.Either(d.host.CheckMode(), "--assumeno", "--assumeyes"), args)
+	out, err := d.whenUnlocked(module.Either(d.runner.CheckMode(), "--assumeno", "--assumeyes"), args)
 	if err != nil {
 		return err
 	}
-	if declined := d.host.CheckMode() && strings.Contains(out.Stdout+out.Stderr, "Operation aborted"); out.Code != 0 && !declined {
+	if declined := d.runner.CheckMode() && strings.Contains(out.Stdout+out.Stderr, "Operation aborted"); out.Code != 0 && !declined {
 		return d.failure(out)
 	}
 	if args[0] == "remove" && !d.five() {
@@ -54,12 +57,12 @@ func (d dnfRun) transact(args []string, o *dnfOutcome) error {
 	rows := parseTransaction(out.Stdout)
 	for _, r := range rows {
 		if r.group && (r.heading == "Enabling" || r.heading == "Removing" && !d.five()) {
-			d.host.Changed(taskresult.Change{What: r.heading + " " + r.name})
+			d.runner.Changed(taskresult.Change{What: r.heading + " " + r.name})
 			o.changed = true
 		}
 	}
 	done := d.describe(rows, before)
-	if !d.host.CheckMode() && !d.Download {
+	if !d.runner.CheckMode() && !d.Download {
 		after, err := d.packages()
 		if err != nil {
 			return err
@@ -70,27 +73,27 @@ func (d dnfRun) transact(args []string, o *dnfOutcome) error {
 		// Check mode does not carry a step out, so the next may name the same package.
 		if !slices.Contains(o.results, change) {
 			o.results, o.changed = append(o.results, change), true
-			d.host.Changed(taskresult.Change{What: change})
+			d.runner.Changed(taskresult.Change{What: change})
 		}
 	}
 	return nil
 }
 
 // whenUnlocked runs a command, which by itself would wait for another program's lock without end.
-func (d dnfRun) whenUnlocked(args ...any) (module.Output, error) {
+func (d dnfRun) whenUnlocked(args ...any) (process.Output, error) {
 	if d.LockTimeout == nil || d.five() {
-		return d.host.Run(d.command(args...))
+		return d.runner.Run(d.command(args...))
 	}
 	const locked = 200
 	for start := time.Now(); ; {
-		out, err := d.host.Run(d.command(append([]any{"--setopt=exit_on_lock=true"}, args...)...))
+		out, err := d.runner.Run(d.command(append([]any{"--setopt=exit_on_lock=true"}, args...)...))
 		if err != nil || out.Code != locked {
 			return out, err
 		}
 		if time.Since(start).Seconds() >= float64(*d.LockTimeout) {
-			return out, module.Failf("dnf lockfile is held by another process")
+			return out, fail.Errorf("dnf lockfile is held by another process")
 		}
-		if err := module.Sleep(d.host.Context(), time.Second); err != nil {
+		if err := interrupt.Sleep(d.runner.Context(), time.Second); err != nil {
 			return out, err
 		}
 	}
@@ -193,7 +196,7 @@ func parseTransaction(text string) (rows []transactionRow) {
 	return rows
 }
 
-func unmatched(out module.Output) (names []string) {
+func unmatched(out process.Output) (names []string) {
 	for line := range strings.Lines(out.Stdout + out.Stderr) {
 		if name, ok := strings.CutPrefix(strings.TrimSpace(line), noMatch); ok {
 			names = append(names, name)
@@ -203,7 +206,7 @@ func unmatched(out module.Output) (names []string) {
 }
 
 // failure has the words by which playbooks tell Ansible's failures apart.
-func (d dnfRun) failure(out module.Output) error {
+func (d dnfRun) failure(out process.Output) error {
 	msg, failures := strings.TrimSpace(out.Stderr), []string{}
 	if _, rest, ok := strings.Cut(msg, "Repositories loaded.\n"); ok { // dnf5 reports its progress there too
 		msg = rest
@@ -223,5 +226,5 @@ func (d dnfRun) failure(out module.Output) error {
 	case strings.Contains(msg, "GPG check FAILED"), strings.Contains(msg, "Signature verification failed"):
 		msg = "Failed to validate GPG signatures: " + msg
 	}
-	return module.Failf("%s", msg).With("failures", failures, "rc", out.Code)
+	return fail.Errorf("%s", msg).With("failures", failures, "rc", out.Code)
 }

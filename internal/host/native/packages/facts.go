@@ -7,6 +7,9 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/host/native/apt"
 	"github.com/muster/muster/internal/lang/value"
 )
@@ -19,7 +22,7 @@ type packageFacts struct {
 // A lister describes the installed packages of one manager.
 type lister struct {
 	source, program string
-	list            func(*module.Reader) ([]*value.Dict, error)
+	list            func(inspect.Reader) ([]*value.Dict, error)
 }
 
 func (p packageFacts) listers() (chosen []lister, err error) {
@@ -35,26 +38,26 @@ func (p packageFacts) listers() (chosen []lister, err error) {
 			}
 		}
 		if len(chosen) == before {
-			return nil, module.Failf("Unsupported package managers requested: %s", name)
+			return nil, fail.Errorf("Unsupported package managers requested: %s", name)
 		}
 	}
 	return chosen, nil
 }
 
-func (p packageFacts) Query(host *module.Reader) error {
+func (p packageFacts) Query(task *module.Task) error {
 	chosen, err := p.listers()
 	if err != nil {
 		return err
 	}
 	byName, asked := &value.Dict{}, map[string]bool{}
 	for _, l := range chosen {
-		if asked[l.source] || p.Strategy == "first" && byName.Len() > 0 || host.Which(l.program) == "" {
+		if asked[l.source] || p.Strategy == "first" && byName.Len() > 0 || inspect.Which(task.Host, l.program) == "" {
 			continue
 		}
 		asked[l.source] = true
-		found, err := l.list(host)
+		found, err := l.list(task.Host)
 		if err != nil {
-			host.Warnf("Failed to retrieve packages with %s: %v", l.source, err)
+			task.Warnf("Failed to retrieve packages with %s: %v", l.source, err)
 		}
 		for _, entry := range found {
 			entry.Set("source", l.source)
@@ -63,13 +66,13 @@ func (p packageFacts) Query(host *module.Reader) error {
 		}
 	}
 	if byName.Len() == 0 {
-		return module.Failf("Could not detect a supported package manager from the following list: %s", value.Repr(value.Of(p.Managers)))
+		return fail.Errorf("Could not detect a supported package manager from the following list: %s", value.Repr(value.Of(p.Managers)))
 	}
-	host.Return("ansible_facts", value.DictOf("packages", byName))
+	task.Return("ansible_facts", value.DictOf("packages", byName))
 	return nil
 }
 
-func listDebs(host *module.Reader) (found []*value.Dict, err error) {
+func listDebs(host inspect.Reader) (found []*value.Dict, err error) {
 	db, err := apt.ReadDatabase(host)
 	if err != nil {
 		return nil, err
@@ -84,8 +87,8 @@ func listDebs(host *module.Reader) (found []*value.Dict, err error) {
 }
 
 // table reads a program's output as rows of words under the given names.
-func table(host *module.Reader, c module.Cmd, columns ...string) (rows []*value.Dict, err error) {
-	out, err := module.Succeeded(host.Query(c))
+func table(host inspect.Reader, c process.Cmd, columns ...string) (rows []*value.Dict, err error) {
+	out, err := process.Succeeded(host.Query(c))
 	for line := range strings.Lines(out) {
 		if words := strings.Fields(line); len(words) == len(columns) {
 			row := &value.Dict{}
@@ -98,8 +101,8 @@ func table(host *module.Reader, c module.Cmd, columns ...string) (rows []*value.
 	return rows, err
 }
 
-func listRPMs(host *module.Reader) ([]*value.Dict, error) {
-	rows, err := table(host, module.Command("rpm", "-qa", "--qf", `%{NAME} %{VERSION} %{RELEASE} %{EPOCH} %{ARCH}\n`), "name", "version", "release", "epoch", "arch")
+func listRPMs(host inspect.Reader) ([]*value.Dict, error) {
+	rows, err := table(host, process.Command("rpm", "-qa", "--qf", `%{NAME} %{VERSION} %{RELEASE} %{EPOCH} %{ARCH}\n`), "name", "version", "release", "epoch", "arch")
 	for _, row := range rows {
 		if epoch, err := strconv.Atoi(value.Str(row.At("epoch"))); err == nil {
 			row.Set("epoch", epoch)
@@ -113,8 +116,8 @@ func listRPMs(host *module.Reader) ([]*value.Dict, error) {
 	return rows, err
 }
 
-func listApk(host *module.Reader) ([]*value.Dict, error) {
-	rows, err := table(host, module.Command("apk", "info", "-v"), "name")
+func listApk(host inspect.Reader) ([]*value.Dict, error) {
+	rows, err := table(host, process.Command("apk", "info", "-v"), "name")
 	for _, row := range rows {
 		if parts := strings.Split(value.Str(row.At("name")), "-"); len(parts) > 2 {
 			n := len(parts) - 2
@@ -124,12 +127,12 @@ func listApk(host *module.Reader) ([]*value.Dict, error) {
 	return rows, err
 }
 
-func listPortage(host *module.Reader) ([]*value.Dict, error) {
-	return table(host, module.Command("qlist", "-IF", "%{CATEGORY} %{PN} %{PV}"), "category", "name", "version")
+func listPortage(host inspect.Reader) ([]*value.Dict, error) {
+	return table(host, process.Command("qlist", "-IF", "%{CATEGORY} %{PN} %{PV}"), "category", "name", "version")
 }
 
-func listPacman(host *module.Reader) (found []*value.Dict, err error) {
-	out, err := module.Succeeded(host.Query(module.Command("pacman", "-Qi")))
+func listPacman(host inspect.Reader) (found []*value.Dict, err error) {
+	out, err := process.Succeeded(host.Query(process.Command("pacman", "-Qi")))
 	for paragraph := range strings.SplitSeq(strings.TrimSpace(out), "\n\n") {
 		fields := map[string]string{}
 		for line := range strings.Lines(paragraph) {

@@ -2,14 +2,17 @@ package packages
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/base/shell"
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/param"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/wire/taskresult"
 )
 
@@ -49,11 +52,11 @@ func (p pip) specs() (specs []string, err error) {
 	switch {
 	case p.Version == nil || len(specs) == 0:
 	case p.State == "latest":
-		return nil, module.Failf("version is incompatible with state=latest")
+		return nil, fail.Errorf("version is incompatible with state=latest")
 	case len(specs) > 1:
-		return nil, module.Failf("'version' argument is ambiguous when installing multiple package distributions. Please specify version restrictions next to each package in 'name' argument.")
+		return nil, fail.Errorf("'version' argument is ambiguous when installing multiple package distributions. Please specify version restrictions next to each package in 'name' argument.")
 	case strings.ContainsAny(specs[0], "<>=") && !strings.Contains(specs[0], "://"):
-		return nil, module.Failf("The 'version' argument conflicts with any version specifier provided along with a package name. Please keep the version specifier, but remove the 'version' argument.")
+		return nil, fail.Errorf("The 'version' argument conflicts with any version specifier provided along with a package name. Please keep the version specifier, but remove the 'version' argument.")
 	case strings.IndexAny(*p.Version, "<>=!~") == 0:
 		specs[0] += *p.Version
 	case *p.Version != "":
@@ -62,8 +65,8 @@ func (p pip) specs() (specs []string, err error) {
 	return specs, nil
 }
 
-func (p pip) command(argv ...[]string) module.Cmd {
-	c := module.Cmd{Argv: slices.Concat(argv...), Dir: cmp.Or(p.Dir, os.TempDir()), Umask: p.Umask, Env: []string{"LC_ALL=C.UTF-8", "PIP_QUIET=0"}}
+func (p pip) command(argv ...[]string) process.Cmd {
+	c := process.Cmd{Argv: slices.Concat(argv...), Dir: cmp.Or(p.Dir, "/tmp"), Umask: p.Umask, Env: []string{"LC_ALL=C.UTF-8", "PIP_QUIET=0"}}
 	if p.BreakSystem {
 		c = c.WithEnv("PIP_BREAK_SYSTEM_PACKAGES=1")
 	}
@@ -71,7 +74,7 @@ func (p pip) command(argv ...[]string) module.Cmd {
 }
 
 // program returns the words that start pip, after making the environment if need be. In check mode they are nil then.
-func (p pip) program(host *module.Host) ([]string, error) {
+func (p pip) program(runner *module.Runner) ([]string, error) {
 	python := "python3"
 	if p.Python != "" && !strings.HasPrefix(p.Python, "auto") {
 		python = strings.TrimPrefix(p.Python, "/usr/bin/env ")
@@ -84,22 +87,22 @@ func (p pip) program(host *module.Host) ([]string, error) {
 	}
 	env := *p.Virtualenv
 	if !filepath.IsAbs(env) {
-		env = host.Abs(filepath.Join(p.Dir, env))
+		env = runner.Host.Env().Abs(filepath.Join(p.Dir, env))
 	}
-	if _, err := os.Stat(env + "/bin/activate"); err == nil {
+	if inspect.Exists(runner.Host, env+"/bin/activate") {
 		return []string{env + "/bin/pip"}, nil
 	}
 	maker, err := shell.Split(p.VenvCommand)
 	switch builtin := slices.Contains(maker, "venv") || strings.HasSuffix(p.VenvCommand, "pyvenv"); {
 	case err != nil || len(maker) == 0:
-		return nil, module.Failf("virtualenv_command is not a command: %q", p.VenvCommand)
+		return nil, fail.Errorf("virtualenv_command is not a command: %q", p.VenvCommand)
 	case builtin && p.VenvPython != nil:
-		return nil, module.Failf("virtualenv_python should not be used when using the venv module or pyvenv as virtualenv_command")
+		return nil, fail.Errorf("virtualenv_python should not be used when using the venv module or pyvenv as virtualenv_command")
 	case !builtin:
 		maker = append(maker, "-p"+*cmp.Or(p.VenvPython, &python))
 	}
-	err = host.Apply(module.Needs("environment created", p.command(maker, module.Flag("--system-site-packages", p.SitePackages), []string{env})))
-	if host.CheckMode() {
+	err = runner.Apply(module.Needs("environment created", act.Run{Cmd: p.command(maker, process.Flag("--system-site-packages", p.SitePackages), []string{env})}))
+	if runner.CheckMode() {
 		return nil, err
 	}
 	return []string{env + "/bin/pip"}, err
@@ -108,18 +111,18 @@ func (p pip) program(host *module.Host) ([]string, error) {
 func (p pip) arguments(specs []string) ([]string, error) {
 	extra, err := shell.Split(p.ExtraArgs)
 	if err != nil {
-		return nil, module.Failf("extra_args: %v", err)
+		return nil, fail.Errorf("extra_args: %v", err)
 	}
 	args := append(map[string][]string{
 		"present": {"install"}, "absent": {"uninstall", "-y"}, "latest": {"install", "-U"}, "forcereinstall": {"install", "-U", "--force-reinstall"},
 	}[p.State], extra...)
 	for _, spec := range specs {
-		args = append(append(args, module.Flag("-e", p.Editable && p.State != "absent")...), spec)
+		args = append(append(args, process.Flag("-e", p.Editable && p.State != "absent")...), spec)
 	}
-	return append(args, module.Option("-r", p.Requirements)...), nil
+	return append(args, process.Option("-r", p.Requirements)...), nil
 }
 
-func (p pip) Run(host *module.Host) error {
+func (p pip) Run(runner *module.Runner) error {
 	specs, err := p.specs()
 	if err != nil {
 		return err
@@ -128,39 +131,39 @@ func (p pip) Run(host *module.Host) error {
 	if err != nil {
 		return err
 	}
-	program, err := p.program(host)
+	program, err := p.program(runner)
 	if program == nil || err != nil {
 		return err
 	}
 	if specs == nil && p.Requirements == nil {
-		host.Warnf("No valid name or requirements file found.")
+		runner.Warnf("No valid name or requirements file found.")
 		return nil
 	}
-	if host.CheckMode() {
-		return p.predict(host, program, args)
+	if runner.CheckMode() {
+		return p.predict(runner, program, args)
 	}
 	// pip installs from a URL or a folder every time, and may be told to say nothing. There only the list of versions tells.
 	var before string
 	compare := p.State != "forcereinstall" && (p.Requirements != nil || slices.ContainsFunc(args, isQuiet) || strings.Contains(strings.Join(specs, ""), "+"))
 	if compare {
-		before = p.freeze(host.Reader, program)
+		before = p.freeze(runner.Host, program)
 	}
-	out, err := host.Run(p.command(program, args))
+	out, err := runner.Run(p.command(program, args))
 	if err != nil {
 		return err
 	}
 	if out.Code != 0 {
-		return module.Failf("stdout: %s\n:stderr: %s", out.Stdout, out.Stderr).With("cmd", out.Cmd.Argv)
+		return fail.Errorf("stdout: %s\n:stderr: %s", out.Stdout, out.Stderr).With("cmd", out.Cmd.Argv)
 	}
 	done := lineWith(out.Stdout, "Successfully installed", "Successfully uninstalled")
-	if p.State == "forcereinstall" || done != "" && !compare || compare && before != p.freeze(host.Reader, program) {
-		host.Changed(taskresult.Change{What: cmp.Or(strings.TrimPrefix(done, "Successfully "), "packages")})
+	if p.State == "forcereinstall" || done != "" && !compare || compare && before != p.freeze(runner.Host, program) {
+		runner.Changed(taskresult.Change{What: cmp.Or(strings.TrimPrefix(done, "Successfully "), "packages")})
 	}
-	host.Verified()
-	host.Return("cmd", out.Cmd.Argv, "name", nil, "version", p.Version, "state", p.State, "requirements", p.Requirements,
+	runner.Verified()
+	runner.Return("cmd", out.Cmd.Argv, "name", nil, "version", p.Version, "state", p.State, "requirements", p.Requirements,
 		"virtualenv", p.Virtualenv, "stdout", out.Stdout, "stderr", out.Stderr)
 	if p.Names != nil {
-		host.Return("name", p.Names)
+		runner.Return("name", p.Names)
 	}
 	return nil
 }
@@ -169,23 +172,23 @@ func isQuiet(arg string) bool {
 	return arg == "--quiet" || strings.HasPrefix(arg, "-q") && strings.Trim(arg[1:], "q") == ""
 }
 
-func (p pip) freeze(host *module.Reader, program []string) string {
+func (p pip) freeze(host inspect.Reader, program []string) string {
 	out, _ := host.Query(p.command(program, []string{"freeze", "--all"})) // a pip that does not work fails the task anyway
 	return out.Stdout
 }
 
 // predict has pip say what it would do. One that cannot say is taken to have something to do.
-func (p pip) predict(host *module.Host, program, args []string) error {
+func (p pip) predict(runner *module.Runner, program, args []string) error {
 	args = slices.DeleteFunc(args, isQuiet)
 	c := p.command(program, args, []string{"--dry-run"})
 	if p.State == "absent" {
 		c = p.command(program, []string{"uninstall"}, args[2:]).WithStdin(strings.Repeat("n\n", 10000))
 	}
-	out, err := host.Query(c)
+	out, err := runner.Host.Query(c)
 	if plan := lineWith(out.Stdout, "Would install", "Found existing installation"); plan != "" || out.Code != 0 {
-		host.Changed(taskresult.Change{What: cmp.Or(plan, "packages")})
+		runner.Changed(taskresult.Change{What: cmp.Or(plan, "packages")})
 	}
-	host.Return("cmd", c.Argv, "stdout", out.Stdout, "stderr", out.Stderr)
+	runner.Return("cmd", c.Argv, "stdout", out.Stdout, "stderr", out.Stderr)
 	return err
 }
 

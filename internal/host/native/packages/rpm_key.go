@@ -1,11 +1,13 @@
 package packages
 
 import (
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/host/native/web"
 )
 
@@ -22,14 +24,14 @@ type rpmKeyState struct {
 	missing  bool
 }
 
-func (k rpmKey) Read(host *module.Reader) (have rpmKeyState, err error) {
+func (k rpmKey) Read(task *module.Task) (have rpmKeyState, err error) {
 	ids := []string{strings.ToLower(strings.TrimPrefix(strings.TrimSpace(k.Key), "0x"))}
 	if len(ids[0]) < 8 || strings.Trim(ids[0], "0123456789abcdef") != "" {
-		if have.file, ids, err = k.inspect(host); err != nil {
+		if have.file, ids, err = k.examine(task); err != nil {
 			return have, err
 		}
 	}
-	out, err := host.Query(module.Command("rpm", "-q", "gpg-pubkey", "--qf", `%{VERSION}\n`)) // it fails where there is none
+	out, err := task.Host.Query(process.Command("rpm", "-q", "gpg-pubkey", "--qf", `%{VERSION}\n`)) // it fails where there is none
 	for _, id := range ids {
 		// rpm's version of a key is its short id, or since rpm 6 its fingerprint.
 		versions := strings.Fields(out.Stdout)
@@ -42,27 +44,26 @@ func (k rpmKey) Read(host *module.Reader) (have rpmKeyState, err error) {
 	return have, err
 }
 
-// inspect returns a private copy of the key, so that the one imported is the one checked, and its fingerprints.
-func (k rpmKey) inspect(host *module.Reader) (file string, primary []string, err error) {
-	scratch, err := host.TempDir()
+// examine returns a private copy of the key, so that the one imported is the one checked, and its fingerprints.
+func (k rpmKey) examine(task *module.Task) (file string, primary []string, err error) {
+	scratch, err := task.TempDir()
 	if err != nil {
 		return "", nil, err
 	}
-	file = host.Abs(k.Key)
+	file = task.Host.Env().Abs(k.Key)
 	if strings.Contains(k.Key, "://") {
-		if file, err = web.Download(host, k.Key, k.ValidateCerts); err != nil {
+		if file, err = web.Download(task, k.Key, k.ValidateCerts); err != nil {
 			return "", nil, err
 		}
 	}
-	data, err := os.ReadFile(file)
+	data, err := task.Host.ReadFile(file)
 	if err != nil {
-		return "", nil, module.Failf("Not a valid key %s", k.Key)
+		return "", nil, fail.Errorf("Not a valid key %s", k.Key)
 	}
-	file = scratch + "/key"
-	if err := os.WriteFile(file, data, 0o600); err != nil {
+	if file, _, err = task.TempFile("", "", strings.NewReader(data)); err != nil {
 		return "", nil, err
 	}
-	out, err := host.Query(module.Command("gpg", "--homedir", scratch, "--batch", "--with-colons", "--with-fingerprint", "--with-fingerprint", file))
+	out, err := task.Host.Query(process.Command("gpg", "--homedir", scratch, "--batch", "--with-colons", "--with-fingerprint", "--with-fingerprint", file))
 	if err != nil {
 		return "", nil, err
 	}
@@ -71,15 +72,15 @@ func (k rpmKey) inspect(host *module.Reader) (file string, primary []string, err
 		f := strings.Split(line, ":")
 		if f[0] == "fpr" && len(f) > 9 {
 			trusted = trusted || slices.ContainsFunc(k.Fingerprints, func(want string) bool { return strings.EqualFold(strings.ReplaceAll(want, " ", ""), f[9]) })
-			primary = append(primary, module.Flag(strings.ToLower(f[9]), previous == "pub")...)
+			primary = append(primary, process.Flag(strings.ToLower(f[9]), previous == "pub")...)
 		}
 		previous = f[0]
 	}
 	switch {
 	case primary == nil:
-		return "", nil, module.Failf("Not a public key: %s", k.Key)
+		return "", nil, fail.Errorf("Not a public key: %s", k.Key)
 	case !trusted && k.State == "present":
-		return "", nil, module.Failf("The specified fingerprint, '%s', does not match any key fingerprints in '%s'", strings.Join(k.Fingerprints, ", "), strings.Join(primary, ", "))
+		return "", nil, fail.Errorf("The specified fingerprint, '%s', does not match any key fingerprints in '%s'", strings.Join(k.Fingerprints, ", "), strings.Join(primary, ", "))
 	}
 	return file, primary, nil
 }
@@ -87,11 +88,11 @@ func (k rpmKey) inspect(host *module.Reader) (file string, primary []string, err
 func (k rpmKey) Compare(have rpmKeyState) ([]module.Difference, error) {
 	switch {
 	case k.State == "absent" && have.imported != nil:
-		return module.Removed(module.Command("rpm", "--erase", "--allmatches", have.imported)), nil
+		return module.Removed(act.Command("rpm", "--erase", "--allmatches", have.imported)), nil
 	case k.State == "absent" || !have.missing:
 		return nil, nil
 	case have.file == "":
-		return nil, module.Failf("When importing a key, a valid file must be given")
+		return nil, fail.Errorf("When importing a key, a valid file must be given")
 	}
-	return module.Created(module.Command("rpm", "--import", have.file)), nil
+	return module.Created(act.Command("rpm", "--import", have.file)), nil
 }

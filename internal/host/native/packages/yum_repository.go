@@ -9,6 +9,9 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/fileattr"
 	"github.com/muster/muster/internal/host/module/param"
 	"github.com/muster/muster/internal/host/native/conf"
 	"github.com/muster/muster/internal/lang/ini"
@@ -21,7 +24,7 @@ type yumRepository struct {
 	State       string  `arg:"state" choices:"present,absent" default:"present" doc:"Whether the section should exist."`
 	File        string  `arg:"file" doc:"The file's name without .repo, if not the id."`
 	Dir         string  `arg:"reposdir,path" default:"/etc/yum.repos.d" doc:"The folder of that file."`
-	module.Attributes
+	fileattr.Attributes
 	RepoOptions
 }
 
@@ -80,11 +83,11 @@ func (yumRepository) Rules() param.Rules {
 	}}
 }
 
-func (y yumRepository) Read(host *module.Reader) (*module.File, error) {
-	if dir, _ := host.Lstat(y.Dir + "/."); !dir.IsDir() {
-		return nil, module.Failf("Repo directory '%s' does not exist.", y.Dir)
+func (y yumRepository) Read(task *module.Task) (*module.File, error) {
+	if dir, _ := task.Host.Lstat(y.Dir + "/."); !dir.IsDir() {
+		return nil, fail.Errorf("Repo directory '%s' does not exist.", y.Dir)
 	}
-	return host.TextFile(filepath.Join(y.Dir, cmp.Or(y.File, y.Name)+".repo"), module.FileOptions{Attributes: y.Attributes})
+	return task.TextFile(filepath.Join(y.Dir, cmp.Or(y.File, y.Name)+".repo"), act.FileOptions{Attributes: y.Attributes})
 }
 
 func (y yumRepository) options() map[string]string {

@@ -10,6 +10,9 @@ import (
 
 	"github.com/muster/muster/internal/base/shell"
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/wire/taskresult"
 )
@@ -59,41 +62,41 @@ type Synchronize struct {
 const marker = "<<CHANGED>>"
 
 // Run has rsync list what it changes, or in check mode what it would.
-func (s Synchronize) Run(host *module.Host) error {
+func (s Synchronize) Run(runner *module.Runner) error {
 	for _, dir := range s.LinkDest {
-		dir, dest := filepath.Clean(host.Abs(host.Expand(dir))), filepath.Clean(host.Abs(host.Expand(s.Dest)))
+		dir, dest := filepath.Clean(runner.Host.Env().Abs(inspect.Expand(runner.Host, dir))), filepath.Clean(runner.Host.Env().Abs(inspect.Expand(runner.Host, s.Dest)))
 		if !strings.Contains(s.Dest, ":") && strings.HasPrefix(dest+"/", dir+"/") {
-			return module.Failf("Hardlinking into a subdirectory of the source would cause recursion. %s and %s", dir, dest)
+			return fail.Errorf("Hardlinking into a subdirectory of the source would cause recursion. %s and %s", dir, dest)
 		}
 	}
-	cmd := s.command(host)
-	out, err := host.Run(cmd)
+	cmd := s.command(runner)
+	out, err := runner.Run(cmd)
 	if err != nil {
 		return err
 	}
 	if out.Code != 0 {
-		return module.Failf("%s", out.Stderr).With("rc", out.Code, "cmd", cmd.String())
+		return fail.Errorf("%s", out.Stderr).With("rc", out.Code, "cmd", cmd.String())
 	}
-	host.Verified()
+	runner.Verified()
 	for line := range strings.Lines(out.Stdout) {
 		// With link_dest, rsync also lists the files that it leaves as they are.
 		if item, ok := strings.CutPrefix(line, marker); ok && (s.LinkDest == nil || !strings.HasPrefix(item, ".")) {
-			host.Changed(taskresult.Change{What: strings.TrimSpace(item)})
+			runner.Changed(taskresult.Change{What: strings.TrimSpace(item)})
 		}
 	}
 	listing := strings.ReplaceAll(out.Stdout, marker, "")
-	host.Return("msg", listing, "rc", 0, "cmd", cmd.String(), "stdout_lines", strings.FieldsFunc(listing, func(c rune) bool { return c == '\n' }))
-	if host.DiffMode() {
-		host.Return("diff", value.DictOf("prepared", listing))
+	runner.Return("msg", listing, "rc", 0, "cmd", cmd.String(), "stdout_lines", strings.FieldsFunc(listing, func(c rune) bool { return c == '\n' }))
+	if runner.DiffMode() {
+		runner.Return("diff", value.DictOf("prepared", listing))
 	}
 	return nil
 }
 
-func (s Synchronize) command(host *module.Host) module.Cmd {
-	flag := module.Flag
+func (s Synchronize) command(runner *module.Runner) process.Cmd {
+	flag := process.Flag
 	args := []any{
 		flag("--delay-updates", s.DelayUpdates), flag("-F", s.DelayUpdates), flag("--compress", s.Compress),
-		flag("--timeout="+strconv.Itoa(s.Timeout), s.Timeout != 0), flag("--dry-run", host.CheckMode()), flag("--delete-after", s.Delete),
+		flag("--timeout="+strconv.Itoa(s.Timeout), s.Timeout != 0), flag("--dry-run", runner.CheckMode()), flag("--delete-after", s.Delete),
 		flag("--existing", s.ExistingOnly), flag("--checksum", s.Checksum), flag("--copy-links", s.CopyLinks), flag("--archive", s.Archive),
 	}
 	names := []string{"recursive", "links", "perms", "times", "owner", "group"}
@@ -105,10 +108,10 @@ func (s Synchronize) command(host *module.Host) module.Cmd {
 	args = append(args, flag("--dirs", s.Dirs), flag("--rsh="+shell.Join(s.SSH), s.SSH != nil), flag("--rsync-path="+s.RemotePath, s.RemotePath != ""),
 		s.Options, flag("--partial", s.Partial), flag("-H", s.LinkDest != nil), flag("-vv", s.LinkDest != nil))
 	for _, dir := range s.LinkDest {
-		args = append(args, "--link-dest="+host.Abs(host.Expand(dir)))
+		args = append(args, "--link-dest="+runner.Host.Env().Abs(inspect.Expand(runner.Host, dir)))
 	}
-	args = append(args, "--out-format="+marker+"%i %n%L", "--", host.Expand(s.Src), host.Expand(s.Dest))
-	cmd := module.Command(cmp.Or(s.Program, "rsync"), args...)
+	args = append(args, "--out-format="+marker+"%i %n%L", "--", inspect.Expand(runner.Host, s.Src), inspect.Expand(runner.Host, s.Dest))
+	cmd := process.Command(cmp.Or(s.Program, "rsync"), args...)
 	cmd.AsWritten = true // in the C locale, rsync would escape every name that is not ASCII
 	return cmd
 }

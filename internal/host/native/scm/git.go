@@ -3,7 +3,6 @@ package scm
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -12,7 +11,11 @@ import (
 	"github.com/muster/muster/internal/base/shell"
 	"github.com/muster/muster/internal/base/urlcreds"
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/param"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/wire/taskresult"
 )
@@ -60,32 +63,32 @@ func (git) Rules() param.Rules {
 // checkout is one run of the git module. After a command has failed, the rest do nothing, and err has the failure.
 type checkout struct {
 	git
-	host  *module.Host
-	login urlcreds.Git
-	env   []string
-	umask string
-	err   error
+	runner *module.Runner
+	login  urlcreds.Git
+	env    []string
+	umask  string
+	err    error
 }
 
-func (g git) Run(host *module.Host) error {
-	c, err := g.prepare(host)
+func (g git) Run(runner *module.Runner) error {
+	c, err := g.prepare(runner)
 	if err != nil {
 		return err
 	}
-	host.Verified()
-	exists := g.Dest != "" && (host.Exists(c.Dest+"/.git") || g.Bare && host.Exists(c.Dest+"/config"))
+	runner.Verified()
+	exists := g.Dest != "" && (inspect.Exists(runner.Host, c.Dest+"/.git") || g.Bare && inspect.Exists(runner.Host, c.Dest+"/config"))
 	before := ""
-	if host.Return("before", nil); exists {
+	if runner.Return("before", nil); exists {
 		c.moveGitDir()
 		before = c.commit("HEAD")
-		host.Return("before", before)
+		runner.Return("before", before)
 	}
 	after := before
 	switch {
 	case exists && !g.Update:
 	case exists:
 		after = c.update()
-	case host.CheckMode() || !g.Clone:
+	case runner.CheckMode() || !g.Clone:
 		after = c.remoteCommit()
 	default:
 		after = c.clone()
@@ -93,7 +96,7 @@ func (g git) Run(host *module.Host) error {
 	if c.err != nil {
 		return c.err
 	}
-	if host.Return("after", after); before != after {
+	if runner.Return("after", after); before != after {
 		c.changed(before, after)
 	}
 	if g.Archive != "" && (exists || g.Clone) {
@@ -102,46 +105,46 @@ func (g git) Run(host *module.Host) error {
 	return nil
 }
 
-func (g git) prepare(host *module.Host) (*checkout, error) {
-	c := &checkout{git: g, host: host, env: []string{"GIT_TERMINAL_PROMPT=0", "GIT_SSH_COMMAND=" + g.sshCommand(host)}}
+func (g git) prepare(runner *module.Runner) (*checkout, error) {
+	c := &checkout{git: g, runner: runner, env: []string{"GIT_TERMINAL_PROMPT=0", "GIT_SSH_COMMAND=" + g.sshCommand(runner)}}
 	switch {
 	case g.Dest == "" && g.Clone:
-		return nil, module.Failf("the destination directory must be specified unless clone=no")
+		return nil, fail.Errorf("the destination directory must be specified unless clone=no")
 	case g.SeparateGitDir != "" && g.Bare:
-		return nil, module.Failf("parameters are mutually exclusive: separate_git_dir|bare")
+		return nil, fail.Errorf("parameters are mutually exclusive: separate_git_dir|bare")
 	case g.AcceptHostKey && g.AcceptNewHostKey:
-		return nil, module.Failf("parameters are mutually exclusive: accept_hostkey|accept_newhostkey")
+		return nil, fail.Errorf("parameters are mutually exclusive: accept_hostkey|accept_newhostkey")
 	case slices.ContainsFunc([]string{g.Repo, g.Version, g.Remote, g.Refspec}, func(s string) bool { return strings.HasPrefix(s, "-") }):
-		return nil, module.Failf("repo, version, remote and refspec cannot start with a dash, which git would take for an option.")
+		return nil, fail.Errorf("repo, version, remote and refspec cannot start with a dash, which git would take for an option.")
 	}
 	if n, isNumber := g.Umask.(int64); isNumber {
 		c.umask = strconv.FormatInt(n, 8)
 	} else if g.Umask != nil {
 		if c.umask = value.Str(g.Umask); strings.Trim(c.umask, "01234567") != "" {
-			return nil, module.Failf("umask must be an octal integer")
+			return nil, fail.Errorf("umask must be an octal integer")
 		}
 	}
 	for _, name := range []string{"http_proxy", "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"} { // git may quote one
-		for _, spelling := range urlcreds.Spellings(host.Getenv(name)) {
-			host.Hide(spelling)
+		for _, spelling := range urlcreds.Spellings(runner.Host.Env().Get(name)) {
+			runner.Hide(spelling)
 		}
 	}
-	if expanded := host.Expand(g.Repo); strings.HasPrefix(expanded, "/") {
+	if expanded := inspect.Expand(runner.Host, g.Repo); strings.HasPrefix(expanded, "/") {
 		c.Repo = "file://" + expanded // a plain path would make git ignore depth
 	}
-	if c.Dest = host.Abs(g.Dest); g.Archive != "" && !filepath.IsAbs(g.Archive) {
+	if c.Dest = runner.Host.Env().Abs(g.Dest); g.Archive != "" && !filepath.IsAbs(g.Archive) {
 		c.Archive = c.Dest + "/" + g.Archive
 	}
 	if g.SeparateGitDir != "" {
-		c.SeparateGitDir = host.RealPath(g.SeparateGitDir)
+		c.SeparateGitDir = inspect.RealPath(runner.Host, g.SeparateGitDir)
 	}
 	var err error
-	c.login, err = urlcreds.ForGit(c.Repo, host.Getenv, host.TempDir)
+	c.login, err = urlcreds.ForGit(c.Repo, runner.Host.Env().Get, runner.TempDir)
 	return c, err
 }
 
-func (g git) sshCommand(host *module.Host) string {
-	words := []string{cmp.Or(host.Getenv("GIT_SSH_COMMAND"), shell.Quote(cmp.Or(host.Getenv("GIT_SSH"), "ssh"))), host.Getenv("GIT_SSH_OPTS"), g.SSHOpts}
+func (g git) sshCommand(runner *module.Runner) string {
+	words := []string{cmp.Or(runner.Host.Env().Get("GIT_SSH_COMMAND"), shell.Quote(cmp.Or(runner.Host.Env().Get("GIT_SSH"), "ssh"))), runner.Host.Env().Get("GIT_SSH_OPTS"), g.SSHOpts}
 	if g.AcceptHostKey {
 		words = append(words, "-o StrictHostKeyChecking=no")
 	}
@@ -149,23 +152,23 @@ func (g git) sshCommand(host *module.Host) string {
 		words = append(words, "-o StrictHostKeyChecking=accept-new")
 	}
 	if g.KeyFile != "" {
-		words = append(words, "-i", shell.Quote(host.Abs(g.KeyFile)), "-o IdentitiesOnly=yes")
+		words = append(words, "-i", shell.Quote(runner.Host.Env().Abs(g.KeyFile)), "-o IdentitiesOnly=yes")
 	}
 	return strings.Join(append(words, "-o BatchMode=yes"), " ")
 }
 
 func (c *checkout) changed(before, after string) {
 	if before == "" {
-		c.host.Changed(taskresult.Change{What: "created"})
+		c.runner.Changed(taskresult.Change{What: "created"})
 	} else {
-		c.host.Changed(taskresult.Change{What: "commit", Before: before, After: after})
+		c.runner.Changed(taskresult.Change{What: "commit", Before: before, After: after})
 	}
-	if c.host.DiffMode() {
+	if c.runner.DiffMode() {
 		text := ">> Newly checked out " + after
 		if before != "" {
 			text = cmp.Or(c.ask("diff", before, after), ">> Changing from "+before+" to "+after) + "\n"
 		}
-		c.host.Return("diff", value.DictOf("prepared", text))
+		c.runner.Return("diff", value.DictOf("prepared", text))
 	}
 }
 
@@ -174,18 +177,18 @@ func (c *checkout) moveGitDir() {
 		return
 	}
 	now := c.must("", "rev-parse", "--absolute-git-dir")
-	if c.err != nil || c.host.RealPath(now) == c.SeparateGitDir {
+	if c.err != nil || inspect.RealPath(c.runner.Host, now) == c.SeparateGitDir {
 		return
 	}
-	if c.host.Exists(c.SeparateGitDir) {
+	if inspect.Exists(c.runner.Host, c.SeparateGitDir) {
 		c.fail("Separate-git-dir path %s already exists.", c.SeparateGitDir)
 		return
 	}
-	if !c.host.CheckMode() {
+	if !c.runner.CheckMode() {
 		c.must("Unable to move git dir.", "init", "--separate-git-dir", c.SeparateGitDir)
 	}
-	c.host.Return("git_dir_before", now, "git_dir_now", c.SeparateGitDir)
-	c.host.Changed(taskresult.Change{What: "git dir", Before: now, After: c.SeparateGitDir})
+	c.runner.Return("git_dir_before", now, "git_dir_now", c.SeparateGitDir)
+	c.runner.Changed(taskresult.Change{What: "git dir", Before: now, After: c.SeparateGitDir})
 }
 
 // archive writes the tree to a file. In check mode that can be compared only if the checkout is current.
@@ -193,25 +196,25 @@ func (c *checkout) archive(current bool) error {
 	formats := []string{"zip", "tar.gz", "tar", "tgz"}
 	i := slices.IndexFunc(formats, func(format string) bool { return strings.HasSuffix(c.Archive, "."+format) })
 	if i < 0 {
-		return module.Failf("Unable to get file extension from archive file name : %s", c.Archive)
+		return fail.Errorf("Unable to get file extension from archive file name : %s", c.Archive)
 	}
-	if c.host.CheckMode() && !current {
+	if c.runner.CheckMode() && !current {
 		return nil
 	}
-	dir, err := c.host.TempDir()
+	dir, err := c.runner.TempDir()
 	if err != nil {
 		return err
 	}
 	made := filepath.Join(dir, "archive")
-	c.must("Failed to perform archive operation", "archive", "--format", formats[i], module.Option("--prefix", c.ArchivePrefix), "--output", made, "HEAD")
-	info, statErr := os.Stat(made)
-	f, err := c.host.FollowedFile(c.Archive, module.FileOptions{Parents: true})
+	c.must("Failed to perform archive operation", "archive", "--format", formats[i], process.Option("--prefix", c.ArchivePrefix), "--output", made, "HEAD")
+	inode, statErr := c.runner.Host.Stat(made)
+	f, err := c.runner.FollowedFile(c.Archive, act.FileOptions{Parents: true})
 	if err = cmp.Or(c.err, statErr, err); err != nil {
 		return err
 	}
-	differences, err := c.host.CompareContent(f, module.FilePayload(made, info.Size()))
+	differences, err := f.CompareContent(inspect.Payload(c.runner.Host, made, inode.Size))
 	if err != nil {
 		return err
 	}
-	return c.host.Apply(module.About("archive", differences))
+	return c.runner.Apply(module.About("archive", differences))
 }

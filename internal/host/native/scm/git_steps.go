@@ -7,21 +7,23 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/base/urlcreds"
-	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/wire/taskresult"
 )
 
 // try runs git in the checkout, if there is one yet.
-func (c *checkout) try(args ...any) module.Output {
+func (c *checkout) try(args ...any) process.Output {
 	if c.err != nil {
-		return module.Output{Code: -1}
+		return process.Output{Code: -1}
 	}
-	cmd := module.Command(cmp.Or(c.Executable, "git"), append([]any{c.login.Options}, args...)...).WithEnv(c.env...)
-	if cmd.Umask = c.umask; c.host.IsDir(c.Dest) && args[0] != "clone" {
+	cmd := process.Command(cmp.Or(c.Executable, "git"), append([]any{c.login.Options}, args...)...).WithEnv(c.env...)
+	if cmd.Umask = c.umask; inspect.IsDir(c.runner.Host, c.Dest) && args[0] != "clone" {
 		cmd.Dir = c.Dest
 	}
-	var out module.Output
-	if out, c.err = c.host.Query(cmd); c.err != nil {
+	var out process.Output
+	if out, c.err = c.runner.Host.Query(cmd); c.err != nil {
 		out.Code = -1
 	}
 	out.Stderr = urlcreds.RedactText(out.Stderr) // a submodule or an earlier remote may have credentials of its own
@@ -47,7 +49,7 @@ func (c *checkout) must(failure string, args ...any) string {
 
 func (c *checkout) fail(format string, args ...any) {
 	if c.err == nil {
-		c.err = module.Failf(format, args...)
+		c.err = fail.Errorf(format, args...)
 	}
 }
 
@@ -87,7 +89,7 @@ func (c *checkout) remoteCommit() string {
 		return t.commit
 	}
 	known := ""
-	if c.host.IsDir(c.Dest) {
+	if inspect.IsDir(c.runner.Host, c.Dest) {
 		known = c.commit(c.Version)
 	}
 	if known == "" && c.Refspec == "" && strings.Trim(c.Version, "0123456789abcdef") != "" {
@@ -99,7 +101,7 @@ func (c *checkout) remoteCommit() string {
 // depth returns the option for a shallow history, where that can reach the version.
 func (c *checkout) depth(t target) []string {
 	if c.Depth > 0 && c.err == nil && t.commit == "" && c.Refspec == "" {
-		c.host.Warnf("Ignoring depth argument. Shallow clones are only available for HEAD, branches, tags or in combination with refspec.")
+		c.runner.Warnf("Ignoring depth argument. Shallow clones are only available for HEAD, branches, tags or in combination with refspec.")
 	} else if c.Depth > 0 {
 		return []string{"--depth", strconv.Itoa(c.Depth)}
 	}
@@ -107,17 +109,17 @@ func (c *checkout) depth(t target) []string {
 }
 
 func (c *checkout) clone() string {
-	t, origin := c.lookUp(), module.Setting("--origin", c.Remote)
+	t, origin := c.lookUp(), process.Setting("--origin", c.Remote)
 	if c.Bare {
 		origin = []string{"--bare"}
 	}
 	var branch []string
 	if c.Depth > 0 || c.SingleBranch {
-		branch = module.Setting("--branch", t.name())
+		branch = process.Setting("--branch", t.name())
 	}
 	// What has to be verified is not checked out until it has been.
-	c.must("", "clone", origin, c.depth(t), branch, module.Flag("--single-branch", c.SingleBranch), module.Setting("--reference", c.Reference),
-		module.Flag("--no-checkout", c.VerifyCommit && !c.Bare), module.Setting("--separate-git-dir", c.SeparateGitDir), "--", c.login.URL, c.Dest)
+	c.must("", "clone", origin, c.depth(t), branch, process.Flag("--single-branch", c.SingleBranch), process.Setting("--reference", c.Reference),
+		process.Flag("--no-checkout", c.VerifyCommit && !c.Bare), process.Setting("--separate-git-dir", c.SeparateGitDir), "--", c.login.URL, c.Dest)
 	if c.Bare && c.Remote != "origin" {
 		c.must("", "remote", "add", c.Remote, c.login.URL)
 	}
@@ -137,27 +139,27 @@ func (c *checkout) restoreLogin() {
 }
 
 func (c *checkout) update() string {
-	check := c.host.CheckMode()
+	check := c.runner.CheckMode()
 	if !c.Bare && c.must("", "--no-optional-locks", "status", "--porcelain", "--untracked-files=no") != "" {
 		msg := "Local modifications exist in the destination: " + c.Dest
 		if !c.Force {
 			c.fail("%s (force=no).", msg)
 			return ""
 		}
-		if c.host.Return("msg", msg); !check {
+		if c.runner.Return("msg", msg); !check {
 			c.must("", "reset", "--hard", "HEAD")
 		}
-		c.host.Changed(taskresult.Change{What: "local modifications discarded"})
+		c.runner.Changed(taskresult.Change{What: "local modifications discarded"})
 	}
 	plain := func(address string) string { return strings.TrimPrefix(address, "file://") }
 	address := c.ask("config", "--get", "remote."+c.Remote+".url")
-	moved := plain(address) != plain(c.Repo) && plain(address) != c.host.Abs(c.Repo)
-	if c.host.Return("remote_url_changed", moved); moved {
+	moved := plain(address) != plain(c.Repo) && plain(address) != c.runner.Host.Env().Abs(c.Repo)
+	if c.runner.Return("remote_url_changed", moved); moved {
 		if !check {
 			c.must("Failed to set a new url "+c.Repo+" for "+c.Remote+":", "remote", "set-url", c.Remote, c.login.URL)
 			c.restoreLogin()
 		}
-		c.host.Changed(taskresult.Change{What: "remote url"})
+		c.runner.Changed(taskresult.Change{What: "remote url"})
 	}
 	if check {
 		return c.remoteCommit()
@@ -183,7 +185,7 @@ func (c *checkout) fetch(t target) {
 	if c.Refspec != "" {
 		refspecs = append(refspecs, c.Refspec)
 	}
-	c.must("Failed to download remote objects and refs:", "fetch", depth, module.Flag("--tags", depth == nil), module.Flag("--force", c.Force), c.Remote, refspecs)
+	c.must("Failed to download remote objects and refs:", "fetch", depth, process.Flag("--tags", depth == nil), process.Flag("--force", c.Force), c.Remote, refspecs)
 }
 
 // switchTo puts the work tree at the target, and returns its commit.
@@ -209,12 +211,12 @@ func (c *checkout) switchTo(t target, existed bool) string {
 		c.must(failure, "checkout", "--force", "-B", t.branch, name, "--")
 		c.try("branch", "--set-upstream-to", upstream)
 	}
-	if c.Recursive && c.host.Exists(c.Dest+"/.gitmodules") {
+	if c.Recursive && inspect.Exists(c.runner.Host, c.Dest+"/.gitmodules") {
 		c.must("", "submodule", "sync", "--recursive")
-		c.must("Failed to init/update submodules:", "submodule", "update", "--init", "--recursive", module.Flag("--remote", c.TrackSubmodules), module.Flag("--force", c.Force))
+		c.must("Failed to init/update submodules:", "submodule", "update", "--init", "--recursive", process.Flag("--remote", c.TrackSubmodules), process.Flag("--force", c.Force))
 		if c.submodules() != submodules {
-			if c.host.Return("submodules_changed", true); existed {
-				c.host.Changed(taskresult.Change{What: "submodules"})
+			if c.runner.Return("submodules_changed", true); existed {
+				c.runner.Changed(taskresult.Change{What: "submodules"})
 			}
 		}
 	}
@@ -222,7 +224,7 @@ func (c *checkout) switchTo(t target, existed bool) string {
 }
 
 func (c *checkout) submodules() string {
-	if !c.Recursive || !c.host.Exists(c.Dest+"/.gitmodules") {
+	if !c.Recursive || !inspect.Exists(c.runner.Host, c.Dest+"/.gitmodules") {
 		return ""
 	}
 	return c.ask("submodule", "foreach", "--quiet", "--recursive", "git rev-parse HEAD")

@@ -5,6 +5,9 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/wire/taskresult"
 )
 
@@ -27,26 +30,26 @@ type subversion struct {
 // workingCopy is one run of the subversion module. After a command has failed, the rest do nothing.
 type workingCopy struct {
 	subversion
-	host *module.Host
-	err  error
+	runner *module.Runner
+	err    error
 }
 
-func (s subversion) Run(host *module.Host) error {
-	w := &workingCopy{subversion: s, host: host}
-	tracked := host.IsDir(s.Dest) && w.isTracked()
+func (s subversion) Run(runner *module.Runner) error {
+	w := &workingCopy{subversion: s, runner: runner}
+	tracked := inspect.IsDir(runner.Host, s.Dest) && w.isTracked()
 	switch {
 	case !s.Checkout && !s.Update && !s.Export:
-		host.Return("after", "Revision: "+w.item("revision", "--", s.Repo))
+		runner.Return("after", "Revision: "+w.item("revision", "--", s.Repo))
 	case s.Dest == "":
-		return module.Failf("the destination directory must be specified unless checkout=no, update=no, and export=no")
-	case s.Export || !host.Exists(s.Dest):
+		return fail.Errorf("the destination directory must be specified unless checkout=no, update=no, and export=no")
+	case s.Export || !inspect.Exists(runner.Host, s.Dest):
 		w.create()
 	case tracked:
 		w.update()
 	case s.InPlace:
 		w.create()
 	default:
-		return module.Failf("ERROR: %s folder already exists, but its not a subversion repository.", s.Dest)
+		return fail.Errorf("ERROR: %s folder already exists, but its not a subversion repository.", s.Dest)
 	}
 	return w.err
 }
@@ -55,11 +58,11 @@ func (w *workingCopy) svn(args ...any) string {
 	if w.err != nil {
 		return ""
 	}
-	general := []any{"--non-interactive", "--no-auth-cache", module.Flag("--trust-server-cert", !w.ValidateCerts),
-		module.Setting("--username", w.Username), module.Flag("--password-from-stdin", w.Password != "")}
-	cmd := module.Command(cmp.Or(w.Executable, "svn"), append(general, args...)...).WithStdin(w.Password)
+	general := []any{"--non-interactive", "--no-auth-cache", process.Flag("--trust-server-cert", !w.ValidateCerts),
+		process.Setting("--username", w.Username), process.Flag("--password-from-stdin", w.Password != "")}
+	cmd := process.Command(cmp.Or(w.Executable, "svn"), append(general, args...)...).WithStdin(w.Password)
 	// In the plain C locale, svn refuses file names that are not ASCII.
-	out, err := module.Succeeded(w.host.Run(cmd.WithEnv("LC_ALL=C.UTF-8")))
+	out, err := process.Succeeded(w.runner.Run(cmd.WithEnv("LC_ALL=C.UTF-8")))
 	w.err = err
 	return strings.TrimRight(out, "\n")
 }
@@ -82,17 +85,17 @@ func (w *workingCopy) create() {
 		return
 	}
 	switch {
-	case w.host.CheckMode():
+	case w.runner.CheckMode():
 	case w.Export:
-		w.svn("export", module.Flag("--force", w.Force), "-r", w.Revision, "--", w.Repo, w.Dest)
+		w.svn("export", process.Flag("--force", w.Force), "-r", w.Revision, "--", w.Repo, w.Dest)
 	default:
-		if w.svn("checkout", module.Flag("--force", w.InPlace), "-r", w.Revision, "--", w.Repo, w.Dest); w.InPlace && w.Force {
+		if w.svn("checkout", process.Flag("--force", w.InPlace), "-r", w.Revision, "--", w.Repo, w.Dest); w.InPlace && w.Force {
 			w.svn("revert", "-R", "--", w.Dest)
 		}
-		w.host.Return("before", nil, "after", w.state())
+		w.runner.Return("before", nil, "after", w.state())
 	}
 	if w.err == nil {
-		w.host.Changed(taskresult.Change{What: "created"})
+		w.runner.Changed(taskresult.Change{What: "created"})
 	}
 }
 
@@ -105,14 +108,14 @@ func (w *workingCopy) update() {
 		modified = modified || !strings.ContainsRune("?X", rune(line[0]))
 	}
 	if modified && !w.Force {
-		w.err = module.Failf("ERROR: modified files exist in the repository.")
+		w.err = fail.Errorf("ERROR: modified files exist in the repository.")
 	}
 	url, verb := w.Repo, []string{"switch", "-r", w.Revision, "--", w.Repo, w.Dest}
 	if !w.Switch {
 		url, verb = w.item("url", "--", w.Dest), []string{"update", "-r", w.Revision, "--", w.Dest}
 	}
 	after := []string{"Revision: " + w.item("revision", "-r", w.Revision, "--", url), "URL: " + w.item("url", "--", url)}
-	if !w.host.CheckMode() {
+	if !w.runner.CheckMode() {
 		if modified {
 			w.svn("revert", "-R", "--", w.Dest)
 		}
@@ -122,13 +125,13 @@ func (w *workingCopy) update() {
 	if w.err != nil {
 		return
 	}
-	w.host.Return("before", before, "after", after)
-	if w.host.Verified(); modified {
-		w.host.Changed(taskresult.Change{What: "local modifications discarded"})
+	w.runner.Return("before", before, "after", after)
+	if w.runner.Verified(); modified {
+		w.runner.Changed(taskresult.Change{What: "local modifications discarded"})
 	}
 	for i, what := range []string{"Revision", "URL"} {
 		if before[i] != after[i] {
-			w.host.Changed(taskresult.Change{What: strings.ToLower(what), Before: before[i][len(what)+2:], After: after[i][len(what)+2:]})
+			w.runner.Changed(taskresult.Change{What: strings.ToLower(what), Before: before[i][len(what)+2:], After: after[i][len(what)+2:]})
 		}
 	}
 }

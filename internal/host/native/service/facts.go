@@ -7,35 +7,37 @@ import (
 
 	"github.com/muster/muster/internal/host/facts"
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/inspect"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/lang/value"
 )
 
 type serviceFacts struct{}
 
-func (serviceFacts) Query(host *module.Reader) error {
+func (serviceFacts) Query(task *module.Task) error {
 	services := &value.Dict{}
 	switch {
-	case host.Which("rc-status") != "":
-		listOpenRC(host, services)
-	case host.Which("service") != "" && host.Which("chkconfig") == "":
-		listScripts(host, services)
+	case inspect.Which(task.Host, "rc-status") != "":
+		listOpenRC(task, services)
+	case inspect.Which(task.Host, "service") != "" && inspect.Which(task.Host, "chkconfig") == "":
+		listScripts(task, services)
 	}
-	if facts.SystemdBooted(host) {
-		listUnits(host, services)
+	if facts.SystemdBooted(task.Host) {
+		listUnits(task, services)
 	}
 	if services.Len() == 0 {
-		host.Return("skipped", true, "msg", "Failed to find any services. This can be due to privileges or some other configuration issue.")
+		task.Return("skipped", true, "msg", "Failed to find any services. This can be due to privileges or some other configuration issue.")
 		return nil
 	}
-	host.Return("ansible_facts", value.DictOf("services", services))
+	task.Return("ansible_facts", value.DictOf("services", services))
 	return nil
 }
 
 // rows yields the words of each line that a program prints. Its failure is a warning, since other sources may answer.
-func rows(host *module.Reader, program string, args ...any) iter.Seq[[]string] {
-	out, err := module.Succeeded(host.Query(module.Command(program, args...)))
+func rows(task *module.Task, program string, args ...any) iter.Seq[[]string] {
+	out, err := process.Succeeded(task.Host.Query(process.Command(program, args...)))
 	if err != nil {
-		host.Warnf("The list of services may be incomplete: %s: %v", program, err)
+		task.Warnf("The list of services may be incomplete: %s: %v", program, err)
 	}
 	return func(yield func([]string) bool) {
 		for line := range strings.Lines(out) {
@@ -48,33 +50,33 @@ func rows(host *module.Reader, program string, args ...any) iter.Seq[[]string] {
 
 func stateOf(running bool) string { return module.Either(running, "running", "stopped") }
 
-func listScripts(host *module.Reader, services *value.Dict) {
-	for words := range rows(host, "service", "--status-all") {
+func listScripts(task *module.Task, services *value.Dict) {
+	for words := range rows(task, "service", "--status-all") {
 		if len(words) == 4 && (words[1] == "+" || words[1] == "-") {
 			services.Set(words[3], value.DictOf("name", words[3], "state", stateOf(words[1] == "+"), "source", "sysv"))
 		}
 	}
 }
 
-func listOpenRC(host *module.Reader, services *value.Dict) {
+func listOpenRC(task *module.Task, services *value.Dict) {
 	runlevels := map[string][]string{}
-	for words := range rows(host, "rc-update", "show", "-v") {
+	for words := range rows(task, "rc-update", "show", "-v") {
 		runlevels[words[0]] = words[2:]
 	}
-	for words := range rows(host, "rc-status", "--nocolor", "--servicelist") {
+	for words := range rows(task, "rc-status", "--nocolor", "--servicelist") {
 		if len(words) > 2 && words[1] == "[" {
 			services.Set(words[0], value.DictOf("name", words[0], "runlevels", runlevels[words[0]], "state", words[2], "source", "openrc"))
 		}
 	}
 }
 
-func listUnits(host *module.Reader, services *value.Dict) {
+func listUnits(task *module.Task, services *value.Dict) {
 	bad := func(word string) bool { return word == "not-found" || word == "masked" || word == "failed" }
 	add := func(name, state, status string) {
 		services.Set(name, value.DictOf("name", name, "state", state, "status", status, "source", "systemd"))
 	}
 	options := []string{"--no-pager", "--no-legend", "--plain", "--type=service", "--all"}
-	for words := range rows(host, "systemctl", "list-units", options) {
+	for words := range rows(task, "systemctl", "list-units", options) {
 		if len(words) < 4 {
 			continue
 		}
@@ -84,12 +86,12 @@ func listUnits(host *module.Reader, services *value.Dict) {
 		}
 		add(words[0], stateOf(words[3] == "running"), status)
 	}
-	for words := range rows(host, "systemctl", "list-unit-files", options) {
+	for words := range rows(task, "systemctl", "list-unit-files", options) {
 		switch loaded := services.Dict(words[0]); {
 		case loaded == nil && strings.HasSuffix(words[0], "@.service"):
 			add(words[0], "unknown", words[1])
 		case loaded == nil && words[1] == "alias":
-			out, _ := host.Query(module.Command("systemctl", "is-active", "--", words[0]))
+			out, _ := task.Host.Query(process.Command("systemctl", "is-active", "--", words[0]))
 			add(words[0], strings.TrimSpace(out.Stdout), words[1])
 		case loaded == nil:
 			add(words[0], "inactive", words[1])

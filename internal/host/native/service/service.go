@@ -6,6 +6,8 @@ import (
 
 	"github.com/muster/muster/internal/host/facts"
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/param"
 	"github.com/muster/muster/internal/lang/value"
 )
@@ -13,9 +15,9 @@ import (
 // Modules lists the service modules.
 func Modules() module.Catalog {
 	return module.Catalog{
-		module.NewProcedure[service]("service", "Manage a service with whatever init system the host has.").WithCheckMode(),
-		module.NewProcedure[systemd]("systemd_service", "Manage a systemd unit.").WithCheckMode().WithAliases("systemd"),
-		module.NewProcedure[sysvinit]("sysvinit", "Manage a service that has a script in /etc/init.d.").WithCheckMode(),
+		module.NewStaged[service]("service", "Manage a service with whatever init system the host has."),
+		module.NewStaged[systemd]("systemd_service", "Manage a systemd unit.").WithAliases("systemd"),
+		module.NewStaged[sysvinit]("sysvinit", "Manage a service that has a script in /etc/init.d."),
 		module.NewQuery[serviceFacts]("service_facts", "List the host's services as the fact services.").WithFacts(),
 	}
 }
@@ -30,66 +32,66 @@ type service struct {
 	ByManager *value.Dict `arg:"_by_manager" doc:"For each manager whose own module has module_defaults, the arguments over those."`
 }
 
-// Rules leaves it to Run to ask for something to do, since the defaults of the manager's module may give that.
+// Rules leaves it to Stages to ask for something to do, since the defaults of the manager's module may give that.
 func (service) Rules() param.Rules { return param.Rules{By: systemd{}.Rules().By} }
 
-func (s service) Run(host *module.Host) error {
+func (s service) Stages(stages *module.Stages) error {
 	manager := strings.ToLower(s.Use[strings.LastIndexByte(s.Use, '.')+1:])
 	switch manager {
 	case "auto", "service":
-		manager = facts.ServiceManager(host.Reader)
+		manager = facts.ServiceManager(stages.Host)
 	case "systemd", "systemd_service", "sysvinit", "openrc":
 	default:
-		return module.Failf("muster has no service manager named %s. It has systemd, sysvinit and openrc.", s.Use)
+		return fail.Errorf("muster has no service manager named %s. It has systemd, sysvinit and openrc.", s.Use)
 	}
-	if strings.HasPrefix(manager, "systemd") || manager != s.Use && facts.SystemdBooted(host.Reader) {
+	if strings.HasPrefix(manager, "systemd") || manager != s.Use && facts.SystemdBooted(stages.Host) {
 		if args := s.ByManager.Dict("systemd_service"); args != nil {
-			return runWith[service](host, args)
+			return handOn[service](stages, args)
 		}
 		if s.State == nil && s.Enabled == nil && s.Masked == nil && !s.Reload && !s.Reexec {
-			return module.Failf("one of the following is required: state, enabled, masked, daemon_reload, daemon_reexec")
+			return fail.Errorf("one of the following is required: state, enabled, masked, daemon_reload, daemon_reexec")
 		}
-		s.warnUnused(host)
-		return s.systemd.Run(host)
+		s.warnUnused(stages.Task)
+		return s.systemd.Stages(stages)
 	}
 	if args := s.ByManager.Dict("sysvinit"); args != nil && manager == "sysvinit" {
 		args.Delete("use")
 		args.Delete("runlevel")
-		return runWith[sysvinit](host, args)
+		return handOn[sysvinit](stages, args)
 	}
 	if s.Name == "" {
-		return module.Failf("missing required arguments: name")
+		return fail.Errorf("missing required arguments: name")
 	}
 	if s.State == nil && s.Enabled == nil {
-		return module.Failf("one of the following is required: state, enabled")
+		return fail.Errorf("one of the following is required: state, enabled")
 	}
 	if manager == "sysvinit" {
-		return sysvinit{Name: s.Name, goal: s.goal, script: s.script}.Run(host)
+		return sysvinit{Name: s.Name, goal: s.goal, script: s.script}.Stages(stages)
 	}
 	job := initJob{goal: s.goal, script: s.script, name: s.Name}
-	if host.Which("rc-service") != "" {
+	if inspect.Which(stages.Host, "rc-service") != "" {
 		job.openRC, job.runlevels = true, []string{s.Runlevel}
 	}
-	if _, err := job.converge(host); err != nil {
+	if _, err := module.Converge(stages, job); err != nil {
 		return err
 	}
-	host.Return("name", s.Name)
-	s.report(host)
+	stages.Return("name", s.Name)
+	s.report(stages.Task)
 	return nil
 }
 
-func runWith[M module.Procedure](host *module.Host, args *value.Dict) error {
-	m, err := param.Decode[M](args, param.Context{Module: "service", Expand: host.Expand})
+func handOn[M module.Staged](stages *module.Stages, args *value.Dict) error {
+	m, err := module.Decode[M](stages.Task, "service", args)
 	if err != nil {
 		return err
 	}
-	return m.Run(host)
+	return m.Stages(stages)
 }
 
-func (s service) warnUnused(host *module.Host) {
+func (s service) warnUnused(task *module.Task) {
 	for i, given := range []bool{s.Pattern != "", s.Runlevel != "default", s.Sleep != nil, s.Arguments != ""} {
 		if given {
-			host.Warnf(`Ignoring "%s" as it is not used in "systemd"`, []string{"pattern", "runlevel", "sleep", "arguments"}[i])
+			task.Warnf(`Ignoring "%s" as it is not used in "systemd"`, []string{"pattern", "runlevel", "sleep", "arguments"}[i])
 		}
 	}
 }
@@ -115,15 +117,15 @@ func (g goal) verb(running bool) string {
 
 func pastTense(verb string) string { return strings.Replace(verb, "stop", "stopp", 1) + "ed" }
 
-func (g goal) report(host *module.Host) {
+func (g goal) report(task *module.Task) {
 	if g.Enabled != nil {
-		host.Return("enabled", *g.Enabled)
+		task.Return("enabled", *g.Enabled)
 	}
 	if g.State != nil {
-		host.Return("state", module.Either(*g.State == "stopped", "stopped", "started"))
+		task.Return("state", module.Either(*g.State == "stopped", "stopped", "started"))
 	}
 }
 
 func notFound(name string) error {
-	return module.Failf("Could not find the requested service %s: host", name)
+	return fail.Errorf("Could not find the requested service %s: host", name)
 }

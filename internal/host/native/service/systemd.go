@@ -3,16 +3,18 @@ package service
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/param"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/lang/value"
 )
 
-// systemd is a procedure because a reload comes first, and decides what there is to read.
 type systemd struct {
 	Name string `arg:"name" aliases:"service,unit" doc:"The unit. Without an ending it is a service."`
 	goal
@@ -22,6 +24,8 @@ type systemd struct {
 	Reexec  bool   `arg:"daemon_reexec" aliases:"daemon-reexec" default:"false" doc:"First have systemd start itself again."`
 	Scope   string `arg:"scope" choices:"system,user,global" default:"system" doc:"The system's manager, this user's, or the settings of all users."`
 	NoBlock bool   `arg:"no_block" default:"false" doc:"Queue the job, and do not wait for it."`
+
+	runtimeDir string
 }
 
 func (systemd) Rules() param.Rules {
@@ -32,55 +36,111 @@ func (systemd) Rules() param.Rules {
 	}
 }
 
-func (s systemd) ctl(host *module.Reader, args ...any) module.Cmd {
-	options := slices.Concat(module.Flag("--"+s.Scope, s.Scope != "system"), module.Flag("--no-block", s.NoBlock), module.Flag("--force", s.Force))
-	return module.Command("systemctl", append([]any{options}, args...)...).
-		WithEnv("XDG_RUNTIME_DIR=" + cmp.Or(host.Getenv("XDG_RUNTIME_DIR"), fmt.Sprint("/run/user/", os.Geteuid())))
+func (s systemd) ctl(args ...any) process.Cmd {
+	options := slices.Concat(process.Flag("--"+s.Scope, s.Scope != "system"), process.Flag("--no-block", s.NoBlock), process.Flag("--force", s.Force))
+	return process.Command("systemctl", append([]any{options}, args...)...).WithEnv("XDG_RUNTIME_DIR=" + s.runtimeDir)
 }
 
 // offline reports whether out comes from a systemctl that had no manager to talk to, and did not mind.
-func offline(out module.Output) bool {
+func offline(out process.Output) bool {
 	said := out.Stdout + out.Stderr
 	return !strings.Contains(out.Stdout, "=") && (strings.Contains(said, "ignoring request") || strings.Contains(said, "ignoring command"))
 }
 
-func (s systemd) Run(host *module.Host) error {
+// Stages has a reload come first and a mask second, since each decides what there is to read.
+func (s systemd) Stages(stages *module.Stages) error {
 	if i := strings.IndexAny(s.Name, "*?["); i >= 0 {
-		return module.Failf("This module does not currently support using glob patterns, found '%c' in unit name: %s", s.Name[i], s.Name)
+		return fail.Errorf("This module does not currently support using glob patterns, found '%c' in unit name: %s", s.Name[i], s.Name)
 	}
-	for _, verb := range slices.Concat(module.Flag("daemon-reload", s.Reload), module.Flag("daemon-reexec", s.Reexec)) {
-		if host.CheckMode() {
-			break
-		}
-		if out, err := host.Run(s.ctl(host.Reader, verb)); err != nil || out.Code != 0 {
-			return cmp.Or(err, error(module.Failf("failure %d during %s: %s", out.Code, verb, out.Stderr)))
-		}
+	s.runtimeDir = cmp.Or(stages.Host.Env().Get("XDG_RUNTIME_DIR"), fmt.Sprint("/run/user/", stages.Host.Env().UID()))
+	if _, err := module.Converge(stages, daemonReload{s}); err != nil {
+		return err
 	}
 	if s.Name == "" {
-		host.Return("name", nil, "status", &value.Dict{})
+		stages.Return("name", nil, "status", &value.Dict{})
 		return nil
 	}
-	have, err := s.read(host.Reader)
+	mask, err := module.Converge(stages, unitMask{s})
 	if err != nil {
 		return err
 	}
-	if !have.found && (s.Enabled != nil || s.State != nil) {
-		return notFound(s.Name)
+	have := mask.Before
+	if s.Enabled != nil {
+		have.file = mask.After().file
 	}
-	if have, err = s.setMask(host, have); err != nil {
+	if _, err := module.Converge(stages, unitGoal{s, have}); err != nil {
 		return err
 	}
-	differences, err := s.compare(host.Reader, have)
-	if err == nil {
-		err = host.Apply(differences)
-	}
-	if err != nil {
-		return err
-	}
-	host.Verified()
-	host.Return("name", s.Name, "status", have.status)
-	s.report(host)
+	stages.Return("name", s.Name, "status", have.status)
+	s.report(stages.Task)
 	return nil
+}
+
+func (s systemd) action(verb string) act.Action {
+	return act.Unit{Name: s.Name, Verb: verb, Run: act.Run{Cmd: s.ctl(verb, "--", s.Name)}}
+}
+
+func (s systemd) Explain(failed *act.ExitError) error {
+	unit := failed.Action.(act.Unit)
+	if unit.Name == "" {
+		return fail.Errorf("failure %d during %s: %s", failed.Code, unit.Verb, failed.Stderr)
+	}
+	return fail.Errorf("Unable to %s service %s: %s", unit.Verb, s.Name, failed.Stdout+failed.Stderr)
+}
+
+// daemonReload is asked for and not compared, and as in Ansible is no change.
+type daemonReload struct{ systemd }
+
+func (daemonReload) Read(*module.Task) (struct{}, error) { return struct{}{}, nil }
+
+func (d daemonReload) Compare(struct{}) (differences []module.Difference, _ error) {
+	for _, verb := range slices.Concat(process.Flag("daemon-reload", d.Reload), process.Flag("daemon-reexec", d.Reexec)) {
+		differences = append(differences, module.Needs(verb, act.Unit{Verb: verb, Run: act.Run{Cmd: d.ctl(verb)}})...)
+	}
+	return module.Quietly(differences), nil
+}
+
+// unitMask is whether the unit is masked, which hides whether it is enabled.
+type unitMask struct{ systemd }
+
+func (m unitMask) Read(task *module.Task) (unit, error) { return m.read(task.Host) }
+
+func (m unitMask) Compare(have unit) ([]module.Difference, error) {
+	if !have.found && (m.Enabled != nil || m.State != nil) {
+		return nil, notFound(m.Name)
+	}
+	masked := have.file == "masked"
+	return module.Attribute("masked", masked, m.Masked, m.action(module.Either(masked, "unmask", "mask"))), nil
+}
+
+// unitGoal is whether the unit, which has been read, is enabled and runs.
+type unitGoal struct {
+	systemd
+	have unit
+}
+
+func (g unitGoal) Read(task *module.Task) (unit, error) {
+	switch {
+	case g.State == nil || g.have.status.Has("ActiveState"):
+	case g.have.offline:
+		task.Warnf("Target is a chroot or systemd is offline. This can lead to false positives or prevent the init system tools from working.")
+	default:
+		return g.have, fail.Errorf("Service is in unknown state").With("status", g.have.status)
+	}
+	return g.have, nil
+}
+
+func (g unitGoal) Compare(have unit) ([]module.Difference, error) {
+	// A unit that cannot be switched counts as enabled, as it does for systemctl.
+	enabled := slices.Contains([]string{"enabled", "static", "generated", "transient"}, have.file)
+	differences := module.Attribute("enabled", enabled, g.Enabled, g.action(module.Either(enabled, "disable", "enable")))
+	if active, known := have.status.Get("ActiveState"); known && g.State != nil {
+		running := active == "active" || active == "activating" || active == "deactivating" && *g.State == "stopped"
+		if verb := g.verb(running); verb != "" {
+			differences = append(differences, module.Needs(pastTense(verb), g.action(verb))...)
+		}
+	}
+	return differences, nil
 }
 
 type unit struct {
@@ -89,8 +149,8 @@ type unit struct {
 	found, offline bool
 }
 
-func (s systemd) read(host *module.Reader) (u unit, err error) {
-	out, err := host.Query(s.ctl(host, "show", "--", s.Name))
+func (s systemd) read(host inspect.Reader) (u unit, err error) {
+	out, err := host.Query(s.ctl("show", "--", s.Name))
 	if err != nil {
 		return u, err
 	}
@@ -98,20 +158,20 @@ func (s systemd) read(host *module.Reader) (u unit, err error) {
 	load, _ := u.status.At("LoadState").(string)
 	u.found = load != "" && load != "not-found"
 	if problem, broken := u.status.Get("LoadError"); broken && u.found && load != "masked" {
-		return u, module.Failf("Error loading unit file '%s': %s", s.Name, problem)
+		return u, fail.Errorf("Error loading unit file '%s': %s", s.Name, problem)
 	}
 	// Every host has these two answers in show already. The others depend on systemd's version, or on SysV links.
 	u.file, _ = u.status.At("UnitFileState").(string)
 	if u.found && (s.Enabled == nil && s.Masked == nil || (u.file == "enabled" || u.file == "disabled") && u.status.At("NeedDaemonReload") == "no" && s.namesItself(u)) {
 		return u, nil
 	}
-	if out, err = host.Query(s.ctl(host, "is-enabled", "--", s.Name)); err != nil {
+	if out, err = host.Query(s.ctl("is-enabled", "--", s.Name)); err != nil {
 		return u, err
 	}
 	if words := strings.Fields(out.Stdout); len(words) > 0 && words[len(words)-1] != "not-found" {
 		u.file, u.found = words[len(words)-1], true
 	}
-	u.found = u.found || host.Exists(initDir+strings.TrimSuffix(s.Name, ".service"))
+	u.found = u.found || inspect.Exists(host, initDir+strings.TrimSuffix(s.Name, ".service"))
 	return u, nil
 }
 
@@ -132,46 +192,4 @@ func parseShow(text string) *value.Dict {
 		}
 	}
 	return status
-}
-
-// setMask comes before any other comparison, since a mask hides whether a unit is enabled.
-func (s systemd) setMask(host *module.Host, have unit) (unit, error) {
-	masked := have.file == "masked"
-	differences := module.Attribute("masked", masked, s.Masked, s.act(module.Either(masked, "unmask", "mask")))
-	if err := host.Apply(differences); err != nil || differences == nil || s.Enabled == nil || host.CheckMode() {
-		return have, err
-	}
-	now, err := s.read(host.Reader)
-	have.file = now.file
-	return have, err
-}
-
-func (s systemd) compare(host *module.Reader, have unit) ([]module.Difference, error) {
-	// A unit that cannot be switched counts as enabled, as it does for systemctl.
-	enabled := slices.Contains([]string{"enabled", "static", "generated", "transient"}, have.file)
-	differences := module.Attribute("enabled", enabled, s.Enabled, s.act(module.Either(enabled, "disable", "enable")))
-	active, known := have.status.Get("ActiveState")
-	switch {
-	case s.State == nil:
-	case known:
-		running := active == "active" || active == "activating" || active == "deactivating" && *s.State == "stopped"
-		if verb := s.verb(running); verb != "" {
-			differences = append(differences, module.Needs(pastTense(verb), s.act(verb))...)
-		}
-	case have.offline:
-		host.Warnf("Target is a chroot or systemd is offline. This can lead to false positives or prevent the init system tools from working.")
-	default:
-		return nil, module.Failf("Service is in unknown state").With("status", have.status)
-	}
-	return differences, nil
-}
-
-func (s systemd) act(verb string) module.Action {
-	return module.Func(func(host *module.Host) error {
-		out, err := host.Run(s.ctl(host.Reader, verb, "--", s.Name))
-		if err == nil && out.Code != 0 {
-			return module.Failf("Unable to %s service %s: %s", verb, s.Name, out.Stdout+out.Stderr)
-		}
-		return err
-	})
 }

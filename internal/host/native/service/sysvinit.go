@@ -2,14 +2,16 @@ package service
 
 import (
 	"cmp"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/base/shell"
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/param"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/lang/value"
 )
 
@@ -32,13 +34,28 @@ type sysvinit struct {
 
 func (sysvinit) Rules() param.Rules { return param.Rules{OneOf: [][]string{{"state", "enabled"}}} }
 
-func (s sysvinit) Run(host *module.Host) error {
+func (s sysvinit) Stages(stages *module.Stages) error {
 	s.Sleep = cmp.Or(s.Sleep, new(1))
-	status, err := initJob{goal: s.goal, script: s.script, name: s.Name, runlevels: s.Runlevels}.converge(host)
-	if err == nil {
-		host.Return("name", s.Name, "status", status)
+	job, err := module.Converge(stages, initJob{goal: s.goal, script: s.script, name: s.Name, runlevels: s.Runlevels})
+	if err != nil {
+		return err
 	}
-	return err
+	idle := func() *value.Dict { return value.DictOf("changed", false, "rc", nil, "stdout", nil, "stderr", nil) }
+	status := value.DictOf("enabled", idle())
+	if s.State != nil {
+		status.Set(*s.State, idle())
+	}
+	for _, done := range job.Done() {
+		if unit, ok := done.Action.(act.Unit); ok {
+			key := "enabled"
+			if !strings.HasSuffix(unit.Verb, "able") {
+				key = *s.State
+			}
+			status.Set(key, value.DictOf("changed", true, "rc", done.Output.Code, "stdout", done.Output.Stdout, "stderr", done.Output.Stderr))
+		}
+	}
+	stages.Return("name", s.Name, "status", status)
+	return nil
 }
 
 // initJob manages a service through its script, under SysV init or OpenRC.
@@ -50,72 +67,73 @@ type initJob struct {
 	openRC    bool
 }
 
-// converge returns what each step printed.
-func (j initJob) converge(host *module.Host) (*value.Dict, error) {
-	if strings.HasPrefix(j.name, "-") || strings.Contains(j.name, "/") || !host.Exists(initDir+j.name) {
-		return nil, module.Failf("Could not find the requested service %s: ", j.name)
+// initState is what a script says of its service, with the actions that this host has for changing that.
+type initState struct {
+	enabled          bool
+	verb             string
+	switchOver, obey act.Steps
+}
+
+func (j initJob) Read(task *module.Task) (have initState, err error) {
+	host := task.Host
+	if strings.HasPrefix(j.name, "-") || strings.Contains(j.name, "/") || !inspect.Exists(host, initDir+j.name) {
+		return have, fail.Errorf("Could not find the requested service %s: ", j.name)
 	}
 	arguments, err := shell.Split(j.Arguments)
 	if err != nil {
-		return nil, module.Failf("arguments: %v", err)
+		return have, fail.Errorf("arguments: %v", err)
 	}
-	idle := func() *value.Dict { return value.DictOf("changed", false, "rc", nil, "stdout", nil, "stderr", nil) }
-	status := value.DictOf("enabled", idle())
-	logged := func(key, verb string, commands ...module.Cmd) module.Action {
-		status.Set(key, idle())
-		return module.Func(func(host *module.Host) error {
-			for _, c := range commands {
-				out, err := host.Run(c)
-				if err != nil {
-					return err
-				}
-				if out.Code != 0 { // what a script says is seldom more than "failed!"
-					return out.Failf("Failed to %s service: %s", verb, j.name)
-				}
-				status.Set(key, value.DictOf("changed", true, "rc", out.Code, "stdout", out.Stdout, "stderr", out.Stderr))
-			}
-			return nil
-		})
+	step := func(verb string, c process.Cmd) act.Action {
+		return act.Unit{Name: j.name, Verb: verb, Run: act.Run{Cmd: c}}
 	}
-	var differences []module.Difference
 	if j.Enabled != nil {
-		differences = module.Attribute("enabled", j.enabled(host.Reader), j.Enabled, logged("enabled", module.Either(*j.Enabled, "enable", "disable"), j.switchOver(host.Reader)...))
-	}
-	if j.State != nil {
-		running, err := j.running(host.Reader, arguments)
-		if err != nil {
-			return nil, err
-		}
-		verb := j.verb(running)
-		commands := []module.Cmd{j.command(host.Reader, verb, arguments)}
-		if verb == "restart" && (!j.openRC || j.Sleep != nil) {
-			commands = []module.Cmd{j.command(host.Reader, "stop", arguments), module.Command("sleep", cmp.Or(j.Sleep, new(0))), j.command(host.Reader, "start", arguments)}
-		}
-		if action := logged(*j.State, verb, commands...); verb != "" {
-			differences = append(differences, module.Needs(pastTense(verb), action)...)
+		have.enabled = j.enabled(host)
+		for _, c := range j.switchOver(host) {
+			have.switchOver = append(have.switchOver, step(module.Either(*j.Enabled, "enable", "disable"), c))
 		}
 	}
-	host.Verified()
-	return status, host.Apply(differences)
+	if j.State == nil {
+		return have, nil
+	}
+	running, err := j.running(host, arguments)
+	have.verb = j.verb(running)
+	have.obey = act.Steps{step(have.verb, j.command(host, have.verb, arguments))}
+	if have.verb == "restart" && (!j.openRC || j.Sleep != nil) {
+		have.obey = act.Steps{step("restart", j.command(host, "stop", arguments)), step("restart", process.Command("sleep", cmp.Or(j.Sleep, new(0)))),
+			step("restart", j.command(host, "start", arguments))}
+	}
+	return have, err
+}
+
+func (j initJob) Compare(have initState) ([]module.Difference, error) {
+	differences := module.Attribute("enabled", have.enabled, j.Enabled, have.switchOver)
+	if have.verb != "" {
+		differences = append(differences, module.Needs(pastTense(have.verb), have.obey)...)
+	}
+	return differences, nil
+}
+
+// Explain has words of its own, since what a script says is seldom more than "failed!".
+func (j initJob) Explain(failed *act.ExitError) error {
+	return failed.Failf("Failed to %s service: %s", failed.Action.(act.Unit).Verb, j.name)
 }
 
 // command prefers the wrappers, which give the daemon a clean environment. The locale is not forced, since the daemon would keep it.
-func (j initJob) command(host *module.Reader, verb string, arguments []string) module.Cmd {
-	c := module.Command(initDir+j.name, verb, arguments)
-	if wrapper := cmp.Or(host.Which("rc-service"), host.Which("service")); wrapper != "" {
-		c = module.Command(wrapper, j.name, verb, arguments)
+func (j initJob) command(host inspect.Reader, verb string, arguments []string) process.Cmd {
+	c := process.Command(initDir+j.name, verb, arguments)
+	if wrapper := cmp.Or(inspect.Which(host, "rc-service"), inspect.Which(host, "service")); wrapper != "" {
+		c = process.Command(wrapper, j.name, verb, arguments)
 	}
 	c.AsWritten = true
 	return c
 }
 
-func (j initJob) running(host *module.Reader, arguments []string) (bool, error) {
+func (j initJob) running(host inspect.Reader, arguments []string) (bool, error) {
 	if j.Pattern != "" {
-		processes, err := filepath.Glob("/proc/[0-9]*/cmdline")
-		return slices.ContainsFunc(processes, func(path string) bool {
-			words, _ := os.ReadFile(path)
-			return strings.Contains(strings.ReplaceAll(string(words), "\x00", " "), j.Pattern)
-		}), err
+		return slices.ContainsFunc(inspect.Glob(host, "/proc/[0-9]*/cmdline"), func(path string) bool {
+			words, _ := host.ReadFile(path)
+			return strings.Contains(strings.ReplaceAll(words, "\x00", " "), j.Pattern)
+		}), nil
 	}
 	out, err := host.Query(j.command(host, "status", arguments).WithEnv("LC_ALL=C"))
 	// Some scripts exit with 0 whatever they find, and say it in one line.
@@ -125,30 +143,30 @@ func (j initJob) running(host *module.Reader, arguments []string) (bool, error) 
 }
 
 // enabled reports the opposite of what was declared if any one of the runlevels disagrees.
-func (j initJob) enabled(host *module.Reader) bool {
+func (j initJob) enabled(host inspect.Reader) bool {
 	levels := j.runlevels
 	if levels == nil {
 		levels = []string{"?"}
 	}
 	for _, level := range levels {
-		links, _ := filepath.Glob("/etc/rc" + level + ".d/S[0-9][0-9]" + j.name)
-		if on := len(links) > 0 || j.openRC && host.Exists("/etc/runlevels/"+level+"/"+j.name); on != *j.Enabled {
+		links := inspect.Glob(host, "/etc/rc"+level+".d/S[0-9][0-9]"+j.name)
+		if on := len(links) > 0 || j.openRC && inspect.Exists(host, "/etc/runlevels/"+level+"/"+j.name); on != *j.Enabled {
 			return on
 		}
 	}
 	return *j.Enabled
 }
 
-func (j initJob) switchOver(host *module.Reader) []module.Cmd {
+func (j initJob) switchOver(host inspect.Reader) []process.Cmd {
 	pick := func(on, off string) string { return module.Either(*j.Enabled, on, off) }
 	switch {
 	case j.openRC:
-		return []module.Cmd{module.Command("rc-update", pick("add", "delete"), j.name, j.runlevels)}
-	case host.Which("update-rc.d") != "":
+		return []process.Cmd{process.Command("rc-update", pick("add", "delete"), j.name, j.runlevels)}
+	case inspect.Which(host, "update-rc.d") != "":
 		// defaults makes the links if there are none, and otherwise leaves them.
-		return []module.Cmd{module.Command("update-rc.d", j.name, "defaults"), module.Command("update-rc.d", j.name, pick("enable", "disable"), j.runlevels)}
+		return []process.Cmd{process.Command("update-rc.d", j.name, "defaults"), process.Command("update-rc.d", j.name, pick("enable", "disable"), j.runlevels)}
 	case j.runlevels != nil:
-		return []module.Cmd{module.Command("chkconfig", "--level", strings.Join(j.runlevels, ""), j.name, pick("on", "off"))}
+		return []process.Cmd{process.Command("chkconfig", "--level", strings.Join(j.runlevels, ""), j.name, pick("on", "off"))}
 	}
-	return []module.Cmd{module.Command("chkconfig", j.name, pick("on", "off"))}
+	return []process.Cmd{process.Command("chkconfig", j.name, pick("on", "off"))}
 }

@@ -9,7 +9,11 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/param"
+	"github.com/muster/muster/internal/host/module/process"
 )
 
 type alternatives struct {
@@ -43,10 +47,10 @@ type choice struct {
 	followers map[string]string // paths by name
 }
 
-func (a alternatives) Read(host *module.Reader) (linkGroup, error) {
-	out, err := host.Query(module.Command("update-alternatives", "--display", a.Name)) // it fails for a new name
+func (a alternatives) Read(task *module.Task) (linkGroup, error) {
+	out, err := task.Host.Query(process.Command("update-alternatives", "--display", a.Name)) // it fails for a new name
 	group := parseLinkGroup(out.Stdout)
-	group.pathExists = host.Exists(a.Path)
+	group.pathExists = inspect.Exists(task.Host, a.Path)
 	return group, err
 }
 
@@ -76,7 +80,7 @@ func parseLinkGroup(text string) linkGroup {
 }
 
 func (a alternatives) Compare(have linkGroup) ([]module.Difference, error) {
-	run := func(args ...any) module.Cmd { return module.Command("update-alternatives", args...) }
+	run := func(args ...any) act.Run { return act.Command("update-alternatives", args...) }
 	if a.State == "absent" {
 		if have.choices[a.Path] == nil {
 			return nil, nil
@@ -97,7 +101,7 @@ func (a alternatives) Compare(have linkGroup) ([]module.Difference, error) {
 }
 
 func (a alternatives) registration(have linkGroup) (differences []module.Difference, err error) {
-	followers, args := map[string]string{}, module.Option("--family", a.Family)
+	followers, args := map[string]string{}, process.Option("--family", a.Family)
 	for _, s := range a.Subcommands {
 		followers[s.Name], args = s.Path, append(args, "--slave", s.Link, s.Name, s.Path)
 	}
@@ -115,11 +119,11 @@ func (a alternatives) registration(have linkGroup) (differences []module.Differe
 	case differences == nil || a.Path == "":
 		return nil, nil
 	case !have.pathExists:
-		return nil, module.Failf("Specified path %s does not exist", a.Path)
+		return nil, fail.Errorf("Specified path %s does not exist", a.Path)
 	case link == "":
-		return nil, module.Failf("Needed to install the alternative, but unable to do so as we are missing the link")
+		return nil, fail.Errorf("Needed to install the alternative, but unable to do so as we are missing the link")
 	}
-	return module.Together(module.Command("update-alternatives", "--install", link, a.Name, a.Path, cmp.Or(a.Priority, &priority), args), differences), nil
+	return module.Together(act.Command("update-alternatives", "--install", link, a.Name, a.Path, cmp.Or(a.Priority, &priority), args), differences), nil
 }
 
 func (a alternatives) Report(r *module.Report[linkGroup]) {

@@ -6,6 +6,9 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/process"
 )
 
 type capabilities struct {
@@ -28,12 +31,12 @@ func parseCapabilities(text string) map[string]string {
 	return sets
 }
 
-func (c capabilities) Read(host *module.Reader) (map[string]string, error) {
+func (c capabilities) Read(task *module.Task) (map[string]string, error) {
 	if c.State == "present" && !strings.ContainsAny(c.Capability, "=+") {
-		return nil, module.Failf("Couldn't find operator (one of: ('=', '-', '+'))")
+		return nil, fail.Errorf("Couldn't find operator (one of: ('=', '-', '+'))")
 	}
-	path := host.Abs(c.Path)
-	out, err := host.Query(module.Command("getcap", path))
+	path := task.Host.Env().Abs(c.Path)
+	out, err := task.Host.Query(process.Command("getcap", path))
 	if err == nil && (out.Code != 0 || out.Stderr != "") {
 		err = out.Failf("Unable to get capabilities of %s", c.Path)
 	}
@@ -58,7 +61,7 @@ func (c capabilities) Compare(have map[string]string) ([]module.Difference, erro
 	if len(want) == 0 {
 		argument = "-r"
 	}
-	return module.Attribute("capabilities", text(have), new(text(want)), module.Command("setcap", argument, c.Path)), nil
+	return module.Attribute("capabilities", text(have), new(text(want)), act.Command("setcap", argument, c.Path)), nil
 }
 
 func (c capabilities) Report(r *module.Report[map[string]string]) {

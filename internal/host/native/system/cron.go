@@ -2,14 +2,16 @@ package system
 
 import (
 	"cmp"
-	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/param"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/host/native/conf"
 )
 
@@ -50,52 +52,61 @@ func (c cron) check() error {
 	adding := c.State == "present"
 	switch {
 	case c.File == "/etc/crontab":
-		return module.Failf("Will not manage /etc/crontab via cron_file, see documentation.")
+		return fail.Errorf("Will not manage /etc/crontab via cron_file, see documentation.")
 	case c.Special != "" && c.schedule() != "* * * * *":
-		return module.Failf("You cannot combine special_time with any of the time or day/date parameters.")
+		return fail.Errorf("You cannot combine special_time with any of the time or day/date parameters.")
 	case adding && c.File != "" && c.User == "":
-		return module.Failf("To use cron_file=... parameter you must specify user=... as well")
+		return fail.Errorf("To use cron_file=... parameter you must specify user=... as well")
 	case adding && c.Job == nil:
-		return module.Failf("You must specify 'job' to install a new cron job or variable")
+		return fail.Errorf("You must specify 'job' to install a new cron job or variable")
 	case adding && c.After+c.Before != "" && !c.Env:
-		return module.Failf("Insertafter and insertbefore parameters are valid only with env=yes")
+		return fail.Errorf("Insertafter and insertbefore parameters are valid only with env=yes")
 	case c.Env && strings.Contains(c.Name, " "):
-		return module.Failf("Invalid name for environment variable")
+		return fail.Errorf("Invalid name for environment variable")
 	case adding && strings.Contains(c.Name+c.User+c.schedule()+c.job(), "\n"):
-		return module.Failf("A cron job cannot hold a line break: cron would read the rest as another job.")
+		return fail.Errorf("A cron job cannot hold a line break: cron would read the rest as another job.")
 	}
 	return nil
 }
 
-func (c cron) Read(host *module.Reader) (conf.File, error) {
+// crontab is a table, and what it takes to change it.
+type crontab struct {
+	conf.File
+	// install lacks the new text. It is for a table that the crontab program keeps.
+	install act.Crontab
+	tempDir string
+}
+
+func (c cron) Read(task *module.Task) (table crontab, err error) {
 	if err := c.check(); err != nil {
-		return conf.File{}, err
+		return table, err
 	}
+	table.tempDir = cmp.Or(task.Host.Env().Get("TMPDIR"), "/tmp")
 	if c.File == "" {
-		host.Claim("crontab")
-		return c.readCrontab(host)
+		task.Claim("crontab")
+		err = c.readCrontab(task.Host, &table)
+		return table, err
 	}
 	if name := filepath.Base(c.File); strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789_-") != "" {
-		host.Warnf(`Filename portion of cron_file ("%s") should consist solely of upper- and lower-case letters, digits, underscores, and hyphens`, name)
+		task.Warnf(`Filename portion of cron_file ("%s") should consist solely of upper- and lower-case letters, digits, underscores, and hyphens`, name)
 	}
-	if filepath.IsAbs(c.File) {
-		return conf.Read(host, c.File)
-	}
-	return conf.Read(host, "/etc/cron.d/"+c.File)
+	table.File, err = conf.Read(task, module.Either(filepath.IsAbs(c.File), "", "/etc/cron.d/")+c.File)
+	return table, err
 }
 
 // crontab leaves out -u for one's own table, since only root may pass it.
-func (c cron) crontab(host *module.Reader, argument string) module.Cmd {
-	other := c.User != "" && c.User != host.UserName(int64(os.Getuid()))
-	return module.Command("crontab", module.Flag("-u"+c.User, other), argument)
+func (c cron) crontab(host inspect.Reader, argument string) process.Cmd {
+	other := c.User != "" && c.User != inspect.UserName(host, host.Env().UID())
+	return process.Command("crontab", process.Flag("-u"+c.User, other), argument)
 }
 
-func (c cron) readCrontab(host *module.Reader) (conf.File, error) {
+func (c cron) readCrontab(host inspect.Reader, table *crontab) error {
 	out, err := host.Query(c.crontab(host, "-l"))
 	if err != nil || out.Code > 1 { // 1 is for a user who has no table
-		return conf.File{}, cmp.Or(err, error(out.Failf("Unable to read crontab")))
+		return cmp.Or(err, error(out.Failf("Unable to read crontab")))
 	}
-	table := conf.File{File: &module.File{Path: "crontab", Text: out.Stdout}}
+	table.File.File = module.Unseen("crontab")
+	table.Text, table.install = out.Stdout, act.Crontab{Run: act.Run{Cmd: c.crontab(host, "-")}, List: out.Cmd, Before: out.Stdout}
 	if c.User != "" {
 		table.Path += ` for user "` + c.User + `"`
 	}
@@ -103,7 +114,7 @@ func (c cron) readCrontab(host *module.Reader) (conf.File, error) {
 	if parts := strings.SplitN(table.Text, "\n", 4); len(parts) == 4 && strings.HasPrefix(parts[0], "# DO NOT EDIT THIS FILE") {
 		table.Text = parts[3]
 	}
-	return table, nil
+	return nil
 }
 
 // edited returns the table's lines as they should be.
@@ -153,7 +164,7 @@ func (c cron) editVariable(lines []string) ([]string, error) {
 	}
 	if neighbour := c.After + c.Before; at < 0 && neighbour != "" {
 		if at = slices.IndexFunc(lines, sets(neighbour)); at < 0 {
-			return nil, module.Failf("Variable named '%s' not found.", neighbour)
+			return nil, fail.Errorf("Variable named '%s' not found.", neighbour)
 		}
 		if c.After != "" {
 			at++
@@ -162,8 +173,8 @@ func (c cron) editVariable(lines []string) ([]string, error) {
 	return slices.Insert(lines, max(at, 0), c.Name+`="`+c.job()+`"`), nil
 }
 
-func (c cron) Compare(table conf.File) ([]module.Difference, error) {
-	lines, err := c.edited(table)
+func (c cron) Compare(table crontab) ([]module.Difference, error) {
+	lines, err := c.edited(table.File)
 	table.Strict = true
 	text := table.Render(lines)
 	if err != nil || text == table.Text {
@@ -172,44 +183,24 @@ func (c cron) Compare(table conf.File) ([]module.Difference, error) {
 	var differences []module.Difference
 	switch {
 	case c.File == "":
-		differences = []module.Difference{{What: table.Path, Diff: module.TextDiff(table.Path, table.Text, text), Action: c.install(table, text)}}
+		table.install.Cmd = table.install.WithStdin(text)
+		differences = []module.Difference{{What: table.Path, Diff: module.TextDiff(table.Path, table.Text, text), Action: table.install}}
 	case strings.TrimSpace(text) == "":
 		differences = table.Vanish()
 	default:
 		differences = table.Become(text)
 	}
 	if c.Backup {
-		differences[0].Action = module.Steps(backUpTable(table.Text), differences[0].Action)
+		differences = module.First(act.MakeTemp{Dir: table.tempDir, Prefix: "crontab", Text: table.Text}, differences)
 	}
 	return differences, nil
 }
 
-// install looks at the table once more, since other programs that edit it do not wait for their turn.
-func (c cron) install(old conf.File, text string) module.Action {
-	return module.Func(func(host *module.Host) error {
-		if now, err := c.readCrontab(host.Reader); err != nil {
-			return err
-		} else if now.Text != old.Text {
-			return module.Failf("Could not change the %s: %w.", old.Path, module.ErrChanged)
-		}
-		return c.crontab(host.Reader, "-").WithStdin(text).Do(host)
-	})
-}
-
-func backUpTable(text string) module.Action {
-	return module.Func(func(host *module.Host) error {
-		f, err := os.CreateTemp(host.Getenv("TMPDIR"), "crontab")
-		if err != nil {
-			return err
-		}
-		host.Return("backup_file", f.Name())
-		_, err = f.WriteString(text)
-		return errors.Join(err, f.Close())
-	})
-}
-
-func (c cron) Report(r *module.Report[conf.File]) {
-	lines, _ := c.edited(r.Before) // Compare has seen it succeed
+func (c cron) Report(r *module.Report[crontab]) {
+	if c.Backup && len(r.Done()) > 0 {
+		r.Return("backup_file", r.Done()[0].Made)
+	}
+	lines, _ := c.edited(r.Before.File) // Compare has seen it succeed
 	jobs, variables := []string{}, []string{}
 	for _, line := range lines {
 		if name, ok := strings.CutPrefix(line, jobMark); ok {

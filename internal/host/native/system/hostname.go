@@ -1,12 +1,13 @@
 package system
 
 import (
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/host/facts"
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/host/native/conf"
 	"github.com/muster/muster/internal/lang/value"
 )
@@ -23,11 +24,11 @@ type hostnameState struct {
 	systemd  bool
 }
 
-func (h hostname) Read(host *module.Reader) (have hostnameState, err error) {
+func (h hostname) Read(task *module.Task) (have hostnameState, err error) {
 	path := "/etc/hostname"
 	switch h.Use {
 	case "", "debian", "systemd":
-		have.systemd = facts.SystemdBooted(host)
+		have.systemd = facts.SystemdBooted(task.Host)
 	case "alpine":
 	case "sles":
 		path = "/etc/HOSTNAME"
@@ -36,15 +37,15 @@ func (h hostname) Read(host *module.Reader) (have hostnameState, err error) {
 	case "openrc":
 		path, have.variable = "/etc/conf.d/hostname", "hostname"
 	default:
-		return have, module.Failf("muster cannot set the host name the %s way.", h.Use)
+		return have, fail.Errorf("muster cannot set the host name the %s way.", h.Use)
 	}
 	if len(h.Name) > 64 || h.Name == "" || h.Name[0] == '-' || strings.ContainsAny(h.Name, " \t\n\"'`$;") {
-		return have, module.Failf("%q cannot be a host name: it must be one word of at most 64 characters.", h.Name)
+		return have, fail.Errorf("%q cannot be a host name: it must be one word of at most 64 characters.", h.Name)
 	}
-	if have.current, err = os.Hostname(); err != nil {
+	if have.current, err = task.Host.Env().Hostname(); err != nil {
 		return have, err
 	}
-	have.file, err = conf.Read(host, path)
+	have.file, err = conf.Read(task, path)
 	return have, err
 }
 
@@ -57,16 +58,16 @@ func (h hostname) Compare(have hostnameState) ([]module.Difference, error) {
 		lasting = have.file.Become(h.Name + "\n")
 	}
 	if !have.systemd {
-		return append(module.Attribute("hostname", have.current, &h.Name, module.Command("hostname", h.Name)), lasting...), nil
+		return append(module.Attribute("hostname", have.current, &h.Name, act.Command("hostname", h.Name)), lasting...), nil
 	}
 	if lasting != nil {
-		lasting[0].Action = module.Command("hostnamectl", "--pretty", "--static", "set-hostname", h.Name)
+		lasting[0].Action = act.Command("hostnamectl", "--pretty", "--static", "set-hostname", h.Name)
 	}
-	return append(lasting, module.Attribute("hostname", have.current, &h.Name, module.Command("hostnamectl", "--transient", "set-hostname", h.Name))...), nil
+	return append(lasting, module.Attribute("hostname", have.current, &h.Name, act.Command("hostnamectl", "--transient", "set-hostname", h.Name))...), nil
 }
 
 func (h hostname) Report(r *module.Report[hostnameState]) {
-	fqdn := facts.FQDN(r.Reader, r.After().current)
+	fqdn := facts.FQDN(r.Host, r.After().current)
 	short, _, _ := strings.Cut(h.Name, ".")
 	_, domain, _ := strings.Cut(fqdn, ".")
 	r.Return("name", h.Name, "ansible_facts", value.DictOf("ansible_hostname", short, "ansible_nodename", h.Name, "ansible_fqdn", fqdn, "ansible_domain", domain))

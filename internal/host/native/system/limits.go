@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/host/native/conf"
 )
 
@@ -34,16 +35,16 @@ func (p pamLimits) amount(limit string) (int64, bool) {
 	return n, err == nil && n >= 0 || p.Item == "chroot"
 }
 
-func (p pamLimits) Read(host *module.Reader) (f conf.File, err error) {
+func (p pamLimits) Read(task *module.Task) (f conf.File, err error) {
 	switch _, valid := p.amount(p.Value); {
 	case p.UseMax && p.UseMin:
-		return f, module.Failf("Cannot use use_min and use_max at the same time.")
+		return f, fail.Errorf("Cannot use use_min and use_max at the same time.")
 	case !valid:
-		return f, module.Failf("Value of '%s' for item '%s' is invalid. It must be unlimited or a number, which for nice and priority is from -20 to 19.", p.Value, p.Item)
+		return f, fail.Errorf("Value of '%s' for item '%s' is invalid. It must be unlimited or a number, which for nice and priority is from -20 to 19.", p.Value, p.Item)
 	case strings.Contains(p.Domain+p.Comment+p.Value, "\n"):
-		return f, module.Failf("A limit cannot hold a line break.")
+		return f, fail.Errorf("A limit cannot hold a line break.")
 	}
-	if f, err = conf.Read(host, p.Dest); err == nil {
+	if f, err = conf.Read(task, p.Dest); err == nil {
 		f.Backup, f.Parents = p.Backup, false
 	}
 	return f, err

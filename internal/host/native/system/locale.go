@@ -1,11 +1,13 @@
 package system
 
 import (
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/host/native/conf"
 )
 
@@ -29,18 +31,18 @@ func plainLocale(name string) string {
 	return language + "." + strings.ToLower(strings.ReplaceAll(charset, "-", ""))
 }
 
-func (localeGen) Read(host *module.Reader) (have localeState, err error) {
-	if have.list, err = conf.Read(host, "/etc/locale.gen"); err != nil {
+func (localeGen) Read(task *module.Task) (have localeState, err error) {
+	if have.list, err = conf.Read(task, "/etc/locale.gen"); err != nil {
 		return have, err
 	}
 	if !have.list.Exists() {
-		return have, module.Failf(`/etc/locale.gen is missing. Is the package "locales" installed?`)
+		return have, fail.Errorf(`/etc/locale.gen is missing. Is the package "locales" installed?`)
 	}
 	for _, path := range []string{"/usr/share/i18n/SUPPORTED", "/usr/local/share/i18n/SUPPORTED"} {
-		text, _ := os.ReadFile(path) // the second is the administrator's, and seldom there
-		have.supported += "\n" + string(text)
+		text, _ := task.Host.ReadFile(path) // the second is the administrator's, and seldom there
+		have.supported += "\n" + text
 	}
-	out, err := module.Succeeded(host.Query(module.Command("locale", "-a")))
+	out, err := process.Succeeded(task.Host.Query(process.Command("locale", "-a")))
 	for name := range strings.FieldsSeq(out) {
 		have.built = append(have.built, plainLocale(name))
 	}
@@ -54,7 +56,7 @@ func (l localeGen) Compare(have localeState) ([]module.Difference, error) {
 		_, rest, supported := strings.Cut(have.supported, "\n"+name+" ")
 		built := slices.Contains(have.built, plainLocale(name))
 		if !supported && !built {
-			return nil, module.Failf("The following locales you have entered are not available on your system: %s", name)
+			return nil, fail.Errorf("The following locales you have entered are not available on your system: %s", name)
 		}
 		if built == present {
 			continue
@@ -72,7 +74,7 @@ func (l localeGen) Compare(have localeState) ([]module.Difference, error) {
 		}
 		differences = append(differences, module.Attribute(name, built, &present, nil)...)
 	}
-	return append(have.list.BecomeLines(lines), module.Together(module.Command("locale-gen"), differences)...), nil
+	return append(have.list.BecomeLines(lines), module.Together(act.Command("locale-gen"), differences)...), nil
 }
 
 func (l localeGen) Report(r *module.Report[localeState]) {

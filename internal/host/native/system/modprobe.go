@@ -1,13 +1,14 @@
 package system
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/base/shell"
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/native/conf"
 )
 
@@ -24,30 +25,30 @@ type modprobeState struct {
 	loads, options []conf.File
 }
 
-func (m modprobe) Read(host *module.Reader) (have modprobeState, err error) {
+func (m modprobe) Read(task *module.Task) (have modprobeState, err error) {
 	if m.Name == "" || m.Name[0] == '-' || strings.ContainsAny(m.Name, "/ \n") {
-		return have, module.Failf("%q cannot be the name of a kernel module.", m.Name)
+		return have, fail.Errorf("%q cannot be the name of a kernel module.", m.Name)
 	}
 	// Neither list exists under a kernel without modules.
-	loaded, _ := os.ReadFile("/proc/modules")
-	release, _ := os.ReadFile("/proc/sys/kernel/osrelease")
-	builtin, _ := os.ReadFile("/lib/modules/" + strings.TrimSpace(string(release)) + "/modules.builtin")
+	loaded, _ := task.Host.ReadFile("/proc/modules")
+	release, _ := task.Host.ReadFile("/proc/sys/kernel/osrelease")
+	builtin, _ := task.Host.ReadFile("/lib/modules/" + strings.TrimSpace(release) + "/modules.builtin")
 	plain := strings.NewReplacer("-", "_").Replace
-	have.loaded = strings.Contains("\n"+string(loaded), "\n"+plain(m.Name)+" ") || strings.Contains(plain(string(builtin)), "/"+plain(m.Name)+".ko\n")
+	have.loaded = strings.Contains("\n"+loaded, "\n"+plain(m.Name)+" ") || strings.Contains(plain(builtin), "/"+plain(m.Name)+".ko\n")
 	if m.Persistent == "disabled" {
 		return have, nil
 	}
-	if have.loads, err = m.files(host, "/etc/modules-load.d/"); err == nil {
-		have.options, err = m.files(host, "/etc/modprobe.d/")
+	if have.loads, err = m.files(task, "/etc/modules-load.d/"); err == nil {
+		have.options, err = m.files(task, "/etc/modprobe.d/")
 	}
 	return have, err
 }
 
-func (m modprobe) files(host *module.Reader, dir string) (files []conf.File, err error) {
+func (m modprobe) files(task *module.Task, dir string) (files []conf.File, err error) {
 	own := dir + m.Name + ".conf"
-	paths, _ := filepath.Glob(dir + "*.conf")
+	paths := inspect.Glob(task.Host, dir+"*.conf")
 	for _, path := range append(slices.DeleteFunc(paths, func(path string) bool { return path == own }), own) {
-		f, err := conf.Read(host, path)
+		f, err := conf.Read(task, path)
 		if err != nil {
 			return nil, err
 		}
@@ -59,11 +60,11 @@ func (m modprobe) files(host *module.Reader, dir string) (files []conf.File, err
 func (m modprobe) Compare(have modprobeState) ([]module.Difference, error) {
 	params, err := shell.Split(m.Params)
 	if err != nil {
-		return nil, module.Failf("params: %v", err)
+		return nil, fail.Errorf("params: %v", err)
 	}
-	action := module.Command("modprobe", m.Name, params)
+	action := act.Command("modprobe", m.Name, params)
 	if have.loaded {
-		action = module.Command("modprobe", "-r", m.Name)
+		action = act.Command("modprobe", "-r", m.Name)
 	}
 	differences := module.Attribute("loaded", have.loaded, new(m.State == "present"), action)
 	if m.Persistent == "disabled" {

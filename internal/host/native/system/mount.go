@@ -2,7 +2,6 @@ package system
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -10,7 +9,11 @@ import (
 
 	"github.com/muster/muster/internal/host/facts"
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/param"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/host/native/conf"
 )
 
@@ -41,23 +44,25 @@ type mountState struct {
 	fstab   conf.File
 	mounted *facts.Mount // nil if nothing is
 	folder  bool
+	bound   bool // the source is a folder, and is what is mounted
 }
 
-func (m mount) Read(host *module.Reader) (have mountState, err error) {
+func (m mount) Read(task *module.Task) (have mountState, err error) {
 	if m.HideOpts {
-		host.Hide(m.Options)
+		task.Hide(m.Options)
 	}
 	if (m.Source == "" || m.Type == "") && slices.Contains(mountingStates, m.State) {
-		return have, module.Failf("src and fstype cannot be empty with state=%s.", m.State)
+		return have, fail.Errorf("src and fstype cannot be empty with state=%s.", m.State)
 	}
-	table, err := os.ReadFile("/proc/self/mounts")
+	table, err := task.Host.ReadFile("/proc/self/mounts")
 	if err != nil {
 		return have, err
 	}
+	realPath := func(path string) string { return inspect.RealPath(task.Host, path) }
 	// The point itself is looked at only if the table does not have it, since a dead share would hang that.
-	for _, resolve := range []func(string) string{filepath.Clean, host.RealPath} {
-		point := resolve(host.Abs(m.Path))
-		for line := range strings.Lines(string(table)) {
+	for _, resolve := range []func(string) string{filepath.Clean, realPath} {
+		point := resolve(task.Host.Env().Abs(m.Path))
+		for line := range strings.Lines(table) {
 			if entry, ok := facts.ParseMount(line); ok && entry.Point == point {
 				have.mounted = &entry
 			}
@@ -66,8 +71,13 @@ func (m mount) Read(host *module.Reader) (have mountState, err error) {
 			break
 		}
 	}
-	have.folder = have.mounted != nil || host.Exists(m.Path)
-	if have.fstab, err = conf.Read(host, cmp.Or(m.Fstab, "/etc/fstab")); err == nil {
+	if m.State == "ephemeral" && have.mounted != nil && have.mounted.Device != m.Source {
+		source, _ := task.Host.Stat(m.Source)
+		point, _ := task.Host.Stat(m.Path)
+		have.bound = source.Same(point)
+	}
+	have.folder = have.mounted != nil || inspect.Exists(task.Host, m.Path)
+	if have.fstab, err = conf.Read(task, cmp.Or(m.Fstab, "/etc/fstab")); err == nil {
 		have.fstab.Backup = m.Backup
 	}
 	return have, err
@@ -109,10 +119,10 @@ func (m mount) edited(old []string, present bool) (lines []string) {
 
 func (m mount) Compare(have mountState) ([]module.Difference, error) {
 	if _, err := strconv.Atoi(m.Dump + m.Pass); err != nil {
-		return nil, module.Failf("dump and passno must be numbers.")
+		return nil, fail.Errorf("dump and passno must be numbers.")
 	}
 	table := have.fstab.BecomeLines(m.edited(have.fstab.Lines(), !strings.HasPrefix(m.State, "absent")))
-	unmount := module.Needs("unmounted", m.run("unmounting", "umount", m.Path))
+	unmount := module.Needs("unmounted", m.run("unmount"))
 	if have.mounted == nil {
 		unmount = nil
 	}
@@ -125,85 +135,64 @@ func (m mount) Compare(have mountState) ([]module.Difference, error) {
 		return module.Needs("remounted", m.remount()), nil
 	case "absent":
 		if table != nil && have.folder {
-			table = module.Then(table, module.Func(func(host *module.Host) error { return os.Remove(host.Abs(m.Path)) }))
+			table = module.Then(table, act.Remove{Found: act.Found{Path: m.Path}})
 		}
 		return append(unmount, table...), nil
 	case "ephemeral":
 		return m.ephemeral(have)
 	}
 	// A line that cannot be mounted is taken out again: it could stop the next boot.
-	undo := module.Steps()
+	var undo act.Action
 	if table != nil {
 		undo = have.fstab.Restore()
 	}
 	if have.mounted == nil {
-		return append(table, module.Needs("mounted", orElse(m.attach(have, m.table()), undo))...), nil
+		return append(table, module.Needs("mounted", act.Try{Do: m.attach(have, m.table()), Undo: undo})...), nil
 	}
-	return module.Then(table, orElse(m.remount(), undo)), nil
+	return module.Then(table, act.Try{Do: m.remount(), Undo: undo}), nil
 }
 
 func (m mount) ephemeral(have mountState) ([]module.Difference, error) {
 	if have.mounted == nil {
 		return module.Needs("mounted", m.attach(have, []string{"-t", m.Type, "-o", m.options(), m.Source})), nil
 	}
-	source, _ := os.Stat(m.Source)
-	point, _ := os.Stat(m.Path)
-	if have.mounted.Device != m.Source && !os.SameFile(source, point) {
-		return nil, module.Failf("Ephemeral mount point is already mounted with a different source than the specified one. " +
+	if have.mounted.Device != m.Source && !have.bound {
+		return nil, fail.Errorf("Ephemeral mount point is already mounted with a different source than the specified one. " +
 			"Failing in order to prevent an unwanted unmount or override operation. Try replacing this command with " +
 			`a "state: unmounted" followed by a "state: ephemeral", or use a different destination path.`)
 	}
-	return module.Needs("remounted", m.run("mounting", "mount", "-o", "remount,"+m.options(), m.Path)), nil
+	return module.Needs("remounted", m.run("remount", "-o", "remount,"+m.options())), nil
 }
 
-func (m mount) table() []string { return module.Flag("--fstab="+m.Fstab, m.Fstab != "") }
+func (m mount) table() []string { return process.Flag("--fstab="+m.Fstab, m.Fstab != "") }
 
-func (m mount) attach(have mountState, args []string) module.Action {
-	attach := m.run("mounting", "mount", args, m.Path)
+func (m mount) attach(have mountState, args []string) act.Action {
 	if have.folder {
-		return attach
+		return m.run("mount", args)
 	}
-	return module.Steps(module.Func(func(host *module.Host) error { return host.MakeFolders(m.Path) }), attach)
+	return act.Steps{act.MakeFolder{Path: m.Path}, m.run("mount", args)}
 }
 
 // remount falls back on a full cycle, which some options need, unless the options were given only for this once.
-func (m mount) remount() module.Action {
+func (m mount) remount() act.Action {
 	if m.State == "remounted" && m.options() != "defaults" {
-		return m.run("remounting", "mount", "-o", "remount,"+m.options(), m.table(), m.Path)
+		return m.run("remount", "-o", "remount,"+m.options(), m.table())
 	}
-	return module.Func(func(host *module.Host) error {
-		if m.run("remounting", "mount", "-o", "remount", m.table(), m.Path).Do(host) == nil {
-			return nil
-		}
-		return module.Steps(m.run("unmounting", "umount", m.Path), m.run("mounting", "mount", m.table(), m.Path)).Do(host)
-	})
+	return act.Try{Do: m.run("remount", "-o", "remount", m.table()), Else: act.Steps{m.run("unmount"), m.run("mount", m.table())}}
 }
 
-func (m mount) run(doing, program string, args ...any) module.Action {
-	return module.Func(func(host *module.Host) error {
-		if err := module.Command(program, args...).Do(host); err != nil {
-			return module.Failf("Error %s %s: %v", doing, m.Path, err)
-		}
-		return nil
-	})
+func (m mount) run(verb string, args ...any) act.Action {
+	return act.Mount{Point: m.Path, Verb: verb, Run: act.Command(module.Either(verb == "unmount", "umount", "mount"), append(args, m.Path)...)}
 }
 
-// orElse undoes what came before where an action fails.
-func orElse(action, undo module.Action) module.Action {
-	return module.Func(func(host *module.Host) error {
-		err := action.Do(host)
-		if err != nil {
-			if undoErr := undo.Do(host); undoErr != nil {
-				host.Warnf("Could not undo the change: %v", undoErr)
-			}
-		}
-		return err
-	})
+func (m mount) Explain(failed *act.ExitError) error {
+	verb := module.Either(m.State == "ephemeral", "mount", failed.Action.(act.Mount).Verb)
+	return fail.Errorf("Error %sing %s: %v", verb, m.Path, failed)
 }
 
 func (m mount) Report(r *module.Report[mountState]) {
 	r.Return("name", m.Path, "opts", m.options(), "dump", m.Dump, "passno", m.Pass, "fstab", cmp.Or(m.Fstab, "/etc/fstab"),
-		"boot", module.Either(m.Boot, "yes", "no"), "backup_file", r.Before.fstab.BackupPath)
+		"boot", module.Either(m.Boot, "yes", "no"), "backup_file", r.Written(r.Before.fstab.File).Made)
 	if m.Source != "" {
 		r.Return("src", m.Source)
 	}

@@ -3,7 +3,6 @@ package system
 import (
 	"cmp"
 	"math"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +10,9 @@ import (
 	"github.com/muster/muster/internal/base/glob"
 	"github.com/muster/muster/internal/host/facts"
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/lang/value"
 )
 
@@ -24,7 +26,7 @@ type mountFacts struct {
 	Aggregate *bool    `arg:"include_aggregate_mounts" doc:"Also list every entry of every source, as aggregate_mounts."`
 }
 
-func (m mountFacts) sources(host *module.Reader) (paths []string) {
+func (m mountFacts) sources(host inspect.Reader) (paths []string) {
 	if m.Sources == nil {
 		m.Sources = []string{"all"}
 	}
@@ -36,7 +38,7 @@ func (m mountFacts) sources(host *module.Reader) (paths []string) {
 			named = []string{source}
 		}
 		for _, path := range named {
-			if target := host.RealPath(path); !seen[target] {
+			if target := inspect.RealPath(host, path); !seen[target] {
 				seen[target], paths = true, append(paths, path)
 			}
 		}
@@ -44,11 +46,11 @@ func (m mountFacts) sources(host *module.Reader) (paths []string) {
 	return paths
 }
 
-func (m mountFacts) entries(host *module.Reader, source string) (entries []*value.Dict, err error) {
-	data, _ := os.ReadFile(host.Abs(source)) // a source that is missing is passed over
-	text, parse := string(data), facts.ParseMount
+func (m mountFacts) entries(host inspect.Reader, source string) (entries []*value.Dict, err error) {
+	text, _ := host.ReadFile(source) // a source that is missing is passed over
+	parse := facts.ParseMount
 	if source == "mount" {
-		text, err = module.Succeeded(host.Query(module.Command(value.Str(m.Binary))))
+		text, err = process.Succeeded(host.Query(process.Command(value.Str(m.Binary))))
 		parse = parseMountOutput
 	}
 	matches := func(patterns []string, text string) bool {
@@ -75,16 +77,16 @@ func parseMountOutput(line string) (m facts.Mount, ok bool) {
 	return m, ok
 }
 
-func (m mountFacts) Query(host *module.Reader) error {
+func (m mountFacts) Query(task *module.Task) error {
 	patience := time.Duration(math.MaxInt64)
 	if m.Timeout != nil {
 		if patience = time.Duration(*m.Timeout * float64(time.Second)); patience <= 0 {
-			return module.Failf("argument 'timeout' must be a positive number or null, not %v", *m.Timeout)
+			return fail.Errorf("argument 'timeout' must be a positive number or null, not %v", *m.Timeout)
 		}
 	}
 	all, points, repeated := []*value.Dict{}, []string{}, []string{}
-	for _, source := range m.sources(host) {
-		entries, err := m.entries(host, source)
+	for _, source := range m.sources(task.Host) {
+		entries, err := m.entries(task.Host, source)
 		if err != nil {
 			return err
 		}
@@ -97,13 +99,13 @@ func (m mountFacts) Query(host *module.Reader) error {
 			all, points = append(all, entry), append(points, point)
 		}
 	}
-	byPoint, uuidOf := &value.Dict{}, facts.UUIDs(host)
-	for i, size := range facts.Usage(host.Context(), points, patience) {
+	byPoint, uuidOf := &value.Dict{}, facts.UUIDs(task.Host)
+	for i, size := range facts.Usage(task.Context(), points, patience) {
 		switch {
 		case size == nil && m.OnTimeout == "error":
-			return module.Failf("Timed out getting mount size for mount %s (type %s)", points[i], all[i].At("fstype"))
+			return fail.Errorf("Timed out getting mount size for mount %s (type %s)", points[i], all[i].At("fstype"))
 		case size == nil && m.OnTimeout == "warn":
-			host.Warnf("Timed out getting mount size for mount %s (type %s)", points[i], all[i].At("fstype"))
+			task.Warnf("Timed out getting mount size for mount %s (type %s)", points[i], all[i].At("fstype"))
 		}
 		all[i].Update(size)
 		all[i].Set("uuid", nil)
@@ -116,11 +118,11 @@ func (m mountFacts) Query(host *module.Reader) error {
 		}
 	}
 	if m.Aggregate == nil && len(repeated) > 0 {
-		host.Warnf("mount_facts: only the first mount is listed at %s. Set include_aggregate_mounts to see the others, or to silence this.", strings.Join(repeated, ", "))
+		task.Warnf("mount_facts: only the first mount is listed at %s. Set include_aggregate_mounts to see the others, or to silence this.", strings.Join(repeated, ", "))
 	}
 	if m.Aggregate == nil || !*m.Aggregate {
 		all = all[:0]
 	}
-	host.Return("ansible_facts", value.DictOf("mount_points", byPoint, "aggregate_mounts", all))
+	task.Return("ansible_facts", value.DictOf("mount_points", byPoint, "aggregate_mounts", all))
 	return nil
 }

@@ -3,12 +3,14 @@ package system
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/host/module/param"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/host/native/conf"
 	"github.com/muster/muster/internal/lang/value"
 )
@@ -47,22 +49,22 @@ func procPath(name string) string {
 	return "/proc/sys/" + name
 }
 
-func (s sysctl) Read(host *module.Reader) (have sysctlState, err error) {
+func (s sysctl) Read(task *module.Task) (have sysctlState, err error) {
 	switch name := strings.TrimSpace(s.Name); {
 	case name == "":
-		return have, module.Failf("name cannot be blank")
+		return have, fail.Errorf("name cannot be blank")
 	case s.State == "present" && s.Value == "":
-		return have, module.Failf("value cannot be blank")
+		return have, fail.Errorf("value cannot be blank")
 	case strings.Contains(name+s.value(), "\n"):
-		return have, module.Failf("A setting cannot hold a line break.")
+		return have, fail.Errorf("A setting cannot hold a line break.")
 	}
-	if live, err := os.ReadFile(procPath(strings.TrimSpace(s.Name))); !errors.Is(err, fs.ErrNotExist) {
-		have.live = new(strings.Join(strings.Fields(string(live)), " "))
+	if live, err := task.Host.ReadFile(procPath(strings.TrimSpace(s.Name))); !errors.Is(err, fs.ErrNotExist) {
+		have.live = new(strings.Join(strings.Fields(live), " "))
 		if err != nil {
 			have.live = new(s.value()) // some can only be written, and so cannot be found to differ
 		}
 	}
-	have.file, err = conf.Read(host, s.File)
+	have.file, err = conf.Read(task, s.File)
 	return have, err
 }
 
@@ -95,30 +97,30 @@ func (s sysctl) Compare(have sysctlState) ([]module.Difference, error) {
 	switch {
 	case s.State == "absent" || !s.Set && !s.Reload:
 	case have.live != nil:
-		live = module.Attribute(s.Name, *have.live, new(strings.Join(strings.Fields(s.value()), " ")), module.Steps())
+		live = module.Attribute(s.Name, *have.live, new(strings.Join(strings.Fields(s.value()), " ")), act.Steps{})
 	case !s.IgnoreErrors:
-		live = module.Needs(s.Name+" set", module.Steps())
+		live = module.Needs(s.Name+" set", act.Steps{})
 	}
 	file := have.file.BecomeLines(s.edited(have.file.Lines()))
 	differences := append(file, live...)
 	if s.Set && live != nil {
+		name := strings.TrimSpace(s.Name)
 		// The kernel goes first, so that a value which it refuses does not reach the file.
-		live[0].Action = s.run("setting "+s.Name+" failed", "-w", "--", strings.TrimSpace(s.Name)+"="+s.value())
+		live[0].Action = act.Sysctl{Name: name, Value: s.value(), Run: s.run("-w", "--", name+"="+s.value())}
 		differences = append(live, file...)
 	}
 	if s.Reload {
-		differences = module.Then(differences, s.run("Failed to reload sysctl", "-p", s.File))
+		differences = module.Then(differences, act.Sysctl{Run: s.run("-p", s.File)})
 	}
 	return differences, nil
 }
 
 // run does not go by the status alone, which some versions of sysctl leave at 0 when the kernel refuses a value.
-func (s sysctl) run(failure string, args ...string) module.Action {
-	return module.Func(func(host *module.Host) error {
-		out, err := host.Run(module.Command("sysctl", module.Flag("-e", s.IgnoreErrors), args))
-		if err == nil && (out.Code != 0 || strings.Contains(out.Stderr, ": Invalid argument") || strings.Contains(out.Stderr, "Read-only file system\n")) {
-			return module.Failf("%s: %s", failure, out.Stdout+out.Stderr)
-		}
-		return err
-	})
+func (s sysctl) run(args ...string) act.Run {
+	return act.Run{Cmd: process.Command("sysctl", process.Flag("-e", s.IgnoreErrors), args), FailOn: []string{": Invalid argument", "Read-only file system\n"}}
+}
+
+func (s sysctl) Explain(failed *act.ExitError) error {
+	what := module.Either(failed.Action.(act.Sysctl).Name == "", "Failed to reload sysctl", "setting "+s.Name+" failed")
+	return fail.Errorf("%s: %s", what, failed.Stdout+failed.Stderr)
 }

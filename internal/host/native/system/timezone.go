@@ -3,16 +3,19 @@ package system
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/host/facts"
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/param"
 	"github.com/muster/muster/internal/host/native/conf"
 	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/wire"
 )
 
 const (
@@ -29,35 +32,41 @@ func (timezone) Rules() param.Rules { return param.Rules{OneOf: [][]string{{"hwc
 
 type timezoneState struct {
 	name, clock     string
-	label           conf.File // the file that names the zone for people and packages
-	copied          bool      // /etc/localtime is a file of its own
+	label           conf.File  // the file that names the zone for people and packages
+	set             act.Action // gives /etc/localtime the zone, where there is no systemd
 	systemd, debian bool
 }
 
-func (t timezone) Read(host *module.Reader) (have timezoneState, err error) {
+func (t timezone) Read(task *module.Task) (have timezoneState, err error) {
 	if t.Name != nil {
-		if info, err := os.Stat(zonesDir + *t.Name); err != nil || info.IsDir() || !filepath.IsLocal(*t.Name) {
-			return have, module.Failf(`given timezone "%s" is not available`, *t.Name)
+		if zone, _ := task.Host.Stat(zonesDir + *t.Name); zone == nil || zone.IsDir() || !filepath.IsLocal(*t.Name) {
+			return have, fail.Errorf(`given timezone "%s" is not available`, *t.Name)
 		}
 	}
-	target, _ := os.Readlink(localTime) // a copy has no name
+	target, _ := task.Host.Readlink(localTime) // a copy has no name
 	_, have.name, _ = strings.Cut(target, "zoneinfo/")
-	have.name, have.clock, have.systemd = cmp.Or(have.name, "n/a"), "UTC", facts.SystemdBooted(host) && host.Which("timedatectl") != ""
-	if adjtime, _ := os.ReadFile("/etc/adjtime"); strings.Contains(string(adjtime), "\nLOCAL") {
+	have.name, have.clock, have.systemd = cmp.Or(have.name, "n/a"), "UTC", facts.SystemdBooted(task.Host) && inspect.Which(task.Host, "timedatectl") != ""
+	if adjtime, _ := task.Host.ReadFile("/etc/adjtime"); strings.Contains(adjtime, "\nLOCAL") {
 		have.clock = "local"
 	}
 	if have.systemd || t.Name == nil {
 		return have, nil
 	}
-	if have.debian = host.Which("dpkg-reconfigure") != ""; have.debian || host.Exists("/etc/timezone") {
-		have.label, err = conf.Read(host, "/etc/timezone")
+	if have.debian = inspect.Which(task.Host, "dpkg-reconfigure") != ""; have.debian || inspect.Exists(task.Host, "/etc/timezone") {
+		have.label, err = conf.Read(task, "/etc/timezone")
 	} else {
-		have.label, err = conf.Read(host, "/etc/sysconfig/clock")
+		have.label, err = conf.Read(task, "/etc/sysconfig/clock")
 	}
-	if copied, problem := module.ReadText(localTime); problem == nil && target == "" {
-		have.copied = true
-		if wanted, _ := module.ReadText(zonesDir + *t.Name); copied == wanted {
+	current := act.Found{Path: localTime}
+	current.Inode, _ = task.Host.Lstat(localTime) // replacing it reports what is wrong
+	have.set = act.Link{Found: current, Target: zonesDir + *t.Name}
+	if copied, problem := task.Host.ReadFile(localTime); problem == nil && target == "" {
+		wanted, unreadable := task.Host.ReadFile(zonesDir + *t.Name)
+		if err = cmp.Or(err, unreadable); copied == wanted {
 			have.name = *t.Name
+		}
+		if !have.debian {
+			have.set = act.WriteFile{Found: current, Content: wire.TextPayload(wanted)}
 		}
 	}
 	return have, err
@@ -67,25 +76,11 @@ func (t timezone) Compare(have timezoneState) ([]module.Difference, error) {
 	local := t.Clock != nil && *t.Clock == "local"
 	if have.systemd {
 		return slices.Concat(
-			module.Attribute("name", have.name, t.Name, module.Command("timedatectl", "set-timezone", t.Name)),
-			module.Attribute("hwclock", have.clock, t.Clock, module.Command("timedatectl", "set-local-rtc", module.Either(local, "yes", "no"))),
+			module.Attribute("name", have.name, t.Name, act.Command("timedatectl", "set-timezone", t.Name)),
+			module.Attribute("hwclock", have.clock, t.Clock, act.Command("timedatectl", "set-local-rtc", module.Either(local, "yes", "no"))),
 		), nil
 	}
-	differences := module.Attribute("name", have.name, t.Name, module.Func(func(host *module.Host) error {
-		if have.copied && !have.debian {
-			zone, err := module.ReadText(zonesDir + *t.Name)
-			if err != nil {
-				return err
-			}
-			return host.WriteFile(localTime, zone, module.FileOptions{})
-		}
-		const staged = "/etc/.localtime.muster"
-		_ = os.Remove(staged) // left by a run that was killed
-		if err := os.Symlink(zonesDir+*t.Name, staged); err != nil {
-			return err
-		}
-		return os.Rename(staged, localTime)
-	}))
+	differences := module.Attribute("name", have.name, t.Name, have.set)
 	switch {
 	case t.Name == nil, !have.label.Exists() && !have.debian:
 	case have.label.Path == "/etc/timezone":
@@ -94,14 +89,14 @@ func (t timezone) Compare(have timezoneState) ([]module.Difference, error) {
 		differences = append(differences, have.label.BecomeLines(have.label.Assign("ZONE", `"`+*t.Name+`"`))...)
 	}
 	return append(differences, module.Attribute("hwclock", have.clock, t.Clock,
-		module.Command("hwclock", "--systohc", module.Either(local, "--localtime", "--utc")))...), nil
+		act.Command("hwclock", "--systohc", module.Either(local, "--localtime", "--utc")))...), nil
 }
 
 func (t timezone) Report(r *module.Report[timezoneState]) {
 	var said []string
 	for _, d := range r.Differences {
-		if c, ok := d.Action.(module.Cmd); ok {
-			said = append(said, fmt.Sprintf("executed `%s %s`", r.Which(c.Argv[0]), strings.Join(c.Argv[1:], " ")))
+		if c, ok := d.Action.(act.Run); ok {
+			said = append(said, fmt.Sprintf("executed `%s %s`", inspect.Which(r.Host, c.Argv[0]), strings.Join(c.Argv[1:], " ")))
 		} else if d.Subject != "" {
 			said = append(said, fmt.Sprintf("Added 1 line and deleted %d line(s) on %s", min(len(r.Before.label.Text), 1), d.Subject))
 		}

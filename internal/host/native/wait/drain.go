@@ -10,15 +10,16 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
 )
 
 // connections counts the active connections to the port, from the kernel's tables.
-func (w waitFor) connections(ctx context.Context, host *module.Reader) (int, error) {
+func (w waitFor) connections(ctx context.Context, host inspect.Reader) (int, error) {
 	states := []string{1: "ESTABLISHED", "SYN_SENT", "SYN_RECV", "FIN_WAIT1", "FIN_WAIT2", "TIME_WAIT", "CLOSE", "CLOSE_WAIT", "LAST_ACK", "LISTEN", "CLOSING"}
 	for _, state := range w.ActiveStates {
 		if !slices.Contains(states[1:], state) {
-			return 0, module.Failf("unknown active_connection_state (%s) defined", state)
+			return 0, fail.Errorf("unknown active_connection_state (%s) defined", state)
 		}
 	}
 	own, err := addresses(ctx, w.Host)

@@ -10,7 +10,10 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/muster/muster/internal/base/interrupt"
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/lang/pyregex"
 	"github.com/muster/muster/internal/lang/value"
 )
@@ -43,53 +46,53 @@ func seconds(n int) time.Duration { return time.Duration(n) * time.Second }
 func (w waitFor) check() error {
 	switch {
 	case w.Port != nil && w.Path != "":
-		return module.Failf("port and path parameter can not both be passed to wait_for")
+		return fail.Errorf("port and path parameter can not both be passed to wait_for")
 	case w.Path != "" && (w.State == "stopped" || w.State == "drained"):
-		return module.Failf("state=%s should only be used for checking a port in the wait_for module", w.State)
+		return fail.Errorf("state=%s should only be used for checking a port in the wait_for module", w.State)
 	case w.ExcludeHosts != nil && w.State != "drained":
-		return module.Failf("exclude_hosts should only be with state=drained")
+		return fail.Errorf("exclude_hosts should only be with state=drained")
 	}
 	return nil
 }
 
-func (w waitFor) Run(host *module.Host) error {
+func (w waitFor) Run(runner *module.Runner) error {
 	start := time.Now()
-	defer func() { host.Return("elapsed", int(time.Since(start).Seconds())) }()
+	defer func() { runner.Return("elapsed", int(time.Since(start).Seconds())) }()
 	err := w.check()
 	var re *pyregex.Regexp
 	if w.SearchRegex != nil && err == nil {
 		if re, err = pyregex.Compile(*w.SearchRegex, pyregex.Multiline); err != nil {
-			err = module.Failf("Invalid regular expression: %w", err)
+			err = fail.Errorf("Invalid regular expression: %w", err)
 		}
 	}
 	if err != nil {
 		return err
 	}
-	if err := module.Sleep(host.Context(), seconds(w.Delay)); err != nil {
+	if err := interrupt.Sleep(runner.Context(), seconds(w.Delay)); err != nil {
 		return err
 	}
 	if w.Port == nil && w.Path == "" {
-		err = module.Sleep(host.Context(), seconds(w.Timeout))
-		w.report(host, nil, nil)
+		err = interrupt.Sleep(runner.Context(), seconds(w.Timeout))
+		w.report(runner, nil, nil)
 		return err
 	}
 	// However short the time, there is one real look.
 	deadline := time.Now().Add(max(seconds(w.Timeout)-time.Since(start), time.Second))
-	ctx, cancel := context.WithDeadline(host.Context(), deadline)
+	ctx, cancel := context.WithDeadline(runner.Context(), deadline)
 	defer cancel()
 	for {
-		done, match, err := w.look(ctx, host.Reader, re)
+		done, match, err := w.look(ctx, runner.Host, re)
 		if err != nil {
 			return err
 		}
 		// A connection cut off by the deadline proves nothing, and the dialer can notice it before ctx does.
 		if done && ctx.Err() == nil && time.Now().Before(deadline) {
-			host.Verified()
-			w.report(host, re, match)
+			runner.Verified()
+			w.report(runner, re, match)
 			return nil
 		}
-		if module.Sleep(ctx, max(seconds(w.Sleep), 10*time.Millisecond)) != nil {
-			return cmp.Or[error](host.Context().Err(), module.Failf("%s", cmp.Or(w.Msg, w.timeoutMessage())))
+		if interrupt.Sleep(ctx, max(seconds(w.Sleep), 10*time.Millisecond)) != nil {
+			return cmp.Or[error](runner.Context().Err(), fail.Errorf("%s", cmp.Or(w.Msg, w.timeoutMessage())))
 		}
 	}
 }
@@ -97,7 +100,7 @@ func (w waitFor) Run(host *module.Host) error {
 // maxSearched bounds what is kept of a connection's output.
 const maxSearched = 16 << 20
 
-func (w waitFor) look(ctx context.Context, host *module.Reader, re *pyregex.Regexp) (done bool, match *pyregex.Match, err error) {
+func (w waitFor) look(ctx context.Context, host inspect.Reader, re *pyregex.Regexp) (done bool, match *pyregex.Match, err error) {
 	gone := w.State == "absent" || w.State == "stopped"
 	if w.State == "drained" {
 		n, err := w.connections(ctx, host)
@@ -152,7 +155,7 @@ func (w waitFor) timeoutMessage() string {
 	return "Timeout when waiting for " + subject
 }
 
-func (w waitFor) report(host *module.Host, re *pyregex.Regexp, match *pyregex.Match) {
+func (w waitFor) report(runner *module.Runner, re *pyregex.Regexp, match *pyregex.Match) {
 	groups, named := []any{}, &value.Dict{}
 	for i := 1; match != nil && i <= re.Groups(); i++ {
 		var text any
@@ -163,9 +166,9 @@ func (w waitFor) report(host *module.Host, re *pyregex.Regexp, match *pyregex.Ma
 			named.Set(re.Names()[i], text)
 		}
 	}
-	host.Return("state", w.State, "port", w.Port, "search_regex", w.SearchRegex, "match_groups", groups, "match_groupdict", named, "path", nil)
+	runner.Return("state", w.State, "port", w.Port, "search_regex", w.SearchRegex, "match_groups", groups, "match_groupdict", named, "path", nil)
 	if w.Path != "" {
-		host.Return("path", w.Path)
-		host.ReturnFile(w.Path)
+		runner.Return("path", w.Path)
+		runner.ReturnFile(w.Path)
 	}
 }

@@ -14,26 +14,28 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/wire"
 )
 
 // encode returns the request's body, if it has one, and the content type that goes with it.
-func (u uri) encode(host *module.Reader) (body *wire.Payload, contentType string, err error) {
+func (u uri) encode(task *module.Task) (body *wire.Payload, contentType string, err error) {
 	const form = "application/x-www-form-urlencoded"
 	contentType = map[string]string{"json": "application/json", "form-urlencoded": form}[u.BodyFormat]
 	text, isText := u.Body.(string)
 	switch {
-	case u.Src != "" && len(host.Payloads()) > 0:
-		return &host.Payloads()[0], cmp.Or(contentType, form), nil
+	case u.Src != "" && len(task.Payloads()) > 0:
+		return &task.Payloads()[0], cmp.Or(contentType, form), nil
 	case u.Src != "":
-		inode, _ := host.Stat(u.Src)
+		inode, _ := task.Host.Stat(u.Src)
 		if !inode.IsRegular() {
-			return nil, "", module.Failf("Unable to open source file %s", u.Src)
+			return nil, "", fail.Errorf("Unable to open source file %s", u.Src)
 		}
-		return new(module.FilePayload(host.Abs(u.Src), inode.Size)), cmp.Or(contentType, form), nil
+		return new(inspect.Payload(task.Host, u.Src, inode.Size)), cmp.Or(contentType, form), nil
 	case u.BodyFormat == "form-multipart":
-		text, contentType, err = multipartForm(host, u.Body)
+		text, contentType, err = multipartForm(task, u.Body)
 	case u.Body == nil && u.BodyFormat != "json":
 		return nil, contentType, nil
 	case isText:
@@ -44,10 +46,10 @@ func (u uri) encode(host *module.Reader) (body *wire.Payload, contentType string
 	default:
 		raw, ok := u.Body.(value.Bytes)
 		if text = string(raw); !ok {
-			err = module.Failf("A body of type %s needs a body_format other than raw.", value.TypeName(u.Body))
+			err = fail.Errorf("A body of type %s needs a body_format other than raw.", value.TypeName(u.Body))
 		}
 	}
-	return new(module.TextPayload(text)), cmp.Or(contentType, form), err
+	return new(wire.TextPayload(text)), cmp.Or(contentType, form), err
 }
 
 // encodedForm takes a mapping or a list of pairs. A list as a value repeats its name.
@@ -63,7 +65,7 @@ func encodedForm(body any) (string, error) {
 	for _, item := range pairs {
 		pair := value.Items(item)
 		if len(pair) != 2 {
-			return "", module.Failf("failed to parse body as form_urlencoded: %s is not a name and a value", value.Repr(item))
+			return "", fail.Errorf("failed to parse body as form_urlencoded: %s is not a name and a value", value.Repr(item))
 		}
 		for _, text := range value.Strings(pair[1]) {
 			fields = append(fields, url.QueryEscape(value.Str(pair[0]))+"="+url.QueryEscape(text))
@@ -72,17 +74,17 @@ func encodedForm(body any) (string, error) {
 	return strings.Join(fields, "&"), nil
 }
 
-func multipartForm(host *module.Reader, body any) (text, contentType string, err error) {
+func multipartForm(task *module.Task, body any) (text, contentType string, err error) {
 	fields, ok := body.(*value.Dict)
 	if !ok {
-		return "", "", module.Failf("body must be mapping, cannot be type %s", value.TypeName(body))
+		return "", "", fail.Errorf("body must be mapping, cannot be type %s", value.TypeName(body))
 	}
 	var out strings.Builder
 	w := multipart.NewWriter(&out)
 	for _, name := range slices.Sorted(slices.Values(fields.Names())) {
-		header, content, err := formPart(host, name, fields.At(name))
+		header, content, err := formPart(task, name, fields.At(name))
 		if err != nil {
-			return "", "", module.Failf("failed to parse body as form-multipart: %w", err)
+			return "", "", fail.Errorf("failed to parse body as form-multipart: %w", err)
 		}
 		part, _ := w.CreatePart(header) // writing to memory cannot fail
 		_, _ = io.WriteString(part, content)
@@ -93,7 +95,7 @@ func multipartForm(host *module.Reader, body any) (text, contentType string, err
 
 // formPart reads one field: text, or a mapping with content or a filename. A file from the controller has the index
 // of its payload under _payload.
-func formPart(host *module.Reader, name string, field any) (header textproto.MIMEHeader, content string, err error) {
+func formPart(task *module.Task, name string, field any) (header textproto.MIMEHeader, content string, err error) {
 	header = textproto.MIMEHeader{"Content-Type": {"text/plain"}, "Content-Disposition": {fmt.Sprintf("form-data; name=%q", name)}}
 	if text, ok := field.(string); ok {
 		return header, text, nil
@@ -112,9 +114,9 @@ func formPart(host *module.Reader, name string, field any) (header textproto.MIM
 		return header, get("content"), nil
 	}
 	if i, ok := d.At("_payload").(int64); ok {
-		content, err = module.ReadPayload(host.Payloads()[i])
+		content, err = task.Payloads()[i].Text()
 	} else {
-		content, err = host.ReadFile(filename)
+		content, err = task.Host.ReadFile(filename)
 	}
 	switch encoding := cmp.Or(get("multipart_encoding"), "base64"); encoding {
 	case "base64":

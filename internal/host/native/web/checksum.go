@@ -10,6 +10,8 @@ import (
 	"github.com/muster/muster/internal/base/httpclient"
 	"github.com/muster/muster/internal/base/urlcreds"
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/native/files"
 )
 
@@ -19,50 +21,50 @@ type checksum struct {
 	digest string
 }
 
-func (c *checksum) of(host *module.Reader, path string) (string, error) {
+func (c *checksum) of(host inspect.Reader, path string) (string, error) {
 	c.hash.Reset()
-	return host.Checksum(path, c.hash)
+	return inspect.Checksum(host, path, c.hash)
 }
 
-func (g getURL) expected(host *module.Reader) (*checksum, error) {
+func (g getURL) expected(task *module.Task) (*checksum, error) {
 	if g.Checksum == "" {
 		return nil, nil
 	}
 	algorithm, digest, ok := strings.Cut(g.Checksum, ":")
 	if !ok {
-		return nil, module.Failf("The checksum parameter has to be in format <algorithm>:<checksum>")
+		return nil, fail.Errorf("The checksum parameter has to be in format <algorithm>:<checksum>")
 	}
 	want := &checksum{hash: files.Hash(algorithm)}
 	if want.hash == nil {
-		return nil, module.Failf("Could not hash file '%s' with algorithm '%s'. Available algorithms: md5, sha1, sha224, sha256, sha384, sha512", g.Dest, algorithm)
+		return nil, fail.Errorf("Could not hash file '%s' with algorithm '%s'. Available algorithms: md5, sha1, sha224, sha256, sha384, sha512", g.Dest, algorithm)
 	}
 	if strings.Contains(digest, "://") {
 		var err error
-		if digest, err = g.listed(host, digest); err != nil {
+		if digest, err = g.listed(task, digest); err != nil {
 			return nil, err
 		}
 	}
 	want.digest = strings.ToLower(strings.Join(strings.FieldsFunc(digest, func(c rune) bool { return strings.ContainsRune(" \t\r\n:-\\", c) }), ""))
 	if _, err := hex.DecodeString(want.digest); err != nil || want.digest == "" {
-		return nil, module.Failf("The checksum format is invalid")
+		return nil, fail.Errorf("The checksum format is invalid")
 	}
 	return want, nil
 }
 
 // listed finds the download's digest in a list at an address.
-func (g getURL) listed(host *module.Reader, address string) (string, error) {
-	r := g.request(host, http.MethodGet, g.Timeout)
+func (g getURL) listed(task *module.Task, address string) (string, error) {
+	r := g.request(task, http.MethodGet, g.Timeout)
 	r.URL = address
 	saved, err := r.download()
 	if err != nil {
 		return "", err
 	}
-	list, err := host.ReadFile(saved)
+	list, err := task.Host.ReadFile(saved)
 	name := path.Base(urlcreds.Unescape(httpclient.Path(g.URL)))
 	if digest := findDigest(list, name); digest != "" || err != nil {
 		return digest, err
 	}
-	return "", module.Failf("Unable to find a checksum for file '%s' in '%s'", name, address)
+	return "", fail.Errorf("Unable to find a checksum for file '%s' in '%s'", name, address)
 }
 
 // findDigest reads a lone digest, or lines as GNU's tools ("DIGEST *NAME") or BSD's ("SHA256 (NAME) = DIGEST") print.

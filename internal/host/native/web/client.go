@@ -46,19 +46,19 @@ type options struct {
 type request struct {
 	httpclient.Request
 	client  httpclient.Client
-	host    *module.Reader
+	task    *module.Task
 	headers *value.Dict
 	gssapi  bool
 }
 
-func (o options) request(host *module.Reader, method string, seconds int) *request {
-	r := &request{host: host, headers: o.Headers, gssapi: o.UseGSSAPI}
+func (o options) request(task *module.Task, method string, seconds int) *request {
+	r := &request{task: task, headers: o.Headers, gssapi: o.UseGSSAPI}
 	r.Request = httpclient.Request{
 		Method: method, URL: o.URL, Header: http.Header{"User-Agent": {o.Agent}}, Username: o.Username, Password: o.Password,
 		BasicAtOnce: o.ForceBasicAuth, Unredirected: o.Unredirected, Decompress: o.Decompress,
 	}
 	r.client = httpclient.Client{
-		LookupEnv: host.LookupEnv, Timeout: time.Duration(seconds) * time.Second, NoProxy: !o.UseProxy, NoNetrc: !o.UseNetrc,
+		LookupEnv: task.Host.Env().Lookup, Timeout: time.Duration(seconds) * time.Second, NoProxy: !o.UseProxy, NoNetrc: !o.UseNetrc,
 		Insecure: !o.ValidateCerts, ClientCert: r.path(o.ClientCert), ClientKey: r.path(o.ClientKey), Ciphers: strings.Join(o.Ciphers, ":"),
 	}
 	if o.Force {
@@ -72,7 +72,7 @@ func (r *request) path(given string) string {
 	if given == "" {
 		return ""
 	}
-	return r.host.Abs(given)
+	return r.task.Host.Env().Abs(given)
 }
 
 // send returns the last response, whatever its status.
@@ -83,7 +83,7 @@ func (r *request) send() (*httpclient.Response, error) {
 	for name, v := range r.headers.All() {
 		r.Header.Set(name, httpclient.HeaderBytes(value.Str(v)))
 	}
-	return r.client.Do(r.host.Context(), r.Request)
+	return r.client.Do(r.task.Context(), r.Request)
 }
 
 func statusMessage(response *httpclient.Response) string {

@@ -1,36 +1,36 @@
 package web
 
 import (
-	"cmp"
 	"io"
 	"mime"
 	"net/http"
-	"os"
 	"path"
 	"strings"
 
 	"github.com/muster/muster/internal/base/httpclient"
 	"github.com/muster/muster/internal/base/urlcreds"
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/wire"
 )
 
 // Download saves what a URL gives in a file that lasts until the call ends, for modules that take a URL for a path.
-func Download(host *module.Reader, address string, validateCerts bool) (path string, err error) {
+func Download(task *module.Task, address string, validateCerts bool) (path string, err error) {
 	o := options{URL: address, Agent: "ansible-httpget", UseNetrc: true, UseProxy: true, ValidateCerts: validateCerts}
-	return o.request(host, http.MethodGet, 10).download()
+	return o.request(task, http.MethodGet, 10).download()
 }
 
 func (r *request) download() (string, error) {
 	response, err := r.send()
 	if err != nil {
-		return "", module.Failf("Failure downloading %s: %w", urlcreds.Redact(r.URL), err)
+		return "", fail.Errorf("Failure downloading %s: %w", urlcreds.Redact(r.URL), err)
 	}
 	defer response.Body.Close()
 	if response.Status != http.StatusOK {
-		return "", module.Failf("Failure downloading %s: %s", urlcreds.Redact(r.URL), statusMessage(response))
+		return "", fail.Errorf("Failure downloading %s: %s", urlcreds.Redact(r.URL), statusMessage(response))
 	}
-	content, err := save(r.host, response.Body, "")
+	content, err := save(r.task, response.Body, "")
 	return content.path, err
 }
 
@@ -41,23 +41,12 @@ type saved struct {
 }
 
 // save keeps a body in a folder, or in the call's own. A body that is cut short is an error.
-func save(host *module.Reader, body io.Reader, dir string) (saved, error) {
-	var err error
-	if dir == "" {
-		if dir, err = host.TempDir(); err != nil {
-			return saved{}, err
-		}
-	}
-	f, err := os.CreateTemp(host.Abs(dir), ".muster-")
+func save(task *module.Task, body io.Reader, dir string) (saved, error) {
+	path, size, err := task.TempFile(dir, "", body)
 	if err != nil {
-		return saved{}, err
+		return saved{}, fail.Errorf("failed to create temporary content file: %w", err)
 	}
-	host.RemoveAtEnd(f.Name())
-	size, err := io.Copy(f, body)
-	if err = cmp.Or(err, f.Close()); err != nil {
-		return saved{}, module.Failf("failed to create temporary content file: %w", err)
-	}
-	return saved{module.FilePayload(f.Name(), size), f.Name()}, nil
+	return saved{inspect.Payload(task.Host, path, size), path}, nil
 }
 
 // fileName returns the name that a server gives its answer, which can never lead to another folder.

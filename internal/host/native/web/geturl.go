@@ -9,6 +9,10 @@ import (
 	"time"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/fileattr"
+	"github.com/muster/muster/internal/host/module/inspect"
 )
 
 type getURL struct {
@@ -18,7 +22,7 @@ type getURL struct {
 	Timeout  int    `arg:"timeout" default:"10" doc:"How many seconds the server may stay silent."`
 	TmpDest  string `arg:"tmp_dest,path" doc:"The folder that holds the download until it is checked."`
 	Backup   bool   `arg:"backup" default:"false" doc:"Keep the old file beside the new one, with the time in its name."`
-	module.Attributes
+	fileattr.Attributes
 }
 
 // download is what get_url finds. To know whether the file differs, it has to be downloaded, in check mode too.
@@ -27,29 +31,29 @@ type download struct {
 	differences []module.Difference
 }
 
-func (g getURL) Read(host *module.Reader) (d download, err error) {
+func (g getURL) Read(task *module.Task) (d download, err error) {
 	start := time.Now()
-	host.Return("url", g.URL, "dest", g.Dest, "checksum_src", nil, "checksum_dest", nil)
-	defer func() { host.Return("elapsed", int(time.Since(start).Seconds())) }()
-	if g.TmpDest != "" && !host.IsDir(g.TmpDest) {
-		if host.Exists(g.TmpDest) {
-			return d, module.Failf("%s is a file but should be a directory.", g.TmpDest)
+	task.Return("url", g.URL, "dest", g.Dest, "checksum_src", nil, "checksum_dest", nil)
+	defer func() { task.Return("elapsed", int(time.Since(start).Seconds())) }()
+	if g.TmpDest != "" && !inspect.IsDir(task.Host, g.TmpDest) {
+		if inspect.Exists(task.Host, g.TmpDest) {
+			return d, fail.Errorf("%s is a file but should be a directory.", g.TmpDest)
 		}
-		return d, module.Failf("%s directory does not exist.", g.TmpDest)
+		return d, fail.Errorf("%s directory does not exist.", g.TmpDest)
 	}
-	want, err := g.expected(host)
+	want, err := g.expected(task)
 	if err != nil {
 		return d, err
 	}
-	if d.file, err = g.open(host, g.Dest); err != nil {
+	if d.file, err = g.open(task, g.Dest); err != nil {
 		return d, err
 	}
-	r := g.request(host, http.MethodGet, g.Timeout)
+	r := g.request(task, http.MethodGet, g.Timeout)
 	if d.file.Inode.IsRegular() && !g.Force {
 		if want == nil {
 			ifModified(r, d.file.Inode)
-		} else if have, _ := want.of(host, d.file.Path); have == want.digest {
-			host.Return("msg", "file already exists")
+		} else if have, _ := want.of(task.Host, d.file.Path); have == want.digest {
+			task.Return("msg", "file already exists")
 			d.differences, err = d.file.CompareAttributes()
 			return d, err
 		}
@@ -57,57 +61,57 @@ func (g getURL) Read(host *module.Reader) (d download, err error) {
 	return g.fetch(r, d.file, want)
 }
 
-func ifModified(r *request, have *module.Inode) {
+func ifModified(r *request, have *inspect.Inode) {
 	r.Header.Set("If-Modified-Since", time.Unix(have.Mtim.Unix()).UTC().Format(http.TimeFormat))
 }
 
-func (g getURL) open(host *module.Reader, path string) (*module.File, error) {
-	options := module.FileOptions{Attributes: g.Attributes, Safeguards: module.Safeguards{Backup: g.Backup}}
-	return host.FollowedFile(path, options)
+func (g getURL) open(task *module.Task, path string) (*module.File, error) {
+	options := act.FileOptions{Attributes: g.Attributes, Safeguards: act.Safeguards{Backup: g.Backup}}
+	return task.FollowedFile(path, options)
 }
 
 func (g getURL) fetch(r *request, file *module.File, want *checksum) (d download, err error) {
-	host := r.host
+	task := r.task
 	response, err := r.send()
 	if err != nil {
-		return d, module.Failf("Request failed: %w", err).With("status_code", -1)
+		return d, fail.Errorf("Request failed: %w", err).With("status_code", -1)
 	}
 	defer response.Body.Close()
-	if host.Return("status_code", response.Status, "msg", statusMessage(response)); !strings.HasPrefix(response.URL, "http") {
-		host.Return("status_code", nil)
+	if task.Return("status_code", response.Status, "msg", statusMessage(response)); !strings.HasPrefix(response.URL, "http") {
+		task.Return("status_code", nil)
 	}
 	if d.file = file; response.Status == http.StatusNotModified {
 		d.differences, err = file.CompareAttributes()
 		return d, err
 	} else if response.Status != http.StatusOK {
-		return d, module.Failf("Request failed").With("response", statusMessage(response))
+		return d, fail.Errorf("Request failed").With("response", statusMessage(response))
 	}
 	if file.Inode.IsDir() {
-		if d.file, err = g.open(host, path.Join(g.Dest, fileName(response))); err != nil {
+		if d.file, err = g.open(task, path.Join(g.Dest, fileName(response))); err != nil {
 			return d, err
 		}
-		host.Return("dest", d.file.Path)
+		task.Return("dest", d.file.Path)
 	}
-	content, err := save(host, response.Body, g.TmpDest)
+	content, err := save(task, response.Body, g.TmpDest)
 	if err != nil {
 		return d, err
 	}
 	if want != nil {
-		if have, _ := want.of(host, content.path); have != want.digest {
-			return d, module.Failf("The checksum for %s did not match %s; it was %s.", d.file.Path, want.digest, have)
+		if have, _ := want.of(task.Host, content.path); have != want.digest {
+			return d, fail.Errorf("The checksum for %s did not match %s; it was %s.", d.file.Path, want.digest, have)
 		}
 	}
-	if content.SHA1, err = host.Checksum(content.path, sha1.New()); err != nil {
+	if content.SHA1, err = inspect.Checksum(task.Host, content.path, sha1.New()); err != nil {
 		return d, err
 	}
-	host.Return("src", content.path, "checksum_src", content.SHA1)
-	if old, err := host.Checksum(d.file.Path, sha1.New()); err == nil {
-		host.Return("checksum_dest", old)
+	task.Return("src", content.path, "checksum_src", content.SHA1)
+	if old, err := inspect.Checksum(task.Host, d.file.Path, sha1.New()); err == nil {
+		task.Return("checksum_dest", old)
 	}
-	if sum, err := host.Checksum(content.path, md5.New()); err == nil {
-		host.Return("md5sum", sum)
+	if sum, err := inspect.Checksum(task.Host, content.path, md5.New()); err == nil {
+		task.Return("md5sum", sum)
 	}
-	d.differences, err = host.CompareContent(d.file, content.Payload)
+	d.differences, err = d.file.CompareContent(content.Payload)
 	return d, err
 }
 

@@ -17,6 +17,10 @@ import (
 	"github.com/muster/muster/internal/base/httpclient"
 	"github.com/muster/muster/internal/base/urlcreds"
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/fileattr"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/param"
 	"github.com/muster/muster/internal/host/native/command"
 	"github.com/muster/muster/internal/lang/value"
@@ -38,50 +42,53 @@ type uri struct {
 	Dest            string `arg:"dest,path" doc:"A file, or a folder, in which to save the answer."`
 	Creates         string `arg:"creates,path" doc:"Do nothing if this path exists."`
 	Removes         string `arg:"removes,path" doc:"Do nothing unless this path exists."`
-	module.Attributes
+	fileattr.Attributes
 }
 
 func (uri) Rules() param.Rules { return param.Rules{Exclusive: [][]string{{"body", "src"}}} }
 
-func (u uri) Run(host *module.Host) error {
-	if path, why := (command.Guards{Creates: u.Creates, Removes: u.Removes}).Unneeded(host.Reader); path != "" {
-		host.Return("stdout", fmt.Sprintf("skipped, since '%s' %s", path, why))
-		host.Verified()
+func (u uri) Run(runner *module.Runner) error {
+	if path, why := (command.Guards{Creates: u.Creates, Removes: u.Removes}).Unneeded(runner.Host); path != "" {
+		runner.Return("stdout", fmt.Sprintf("skipped, since '%s' %s", path, why))
+		runner.Verified()
 		return nil
 	}
-	r, err := u.prepare(host.Reader)
+	r, err := u.prepare(runner.Task)
 	if err != nil {
 		return err
 	}
 	start := time.Now()
-	host.Return("url", u.URL, "redirected", false)
+	runner.Return("url", u.URL, "redirected", false)
+	if r.Method != http.MethodGet && r.Method != http.MethodHead {
+		runner.Acted()
+	}
 	response, err := r.send()
-	if host.Return("elapsed", int(time.Since(start).Seconds())); err != nil {
+	if runner.Return("elapsed", int(time.Since(start).Seconds())); err != nil {
 		if u.ReturnContent {
-			host.Return("content", "")
+			runner.Return("content", "")
 		}
-		return u.judge(host, -1, "Request failed: <urlopen error "+err.Error()+">")
+		return u.judge(runner, -1, "Request failed: <urlopen error "+err.Error()+">")
 	}
 	defer response.Body.Close()
 	r.describe(response)
-	if err := u.receive(host, response); err != nil {
+	if err := u.receive(runner, response); err != nil {
 		return err
 	}
-	return u.judge(host, response.Status, statusMessage(response))
+	return u.judge(runner, response.Status, statusMessage(response))
 }
 
-func (u uri) prepare(host *module.Reader) (*request, error) {
+func (u uri) prepare(task *module.Task) (*request, error) {
 	method := strings.ToUpper(u.Method)
 	if method == "" || strings.Trim(method, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != "" {
-		return nil, module.Failf("Parameter 'method' needs to be a single word in uppercase, like GET or POST.")
+		return nil, fail.Errorf("Parameter 'method' needs to be a single word in uppercase, like GET or POST.")
 	}
-	r := u.request(host, method, u.Timeout)
+	r := u.request(task, method, u.Timeout)
 	r.client.CAPath, r.client.Socket = r.path(u.CAPath), r.path(u.UnixSocket)
 	r.Redirects = cmp.Or(map[string]string{"yes": "all", "no": "none"}[u.FollowRedirects], u.FollowRedirects)
-	if have, _ := host.Stat(u.Dest); have.IsRegular() && !u.Force {
+	if have, _ := task.Host.Stat(u.Dest); have.IsRegular() && !u.Force {
 		ifModified(r, have)
 	}
-	body, contentType, err := u.encode(host)
+	body, contentType, err := u.encode(task)
 	if body != nil {
 		r.Body, r.Size = body.Open, body.Size
 	}
@@ -99,9 +106,9 @@ func (u uri) prepare(host *module.Reader) (*request, error) {
 	return r, err
 }
 
-func (u uri) judge(host *module.Host, status int, msg string) error {
-	if host.Return("status", status, "msg", msg); !slices.Contains(u.StatusCode, status) {
-		return module.Failf("Status code was %d and not %s: %s", status, value.Repr(value.Of(u.StatusCode)), msg)
+func (u uri) judge(runner *module.Runner, status int, msg string) error {
+	if runner.Return("status", status, "msg", msg); !slices.Contains(u.StatusCode, status) {
+		return fail.Errorf("Status code was %d and not %s: %s", status, value.Repr(value.Of(u.StatusCode)), msg)
 	}
 	return nil
 }
@@ -115,7 +122,7 @@ func (r *request) describe(response *httpclient.Response) {
 	for name, texts := range response.Header {
 		name = strings.ReplaceAll(strings.ToLower(name), "-", "_")
 		if !slices.Contains(reserved, name) && !strings.HasPrefix(strings.TrimLeft(name, "_"), "ansible_") {
-			r.host.Return(r.host.Mask(name), httpclient.HeaderText(strings.Join(texts, ", ")))
+			r.task.Return(r.task.Mask(name), httpclient.HeaderText(strings.Join(texts, ", ")))
 		}
 	}
 	cookies := &value.Dict{}
@@ -134,19 +141,19 @@ func (r *request) describe(response *httpclient.Response) {
 	if response.Redirected {
 		address = response.URL
 	}
-	r.host.Return("url", address, "redirected", response.Redirected, "cookies", cookies, "cookies_string", strings.Join(pairs, "; "))
+	r.task.Return("url", address, "redirected", response.Redirected, "cookies", cookies, "cookies_string", strings.Join(pairs, "; "))
 }
 
 // maxContent bounds an answer that travels inside a result.
 const maxContent = 64 << 20
 
-func (u uri) receive(host *module.Host, response *httpclient.Response) error {
+func (u uri) receive(runner *module.Runner, response *httpclient.Response) error {
 	var body io.Reader = response.Body
 	contentType, _, _ := strings.Cut(response.Header.Get("Content-Type"), ",")
 	kind, _, _ := strings.Cut(strings.ToLower(contentType), ";")
 	isJSON := slices.Contains([]string{"json", "javascript"}, strings.TrimSpace(kind[strings.LastIndexAny(kind, "/+")+1:]))
 	if u.Dest != "" && slices.Contains(u.StatusCode, response.Status) {
-		content, err := u.keep(host, response)
+		content, err := u.keep(runner, response)
 		if err != nil || content.Open == nil {
 			return err
 		}
@@ -163,16 +170,16 @@ func (u uri) receive(host *module.Host, response *httpclient.Response) error {
 	body = decoded(body, parameter(contentType, "charset"))
 	content, err := io.ReadAll(io.LimitReader(body, maxContent+1))
 	if err != nil {
-		return module.Failf("HTTP Error while fetching %s: %w", u.URL, err)
+		return fail.Errorf("HTTP Error while fetching %s: %w", u.URL, err)
 	} else if len(content) > maxContent {
-		return module.Failf("The answer is larger than %d MiB. Save it with dest.", maxContent>>20)
+		return fail.Errorf("The answer is larger than %d MiB. Save it with dest.", maxContent>>20)
 	}
 	if u.ReturnContent {
-		host.Return("content", content)
+		runner.Return("content", content)
 	}
 	if isJSON {
 		if parsed, err := value.ParseJSON(string(content)); err == nil {
-			host.Return("json", parsed)
+			runner.Return("json", parsed)
 		}
 	}
 	return nil
@@ -194,25 +201,25 @@ func decoded(body io.Reader, charset string) io.Reader {
 }
 
 // keep saves the answer under dest.
-func (u uri) keep(host *module.Host, response *httpclient.Response) (content saved, err error) {
+func (u uri) keep(runner *module.Runner, response *httpclient.Response) (content saved, err error) {
 	dest := u.Dest
-	if host.IsDir(dest) {
+	if inspect.IsDir(runner.Host, dest) {
 		dest = path.Join(dest, fileName(response))
 	}
-	defer host.ReturnFile(dest)
-	if host.Return("path", dest); response.Status == http.StatusNotModified {
+	defer runner.ReturnFile(dest)
+	if runner.Return("path", dest); response.Status == http.StatusNotModified {
 		return content, nil
 	}
-	if content, err = save(host.Reader, response.Body, ""); err != nil {
+	if content, err = save(runner.Task, response.Body, ""); err != nil {
 		return content, err
 	}
-	f, err := host.FollowedFile(dest, module.FileOptions{Attributes: u.Attributes})
+	f, err := runner.FollowedFile(dest, act.FileOptions{Attributes: u.Attributes})
 	if err != nil {
 		return content, err
 	}
-	differences, err := host.CompareContent(f, content.Payload)
+	differences, err := f.CompareContent(content.Payload)
 	if err != nil {
 		return content, err
 	}
-	return content, host.Apply(differences)
+	return content, runner.Apply(differences)
 }

@@ -1,0 +1,103 @@
+package inspect
+
+import (
+	"errors"
+	"io/fs"
+	"strconv"
+	"strings"
+
+	"github.com/muster/muster/internal/host/module/process"
+)
+
+// User is an entry of the passwd database.
+type User struct {
+	Name, Password       string
+	UID, GID             int64
+	Comment, Home, Shell string
+}
+
+// Group is an entry of the group database.
+type Group struct {
+	Name    string
+	GID     int64
+	Members []string
+}
+
+// FindUser returns the user with a name or a numeric id, or nil where there is none.
+func FindUser(host Reader, key string) (*User, error) {
+	f, err := host.Account("passwd", key)
+	if f == nil {
+		return nil, err
+	}
+	return &User{f[0], f[1], ParseID(f[2]), ParseID(f[3]), f[4], f[5], f[6]}, nil
+}
+
+// FindGroup returns the group with a name or a numeric id, or nil where there is none.
+func FindGroup(host Reader, key string) (*Group, error) {
+	f, err := host.Account("group", key)
+	if f == nil {
+		return nil, err
+	}
+	return &Group{f[0], ParseID(f[2]), strings.FieldsFunc(f[3], func(c rune) bool { return c == ',' })}, nil
+}
+
+// UserName returns the name of a user id, or the id in decimal where it has none.
+func UserName(host Reader, uid int64) string { return accountName(host, "passwd", uid) }
+
+// GroupName returns the name of a group id, or the id in decimal where it has none.
+func GroupName(host Reader, gid int64) string { return accountName(host, "group", gid) }
+
+func accountName(host Reader, database string, id int64) string {
+	key := strconv.FormatInt(id, 10)
+	if fields, _ := host.Account(database, key); fields != nil {
+		return fields[0]
+	}
+	return key
+}
+
+// ParseID reads an id, giving -1 for what is not one.
+func ParseID(text string) int64 {
+	n, err := strconv.ParseUint(text, 10, 32)
+	if err != nil {
+		return -1
+	}
+	return int64(n)
+}
+
+// LocalEntry returns the fields of a name's line in a file such as /etc/shadow, or nil.
+func LocalEntry(host Reader, path, name string) ([]string, error) {
+	table, err := host.ReadFile(path)
+	return findEntry(table, name+":", func(fields []string) bool { return fields[0] == name }), err
+}
+
+// findEntry splits only the lines that hold a clue, since a table may have thousands.
+func findEntry(table, clue string, matches func([]string) bool) []string {
+	for line := range strings.SplitSeq(table, "\n") {
+		if !strings.Contains(line, clue) {
+			continue
+		}
+		if fields := strings.Split(line, ":"); matches(fields) {
+			return fields
+		}
+	}
+	return nil
+}
+
+// FindAccount answers [Reader.Account] from the database's file, and failing that from getent, which also knows LDAP
+// and SSSD.
+func FindAccount(host Reader, database, key string) ([]string, error) {
+	size, column := map[string]int{"passwd": 7, "group": 4}[database], 0
+	if ParseID(key) >= 0 {
+		column = 2
+	}
+	local, err := host.ReadFile("/etc/" + database)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	fields := findEntry(local, key, func(fields []string) bool { return len(fields) == size && fields[column] == key })
+	if fields != nil || Which(host, "getent") == "" {
+		return fields, nil
+	}
+	out, err := host.Query(process.Command("getent", "--", database, key))
+	return findEntry(out.Stdout, "", func(fields []string) bool { return len(fields) == size }), err
+}

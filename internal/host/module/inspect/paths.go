@@ -1,0 +1,106 @@
+package inspect
+
+import (
+	"cmp"
+	"hash"
+	"io"
+	"io/fs"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/muster/muster/internal/base/glob"
+	"github.com/muster/muster/internal/base/pathexpand"
+	"github.com/muster/muster/internal/wire"
+)
+
+// Exists reports whether a path leads to anything that can be seen.
+func Exists(host Reader, path string) bool {
+	inode, _ := host.Stat(path)
+	return inode != nil
+}
+
+// IsDir reports whether a path leads to a folder.
+func IsDir(host Reader, path string) bool {
+	inode, _ := host.Stat(path)
+	return inode.IsDir()
+}
+
+// maxLinks is how many links one path may pass through, as in the kernel.
+const maxLinks = 40
+
+// RealPath returns the absolute path with every link resolved. What does not exist stays as it was written.
+func RealPath(host Reader, path string) string {
+	resolved, rest := "", host.Env().Abs(path)
+	for links := 0; rest != ""; {
+		var name string
+		switch name, rest, _ = strings.Cut(rest, "/"); name {
+		case "", ".":
+			continue
+		case "..":
+			resolved = resolved[:max(strings.LastIndexByte(resolved, '/'), 0)]
+			continue
+		}
+		target, err := host.Readlink(resolved + "/" + name)
+		if err != nil || links == maxLinks {
+			resolved += "/" + name
+			continue
+		}
+		if links, rest = links+1, target+"/"+rest; strings.HasPrefix(target, "/") {
+			resolved = ""
+		}
+	}
+	return "/" + strings.TrimPrefix(resolved, "/")
+}
+
+// List returns what is in a folder, by name.
+func List(host Reader, dir string) ([]fs.DirEntry, error) {
+	entries, err := host.ReadDir(dir)
+	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+	return entries, err
+}
+
+// Names is [List] for callers to whom a folder that cannot be read is empty.
+func Names(host Reader, dir string) []string {
+	entries, _ := List(host, dir)
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
+	}
+	return names
+}
+
+// Present reports whether there is anything at a path, be it a link that leads nowhere.
+func Present(host Reader, path string) bool {
+	inode, _ := host.Lstat(path)
+	return inode != nil
+}
+
+// Glob returns the paths that match a pattern, in order.
+func Glob(host Reader, pattern string) []string {
+	return glob.Find(pattern, glob.Tree{
+		Names:  func(dir string) []string { return Names(host, dir) },
+		Exists: func(path string) bool { return Present(host, path) },
+	})
+}
+
+// Expand expands $VAR and ${VAR}, and then a leading ~ or ~user. What is not known stays as it was written.
+func Expand(host Reader, path string) string {
+	return pathexpand.All(path, host.Env().Lookup, func(name string) (string, bool) {
+		user, _ := FindUser(host, cmp.Or(name, strconv.FormatInt(host.Env().UID(), 10)))
+		if user == nil {
+			return "", false
+		}
+		return user.Home, true
+	})
+}
+
+// Payload returns a file as content to read or write. It has no checksum.
+func Payload(host Reader, path string, size int64) wire.Payload {
+	return wire.Payload{Size: size, Open: func() (io.ReadCloser, error) { return host.Open(path) }}
+}
+
+// Checksum returns a file's digest in hexadecimal.
+func Checksum(host Reader, path string, digest hash.Hash) (string, error) {
+	return Payload(host, path, 0).Digest(digest)
+}
