@@ -80,6 +80,9 @@ func (a *ansible) ask(templates ...string) []string {
 	return jinja.Map(templates, func(text string) string { return a.answers[text] })
 }
 
+// maxOutcome is how many characters of an outcome are compared. reference.py cuts its answers there too.
+const maxOutcome = 1 << 20
+
 // evaluator returns muster's side, and moves into the folder of the files.
 func evaluator(t *testing.T) func(text string) string {
 	cfg, err := config.LoadFile(jinjatest.Environment, t.TempDir(), "")
@@ -94,7 +97,12 @@ func evaluator(t *testing.T) func(text string) string {
 				outcome = fmt.Sprint("panic: ", p)
 			}
 		}()
-		return jinjatest.Outcome(templar.Value(&value.Template{Text: text}))
+		outcome = jinjatest.Outcome(templar.Value(&value.Template{Text: text}))
+		if len(outcome) > maxOutcome {
+			runes := []rune(outcome)
+			return string(runes[:min(len(runes), maxOutcome)])
+		}
+		return outcome
 	}
 }
 
