@@ -45,16 +45,28 @@ func Codec(name string) encoding.Encoding {
 	panic(failed("unknown encoding: %s", name))
 }
 
+// UTF8 returns text, and fails if it holds a byte that is not UTF-8.
+func UTF8(text string) string { return Encode(text, "utf-8", "strict") }
+
 // Encode is Python's str.encode.
 func Encode(text, name, onError string) string {
 	codec := Codec(name)
-	if data, err := codec.NewEncoder().String(text); err == nil {
+	if data, err := codec.NewEncoder().String(text); err == nil && (utf8.ValidString(text) || codec == encoding.Nop && onError == "surrogateescape") {
 		return data
 	}
+	// Under surrogateescape a byte that is not UTF-8 stands for itself, which needs an encoding of single bytes.
+	if onError == "surrogateescape" && len(Encode("a", name, "strict")) == 1 {
+		return strings.Join(Map(value.Runes(text), func(r rune) string {
+			if !utf8.ValidRune(r) {
+				return value.FromRunes(r)
+			}
+			return Encode(string(r), name, "strict")
+		}), "")
+	}
 	var fit strings.Builder
-	for _, r := range text {
+	for _, r := range value.Runes(text) {
 		switch _, err := codec.NewEncoder().String(string(r)); {
-		case err == nil:
+		case err == nil && utf8.ValidRune(r):
 			fit.WriteRune(r)
 		case onError == "replace":
 			fit.WriteByte('?')

@@ -19,13 +19,28 @@ func addHTMLFilters(l Library) {
 		return html.UnescapeString(strings.Join(Split(Must(text, err), nil, -1), " "))
 	})
 	l.Add("tojson(value, indent=None)", 0, func(c Call) any {
-		style := value.JSONStyle{SortKeys: true, Multiline: c.Args[1] != nil, Indent: c.Indentation(c.Args[1])}
-		text := c.JSON(c.Final(c.Args[0]), style)
+		style := value.JSONStyle{Multiline: c.Args[1] != nil, Indent: c.Indentation(c.Args[1])}
+		text := c.JSON(c.withSortedKeys(c.Final(c.Args[0])), style)
 		return markup(strings.NewReplacer("<", `\u003c`, ">", `\u003e`, "&", `\u0026`, "'", `\u0027`).Replace(text))
 	})
 	l.Add("urlencode(value)", 0, urlencode)
 	l.Add("xmlattr(d, autospace=True)", Lazy, xmlAttributes)
 	l.Add("urlize(value, trim_url_limit=None, nofollow=False, target=None, rel=None, extra_schemes=None)", 0, urlize)
+}
+
+// withSortedKeys copies plain data with the keys of each dict in the order of their values, so 9 comes before 10.
+func (s *State) withSortedKeys(v any) any {
+	switch v := v.(type) {
+	case *value.List, value.Tuple:
+		return NewList(Map(value.Items(v), s.withSortedKeys))
+	case *value.Dict:
+		sorted := &value.Dict{}
+		for _, pair := range s.Sort(s.pairs(v), func(pair any) any { return value.Items(pair)[0] }, false) {
+			s.Put(sorted, value.Items(pair)[0], s.withSortedKeys(value.Items(pair)[1]))
+		}
+		return sorted
+	}
+	return v
 }
 
 // JSON writes plain data as Python's json.dumps does, which takes no bytes.
@@ -66,7 +81,7 @@ func urlencode(c Call) any {
 		if data, ok := v.(value.Bytes); ok {
 			return url.QueryEscape(string(data))
 		}
-		return url.QueryEscape(c.Str(v))
+		return url.QueryEscape(UTF8(c.Str(v)))
 	}
 	var pairs []any
 	switch v := c.Args[0].(type) {

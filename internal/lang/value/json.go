@@ -63,12 +63,8 @@ func (w *jsonWriter) value(v any) {
 	}
 }
 
-func byKey(a, b Entry) int {
-	if order, ok := CompareNumbers(a.Key, b.Key); ok {
-		return order
-	}
-	return cmp.Compare(Str(a.Key), Str(b.Key))
-}
+// byKey orders keys as they are written, so 10 comes before 9.
+func byKey(a, b Entry) int { return cmp.Compare(jsonScalar(a.Key), jsonScalar(b.Key)) }
 
 func jsonScalar(v any) string {
 	switch v := v.(type) {

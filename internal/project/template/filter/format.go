@@ -85,7 +85,13 @@ func toYAML(c jinja.Call) any {
 	if c.Bool(5) && slices.Contains([]string{`"`, "'", "|", ">"}, c.String(5)) { // libyaml takes any other for plain
 		style.Scalars = c.String(5)[0]
 	}
-	return jinja.Must(yaml.Dump(serializable(c, c.Plain(sealed(c, c.Args[0], c.StringOr(11, "decrypt")))), style))
+	data := serializable(c, c.Plain(sealed(c, c.Args[0], c.StringOr(11, "decrypt"))))
+	return jinja.Must(yaml.Dump(value.MapLeaves(data, func(leaf any) any {
+		if text, ok := leaf.(string); ok {
+			return jinja.UTF8(text) // YAML has no way to write other bytes
+		}
+		return leaf
+	}), style))
 }
 
 // sealed applies the option vault_behavior to the secrets in v.

@@ -14,7 +14,7 @@ func addSecrets(l jinja.Library) {
 				jinja.Failf("salt_size must be an integer")
 			}
 			opts := crypt.Options{Salt: c.Text(c.Args[2]), SaltSize: c.IntOr(3, 0), Rounds: c.IntOr(4, 0), Ident: c.Text(c.Args[5])}
-			hash, err := crypt.Hash(c.String(1), secretText(c, 0, "secret must be unicode or bytes"), opts)
+			hash, err := crypt.Hash(c.String(1), jinja.UTF8(secretText(c, 0, "secret must be unicode or bytes")), opts)
 			if err != nil {
 				jinja.Failf("Could not hash the secret: %w", err)
 			}

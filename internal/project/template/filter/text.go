@@ -42,7 +42,7 @@ func addText(l jinja.Library) {
 		if c.Bool(2) {
 			alphabet = base64.URLEncoding
 		}
-		return alphabet.EncodeToString([]byte(jinja.Encode(bytesOf(c, 0), c.String(1), "strict")))
+		return alphabet.EncodeToString([]byte(jinja.Encode(bytesOf(c, 0), c.String(1), "surrogateescape")))
 	})
 	l.Add("b64decode(string, encoding='utf-8', urlsafe=False)", 0, func(c jinja.Call) any {
 		return jinja.Decode(decodeBase64(bytesOf(c, 0), c.Bool(2)), c.String(1), "surrogateescape")
@@ -113,7 +113,7 @@ func toUUID(c jinja.Call) any {
 	if err != nil || len(namespace) != 16 {
 		jinja.Failf("Invalid value '%s' for 'namespace': badly formed hexadecimal UUID string", c.Show(1))
 	}
-	sum := sha1.Sum(append(namespace, bytesOf(c, 0)...))
+	sum := sha1.Sum(append(namespace, jinja.UTF8(bytesOf(c, 0))...))
 	sum[6], sum[8] = sum[6]&0x0f|0x50, sum[8]&0x3f|0x80
 	return fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16])
 }
