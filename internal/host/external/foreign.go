@@ -134,6 +134,9 @@ func (r *Runner) run(ctx context.Context, host inspect.Reader, call *wire.Call) 
 		return nil, err
 	}
 	values := parse(out)
+	if call.Job != nil && out.Stderr != "" {
+		values.Set("stderr", out.Stderr) // a background job has nowhere else to show it
+	}
 	if discovered != "" {
 		values.Set(Discovered, discovered)
 	}
