@@ -9,6 +9,7 @@ import (
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/project/collection"
 	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/project/playbook"
 	"github.com/muster/muster/internal/project/userfile"
@@ -45,6 +46,12 @@ func (r *Run) reviewAdhoc() error {
 		}
 	}
 	source := value.DictOf("name", "Ansible Ad-Hoc", "hosts", value.Trusted(pattern, diag.Pos{}), "gather_facts", false)
+	if dirs := r.request.Dirs; len(dirs) > 0 {
+		dir, _ := filepath.Abs(dirs[0]) // without a working folder, the play is refused below
+		if owner := collection.Of(dir + "/"); owner != "" {
+			source.Set("collections", []string{owner})
+		}
+	}
 	if !r.request.List.Hosts {
 		task, err := adhoc.task(r.Project.Vars.Files)
 		if err != nil {

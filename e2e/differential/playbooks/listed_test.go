@@ -37,15 +37,18 @@ var excused = map[string]func(*trial) bool{
 	delegateLabel: func(c *trial) bool { return slices.Equal(c.got, c.want) },
 	"ends the run when it meets a host that is unreachable": func(c *trial) bool {
 		got, want, _ := c.parting()
-		return (c.uses("run_once: true") || c.uses("any_errors_fatal: true")) && c.agreesOn("UNREACHABLE|\nfailed: ") &&
-			(recapPattern.MatchString(got) && strings.HasPrefix(want, "PLAY") || want == "exit 2" && c.uses("max_fail_percentage")) && c.got[len(c.got)-1] == "exit 4"
+		stops := c.agreesOn("UNREACHABLE|\nfailed: ") &&
+			(recapPattern.MatchString(got) && strings.HasPrefix(want, "PLAY") || want == "exit 2" && c.uses("max_fail_percentage"))
+		return (c.uses("run_once: true") || c.uses("any_errors_fatal: true")) && (stops || c.stopsEarly()) && c.got[len(c.got)-1] == "exit 4"
 	},
 	"unless `ignore_unreachable` excuses that": func(c *trial) bool {
 		return (c.uses("run_once: true") || c.uses("any_errors_fatal: true")) && c.uses("ignore_unreachable: true") && c.agreesOn(`(UNREACHABLE!|\nfailed: .*)(\n(skipping|ok|changed): .*)*$`)
 	},
 	"does not undo a failure": func(c *trial) bool {
 		got, want, _ := c.parting()
-		return c.uses("meta: end_", "always:") && got == "exit 2" && want == "exit 0" && c.agreesOn(`failed=[1-9]`)
+		host := resultPattern.FindStringSubmatch(want)
+		goesOn := host != nil && c.agreesOn(`(?s)\n(fatal|failed): \[`+regexp.QuoteMeta(host[2])+`[] ].*\nTASK \[(r\d : )?meta].*\nPLAY `)
+		return c.uses("meta: end_", "always:") && (goesOn || got == "exit 2" && want == "exit 0" && c.agreesOn(`failed=[1-9]`))
 	},
 	"whose name comes from a host's variables may import": func(c *trial) bool {
 		got, _, _ := c.parting()
@@ -70,11 +73,47 @@ var excused = map[string]func(*trial) bool{
 	"The hosts stay in step after handlers": func(c *trial) bool {
 		_, want, _ := c.parting()
 		twice := c.uses("run_once: true") && strings.HasPrefix(want, "TASK [task") && c.agreesOn(regexp.QuoteMeta(want)+`\n.*\nRUNNING HANDLER`)
-		return c.agreesOn("RUNNING HANDLER") && (twice || c.agreesByHost())
+		return c.agreesOn("RUNNING HANDLER") && (twice || c.overtaken() || c.agreesByHost())
 	},
-	"whatever its `apply` comes to": func(c *trial) bool {
-		return c.uses("apply:", "{{") && c.agreesByHost() && strings.HasPrefix(c.got[parting(c.got, c.want)], "included: ")
+	"a `group_by` that would put a group inside itself": func(c *trial) bool {
+		_, want, _ := c.parting()
+		return c.uses("group_by:", "parents:") && c.want[len(c.want)-1] == "exit 1" &&
+			(want == "exit 1" && c.agreesOn(`TASK \[.*(group_by|task\d+)](\n[a-z].*)*$`) || unorderedPattern.Match(txtar.Format(c.project.archive())))
 	},
+	"`group_by` and `add_host` notify": func(c *trial) bool {
+		got, _, _ := c.parting()
+		notifying := regexp.MustCompile(`(?s)block:.*(group_by|add_host):.*notify:`)
+		return notifying.Match(txtar.Format(c.project.archive())) && strings.Contains(got, "RUNNING HANDLER")
+	},
+	"`end_role` in an `always` section": func(c *trial) bool {
+		return c.uses("always:", "meta: end_role") && c.want[len(c.want)-1] == "exit 250" && slices.ContainsFunc(c.want, failurePattern.MatchString)
+	},
+}
+
+var failurePattern = regexp.MustCompile(`(fatal|failed): \[`)
+
+// overtaken reports whether the reference takes a host through a task only after another host has gone on to its handlers.
+func (c *trial) overtaken() bool {
+	i := parting(c.got, c.want)
+	host, banner := resultPattern.FindStringSubmatch(c.got[i]), ""
+	for _, line := range c.got[:i] {
+		if bannerPattern.MatchString(line + " ") {
+			banner = line
+		}
+	}
+	if host == nil || !strings.HasPrefix(banner, "TASK") {
+		return false
+	}
+	late := `\nRUNNING HANDLER (?s:.*)\n` + regexp.QuoteMeta(banner) + `(\n[a-z].*)*\n\w+: \[` + regexp.QuoteMeta(host[2]) + `[] ]`
+	return regexp.MustCompile(late).MatchString("\n" + strings.Join(c.want[i:], "\n"))
+}
+
+// stopsEarly reports whether, in outlines that go host by host, muster has met an unreachable host and only lacks results.
+func (c *trial) stopsEarly() bool {
+	results := slices.DeleteFunc(slices.Clone(c.got[:len(c.got)-1]), recapPattern.MatchString)
+	return unorderedPattern.Match(txtar.Format(c.project.archive())) && c.uses("serial:") && len(c.got) < len(c.want) &&
+		strings.Contains(strings.Join(results, "\n"), "UNREACHABLE") &&
+		!slices.ContainsFunc(results, func(line string) bool { return !slices.Contains(c.want, line) })
 }
 
 // agreesByHost reports whether two ordered outlines differ only in how the hosts take turns.

@@ -16,8 +16,10 @@ var (
 	bannerPattern = regexp.MustCompile(`^((?:PLAY|TASK|RUNNING HANDLER) \[.*\]) \**$`)
 	resultPattern = regexp.MustCompile(`^(ok|changed|skipping|fatal|failed|FAILED - RETRYING): \[([^] ]+)`)
 	// newKeys are those that results have since ansible-core 2.21.
-	newKeys      = regexp.MustCompile(`"((changed|break)_when_result|\w+_suppressed_exception)":[^,}]*,|,"((changed|break)_when_result|\w+_suppressed_exception)":[^,}]*`)
-	recapPattern = regexp.MustCompile(`^\S+ +: ok=|^\t\S+: +\{`)
+	newKeys = regexp.MustCompile(`"((changed|break)_when_result|\w+_suppressed_exception)":[^,}]*,|,"((changed|break)_when_result|\w+_suppressed_exception)":[^,}]*`)
+	// Since 2.21, too, the result of a loop has no skipped that is false, and every result has failed.
+	falseOrAbsent = strings.NewReplacer(`"r.skipped":false`, `"r.skipped":"-"`, `"r.failed":false`, `"r.failed":"-"`)
+	recapPattern  = regexp.MustCompile(`^\S+ +: ok=|^\t\S+: +\{`)
 )
 
 // outline reduces a run to what has to agree: each result with what it printed, the recap and the exit code. Where the
@@ -83,8 +85,7 @@ func essence(line string) string {
 		return strings.TrimSpace(line)
 	}
 	if !strings.HasPrefix(state, "fa") {
-		// Since 2.21, too, the result of a loop has no skipped that is false.
-		return state + " " + strings.ReplaceAll(newKeys.ReplaceAllString(compact.String(), ""), `"r.skipped":false`, `"r.skipped":"-"`)
+		return state + " " + falseOrAbsent.Replace(newKeys.ReplaceAllString(compact.String(), ""))
 	}
 	var failure struct{ Msg string }
 	if json.Unmarshal(compact.Bytes(), &failure) == nil && strings.HasPrefix(failure.Msg, "said ") {

@@ -148,17 +148,24 @@ func (b *Builder) joinAll(host *Host, groups []string) error {
 
 // Nest puts a group inside another.
 func (b *Builder) Nest(parent, child *Group) error {
-	switch {
-	case slices.Contains(child.parents, parent):
+	if slices.Contains(child.parents, parent) {
 		return nil
-	case parent == child:
-		return failf(diag.Pos{}, "The group '%s' cannot be its own child.", child.Name)
-	case child == b.all() || len(child.children) > 0 &&
-		slices.Contains(withAncestors([]*Group{parent}), child):
-		return failf(diag.Pos{}, "Adding group '%s' as child to '%s' creates a recursive dependency loop.",
-			child.Name, parent.Name)
+	}
+	loops := child == b.all() || len(child.children) > 0 && slices.Contains(withAncestors([]*Group{parent}), child)
+	if err := nestingError(parent.Name, child.Name, loops); err != nil {
+		return err
 	}
 	b.link(parent, child)
+	return nil
+}
+
+func nestingError(parent, child string, loops bool) error {
+	switch {
+	case parent == child:
+		return failf(diag.Pos{}, "The group '%s' cannot be its own child.", child)
+	case loops:
+		return failf(diag.Pos{}, "Adding group '%s' as child to '%s' creates a recursive dependency loop.", child, parent)
+	}
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/muster/muster/internal/lang/value"
@@ -9,7 +10,9 @@ import (
 // Draft is what one task means to add to an inventory, which happens only once the task has succeeded. It tells whether
 // an addition would change anything, after the ones before it. It is for one goroutine.
 type Draft struct {
-	inv     *Inventory
+	inv *Inventory
+	// earlier, if set, holds the changes that come before these.
+	earlier *Draft
 	changes []func() error
 	vars    map[string]*value.Dict
 	links   map[link]bool
@@ -26,6 +29,19 @@ type hostName string
 // Draft returns a draft without changes.
 func (inv *Inventory) Draft() Draft { return Draft{inv: inv} }
 
+// Next returns a draft without changes, which tells what is a change after those of d.
+func (d *Draft) Next() Draft { return Draft{inv: d.inv, earlier: d} }
+
+// Adopt adds the changes of a later draft to d.
+func (d *Draft) Adopt(later *Draft) {
+	if d.links == nil {
+		d.links, d.vars = map[link]bool{}, map[string]*value.Dict{}
+	}
+	d.changes = append(d.changes, later.changes...)
+	maps.Copy(d.links, later.links)
+	maps.Copy(d.vars, later.vars)
+}
+
 // AddHost plans an [Inventory.AddHost], and reports whether it is a change.
 func (d *Draft) AddHost(address string, groups []string, given *value.Dict) (changed bool) {
 	d.changes = append(d.changes, func() error { return d.inv.AddHost(address, groups, given) })
@@ -34,6 +50,9 @@ func (d *Draft) AddHost(address string, groups []string, given *value.Dict) (cha
 	defer d.inv.mu.RUnlock()
 	var parents []*Group
 	old, known := d.vars[name]
+	if !known && d.earlier != nil {
+		old, known = d.earlier.vars[name]
+	}
 	if host := d.inv.graph.hostNamed[name]; host != nil {
 		if parents = host.parents; !known {
 			old, known = host.vars, true
@@ -46,11 +65,16 @@ func (d *Draft) AddHost(address string, groups []string, given *value.Dict) (cha
 	return d.join(hostName(name), parents, groups) || !known || !value.Equal(old, d.vars[name])
 }
 
-// GroupBy plans an [Inventory.GroupBy], and reports whether it is a change.
-func (d *Draft) GroupBy(host, group string, parents []string) (changed bool) {
-	d.changes = append(d.changes, func() error { return d.inv.GroupBy(host, group, parents) })
+// GroupBy plans an [Inventory.GroupBy], and reports whether it is a change. It refuses to put a group inside itself.
+func (d *Draft) GroupBy(host, group string, parents []string) (changed bool, err error) {
 	d.inv.mu.RLock()
 	defer d.inv.mu.RUnlock()
+	for _, parent := range parents {
+		if err := nestingError(parent, group, d.isInside(parent, group)); err != nil {
+			return false, err
+		}
+	}
+	d.changes = append(d.changes, func() error { return d.inv.GroupBy(host, group, parents) })
 	var ofHost, ofGroup []*Group
 	if member := d.inv.graph.findHost(host); member != nil {
 		ofHost = withAncestors(member.parents) // being in a child group counts
@@ -59,7 +83,13 @@ func (d *Draft) GroupBy(host, group string, parents []string) (changed bool) {
 		ofGroup = child.parents
 	}
 	joins, nests := d.join(hostName(host), ofHost, []string{group}), d.join(group, ofGroup, parents)
-	return joins || nests
+	return joins || nests, nil
+}
+
+// isInside reports whether the inventory has one group below another.
+func (d *Draft) isInside(inner, outer string) bool {
+	group := d.findGroup(inner)
+	return outer == All || group != nil && slices.Contains(withAncestors(group.parents), d.findGroup(outer))
 }
 
 func (d *Draft) findGroup(name string) *Group { return (&Builder{graph: d.inv.graph}).findGroup(name) }
@@ -70,7 +100,8 @@ func (d *Draft) join(member any, in []*Group, groups []string) (changed bool) {
 		d.links = map[link]bool{}
 	}
 	for _, group := range groups {
-		changed = changed || !d.links[link{member, group}] && !slices.Contains(in, d.findGroup(group))
+		planned := d.links[link{member, group}] || d.earlier != nil && d.earlier.links[link{member, group}]
+		changed = changed || !planned && !slices.Contains(in, d.findGroup(group))
 		d.links[link{member, group}] = true
 	}
 	return changed

@@ -56,9 +56,9 @@ func (g *graph) useHost(name string) *Host {
 }
 
 // derived caches something that is worked out from the graph, until a count of its changes moves on.
-type derived[T any] struct{ last atomic.Pointer[dated[T]] }
+type derived[T any] struct{ last atomic.Pointer[versioned[T]] }
 
-type dated[T any] struct {
+type versioned[T any] struct {
 	edits uint64
 	value T
 }
@@ -66,7 +66,7 @@ type dated[T any] struct {
 func (d *derived[T]) get(edits uint64, derive func() T) T {
 	last := d.last.Load()
 	if last == nil || last.edits != edits {
-		last = &dated[T]{edits, derive()}
+		last = &versioned[T]{edits, derive()}
 		d.last.Store(last)
 	}
 	return last.value

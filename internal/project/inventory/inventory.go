@@ -115,21 +115,21 @@ func (inv *Inventory) Reload() error {
 // Version is a number that changes whenever the inventory does.
 func (inv *Inventory) Version() uint64 { return inv.version.Load() }
 
-// Census tells which hosts there are. It stays equal until one is added or the sources are read again.
-type Census struct {
+// Snapshot tells which hosts there are. It stays equal until one is added or the sources are read again.
+type Snapshot struct {
 	graph *graph
 	hosts int
 }
 
-// Census returns the census of this moment.
-func (inv *Inventory) Census() Census {
+// Snapshot returns the snapshot of this moment.
+func (inv *Inventory) Snapshot() Snapshot {
 	inv.mu.RLock()
 	defer inv.mu.RUnlock()
-	return Census{inv.graph, len(inv.graph.hosts)}
+	return Snapshot{inv.graph, len(inv.graph.hosts)}
 }
 
-// AddedSince returns the hosts that tasks have added since a census, to the same reading of the sources.
-func (inv *Inventory) AddedSince(c Census) []*Host {
+// AddedSince returns the hosts that tasks have added since a snapshot, to the same reading of the sources.
+func (inv *Inventory) AddedSince(c Snapshot) []*Host {
 	return read(c.graph, func() []*Host { return slices.Clip(c.graph.hosts[c.hosts:]) })
 }
 

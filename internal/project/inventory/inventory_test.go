@@ -121,8 +121,8 @@ func TestChangesLeaveReadersAloneAndSurviveAReload(t *testing.T) {
 		draft := inv.Draft()
 		for _, want := range []bool{wantChanged, false} {
 			added, set := draft.AddHost("new:2222", nil, nil), draft.AddHost("old", nil, value.DictOf("x", 2))
-			if grouped := draft.GroupBy("old", "g", []string{"parent"}); added != want || set != want || grouped != want {
-				t.Error(added, set, grouped)
+			if grouped, err := draft.GroupBy("old", "g", []string{"parent"}); added != want || set != want || grouped != want || err != nil {
+				t.Error(added, set, grouped, err)
 			}
 		}
 		if err := draft.Apply(); err != nil {

@@ -22,10 +22,10 @@ type iniReader struct {
 	vars  *value.Dict // of a vars section, so far
 
 	// A group may be named before the section that declares it, which must then follow.
-	undeclared map[string]*mention
+	undeclared map[string]*groupReference
 }
 
-type mention struct {
+type groupReference struct {
 	pos     diag.Pos
 	parents []*Group
 }
@@ -40,7 +40,7 @@ func (b *Builder) readINI(s source) error {
 	}
 	r := iniReader{
 		Builder: b, trust: b.inv.opts.Files.Options(s.name), pos: diag.Pos{File: s.name},
-		group: b.ungrouped(), kind: "hosts", undeclared: map[string]*mention{},
+		group: b.ungrouped(), kind: "hosts", undeclared: map[string]*groupReference{},
 	}
 	r.trust.Encrypted = encrypted
 	for line := range ini.Lines(string(text)) {
@@ -132,16 +132,16 @@ func (r *iniReader) startSection(name, kind string) (err error) {
 
 func (r *iniReader) endSection() { r.SetGroupVars(r.group, r.vars) }
 
-func (r *iniReader) mention(name string) *mention {
+func (r *iniReader) mention(name string) *groupReference {
 	if r.undeclared[name] == nil {
-		r.undeclared[name] = &mention{pos: r.pos}
+		r.undeclared[name] = &groupReference{pos: r.pos}
 	}
 	return r.undeclared[name]
 }
 
 func (r *iniReader) checkDeclared() error {
 	var name string
-	var first *mention
+	var first *groupReference
 	for other, m := range r.undeclared {
 		if first == nil || m.pos.Line < first.pos.Line {
 			name, first = other, m

@@ -1,6 +1,7 @@
 package playbook
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -16,7 +17,7 @@ const MaxDepth = 500
 type Inclusion struct {
 	// Args are the include's options, evaluated but for apply.
 	Args *value.Dict
-	// Applied are the variables under apply, if they have been evaluated.
+	// Applied stands in the place of apply, if that has been evaluated.
 	Applied *value.Dict
 	// LoopVars are the variables of the loop item, if the include has a loop.
 	LoopVars *value.Dict
@@ -49,12 +50,7 @@ func (l *Loader) Include(t *Task, in Inclusion) (*Unit, error) {
 		outer.Keywords[DelegateTo], outer.Keywords[DelegateFacts] = t.Keywords[DelegateTo], t.Keywords[DelegateFacts]
 		outer.Keywords[Collections] = t.Keywords[Collections]
 	}
-	apply := t.Args.Dict("apply")
-	if in.Applied != nil {
-		apply = apply.Clone()
-		apply.Set("vars", in.Applied)
-	}
-	outer, err := r.blockContext(apply, outer)
+	outer, err := r.blockContext(cmp.Or(in.Applied, t.Args.Dict("apply")), outer)
 	if err != nil {
 		return nil, err
 	}

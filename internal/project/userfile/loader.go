@@ -44,18 +44,30 @@ type document struct {
 // Every call reads the file, and only the parsing is saved, because a task can rewrite a file twice within one tick of
 // the file system's clock.
 func (l *Loader) Data(path string) (any, error) {
+	data, _, err := l.DataOrVault(path)
+	return data, err
+}
+
+// DataOrVault is [Loader.Data], and also tells whether the file is encrypted.
+func (l *Loader) DataOrVault(path string) (data any, encrypted bool, err error) {
 	content, err := l.read(path)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
+	data, err = l.document(content, path).parse()
+	return data, vault.IsEncrypted(content), err
+}
+
+// document returns the one that was made of this content before, or else a new one.
+func (l *Loader) document(content []byte, path string) *document {
 	fresh := &document{content, sync.OnceValues(func() (any, error) { return l.parseFile(content, path) })}
 	if known, loaded := l.documents.LoadOrStore(path, fresh); loaded {
 		if known := known.(*document); bytes.Equal(known.content, content) {
-			return known.parse()
+			return known
 		}
 		l.documents.Store(path, fresh)
 	}
-	return fresh.parse()
+	return fresh
 }
 
 func (l *Loader) parseFile(content []byte, path string) (any, error) {

@@ -47,6 +47,8 @@ type Action struct {
 	SetsFacts, RunsCommand bool
 	// GathersFacts is true of an action that finds the facts which the keyword environment may be waiting for.
 	GathersFacts bool
+	// ChangesInventory is true of an action whose result depends on what it did for the hosts before.
+	ChangesInventory bool
 	// SkipsUnjudged is true where check mode skips the task before until and failed_when can have a say.
 	SkipsUnjudged bool
 	// Asserts names the argument that holds conditions for Run to check, if there is one.
@@ -90,6 +92,9 @@ type Engine interface {
 	Defaults(name string) (*value.Dict, error)
 	// RunOther runs another action in the place of the task's own, with its own module_defaults under args.
 	RunOther(ctx context.Context, t Task, name string, args *value.Dict) (*wire.Result, error)
+	// Together calls do for each number below n, and waits for all. The calls take turns, except while one waits for its
+	// module, so they need no locks of their own.
+	Together(n int, do func(i int))
 }
 
 // Other is [Engine.RunOther] for this task.

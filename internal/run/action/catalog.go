@@ -58,7 +58,6 @@ func onController() []*Action {
 		local("debug", "Show a message or the value of an expression.", debug),
 		local("fail", "Fail with a message.", failTask),
 		local("set_stats", "Publish figures for the end of the run.", setStats),
-		local("group_by", "Put the host in a group.", groupBy),
 		local("validate_argument_spec", "Check variables against a description of arguments.", validateArgumentSpec),
 		{Name: "set_fact", Summary: "Set variables of the host. Each argument but cacheable is one.", Run: setFact, Local: true},
 		{Name: "add_host", Summary: "Add a host, by name, to groups. Other arguments are its variables.", Run: addHost, Local: true, Once: true},
@@ -70,7 +69,9 @@ func onController() []*Action {
 	include.FreeForm, include.Run = true, knownOptionsOnly(include, "%[2]s is not a valid option in %[1]s")
 	wait := local("pause", "Wait for a time, or for the operator.", pause)
 	wait.Once = true
-	return append(list, check, include, wait)
+	group := local("group_by", "Put the host in a group.", groupBy)
+	group.ChangesInventory = true
+	return append(list, check, include, wait, group)
 }
 
 // local makes an action that stays on the controller, with the arguments that the tags of struct A declare.

@@ -46,13 +46,13 @@ type digest struct {
 // sniffed is how much of a file shows whether it is a vault.
 const sniffed = 32
 
-// sniffer keeps the start of what it hashes.
-type sniffer struct {
+// headHasher keeps the start of what it hashes.
+type headHasher struct {
 	files.Measure
 	head []byte
 }
 
-func (s *sniffer) Write(p []byte) (int, error) {
+func (s *headHasher) Write(p []byte) (int, error) {
 	if s.head == nil {
 		s.head = bytes.Clone(p[:min(len(p), sniffed)])
 	}
@@ -70,7 +70,7 @@ func (s *sources) offer(t *Task, path string, decrypt bool) (wire.Payload, error
 	}
 	payload := inspect.Payload(controller, path, stat.Size)
 	read := sync.OnceValues(func() (digest, error) {
-		content := &sniffer{Measure: files.Measure{Hash: sha1.New()}}
+		content := &headHasher{Measure: files.Measure{Hash: sha1.New()}}
 		sum, err := payload.Digest(content)
 		return digest{sum, content.Length, vault.IsEncrypted(content.head)}, err
 	})

@@ -26,7 +26,7 @@ func (s *sources) offerLarge(t *Task, path string, info fs.FileInfo) []wire.Payl
 		if err != nil {
 			return nil, err
 		}
-		return steady{f, info}, nil
+		return unchangedReader{f, info}, nil
 	}
 	checksum := func() (io.ReadCloser, error) {
 		whole, err := s.offer(t, path, false)
@@ -46,13 +46,13 @@ func mayBeVault(path string) bool {
 	return err != nil || vault.IsEncrypted(head)
 }
 
-// steady reads a file, and fails at its end if it is no longer as it was, so that no host keeps a mix of two versions.
-type steady struct {
+// unchangedReader reads a file, and fails at its end if it is no longer as it was, so that no host keeps a mix of two versions.
+type unchangedReader struct {
 	file *os.File
 	was  fs.FileInfo
 }
 
-func (s steady) Read(p []byte) (int, error) {
+func (s unchangedReader) Read(p []byte) (int, error) {
 	n, err := s.file.Read(p)
 	if errors.Is(err, io.EOF) {
 		if now, _ := s.file.Stat(); now == nil || now.Size() != s.was.Size() || !now.ModTime().Equal(s.was.ModTime()) {
@@ -62,4 +62,4 @@ func (s steady) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (s steady) Close() error { return s.file.Close() }
+func (s unchangedReader) Close() error { return s.file.Close() }

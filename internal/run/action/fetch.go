@@ -158,15 +158,15 @@ func download(ctx context.Context, t *Task, args files.Fetch, dir, name string) 
 	return values, payloadError(t, root.Rename(staged, name))
 }
 
-// sums takes content, and gives the two checksums that fetch returns.
-type sums struct {
+// checksums takes content, and gives the two checksums that fetch returns.
+type checksums struct {
 	io.Writer
 	values func() *value.Dict
 }
 
-func newSums() sums {
+func newSums() checksums {
 	strong, legacy := sha1.New(), md5.New()
-	return sums{io.MultiWriter(strong, legacy), func() *value.Dict {
+	return checksums{io.MultiWriter(strong, legacy), func() *value.Dict {
 		return value.DictOf("checksum", hex.EncodeToString(strong.Sum(nil)), "md5sum", hex.EncodeToString(legacy.Sum(nil)))
 	}}
 }

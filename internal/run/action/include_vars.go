@@ -49,9 +49,7 @@ func includeVars(_ context.Context, t *Task, args includeVarsArgs) (*wire.Result
 	loaded := &value.Dict{}
 	for _, path := range paths {
 		if err == nil {
-			_, encrypted, _ := t.Files.Read(path) // what is wrong with it comes out below
-			t.Effects.Hide = t.Effects.Hide || encrypted
-			err = readVars(t.Files, path, loaded)
+			err = readVars(t, path, loaded)
 		}
 	}
 	if err != nil {
@@ -78,8 +76,9 @@ func includeVars(_ context.Context, t *Task, args includeVarsArgs) (*wire.Result
 	return answer("ansible_included_var_files", paths, "ansible_facts", loaded), nil
 }
 
-func readVars(files *userfile.Loader, path string, into *value.Dict) error {
-	data, err := files.Data(path)
+func readVars(t *Task, path string, into *value.Dict) error {
+	data, encrypted, err := t.Files.DataOrVault(path)
+	t.Effects.Hide = t.Effects.Hide || encrypted
 	d, isDict := data.(*value.Dict)
 	if err == nil && !isDict && data != nil {
 		err = fmt.Errorf("%s must be stored as a dictionary/hash", path)

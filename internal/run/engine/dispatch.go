@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"sync/atomic"
 
 	"github.com/muster/muster/internal/base/diag"
@@ -11,27 +12,44 @@ import (
 // stays on the controller are applied in the order of the hosts, so that its output is the same every time.
 func (r *round) dispatch(hosts []*host) []*job.Job {
 	workers, inOrder := min(r.engine.Forks, len(hosts)), r.action == nil || r.action.Local
+	if r.action != nil && r.action.ChangesInventory {
+		workers = 1
+	}
 	assigned, jobs := r.assignment(), make([]*job.Job, len(hosts))
 	assigned.Hold = inOrder && workers > 1
 	for i, h := range hosts {
 		jobs[i] = r.engine.jobs.New(assigned, h.name)
 	}
-	finish := func(i int) { r.finish(hosts[i], jobs[i]) }
+	adoptDraft := func(j *job.Job) {
+		if !j.Draft.Empty() && !j.Result.Failed() {
+			assigned.Draft.Adopt(&j.Draft)
+		}
+	}
 	if workers > 1 {
-		r.sideBySide(jobs, workers, inOrder, finish)
+		r.sideBySide(jobs, workers, inOrder, func(i int) { r.finish(hosts[i], jobs[i]) })
+		for _, j := range jobs {
+			adoptDraft(j)
+		}
 	} else {
 		// A new goroutine would have to grow its stack all over again, and could start a host before the last was applied.
 		for i, j := range jobs {
 			r.batch.yield(func() { r.runJob(j) })
-			finish(i)
+			r.finish(hosts[i], j)
+			adoptDraft(j)
 		}
 	}
-	r.changeInventory(jobs)
+	// The inventory changes at the end of the round, so that all hosts see the same one, and a group lists them in their order.
+	if err := assigned.Draft.Apply(); err != nil {
+		r.batch.abort(diag.Locate(err, diag.Inventory, r.task.Pos))
+	}
 	return jobs
 }
 
 func (r *round) assignment() *job.Assignment {
-	return &job.Assignment{Task: r.task, Frame: r.frame, Start: r.start, Action: r.action, Dir: r.batch.play.Dir, Rescuable: r.at.rescuable}
+	return &job.Assignment{
+		Task: r.task, Frame: r.frame, Start: r.start, Action: r.action, Dir: r.batch.play.Dir, Rescuable: r.at.rescuable,
+		Search: slices.Clip(r.task.SearchPath()), Draft: r.engine.Vars.Inventory.Draft(),
+	}
 }
 
 // runJob runs a job once throttle and forks have room for it. It needs no turn.
@@ -55,19 +73,6 @@ func (r *round) finish(h *host, j *job.Job) {
 	if e := r.apply(h, j.Result); !shown {
 		e.Duration = j.Took
 		r.engine.emit(e)
-	}
-}
-
-// changeInventory makes the changes that add_host and group_by have asked for. They wait for the end of the round, so that all
-// hosts see the same inventory, and a group lists them in their order.
-func (r *round) changeInventory(jobs []*job.Job) {
-	for _, j := range jobs {
-		if j.Draft.Empty() || j.Result.Failed() {
-			continue
-		}
-		if err := j.Draft.Apply(); err != nil {
-			r.batch.abort(diag.Locate(err, diag.Inventory, r.task.Pos))
-		}
 	}
 }
 

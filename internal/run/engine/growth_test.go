@@ -2,22 +2,12 @@ package engine_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
 
-	"github.com/muster/muster/internal/host/native/catalog/full"
-	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/output/event"
-	"github.com/muster/muster/internal/project/config"
-	"github.com/muster/muster/internal/project/inventory"
-	"github.com/muster/muster/internal/project/template"
-	"github.com/muster/muster/internal/project/userfile"
-	"github.com/muster/muster/internal/run/action"
 	"github.com/muster/muster/internal/run/engine"
-	"github.com/muster/muster/internal/run/vars"
 )
 
 // TestAllocationFollowsTheJob runs plays at two sizes. One that makes a list of all hosts for each host, or copies all
@@ -64,32 +54,15 @@ func repeated(text string, times int) string {
 // allocated returns the bytes that the run of a play allocates.
 func allocated(t *testing.T, hosts int, play string) uint64 {
 	t.Helper()
-	check := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	dir := t.TempDir()
-	source, site := filepath.Join(dir, "hosts"), filepath.Join(dir, "site.yml")
-	check(os.WriteFile(source, []byte(strings.ReplaceAll(repeated("h# number=#", hosts), ", ", "\n")), 0o600))
-	check(os.WriteFile(site, []byte("[{hosts: all, gather_facts: false, "+play+"}]"), 0o600))
-	cfg, err := config.LoadFile(nil, dir, "")
-	check(err)
-	m := &vars.Manager{Config: cfg, Files: &userfile.Loader{}, Run: &value.Dict{}}
-	m.Templates = template.New(template.Options{Context: t.Context(), Project: m.Files, Config: cfg})
-	m.Inventory, err = inventory.Load([]string{source}, inventory.Options{Config: cfg})
-	check(err)
 	failures := &unexpected{}
-	run := engine.New(engine.Options{Config: cfg, Files: m.Files, Vars: m, Actions: action.NewCatalog(full.Catalog()), Sink: failures, Forks: 5})
-	book, err := run.Loader().Load(site)
-	check(err)
+	run, book := load(t, engine.Options{Sink: failures, Forks: 5}, strings.ReplaceAll(repeated("h# number=#", hosts), ", ", "\n"),
+		"[{hosts: all, gather_facts: false, "+play+"}]")
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	_, err = run.Run(t.Context(), book)
+	_, err := run.Run(t.Context(), book)
 	runtime.ReadMemStats(&after)
-	check(err)
-	check(failures.err)
+	must(t, err)
+	must(t, failures.err)
 	return after.TotalAlloc - before.TotalAlloc
 }
 

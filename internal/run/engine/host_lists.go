@@ -11,15 +11,15 @@ import (
 // playLists knows who is in a play, from one batch to the next. A host that leaves costs one step, whatever the number of
 // hosts: the lists are built only for a task that reads them.
 type playLists struct {
-	// all are the hosts that the play selected from the census of the inventory.
-	all    *vars.HostList
-	census inventory.Census
+	// all are the hosts that the play selected from the snapshot of the inventory.
+	all      *vars.HostList
+	snapshot inventory.Snapshot
 	// active is all without those who had failed or were unreachable when the batch began.
 	active *vars.HostList
 }
 
 func (e *Engine) newPlayLists(selected func() []string) *playLists {
-	p := &playLists{all: vars.ListHosts(selected), census: e.Vars.Inventory.Census()}
+	p := &playLists{all: vars.ListHosts(selected), snapshot: e.Vars.Inventory.Snapshot()}
 	p.recount(e)
 	return p
 }
@@ -33,7 +33,7 @@ func (e *Engine) lostHosts() []string {
 // after takes note of how a batch has ended. A host that only ended its play early is listed again in the next.
 func (p *playLists) after(b *batch) {
 	switch {
-	case b.engine.Vars.Inventory.Census() != p.census:
+	case b.engine.Vars.Inventory.Snapshot() != p.snapshot:
 		*p = *b.engine.newPlayLists(b.engine.reselect(b.plan))
 	case b.lists.errorsCleared:
 		p.recount(b.engine)
@@ -64,9 +64,9 @@ func (e *Engine) unbatched(selected func() []string) *vars.PlayHosts {
 // batchLists is the counterpart of playLists within one batch.
 type batchLists struct {
 	play *playLists
-	// current are the lists as tasks see them, made from one census.
-	current *vars.PlayHosts
-	census  inventory.Census
+	// current are the lists as tasks see them, made from one snapshot.
+	current  *vars.PlayHosts
+	snapshot inventory.Snapshot
 	// absent are the batch's hosts that are out of the play, and failed those that have failed.
 	absent, failed []string
 	// changed are the hosts that may have left or come back since the lists were made.
@@ -80,16 +80,16 @@ type listing struct{ absent, failed bool }
 
 // listHosts brings the variables that list the play's hosts up to date.
 func (b *batch) listHosts() {
-	l, census := &b.lists, b.engine.Vars.Inventory.Census()
+	l, snapshot := &b.lists, b.engine.Vars.Inventory.Snapshot()
 	absentBefore, failedBefore := len(l.absent), len(l.failed)
-	anew := l.current == nil || census != l.census
+	anew := l.current == nil || snapshot != l.snapshot
 	for _, h := range l.changed {
 		was, now := h.listed, listing{absent: h.gone() || h.lost(), failed: h.lost() || b.engine.failed[h.name]}
 		anew = anew || was.absent && !now.absent || was.failed && !now.failed
 		l.absent, l.failed = marked(l.absent, h.name, was.absent, now.absent), marked(l.failed, h.name, was.failed, now.failed)
 		h.listed = now
 	}
-	l.changed, l.census = nil, census
+	l.changed, l.snapshot = nil, snapshot
 	if anew {
 		l.current, absentBefore = b.everyone(), 0
 	} else if len(l.absent) == absentBefore && len(l.failed) == failedBefore {
@@ -111,7 +111,7 @@ func (b *batch) listHosts() {
 func (b *batch) everyone() *vars.PlayHosts {
 	play := b.lists.play
 	lists := &vars.PlayHosts{All: play.all, Active: play.active, Batch: vars.ListHosts(func() []string { return names(b.hosts) })}
-	if added := b.engine.Vars.Inventory.AddedSince(play.census); len(added) > 0 {
+	if added := b.engine.Vars.Inventory.AddedSince(play.snapshot); len(added) > 0 {
 		// As in Ansible, what add_host has made is listed for the rest of the batch, whatever the play's pattern.
 		more := func() []string { return inventory.Names(added) }
 		lists.All, lists.Active = lists.All.With(more), lists.Active.With(more)

@@ -54,7 +54,9 @@ func (r *round) load(hosts []*host, jobs []*job.Job) []*inclusion {
 
 // read loads one inclusion and counts it, and reports whether there is anything to run.
 func (r *round) read(in *inclusion) bool {
-	if in.unit = r.batch.units[in.key]; in.unit == nil {
+	in.unit = r.batch.units[in.key]
+	first := in.unit == nil
+	if first {
 		unit, err := r.engine.loader.Include(r.task, in.request.Inclusion)
 		if err != nil {
 			r.includeFailed(in, err)
@@ -62,9 +64,10 @@ func (r *round) read(in *inclusion) bool {
 		}
 		in.unit, r.batch.units[in.key] = unit, unit
 		r.batch.handlers.add(unit.Handlers)
-		if len(unit.Roles) > 0 {
-			r.batch.scope.AddRoles(unit.Roles)
-		}
+	}
+	// Each inclusion lists its roles again, unless hosts only come to the same one at their own pace.
+	if len(in.unit.Roles) > 0 && (first || r.batch.plan.strategy == linear) {
+		r.batch.scope.AddRoles(in.unit.Roles)
 	}
 	for _, h := range in.hosts {
 		n := r.engine.counts[h.name]

@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"sync"
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/base/interrupt"
@@ -29,7 +30,9 @@ type attempt struct {
 	onMachine *template.Templar
 	delegate  Delegate
 	// queued is nil unless the item is in a pipeline.
-	queued   *queuedItem
+	queued *queuedItem
+	// turn is nil but in [attempt.Together].
+	turn     *sync.Mutex
 	policy   policyOnce
 	warnings warnings
 }

@@ -23,28 +23,40 @@ func (a *attempt) requestInclude() *Result {
 	if err != nil {
 		return failedWith(err, diag.Template, a.task.Pos)
 	}
-	applied, err := a.appliedVars()
+	applied, err := a.applied()
 	if err != nil {
 		return failedWith(err, diag.Template, a.task.Pos)
 	}
-	r := newResult("changed", false, "include_args", args)
+	r := newResult("changed", false, "failed", false)
 	r.Include = &Include{
 		Inclusion: playbook.Inclusion{Args: args, Applied: applied, LoopVars: a.loopVars},
 		Target:    a.task.Target(args),
 	}
-	if file, ok := args.Get(playbook.FreeForm); ok {
-		r.Values.Set("include", file)
-	}
 	return r
 }
 
-// appliedVars evaluates the variables under an include's apply. They see what the include sees, and not each other.
-func (a *attempt) appliedVars() (*value.Dict, error) {
-	written := a.task.Args.Dict("apply").Dict("vars")
+// applied evaluates the keywords under an include's apply. They see what the include sees, and not each other.
+func (a *attempt) applied() (*value.Dict, error) {
+	written := a.task.Args.Dict("apply")
 	if written == nil {
 		return nil, nil
 	}
-	return a.evaluateArgs([]any{written}, nil)
+	applied := written.Clone()
+	for _, e := range written.Entries() {
+		var err error
+		if variables, isDict := e.Value.(*value.Dict); isDict && e.Key == "vars" {
+			e.Value, err = a.evaluateArgs([]any{variables}, nil)
+		} else if e.Value, e.Origin, err = a.templar.Evaluate(e.Value, e.Origin); err == nil && e.Origin != nil && e.Origin.Secret {
+			continue // a task learns that a keyword holds a secret only by evaluating it itself
+		}
+		if err != nil {
+			return nil, err
+		}
+		if applied.Put(e); e.Value == value.Omit {
+			applied.Delete(e.Key)
+		}
+	}
+	return applied, nil
 }
 
 // IncludeFailed returns the result of an include whose file or role is not there.

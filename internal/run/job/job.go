@@ -81,8 +81,11 @@ type Assignment struct {
 	Start *event.TaskStart
 	// Action is nil where the task's name routes to none, or is a template.
 	Action *action.Action
-	// Dir is the playbook's folder.
-	Dir string
+	// Dir is the playbook's folder, and Search lists those in which relative files are looked for.
+	Dir    string
+	Search []string
+	// Draft holds what the task has asked of the inventory for the hosts before.
+	Draft inventory.Draft
 	// Rescuable is true if a rescue section would see the result of a failure.
 	Rescuable bool
 	// Hold has a job keep its events until [Job.Flush].
@@ -137,7 +140,7 @@ func (j *Job) Run(ctx context.Context) {
 
 func (j *Job) run(ctx context.Context) *Result {
 	t := j.assigned.Task
-	j.Draft = j.runner.Vars.Inventory.Draft()
+	j.Draft = j.assigned.Draft.Next()
 	stack, err := j.assigned.Frame.For(j.hostVars)
 	if err != nil {
 		return failedWith(err, diag.Variables, t.Pos)

@@ -61,7 +61,8 @@ func (a *attempt) loop(ctx context.Context) (*Result, *attempt) {
 	}
 	a.progress.pipeline.settle()
 	if len(l.items.Items) == 0 {
-		r := newResult("changed", false, "skipped", true, "skipped_reason", "No items in the list", "results", []any{})
+		const reason = "No items in the list"
+		r := newResult("changed", false, "failed", false, "skipped", true, "skip_reason", reason, "skipped_reason", reason, "results", []any{})
 		r.Skip, r.Policy.NoLog = taskresult.ByEmptyLoop, a.job.assigned.Start.NoLog
 		return r, a
 	}
@@ -86,11 +87,10 @@ func (r *Result) forgetVarsIf(later *value.Dict) {
 // undefined skips the task.
 func (a *attempt) withoutItems(loopErr error) *Result {
 	r := failedWith(loopErr, diag.Template, a.task.Keywords[playbook.Loop].Pos)
-	r.Values.Set("msg", loopErr.Error())
-	if template.IsUndefined(loopErr) {
-		if ok, condition, err := keyword.Holds(a.templar, "when", a.task.Keywords[playbook.When]); !ok && err == nil {
-			r = skipped(condition)
-		}
+	if !template.IsUndefined(loopErr) {
+		r.Values.Set("msg", loopErr.Error())
+	} else if ok, condition, err := keyword.Holds(a.templar, "when", a.task.Keywords[playbook.When]); !ok && err == nil {
+		r = skipped(condition)
 	}
 	a.explainUndefined(r)
 	a.applyPolicy(r)

@@ -9,7 +9,7 @@ import (
 // summed returns the result of a loop, from those of its items.
 func summed(items []*Result) *Result {
 	all, written := make([]any, len(items)), make([]*value.Origin, len(items))
-	r := newResult("results", &value.List{Items: all}, "changed", false, "msg", "All items completed")
+	r := newResult("results", &value.List{Items: all}, "changed", false, "failed", false, "msg", "All items completed")
 	r.looped, r.items = true, items
 	for i, item := range items {
 		all[i], written[i] = item.Values, item.written

@@ -145,7 +145,7 @@ func (to *remote) send(ctx context.Context, target *fleet.Target, call *wire.Cal
 		return a.progress.pipeline.send(a.queued, target, call)
 	}
 	a.progress.pipeline.settle()
-	return fleet.CallOne(ctx, a.runner.Fleet, target, call)
+	return a.call(ctx, target, call)
 }
 
 // addInvocation adds to a native module's values the arguments that it ran with, defaults too, and secrets masked.

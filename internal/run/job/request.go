@@ -103,7 +103,7 @@ func (a *attempt) chooseAction() (*action.Action, error) {
 func (a *attempt) newTask(k *keyword.Reader, policy Policy) *action.Task {
 	run := a.runner
 	return &action.Task{
-		Pos: a.task.Pos, Title: a.job.assigned.Start.Title, Host: a.job.Host, Verbosity: run.Verbosity, Search: a.task.SearchPath(),
+		Pos: a.task.Pos, Title: a.job.assigned.Start.Title, Host: a.job.Host, Verbosity: run.Verbosity, Search: a.job.assigned.Search,
 		Check: k.Flag(playbook.CheckMode, run.Check), Diff: k.Flag(playbook.Diff, run.Diff), NoLog: policy.NoLog,
 		Vars: a.stack, Templar: a.templar, Files: run.Files, Config: run.Config, Inventory: &a.job.Draft,
 		Warn: a.warnings.warn, Console: run.Console, Engine: a,

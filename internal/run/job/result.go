@@ -100,7 +100,8 @@ func (r *Result) Parts() []*Result {
 const noTraceback = "(traceback unavailable)"
 
 func skipped(condition any) *Result {
-	return Skipped(condition, "changed", false, "skipped", true, "skip_reason", "Conditional result was False", "false_condition", condition)
+	return Skipped(condition, "changed", false, "failed", false, "skipped", true,
+		"skip_reason", "Conditional result was False", "false_condition", condition)
 }
 
 // Skipped returns the result of a task whose condition is false, with alternating keys and values.
@@ -115,7 +116,7 @@ func failedWith(err error, stage diag.Stage, pos diag.Pos) *Result {
 	r := newResult("changed", false)
 	r.fail(err, stage, pos)
 	if r.unreachable = connection.Unreachable(err); r.unreachable {
-		r.Values.Delete("failed")
+		r.Values.Set("failed", false)
 		r.Values.Set("unreachable", true)
 	}
 	return r

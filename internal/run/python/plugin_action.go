@@ -81,7 +81,7 @@ func (e *actionRun) serve(question string, details *value.Dict) (any, error) {
 	case "add_host":
 		return e.task.Inventory.AddHost(value.Str(details.At("name")), value.Strings(details.At("groups")), details.Dict("variables").Clone()), nil
 	case "add_group":
-		return e.task.Inventory.GroupBy(e.task.Host, value.Str(details.At("name")), value.Strings(details.At("groups"))), nil
+		return e.task.Inventory.GroupBy(e.task.Host, value.Str(details.At("name")), value.Strings(details.At("groups")))
 	case "module":
 		e.reached = true
 		result, err := e.module(value.Str(details.At("name")), details.Dict("args").Clone(), details.At("check") == true, details.At("lenient") == true)

@@ -14,38 +14,38 @@ type Host struct {
 	merge bool
 	// The layers are changed in place, so that a run of many set_fact tasks costs no more than its length.
 	facts         factLayer
-	included, set guarded
+	included, set lockedLayer
 	// registered holds a [Registration] for each registered variable.
-	registered guarded
+	registered lockedLayer
 
 	inventory atomic.Pointer[inventoryLayers]
-	outside   atomic.Pointer[outsideView]
+	outside   atomic.Pointer[hostVarsEntry]
 }
 
-// guarded is a layer that changes while other hosts' tasks read it.
-type guarded struct {
+// lockedLayer is a layer that changes while other hosts' tasks read it.
+type lockedLayer struct {
 	mu   sync.RWMutex
 	vars value.Dict
 }
 
-func (g *guarded) Get(name string) (any, bool) {
+func (g *lockedLayer) Get(name string) (any, bool) {
 	v, _, ok := g.Find(name)
 	return v, ok
 }
 
-func (g *guarded) Find(name string) (any, *value.Origin, bool) {
+func (g *lockedLayer) Find(name string) (any, *value.Origin, bool) {
 	g.mu.RLock()
 	defer g.mu.RUnlock()
 	return g.vars.Find(name)
 }
 
-func (g *guarded) Names() []string {
+func (g *lockedLayer) Names() []string {
 	g.mu.RLock()
 	defer g.mu.RUnlock()
 	return g.vars.Names()
 }
 
-func (g *guarded) change(f func(*value.Dict)) {
+func (g *lockedLayer) change(f func(*value.Dict)) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	f(&g.vars)

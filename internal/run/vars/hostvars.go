@@ -30,14 +30,14 @@ func (v hostVars) Get(name string) (any, bool) {
 	s := &Stack{merge: v.m.Merge}
 	layers.pushOn(s)
 	s.layers = append(s.layers, &h.facts, &h.included, &h.set, v.m.Extra(), v.m.Run, layers.magic, v.magic())
-	known := &outsideView{Stack: s, from: layers}
+	known := &hostVarsEntry{Stack: s, from: layers}
 	known.scope = value.Scope{View: known}
 	h.outside.Store(known)
 	return known.scope, true
 }
 
-// outsideView is a host's entry in hostvars.
-type outsideView struct {
+// hostVarsEntry is a host's entry in hostvars.
+type hostVarsEntry struct {
 	*Stack
 	from  *inventoryLayers
 	scope any // itself as a [value.Scope], boxed once
@@ -46,7 +46,7 @@ type outsideView struct {
 }
 
 // IsPlain is part of [jinja.PlainCache]. A value never changes once it is a variable, so one look is enough.
-func (o *outsideView) IsPlain(name string, v any) bool {
+func (o *hostVarsEntry) IsPlain(name string, v any) bool {
 	if known, ok := o.plain.Load(name); ok && known == v {
 		return true
 	}

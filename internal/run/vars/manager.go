@@ -29,7 +29,7 @@ type Manager struct {
 	hosts sync.Map // of name to *Host
 	extra atomic.Pointer[value.Dict]
 	// withNewFacts is the set that [Manager.TakeHostsWithNewFacts] returns.
-	withNewFacts guarded
+	withNewFacts lockedLayer
 	// expired counts the times that the hosts' layers have gone out of date.
 	expired atomic.Uint64
 	// parts holds what each flattened layer was made of, after [Manager.KeepOverridden].

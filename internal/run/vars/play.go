@@ -79,14 +79,14 @@ func (p *Play) AddRoles(roles []*playbook.Role) {
 		}
 	}
 	p.roles = append(p.roles, roles...)
-	p.roleDefaults, p.roleVars = p.m.piled(p.roleDefaults, defaults), p.m.piled(p.roleVars, vars)
+	p.roleDefaults, p.roleVars = p.m.withTopLayer(p.roleDefaults, defaults), p.m.withTopLayer(p.roleVars, vars)
 	all := p.roles
 	p.roleNames = sync.OnceValue(func() *value.Dict { return roleNames(all) })
 }
 
-// piled adds variables on top of layers. A layer is joined with the one below it once it is half that one's size, so
+// withTopLayer adds variables on top of layers. A layer is joined with the one below it once it is half that one's size, so
 // that a play that includes many roles neither copies all their variables each time nor looks through a layer a role.
-func (m *Manager) piled(layers, dicts []*value.Dict) []*value.Dict {
+func (m *Manager) withTopLayer(layers, dicts []*value.Dict) []*value.Dict {
 	top := m.flatten(dicts)
 	if top.Len() == 0 {
 		return layers

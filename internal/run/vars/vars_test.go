@@ -37,7 +37,7 @@ func TestPiledLayersReadAsOne(t *testing.T) {
 		flat := &value.Dict{}
 		for _, vars := range rapid.SliceOf(rapid.MapOf(name, rapid.MapOf(name, rapid.Int()))).Draw(t, "roles") {
 			d := value.Of(vars).(*value.Dict)
-			layers = m.piled(layers, []*value.Dict{d})
+			layers = m.withTopLayer(layers, []*value.Dict{d})
 			flat.Combine(d, m.Merge)
 		}
 		s := &Stack{merge: m.Merge}

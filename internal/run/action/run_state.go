@@ -132,5 +132,9 @@ func groupBy(_ context.Context, t *Task, args groupByArgs) (*wire.Result, error)
 	if group == "" {
 		return nil, diag.Errorf(diag.Inventory, t.Pos, "Invalid empty/false group name provided.")
 	}
-	return answer("changed", t.Inventory.GroupBy(t.Host, group, parents), "add_group", group, "parent_groups", parents), nil
+	changed, err := t.Inventory.GroupBy(t.Host, group, parents)
+	if err != nil {
+		return nil, err
+	}
+	return answer("changed", changed, "add_group", group, "parent_groups", parents), nil
 }
