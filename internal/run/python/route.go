@@ -89,8 +89,9 @@ func (b *Bridge) resolve(name string, collections []string) (*route, error) {
 	r := &route{name: value.Str(found.At("name")), freeForm: found.At("free_form") == true, once: found.At("once") == true}
 	r.module, _ = found.At("module").(string)
 	r.plugin, _ = found.At("action").(string)
-	if !strings.Contains(r.name, ".") {
-		r.name = collection.Legacy + "." + r.name
+	// An action plugin of the user's takes over its name, although the module of that name is still Ansible's own.
+	if short := collection.Short(r.name); !strings.Contains(r.name, ".") || r.plugin == short || r.plugin == collection.Legacy+"."+short {
+		r.name = collection.Legacy + "." + short
 	}
 	return r, nil
 }
