@@ -54,9 +54,10 @@ var excused = map[string]func(*trial) bool{
 		got, _, _ := c.parting()
 		return c.uses("if inventory_hostname ==", "import_tasks") && strings.HasPrefix(got, "included: ") && c.want[len(c.want)-1] == "exit 2"
 	},
-	"The innermost `module_defaults` wins": func(c *trial) bool {
+	"The innermost value of a keyword wins": func(c *trial) bool {
 		got, want, _ := c.parting()
-		return c.uses("dependencies:", "_role:") && strings.Contains(got+want, `"msg":"default`) && c.agreesOn(`\[r\d : \w+]$`)
+		otherDelegate := got != want && anyDelegate.ReplaceAllString(got, "]") == anyDelegate.ReplaceAllString(want, "]")
+		return c.uses("dependencies:", "_role:") && (otherDelegate || strings.Contains(got+want, `"msg":"default`)) && c.agreesOn(`\[r\d : \w+]$`)
 	},
 	"prefers the role's own file": func(c *trial) bool {
 		_, want, _ := c.parting()
@@ -90,7 +91,10 @@ var excused = map[string]func(*trial) bool{
 	},
 }
 
-var failurePattern = regexp.MustCompile(`(fatal|failed): \[`)
+var (
+	failurePattern = regexp.MustCompile(`(fatal|failed): \[`)
+	anyDelegate    = regexp.MustCompile(`( -> [^]]*)?]`)
+)
 
 // overtaken reports whether the reference takes a host through a task only after another host has gone on to its handlers.
 func (c *trial) overtaken() bool {
