@@ -39,7 +39,7 @@ func setFact(_ context.Context, t *Task) (*wire.Result, error) {
 	}
 	playbook.WarnReserved(vars, t.Warn)
 	t.Effects.SetVars = vars
-	return answer("ansible_facts", vars), nil
+	return answer("ansible_facts", vars, "failed", false, "changed", false), nil
 }
 
 // namedValues evaluates the keys that the user wrote as templates, and checks that each names a variable.

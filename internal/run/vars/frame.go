@@ -1,6 +1,8 @@
 package vars
 
 import (
+	"slices"
+
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/config"
@@ -48,7 +50,7 @@ func (m *Manager) unmerged(dicts []*value.Dict) []*value.Dict {
 
 // For returns a host's variables in the frame. With no host, it returns those that do not depend on one.
 func (f *Frame) For(host *Host) (*Stack, error) {
-	s := &Stack{layers: make([]value.View, 0, 24), merge: f.m.Merge}
+	s := &Stack{layers: make([]value.View, 0, 14), merge: f.m.Merge}
 	return s, f.fill(s, host)
 }
 
@@ -71,7 +73,11 @@ func (f *Frame) Outside() *Frame {
 func (f *Frame) fill(s *Stack, host *Host) error {
 	s.push(RoleDefaults, f.roleDefaults...)
 	s.push(RoleDefaults, f.role.defaults)
-	magic := append(make([]value.View, 0, 7), f.m.Extra(), f.m.Run, f.magic, f.role.magic, f.computedMagic(s))
+	extra, magic := f.m.Extra(), append(make([]value.View, 0, 6), f.m.Run, f.magic)
+	if f.role.magic != nil {
+		magic = append(magic, f.role.magic)
+	}
+	magic = append(magic, computedMagic{f, s})
 	if hosts := f.hosts.Load(); hosts != nil {
 		magic = append(magic, hosts)
 	}
@@ -86,7 +92,7 @@ func (f *Frame) fill(s *Stack, host *Host) error {
 	}
 	s.push(PlayVars, f.Vars())
 	s.push(PromptVars, f.answers)
-	if err := f.pushVarsFiles(s, magic, host); err != nil {
+	if err := f.pushVarsFiles(s, extra, magic, host); err != nil {
 		return err
 	}
 	s.push(RoleVars, f.roleVars...)
@@ -98,18 +104,18 @@ func (f *Frame) fill(s *Stack, host *Host) error {
 	}
 	s.push(RoleParams, f.role.params)
 	s.push(IncludeParams, f.params...)
-	s.add(source{level: ExtraVars}, magic[0])
-	s.add(source{level: Magic}, magic[1:]...)
+	s.push(ExtraVars, extra)
+	s.add(source{level: Magic}, magic...)
 	return nil
 }
 
 // pushVarsFiles adds the play's vars_files. A name that is a template sees the variables below it, and those on top.
-func (f *Frame) pushVarsFiles(s *Stack, top []value.View, host *Host) error {
+func (f *Frame) pushVarsFiles(s *Stack, extra *value.Dict, magic []value.View, host *Host) error {
 	for i, vars := range f.files {
 		if vars == nil {
 			below := &Stack{layers: s.layers, merge: s.merge}
 			var err error
-			vars, err = f.readVarsFile(f.play.VarsFiles[i], f.m.Templates.With(below.With(top...)))
+			vars, err = f.readVarsFile(f.play.VarsFiles[i], f.m.Templates.With(below.With(extra).With(magic...)))
 			switch {
 			case template.IsUndefined(err) && host == nil:
 			case template.IsUndefined(err):
@@ -128,21 +134,27 @@ var computedNames = []string{
 	"role_names", "ansible_play_role_names", "ansible_dependent_role_names", "ansible_role_names",
 }
 
-// computedMagic returns the magic variables that few tasks read. All is what the variable vars gives.
-func (f *Frame) computedMagic(all *Stack) value.View {
-	return computed{computedNames, func(name string) (any, bool) {
-		switch name {
-		case "hostvars":
-			return hostVars{f.m, f.play.Dir}, true
-		case "groups":
-			return groupsView{f.m.Inventory}, true
-		case "vars":
-			return all, true
-		case "ansible_search_path":
-			return value.ListOf(f.search()), true
-		case "role_names", "ansible_play_role_names", "ansible_dependent_role_names", "ansible_role_names":
-			return f.roleNames().Get(name)
-		}
-		return nil, false
-	}}
+// computedMagic gives the magic variables that few tasks read.
+type computedMagic struct {
+	frame *Frame
+	// all is what the variable vars gives.
+	all *Stack
+}
+
+func (c computedMagic) Names() []string { return slices.Clone(computedNames) }
+
+func (c computedMagic) Get(name string) (any, bool) {
+	switch f := c.frame; name {
+	case "hostvars":
+		return hostVars{f.m, f.play.Dir}, true
+	case "groups":
+		return groupsView{f.m.Inventory}, true
+	case "vars":
+		return c.all, true
+	case "ansible_search_path":
+		return value.ListOf(f.search()), true
+	case "role_names", "ansible_play_role_names", "ansible_dependent_role_names", "ansible_role_names":
+		return f.roleNames().Get(name)
+	}
+	return nil, false
 }

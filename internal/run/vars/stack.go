@@ -57,7 +57,7 @@ func (s *Stack) Names() []string {
 
 // With returns the stack under further layers, which replace what they cover.
 func (s *Stack) With(layers ...value.View) *Stack {
-	return &Stack{layers: append([]value.View{s}, layers...)}
+	return &Stack{layers: append(append(make([]value.View, 0, 1+len(layers)), s), layers...)}
 }
 
 // Over returns the stack on top of one more layer.

@@ -93,13 +93,21 @@ func decodeBase64(text string, urlSafe bool) string {
 	return string(jinja.Must(base64.RawStdEncoding.DecodeString(clean)))
 }
 
-func digest(algorithm, data string) string {
-	kind, ok := map[string]crypto.Hash{
+var (
+	hashes = map[string]crypto.Hash{
 		"md5": crypto.MD5, "sha1": crypto.SHA1, "sha224": crypto.SHA224, "sha256": crypto.SHA256, "sha384": crypto.SHA384,
 		"sha512": crypto.SHA512, "sha512224": crypto.SHA512_224, "sha512256": crypto.SHA512_256,
 		"sha3224": crypto.SHA3_224, "sha3256": crypto.SHA3_256, "sha3384": crypto.SHA3_384, "sha3512": crypto.SHA3_512,
 		"blake2b": crypto.BLAKE2b_512, "blake2s": crypto.BLAKE2s_256, "md4": crypto.MD4, "ripemd160": crypto.RIPEMD160,
-	}[strings.NewReplacer("sha2-", "sha", "-", "", "_", "", "blake2b512", "blake2b", "blake2s256", "blake2s").Replace(strings.ToLower(algorithm))]
+	}
+	hashSpellings = strings.NewReplacer("sha2-", "sha", "-", "", "_", "", "blake2b512", "blake2b", "blake2s256", "blake2s")
+)
+
+func digest(algorithm, data string) string {
+	kind, ok := hashes[algorithm]
+	if !ok {
+		kind, ok = hashes[hashSpellings.Replace(strings.ToLower(algorithm))]
+	}
 	if !ok {
 		jinja.Failf("unsupported hash type %s", algorithm)
 	}
