@@ -32,7 +32,8 @@ var avoided = map[string]string{
 // excused holds the other differences that are meant, likewise.
 var excused = map[string]func(*trial) bool{
 	"Nor does it bring a host back into the play": func(c *trial) bool {
-		return c.uses("meta: clear_host_errors", "always:") && c.agreesOn(`(?s)\n(fatal|failed): .*\nTASK \[meta]`)
+		return c.uses("meta: clear_host_errors") && (c.uses("always:") || c.uses("force_handlers: true") || c.uses("--force-handlers")) &&
+			(c.uses("always:") && c.agreesOn(`(?s)\n(fatal|failed): .*\nTASK \[meta]`) || c.failedHostGoesOn(""))
 	},
 	delegateLabel: func(c *trial) bool { return slices.Equal(c.got, c.want) },
 	"ends the run when it meets a host that is unreachable": func(c *trial) bool {
@@ -46,8 +47,7 @@ var excused = map[string]func(*trial) bool{
 	},
 	"does not undo a failure": func(c *trial) bool {
 		got, want, _ := c.parting()
-		host := resultPattern.FindStringSubmatch(want)
-		goesOn := host != nil && c.agreesOn(`(?s)\n(fatal|failed): \[`+regexp.QuoteMeta(host[2])+`[] ].*\nTASK \[(r\d : )?meta].*\nPLAY `)
+		goesOn := c.failedHostGoesOn(`\nTASK \[(r\d : )?meta].*\nPLAY `)
 		return c.uses("meta: end_", "always:") && (goesOn || got == "exit 2" && want == "exit 0" && c.agreesOn(`failed=[1-9]`))
 	},
 	"whose name comes from a host's variables may import": func(c *trial) bool {
@@ -95,6 +95,14 @@ var (
 	failurePattern = regexp.MustCompile(`(fatal|failed): \[`)
 	anyDelegate    = regexp.MustCompile(`( -> [^]]*)?]`)
 )
+
+// failedHostGoesOn reports whether the reference's first line that differs is a result of a host that has failed, with what
+// matches a pattern in between.
+func (c *trial) failedHostGoesOn(between string) bool {
+	_, want, _ := c.parting()
+	host := regexp.MustCompile(`(?:ok|changed|skipping|fatal|failed): \[([^] ]+)`).FindStringSubmatch(want)
+	return host != nil && c.agreesOn(`(?s)(fatal|failed): \[`+regexp.QuoteMeta(host[1])+`[] ].*`+between)
+}
 
 // overtaken reports whether the reference takes a host through a task only after another host has gone on to its handlers.
 func (c *trial) overtaken() bool {
