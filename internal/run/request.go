@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/muster/muster/internal/connection"
 	"github.com/muster/muster/internal/lang/jinja"
@@ -31,6 +32,7 @@ type Request struct {
 	Connection          connection.Flags
 	Login               LoginSources
 	List                Listing
+	Undoing
 
 	// FailOn names the gates, which fail a run that no host failed.
 	FailOn []string
@@ -71,6 +73,16 @@ type Adhoc struct {
 	OneLine                   bool
 	// Tree is a folder to write each host's result to.
 	Tree string
+}
+
+// Undoing says whether a run can be taken back, and when that happens unasked. Each field implies the first.
+type Undoing struct {
+	// Undoable has each host keep what the run replaces.
+	Undoable bool
+	// UndoOnFailure takes the run back on each host that it fails.
+	UndoOnFailure bool
+	// ConfirmWithin, if set, is how long a host waits for a new login before it takes the run back by itself.
+	ConfirmWithin time.Duration
 }
 
 // Listing asks what a run would do, in place of the run.
