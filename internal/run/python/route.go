@@ -90,7 +90,8 @@ func (b *Bridge) resolve(name string, collections []string) (*route, error) {
 	r.module, _ = found.At("module").(string)
 	r.plugin, _ = found.At("action").(string)
 	// An action plugin of the user's takes over its name, although the module of that name is still Ansible's own.
-	if short := collection.Short(r.name); !strings.Contains(r.name, ".") || r.plugin == short || r.plugin == collection.Legacy+"."+short {
+	short := collection.Short(r.name)
+	if !strings.Contains(short, ".") && (r.name == short || r.plugin == short || r.plugin == collection.Legacy+"."+short) {
 		r.name = collection.Legacy + "." + short
 	}
 	return r, nil
