@@ -61,7 +61,11 @@ var listed = []struct {
 		return d.calls(`json_query`) && matches(`function m(in|ax)_by\(\), invalid type for value: \w+, expected one of: \['number', 'string'\]`, d.want)
 	}},
 	{"a set filter given a string and a list of lists", func(d difference) bool {
-		return d.calls(`union|intersect|difference`) && strings.Contains(d.want, "'in <string>' requires string as left operand")
+		return d.calls(`union|intersect|difference`) && matches(`'in <string>' requires string as left|can only concatenate (list \(not "str"|str \(not "list")`, d.want)
+	}},
+	{"The `subelements` lookup leaves its input as it was", func(d difference) bool {
+		return !d.oneFails() && strings.Contains(d.String(), "query('subelements', users, 'tags'") && strings.Count(d.String(), "users") > 1 &&
+			strings.Count(d.got, "tags") > strings.Count(d.want, "tags")
 	}},
 	{"Where Ansible trips over its own code", func(d difference) bool {
 		return failed(d.want) && matches(`unhashable type|not taggable|a string or stream input|can only concatenate .*_AnsibleLazy|__init__\(\) missing|'LooseVersion' object|multiple values for keyword argument 'allow_unicode'|`+

@@ -72,7 +72,9 @@ func addSets(l jinja.Library) {
 		if c.Args[1] == false || c.Bool(2) {
 			key := c.SortKey(c.Args[2], true)
 			for _, item := range c.List(0) {
-				if plugin.IsDict(key(item)) || jinja.TypeName(key(item)) == "list" {
+				if err := jinja.Try(func() { key(item) }); err != nil { // a failure, which default does not catch
+					jinja.Failf("Jinja2's unique filter failed: %v", err)
+				} else if plugin.IsDict(key(item)) || jinja.TypeName(key(item)) == "list" {
 					jinja.Failf("Jinja2's unique filter failed and we cannot fall back to Ansible's version as it does not " +
 						"support case_sensitive or attribute: a list or dict is unhashable")
 				}
