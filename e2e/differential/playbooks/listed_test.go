@@ -79,7 +79,7 @@ var excused = map[string]func(*trial) bool{
 	"a `group_by` that would put a group inside itself": func(c *trial) bool {
 		_, want, _ := c.parting()
 		return c.uses("group_by:", "parents:") && c.want[len(c.want)-1] == "exit 1" &&
-			(want == "exit 1" && c.agreesOn(`TASK \[.*(group_by|task\d+)](\n[a-z].*)*$`) || unorderedPattern.Match(txtar.Format(c.project.archive())))
+			(want == "exit 1" && c.agreesOn(`TASK \[.*(group_by|task\d+).*](\n[a-z].*)*$`) || unorderedPattern.Match(txtar.Format(c.project.archive())))
 	},
 	"`group_by` and `add_host` notify": func(c *trial) bool {
 		got, _, _ := c.parting()

@@ -1,6 +1,8 @@
 package inventory
 
 import (
+	"slices"
+
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/lang/value"
 )
@@ -34,7 +36,11 @@ func (inv *Inventory) GroupBy(host, group string, parents []string) error {
 			}
 		}
 		if member := b.useHost(host); err == nil && member != nil { // a reload may have dropped the host
-			err = b.joinAll(member, []string{group})
+			if slices.Contains(withAncestors(member.parents), child) {
+				b.settleGroup(child) // being in a child group counts
+			} else {
+				err = b.joinAll(member, []string{group})
+			}
 		}
 		return err
 	})
