@@ -16,7 +16,7 @@ import (
 func Modules() module.Catalog {
 	return module.Catalog{
 		module.NewResource[iptables]("iptables", "Manage a rule, chain or policy in the running kernel."),
-		module.NewProcedure[ufw]("community.general.ufw", "Manage Ubuntu's firewall.").WithCheckMode(),
+		module.NewStaged[ufw]("community.general.ufw", "Manage Ubuntu's firewall."),
 	}
 }
 

@@ -12,10 +12,8 @@ import (
 	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/param"
 	"github.com/muster/muster/internal/host/module/process"
-	"github.com/muster/muster/internal/wire/taskresult"
 )
 
-// ufw is a procedure because only ufw knows whether it has a rule already.
 type ufw struct {
 	State        string `arg:"state" choices:"enabled,disabled,reloaded,reset" doc:"Whether the firewall is on, now and at boot. reset deletes all rules."`
 	Default      string `arg:"default" aliases:"policy" choices:"allow,deny,reject" doc:"The policy for a direction."`
@@ -59,39 +57,50 @@ func (u ufw) check() error {
 	return nil
 }
 
-func ask(runner *module.Runner, args ...any) (string, error) {
-	return process.Succeeded(runner.Host.Query(process.Command("ufw", args...)))
+func ask(host inspect.Reader, args ...any) (string, error) {
+	return process.Succeeded(host.Query(process.Command("ufw", args...)))
 }
 
-func (u ufw) Run(runner *module.Runner) error {
+// Stages has the settings come first, since a reset takes the rules away.
+func (u ufw) Stages(stages *module.Stages) error {
 	if err := u.check(); err != nil {
 		return err
 	}
-	status, err := ask(runner, "status", "verbose")
+	settings, err := module.Converge(stages, ufwSettings{u})
 	if err != nil {
 		return err
 	}
-	differences := u.settings(runner.Host, status)
-	commands := []string{}
-	for _, d := range differences {
+	status, changed, commands := settings.Before.status, settings.Changed(), []string{}
+	for _, d := range settings.Differences {
 		commands = append(commands, d.Action.(act.Run).String())
 	}
-	if err := runner.Apply(differences); err != nil {
-		return err
-	}
 	if u.Rule != "" {
-		c, err := u.applyRule(runner)
+		rule, err := module.Converge(stages, ufwRule{u})
 		if err != nil {
 			return err
 		}
-		commands = append(commands, c.String())
+		changed, commands = changed || rule.Changed(), append(commands, u.ruleCommand(rule.Before.place, stages.CheckMode()).String())
 	}
-	if len(commands) > 0 && !runner.CheckMode() {
-		status, err = ask(runner, "status", "verbose")
+	if changed && !stages.CheckMode() {
+		status, err = ask(stages.Host, "status", "verbose")
 	}
-	runner.Verified()
-	runner.Return("commands", commands, "msg", strings.TrimSpace(status))
+	stages.Return("commands", commands, "msg", strings.TrimSpace(status))
 	return err
+}
+
+// ufwSettings is the resource of all but the rules.
+type ufwSettings struct{ ufw }
+
+type ufwState struct{ status, policy, level string }
+
+func (u ufwSettings) direction() string { return cmp.Or(u.Direction, "incoming") }
+
+func (u ufwSettings) Read(task *module.Task) (have ufwState, err error) {
+	chain := map[string]string{"incoming": "INPUT", "outgoing": "OUTPUT", "routed": "FORWARD"}[u.direction()]
+	have.policy = map[string]string{"ACCEPT": "allow", "DROP": "deny", "REJECT": "reject"}[setting(task.Host, "/etc/default/ufw", "DEFAULT_"+chain+"_POLICY")]
+	have.level = setting(task.Host, "/etc/ufw/ufw.conf", "LOGLEVEL")
+	have.status, err = ask(task.Host, "status", "verbose")
+	return have, err
 }
 
 // setting reads ufw's own files, since its status leaves the settings out while it is off.
@@ -102,28 +111,26 @@ func setting(host inspect.Reader, path, name string) string {
 	return strings.Trim(line, `"`)
 }
 
-func (u ufw) settings(host inspect.Reader, status string) (differences []module.Difference) {
+func (u ufwSettings) Compare(have ufwState) (differences []module.Difference, _ error) {
 	switch u.State {
 	case "reloaded":
 		differences = module.Needs(u.State, act.Command("ufw", "-f", "reload"))
 	case "reset":
 		differences = module.Needs(u.State, act.Command("ufw", "-f", "reset"))
 	case "enabled", "disabled":
-		differences = module.Attribute("enabled", strings.Contains(status, "Status: active"), new(u.State == "enabled"),
+		differences = module.Attribute("enabled", strings.Contains(have.status, "Status: active"), new(u.State == "enabled"),
 			act.Command("ufw", "-f", strings.TrimSuffix(u.State, "d")))
 	}
-	if direction := cmp.Or(u.Direction, "incoming"); u.Default != "" {
-		chain := map[string]string{"incoming": "INPUT", "outgoing": "OUTPUT", "routed": "FORWARD"}[direction]
-		policy := map[string]string{"ACCEPT": "allow", "DROP": "deny", "REJECT": "reject"}[setting(host, "/etc/default/ufw", "DEFAULT_"+chain+"_POLICY")]
-		if u.State == "reset" {
-			policy = ""
-		}
-		differences = append(differences, module.Attribute(direction, policy, &u.Default, act.Command("ufw", "default", u.Default, direction))...)
+	if u.State == "reset" {
+		have.policy = ""
 	}
-	if level := setting(host, "/etc/ufw/ufw.conf", "LOGLEVEL"); u.Logging != "" && (u.Logging != "on" || level == "off") {
-		differences = append(differences, module.Attribute("logging", level, &u.Logging, act.Command("ufw", "logging", u.Logging))...)
+	if u.Default != "" {
+		differences = append(differences, module.Attribute(u.direction(), have.policy, &u.Default, act.Command("ufw", "default", u.Default, u.direction()))...)
 	}
-	return differences
+	if u.Logging != "" && (u.Logging != "on" || have.level == "off") {
+		differences = append(differences, module.Attribute("logging", have.level, &u.Logging, act.Command("ufw", "logging", u.Logging))...)
+	}
+	return differences, nil
 }
 
 // tuples returns the lines in which ufw records its rules.
@@ -136,54 +143,59 @@ func tuples(text string) (found []string) {
 	return found
 }
 
-func storedRules(host inspect.Reader) (v4, v6 []string) {
-	read := func(name string) []string {
-		text, _ := host.ReadFile("/etc/ufw/" + name) // absent before the first rule
-		return tuples(text)
-	}
-	return read("user.rules"), read("user6.rules")
+// ufwRule is the resource of one rule. Only ufw knows how it would record that, so it is asked for a dry run.
+type ufwRule struct{ ufw }
+
+// ruleLists has the rules for IPv4 and for IPv6, as they are and as the command would leave them.
+type ruleLists struct {
+	place         string
+	before, after [2][]string
 }
 
-func (u ufw) applyRule(runner *module.Runner) (process.Cmd, error) {
-	place, err := u.place(runner)
-	if err != nil {
-		return process.Cmd{}, err
+func (u ufwRule) Read(task *module.Task) (have ruleLists, err error) {
+	if have.place, err = u.place(task.Host); err != nil {
+		return have, err
 	}
-	c := process.Command("ufw", process.Flag("--dry-run", runner.CheckMode()), process.Flag("route", u.Route), process.Flag("delete", u.Delete), process.Setting("insert", place),
+	for i, name := range []string{"user.rules", "user6.rules"} {
+		text, _ := task.Host.ReadFile("/etc/ufw/" + name) // absent before the first rule
+		have.before[i] = tuples(text)
+	}
+	have.after = have.before
+	out, err := process.Succeeded(task.Host.Query(u.ruleCommand(have.place, true)))
+	// It prints a whole file each time that it would write one, which for an application is once for each of its ports.
+	for _, file := range strings.Split(out, "*filter\n")[1:] {
+		if strings.Contains(file, ":ufw6-") {
+			have.after[1] = tuples(file)
+		} else {
+			have.after[0] = tuples(file)
+		}
+	}
+	return have, err
+}
+
+func (u ufwRule) Compare(have ruleLists) ([]module.Difference, error) {
+	if slices.EqualFunc(have.before[:], have.after[:], slices.Equal) {
+		return nil, nil
+	}
+	return module.Needs("rules", act.Run{Cmd: u.ruleCommand(have.place, false)}), nil
+}
+
+func (u ufw) ruleCommand(place string, dryRun bool) process.Cmd {
+	return process.Command("ufw", process.Flag("--dry-run", dryRun), process.Flag("route", u.Route), process.Flag("delete", u.Delete), process.Setting("insert", place),
 		u.Rule, strings.Fields(u.Direction), process.Setting("on", u.Interface), process.Flag("in", u.InterfaceIn != ""), process.Setting("on", u.InterfaceIn),
 		process.Flag("out", u.InterfaceOut != ""), process.Setting("on", u.InterfaceOut), process.Flag("log", u.Log), process.Setting("from", u.From), process.Setting("port", u.FromPort),
 		process.Setting("to", u.To), process.Setting("port", u.ToPort), process.Setting("proto", u.Protocol), process.Setting("app", u.App), process.Setting("comment", u.Comment))
-	v4, v6 := storedRules(runner.Host)
-	out, err := process.Succeeded(runner.Run(c))
-	if err != nil {
-		return c, err
-	}
-	before, after := slices.Concat(v4, v6), slices.Concat(storedRules(runner.Host))
-	if runner.CheckMode() && strings.Contains(out, "### RULES ###") {
-		// A dry run prints the files that it would write: one, or both.
-		switch after = tuples(out); {
-		case strings.Count(out, "### RULES ###") == 2:
-		case strings.Contains(out, ":ufw6-"):
-			before = v6
-		default:
-			before = v4
-		}
-	}
-	if !slices.Equal(before, after) {
-		runner.Changed(taskresult.Change{What: "rules"})
-	}
-	return c, nil
 }
 
 // place returns the number to insert the rule at, or "" for the end.
-func (u ufw) place(runner *module.Runner) (string, error) {
+func (u ufw) place(host inspect.Reader) (string, error) {
 	if u.Insert == nil || u.Delete {
 		return "", nil
 	}
 	if u.InsertFrom == "zero" {
 		return strconv.Itoa(*u.Insert), nil
 	}
-	listing, err := ask(runner, "status", "numbered")
+	listing, err := ask(host, "status", "numbered")
 	var last, lastV4 int
 	for line := range strings.Lines(listing) {
 		if strings.HasPrefix(line, "[") {

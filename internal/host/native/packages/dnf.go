@@ -8,13 +8,14 @@ import (
 
 	"github.com/muster/muster/internal/base/glob"
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
 	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/param"
 	"github.com/muster/muster/internal/host/module/process"
 )
 
-// rpmJob is what dnf and dnf5 share. They are procedures because only dnf can work out a transaction.
+// rpmJob is what dnf and dnf5 share.
 type rpmJob struct {
 	Names       []string `arg:"name,url" aliases:"pkg" doc:"Packages, @groups, files or URLs. With latest, * is all that are installed."`
 	State       string   `arg:"state" choices:"absent,installed,latest,present,removed" doc:"What should become of them: by default present, or absent with autoremove."`
@@ -62,20 +63,20 @@ type dnf5 struct {
 	InstallDeps bool `arg:"auto_install_module_deps" default:"true" doc:"No effect: the module needs nothing installed."`
 }
 
-func (d dnf) Run(runner *module.Runner) error {
-	program := cmp.Or(inspect.Which(runner.Host, "dnf"), inspect.Which(runner.Host, "dnf5"), "dnf")
-	if d.Backend == "dnf5" || strings.HasSuffix(inspect.RealPath(runner.Host, program), "dnf5") {
-		return dnfRun{d.rpmJob, runner, "dnf5"}.run()
+func (d dnf) Stages(stages *module.Stages) error {
+	program := cmp.Or(inspect.Which(stages.Host, "dnf"), inspect.Which(stages.Host, "dnf5"), "dnf")
+	if d.Backend == "dnf5" || strings.HasSuffix(inspect.RealPath(stages.Host, program), "dnf5") {
+		return dnfRun{d.rpmJob, stages, "dnf5"}.run()
 	}
-	return dnfRun{d.rpmJob, runner, "dnf"}.run()
+	return dnfRun{d.rpmJob, stages, "dnf"}.run()
 }
 
-func (d dnf5) Run(runner *module.Runner) error { return dnfRun{d.rpmJob, runner, "dnf5"}.run() }
+func (d dnf5) Stages(stages *module.Stages) error { return dnfRun{d.rpmJob, stages, "dnf5"}.run() }
 
 // dnfRun is one run of either module.
 type dnfRun struct {
 	rpmJob
-	runner  *module.Runner
+	stages  *module.Stages
 	program string
 }
 
@@ -110,7 +111,7 @@ func (d dnfRun) command(args ...any) process.Cmd {
 }
 
 func (d dnfRun) rpm(args ...any) (process.Output, error) {
-	return d.runner.Host.Query(process.Command("rpm", append([]any{"--root", d.Root}, args...)...))
+	return d.stages.Host.Query(process.Command("rpm", append([]any{"--root", d.Root}, args...)...))
 }
 
 func isRPMFile(name string) bool { return strings.HasSuffix(name, ".rpm") }
@@ -125,7 +126,7 @@ func isSeveral(name string) bool {
 // installed reports whether anything that a name stands for is there. Where rpm can tell, dnf is not started.
 func (d dnfRun) installed(name string) bool {
 	lists := func(args ...any) bool {
-		out, _ := d.runner.Host.Query(d.command(append([]any{"-q"}, args...)...)) // the real command reports what is wrong
+		out, _ := d.stages.Host.Query(d.command(append([]any{"-q"}, args...)...)) // the real command reports what is wrong
 		return strings.TrimSpace(out.Stdout) != ""
 	}
 	switch {
@@ -158,11 +159,19 @@ func (d dnfRun) run() error {
 			names = append(names, name)
 		}
 	}
-	d.runner.Verified()
 	if names == nil && d.Refresh && !d.AutoRemove {
-		d.runner.Return("msg", "Cache updated", "results", []string{}, "rc", 0)
-		_, err := process.Succeeded(d.runner.Host.Query(d.command("makecache")))
+		d.stages.Return("msg", "Cache updated", "results", []string{}, "rc", 0)
+		_, err := module.Converge(d.stages, dnfCache{d})
 		return err
 	}
 	return d.carryOut(d.plan(names))
+}
+
+// dnfCache is the package lists, for a task that only refreshes them. As in Ansible, that is no change.
+type dnfCache struct{ dnfRun }
+
+func (dnfCache) Read(*module.Task) (struct{}, error) { return struct{}{}, nil }
+
+func (c dnfCache) Compare(struct{}) ([]module.Difference, error) {
+	return module.Quietly(module.Needs("lists refreshed", act.Packages{Manager: "dnf", Run: act.Run{Cmd: c.command("makecache")}})), nil
 }

@@ -17,14 +17,14 @@ func (d dnfRun) list() error {
 	if err != nil {
 		return err
 	}
-	if d.runner.Return("msg", "", "results", value.ListOf(results)); d.five() {
-		d.runner.Return("rc", 0)
+	if d.stages.Return("msg", "", "results", value.ListOf(results)); d.five() {
+		d.stages.Return("rc", 0)
 	}
 	return nil
 }
 
 func (d dnfRun) listRepositories() (results []*value.Dict, err error) {
-	out, err := process.Succeeded(d.runner.Host.Query(d.command("-q", "repolist")))
+	out, err := process.Succeeded(d.stages.Host.Query(d.command("-q", "repolist")))
 	for line := range strings.Lines(out) {
 		if id, _, _ := strings.Cut(line, " "); !strings.HasPrefix(line, "repo id") {
 			results = append(results, value.DictOf("repoid", id, "state", "enabled"))
@@ -45,7 +45,7 @@ func (d dnfRun) listPackages() (results []*value.Dict, err error) {
 		queries = [][]string{{"--upgrades"}}
 	}
 	for _, query := range queries {
-		rows, err := table(d.runner.Host, d.command("-q", "repoquery", "--qf", "%{name} %{arch} %{epoch} %{release} %{version} %{repoid}\n", query),
+		rows, err := table(d.stages.Host, d.command("-q", "repoquery", "--qf", "%{name} %{arch} %{epoch} %{release} %{version} %{repoid}\n", query),
 			"name", "arch", "epoch", "release", "version", "repo")
 		if err != nil {
 			return nil, err

@@ -8,15 +8,22 @@ import (
 	"github.com/muster/muster/internal/host/module/process"
 )
 
-// dnfPlan has the arguments of each dnf command that a task needs, and what to say of the names that need none.
+// dnfPlan has each dnf command that a task may need, and what to say of the names that need none.
 type dnfPlan struct {
-	steps [][]string
+	steps []dnfStep
 	notes []string
 }
 
-func (p *dnfPlan) add(verb, names []string) {
-	if len(names) > 0 {
-		p.steps = append(p.steps, slices.Concat(verb, names))
+type dnfStep struct {
+	// words are the verb and its options.
+	words, names []string
+	// due says that rpm has already shown that there is something to do.
+	due bool
+}
+
+func (p *dnfPlan) add(step dnfStep) {
+	if len(step.names) > 0 {
+		p.steps = append(p.steps, step)
 	}
 }
 
@@ -25,12 +32,12 @@ func (d dnfRun) plan(names []string) (p dnfPlan) {
 	case d.State == "absent" || d.State == "removed" || d.State == "" && d.AutoRemove:
 		p = d.planRemoval(names)
 	case d.State == "latest" && slices.Equal(names, []string{"*"}):
-		p.steps = [][]string{d.verb("upgrade")}
+		p.steps = []dnfStep{{words: d.verb("upgrade")}}
 	case d.State == "latest" || !d.allInstalled(names):
 		p = d.planInstallation(names)
 	}
 	if d.AutoRemove {
-		p.steps = append(p.steps, []string{"autoremove"})
+		p.steps = append(p.steps, dnfStep{words: []string{"autoremove"}})
 	}
 	return p
 }
@@ -41,16 +48,19 @@ func (d dnfRun) allInstalled(names []string) bool {
 	return err == nil && out.Code == 0 && !slices.ContainsFunc(names, isRPMFile)
 }
 
+// isPlain reports whether a name is no group, pattern or range, of which rpm can tell nothing.
+func isPlain(name string) bool { return !strings.ContainsAny(name, "@*?[<>=") }
+
 func (d dnfRun) planRemoval(names []string) (p dnfPlan) {
 	var doomed []string
 	for _, name := range names {
-		if strings.ContainsAny(name, "@*?[<>=") || d.installed(name) { // rpm cannot tell for a group, a pattern or a range
+		if !isPlain(name) || d.installed(name) {
 			doomed = append(doomed, name)
 		} else if !d.five() {
 			p.notes = append(p.notes, noMatch+name)
 		}
 	}
-	p.add([]string{"remove"}, doomed)
+	p.add(dnfStep{[]string{"remove"}, doomed, slices.ContainsFunc(doomed, isPlain)})
 	return p
 }
 
@@ -74,8 +84,9 @@ func (d dnfRun) planInstallation(names []string) (p dnfPlan) {
 			p.notes = append(p.notes, note)
 		}
 	}
-	if p.add(d.verb("install"), missing); d.State == "latest" {
-		p.add(d.verb("upgrade"), have)
+	due := !d.SkipBroken && slices.ContainsFunc(missing, func(name string) bool { return !isSeveral(name) && !isRPMFile(name) })
+	if p.add(dnfStep{d.verb("install"), missing, due}); d.State == "latest" {
+		p.add(dnfStep{words: d.verb("upgrade"), names: have})
 	}
 	return p
 }
@@ -106,6 +117,6 @@ func (d dnfRun) wouldDowngrade(name string) bool {
 	if !strings.ContainsAny(name, "0123456789") || isGroup(name) {
 		return false
 	}
-	out, _ := d.runner.Host.Query(d.command("--assumeno", "install", name)) // the real command reports what is wrong
+	out, _ := d.stages.Host.Query(d.command("--assumeno", "install", name)) // the real command reports what is wrong
 	return strings.Contains(out.Stdout, "\nDowngrading:")
 }

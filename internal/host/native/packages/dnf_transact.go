@@ -1,13 +1,13 @@
 package packages
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/muster/muster/internal/base/interrupt"
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
 	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/wire/taskresult"
@@ -15,198 +15,151 @@ import (
 
 const noMatch = "No match for argument: "
 
-// A dnfOutcome is what the commands of a task have done so far.
-type dnfOutcome struct {
-	results []string
-	changed bool
-}
-
 func (d dnfRun) carryOut(p dnfPlan) error {
-	o := dnfOutcome{results: append([]string{}, p.notes...)}
+	results, changed := append([]string{}, p.notes...), false
 	for _, step := range p.steps {
-		if err := d.transact(step, &o); err != nil {
+		report, err := module.Converge(d.stages, transaction{d, step, &results})
+		if err != nil {
 			if !d.five() {
-				d.runner.Return("results", o.results)
+				d.stages.Return("results", results)
 			}
 			return err
 		}
+		changed = changed || report.Changed()
 	}
-	msg := module.Either(d.runner.CheckMode(), "Check mode: No changes made, but would have if not in check mode", "")
-	d.runner.Return("msg", module.Either(o.changed, msg, "Nothing to do"), "results", o.results, "rc", 0)
+	msg := module.Either(d.stages.CheckMode(), "Check mode: No changes made, but would have if not in check mode", "")
+	d.stages.Return("msg", module.Either(changed, msg, "Nothing to do"), "results", results, "rc", 0)
 	return nil
 }
 
-// transact runs one command, or in check mode has it say what it would do.
-func (d dnfRun) transact(args []string, o *dnfOutcome) error {
-	before, err := d.packages()
-	if err != nil {
-		return err
-	}
-	out, err := d.whenUnlocked(module.Either(d.runner.CheckMode(), "--assumeno", "--assumeyes"), args)
-	if err != nil {
-		return err
-	}
-	if declined := d.runner.CheckMode() && strings.Contains(out.Stdout+out.Stderr, "Operation aborted"); out.Code != 0 && !declined {
-		return d.failure(out)
-	}
-	if args[0] == "remove" && !d.five() {
-		for _, name := range unmatched(out) {
-			o.results = append(o.results, noMatch+name)
+// A transaction is the resource of the installed packages, for one command. It adds to the task's results.
+type transaction struct {
+	dnfRun
+	dnfStep
+	results *[]string
+}
+
+// A forecast is what dnf would do.
+type forecast struct {
+	// idle says that dnf would do nothing at all.
+	idle   bool
+	before rpmSet
+	// declined is what dnf said when it was asked and then told no, if it was.
+	declined *process.Output
+}
+
+// Read has dnf work the transaction out. That takes as long as a small installation, so a real run does without where
+// it is known to be due.
+func (t transaction) Read(task *module.Task) (f forecast, err error) {
+	if !t.due || task.CheckMode() {
+		out, err := t.decline(task)
+		if err != nil {
+			return f, err
 		}
+		if f.idle, f.declined = out.Code == 0, &out; f.idle {
+			return f, nil
+		}
+		if !strings.Contains(out.Stdout+out.Stderr, "Operation aborted") {
+			return f, t.failure(out)
+		}
+	}
+	f.before, err = t.packages()
+	return f, err
+}
+
+// lockedStatus is dnf 4's status where it has been told not to wait for another program's lock.
+const lockedStatus = 200
+
+// bounded reports whether the task limits that wait, which by itself has no end.
+func (d dnfRun) bounded() bool { return d.LockTimeout != nil && !d.five() }
+
+func (t transaction) answering(answer string) process.Cmd {
+	return t.command(process.Flag("--setopt=exit_on_lock=true", t.bounded()), answer, t.words, t.names)
+}
+
+func (t transaction) decline(task *module.Task) (process.Output, error) {
+	for start := time.Now(); ; {
+		out, err := task.Host.Query(t.answering("--assumeno"))
+		if err != nil || !t.bounded() || out.Code != lockedStatus || time.Since(start).Seconds() >= float64(*t.LockTimeout) {
+			return out, err
+		}
+		if err := interrupt.Sleep(task.Context(), time.Second); err != nil {
+			return out, err
+		}
+	}
+}
+
+func (t transaction) Compare(f forecast) (differences []module.Difference, _ error) {
+	if f.idle {
+		return nil, nil
+	}
+	expected := t.names
+	if f.declined != nil {
+		rows := parseTransaction(f.declined.Stdout)
+		expected = append(t.groupChanges(rows), t.describe(rows, f.before)...)
+		t.Refresh = false // the lists have just been fetched
+	}
+	action := act.Packages{Manager: "dnf", Names: t.names, Run: act.Run{Cmd: t.answering("--assumeyes")}}
+	if t.bounded() {
+		action.Retries = []act.Retry{{Phrase: "already locked by", For: time.Duration(*t.LockTimeout) * time.Second, MaxPause: time.Second}}
+	}
+	if expected == nil { // dnf only notes that a group or a package was asked for
+		return module.Quietly(module.Needs("marked as installed", action)), nil
+	}
+	for _, what := range expected {
+		differences = append(differences, module.Difference{What: what})
+	}
+	return module.Together(action, differences), nil
+}
+
+// Report says what became of each package, dependencies included.
+func (t transaction) Report(r *module.Report[forecast]) {
+	out, acted := r.Before.declined, !r.Before.idle && !r.CheckMode()
+	if acted {
+		out = &r.Done()[len(r.Done())-1].Output
+	}
+	if t.words[0] == "remove" && !t.five() {
+		for _, name := range unmatched(*out) {
+			*t.results = append(*t.results, noMatch+name)
+		}
+	}
+	if r.Before.idle {
+		return
 	}
 	rows := parseTransaction(out.Stdout)
+	done := t.describe(rows, r.Before.before)
+	if acted && !t.Download {
+		if after, err := t.packages(); err == nil { // or else what dnf announced stands
+			done = confirmed(done, r.Before.before, after)
+		}
+	}
+	// Check mode does not carry a step out, so the next may name the same package.
+	done = slices.DeleteFunc(done, func(what string) bool { return slices.Contains(*t.results, what) })
+	*t.results = append(*t.results, done...)
+	var changes []taskresult.Change
+	for _, what := range append(t.groupChanges(rows), done...) {
+		changes = append(changes, taskresult.Change{What: what})
+	}
+	r.Amend(changes)
+}
+
+func (t transaction) Explain(failed *act.ExitError) error { return t.failure(failed.Output) }
+
+// groupChanges returns what happens to groups and modules, as far as that counts as a change.
+func (d dnfRun) groupChanges(rows []transactionRow) (changes []string) {
 	for _, r := range rows {
 		if r.group && (r.heading == "Enabling" || r.heading == "Removing" && !d.five()) {
-			d.runner.Changed(taskresult.Change{What: r.heading + " " + r.name})
-			o.changed = true
+			changes = append(changes, r.heading+" "+r.name)
 		}
 	}
-	done := d.describe(rows, before)
-	if !d.runner.CheckMode() && !d.Download {
-		after, err := d.packages()
-		if err != nil {
-			return err
-		}
-		done = confirmed(done, before, after)
-	}
-	for _, change := range done {
-		// Check mode does not carry a step out, so the next may name the same package.
-		if !slices.Contains(o.results, change) {
-			o.results, o.changed = append(o.results, change), true
-			d.runner.Changed(taskresult.Change{What: change})
-		}
-	}
-	return nil
-}
-
-// whenUnlocked runs a command, which by itself would wait for another program's lock without end.
-func (d dnfRun) whenUnlocked(args ...any) (process.Output, error) {
-	if d.LockTimeout == nil || d.five() {
-		return d.runner.Run(d.command(args...))
-	}
-	const locked = 200
-	for start := time.Now(); ; {
-		out, err := d.runner.Run(d.command(append([]any{"--setopt=exit_on_lock=true"}, args...)...))
-		if err != nil || out.Code != locked {
-			return out, err
-		}
-		if time.Since(start).Seconds() >= float64(*d.LockTimeout) {
-			return out, fail.Errorf("dnf lockfile is held by another process")
-		}
-		if err := interrupt.Sleep(d.runner.Context(), time.Second); err != nil {
-			return out, err
-		}
-	}
-}
-
-// An rpmSet holds installed packages: under each full name, its name.arch.
-type rpmSet map[string]string
-
-func (d dnfRun) packages() (rpmSet, error) {
-	out, err := d.rpm("-qa", "--qf", `%{NEVRA} %{NAME}.%{ARCH}\n`) // it lists nothing under a new root
-	installed := rpmSet{}
-	for line := range strings.Lines(out.Stdout) {
-		if full, key, _ := strings.Cut(strings.TrimSpace(line), " "); !strings.HasPrefix(full, "gpg-pubkey-") {
-			installed[strings.Replace(full, "-0:", "-", 1)] = key
-		}
-	}
-	return installed, err
-}
-
-// without returns the packages that another set lacks, in order.
-func (s rpmSet) without(other rpmSet) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(s)), func(full string) bool { return other[full] != "" })
-}
-
-// confirmed returns what rpm's database shows to have happened. What dnf announced gives only the wording.
-func confirmed(announced []string, before, after rpmSet) (done []string) {
-	for _, full := range after.without(before) {
-		done = append(done, module.Either(slices.Contains(announced, "Downgrade: "+full), "Downgrade: ", "Installed: ")+full)
-	}
-	for _, full := range before.without(after) {
-		done = append(done, "Removed: "+full)
-	}
-	return done
-}
-
-// describe words a transaction as Ansible does: what comes, then what goes.
-func (d dnfRun) describe(rows []transactionRow, before rpmSet) []string {
-	// dnf 4 does not say which version an upgrade replaces.
-	versions := map[string]string{}
-	for full, key := range before {
-		versions[key] = full
-	}
-	var coming, going []string
-	for _, r := range rows {
-		switch {
-		case r.group:
-		case d.Download && r.heading != "Removing":
-			coming = append(coming, "Downloaded: "+r.String())
-		case d.Download:
-		case r.heading == "Removing":
-			going = append(going, "Removed: "+r.String())
-		default:
-			coming = append(coming, module.Either(r.heading == "Downgrading" && d.five(), "Downgrade: ", "Installed: ")+r.String())
-			if old := versions[r.name+"."+r.arch]; old != "" && r.heading != "Installing" {
-				going = append(going, "Removed: "+old)
-			}
-		}
-	}
-	return append(coming, going...)
-}
-
-// transactionRow is a package or a group in the table that dnf prints before it acts.
-type transactionRow struct {
-	heading             string // its first word
-	group               bool
-	name, arch, version string
-}
-
-func (r transactionRow) String() string {
-	return r.name + "-" + strings.TrimPrefix(r.version, "0:") + "." + r.arch
-}
-
-// parseTransaction reads that table. A long name has a line to itself.
-func parseTransaction(text string) (rows []transactionRow) {
-	text, _, _ = strings.Cut(text, "\nTransaction Summary")
-	var section transactionRow
-	var words []string
-	for line := range strings.Lines(text) {
-		if line[0] != ' ' {
-			section.heading, _, _ = strings.Cut(strings.TrimSuffix(line, ":\n"), " ")
-			section.group = strings.Contains(strings.ToLower(line), "groups:") || strings.HasPrefix(line, "Enabling module")
-			words = nil
-			continue
-		}
-		row := section
-		switch words = append(words, strings.Fields(line)...); {
-		case len(words) == 0 || words[0] == "replacing":
-		case row.group:
-			row.name = strings.Join(words, " ")
-			rows = append(rows, row)
-		case !slices.Contains([]string{"Installing", "Upgrading", "Downgrading", "Removing"}, row.heading):
-		case len(words) < 5:
-			continue
-		default:
-			row.name, row.arch, row.version = words[0], words[1], words[2]
-			rows = append(rows, row)
-		}
-		words = nil
-	}
-	return rows
-}
-
-func unmatched(out process.Output) (names []string) {
-	for line := range strings.Lines(out.Stdout + out.Stderr) {
-		if name, ok := strings.CutPrefix(strings.TrimSpace(line), noMatch); ok {
-			names = append(names, name)
-		}
-	}
-	return names
+	return changes
 }
 
 // failure has the words by which playbooks tell Ansible's failures apart.
 func (d dnfRun) failure(out process.Output) error {
+	if d.bounded() && out.Code == lockedStatus {
+		return fail.Errorf("dnf lockfile is held by another process")
+	}
 	msg, failures := strings.TrimSpace(out.Stderr), []string{}
 	if _, rest, ok := strings.Cut(msg, "Repositories loaded.\n"); ok { // dnf5 reports its progress there too
 		msg = rest

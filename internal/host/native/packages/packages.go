@@ -6,10 +6,10 @@ import "github.com/muster/muster/internal/host/module"
 // Modules lists them.
 func Modules() module.Catalog {
 	return module.Catalog{
-		module.NewProcedure[dnf]("dnf", "Install, upgrade and remove RPM packages.").WithCheckMode().WithAliases("yum"),
-		module.NewProcedure[dnf5]("dnf5", "Install, upgrade and remove RPM packages with dnf5.").WithCheckMode(),
+		module.NewStaged[dnf]("dnf", "Install, upgrade and remove RPM packages.").WithAliases("yum"),
+		module.NewStaged[dnf5]("dnf5", "Install, upgrade and remove RPM packages with dnf5."),
 		module.NewQuery[packageFacts]("package_facts", "List the installed packages as the fact packages.").WithFacts(),
-		module.NewProcedure[pip]("pip", "Install and remove Python packages.").WithCheckMode(),
+		module.NewStaged[pip]("pip", "Install and remove Python packages."),
 		module.NewResource[rpmKey]("rpm_key", "Manage a key that rpm trusts."),
 		module.NewResource[yumRepository]("yum_repository", "Manage a section of a .repo file."),
 	}

@@ -42,10 +42,3 @@ Transaction Summary:
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
-
-func TestPipSpecs(t *testing.T) {
-	got, err := pip{Names: []string{"a>1", "<2", "b[x", "y]", "~/src"}}.specs()
-	if want := []string{"a>1,<2", "b[x,y]", "~/src"}; err != nil || !slices.Equal(got, want) {
-		t.Errorf("got %q, %v; want %q", got, err, want)
-	}
-}

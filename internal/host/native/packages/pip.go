@@ -13,7 +13,6 @@ import (
 	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/param"
 	"github.com/muster/muster/internal/host/module/process"
-	"github.com/muster/muster/internal/wire/taskresult"
 )
 
 type pip struct {
@@ -28,7 +27,7 @@ type pip struct {
 	Executable   string   `arg:"executable,path" doc:"The pip to run, if not that of the host's Python."`
 	ExtraArgs    string   `arg:"extra_args,url" doc:"More arguments for pip."`
 	Editable     bool     `arg:"editable" default:"false" doc:"Install each package as a link to its source."`
-	Dir          string   `arg:"chdir,path" doc:"The folder to run in."`
+	Dir          string   `arg:"chdir,path" doc:"The folder to run in, if not that of temporary files."`
 	Umask        string   `arg:"umask" doc:"The umask to install with, in octal."`
 	BreakSystem  bool     `arg:"break_system_packages" default:"false" doc:"Allow changes to a Python that the distribution manages."`
 	Python       string   `arg:"_python" doc:"The interpreter that ansible_python_interpreter names."`
@@ -66,46 +65,88 @@ func (p pip) specs() (specs []string, err error) {
 }
 
 func (p pip) command(argv ...[]string) process.Cmd {
-	c := process.Cmd{Argv: slices.Concat(argv...), Dir: cmp.Or(p.Dir, "/tmp"), Umask: p.Umask, Env: []string{"LC_ALL=C.UTF-8", "PIP_QUIET=0"}}
+	c := process.Cmd{Argv: slices.Concat(argv...), Dir: p.Dir, Umask: p.Umask, Env: []string{"LC_ALL=C.UTF-8", "PIP_QUIET=0"}}
 	if p.BreakSystem {
 		c = c.WithEnv("PIP_BREAK_SYSTEM_PACKAGES=1")
 	}
 	return c
 }
 
-// program returns the words that start pip, after making the environment if need be. In check mode they are nil then.
-func (p pip) program(runner *module.Runner) ([]string, error) {
-	python := "python3"
-	if p.Python != "" && !strings.HasPrefix(p.Python, "auto") {
-		python = strings.TrimPrefix(p.Python, "/usr/bin/env ")
+func (p pip) python() string {
+	if p.Python == "" || strings.HasPrefix(p.Python, "auto") {
+		return "python3"
 	}
+	return strings.TrimPrefix(p.Python, "/usr/bin/env ")
+}
+
+// Stages makes the environment first, since only its own pip can tell what it lacks.
+func (p pip) Stages(stages *module.Stages) error {
+	specs, err := p.specs()
+	if err != nil {
+		return err
+	}
+	args, err := p.arguments(specs)
+	if err != nil {
+		return err
+	}
+	d := distributions{program: []string{p.python(), "-m", "pip"}, wanted: specs, args: args}
 	if p.Executable != "" {
-		return []string{p.Executable}, nil
+		d.program = []string{p.Executable}
+	} else if p.Virtualenv != nil {
+		if d.env = *p.Virtualenv; !filepath.IsAbs(d.env) {
+			d.env = stages.Host.Env().Abs(filepath.Join(p.Dir, d.env))
+		}
+		d.program = []string{d.env + "/bin/pip"}
 	}
-	if p.Virtualenv == nil {
-		return []string{python, "-m", "pip"}, nil
+	if p.Dir = cmp.Or(p.Dir, tempFolder(stages.Host)); d.env != "" {
+		made, err := module.Converge(stages, environment{p, d.env})
+		if err != nil || made.Changed() && stages.CheckMode() {
+			return err
+		}
+		d.fresh = made.Changed()
 	}
-	env := *p.Virtualenv
-	if !filepath.IsAbs(env) {
-		env = runner.Host.Env().Abs(filepath.Join(p.Dir, env))
+	if specs == nil && p.Requirements == nil {
+		stages.Warnf("No valid name or requirements file found.")
+		return nil
 	}
-	if inspect.Exists(runner.Host, env+"/bin/activate") {
-		return []string{env + "/bin/pip"}, nil
+	d.pip = p
+	_, err = module.Converge(stages, d)
+	return err
+}
+
+func tempFolder(host inspect.Reader) string {
+	for _, name := range []string{"TMPDIR", "TEMP", "TMP"} {
+		if dir := host.Env().Get(name); dir != "" && inspect.IsDir(host, dir) {
+			return dir
+		}
 	}
-	maker, err := shell.Split(p.VenvCommand)
-	switch builtin := slices.Contains(maker, "venv") || strings.HasSuffix(p.VenvCommand, "pyvenv"); {
+	return "/tmp"
+}
+
+// environment is the resource of a virtual environment.
+type environment struct {
+	pip
+	path string
+}
+
+func (e environment) Read(task *module.Task) (bool, error) {
+	return inspect.Exists(task.Host, e.path+"/bin/activate"), nil
+}
+
+func (e environment) Compare(exists bool) ([]module.Difference, error) {
+	if exists {
+		return nil, nil
+	}
+	maker, err := shell.Split(e.VenvCommand)
+	switch builtin := slices.Contains(maker, "venv") || strings.HasSuffix(e.VenvCommand, "pyvenv"); {
 	case err != nil || len(maker) == 0:
-		return nil, fail.Errorf("virtualenv_command is not a command: %q", p.VenvCommand)
-	case builtin && p.VenvPython != nil:
+		return nil, fail.Errorf("virtualenv_command is not a command: %q", e.VenvCommand)
+	case builtin && e.VenvPython != nil:
 		return nil, fail.Errorf("virtualenv_python should not be used when using the venv module or pyvenv as virtualenv_command")
 	case !builtin:
-		maker = append(maker, "-p"+*cmp.Or(p.VenvPython, &python))
+		maker = append(maker, "-p"+*cmp.Or(e.VenvPython, new(e.python())))
 	}
-	err = runner.Apply(module.Needs("environment created", act.Run{Cmd: p.command(maker, process.Flag("--system-site-packages", p.SitePackages), []string{env})}))
-	if runner.CheckMode() {
-		return nil, err
-	}
-	return []string{env + "/bin/pip"}, err
+	return module.Needs("environment created", act.Run{Cmd: e.command(maker, process.Flag("--system-site-packages", e.SitePackages), []string{e.path})}), nil
 }
 
 func (p pip) arguments(specs []string) ([]string, error) {
@@ -120,86 +161,4 @@ func (p pip) arguments(specs []string) ([]string, error) {
 		args = append(append(args, process.Flag("-e", p.Editable && p.State != "absent")...), spec)
 	}
 	return append(args, process.Option("-r", p.Requirements)...), nil
-}
-
-func (p pip) Run(runner *module.Runner) error {
-	specs, err := p.specs()
-	if err != nil {
-		return err
-	}
-	args, err := p.arguments(specs)
-	if err != nil {
-		return err
-	}
-	program, err := p.program(runner)
-	if program == nil || err != nil {
-		return err
-	}
-	if specs == nil && p.Requirements == nil {
-		runner.Warnf("No valid name or requirements file found.")
-		return nil
-	}
-	if runner.CheckMode() {
-		return p.predict(runner, program, args)
-	}
-	// pip installs from a URL or a folder every time, and may be told to say nothing. There only the list of versions tells.
-	var before string
-	compare := p.State != "forcereinstall" && (p.Requirements != nil || slices.ContainsFunc(args, isQuiet) || strings.Contains(strings.Join(specs, ""), "+"))
-	if compare {
-		before = p.freeze(runner.Host, program)
-	}
-	out, err := runner.Run(p.command(program, args))
-	if err != nil {
-		return err
-	}
-	if out.Code != 0 {
-		return fail.Errorf("stdout: %s\n:stderr: %s", out.Stdout, out.Stderr).With("cmd", out.Cmd.Argv)
-	}
-	done := lineWith(out.Stdout, "Successfully installed", "Successfully uninstalled")
-	if p.State == "forcereinstall" || done != "" && !compare || compare && before != p.freeze(runner.Host, program) {
-		runner.Changed(taskresult.Change{What: cmp.Or(strings.TrimPrefix(done, "Successfully "), "packages")})
-	}
-	runner.Verified()
-	runner.Return("cmd", out.Cmd.Argv, "name", nil, "version", p.Version, "state", p.State, "requirements", p.Requirements,
-		"virtualenv", p.Virtualenv, "stdout", out.Stdout, "stderr", out.Stderr)
-	if p.Names != nil {
-		runner.Return("name", p.Names)
-	}
-	return nil
-}
-
-func isQuiet(arg string) bool {
-	return arg == "--quiet" || strings.HasPrefix(arg, "-q") && strings.Trim(arg[1:], "q") == ""
-}
-
-func (p pip) freeze(host inspect.Reader, program []string) string {
-	out, _ := host.Query(p.command(program, []string{"freeze", "--all"})) // a pip that does not work fails the task anyway
-	return out.Stdout
-}
-
-// predict has pip say what it would do. One that cannot say is taken to have something to do.
-func (p pip) predict(runner *module.Runner, program, args []string) error {
-	args = slices.DeleteFunc(args, isQuiet)
-	c := p.command(program, args, []string{"--dry-run"})
-	if p.State == "absent" {
-		c = p.command(program, []string{"uninstall"}, args[2:]).WithStdin(strings.Repeat("n\n", 10000))
-	}
-	out, err := runner.Host.Query(c)
-	if plan := lineWith(out.Stdout, "Would install", "Found existing installation"); plan != "" || out.Code != 0 {
-		runner.Changed(taskresult.Change{What: cmp.Or(plan, "packages")})
-	}
-	runner.Return("cmd", c.Argv, "stdout", out.Stdout, "stderr", out.Stderr)
-	return err
-}
-
-// lineWith returns the first line that starts with one of the prefixes, tried in order.
-func lineWith(text string, prefixes ...string) string {
-	for _, prefix := range prefixes {
-		for line := range strings.Lines(text) {
-			if line = strings.TrimSpace(line); strings.HasPrefix(line, prefix) {
-				return line
-			}
-		}
-	}
-	return ""
 }
