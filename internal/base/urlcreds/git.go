@@ -70,11 +70,16 @@ func (g Git) Restore(settings string) error {
 	if err != nil {
 		return err
 	}
+	return atomicfile.Write(settings, []byte(g.Restored(string(text))))
+}
+
+// Restored returns the text of those settings as [Git.Restore] leaves it.
+func (g Git) Restored(settings string) string {
 	line := func(address string) string {
 		if strings.ContainsAny(address, "#;") {
 			return "\turl = " + quoted(address) + "\n"
 		}
 		return "\turl = " + escaper.Replace(address) + "\n"
 	}
-	return atomicfile.Write(settings, []byte(strings.ReplaceAll(string(text), line(g.URL), line(g.address))))
+	return strings.ReplaceAll(settings, line(g.URL), line(g.address))
 }

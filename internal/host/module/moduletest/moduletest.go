@@ -1,7 +1,7 @@
 // Package moduletest is the conformance test that every module goes through.
 //
 // For each [Case] it shows that check mode touches nothing and predicts what the real run then does, that a second
-// run changes nothing, that attributes which were not declared stay, and that a failure leaves everything as it was.
+// run does not act, that attributes which were not declared stay, and that a failure leaves everything as it was.
 // With the flag -ansible it also shows that the real Ansible gives the same verdict, return values and files.
 package moduletest
 
@@ -47,6 +47,9 @@ type Case struct {
 
 	// Repeats marks a task that changes something every time.
 	Repeats bool
+	// Quiet names what a task that is OK does although that is no change, and QuietAgain what the second run does. Any
+	// other such run must not act at all.
+	Quiet, QuietAgain string
 	// Unforeseen marks an outcome that only acting reveals, such as a failed validation.
 	Unforeseen bool
 
@@ -76,6 +79,7 @@ func (c Case) conform(t *testing.T, modules module.Catalog) {
 	start := snapshot(t, dir)
 	predicted := run(true)
 	requireSame(t, "check mode touched the folder", start, snapshot(t, dir))
+	requireActed(t, "check mode", "", predicted)
 
 	result := run(false)
 	end := snapshot(t, dir)
@@ -83,7 +87,10 @@ func (c Case) conform(t *testing.T, modules module.Catalog) {
 	if predicted.Skip == "" && !c.Unforeseen {
 		requireSame(t, "check mode predicted another outcome", verdict(result), verdict(predicted))
 	}
-	if c.OK || c.Fails != "" && !c.Repeats {
+	if c.OK {
+		requireActed(t, "a task that changed nothing", c.Quiet, result)
+	}
+	if c.OK && c.Quiet == "" || c.Fails != "" && !c.Repeats {
 		requireSame(t, "a task that changed nothing touched the folder", start, end)
 	}
 	requireUndeclaredKept(t, call.Args, start, end)
@@ -91,8 +98,19 @@ func (c Case) conform(t *testing.T, modules module.Catalog) {
 		c.agree(t, dir, result.Values, start, end)
 	}
 	if c.Fails == "" && !c.Repeats {
-		requireSame(t, "the second run", "changed=false failed=false []", verdict(run(false)))
+		again := run(false)
+		requireSame(t, "the second run", "changed=false failed=false []", verdict(again))
+		requireActed(t, "the second run", c.QuietAgain, again)
 		requireSame(t, "the second run touched the folder", end, snapshot(t, dir))
+	}
+}
+
+func requireActed(t *testing.T, run, expected string, result *wire.Result) {
+	t.Helper()
+	if result.Acted && expected == "" {
+		t.Errorf("%s acted", run)
+	} else if !result.Acted && expected != "" {
+		t.Errorf("%s did not act: %s", run, expected)
 	}
 }
 

@@ -69,8 +69,11 @@ func (s Synchronize) Run(runner *module.Runner) error {
 			return fail.Errorf("Hardlinking into a subdirectory of the source would cause recursion. %s and %s", dir, dest)
 		}
 	}
-	cmd := s.command(runner)
-	out, err := runner.Run(cmd)
+	cmd, run := s.command(runner), runner.Run
+	if runner.CheckMode() {
+		run = runner.Host.Query
+	}
+	out, err := run(cmd)
 	if err != nil {
 		return err
 	}

@@ -11,20 +11,17 @@ import (
 	"github.com/muster/muster/internal/base/shell"
 	"github.com/muster/muster/internal/base/urlcreds"
 	"github.com/muster/muster/internal/host/module"
-	"github.com/muster/muster/internal/host/module/act"
 	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/param"
-	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/lang/value"
-	"github.com/muster/muster/internal/wire/taskresult"
 )
 
 // Modules lists the package's modules.
 func Modules() module.Catalog {
 	return module.Catalog{
-		module.NewProcedure[git]("git", "Check out a version of a git repository.").WithCheckMode(),
-		module.NewProcedure[subversion]("subversion", "Check out or export a revision of a Subversion repository.").WithCheckMode(),
+		module.NewStaged[git]("git", "Check out a version of a git repository."),
+		module.NewResource[subversion]("subversion", "Check out or export a revision of a Subversion repository."),
 	}
 }
 
@@ -60,53 +57,108 @@ func (git) Rules() param.Rules {
 	return param.Rules{By: []param.By{{Name: "archive_prefix", Needs: []string{"archive"}}}}
 }
 
-// checkout is one run of the git module. After a command has failed, the rest do nothing, and err has the failure.
+// checkout is one run of the git module. After a question or a stage has failed, the rest do nothing, and err has the
+// failure.
 type checkout struct {
 	git
-	runner *module.Runner
+	stages *module.Stages
 	login  urlcreds.Git
 	env    []string
 	umask  string
 	err    error
+
+	// before is the commit that was checked out, and after the one that the task leaves.
+	before, after string
+	target        target
+	// fresh says that the task has made the clone, and touched that it has changed the work tree or the remote's URL.
+	fresh, touched bool
 }
 
-func (g git) Run(runner *module.Runner) error {
-	c, err := g.prepare(runner)
+// converge takes one stage, and reports whether anything differed in it.
+func converge[S any](c *checkout, resource module.Resource[S]) bool {
+	if c.err != nil {
+		return false
+	}
+	report, err := module.Converge(c.stages, resource)
+	c.err = err
+	return err == nil && len(report.Differences) > 0
+}
+
+func (g git) Stages(stages *module.Stages) error {
+	c, err := g.prepare(stages)
 	if err != nil {
 		return err
 	}
-	runner.Verified()
-	exists := g.Dest != "" && (inspect.Exists(runner.Host, c.Dest+"/.git") || g.Bare && inspect.Exists(runner.Host, c.Dest+"/config"))
-	before := ""
-	if runner.Return("before", nil); exists {
-		c.moveGitDir()
-		before = c.commit("HEAD")
-		runner.Return("before", before)
+	exists := g.Dest != "" && (inspect.Exists(stages.Host, c.Dest+"/.git") || g.Bare && inspect.Exists(stages.Host, c.Dest+"/config"))
+	if stages.Return("before", nil); exists {
+		converge(c, gitDir{c})
+		c.before = c.commit("HEAD")
+		stages.Return("before", c.before)
 	}
-	after := before
-	switch {
-	case exists && !g.Update:
-	case exists:
-		after = c.update()
-	case runner.CheckMode() || !g.Clone:
-		after = c.remoteCommit()
-	default:
-		after = c.clone()
+	if c.after = c.before; !exists {
+		c.create()
+	} else if g.Update {
+		c.update()
 	}
 	if c.err != nil {
 		return c.err
 	}
-	if runner.Return("after", after); before != after {
-		c.changed(before, after)
+	if stages.Return("after", c.after); c.before != c.after && stages.DiffMode() {
+		stages.Return("diff", value.DictOf("prepared", c.diff()))
 	}
 	if g.Archive != "" && (exists || g.Clone) {
-		return c.archive(exists && before == after)
+		converge(c, treeArchive{c, exists && c.before == c.after})
 	}
-	return nil
+	return c.err
 }
 
-func (g git) prepare(runner *module.Runner) (*checkout, error) {
-	c := &checkout{git: g, runner: runner, env: []string{"GIT_TERMINAL_PROMPT=0", "GIT_SSH_COMMAND=" + g.sshCommand(runner)}}
+func (c *checkout) create() {
+	if converge(c, clone{c}); c.stages.CheckMode() || !c.Clone {
+		return
+	}
+	c.fresh = true
+	converge(c, storedLogin{c})
+	if c.Refspec != "" {
+		converge(c, refs{c})
+	}
+	c.verify()
+	c.switchToTarget()
+}
+
+func (c *checkout) update() {
+	// To discard changes is to check out, which a commit that awaits verification must not be.
+	late := c.Force && c.VerifyCommit
+	if !late {
+		c.touched = converge(c, workTree{c})
+	}
+	if converge(c, remoteURL{c}) {
+		c.touched = true
+		converge(c, storedLogin{c})
+	}
+	c.lookUp()
+	converge(c, refs{c})
+	if c.verify(); late {
+		c.touched = converge(c, workTree{c}) || c.touched
+	}
+	c.switchToTarget()
+}
+
+func (c *checkout) switchToTarget() {
+	c.touched = converge(c, head{c}) || c.touched
+	if c.Recursive && !c.Bare && inspect.Exists(c.stages.Host, c.Dest+"/.gitmodules") {
+		converge(c, submodules{c})
+	}
+}
+
+func (c *checkout) diff() string {
+	if c.before == "" {
+		return ">> Newly checked out " + c.after
+	}
+	return cmp.Or(c.ask("diff", c.before, c.after), ">> Changing from "+c.before+" to "+c.after) + "\n"
+}
+
+func (g git) prepare(stages *module.Stages) (*checkout, error) {
+	c := &checkout{git: g, stages: stages, env: []string{"GIT_TERMINAL_PROMPT=0", "GIT_SSH_COMMAND=" + g.sshCommand(stages)}}
 	switch {
 	case g.Dest == "" && g.Clone:
 		return nil, fail.Errorf("the destination directory must be specified unless clone=no")
@@ -125,26 +177,26 @@ func (g git) prepare(runner *module.Runner) (*checkout, error) {
 		}
 	}
 	for _, name := range []string{"http_proxy", "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"} { // git may quote one
-		for _, spelling := range urlcreds.Spellings(runner.Host.Env().Get(name)) {
-			runner.Hide(spelling)
+		for _, spelling := range urlcreds.Spellings(stages.Host.Env().Get(name)) {
+			stages.Hide(spelling)
 		}
 	}
-	if expanded := inspect.Expand(runner.Host, g.Repo); strings.HasPrefix(expanded, "/") {
+	if expanded := inspect.Expand(stages.Host, g.Repo); strings.HasPrefix(expanded, "/") {
 		c.Repo = "file://" + expanded // a plain path would make git ignore depth
 	}
-	if c.Dest = runner.Host.Env().Abs(g.Dest); g.Archive != "" && !filepath.IsAbs(g.Archive) {
+	if c.Dest = stages.Host.Env().Abs(g.Dest); g.Archive != "" && !filepath.IsAbs(g.Archive) {
 		c.Archive = c.Dest + "/" + g.Archive
 	}
 	if g.SeparateGitDir != "" {
-		c.SeparateGitDir = inspect.RealPath(runner.Host, g.SeparateGitDir)
+		c.SeparateGitDir = inspect.RealPath(stages.Host, g.SeparateGitDir)
 	}
 	var err error
-	c.login, err = urlcreds.ForGit(c.Repo, runner.Host.Env().Get, runner.TempDir)
+	c.login, err = urlcreds.ForGit(c.Repo, stages.Host.Env().Get, stages.TempDir)
 	return c, err
 }
 
-func (g git) sshCommand(runner *module.Runner) string {
-	words := []string{cmp.Or(runner.Host.Env().Get("GIT_SSH_COMMAND"), shell.Quote(cmp.Or(runner.Host.Env().Get("GIT_SSH"), "ssh"))), runner.Host.Env().Get("GIT_SSH_OPTS"), g.SSHOpts}
+func (g git) sshCommand(stages *module.Stages) string {
+	words := []string{cmp.Or(stages.Host.Env().Get("GIT_SSH_COMMAND"), shell.Quote(cmp.Or(stages.Host.Env().Get("GIT_SSH"), "ssh"))), stages.Host.Env().Get("GIT_SSH_OPTS"), g.SSHOpts}
 	if g.AcceptHostKey {
 		words = append(words, "-o StrictHostKeyChecking=no")
 	}
@@ -152,69 +204,7 @@ func (g git) sshCommand(runner *module.Runner) string {
 		words = append(words, "-o StrictHostKeyChecking=accept-new")
 	}
 	if g.KeyFile != "" {
-		words = append(words, "-i", shell.Quote(runner.Host.Env().Abs(g.KeyFile)), "-o IdentitiesOnly=yes")
+		words = append(words, "-i", shell.Quote(stages.Host.Env().Abs(g.KeyFile)), "-o IdentitiesOnly=yes")
 	}
 	return strings.Join(append(words, "-o BatchMode=yes"), " ")
-}
-
-func (c *checkout) changed(before, after string) {
-	if before == "" {
-		c.runner.Changed(taskresult.Change{What: "created"})
-	} else {
-		c.runner.Changed(taskresult.Change{What: "commit", Before: before, After: after})
-	}
-	if c.runner.DiffMode() {
-		text := ">> Newly checked out " + after
-		if before != "" {
-			text = cmp.Or(c.ask("diff", before, after), ">> Changing from "+before+" to "+after) + "\n"
-		}
-		c.runner.Return("diff", value.DictOf("prepared", text))
-	}
-}
-
-func (c *checkout) moveGitDir() {
-	if c.SeparateGitDir == "" {
-		return
-	}
-	now := c.must("", "rev-parse", "--absolute-git-dir")
-	if c.err != nil || inspect.RealPath(c.runner.Host, now) == c.SeparateGitDir {
-		return
-	}
-	if inspect.Exists(c.runner.Host, c.SeparateGitDir) {
-		c.fail("Separate-git-dir path %s already exists.", c.SeparateGitDir)
-		return
-	}
-	if !c.runner.CheckMode() {
-		c.must("Unable to move git dir.", "init", "--separate-git-dir", c.SeparateGitDir)
-	}
-	c.runner.Return("git_dir_before", now, "git_dir_now", c.SeparateGitDir)
-	c.runner.Changed(taskresult.Change{What: "git dir", Before: now, After: c.SeparateGitDir})
-}
-
-// archive writes the tree to a file. In check mode that can be compared only if the checkout is current.
-func (c *checkout) archive(current bool) error {
-	formats := []string{"zip", "tar.gz", "tar", "tgz"}
-	i := slices.IndexFunc(formats, func(format string) bool { return strings.HasSuffix(c.Archive, "."+format) })
-	if i < 0 {
-		return fail.Errorf("Unable to get file extension from archive file name : %s", c.Archive)
-	}
-	if c.runner.CheckMode() && !current {
-		return nil
-	}
-	dir, err := c.runner.TempDir()
-	if err != nil {
-		return err
-	}
-	made := filepath.Join(dir, "archive")
-	c.must("Failed to perform archive operation", "archive", "--format", formats[i], process.Option("--prefix", c.ArchivePrefix), "--output", made, "HEAD")
-	inode, statErr := c.runner.Host.Stat(made)
-	f, err := c.runner.FollowedFile(c.Archive, act.FileOptions{Parents: true})
-	if err = cmp.Or(c.err, statErr, err); err != nil {
-		return err
-	}
-	differences, err := f.CompareContent(inspect.Payload(c.runner.Host, made, inode.Size))
-	if err != nil {
-		return err
-	}
-	return c.runner.Apply(module.About("archive", differences))
 }

@@ -28,6 +28,19 @@ func TestGit(t *testing.T) {
 		{Name: "shallow branch", Given: origin, Task: checkout("version: dev, depth: 1"), Then: has("dev") + "test $(git -C w rev-list --count HEAD) = 1"},
 		{Name: "another shallow branch", Given: origin + "git clone -q --depth 1 file://$DIR/r w", Task: checkout("version: dev, depth: 1"), Then: has("dev")},
 		{Name: "update", Given: cloned + "put 3", Task: checkout(""), Then: has("3")},
+		{Name: "current", Given: cloned, Task: checkout(""), OK: true},
+		{Name: "another branch has moved", Given: cloned + "git -C r checkout -q dev; put 3; git -C r checkout -q main", Task: checkout(""), OK: true, Quiet: "fetch",
+			Then: "test $(git -C w rev-parse origin/dev) = $(git -C r rev-parse dev)"},
+		{Name: "a new tag", Given: cloned + "git -C r tag v2", Task: checkout(""), OK: true, Quiet: "fetch", Then: "git -C w rev-parse v2"},
+		{Name: "a new tag on a shallow clone", Given: origin + "git clone -q --depth 1 file://$DIR/r w; git -C r tag -am v2 v2", Task: checkout("depth: 1"), OK: true, Quiet: "fetch", Then: "git -C w rev-parse v2"},
+		{Name: "deeper", Given: origin + "git clone -q --depth 1 file://$DIR/r w", Task: checkout("depth: 5"), OK: true, Quiet: "fetch", Then: "test $(git -C w rev-list --count HEAD) = 2"},
+		{Name: "back on its branch", Given: cloned + "git -C w checkout -q -b mine", Task: checkout(""), OK: true, Quiet: "checkout", Then: "git -C w status -sb | grep main...origin/main", Varies: "FILES"},
+		{Name: "a local commit", Given: cloned + "git -C w commit -qm mine --allow-empty", Task: checkout(""), Then: "test $(git -C w rev-list --count HEAD) = 2"},
+		{Name: "a refspec", Given: origin + "git -C r update-ref refs/pull/1/head dev", Task: checkout("refspec: '+refs/pull/*:refs/remotes/origin/pr/*'"), Then: "git -C w rev-parse origin/pr/1/head"},
+		{Name: "bare", Given: origin + "git clone -q --bare file://$DIR/r w; put 3", Task: checkout("bare: yes"), Varies: "FILES", Then: "test $(git -C w rev-list --count HEAD) = 3"},
+		{Name: "no clone", Given: origin, Task: checkout("clone: no"), Repeats: true, Why: "created", Then: "test ! -e w"},
+		{Name: "unsigned and never checked out", Given: origin + "git clone -q --no-checkout file://$DIR/r w", Task: checkout("verify_commit: yes, force: yes"),
+			Fails: "Failed to verify", Unforeseen: true, Then: "test ! -e w/x", Differs: "Ansible checks out first"},
 		{Name: "no update", Given: cloned + "put 3", Task: checkout("update: no"), OK: true},
 		{Name: "modified", Given: cloned + "echo m >w/x", Task: checkout(""), Fails: "Local modifications exist"},
 		{Name: "forced", Given: cloned + "echo m >w/x", Task: checkout("force: yes"), Then: has("2")},
@@ -53,6 +66,9 @@ func TestSubversion(t *testing.T) {
 		{Name: "update", Given: old, Task: checkout(""), Why: "revision 1 → 2", Then: "grep 2 w/x"},
 		{Name: "modified", Given: old + "echo m >w/x", Task: checkout(""), Fails: "modified files exist"},
 		{Name: "forced", Given: old + "echo m >w/x", Task: checkout("force: yes"), Then: "grep 2 w/x"},
+		{Name: "current", Given: old, Task: checkout("revision: 1"), OK: true, Returns: "after: ['Revision: 1', 'URL: file://$DIR/r']"},
+		{Name: "a file lags", Given: old + "svn -q update w; svn -q update -r 1 w/x", Task: checkout(""), OK: true, Quiet: "update", Then: "grep 2 w/x"},
+		{Name: "in place", Given: origin + "mkdir w; echo m >w/x", Task: checkout("in_place: yes, force: yes"), Why: "created", Then: "grep 2 w/x"},
 		{Name: "export", Given: origin, Task: checkout("export: yes"), Repeats: true, Then: "test -f w/x; test ! -e w/.svn"},
 		{Name: "in the way", Given: origin + "mkdir w", Task: checkout(""), Fails: "not a subversion repository"},
 	})
@@ -86,7 +102,7 @@ func TestGitKeepsCredentialsToItself(t *testing.T) {
 		{Name: "a new password", Env: env, Given: "git clone -q " + served + "/r w", Task: task("u:s3cret%23%40"), Why: "remote url", Then: kept("u:s3cret%23%40")},
 		{Name: "a wrong token", Env: env, Task: task("s3cret2"), Fails: "Authentication failed"},
 		{Name: "another scheme", Task: "git: {repo: 'none://s3cret@h/r', dest: w}", Fails: "none", Varies: "cmd",
-			Returns: "cmd: git ls-remote --symref none://********@h/r HEAD refs/heads/HEAD refs/tags/HEAD 'refs/tags/HEAD^{}'"},
+			Returns: "cmd: git ls-remote --symref none://********@h/r HEAD 'refs/heads/*' 'refs/tags/*'"},
 	})
 	t.Cleanup(func() {
 		if text, err := os.ReadFile(trace); err != nil || strings.Contains(string(text), "s3cret") {

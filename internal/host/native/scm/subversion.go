@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/act"
 	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/process"
-	"github.com/muster/muster/internal/wire/taskresult"
 )
 
 type subversion struct {
@@ -27,111 +27,128 @@ type subversion struct {
 	ValidateCerts bool   `arg:"validate_certs" default:"false" doc:"Check that the server's certificate is from a known authority."`
 }
 
-// workingCopy is one run of the subversion module. After a command has failed, the rest do nothing.
+// workingCopy is what there is at dest, and what it should become.
 type workingCopy struct {
-	subversion
-	runner *module.Runner
-	err    error
+	missing, modified bool
+	// uneven says that an update may have work though the top is current: parts are at other revisions, or external.
+	uneven     bool
+	have, want position
 }
 
-func (s subversion) Run(runner *module.Runner) error {
-	w := &workingCopy{subversion: s, runner: runner}
-	tracked := inspect.IsDir(runner.Host, s.Dest) && w.isTracked()
-	switch {
-	case !s.Checkout && !s.Update && !s.Export:
-		runner.Return("after", "Revision: "+w.item("revision", "--", s.Repo))
-	case s.Dest == "":
-		return fail.Errorf("the destination directory must be specified unless checkout=no, update=no, and export=no")
-	case s.Export || !inspect.Exists(runner.Host, s.Dest):
-		w.create()
-	case tracked:
-		w.update()
-	case s.InPlace:
-		w.create()
-	default:
-		return fail.Errorf("ERROR: %s folder already exists, but its not a subversion repository.", s.Dest)
-	}
-	return w.err
-}
+type position struct{ revision, url string }
 
-func (w *workingCopy) svn(args ...any) string {
-	if w.err != nil {
-		return ""
-	}
-	general := []any{"--non-interactive", "--no-auth-cache", process.Flag("--trust-server-cert", !w.ValidateCerts),
-		process.Setting("--username", w.Username), process.Flag("--password-from-stdin", w.Password != "")}
-	cmd := process.Command(cmp.Or(w.Executable, "svn"), append(general, args...)...).WithStdin(w.Password)
+func (p position) lines() []string { return []string{"Revision: " + p.revision, "URL: " + p.url} }
+
+func (s subversion) command(args ...any) process.Cmd {
+	general := []any{"--non-interactive", "--no-auth-cache", process.Flag("--trust-server-cert", !s.ValidateCerts),
+		process.Setting("--username", s.Username), process.Flag("--password-from-stdin", s.Password != "")}
 	// In the plain C locale, svn refuses file names that are not ASCII.
-	out, err := process.Succeeded(w.runner.Run(cmd.WithEnv("LC_ALL=C.UTF-8")))
-	w.err = err
+	return process.Command(cmp.Or(s.Executable, "svn"), append(general, args...)...).WithStdin(s.Password).WithEnv("LC_ALL=C.UTF-8")
+}
+
+func (s subversion) run(args ...any) act.Run { return act.Run{Cmd: s.command(args...)} }
+
+// svnClient puts questions to svn. After one has failed, the rest have no answer.
+type svnClient struct {
+	subversion
+	host inspect.Reader
+	err  error
+}
+
+func (c *svnClient) ask(args ...any) (out string) {
+	if c.err == nil {
+		out, c.err = process.Succeeded(c.host.Query(c.command(args...)))
+	}
 	return strings.TrimRight(out, "\n")
 }
 
-func (w *workingCopy) item(name string, target ...string) string {
-	return strings.TrimSpace(w.svn("info", "--show-item", name, target))
+func (c *svnClient) item(name string, target ...string) string {
+	return strings.TrimSpace(c.ask("info", "--show-item", name, target))
 }
 
-func (w *workingCopy) isTracked() bool {
-	probe := *w
-	return probe.item("url", "--", w.Dest) != ""
+func (c *svnClient) position() position {
+	return position{c.item("revision", "--", c.Dest), c.item("url", "--", c.Dest)}
 }
 
-func (w *workingCopy) state() []string {
-	return []string{"Revision: " + w.item("revision", "--", w.Dest), "URL: " + w.item("url", "--", w.Dest)}
+func (s subversion) onlyAsks() bool { return !s.Checkout && !s.Update && !s.Export }
+
+func (s subversion) Read(task *module.Task) (w workingCopy, _ error) {
+	c := &svnClient{subversion: s, host: task.Host}
+	switch {
+	case s.onlyAsks():
+		w.want.revision = c.item("revision", "--", s.Repo)
+		return w, c.err
+	case s.Dest == "":
+		return w, fail.Errorf("the destination directory must be specified unless checkout=no, update=no, and export=no")
+	case s.Export || !inspect.Exists(task.Host, s.Dest):
+		return workingCopy{missing: true}, nil
+	}
+	if w.have = c.position(); c.err != nil || !inspect.IsDir(task.Host, s.Dest) {
+		if !s.InPlace {
+			return w, fail.Errorf("ERROR: %s folder already exists, but its not a subversion repository.", s.Dest)
+		}
+		return workingCopy{missing: true}, nil
+	}
+	if w.want = w.have; !s.Update {
+		return w, nil
+	}
+	for line := range strings.Lines(c.ask("status", "--quiet", "--ignore-externals", "--", s.Dest)) {
+		w.modified = w.modified || !strings.ContainsRune("?X", rune(line[0]))
+	}
+	if w.modified && !s.Force {
+		return w, fail.Errorf("ERROR: modified files exist in the repository.")
+	}
+	url := module.Either(s.Switch, s.Repo, w.have.url)
+	if w.want = (position{c.item("revision", "-r", s.Revision, "--", url), c.item("url", "--", url)}); w.want == w.have {
+		for line := range strings.Lines(c.item("revision", "-R", "--", s.Dest)) {
+			w.uneven = w.uneven || !strings.HasPrefix(line, w.have.revision+" ")
+		}
+		w.uneven = w.uneven || c.ask("propget", "-R", "svn:externals", "--", s.Dest) != ""
+	}
+	return w, c.err
 }
 
-func (w *workingCopy) create() {
-	if !w.Export && !w.Checkout {
-		return
+func (s subversion) Compare(w workingCopy) (differences []module.Difference, _ error) {
+	revert := s.run("revert", "-R", "--", s.Dest)
+	switch {
+	case s.Export:
+		return module.Created(s.run("export", process.Flag("--force", s.Force), "-r", s.Revision, "--", s.Repo, s.Dest)), nil
+	case !s.Checkout && (w.missing || !s.Update):
+		return nil, nil
+	case w.missing:
+		differences = module.Created(s.run("checkout", process.Flag("--force", s.InPlace), "-r", s.Revision, "--", s.Repo, s.Dest))
+		if s.InPlace && s.Force {
+			differences = module.Then(differences, revert)
+		}
+		return differences, nil
+	case w.modified:
+		differences = module.Needs("local modifications discarded", revert)
+	}
+	update := s.run("update", "-r", s.Revision, "--", s.Dest)
+	if s.Switch {
+		update = s.run("switch", "-r", s.Revision, "--", s.Repo, s.Dest)
+	}
+	moves := module.Together(update, module.Attribute("revision", w.have.revision, &w.want.revision, nil), module.Attribute("url", w.have.url, &w.want.url, nil))
+	if moves == nil && (w.uneven || w.modified) {
+		moves = module.Quietly(module.Needs("updated", update))
+	}
+	return append(differences, moves...), nil
+}
+
+func (s subversion) Report(r *module.Report[workingCopy]) {
+	w := r.Before
+	if !r.CheckMode() && !s.Export && len(r.Differences) > 0 {
+		c := &svnClient{subversion: s, host: r.Host}
+		if now := c.position(); c.err == nil { // or else what was expected stands
+			w.want = now
+		}
 	}
 	switch {
-	case w.runner.CheckMode():
-	case w.Export:
-		w.svn("export", process.Flag("--force", w.Force), "-r", w.Revision, "--", w.Repo, w.Dest)
-	default:
-		if w.svn("checkout", process.Flag("--force", w.InPlace), "-r", w.Revision, "--", w.Repo, w.Dest); w.InPlace && w.Force {
-			w.svn("revert", "-R", "--", w.Dest)
-		}
-		w.runner.Return("before", nil, "after", w.state())
-	}
-	if w.err == nil {
-		w.runner.Changed(taskresult.Change{What: "created"})
-	}
-}
-
-func (w *workingCopy) update() {
-	if !w.Update {
-		return
-	}
-	before, modified := w.state(), false
-	for line := range strings.Lines(w.svn("status", "--quiet", "--ignore-externals", "--", w.Dest)) {
-		modified = modified || !strings.ContainsRune("?X", rune(line[0]))
-	}
-	if modified && !w.Force {
-		w.err = fail.Errorf("ERROR: modified files exist in the repository.")
-	}
-	url, verb := w.Repo, []string{"switch", "-r", w.Revision, "--", w.Repo, w.Dest}
-	if !w.Switch {
-		url, verb = w.item("url", "--", w.Dest), []string{"update", "-r", w.Revision, "--", w.Dest}
-	}
-	after := []string{"Revision: " + w.item("revision", "-r", w.Revision, "--", url), "URL: " + w.item("url", "--", url)}
-	if !w.runner.CheckMode() {
-		if modified {
-			w.svn("revert", "-R", "--", w.Dest)
-		}
-		w.svn(verb)
-		after = w.state()
-	}
-	if w.err != nil {
-		return
-	}
-	w.runner.Return("before", before, "after", after)
-	if w.runner.Verified(); modified {
-		w.runner.Changed(taskresult.Change{What: "local modifications discarded"})
-	}
-	for i, what := range []string{"Revision", "URL"} {
-		if before[i] != after[i] {
-			w.runner.Changed(taskresult.Change{What: strings.ToLower(what), Before: before[i][len(what)+2:], After: after[i][len(what)+2:]})
-		}
+	case s.onlyAsks():
+		r.Return("after", w.want.lines()[0])
+	case !w.missing && s.Update:
+		r.Return("before", w.have.lines(), "after", w.want.lines())
+	case w.missing && s.Checkout && !s.Export && !r.CheckMode():
+		r.Return("before", nil, "after", w.want.lines())
 	}
 }

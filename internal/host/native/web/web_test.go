@@ -128,9 +128,9 @@ func TestURI(t *testing.T) {
 	const login = "user: u, password: s3cret"
 	moduletest.Conform(t, Modules(), direct([]moduletest.Case{
 		ask("content", url+"/hello", "return_content: yes", "{content: hello, status: 200, content_length: '5', redirected: false}"),
-		ask("json", url+"/echo", "method: put, body_format: json, body: {a: [1]}", `json: {method: PUT, type: application/json, body: '{"a": [1]}'}`),
-		ask("form", url+"/echo", "method: POST, body_format: form-urlencoded, body: {b: 'x y', a: [1, 2]}", "json: {body: b=x+y&a=1&a=2}"),
-		ask("multipart", url+"/form", "method: POST, return_content: yes, body_format: form-multipart, body: {a: x, b: {filename: d/name, content: abc}}", "content: xname3"),
+		sends(ask("json", url+"/echo", "method: put, body_format: json, body: {a: [1]}", `json: {method: PUT, type: application/json, body: '{"a": [1]}'}`)),
+		sends(ask("form", url+"/echo", "method: POST, body_format: form-urlencoded, body: {b: 'x y', a: [1, 2]}", "json: {body: b=x+y&a=1&a=2}")),
+		sends(ask("multipart", url+"/form", "method: POST, return_content: yes, body_format: form-multipart, body: {a: x, b: {filename: d/name, content: abc}}", "content: xname3")),
 		ask("cookies and a charset", url+"/odd", "return_content: yes", `{content: й, cookies_string: 'q="a b"; a[b]={"c":1}'}`),
 		ask("basic", url+"/basic", login, "status: 200"),
 		ask("digest", url+"/digest", login, "status: 200"),
@@ -150,7 +150,13 @@ func TestURI(t *testing.T) {
 		{Name: "proxy exempt", Env: []string{"http_proxy=" + secure.URL, "no_proxy=127.0.0.1"}, Task: "uri: {url: '" + url + "/hello'}", OK: true},
 		{Name: "proxy used", Env: []string{"http_proxy=" + secure.URL}, Task: "uri: {url: '" + url + "/hello'}", Fails: "proxyconnect"},
 		{Name: "netrc", Given: "echo 'machine x login a password b\nmachine 127.0.0.1 login u password s3cret' >.netrc; chmod 600 .netrc", Task: "uri: {url: '" + url + "/basic'}", OK: true},
-		{Name: "file sent", Before: "abc", Task: "uri: {url: '" + url + "/echo', method: POST, src: f, remote_src: yes}", OK: true, Returns: "json: {body: abc}"},
+		sends(moduletest.Case{Name: "file sent", Before: "abc", Task: "uri: {url: '" + url + "/echo', method: POST, src: f, remote_src: yes}", OK: true, Returns: "json: {body: abc}"}),
 		{Name: "saved", Task: "uri: {url: '" + url + "/echo', dest: ./f}", Then: "grep -q GET f", Returns: "{path: ./f, json: {method: GET}}"},
 	}))
+}
+
+// sends marks a request that may change something on the server, though Ansible reports no change.
+func sends(c moduletest.Case) moduletest.Case {
+	c.Quiet, c.QuietAgain = "request", "request"
+	return c
 }
