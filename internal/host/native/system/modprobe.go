@@ -9,6 +9,7 @@ import (
 	"github.com/muster/muster/internal/host/module/act"
 	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/host/module/inspect"
+	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/host/native/conf"
 )
 
@@ -35,6 +36,11 @@ func (m modprobe) Read(task *module.Task) (have modprobeState, err error) {
 	builtin, _ := task.Host.ReadFile("/lib/modules/" + strings.TrimSpace(release) + "/modules.builtin")
 	plain := strings.NewReplacer("-", "_").Replace
 	have.loaded = strings.Contains("\n"+loaded, "\n"+plain(m.Name)+" ") || strings.Contains(plain(builtin), "/"+plain(m.Name)+".ko\n")
+	if task.CheckMode() && !have.loaded && m.State == "present" { // an unknown module fails here too
+		if _, err := process.Succeeded(task.Host.Query(process.Command("modprobe", "-n", m.Name))); err != nil {
+			return have, err
+		}
+	}
 	if m.Persistent == "disabled" {
 		return have, nil
 	}
