@@ -10,16 +10,24 @@ import (
 )
 
 func TestUnarchive(t *testing.T) {
-	testbed.Need(t, "tar", "zip", "unzip", "xz", "bzip2")
+	testbed.Need(t, "tar", "zip", "unzip", "xz", "zstd", "bzip2")
 	const tree = `mkdir -p d s/sub s/empty; echo a >s/a; echo b >s/sub/b.log; ln -s a s/l; ln s/a s/h
 		chmod 750 s/a; chmod 755 s s/sub s/empty; touch -d 2001-01-01 s/a; `
 	const tarred, same = tree + "tar czf a s; ", "diff -r s d/s; test -L d/s/l; test $(stat -c %a.%Y s/a) = $(stat -c %a.%Y d/s/a)"
 	const zipped = tree + "zip -qry a.zip s; mv a.zip a; "
+	const onlyTar = "mkdir bin; ln -s $(which tar) $(which sleep) bin"
 	unpack := func(args string) string { return "unarchive: {src: a, dest: d, remote_src: yes, " + args + "}" }
 	moduletest.Conform(t, Modules(), moduletest.Varying("src extract_results", []moduletest.Case{
 		{Name: "gzip", Given: tarred, Task: unpack(""), Then: same + "; test d/s/a -ef d/s/h", Returns: "handler: TgzArchive"},
 		{Name: "relative dest", Given: tarred, Task: unpack(""), Returns: `warnings: ["dest 'd' is taken from the task's folder. Give an absolute path."]`},
 		{Name: "xz", Given: tree + "tar cJf a ./s", Task: unpack(""), Then: same},
+		{Name: "xz in several streams", Given: tree + "tar cf t s; (head -c 1500 t | xz; tail -c +1501 t | xz) >a", Task: unpack(""), Then: same},
+		{Name: "xz with a filter for programs", Given: tree + "cp $(which sleep) s; tar c s | xz --x86 --lzma2 >a", Task: unpack(""), Then: same},
+		{Name: "xz cut short", Given: tree + "tar cJf a s; truncate -s -9 a", Task: unpack(""), Fails: "not a whole tar or zip"},
+		{Name: "no xz", Given: tree + "tar cJf a s; " + onlyTar, Env: []string{"PATH=$DIR/bin"}, Task: unpack(""), Then: same, Differs: "Ansible needs xz"},
+		{Name: "zstd in several frames", Given: tree + "tar cf t s; (head -c 1500 t | zstd; tail -c +1501 t | zstd) >a", Task: unpack(""), Then: same},
+		{Name: "zstd cut short", Given: tree + "tar c s | zstd >a; truncate -s -2 a", Task: unpack(""), Fails: "not a whole tar or zip"},
+		{Name: "no zstd", Given: tree + "tar c s | zstd >a; " + onlyTar, Env: []string{"PATH=$DIR/bin"}, Task: unpack(""), Then: same, Differs: "Ansible needs zstd"},
 		{Name: "bzip2", Given: tree + "tar cjf a s", Task: unpack(""), Then: same},
 		{Name: "zip", Given: tree + "zip -qry a.zip s; mv a.zip a", Task: unpack(""), Then: same, Returns: "handler: ZipArchive"},
 		{Name: "after tar itself", Given: tarred + "tar xf a -C d", Task: unpack(""), OK: true},
@@ -28,7 +36,7 @@ func TestUnarchive(t *testing.T) {
 		{Name: "newer, with a mode", Given: tarred + "tar xf a -C d; echo c >d/s/a", Task: unpack("keep_newer: yes, mode: go-rx"), Repeats: true, Then: "grep c d/s/a; test $(stat -c %a d/s/a) = 700"},
 		{Name: "newer than a zip", Given: tree + "zip -q z s/a; mv z.zip a; unzip a -d d; echo c >d/s/a", Task: unpack("keep_newer: yes"), OK: true},
 		{Name: "old files skipped", Given: tarred + "tar xf a -C d; echo c >d/s/sub/b.log", Task: unpack("extra_opts: [--skip-old-files]"), Repeats: true, Then: "grep c d/s/sub/b.log"},
-		{Name: "no unzip", Given: tree + "zip -q z s/a; mv z.zip a; mkdir bin; ln -s $(which tar) $(which sleep) bin", Env: []string{"PATH=$DIR/bin"}, Task: unpack(""), Fails: "Unable to find required 'unzip'"},
+		{Name: "no unzip", Given: tree + "zip -q z s/a; mv z.zip a; " + onlyTar, Env: []string{"PATH=$DIR/bin"}, Task: unpack(""), Fails: "Unable to find required 'unzip'"},
 		{Name: "mode", Given: tarred, Task: unpack("mode: go-rx"), Then: "test $(stat -c %a d/s/sub) = 700"},
 		{Name: "strip", Given: tarred, Task: unpack("extra_opts: [--strip-components=1]"), Then: "diff -r s d"},
 		{Name: "transform", Given: tarred, Task: unpack(`extra_opts: [--transform, 's/^\(s\)/t\1/']`), Then: "diff -r s d/ts"},
