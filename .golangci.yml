@@ -29,7 +29,7 @@ linters:
       forbid:
         - pattern: ^(os|syscall|unix)\.(Chdir|Fchdir|Setenv|Unsetenv|Clearenv|Umask)$
           msg: the process outlives the task, so this belongs to the request or to the child
-        - pattern: ^(unix\.[A-Z][a-z]\w*|filepath\.(Abs|EvalSymlinks|Glob|Walk|WalkDir)|inspect\.(NewLocal|Locate|OpenInode)|act\.NewExecutor)$
+        - pattern: ^((unix|syscall)\.[A-Z][a-z]\w*|atomicfile\.\w+|filepath\.(Abs|EvalSymlinks|Glob|Walk|WalkDir)|inspect\.(NewLocal|Locate|OpenInode)|act\.NewExecutor)$
           msg: a module reads through its Reader, and returns actions
         - pattern: ^time\.Local$
           msg: it is read once for the life of the process; a module asks inspect.Zone

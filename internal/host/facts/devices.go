@@ -87,7 +87,7 @@ func (h *host) disk(name string, links deviceLinks, controllers string) *value.D
 func (h *host) serial(disk string) string {
 	const header = 4
 	if page, _ := h.reader.ReadFile(h.root + "/sys/block/" + disk + "/device/vpd_pg80"); len(page) > header && h.has("sg_inq") {
-		return strings.Trim(string(page[header:]), " \x00")
+		return strings.Trim(page[header:], " \x00")
 	}
 	return h.text("/sys/block/" + disk + "/device/serial")
 }

@@ -3,8 +3,8 @@ package facts
 import (
 	"cmp"
 	"encoding/binary"
+	"fmt"
 	"net/netip"
-	"os"
 	"slices"
 	"strconv"
 	"syscall"
@@ -15,7 +15,7 @@ import (
 func readRouting() (table routing, err error) {
 	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.NETLINK_ROUTE)
 	if err != nil {
-		return table, os.NewSyscallError("netlink", err)
+		return table, fmt.Errorf("netlink: %w", err)
 	}
 	defer unix.Close(fd)
 	// With this the kernel dumps only the table that is asked for, and not a router's million routes.
@@ -98,12 +98,12 @@ func (n netlink) ask(kind, flags uint16, body []byte, found func(head []byte, at
 	binary.NativeEndian.PutUint16(request[4:], kind)
 	binary.NativeEndian.PutUint16(request[6:], flags|unix.NLM_F_REQUEST)
 	if _, err := unix.Write(n.fd, append(request, body...)); err != nil {
-		return os.NewSyscallError("netlink", err)
+		return fmt.Errorf("netlink: %w", err)
 	}
 	for {
 		size, err := unix.Read(n.fd, n.buffer)
 		if err != nil {
-			return os.NewSyscallError("netlink", err)
+			return fmt.Errorf("netlink: %w", err)
 		}
 		messages, err := syscall.ParseNetlinkMessage(n.buffer[:size])
 		if err != nil {
@@ -114,7 +114,7 @@ func (n netlink) ask(kind, flags uint16, body []byte, found func(head []byte, at
 			case unix.NLMSG_DONE:
 				return nil
 			case unix.NLMSG_ERROR:
-				return os.NewSyscallError("netlink", unix.Errno(-int32(binary.NativeEndian.Uint32(m.Data))))
+				return fmt.Errorf("netlink: %w", unix.Errno(-int32(binary.NativeEndian.Uint32(m.Data))))
 			}
 			list, err := syscall.ParseNetlinkRouteAttr(&m)
 			if err != nil {
