@@ -285,11 +285,11 @@ var editExcuses = []excuse{
 		},
 	},
 	{
-		words: "It puts no key straight after a byte order mark",
+		words: "`known_hosts` and `authorized_key` put no key straight after a byte order mark",
 		mend: func(c call, theirs, ours *outcome) {
 			path, before := c.edited()
 			allow(theirs, ours, func(p string, n node) bool {
-				return c.is("known_hosts") && before == "\ufeff" && p == path && strings.HasSuffix(n.Data, "\n"+strings.TrimPrefix(theirs.Changes[p].Data, before))
+				return c.is("known_hosts", "authorized_key") && before == "\ufeff" && p == path && strings.HasSuffix(n.Data, "\n"+strings.TrimPrefix(theirs.Changes[p].Data, before))
 			})
 		},
 	},

@@ -1,16 +1,37 @@
 package files
 
 import (
+	"fmt"
 	"maps"
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
 var timeNotes = regexp.MustCompile(` ?([am]time=\S+|written)`)
 
 var fileExcuses = []excuse{
+	{
+		words: "`find` with `exact_mode: false` takes `mode` as the least set of permissions, not as any one of them",
+		mend: func(c call, theirs, _ *outcome) {
+			if !c.is("find") || c.flag("exact_mode", true) || !c.has("mode") {
+				return
+			}
+			least := map[string]uint64{"0644": 0o644, "644": 0o644, "420": 0o644, "u=rw,go=r": 0o644, "u=rw": 0o600, "0111": 0o111}[c.text("mode")]
+			for name, v := range maps.Clone(theirs.Values) {
+				found, isMode := strings.CutSuffix(name, ".mode")
+				if perm, _ := strconv.ParseUint(fmt.Sprint(v), 8, 32); !isMode || perm&least == least {
+					continue
+				}
+				maps.DeleteFunc(theirs.Values, func(name string, _ any) bool { return name[:max(0, strings.LastIndexByte(name, '.'))] == found })
+				for _, count := range []string{"files.length", "matched"} {
+					theirs.Values[count] = theirs.Values[count].(float64) - 1
+				}
+			}
+		},
+	},
 	{
 		words: "`state: hard` replaces a symbolic link to `src` too",
 		mend: func(c call, theirs, ours *outcome) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/muster/muster/internal/host/module/param"
 	"github.com/muster/muster/internal/host/native/files"
@@ -87,10 +88,27 @@ func renderTemplate(ctx context.Context, t *Task) (*wire.Result, error) {
 	return result, err
 }
 
+// encode writes the bytes of a source that are not UTF-8 as they are, where the encoding is like ASCII.
 func encode(text, encoding string) (encoded string, err error) {
 	if encoding == "utf-8" || encoding == "" {
 		return text, nil
 	}
-	err = jinja.Try(func() { encoded = jinja.Encode(text, encoding, "strict") })
+	err = jinja.Try(func() { encoded = encodeAround(text, encoding) })
 	return encoded, err
+}
+
+func encodeAround(text, encoding string) string {
+	const sample = "ascii"
+	mark, likeASCII := strings.CutSuffix(jinja.Encode(sample, encoding, "strict"), sample)
+	if !likeASCII || utf8.ValidString(text) {
+		return jinja.Encode(text, encoding, "strict")
+	}
+	piece := func(s string) string { return strings.TrimPrefix(jinja.Encode(s, encoding, "strict"), mark) }
+	encoded, start := []byte(mark), 0
+	for i, r := range text {
+		if r == utf8.RuneError && !strings.HasPrefix(text[i:], string(utf8.RuneError)) {
+			encoded, start = append(append(encoded, piece(text[start:i])...), text[i]), i+1
+		}
+	}
+	return string(encoded) + piece(text[start:])
 }
