@@ -100,6 +100,30 @@ var copyExcuses = []excuse{
 		},
 	},
 	{
+		words: "So does `assemble`, if that has the right content",
+		mend: func(c call, theirs, ours *outcome) {
+			dest := c.path("dest")
+			target := c.Given.resolve(dest)
+			if !c.is("assemble") || c.Given[dest].Kind != link || theirs.Verdict == failed || theirs.Changes[dest].Kind == file {
+				return
+			}
+			if n := ours.Changes[target]; len(ours.Changes) == 1 && n.Kind == file && n.Data == c.Given[target].Data {
+				accept(theirs, ours)
+			}
+		},
+	},
+	{
+		words: "A null `encoding` is UTF-8",
+		restate: func(c *call) bool {
+			v, given := c.Args["encoding"]
+			applies := given && v == nil && !c.is("find")
+			if applies {
+				delete(c.Args, "encoding")
+			}
+			return applies
+		},
+	},
+	{
 		words: "A null `remote_src` is false",
 		restate: func(c *call) bool {
 			v, given := c.Args["remote_src"]
@@ -210,6 +234,16 @@ var treeExcuses = []excuse{
 		}),
 	},
 	{
+		words: "and to a link itself, not to what it leads to",
+		mend: func(c call, theirs, ours *outcome) {
+			theirs.vary(link, func(path string, n *node) {
+				if mine := ours.Changes[path]; c.copiesTree() && mine.Data == n.Data && n.Notes == "" && (c.has("owner") || c.has("group")) {
+					n.Notes = mine.Notes
+				}
+			})
+		},
+	},
+	{
 		words: "An empty folder is copied too",
 		mend: func(c call, theirs, ours *outcome) {
 			src := c.Given.resolve(c.path("src"))
@@ -224,7 +258,10 @@ var treeExcuses = []excuse{
 	{
 		words: "The result of a tree with one file describes that file",
 		mend: func(c call, theirs, _ *outcome) {
-			if dest, _ := theirs.Values["dest"].(string); c.copiesTree() && (c.source(strings.TrimPrefix(dest, at(""))).Kind == link || theirs.Values["state"] == "directory" && !c.copiesOnHost()) {
+			dest, _ := theirs.Values["dest"].(string)
+			kind := c.source(strings.TrimPrefix(dest, at(""))).Kind
+			isFolder := theirs.Values["state"] == "directory" || c.Check && kind == folder && theirs.Values["path"] == dest
+			if c.copiesTree() && (kind == link || isFolder && !c.copiesOnHost()) {
 				clear(theirs.Values)
 			}
 		},

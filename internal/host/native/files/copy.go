@@ -91,7 +91,9 @@ func (c copier) Read(task *module.Task) (*delivery, error) {
 			only := c.Tree[slices.IndexFunc(c.Tree, func(e Entry) bool { return e.Kind == "file" })]
 			task.Return("checksum", only.Content.SHA1)
 			d.file, err = c.open(task, join(c.Dest, only.Path), fileattr.Attributes{})
-			d.spared = err == nil && c.spares(task.Host, d.file)
+			if err == nil && c.spares(task.Host, d.file) {
+				d.file = nil // the result then describes the tree
+			}
 		}
 		return d, err
 	case len(payloads) == 2:
@@ -118,6 +120,9 @@ func (c copier) readRemote(task *module.Task) (*delivery, error) {
 		if inspect.IsDir(task.Host, top) || strings.HasSuffix(top, "/") {
 			_, name := filepath.Split(c.Src)
 			top = join(top, name)
+		}
+		if !c.Force && inspect.Exists(task.Host, top) {
+			return &delivery{top: top}, nil
 		}
 		d, err := c.readRemoteTree(task, int64(source.Perm()))
 		if err == nil {
@@ -263,7 +268,7 @@ func (c copier) Report(r *module.Report[*delivery]) {
 		r.Return("dest", join(c.Dest, ""))
 		return
 	case r.Before.spared:
-		if r.Return("dest", cmp.Or(r.Before.dest, f.Path)); c.RemoteSrc {
+		if r.Return("dest", c.Dest); c.RemoteSrc {
 			r.Return("dest", f.Path, "msg", "file already exists")
 			r.ReturnFile(f.Path)
 		}

@@ -15,9 +15,6 @@ import (
 
 func (c copier) readRemoteTree(task *module.Task, perm int64) (_ *delivery, err error) {
 	contentOnly := strings.HasSuffix(c.Src, "/")
-	if contentOnly && !c.Force && inspect.Exists(task.Host, c.Dest) {
-		return &delivery{}, nil
-	}
 	if c.Tree, err = Walk(task.Host, c.Src, c.LocalFollow != nil && *c.LocalFollow); err != nil {
 		return nil, err
 	}
