@@ -25,6 +25,8 @@ type docFlags struct {
 	kind, playbookDir, entryPoint  string
 	dirs                           []string
 	list, listFiles, snippet, json bool
+	// anyKind is true without -t: a name that is no module may then be something else.
+	anyKind bool
 }
 
 func docCommand(a *app) *cobra.Command {
@@ -32,7 +34,10 @@ func docCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "doc [NAME...]", Short: "Show the documentation of modules, plugins, roles and keywords",
 		Args: cobra.ArbitraryArgs,
-		RunE: func(cmd *cobra.Command, names []string) error { return a.doc(cmd.Context(), &f, names) },
+		RunE: func(cmd *cobra.Command, names []string) error {
+			f.anyKind = !cmd.Flags().Changed("type") && !f.snippet
+			return a.doc(cmd.Context(), &f, names)
+		},
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&f.kind, "type", "t", "module", "the `kind` of thing: "+strings.Join(doc.Kinds(), ", "))
@@ -58,12 +63,10 @@ func (a *app) doc(ctx context.Context, f *docFlags, names []string) error {
 	if err := checkChoice("--type", f.kind, doc.Kinds()); err != nil {
 		return err
 	}
-	library := a.library(f.kind, filepath.SplitList(strings.Join(f.dirs, ":")),
-		filepath.SplitList(cmp.Or(f.playbookDir, config.PlaybookDir.In(a.Config))))
 	data, texts := &value.Dict{}, []string(nil)
 	switch {
 	case f.list || f.listFiles:
-		data, texts = a.docIndex(library, f, names)
+		data, texts = a.docIndex(a.docLibrary(f, f.kind), f, names)
 		names = nil
 	case len(names) == 0:
 		return exit.Optionsf("Missing name(s), incorrect options passed for detailed documentation.")
@@ -71,20 +74,22 @@ func (a *app) doc(ctx context.Context, f *docFlags, names []string) error {
 		return exit.Optionsf("Snippets are only available for modules.")
 	}
 	for _, name := range names {
-		page, err := library.Find(f.kind, name)
+		pages, err := a.findPages(f, name)
 		if err != nil {
 			return err
-		} else if page == nil {
-			a.Warn(diag.Warning{Msg: name + " was not found", Hint: nearestPage(name, library.Names(f.kind))})
+		} else if pages == nil {
 			continue
 		}
+		page := pages[0]
 		if f.kind == "role" && f.entryPoint != "" {
 			page.Doc = value.DictOf(f.entryPoint, page.Doc.At(f.entryPoint))
 		}
 		if data.Set(name, page.Data()); f.snippet {
 			texts = append(texts, page.Snippet())
 		} else {
-			texts = append(texts, page.Text())
+			for _, page := range pages {
+				texts = append(texts, page.Text())
+			}
 		}
 	}
 	if f.json {
@@ -95,6 +100,39 @@ func (a *app) doc(ctx context.Context, f *docFlags, names []string) error {
 		return nil
 	}
 	return a.page(ctx, strings.Join(texts, "\n"))
+}
+
+func (a *app) docLibrary(f *docFlags, kind string) *doc.Library {
+	return a.library(kind, filepath.SplitList(strings.Join(f.dirs, ":")),
+		filepath.SplitList(cmp.Or(f.playbookDir, config.PlaybookDir.In(a.Config))))
+}
+
+// findPages returns the page of a name, or warns that there is none. Without -t, a name that is no module gets the page
+// of each filter, test, lookup and keyword that has it.
+func (a *app) findPages(f *docFlags, name string) (pages []*doc.Page, err error) {
+	kinds := []string{f.kind}
+	if f.anyKind {
+		kinds = append(kinds, "filter", "test", "lookup", "keyword")
+	}
+	for _, kind := range kinds {
+		page, err := a.docLibrary(f, kind).Find(kind, name)
+		switch {
+		case err != nil:
+			return nil, err
+		case page != nil && kind == f.kind:
+			return []*doc.Page{page}, nil
+		case page != nil:
+			pages = append(pages, page)
+		}
+	}
+	if pages == nil {
+		var known []string
+		for _, kind := range kinds {
+			known = append(known, a.docLibrary(f, kind).Names(kind)...)
+		}
+		a.Warn(diag.Warning{Msg: name + " was not found", Hint: nearestPage(name, known)})
+	}
+	return pages, nil
 }
 
 func nearestPage(name string, names []string) string {

@@ -73,11 +73,15 @@ func TestRecorded(t *testing.T) {
 }
 
 func TestExcusesAreListed(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/differences/file-modules.md")
-	must(t, err)
+	var page []byte
+	for _, path := range []string{"docs/differences/modules.md", "internal/cli/doc/differences.md"} {
+		text, err := os.ReadFile("../../../" + path)
+		must(t, err)
+		page = append(page, text...)
+	}
 	for _, e := range excuses {
 		if !strings.Contains(strings.Join(strings.Fields(string(page)), " "), e.words) {
-			t.Errorf("the page does not say: %s", e.words)
+			t.Errorf("neither page says: %s", e.words)
 		}
 	}
 }

@@ -16,21 +16,21 @@ type excuse struct {
 }
 
 const (
-	filesPage     = "differences/file-modules.md"
-	networkPage   = "differences/network-modules.md"
-	systemPage    = "differences/system-modules.md"
-	templatesPage = "differences/templates.md"
+	modulesPage   = "docs/differences/modules.md"
+	templatesPage = "docs/differences/templates.md"
 )
+
+// pageOf returns the command that shows a module's own differences.
+func pageOf(module string) string { return "muster doc " + module }
 
 var (
 	byClock  = excuse{reason: "the time of the run, or a temporary path"}
 	byChance = excuse{reason: "differs between muster's own runs too"}
 
 	byOrder     = excuse{"the order of a set or of fileglob", templatesPage}
-	byRicher    = excuse{"muster's diff shows what Ansible's leaves out", filesPage}
-	byOwnerName = excuse{"muster's diff shows owners by name", filesPage}
-	byLineEnds  = excuse{"muster keeps the ends of the lines that it does not change", filesPage}
-	byLayout    = excuse{"muster leaves a file's other lines as they were", systemPage}
+	byRicher    = excuse{"muster's diff shows what Ansible's leaves out", modulesPage}
+	byOwnerName = excuse{"muster's diff shows owners by name", modulesPage}
+	byLineEnds  = excuse{"muster keeps the ends of the lines that it does not change", modulesPage}
 )
 
 // listedStates are the manual's differences that show in a task's state in check mode.
@@ -39,11 +39,11 @@ var listedStates = []struct {
 	ansible, muster taskresult.State
 	excuse
 }{
-	{"unarchive", taskresult.Skipped, taskresult.OK, excuse{"unarchive has a check mode for tar too", filesPage}},
-	{"unarchive", taskresult.Skipped, taskresult.Changed, excuse{"unarchive has a check mode for tar too", filesPage}},
-	{"get_url", taskresult.Changed, taskresult.OK, excuse{"get_url downloads in check mode, so its prediction is exact", networkPage}},
-	{"locale_gen", taskresult.OK, taskresult.Changed, excuse{"locale_gen predicts its change", systemPage}},
-	{"pip", taskresult.Changed, taskresult.OK, excuse{"pip asks for a dry run in check mode", systemPage}},
+	{"unarchive", taskresult.Skipped, taskresult.OK, excuse{"unarchive has a check mode for tar too", pageOf("unarchive")}},
+	{"unarchive", taskresult.Skipped, taskresult.Changed, excuse{"unarchive has a check mode for tar too", pageOf("unarchive")}},
+	{"get_url", taskresult.Changed, taskresult.OK, excuse{"get_url downloads in check mode, so its prediction is exact", pageOf("get_url")}},
+	{"locale_gen", taskresult.OK, taskresult.Changed, excuse{"locale_gen predicts its change", pageOf("locale_gen")}},
+	{"pip", taskresult.Changed, taskresult.OK, excuse{"pip asks for a dry run in check mode", pageOf("pip")}},
 }
 
 func excuseState(module string, ansible, muster taskresult.State) excuse {
@@ -78,7 +78,7 @@ func excuseContent(module, ansible, muster string) excuse {
 	case slices.Contains(editors, module) && plain(ansible) == plain(muster):
 		return byLineEnds
 	case slices.Contains(reformatters, module) && slices.Equal(settings(ansible), settings(muster)):
-		return byLayout
+		return excuse{"muster leaves a file's other lines as they were", pageOf(module)}
 	}
 	return excuse{}
 }

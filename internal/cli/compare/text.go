@@ -83,7 +83,7 @@ func (f *Finding) why() string {
 	if f.Page == "" {
 		return f.Reason
 	}
-	return f.Reason + " (docs/" + f.Page + ")"
+	return f.Reason + " (" + f.Page + ")"
 }
 
 func (r *Report) showReasons(d *console.Display) {

@@ -1,5 +1,6 @@
 // Package doc finds and renders the documentation of modules, plugins, roles and keywords. That of native parts
-// comes from the declarations that muster runs on; that of Python content is read as text, without starting Python.
+// comes from the declarations that muster runs on, and from the notes embedded here. That of Python content is read as
+// text, without starting Python.
 package doc
 
 import (
@@ -9,6 +10,7 @@ import (
 
 	"github.com/muster/muster/internal/cli/galaxy"
 	"github.com/muster/muster/internal/host/module/param"
+	"github.com/muster/muster/internal/host/native/catalog/full"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/collection"
 	"github.com/muster/muster/internal/project/config"
@@ -121,6 +123,14 @@ func qualified(name string) string {
 	return collection.Builtin + "." + name
 }
 
+// qualifiedModule names a native module by the collection that has it in Ansible.
+func qualifiedModule(short string) string {
+	if spec := full.Find(short); spec != nil {
+		return qualified(spec.QualifiedName())
+	}
+	return qualified(short)
+}
+
 // nativePlugins returns the plugins of the kinds that have no catalog of their own.
 func nativePlugins(kind string) []string {
 	return strings.Fields(map[string]string{
@@ -136,7 +146,9 @@ func (l *Library) nativeNames(kind string) (names []string) {
 	case "keyword":
 		return slices.Collect(maps.Keys(playbook.KeywordPlaces()))
 	case "module":
-		names = slices.AppendSeq(l.Actions.Names(), maps.Keys(statements()))
+		for _, name := range slices.AppendSeq(l.Actions.Names(), maps.Keys(statements())) {
+			names = append(names, qualifiedModule(name))
+		}
 	case "filter", "test", "lookup":
 		names = slices.Clone(template.Names(template.Kind(kind)))
 	case "inventory":
@@ -155,8 +167,7 @@ func (l *Library) native(kind, name string) *Page {
 	switch kind {
 	case "keyword":
 		if places := playbook.KeywordPlaces()[name]; places != nil {
-			page.Name, page.Doc = name, value.DictOf("applies_to", places, "short_description", "Applies to: "+strings.Join(places, ", "))
-			return page
+			return keywordPage(name, places)
 		}
 	case "module":
 		return l.nativeModule(name)
@@ -186,10 +197,11 @@ func (l *Library) nativeModule(name string) *Page {
 	} else if summary == "" {
 		return nil
 	}
-	page := &Page{Kind: "module", Name: qualified(short), Doc: value.DictOf("module", short, "short_description", summary)}
+	page := &Page{Kind: "module", Name: qualifiedModule(short), Doc: value.DictOf("module", short, "short_description", summary)}
 	if schema != nil {
 		page.Doc.Set("options", parameters(schema()))
 	}
+	page.addNotes(short)
 	return page
 }
 

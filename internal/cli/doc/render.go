@@ -96,9 +96,18 @@ func (w *writer) doc(doc *value.Dict) {
 		w.WriteString("\nOPTIONS (= indicates it is required):\n")
 		w.options("", doc.Dict("options"))
 	}
-	for _, section := range [][2]string{{"extends_documentation_fragment", "SHARED OPTIONS, NOT SHOWN"}, {"notes", "NOTES"}, {"requirements", "REQUIREMENTS"}} {
+	for _, section := range [][2]string{
+		{"applies_to", "APPLIES TO"}, {"extends_documentation_fragment", "SHARED OPTIONS, NOT SHOWN"}, {"notes", "NOTES"}, {"requirements", "REQUIREMENTS"},
+	} {
 		if text := doc.At(section[0]); value.Truth(text) {
 			w.WriteString("\n" + section[1] + ":\n")
+			w.paragraphs("  ", text)
+		}
+	}
+	if listed := value.Strings(doc.At("differences")); len(listed) > 0 {
+		w.WriteString("\nDIFFERENCES FROM ANSIBLE:\n")
+		for _, text := range listed {
+			w.WriteString("\n")
 			w.paragraphs("  ", text)
 		}
 	}
@@ -119,9 +128,15 @@ func (p *Page) Text() string {
 	if examples := strings.TrimSpace(p.Examples); examples != "" {
 		w.WriteString("\nEXAMPLES:\n" + examples + "\n")
 	}
-	if p.Returns.Len() > 0 {
+	switch native := p.Kind == "module" && p.File == ""; {
+	case p.Returns.Len() > 0:
 		w.WriteString("\nRETURN VALUES:\n")
+		if native {
+			w.paragraphs("  ", "These are of a task that succeeds, outside check mode. One that fails has failed and msg, and one that is skipped has skipped.")
+		}
 		w.options("", p.Returns)
+	case native:
+		w.WriteString("\nRETURN VALUES:\n  None: it leaves no result to register.\n")
 	}
 	return w.String()
 }

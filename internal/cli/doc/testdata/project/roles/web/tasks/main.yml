@@ -1,0 +1,1 @@
+- assert: {that: http_port == 8080}

@@ -1,0 +1,3 @@
+- hosts: host_import_playbook
+  gather_facts: false
+  roles: [web]
