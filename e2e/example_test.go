@@ -18,7 +18,7 @@ func TestExample(t *testing.T) {
 	}
 	for _, want := range []string{"ok=5    changed=3 ", "ok=4    changed=0 "} {
 		cmd := exec.CommandContext(t.Context(), filepath.Join(dir, "muster"), "playbook", "../examples/hello.yml")
-		cmd.Env = []string{"PATH=/usr/bin:/bin", "HOME=" + dir, "TMPDIR=" + dir}
+		cmd.Env = []string{"PATH=/usr/bin:/bin", "HOME=" + dir, "MUSTER_HOST_NOTICE=0", "TMPDIR=" + dir}
 		if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), want) || strings.Contains(string(out), "WARNING") {
 			t.Fatalf("want %q, got %v:\n%s", want, err, out)
 		}

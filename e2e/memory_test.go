@@ -23,7 +23,7 @@ func TestLoopKeepsNoEarlierStages(t *testing.T) {
 	}
 	peak := func(size int) int64 {
 		cmd := exec.CommandContext(t.Context(), filepath.Join(testbed.Programs(t), "muster"), "playbook", "site.yml", "-e", fmt.Sprint("size=", size))
-		cmd.Dir, cmd.Env = dir, []string{"PATH=/usr/bin:/bin", "HOME=" + dir}
+		cmd.Dir, cmd.Env = dir, []string{"PATH=/usr/bin:/bin", "HOME=" + dir, "MUSTER_HOST_NOTICE=0"}
 		if out, err := cmd.CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, out)
 		}

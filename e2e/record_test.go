@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -51,7 +52,7 @@ func (p recordedProject) check(err error) {
 
 func (p recordedProject) muster(args ...string) *exec.Cmd {
 	cmd := exec.Command(filepath.Join(testbed.Programs(p), "muster"), args...)
-	cmd.Dir, cmd.Env = p.dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.dir, "MUSTER_RECORD_PATH=" + p.store}
+	cmd.Dir, cmd.Env = p.dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.dir, "MUSTER_RECORD_PATH=" + p.store, "MUSTER_HOST_NOTICE=0"}
 	return cmd
 }
 
@@ -61,7 +62,11 @@ func (p recordedProject) playbook(args ...string) *exec.Cmd {
 
 // waiting starts wait.yml, and returns once it is at work on its host.
 func (p recordedProject) waiting(args ...string) *exec.Cmd {
-	cmd := p.playbook(append(args, "wait.yml")...)
+	return p.untilBegun(p.playbook(append(args, "wait.yml")...))
+}
+
+func (p recordedProject) untilBegun(cmd *exec.Cmd) *exec.Cmd {
+	cmd.Stdout = &strings.Builder{}
 	p.check(cmd.Start())
 	p.Cleanup(func() { _ = cmd.Process.Kill() })
 	for deadline := time.Now().Add(5 * time.Minute); ; time.Sleep(2 * time.Millisecond) {
@@ -215,7 +220,7 @@ func TestABadStoreCostsOneWarning(t *testing.T) {
 			p.check(os.Remove(p.store + "-wal"))
 			p.check(os.WriteFile(p.store, bytes.Repeat([]byte("junk"), 4096), 0o600))
 		},
-		"has no place": func(_ recordedProject, cmd *exec.Cmd) { cmd.Env = cmd.Env[:1] },
+		"has no place": func(_ recordedProject, cmd *exec.Cmd) { cmd.Env = append(cmd.Env[:1], "MUSTER_HOST_NOTICE=0") },
 		"runs.db": func(_ recordedProject, cmd *exec.Cmd) { // no file can grow, as on a full disk
 			cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -f 1 && exec "$@"`, "sh"}, cmd.Args...)
 		},

@@ -28,7 +28,7 @@ func playbookCommand(t *testing.T, source string, args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, muster, append([]string{"playbook", "play.yml"}, args...)...)
-	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "NO_COLOR=1"}
+	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "MUSTER_HOST_NOTICE=0", "NO_COLOR=1"}
 	return cmd
 }
 
@@ -105,7 +105,7 @@ func TestAHiddenAnswerToAPauseIsMaskedInTheRecord(t *testing.T) {
 	term.answer("failed=1", "")
 	_ = cmd.Wait()
 	show := exec.CommandContext(t.Context(), cmd.Path, "runs", "show")
-	show.Env = cmd.Env
+	show.Dir, show.Env = cmd.Dir, cmd.Env
 	if out, err := show.CombinedOutput(); err != nil || !strings.Contains(string(out), "not ********") {
 		t.Errorf("got %v:\n%s", err, out)
 	}

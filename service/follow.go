@@ -96,8 +96,13 @@ func (f *follower) end(frame ipc.Frame, c channels) error {
 		f.result = new(runresult.NotLaunched(targets, statusOf(ending.Cancelled)))
 	case !ending.Final:
 		f.result = new(runresult.Interrupted(targets, statusOf(ending.Cancelled), ending.ExitCode))
+	case ending.Cancelled:
+		f.result = new(runresult.Stopped(targets, f.stats, *ending.ExitCode).WithReports(answer.Value.Valid, answer.Value.Problems))
 	default:
 		f.result = new(runresult.Finished(targets, f.stats, *ending.ExitCode).WithReports(answer.Value.Valid, answer.Value.Problems))
+	}
+	if f.result != nil {
+		f.result.Unfinished = answer.Value.Unfinished
 	}
 	return nil
 }

@@ -67,6 +67,15 @@ func (s *Service) converse(ctx context.Context, o order, listen func(channels) e
 			_ = json.NewEncoder(p.order).Encode(o) // a child that is gone shows in its frames
 		}()
 		defer context.AfterFunc(ctx, func() { kill.Reset(grace); <-sent; p.order.Close() })()
+		listened := make(chan struct{})
+		defer close(listened)
+		go func() {
+			select {
+			case <-s.stop:
+				_ = p.cmd.Process.Signal(ipc.StopSignal) // it may have ended
+			case <-listened:
+			}
+		}()
 		err = listen(channels{frames, p.readAnswer()})
 	}
 	if err != nil {

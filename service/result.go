@@ -22,6 +22,11 @@ type (
 	Target = runresult.Target
 	// Outcome is how one target ended. It comes from the run's final stats, and never from its progress.
 	Outcome = runresult.Outcome
+	// Unfinished is a Host in RunResult.Unfinished: one that did not reach its end, whatever its outcome. Play is the first
+	// that it did not finish.
+	Unfinished = runresult.Unfinished
+	// Owed is a Handler that an unfinished host has not had, although a Task that notifies it may have changed something.
+	Owed = runresult.Owed
 	// Counts are the numbers of tasks on a host's line in the recap.
 	Counts = taskresult.Counts
 	// ReportProblem is why a required report is not in a result. The run's record has the details.

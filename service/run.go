@@ -16,6 +16,7 @@ import (
 type Run struct {
 	id      string
 	cancel  context.CancelFunc
+	stop    func()
 	journal journal
 	// begun is closed once the run has an id, and done once it has a result or an error.
 	begun, done chan struct{}
@@ -36,8 +37,10 @@ func (s *Service) Execute(ctx context.Context, review *Review) (*Run, error) {
 	kept.Request.SecretVariables = maps.Clone(review.Request.SecretVariables)
 	kept.Targets, kept.Plays = slices.Clone(review.Targets), slices.Clone(review.Plays)
 	ctx, cancel := context.WithCancel(ctx)
-	r := &Run{cancel: cancel, begun: make(chan struct{}), done: make(chan struct{})}
-	go r.supervise(ctx, *s, &kept)
+	own, stop := *s, make(chan struct{})
+	own.stop = stop
+	r := &Run{cancel: cancel, stop: sync.OnceFunc(func() { close(stop) }), begun: make(chan struct{}), done: make(chan struct{})}
+	go r.supervise(ctx, own, &kept)
 	select {
 	case <-r.begun:
 	case <-r.done:
@@ -61,6 +64,10 @@ func (r *Run) Events(ctx context.Context, mode Mode, after int) iter.Seq[Event] 
 // Cancel stops the run and returns at once. A task that has begun on a host is interrupted, and nothing is undone.
 // On a Run that joined an earlier call's, it only stops the waiting.
 func (r *Run) Cancel() { r.cancel() }
+
+// StopAfterBatch lets the current serial batch, or else the current play, come to its end, and starts no other. It returns
+// at once. If work was left, the result is cancelled, and has final stats. On a Run that joined an earlier call's, it does nothing.
+func (r *Run) StopAfterBatch() { r.stop() }
 
 // Wait returns the result, however the run ended. It returns an error only where this Run joined an earlier call's and
 // did not see it end: it was cancelled, or the records failed.

@@ -1,4 +1,4 @@
-// Package service runs playbooks for programs, and says truthfully how each target ended. It is version 1.0 of the API
+// Package service runs playbooks for programs, and says truthfully how each target ended. It is version 1.1 of the API
 // that "muster service" and "muster serve" also offer, and they are built on it.
 //
 // A run takes two steps. [Service.Review] works out what a [Request] would do, and contacts no host. [Service.Execute]
@@ -17,7 +17,7 @@ import (
 )
 
 // APIVersion is the version of this API. A later 1.x only adds fields, codes and types of event.
-const APIVersion = "1.0"
+const APIVersion = "1.1"
 
 // Service runs the playbooks of one project. The zero Service is ready, and its methods may be called at the same time.
 type Service struct {
@@ -29,6 +29,9 @@ type Service struct {
 	// Env is the program's environment, which gives it settings such as ANSIBLE_VAULT_PASSWORD_FILE. The default is
 	// this process's.
 	Env []string
+
+	// stop is set in the copy that makes an execution, and is closed to stop that after its batch.
+	stop <-chan struct{}
 }
 
 // Capabilities says what a muster program offers.

@@ -320,7 +320,7 @@ func TestCommands(t *testing.T) {
 			t.Errorf("%s lacks %s", out, text)
 		}
 	}
-	mentions(call("", 0, "capabilities.json", "capabilities"), `"api_version":"1.0"`)
+	mentions(call("", 0, "capabilities.json", "capabilities"), `"api_version":"1.1"`)
 	for _, bad := range []string{
 		"", "{", `{"playbook": "site.yml", "check_mode": true}`, `{"playbook": "site.yml"} {}`,
 		`{"playbook": "site.yml", "targets": null}`, `{"playbook": "site.yml", "limit": ""}`,

@@ -76,7 +76,7 @@ func (l *lab) command(before, inventory string, tasks ...string) *exec.Cmd {
 	l.t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, "sh", "-c", before+`
 		exec "$0" playbook -i hosts -f 50 -e "lab=$PWD" play.yml`, muster)
-	cmd.Dir, cmd.Env = l.dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + l.dir, l.mark()}
+	cmd.Dir, cmd.Env = l.dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + l.dir, "MUSTER_HOST_NOTICE=0", l.mark()}
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &l.output, &l.output, time.Second
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return cmd

@@ -37,6 +37,7 @@ func commands() []command {
 	return []command{
 		{"playbook", "ansible-playbook", playbookCommand},
 		{"adhoc", "ansible", adhocCommand},
+		{"resume", "", resumeCommand},
 		{"check", "", checkCommand},
 		{"compare", "", compareCommand},
 		{"explain", "", explainCommand},
@@ -71,6 +72,7 @@ func Main(args []string) (code int) {
 	if onlyVersion {
 		return int(a.Finish(a.showVersion()))
 	}
+	interrupt.On(ipc.StopSignal, a.StopAfterBatch)
 	if len(args) == 2 && args[1] == ipc.Flag {
 		return int(a.Report(subprocess.Main(ctx, a.Operator)))
 	}

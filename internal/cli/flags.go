@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -70,6 +71,26 @@ func (l *limitFlag) Set(pattern string) error {
 	return nil
 }
 
+// lockFlag is how long to wait for a host.
+type lockFlag run.Lock
+
+func (l *lockFlag) Type() string { return "wait" }
+
+func (l *lockFlag) String() string {
+	if !l.Wanted {
+		return ""
+	}
+	return l.Wait.String()
+}
+
+func (l *lockFlag) Set(text string) (err error) {
+	if l.Wait, err = time.ParseDuration(text); err != nil || l.Wait < 0 {
+		return errors.New("give a time such as 30s or 10m")
+	}
+	l.Wanted = true
+	return nil
+}
+
 // runFlags say how tasks are run.
 func runFlags(flags *pflag.FlagSet, r *run.Request) {
 	inputFlags(flags, &r.Inputs)
@@ -77,6 +98,8 @@ func runFlags(flags *pflag.FlagSet, r *run.Request) {
 	flags.BoolVarP(&r.Check, "check", "C", false, "change nothing, and say what would change")
 	flags.BoolVarP(&r.Diff, "diff", "D", false, "show how files and attributes change")
 	flags.BoolVar(&r.Live, "live", false, "show the output of commands while they run")
+	flags.Var((*lockFlag)(&r.Lock), "lock", "keep off each host that another muster run is on; --lock=10m first waits so long")
+	flags.Lookup("lock").NoOptDefVal = "0s"
 	flags.VarP(optionalInt{&r.Forks}, "forks", "f", "how many hosts to work on at once (default 5)")
 	flags.StringArrayVarP(&r.ModulePaths, "module-path", "M", nil, "more `folders` of modules, with colons")
 

@@ -14,6 +14,7 @@ import (
 	"github.com/muster/muster/internal/output/record"
 	"github.com/muster/muster/internal/run"
 	"github.com/muster/muster/internal/run/exit"
+	"github.com/muster/muster/internal/wire/taskresult"
 )
 
 // history answers questions about the recorded runs.
@@ -40,7 +41,7 @@ func runsCommand(a *app) *cobra.Command {
 	var only rowFilter
 	runs := &cobra.Command{
 		Use: "runs", Short: "List the recorded runs, and look into them",
-		Long: "List the recorded runs, and look into them.\n\nA RUN is an id, the start of one, or \"last\", which is the default.",
+		Long: "List the recorded runs, and look into them.\n\nA RUN is an id, the start of one, or \"last\", which is the default:\nthe latest run of playbooks that was started in this folder.",
 		RunE: h.reading(func([]string) error { return h.list(count) }),
 	}
 	runs.PersistentFlags().BoolVar(&h.asJSON, "json", false, "answer in JSON")
@@ -51,10 +52,13 @@ func runsCommand(a *app) *cobra.Command {
 	}
 	show.Flags().StringArrayVar(&only.hosts, "host", nil, "only the results of these `hosts`; * and ? are wildcards")
 	show.Flags().StringVar(&only.task, "task", "", "only those of the tasks with this `text` in their names")
-	show.Flags().StringArrayVar(&only.states, "state", nil, "only those in these `states`: "+strings.Join(verdicts(), ", "))
+	show.Flags().StringArrayVar(&only.states, "state", nil, "only those in these `states`: "+strings.Join(taskresult.Verdicts(), ", "))
 	runs.AddCommand(show, &cobra.Command{
 		Use: "compare [EARLIER [LATER]]", Short: "Show what ended differently in two runs (default: the last two of one playbook)",
 		Args: cobra.MaximumNArgs(2), RunE: h.reading(h.compare),
+	}, &cobra.Command{
+		Use: "stop [RUN]", Short: "Tell a run to end after its current serial batch (default: the one under way)", Args: cobra.MaximumNArgs(1),
+		RunE: h.reading(h.stop),
 	}, &cobra.Command{
 		Use: "retry [RUN]", Short: "Print a --limit of the hosts that need another try", Args: cobra.MaximumNArgs(1),
 		RunE: h.orNoHost(h.reading(h.retry)),
@@ -62,8 +66,16 @@ func runsCommand(a *app) *cobra.Command {
 	return runs
 }
 
+var errNoLast = diag.Errorf("", diag.Pos{}, "No run has been recorded for playbooks in this folder.").
+	WithHint("'muster runs' lists all runs, with their ids.")
+
 // find returns the run that the first of args names.
 func (h *history) find(args []string) (*record.Info, error) {
+	return h.findAmong(args, func(*record.Info) bool { return true })
+}
+
+// findAmong is find, where "last" is the latest run of playbooks in this folder that is also wanted.
+func (h *history) findAmong(args []string, wanted func(*record.Info) bool) (*record.Info, error) {
 	if len(args) > 0 && args[0] != "last" {
 		run, err := h.store.Get(args[0])
 		if errors.Is(err, record.ErrNotFound) {
@@ -71,14 +83,13 @@ func (h *history) find(args []string) (*record.Info, error) {
 		}
 		return run, err
 	}
-	latest, err := h.store.List(1)
-	if err != nil {
-		return nil, err
+	run, err := h.store.Latest(func(run *record.Info) bool {
+		return run.Request.Command != "adhoc" && wanted(run) && run.Request.InFolder(".")
+	})
+	if errors.Is(err, record.ErrNotFound) {
+		err = errNoLast
 	}
-	if len(latest) == 0 {
-		return nil, errors.New("No run has been recorded yet.")
-	}
-	return h.store.Get(latest[0].ID)
+	return run, err
 }
 
 // findEnded is find, for a question that needs the run's result.
@@ -110,10 +121,6 @@ func (h *history) list(count int) error {
 	return h.answer(map[string]any{"runs": append([]*record.Info{}, runs...)}, func() string { return listText(runs) })
 }
 
-func verdicts() []string {
-	return []string{"ok", "changed", "failed", "unreachable", "skipped", "ignored", "rescued"}
-}
-
 // rowFilter selects results. What is empty in it selects all.
 type rowFilter struct {
 	hosts, states []string
@@ -132,8 +139,8 @@ func (f rowFilter) keeps(row record.Row) bool {
 func (h *history) show(args []string, only rowFilter) error {
 	only.hosts, only.states = run.CommaSeparated(only.hosts), run.CommaSeparated(only.states)
 	for _, state := range only.states {
-		if !slices.Contains(verdicts(), state) {
-			return exit.Optionsf("'%s' is not a state. They are %s.", state, strings.Join(verdicts(), ", "))
+		if !slices.Contains(taskresult.Verdicts(), state) {
+			return exit.Optionsf("'%s' is not a state. They are %s.", state, strings.Join(taskresult.Verdicts(), ", "))
 		}
 	}
 	run, err := h.find(args)
@@ -198,12 +205,32 @@ func (h *history) predecessor(of *record.Info) ([]string, error) {
 	return nil, fmt.Errorf("No earlier run of %s is recorded. Name the runs to compare.", of.Request.Subject())
 }
 
+func (h *history) stop(args []string) error {
+	run, err := h.findAmong(args, func(run *record.Info) bool { return run.Ending == nil })
+	switch {
+	case errors.Is(err, errNoLast):
+		return errors.New("No run of playbooks is under way in this folder.")
+	case err != nil:
+		return err
+	case run.Ending == nil && run.Request.Options == nil:
+		return fmt.Errorf("The run %s belongs to an earlier release, which cannot be told to stop.", run.ID)
+	}
+	if err := h.store.Stop(run); errors.Is(err, record.ErrEnded) {
+		return fmt.Errorf("The run %s has ended already.", run.ID)
+	} else if err != nil {
+		return err
+	}
+	return h.answer(map[string]any{"run": run.ID}, func() string {
+		return fmt.Sprintf("The run %s of %s will end after its current batch.", run.ID, run.Request.Subject())
+	})
+}
+
 func (h *history) retry(args []string) error {
 	run, err := h.findEnded(args)
 	if err != nil {
 		return err
 	}
-	hosts := record.Retry(run.Result)
+	hosts := record.Retry(run)
 	return h.answer(map[string]any{"run": run.ID, "hosts": hosts, "limit": limitOf(hosts)}, func() string {
 		if len(hosts) == 0 {
 			h.Warn(diag.Warning{Msg: "No host of the run " + run.ID + " needs another try."})

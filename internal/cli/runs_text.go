@@ -8,7 +8,10 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/muster/muster/internal/lang/jinja"
+	"github.com/muster/muster/internal/output/console"
 	"github.com/muster/muster/internal/output/record"
+	"github.com/muster/muster/internal/output/runresult"
 	"github.com/muster/muster/internal/wire/taskresult"
 )
 
@@ -78,6 +81,8 @@ func statusText(e *record.Ending) string {
 		return "running"
 	case e.Lost:
 		return fmt.Sprintf("%s/%s (lost)", e.Status, e.Stage)
+	case len(e.Gates) > 0:
+		return fmt.Sprintf("%s/%s (gate %s)", e.Status, e.Stage, strings.Join(e.Gates, ", "))
 	case e.ExitCode == nil:
 		return fmt.Sprintf("%s/%s", e.Status, e.Stage)
 	}
@@ -91,6 +96,9 @@ func targetsText(e *record.Ending) string {
 		if n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", n, names[i]))
 		}
+	}
+	if e.Unfinished > 0 {
+		return fmt.Sprintf("%s; %d unfinished", cmp.Or(strings.Join(parts, ", "), "none"), e.Unfinished)
 	}
 	return cmp.Or(strings.Join(parts, ", "), "none")
 }
@@ -114,7 +122,7 @@ func headline(run *record.Info) string {
 
 // overviewText shows a run's targets, and every failure, swallowed or not.
 func overviewText(run *record.Info, rows []record.Row) string {
-	text := headline(run)
+	text := headline(run) + originText(run.Request)
 	if run.Result != nil && len(run.Result.Targets) > 0 {
 		lines := [][]string{{"HOST", "OUTCOME", "OK", "CHANGED", "FAILED", "UNREACHABLE", "SKIPPED", "RESCUED", "IGNORED"}}
 		for _, t := range run.Result.Targets {
@@ -124,13 +132,56 @@ func overviewText(run *record.Info, rows []record.Row) string {
 			}
 			lines = append(lines, line)
 		}
+		if run.Result.TargetSummary.Indeterminate > 0 {
+			lines = soFar(run.Result, rows)
+		}
 		text += "\n" + table(lines)
+	}
+	if run.Result != nil && len(run.Result.Unfinished) > 0 {
+		text += "\nLeft to do:\n" + strings.Join(console.UnfinishedLines(run.Result.Unfinished), "\n") + "\n"
 	}
 	rows = slices.DeleteFunc(rows, func(r record.Row) bool { return r.State != taskresult.Failed && r.State != taskresult.Unreachable })
 	if len(rows) > 0 {
 		text += "\n" + rowsText(rows)
 	}
 	return text
+}
+
+// originText says who started a run, from what, and with which options.
+func originText(r record.Request) string {
+	if r.Options == nil {
+		return ""
+	}
+	lines := [][]string{{"by", fmt.Sprintf("%s on %s, in %s", r.User, r.Machine, r.Dir)}}
+	if r.Dirty {
+		r.Commit += ", with changes that were not committed"
+	}
+	for _, line := range [][]string{{"commit", r.Commit}, {"with", strings.Join(r.Flags(), " ")}, {"resumes", r.Resumes}} {
+		if line[1] != "" {
+			lines = append(lines, line)
+		}
+	}
+	return "\n" + table(lines)
+}
+
+// soFar tabulates what each target had done, from the journal of a run that has no final stats.
+func soFar(result *runresult.RunResult, rows []record.Row) [][]string {
+	counts, last := map[[2]string]int{}, map[string]string{}
+	for _, r := range rows {
+		if r.Skip != taskresult.ByTags {
+			counts[[2]string{r.Host, r.Verdict()}]++
+			last[r.Host] = r.Task
+		}
+	}
+	lines := [][]string{slices.Concat([]string{"HOST", "OUTCOME"}, jinja.Map(taskresult.Verdicts(), strings.ToUpper), []string{"LAST RESULT"})}
+	for _, t := range result.Targets {
+		line := []string{t.Host, string(t.Outcome)}
+		for _, verdict := range taskresult.Verdicts() {
+			line = append(line, fmt.Sprint(counts[[2]string{t.Host, verdict}]))
+		}
+		lines = append(lines, append(line, cmp.Or(last[t.Host], "-")))
+	}
+	return lines
 }
 
 func rowsText(rows []record.Row) string {
@@ -140,6 +191,9 @@ func rowsText(rows []record.Row) string {
 	lines := [][]string{{"HOST", "STATE", "EVIDENCE", "TOOK", "TASK"}}
 	for _, r := range rows {
 		took := brief(time.Duration(r.Seconds * float64(time.Second)))
+		if r.Delegate != "" && r.Delegate != r.Host {
+			r.Host += " -> " + r.Delegate
+		}
 		lines = append(lines, []string{r.Host, r.Verdict(), cmp.Or(r.Evidence, "(no_log)"), took, r.Task})
 	}
 	var text strings.Builder
@@ -156,17 +210,26 @@ func detailText(r record.Row) (text string) {
 	if r.Skip != "" {
 		say(strings.TrimSuffix("skipped by "+string(r.Skip)+": "+r.Condition, ": "))
 	}
-	for _, c := range r.Changes {
+	for _, c := range slices.Compact(slices.Clone(r.Changes)) {
 		say(taskresult.Change(c).String())
 	}
 	if r.Stage != "" {
 		say(strings.TrimSuffix(fmt.Sprintf("stage %s, on the %s, %s", r.Stage, r.Machine, cmp.Or(r.Place, r.TaskPlace)), ", "))
 	}
-	for _, long := range []string{r.Message, r.Advice, r.Diff, r.Output} {
-		if long != "" {
-			text += quoted(long)
+	quote := func(texts ...string) {
+		for _, long := range texts {
+			if long != "" {
+				text += quoted(long)
+			}
 		}
 	}
+	if quote(r.Message, r.Advice); r.RC != nil {
+		say(fmt.Sprint("rc ", *r.RC))
+	}
+	if r.Stderr != "" {
+		say("stderr:")
+	}
+	quote(r.Stderr, r.Diff, r.Output)
 	return text
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/muster/muster/internal/base/interrupt"
 	"github.com/muster/muster/internal/run/exit"
 	"github.com/muster/muster/internal/run/ipc"
 	"github.com/muster/muster/internal/server/httpapi"
@@ -79,6 +80,7 @@ func (a *app) execute(ctx context.Context, svc *service.Service, progress string
 	if err != nil {
 		return nil, err
 	}
+	interrupt.On(ipc.StopSignal, run.StopAfterBatch)
 	var last service.Event
 	for last = range run.Events(context.WithoutCancel(ctx), mode, 0) {
 		if last.Result == nil && last.Error == nil {

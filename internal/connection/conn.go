@@ -22,10 +22,12 @@ import (
 type Conn struct {
 	pool     *Pool
 	settings Settings
+	// target is empty for a delegate.
+	target string
 }
 
 // Conn returns a connection with the given settings.
-func (p *Pool) Conn(settings Settings) *Conn { return &Conn{p, settings} }
+func (p *Pool) Conn(settings Settings) *Conn { return &Conn{pool: p, settings: settings} }
 
 // Settings returns what the connection was made with.
 func (c *Conn) Settings() Settings { return c.settings }
@@ -33,6 +35,17 @@ func (c *Conn) Settings() Settings { return c.settings }
 // Unreachable reports whether an error means that the host could not be reached, or was lost.
 func Unreachable(err error) bool {
 	return err != nil && diag.Locate(err, "", diag.Pos{}).Stage == diag.Connection
+}
+
+// notReached is the cause of a failure that came before a task could have acted.
+type notReached struct{ error }
+
+func (n notReached) Unwrap() error { return n.error }
+
+// NeverReached reports whether an error is sure to have come before the call got to the host.
+func NeverReached(err error) bool {
+	_, ok := errors.AsType[notReached](err)
+	return ok
 }
 
 // Call runs one module. If ctx ends first, the module and its children are killed.
@@ -81,8 +94,17 @@ func (c *Conn) withSettings(calls []*wire.Call) []*wire.Call {
 }
 
 func (c *Conn) attempt(ctx context.Context, calls []*wire.Call, deliver func(*wire.Result)) (err error) {
-	chain, err := c.reach(ctx, calls)
+	login, err := c.loggedIn(ctx)
+	if err != nil {
+		return err
+	}
+	chain := []*link{login}
+	announced, err := c.announce(ctx, login)
+	if err == nil {
+		chain, err = c.reach(ctx, login, calls)
+	}
 	defer func() {
+		announced()
 		stale := errors.Is(err, wire.ErrStale)
 		if stale && len(chain) == 1 {
 			c.pool.outdate(chain[0])
@@ -106,12 +128,8 @@ func (c *Conn) attempt(ctx context.Context, calls []*wire.Call, deliver func(*wi
 }
 
 // reach returns the links on the way to a helper that can run the calls. The caller releases them, even on an error.
-func (c *Conn) reach(ctx context.Context, calls []*wire.Call) ([]*link, error) {
-	last, err := c.loggedIn(ctx)
-	if err != nil {
-		return nil, err
-	}
-	chain := []*link{last}
+func (c *Conn) reach(ctx context.Context, login *link, calls []*wire.Call) (chain []*link, err error) {
+	chain, last := []*link{login}, login
 	extend := func(key any, start func(context.Context, *link) (remoteHelper, error)) {
 		parent := last
 		last, err = c.pool.acquire(ctx, parent.children, key, func(ctx context.Context) (remoteHelper, error) { return start(ctx, parent) })

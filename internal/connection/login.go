@@ -52,7 +52,7 @@ func (c *Conn) login(ctx context.Context) (remoteHelper, error) {
 	case errors.Is(err, launch.ErrCannotRun):
 		err = cannotRun(err, image)
 	case err != nil:
-		err = c.unreachable(err)
+		err = c.unreachable(notReached{err})
 	}
 	return helper, err
 }

@@ -27,6 +27,8 @@ type Options struct {
 	MaxStreams int
 	// SilenceLimit is how long a host may leave pings unanswered. The default is two minutes.
 	SilenceLimit time.Duration
+	// Presence, if set, makes the run known on its targets.
+	Presence *Presence
 }
 
 // Pool holds the streams of a run. Its methods, and those of its connections, may be called at the same time.
@@ -35,6 +37,7 @@ type Pool struct {
 	helpers  helperFiles
 	terminal func() bool
 	ending   sync.WaitGroup
+	met      sync.Map // the ids of the other runs that have been told of
 	dialing  dialAttempts
 
 	mu       sync.Mutex // also guards the bookkeeping of every link
@@ -56,15 +59,17 @@ type link struct {
 	remoteHelper
 	err error
 
-	cancel   context.CancelFunc
-	home     links
-	key      any
-	children links
-	outdated atomic.Bool // a login whose helper has declared itself stale, and now only carries another
-	users    int
-	used     time.Time
-	retired  bool
-	gone     chan struct{}
+	cancel    context.CancelFunc
+	home      links
+	key       any
+	children  links
+	outdated  atomic.Bool // a login whose helper has declared itself stale, and now only carries another
+	announced atomic.Bool // a login through which the run is known on the host
+	locking   sync.Mutex
+	users     int
+	used      time.Time
+	retired   bool
+	gone      chan struct{}
 }
 
 // remoteHelper is a helper that has started.

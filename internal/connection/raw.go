@@ -31,11 +31,11 @@ func (c *Conn) Raw(ctx context.Context, line string, stdin []byte, live io.Write
 	c.pool.mu.Unlock()
 	// Over plain ssh the far end may be a switch, which must be sent the line and nothing else. With become, or with a
 	// script for input, it is a POSIX system.
-	if !connected && c.settings.Connection == SSH && c.settings.Become == (Become{}) && len(stdin) == 0 {
+	if !connected && !c.locks() && c.settings.Connection == SSH && c.settings.Become == (Become{}) && len(stdin) == 0 {
 		c.makeWay(ctx, []*wire.Call{{Module: helper.ExecModule, Args: value.DictOf("command", line)}})
 		return c.rawByItself(ctx, line, nil, live, false)
 	}
-	if out, err := c.rawByHelper(ctx, line, stdin, live); !errors.Is(err, launch.ErrCannotRun) {
+	if out, err := c.rawByHelper(ctx, line, stdin, live); !errors.Is(err, launch.ErrCannotRun) || c.locks() {
 		return out, err
 	}
 	return c.rawByItself(ctx, launch.Tether(c.settings.Shell, line, len(stdin)), stdin, live, true)

@@ -92,7 +92,8 @@ func (r *Run) console(options console.Options) event.Sinks {
 	if o.exactOutput() {
 		return event.Sinks{&console.Console{Display: o.Display, Options: options}}
 	}
-	sinks := event.Sinks{&console.Console{Display: o.Display, Options: options, Tally: r.Tally}}
+	r.soFar = &console.SoFar{}
+	sinks := event.Sinks{&console.Console{Display: o.Display, Options: options, Tally: r.Tally}, r.soFar}
 	if o.HasStatusLine() {
 		r.progress = console.NewProgress(o.Display)
 		sinks = append(sinks, r.progress)

@@ -40,11 +40,12 @@ func newGates(given []string, check bool) (gates, error) {
 
 func (g gates) has(name string) bool { return slices.Contains(g, name) }
 
-// judge returns an error for each gate that the first pass, or the second if there was one, does not get through.
-func (g gates) judge(first, second *console.Tally) error {
+// judge returns the names, with an error for each, of the gates that the first pass, or the second if there was one, does not get through.
+func (g gates) judge(first, second *console.Tally) (names []string, _ error) {
 	var failed []error
 	fail := func(name string, code exit.Code, finding string, lines ...string) {
 		if g.has(name) {
+			names = append(names, name)
 			text := strings.Join(append([]string{finding}, lines...), "\n")
 			failed = append(failed, exit.With(code, fmt.Errorf("--fail-on %s: %s", name, text)))
 		}
@@ -61,5 +62,5 @@ func (g gates) judge(first, second *console.Tally) error {
 	if len(first.Unmatched) > 0 {
 		fail(gateNoHosts, exit.NoHosts, "no host matched the play "+console.Listed(first.Unmatched))
 	}
-	return errors.Join(failed...)
+	return names, errors.Join(failed...)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/muster/muster/internal/base/diag"
@@ -28,6 +29,8 @@ type Operator struct {
 	// OnWarning, if set, hears each warning that is shown.
 	OnWarning diag.Warner
 
+	// stop is set by [Operator.StopAfterBatch].
+	stop     atomic.Bool
 	keyrings map[string]vault.Keyring
 	// login is nil until those passwords have been fetched.
 	login *loginPasswords
@@ -55,6 +58,9 @@ func (o *Operator) Configure(file string) error {
 	}
 	return nil
 }
+
+// StopAfterBatch has the run that is under way end before its next batch. It may be called from any goroutine.
+func (o *Operator) StopAfterBatch() { o.stop.Store(true) }
 
 // NameConfigFile says, under -v, which file is in force.
 func (o *Operator) NameConfigFile() {

@@ -3,18 +3,23 @@ package run
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/base/version"
+	"github.com/muster/muster/internal/connection"
+	"github.com/muster/muster/internal/lang/jinja"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/project/inventory"
 	"github.com/muster/muster/internal/run/engine"
 	"github.com/muster/muster/internal/run/exit"
+	"github.com/muster/muster/internal/run/fleet"
 )
 
 // engineOptions opens the project, and gathers all that the engine needs but its sink.
@@ -33,6 +38,9 @@ func (r *Run) engineOptions(ctx context.Context) (_ *engine.Options, err error) 
 	}
 	r.Project = &Project{
 		arguments: request.pluginArguments(cfg, forks), inventoryOptional: r.inventoryOptional(), keepCache: request.Purpose == ToRehearse,
+	}
+	if r.recording != nil {
+		r.Project.variables = &r.recording.variables
 	}
 	if err := r.Project.Open(ctx, o, request.Inputs, request.dirs()); err != nil {
 		return nil, err
@@ -55,6 +63,13 @@ func (r *Run) engineOptions(ctx context.Context) (_ *engine.Options, err error) 
 		Check: request.Check, Diff: request.Diff, ForceHandlers: request.ForceHandlers, Live: request.Live, Forks: forks,
 		Verbosity: o.Display.Verbosity, TaskTimeout: config.TaskTimeout.In(cfg), Connection: flags, Interactive: o.Interactive(),
 	}
+	options.StopWanted = func() bool { return o.stop.Load() || r.recording != nil && r.recording.stopWanted() }
+	if presence := r.presence(); presence != nil {
+		options.OpenFleet = func(with connection.Options) fleet.Fleet {
+			with.Presence = presence
+			return fleet.Open(with)
+		}
+	}
 	if request.Reviewed == nil {
 		options.Ask = o.Ask
 	}
@@ -66,6 +81,24 @@ func (r *Run) engineOptions(ctx context.Context) (_ *engine.Options, err error) 
 	}
 	m.Run = runVars(options, r.Project.Bridge.Interpreter(), request.Limit)
 	return options, nil
+}
+
+// presence returns how the run makes itself known on its hosts, or nil.
+func (r *Run) presence() *connection.Presence {
+	o, lock := r.operator, r.request.Lock
+	if r.recording == nil || !lock.Wanted && !config.HostNotice.In(o.Config) {
+		return nil
+	}
+	start := r.recording.start
+	what := cmp.Or(start.Request.Module, strings.Join(jinja.Map(start.Request.Playbooks, filepath.Base), " "))
+	return &connection.Presence{
+		Run: start.ID, Owner: fmt.Sprintf("%s by %s on %s", what, start.Request.User, start.Request.Machine), Lock: lock.Wanted, Wait: lock.Wait,
+		Tell: func(message string) {
+			if lock.Wanted || !o.exactOutput() {
+				o.Warn(diag.Warning{Msg: message})
+			}
+		},
+	}
 }
 
 // tuneCollector has the garbage collector run twice as often for a large fleet, whose facts make the heap large and

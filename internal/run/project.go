@@ -36,6 +36,8 @@ type Project struct {
 	arguments *value.Dict
 	// inventoryOptional spares the warnings about an inventory that nobody named.
 	inventoryOptional bool
+	// variables, if set, follows the extra variables for the record.
+	variables *givenVariables
 	// keepCache leaves the files of the cache of facts as they are.
 	keepCache bool
 }
@@ -62,8 +64,12 @@ func (p *Project) Open(ctx context.Context, o *Operator, in Inputs, playbookDirs
 	for _, dir := range playbookDirs {
 		p.Bridge.AddPlaybookDir(dir)
 	}
+	var onRead func(*value.Origin)
+	if p.variables != nil && (len(in.ExtraVars) > 0 || in.Variables.Len() > 0) {
+		onRead = p.variables.read
+	}
 	m.Templates = template.New(template.Options{
-		Context: ctx, Project: files, Config: cfg, Warn: o.Warn, Plugins: p.Bridge,
+		Context: ctx, Project: files, Config: cfg, Warn: o.Warn, Plugins: p.Bridge, OnRead: onRead,
 		Hosts: func(pattern string) ([]string, error) {
 			hosts, err := m.Inventory.Match([]string{pattern})
 			return inventory.Names(hosts), err
@@ -78,6 +84,9 @@ func (p *Project) Open(ctx context.Context, o *Operator, in Inputs, playbookDirs
 	}
 	if in.Variables != nil {
 		extra = append(extra, in.Variables)
+	}
+	if p.variables != nil {
+		p.variables.follow(in, extra)
 	}
 	m.SetExtra(extra)
 	return p.openInventory(ctx, in)
@@ -117,7 +126,7 @@ func (p *Project) Close() {
 	}
 }
 
-// extraVars reads the values of -e.
+// extraVars reads the values of -e, each into a dict.
 func extraVars(files *userfile.Loader, given []string) ([]*value.Dict, error) {
 	var extra []*value.Dict
 	for _, text := range given {
@@ -125,7 +134,7 @@ func extraVars(files *userfile.Loader, given []string) ([]*value.Dict, error) {
 		var err error
 		switch {
 		case text == "":
-			continue
+			data = &value.Dict{}
 		case text[0] == '@':
 			data, err = files.Data(userfile.Expand(text[1:], os.LookupEnv))
 		case text[0] == '/' || text[0] == '.':

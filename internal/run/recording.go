@@ -2,22 +2,17 @@ package run
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/muster/muster/internal/base/diag"
-	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/output/event"
+	"github.com/muster/muster/internal/output/ledger"
 	"github.com/muster/muster/internal/output/record"
 	"github.com/muster/muster/internal/output/runresult"
 	"github.com/muster/muster/internal/project/config"
-	"github.com/muster/muster/internal/project/inventory"
-	"github.com/muster/muster/internal/project/playbook"
-	"github.com/muster/muster/internal/run/exit"
+	"github.com/muster/muster/internal/project/userfile"
 	"github.com/muster/muster/internal/secret/mask"
 )
 
@@ -29,6 +24,18 @@ type recording struct {
 	start   record.Start
 	secrets *mask.Secrets
 
+	// files are nil until the project is open.
+	files     *userfile.Stamps
+	tracker   ledger.Tracker
+	variables givenVariables
+	// arguments are an ad-hoc command's, and options the flags, both before they are masked.
+	arguments string
+	options   keptOptions
+	// commit has one value, once git has answered.
+	commit <-chan commit
+	// concealed is how much was known to be secret when the request was last written.
+	concealed int
+
 	// store is nil where the record is off.
 	store    func() (*record.Store, error)
 	run      *record.Run
@@ -38,38 +45,36 @@ type recording struct {
 
 	// isTarget holds the inventory's hosts before any play added to them. It is nil where a review fixed the targets.
 	isTarget map[string]bool
-	playID   int
+	// unreached has the patterns of the plays that have not started, by their keys.
+	unreached map[string][]string
+	playID    int
+	// launched is true from the first task. The events before it wait in early.
+	launched bool
+	early    []event.Event
 	final    *event.Stats
 }
 
-func newRecording(cfg *config.Config, request *Request) *recording {
-	c := &recording{start: record.Start{Request: request.recorded(cfg)}, secrets: &mask.Secrets{}}
-	options := record.OptionsFrom(cfg)
+func newRecording(o *Operator, request *Request) *recording {
+	c := &recording{start: record.Start{ID: record.NewID()}, secrets: &mask.Secrets{}, unreached: map[string][]string{}}
+	c.describe(o, request)
+	if request.Resumes != nil {
+		c.inherit(request.Resumes.Result.Unfinished)
+	}
+	options := record.OptionsFrom(o.Config)
 	switch reviewed := request.Reviewed; {
 	case reviewed != nil:
 		c.start.Review, c.start.Targets = reviewed.ID, reviewed.Targets
-	case config.Record.In(cfg):
+	case config.Record.In(o.Config):
 		options.Timeout = storeTimeout
 	default:
 		return c
 	}
 	c.store = sync.OnceValues(func() (*record.Store, error) { return record.Open(options) })
 	go func() { _, _ = c.store() }() // while the project loads
+	if len(request.Playbooks) > 0 {
+		c.commit = askGit(filepath.Dir(request.Playbooks[0]))
+	}
 	return c
-}
-
-// recorded describes the request for the record.
-func (r *Request) recorded(cfg *config.Config) record.Request {
-	kept := record.Request{
-		Command: "playbook", Playbooks: r.Playbooks, Inventories: r.sources(cfg), Limit: r.Limit, Tags: r.Tags, SkipTags: r.SkipTags, Check: r.Check,
-	}
-	if r.Adhoc != nil {
-		kept.Command, kept.Module, kept.Pattern = "adhoc", r.Adhoc.Module, r.Adhoc.Pattern
-	} else if r.Reviewed != nil {
-		kept.Command, kept.Limit = "service", r.Reviewed.Limit
-	}
-	kept.Dir, _ = os.Getwd() // the settings could not have been read without it
-	return kept
 }
 
 // Store returns the store of a run that executes a review.
@@ -89,6 +94,7 @@ func (r *Run) Begin(launch bool) (id string, err error) {
 
 // follow returns the sink that a run of the project must have.
 func (c *recording) follow(project *Project) event.Sink {
+	c.files = &project.Vars.Files.Used
 	if c.secrets = &project.Vars.Files.Secrets; c.start.Review == "" {
 		c.isTarget = map[string]bool{}
 		for _, host := range project.Vars.Inventory.Hosts() {
@@ -98,57 +104,37 @@ func (c *recording) follow(project *Project) event.Sink {
 	return c
 }
 
-// foresee makes targets of the hosts that the plays name, so that those of a play which is never reached are accounted
-// for too. A pattern with a template has to wait for its play, since evaluating it early could have effects.
-func (c *recording) foresee(inv *inventory.Inventory, playbooks []*playbook.Playbook) {
-	if c.isTarget == nil {
-		return
-	}
-	for _, pb := range playbooks {
-		for _, play := range pb.Plays {
-			if hosts := play.Keywords[playbook.Hosts]; hosts != nil && !value.HasMarkup(hosts.Text()) {
-				c.addTargets(inv.Foresee(value.Strings(hosts.Value)))
-			}
-		}
-	}
-}
-
-// addTargets passes over the hosts that a play has added to the inventory, and reports whether any target is new.
-func (c *recording) addTargets(hosts []string) bool {
-	before := len(c.start.Targets)
-	for _, host := range hosts {
-		if isTarget, stood := c.isTarget[host]; !isTarget && (stood || c.isTarget != nil && inventory.IsLocalName(host)) {
-			c.isTarget[host], c.start.Targets = true, append(c.start.Targets, host)
-		}
-	}
-	return len(c.start.Targets) > before
-}
-
-// Emit implements [event.Sink].
+// Emit implements [event.Sink]. The engine waits for it, so no host is contacted before the record says that it may have been.
 func (c *recording) Emit(e event.Event) {
+	c.tracker.Emit(e)
+	c.variables.Emit(e)
 	switch e := e.(type) {
 	case *event.Stats:
 		c.final = e
 	case *event.PlayStart:
-		if e.ID == c.playID {
-			break
-		}
-		c.playID = e.ID
-		// The engine waits here, so no host is contacted before the record says that it may have been.
-		if more := c.addTargets(e.Selected); !c.start.Launch {
-			c.start.Launch = true
-			c.begin()
-		} else if more && c.run != nil && c.err == nil {
+		if e.ID != c.playID && c.addTargets(e.Selected) && c.run != nil && c.err == nil {
 			c.err = c.run.Retarget(c.start.Targets)
 		}
+		c.playID = e.ID
+		delete(c.unreached, e.Key)
+	case *event.TaskStart:
+		if c.launched = true; !c.start.Launch {
+			c.start.Launch = true
+			c.begin()
+		}
+		c.amend(0)
 	}
 	if c.recorder != nil {
 		c.recorder.Emit(e)
+	} else if c.store != nil && !c.launched {
+		c.early = append(c.early, e)
 	}
 }
 
 // ReadsValues implements [event.ValueReader].
 func (c *recording) ReadsValues() bool { return c.recorder != nil && c.recorder.ReadsValues() }
+
+func (c *recording) stopWanted() bool { return c.run != nil && c.err == nil && c.run.StopWanted() }
 
 func (c *recording) begin() {
 	if c.store == nil {
@@ -156,80 +142,59 @@ func (c *recording) begin() {
 	}
 	store, err := c.store()
 	if err == nil {
+		c.noteCommit(0)
+		c.conceal()
+		c.start.Files, c.start.Ledger = c.stamps(), c.tracker.Take()
 		c.run, err = store.Begin(c.start)
 	}
-	if c.err = err; err == nil {
-		c.recorder = c.run.Record(c.secrets)
+	if c.err = err; err != nil {
+		return
 	}
+	c.recorder = c.run.Record(c.secrets)
+	c.recorder.Keep(&c.tracker)
+	for _, e := range c.early {
+		c.recorder.Emit(e)
+	}
+	c.early = nil
 }
 
-// conclude records the end of a run whose last step returned err, and returns the error with which the command ends.
-func (r *Run) conclude(ctx context.Context, err error) error {
-	c := r.recording
-	defer c.closeStore()
-	if r.request.Reviewed != nil && c.run == nil {
-		return err // the review's run is another's, or was refused
+func (c *recording) stamps() map[string]string {
+	if c.files == nil {
+		return nil
 	}
-	var result runresult.RunResult
-	var notes record.Notes
-	if r.summary != nil {
-		result, notes = r.finished()
-	} else {
-		result, notes, err = r.cutShort(ctx, err)
+	stamps := c.files.All()
+	for _, path := range append(slices.Clip(c.start.Request.Inventories), c.start.Request.Config) {
+		if stamp := userfile.Stamp(path); stamp != "" {
+			stamps[path] = cmp.Or(c.start.Files[path], stamps[path], stamp)
+		}
 	}
-	r.Result, notes.Error = &result, c.secrets.Masker(true).Text(notes.Error)
-	if c.finish(result, notes); c.err != nil {
-		r.operator.Warn(diag.Warning{
-			Msg:  "This run was not recorded in full: " + c.err.Error() + ".",
-			Hint: "MUSTER_RECORD_PATH names another file, and MUSTER_RECORD=0 turns the record off.",
-		})
-	}
-	if failure := writeResult(r.request.ResultPath, result); failure != nil {
-		r.operator.Display.Error(failure)
-		return cmp.Or(err, error(exit.Failure))
-	}
-	return err
+	return stamps
 }
 
-// finished returns the result of a run that came to its end.
-func (r *Run) finished() (result runresult.RunResult, notes record.Notes) {
-	c, code := r.recording, hostsCode(*r.summary)
-	if r.request.Reviewed != nil && code == 0 {
-		code = r.operator.Finish(nil) // a program learns of lost output in no other way
+// amend writes the request again, if its commit or one of its secrets has become known. It waits so long for git.
+func (c *recording) amend(wait time.Duration) {
+	if c.run == nil || c.err != nil {
+		return
 	}
-	result = runresult.Finished(slices.Clip(c.start.Targets), c.final.Hosts, int(code))
-	if r.BeforeRecord != nil {
-		notes.Error = diag.Describe(r.BeforeRecord(&result, c.final))
+	if learnt, hid := c.noteCommit(wait), c.conceal(); learnt || hid {
+		c.err = c.run.Amend(c.start.Request, hid)
 	}
-	return result, notes
-}
-
-// cutShort returns the result of a run that was cancelled, or that an error ended. It shows that error.
-func (r *Run) cutShort(ctx context.Context, err error) (_ runresult.RunResult, notes record.Notes, _ error) {
-	c, status := r.recording, runresult.StatusCancelled
-	var code *int
-	if ctx.Err() == nil && !errors.Is(err, context.Canceled) {
-		shown := r.operator.Report(err)
-		status, code, notes.Error, err = runresult.StatusFailed, new(int(shown)), diag.Describe(err), shown
-	} else if r.request.Reviewed == nil {
-		code = new(int(exit.Interrupted))
-	}
-	if c.start.Launch {
-		return runresult.Interrupted(slices.Clip(c.start.Targets), status, code), notes, err
-	}
-	return runresult.NotLaunched(slices.Clip(c.start.Targets), status), notes, err
 }
 
 func (c *recording) finish(result runresult.RunResult, notes record.Notes) {
 	if c.run == nil && c.err == nil {
 		c.begin()
 	}
-	if c.run != nil {
-		err := c.recorder.Close()
-		notes.Partial = err != nil
-		c.err = cmp.Or(c.err, err, c.run.Finish(result, notes))
-		c.run.Close()
+	if c.run == nil {
+		return
 	}
+	if c.amend(gitTimeout); len(result.Unfinished) > 0 {
+		c.run.Files = c.stamps()
+	}
+	err := c.recorder.Close()
+	notes.Partial = err != nil
+	c.err = cmp.Or(c.err, err, c.run.Finish(result, notes))
+	c.run.Close()
 }
 
 func (c *recording) closeStore() {

@@ -9,6 +9,7 @@ import (
 	"github.com/muster/muster/internal/connection"
 	"github.com/muster/muster/internal/lang/jinja"
 	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/output/record"
 	"github.com/muster/muster/internal/project/config"
 )
 
@@ -38,6 +39,10 @@ type Request struct {
 	FailOn []string
 	// ResultPath is a file to write the result to.
 	ResultPath string
+	// Lock keeps the run off each host while another run is on it.
+	Lock Lock
+	// Resumes is set by [Resume].
+	Resumes *record.Info
 	// Reviewed is set for the execution of a service's review.
 	Reviewed *Reviewed
 }
@@ -83,6 +88,12 @@ type Undoing struct {
 	UndoOnFailure bool
 	// ConfirmWithin, if set, is how long a host waits for a new login before it takes the run back by itself.
 	ConfirmWithin time.Duration
+}
+
+// Lock says whether a run must be alone on its hosts, and how long it waits for that at each.
+type Lock struct {
+	Wanted bool
+	Wait   time.Duration
 }
 
 // Listing asks what a run would do, in place of the run.

@@ -46,7 +46,10 @@ type Run struct {
 	// recording is nil but for a run that is to be executed.
 	recording *recording
 	progress  *console.Progress
-	gates     gates
+	// soFar is nil unless the console has muster's own lines.
+	soFar       *console.SoFar
+	gates       gates
+	failedGates []string
 	// firstPass is set in the second pass of --fail-on not-idempotent.
 	firstPass *console.Tally
 	// summary is nil until the engine has come to its end.
@@ -67,7 +70,7 @@ func New(operator *Operator, request Request) *Run {
 		r.request.settleAdhoc(cfg)
 	}
 	if request.Reviewed != nil {
-		r.recording = newRecording(cfg, &r.request) // even a run that cannot be opened is its review's one run
+		r.recording = newRecording(operator, &r.request) // even a run that cannot be opened is its review's one run
 	}
 	return r
 }
@@ -107,7 +110,7 @@ func (r *Run) Open(ctx context.Context) (err error) {
 		return err
 	}
 	if r.recording == nil && request.Purpose == ToExecute && request.contactsHosts() {
-		r.recording = newRecording(r.operator.Config, request)
+		r.recording = newRecording(r.operator, request)
 	}
 	options, err := r.engineOptions(ctx)
 	if err != nil {
@@ -115,6 +118,11 @@ func (r *Run) Open(ctx context.Context) (err error) {
 	}
 	if options.Sink, err = r.callbacks(options); err != nil {
 		return err
+	}
+	if request.Resumes != nil {
+		if err := r.confineToUnfinished(options); err != nil {
+			return err
+		}
 	}
 	if r.BeforeEngine != nil {
 		if err := r.BeforeEngine(options); err != nil {
@@ -153,9 +161,12 @@ func (r *Run) Review() error {
 		config.LocalhostWarning.In(r.operator.Config) {
 		r.operator.Warn(diag.Warning{Msg: "No inventory was given, so only localhost is available, which does not match 'all'.", Hint: "Name one with -i."})
 	}
-	if r.recording != nil {
-		r.recording.foresee(inv, r.Playbooks)
+	if r.request.Resumes != nil {
+		if err := r.reviewResumed(); err != nil {
+			return err
+		}
 	}
+	r.foresee()
 	return r.Engine.Preflight(r.Playbooks...)
 }
 
@@ -185,11 +196,12 @@ func (r *Run) Execute(ctx context.Context) error {
 	case code != 0:
 		return code
 	case r.awaitsSecondPass():
-		return nil
 	case r.firstPass != nil:
-		return r.gates.judge(r.firstPass, r.Tally)
+		r.failedGates, err = r.gates.judge(r.firstPass, r.Tally)
+	default:
+		r.failedGates, err = r.gates.judge(r.Tally, nil)
 	}
-	return r.gates.judge(r.Tally, nil)
+	return err
 }
 
 // hostsCode returns the exit code of a run that came to its end.
@@ -199,6 +211,8 @@ func hostsCode(summary engine.Summary) exit.Code {
 		return exit.Unreachable
 	case len(summary.Failed) > 0:
 		return exit.HostFailed
+	case summary.Stopped:
+		return exit.Stopped
 	}
 	return 0
 }

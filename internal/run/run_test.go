@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/muster/muster/internal/lang/jinja"
@@ -83,5 +84,44 @@ func TestAPasswordIsFetchedOnceForAllRuns(t *testing.T) {
 	}
 	if log := string(jinja.Must(os.ReadFile("log"))); log != "asked\nasked\n" {
 		t.Errorf("the two passwords took %q", log)
+	}
+}
+
+func TestWhatIsLeftUnfinished(t *testing.T) {
+	const (
+		change   = "{debug: , changed_when: true, notify: h}"
+		failB    = "{fail: , when: inventory_hostname == 'b'}"
+		handlers = "handlers: [{name: h, debug: }]"
+	)
+	for playbook, want := range map[string]string{
+		"[{hosts: all, tasks: [" + change + ", " + failB + "], " + handlers + "}]":                          "b all h",
+		"[{hosts: all, force_handlers: true, tasks: [" + change + ", " + failB + "], " + handlers + "}]":    "b all",
+		"[{hosts: all, strategy: free, tasks: [" + change + ", " + failB + "], " + handlers + "}]":          "b all h",
+		"[{hosts: all, any_errors_fatal: true, tasks: [" + change + ", " + failB + "], " + handlers + "}]":  "a all h, b all h",
+		"[{hosts: all, tasks: [" + change + ", meta: flush_handlers, " + failB + "], " + handlers + "}]":    "b all",
+		"[{hosts: all, tasks: [" + change + "], handlers: [{listen: h, fail: }]}]":                          "a all h, b all h",
+		"[{hosts: all, tasks: [" + change + ", meta: end_host], " + handlers + "}]":                         "",
+		"[{hosts: all, tasks: [{debug: , notify: h}, " + failB + "], " + handlers + "}]":                    "b all",
+		"[{hosts: all, tasks: [{block: [" + failB + "], rescue: [debug: ]}]}]":                              "",
+		"[{hosts: all, serial: 1, tasks: [meta: end_play]}]":                                                "",
+		"[{hosts: all, tasks: [" + failB + ", meta: clear_host_errors]}, {hosts: all, tasks: [debug: ]}]":   "b all",
+		"[{hosts: b, tasks: [fail: ]}, {name: later, hosts: a, tasks: [debug: ]}]":                          "b b, a later",
+		"[{hosts: a, tasks: [group_by: key=g]}, {hosts: b, tasks: [fail: ]}, {hosts: g, tasks: [debug: ]}]": "a g, b b",
+		"[{hosts: b, tasks: [fail: ]}, {hosts: nobody, tasks: [debug: ]}]":                                  "b b",
+	} {
+		o, screen := operate(t, map[string]string{"site.yml": playbook})
+		r := run.New(o, run.Request{Playbooks: []string{"site.yml"}})
+		o.Report(r.Do(t.Context()))
+		var got []string
+		for _, u := range r.Result.Unfinished {
+			text := u.Host + " " + u.Play
+			for _, owed := range u.Owed {
+				text += " " + owed.Handler
+			}
+			got = append(got, text)
+		}
+		if strings.Join(got, ", ") != want || !r.Result.TargetSummary.Complete || !r.Result.RemoteWorkMayHaveStarted {
+			t.Errorf("%s: got %q, want %q\n%s", playbook, got, want, screen())
+		}
 	}
 }

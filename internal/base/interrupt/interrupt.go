@@ -27,3 +27,13 @@ func Lingering(ctx context.Context) (context.Context, context.CancelFunc) {
 	forget := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
 	return later, func() { forget(); cancel() }
 }
+
+// On calls a function at the first of a signal, and ignores the later ones.
+func On(sig os.Signal, do func()) {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, sig)
+	go func() {
+		<-signals
+		do()
+	}()
+}

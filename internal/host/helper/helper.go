@@ -21,6 +21,7 @@ import (
 	"github.com/muster/muster/internal/host/external"
 	"github.com/muster/muster/internal/host/module"
 	"github.com/muster/muster/internal/host/native/catalog"
+	"github.com/muster/muster/internal/host/presence"
 	"github.com/muster/muster/internal/wire"
 	"github.com/muster/muster/internal/wire/launch"
 )
@@ -150,6 +151,9 @@ func takeStream() (io.ReadWriter, error) {
 }
 
 func (h *helper) Run(ctx context.Context, call *wire.Call) *wire.Result {
+	if call.Module == presence.Module {
+		return presence.Serve(call)
+	}
 	select {
 	case h.places <- struct{}{}:
 		defer func() { <-h.places }()

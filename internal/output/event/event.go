@@ -10,6 +10,7 @@ import (
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/output/runresult"
 	"github.com/muster/muster/internal/wire/taskresult"
 )
 
@@ -49,8 +50,10 @@ type PlaybookStart struct {
 
 // PlayStart opens one batch of a play.
 type PlayStart struct {
-	ID    int
-	Name  string
+	ID   int
+	Name string
+	// Key names the play as it was written, and as no other play of the run.
+	Key   string
 	Pos   diag.Pos
 	Check bool
 	// Secret is true if a secret went into the name.
@@ -61,6 +64,18 @@ type PlayStart struct {
 	Patterns []string
 	// Lockstep is true where all hosts finish a task before the next starts.
 	Lockstep bool
+}
+
+// BatchEnd closes one batch of a play, however that ended.
+type BatchEnd struct {
+	// Finished are the hosts that have no more to do in the play.
+	Finished []string
+}
+
+// Owed gives all the handlers of the current play that a host is owed from now on.
+type Owed struct {
+	Host     string
+	Handlers []runresult.Owed
 }
 
 // NoHostsMatched follows the start of a play whose pattern selects nothing.
@@ -86,6 +101,8 @@ type TaskStart struct {
 	Secret bool
 	Hosts  []string
 	Time   time.Time
+	// MayNotify are the handlers that its hosts are owed if it is cut short.
+	MayNotify []runresult.Owed
 }
 
 // HostStart says that work on a task has begun for one host.
@@ -215,6 +232,8 @@ const WholeRun = "_run"
 
 func (*PlaybookStart) event()  {}
 func (*PlayStart) event()      {}
+func (*BatchEnd) event()       {}
+func (*Owed) event()           {}
 func (*NoHostsMatched) event() {}
 func (*NoHostsLeft) event()    {}
 func (*TaskStart) event()      {}

@@ -4,6 +4,7 @@ package page
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http/httptest"
 	"os"
@@ -254,4 +255,33 @@ func BenchmarkLargeReport(b *testing.B) {
 	b.ReportMetric(float64(len(html))/1e6, "MB")
 	b.ReportMetric(timed(`byId("grid").dispatchEvent(new KeyboardEvent("keydown", {key: "PageDown"}))`), "ms/key")
 	b.ReportMetric(timed(`byId("search").value = "web9"; byId("search").dispatchEvent(new Event("input"))`), "ms/search")
+}
+
+func TestThePageSaysWhatIsLeftAndKeepsItsWidth(t *testing.T) {
+	long, store := strings.Repeat("W", 400), newStore(t)
+	f := begin(t, store, long, long, "mate")
+	f.task(long, func(i int, r *event.Result) {
+		if i == 0 {
+			fail(r, taskresult.Failed, "non-zero return code")
+			r.Delegate, r.Values = "balancer"+long, value.DictOf("rc", 3, "stderr", "no room "+long)
+		}
+	})
+	result := runresult.Finished(f.hosts, runresult.Stats{long: {Failures: 1}, "mate": {OK: 1}}, 2)
+	result.Unfinished = []runresult.Unfinished{{Host: long}, {Host: "mate", Owed: []runresult.Owed{{Handler: "Restart" + long}}}}
+	request := record.Request{Playbooks: []string{long}, Limit: long, Check: true, Origin: record.Origin{User: "ann", Machine: long, Commit: "c0ffee", Dirty: true}}
+	if err := errors.Join(f.recorder.Close(), f.run.Amend(request, false), f.run.Finish(result, record.Notes{Gates: []string{"drift"}})); err != nil {
+		t.Fatal(err)
+	}
+	server := httptest.NewServer(Handler(store))
+	t.Cleanup(server.Close)
+	b := newTab(t)
+	b.do(chromedp.Navigate(server.URL))
+	b.shows("headline", `by ann on W+ · commit c0ffee with changes.*--limit W+ --check.*gate drift`)
+	b.shows("summary", `Unfinished: W+, mate\s+Owed the handler “RestartW+”: mate`)
+	b.shows("failures", `delegated to balancerW+.*rc 3 · stderr:\s+no room`)
+	b.shows("history", `failed · check · gate failed · 2 unfinished`)
+	for _, width := range []int64{1280, 400} {
+		must(chromedp.Call(b.ctx, emulation.SetDeviceMetricsOverride, emulation.SetDeviceMetricsOverrideParams{Width: width, Height: 900}))
+		b.until(`innerWidth + " " + (document.documentElement.scrollWidth <= document.documentElement.clientWidth)`, fmt.Sprint(width, " true"))
+	}
 }

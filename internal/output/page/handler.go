@@ -33,6 +33,7 @@ func Handler(store *record.Store) http.Handler {
 		}
 		var s snapshot
 		if s.Run, err = store.Get(r.URL.Query().Get("id")); err == nil {
+			s.Flags = s.Run.Request.Flags()
 			s.Journal, err = store.Journal(s.Run, after)
 		}
 		respond(w, s, err)

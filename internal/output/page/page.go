@@ -25,6 +25,8 @@ var assets embed.FS
 type snapshot struct {
 	Run     *record.Info    `json:"run"`
 	Journal *record.Journal `json:"journal"`
+	// Flags are the run's options, as a command line has them.
+	Flags []string `json:"flags"`
 }
 
 // Report returns a run as a self-contained HTML file.
@@ -33,7 +35,7 @@ func Report(store *record.Store, run *record.Info) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, err := json.Marshal(snapshot{run, journal}) // which escapes <, so nothing in it can end its element
+	data, err := json.Marshal(snapshot{run, journal, run.Request.Flags()}) // which escapes <, so nothing in it can end its element
 	if err != nil {
 		return nil, err
 	}

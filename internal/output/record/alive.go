@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/muster/muster/internal/output/ledger"
 	"github.com/muster/muster/internal/output/runresult"
 )
 
@@ -65,7 +66,7 @@ func (s *Store) closeOrphans() (orphans map[int64]bool, err error) {
 			// It is read again, since it may have ended or launched just before its lock was tried.
 			infos, err := selectRuns(tx, true, "WHERE seq = ? AND ended IS NULL", seq)
 			for _, info := range infos {
-				info.lose()
+				info.lose(tx)
 				err = end(tx, seq, info.Ending, info.Result)
 			}
 			if err != nil {
@@ -78,10 +79,25 @@ func (s *Store) closeOrphans() (orphans map[int64]bool, err error) {
 }
 
 // lose ends a run whose processes are gone.
-func (i *Info) lose() {
+func (i *Info) lose(q querier) {
 	r := runresult.NotLaunched(i.Targets, runresult.StatusFailed)
 	if i.Launched {
 		r = runresult.Interrupted(i.Targets, runresult.StatusFailed, nil)
+	}
+	var sum ledger.Ledger
+	err := each(q, func(rows *sql.Rows) error {
+		var entries []ledger.Entry
+		err := rows.Scan(asJSON{&entries})
+		for _, e := range entries {
+			sum.Add(e)
+		}
+		return err
+	}, "SELECT entries FROM ledger WHERE run = ? ORDER BY seq", i.seq)
+	if err == nil && !sum.Empty() { // or else every target stays unfinished
+		r.Unfinished = sum.Unfinished()
+	}
+	if i.Request.Options == nil {
+		r.Unfinished = nil
 	}
 	i.Result, i.Ending = &r, endingOf(r, Notes{})
 	i.Ending.Lost = true

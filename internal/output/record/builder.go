@@ -2,6 +2,7 @@ package record
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -15,6 +16,9 @@ import (
 
 // The most that one result keeps: bytes of a message or an attribute, bytes of a diff or of output, and changes.
 const maxText, maxLongText, maxChanges = 4 << 10, 64 << 10, 100
+
+// maxStderr is how many bytes are kept of the end of what a failed command said.
+const maxStderr = 2 << 10
 
 // builder turns events into stretches of a journal.
 type builder struct {
@@ -49,7 +53,7 @@ type column struct {
 
 // detailKey is a [Detail] in a form that can be compared.
 type detailKey struct {
-	texts                   [12]string
+	texts                   [14]string
 	ignored, rescued, noLog bool
 }
 
@@ -168,12 +172,15 @@ func (b *builder) cell(c *column, hostName string, d Detail, at time.Time, took 
 }
 
 func (b *builder) detail(d Detail) int {
-	var changes string
+	var changes, rc string
+	if d.RC != nil {
+		rc = strconv.FormatInt(*d.RC, 10)
+	}
 	for _, c := range d.Changes {
 		changes += c.What + "\x00" + c.Before + "\x00" + c.After + "\x00"
 	}
 	key := detailKey{[...]string{
-		string(d.State), string(d.Stage), d.Evidence, string(d.Skip), d.Condition, d.Delegate, d.Message, d.Place, d.Advice, changes, d.Diff, d.Output,
+		string(d.State), string(d.Stage), d.Evidence, string(d.Skip), d.Condition, d.Delegate, d.Message, d.Place, d.Advice, changes, d.Diff, d.Output, rc, d.Stderr,
 	}, d.Ignored, d.Rescued, d.NoLog}
 	i, known := b.shared[key]
 	if !known {
@@ -230,6 +237,13 @@ func (b *builder) describe(d *Detail, e *event.Result) {
 		d.Message, d.Place = b.text(strings.TrimPrefix(e.Failure.Error(), "Task failed: "), maxText), place(e.Failure.Pos)
 		d.Advice = b.text(e.Advice, maxText)
 	}
+	if words := lastWords(e); words != nil {
+		if rc, ok := words.At("rc").(int64); ok {
+			d.RC = &rc
+		}
+		stderr, _ := words.At("stderr").(string)
+		d.Stderr = tail(b.mask.Text(stderr), maxStderr)
+	}
 	for i, c := range e.Changes {
 		if i == maxChanges {
 			d.Changes = append(d.Changes, Change{What: fmt.Sprintf("and %d more", len(e.Changes)-i)})
@@ -243,6 +257,28 @@ func (b *builder) describe(d *Detail, e *event.Result) {
 		trim(values)
 		d.Output = b.text(value.JSON(values, value.JSONStyle{SortKeys: true, Multiline: true, Indent: "  "}), maxLongText)
 	}
+}
+
+// lastWords returns the rc and stderr of a command that failed, or of the first item of a loop that did. Else it returns nil.
+func lastWords(e *event.Result) *value.Dict {
+	if e.State != taskresult.Failed || e.Item != nil || e.NoLog {
+		return nil
+	}
+	values := e.Values
+	for _, item := range value.Items(e.Values.At("results")) {
+		if item, _ := item.(*value.Dict); e.Looped && value.Truth(item.At("failed")) {
+			values = item
+			break
+		}
+	}
+	return value.DictOf("rc", values.At("rc"), "stderr", values.At("stderr"))
+}
+
+func tail(text string, limit int) string {
+	if text = strings.TrimSpace(text); len(text) <= limit {
+		return text
+	}
+	return "…" + strings.ToValidUTF8(text[len(text)-limit:], "")
 }
 
 // trim keeps out of the output the lines that repeat a text, and the diffs, which have a setting of their own.

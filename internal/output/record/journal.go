@@ -51,7 +51,7 @@ func (t *Texts) mask(m mask.Masker) (changed bool) {
 	}
 	for i := range t.Details {
 		d := &t.Details[i]
-		hide(&d.Condition, &d.Message, &d.Advice, &d.Diff, &d.Output)
+		hide(&d.Condition, &d.Message, &d.Advice, &d.Stderr, &d.Diff, &d.Output)
 		for i := range d.Changes {
 			hide(&d.Changes[i].What, &d.Changes[i].Before, &d.Changes[i].After)
 		}
@@ -92,9 +92,12 @@ type Detail struct {
 	Condition string               `json:"condition,omitempty"`
 	Delegate  string               `json:"delegate,omitempty"`
 	// Message and Place are the cause of a failure and where it lies, and Advice a guess at what led to it.
-	Message string   `json:"message,omitempty"`
-	Place   string   `json:"place,omitempty"`
-	Advice  string   `json:"advice,omitempty"`
+	Message string `json:"message,omitempty"`
+	Place   string `json:"place,omitempty"`
+	Advice  string `json:"advice,omitempty"`
+	// RC and Stderr, of which only the end is kept, are those of a command that failed.
+	RC      *int64   `json:"rc,omitempty"`
+	Stderr  string   `json:"stderr,omitempty"`
 	Changes []Change `json:"changes,omitempty"`
 	// Diff and Output are kept only on request. Output is JSON text, unless it was cut short.
 	Diff   string `json:"diff,omitempty"`

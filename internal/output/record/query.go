@@ -45,10 +45,16 @@ func (j *Journal) Rows() iter.Seq[Row] {
 	}
 }
 
-// Retry returns the targets that need another try: all but the successful ones, and but those that a run which
-// succeeded had no work for.
-func Retry(r *runresult.RunResult) []string {
-	hosts := []string{}
+// Retry returns the hosts that an ended run left unfinished. Of a run from before that was kept, it returns all but the
+// successful targets, and but those that a run which succeeded had no work for.
+func Retry(run *Info) []string {
+	hosts, r := []string{}, run.Result
+	if run.Request.Options != nil {
+		for _, u := range r.Unfinished {
+			hosts = append(hosts, u.Host)
+		}
+		return hosts
+	}
 	for _, t := range r.Targets {
 		if t.Outcome != runresult.Successful && (t.Outcome != runresult.NotStarted || r.Status != runresult.StatusSucceeded) {
 			hosts = append(hosts, t.Host)

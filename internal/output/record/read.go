@@ -1,9 +1,11 @@
 package record
 
 import (
+	"cmp"
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/muster/muster/internal/output/runresult"
@@ -30,6 +32,21 @@ type Info struct {
 // List returns the latest runs, the newest first. A negative limit is none.
 func (s *Store) List(limit int) ([]*Info, error) {
 	return s.read(false, "ORDER BY seq DESC LIMIT ?", limit)
+}
+
+// Latest returns the newest run that is accepted, or [ErrNotFound]. It is offered each without its targets and result.
+func (s *Store) Latest(accept func(*Info) bool) (*Info, error) {
+	all, err := s.List(-1)
+	if i := slices.IndexFunc(all, accept); err == nil && i >= 0 {
+		return s.Get(all[i].ID)
+	}
+	return nil, cmp.Or(err, ErrNotFound)
+}
+
+// Files returns the stamps of the files that an unfinished run used, by path.
+func (s *Store) Files(run *Info) (files map[string]string, err error) {
+	err = s.db.QueryRow("SELECT files FROM runs WHERE seq = ?", run.seq).Scan(asJSON{&files})
+	return files, s.withPath(err)
 }
 
 // Get returns the run whose id is the given one, or is the only one to start with it. Without one it returns
@@ -76,7 +93,7 @@ func (s *Store) read(whole bool, clause string, args ...any) ([]*Info, error) {
 	infos, err := selectRuns(s.db, whole, clause, args...)
 	for _, info := range infos {
 		if info.Ending == nil && orphans[info.seq] {
-			info.lose()
+			info.lose(s.db)
 		}
 		if !whole {
 			info.Targets, info.Result = nil, nil

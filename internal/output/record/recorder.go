@@ -1,12 +1,14 @@
 package record
 
 import (
+	"cmp"
 	"database/sql"
 	"fmt"
 	"sync"
 	"time"
 
 	"github.com/muster/muster/internal/output/event"
+	"github.com/muster/muster/internal/output/ledger"
 	"github.com/muster/muster/internal/secret/mask"
 )
 
@@ -18,7 +20,7 @@ const (
 	flushAt, holdAt, heavy = 4096, 16384, 64
 )
 
-// Recorder is the [event.Sink] that writes a run's journal. It only queues events; a goroutine of its own masks and
+// Recorder is the [event.Sink] that writes a run's journal. It queues events; a goroutine of its own masks and
 // writes them in batches. After a write has failed it drops the rest, so a bad store delays a run once at most.
 type Recorder struct {
 	run     *Run
@@ -30,6 +32,11 @@ type Recorder struct {
 	weight  int
 
 	full, closing, done chan struct{}
+
+	// saving keeps the ledger's entries in their order.
+	saving    sync.Mutex
+	tracker   *ledger.Tracker
+	ledgerErr error
 
 	// The rest is the goroutine's.
 	builder builder
@@ -59,7 +66,9 @@ func (r *Run) Record(secrets *mask.Secrets) *Recorder {
 func (r *Recorder) Emit(e event.Event) {
 	weight := 1
 	switch result := e.(type) {
-	case *event.PlayStart, *event.TaskStart, *event.Excluded:
+	case *event.PlayStart, *event.Excluded:
+	case *event.TaskStart:
+		r.saveLedger(true) // the engine waits, so no task can earn a handler that a crash would forget
 	case *event.Result:
 		if options := &r.run.store.options; options.Output || options.Diffs && result.ShowDiff {
 			weight = heavy
@@ -67,7 +76,7 @@ func (r *Recorder) Emit(e event.Event) {
 			return
 		} else {
 			light := *result // so that the queue does not keep a module's output alive
-			light.Values, e = nil, &light
+			light.Values, e = lastWords(result), &light
 		}
 	default:
 		return
@@ -94,7 +103,7 @@ func (r *Recorder) ReadsValues() bool { return r.run.store.options.Output || r.r
 func (r *Recorder) Close() error {
 	close(r.closing)
 	<-r.done
-	return r.run.store.withPath(r.err)
+	return r.run.store.withPath(cmp.Or(r.err, r.ledgerErr))
 }
 
 func (r *Recorder) work() {
@@ -113,6 +122,9 @@ func (r *Recorder) work() {
 		r.queue, r.weight = nil, 0
 		r.drained.Broadcast()
 		r.mu.Unlock()
+		if !last {
+			r.saveLedger(false)
+		}
 		if r.err == nil {
 			r.err = r.flush(batch, last)
 		}
@@ -158,8 +170,7 @@ func (r *Recorder) maskAgain() error {
 	if err != nil || len(stale) == 0 {
 		return err
 	}
-	err = s.write(survivesCrash, func(tx *sql.Tx) error {
-		_, err := tx.Exec("PRAGMA secure_delete = on")
+	return s.overwrite(func(tx *sql.Tx) (err error) {
 		for seq, texts := range stale {
 			if err == nil {
 				_, err = tx.Exec("UPDATE journal SET texts = ? WHERE seq = ?", asJSON{texts}, seq)
@@ -167,8 +178,23 @@ func (r *Recorder) maskAgain() error {
 		}
 		return err
 	})
-	if err == nil {
-		_, err = s.db.Exec("PRAGMA wal_checkpoint(truncate)")
+}
+
+// Keep has the recorder write a ledger's entries too. It comes before the first event, each of which the tracker must get first.
+func (r *Recorder) Keep(tracker *ledger.Tracker) {
+	r.saving.Lock()
+	defer r.saving.Unlock()
+	r.tracker = tracker
+}
+
+// saveLedger writes the entries that are new, unless onlyUrgent and they can wait.
+func (r *Recorder) saveLedger(onlyUrgent bool) {
+	r.saving.Lock()
+	defer r.saving.Unlock()
+	if r.tracker == nil || r.ledgerErr != nil || onlyUrgent && !r.tracker.Urgent() {
+		return
 	}
-	return err
+	if entries := r.tracker.Take(); len(entries) > 0 {
+		r.ledgerErr = r.run.store.write(survivesCrash, func(tx *sql.Tx) error { return r.run.enter(tx, entries) })
+	}
 }

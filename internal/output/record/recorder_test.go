@@ -200,7 +200,7 @@ func TestRetry(t *testing.T) {
 		"idle failed":    runresult.Finished(hosts, stats, 2),
 		"idle ok failed": runresult.Interrupted(hosts, runresult.StatusCancelled, nil),
 	} {
-		if got := strings.Join(Retry(&r), " "); got != want {
+		if got := strings.Join(Retry(&Info{Result: &r}), " "); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -8,35 +8,11 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
-	"strings"
 	"time"
 
+	"github.com/muster/muster/internal/output/ledger"
 	"github.com/muster/muster/internal/output/runresult"
 )
-
-// Request is what a run was asked to do. It leaves out the variables, which may hold secrets that nothing marks.
-type Request struct {
-	// Command is playbook, adhoc or service.
-	Command   string   `json:"command"`
-	Playbooks []string `json:"playbooks,omitempty"`
-	// Module and Pattern are those of an ad-hoc command.
-	Module      string   `json:"module,omitempty"`
-	Pattern     string   `json:"pattern,omitempty"`
-	Dir         string   `json:"dir,omitempty"`
-	Inventories []string `json:"inventories,omitempty"`
-	Limit       string   `json:"limit,omitempty"`
-	Tags        []string `json:"tags,omitempty"`
-	SkipTags    []string `json:"skip_tags,omitempty"`
-	Check       bool     `json:"check,omitempty"`
-}
-
-// Subject names what was run: the playbooks, or an ad-hoc command's module and pattern.
-func (r Request) Subject() string {
-	if r.Module != "" {
-		return r.Module + " on " + r.Pattern
-	}
-	return strings.Join(r.Playbooks, " ")
-}
 
 // Start describes a run that is to begin.
 type Start struct {
@@ -48,12 +24,17 @@ type Start struct {
 	Targets []string
 	// Launch puts on the disk that remote work may have started. No host may be contacted before that has succeeded.
 	Launch bool
+	// Files holds the stamps of the files that the run has used so far, and Ledger its entries.
+	Files  map[string]string
+	Ledger []ledger.Entry
 }
 
 // Notes are what there is to say of a run's end beside its result.
 type Notes struct {
 	// Error is what ended the run, if no host did. Its secrets must be masked.
 	Error string `json:"error,omitempty"`
+	// Gates names those of --fail-on that failed the run.
+	Gates []string `json:"gates,omitempty"`
 	// Partial is true where some task results could not be written.
 	Partial bool `json:"partial,omitempty"`
 }
@@ -64,13 +45,15 @@ type Ending struct {
 	Stage         runresult.Phase         `json:"stage"`
 	ExitCode      *int                    `json:"exit_code"`
 	TargetSummary runresult.TargetSummary `json:"target_summary"`
+	// Unfinished counts the hosts that did not reach their end.
+	Unfinished int `json:"unfinished,omitempty"`
 	Notes
 	// Lost is true where the run's processes vanished, and another closed it.
 	Lost bool `json:"lost,omitempty"`
 }
 
 func endingOf(r runresult.RunResult, notes Notes) *Ending {
-	return &Ending{Status: r.Status, Stage: r.Stage, ExitCode: r.ExitCode, TargetSummary: r.TargetSummary, Notes: notes}
+	return &Ending{Status: r.Status, Stage: r.Stage, ExitCode: r.ExitCode, TargetSummary: r.TargetSummary, Unfinished: len(r.Unfinished), Notes: notes}
 }
 
 // The errors that callers tell apart.
@@ -83,20 +66,28 @@ var (
 
 // Run is a run that is being written. It counts as alive until every Run for it has been closed.
 type Run struct {
-	ID      string
+	ID string
+	// Files are the stamps that [Run.Finish] keeps.
+	Files map[string]string
+
 	store   *Store
 	seq     int64
 	started time.Time
 	lock    *os.File
 }
 
+// NewID returns an id for a run.
+func NewID() string {
+	id := make([]byte, 6)
+	rand.Read(id)
+	return hex.EncodeToString(id)
+}
+
 // Begin adds a run. If its review has one already, it returns [ErrExecuted], and [Store.ByReview] finds that one.
 func (s *Store) Begin(start Start) (*Run, error) {
 	r, d := &Run{ID: start.ID, store: s, started: time.Now()}, survivesCrash
 	if r.ID == "" {
-		id := make([]byte, 6)
-		rand.Read(id)
-		r.ID = hex.EncodeToString(id)
+		r.ID = NewID()
 	}
 	if start.Launch {
 		d = survivesPowerLoss
@@ -107,13 +98,16 @@ func (s *Store) Begin(start Start) (*Run, error) {
 				return err
 			}
 		}
-		inserted, err := tx.Exec("INSERT INTO runs (id, started, launched, request, targets) VALUES (?, ?, ?, ?, ?)",
-			r.ID, r.started.UnixMicro(), start.Launch, asJSON{start.Request}, asJSON{start.Targets})
+		inserted, err := tx.Exec("INSERT INTO runs (id, started, launched, request, targets, files) VALUES (?, ?, ?, ?, ?, ?)",
+			r.ID, r.started.UnixMicro(), start.Launch, asJSON{start.Request}, asJSON{start.Targets}, asJSON{start.Files})
 		if err != nil {
 			return err
 		}
 		if r.seq, err = inserted.LastInsertId(); err == nil {
 			r.lock, err = s.hold(r.seq) // before the row can be seen
+		}
+		if err == nil {
+			err = r.enter(tx, start.Ledger)
 		}
 		return err
 	})
@@ -131,11 +125,44 @@ func (r *Run) Retarget(targets []string) error {
 	}))
 }
 
+// Amend replaces the run's request. With wipe, the earlier one held a secret.
+func (r *Run) Amend(request Request, wipe bool) error {
+	change := func(tx *sql.Tx) error {
+		return changeOne(tx, ErrEnded, "UPDATE runs SET request = ? WHERE seq = ?", asJSON{request}, r.seq)
+	}
+	if wipe {
+		return r.store.withPath(r.store.overwrite(change))
+	}
+	return r.store.withPath(r.store.write(survivesCrash, change))
+}
+
+func (r *Run) enter(tx *sql.Tx, entries []ledger.Entry) (err error) {
+	if len(entries) > 0 {
+		_, err = tx.Exec("INSERT INTO ledger (run, entries) VALUES (?, ?)", r.seq, asJSON{entries})
+	}
+	return err
+}
+
+// StopWanted reports whether [Store.Stop] has been called for the run. A store that fails says no.
+func (r *Run) StopWanted() (wanted bool) {
+	return r.store.db.QueryRow("SELECT stop FROM runs WHERE seq = ?", r.seq).Scan(&wanted) == nil && wanted
+}
+
+// Stop tells a run to end after its current batch. It returns [ErrEnded] for one that is over.
+func (s *Store) Stop(run *Info) error {
+	return s.withPath(s.write(survivesCrash, func(tx *sql.Tx) error {
+		return changeOne(tx, ErrEnded, "UPDATE runs SET stop = 1 WHERE seq = ? AND ended IS NULL", run.seq)
+	}))
+}
+
 // Finish ends the run, and drops the oldest runs beyond the number to keep. The first to finish a run has the last
 // word: others get [ErrEnded].
 func (r *Run) Finish(res runresult.RunResult, notes Notes) error {
 	s := r.store
 	return s.withPath(s.write(survivesCrash, func(tx *sql.Tx) error {
+		if _, err := tx.Exec("UPDATE runs SET files = ? WHERE seq = ? AND ended IS NULL", asJSON{r.Files}, r.seq); err != nil {
+			return err
+		}
 		if err := end(tx, r.seq, endingOf(res, notes), &res); err != nil || s.options.Keep <= 0 {
 			return err
 		}
@@ -147,8 +174,11 @@ func (r *Run) Finish(res runresult.RunResult, notes Notes) error {
 }
 
 func end(tx *sql.Tx, seq int64, ending *Ending, res *runresult.RunResult) error {
-	return changeOne(tx, ErrEnded, "UPDATE runs SET ended = ?, ending = ?, result = ? WHERE seq = ? AND ended IS NULL",
-		time.Now().UnixMicro(), asJSON{ending}, asJSON{res}, seq)
+	if _, err := tx.Exec("DELETE FROM ledger WHERE run = ?", seq); err != nil {
+		return err
+	}
+	return changeOne(tx, ErrEnded, "UPDATE runs SET ended = ?, launched = ?, ending = ?, result = ? WHERE seq = ? AND ended IS NULL",
+		time.Now().UnixMicro(), res.RemoteWorkMayHaveStarted, asJSON{ending}, asJSON{res}, seq)
 }
 
 // Close lets go of the run. If it is still open and no other process holds it, the next reader closes it as lost.

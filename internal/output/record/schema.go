@@ -39,6 +39,16 @@ CREATE INDEX journal_of_run ON journal (run);
 
 -- A review outlives its run, so that it cannot be executed again.
 CREATE TABLE reviews (id TEXT PRIMARY KEY, run TEXT NOT NULL) STRICT, WITHOUT ROWID;
+`, `
+ALTER TABLE runs ADD COLUMN files TEXT;                     -- JSON: the stamps of the files that it used
+ALTER TABLE runs ADD COLUMN stop INTEGER NOT NULL DEFAULT 0; -- it is to end after its current batch
+
+-- Only an open run has entries. Its result holds their sum.
+CREATE TABLE ledger (
+	seq     INTEGER PRIMARY KEY,
+	run     INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+	entries TEXT NOT NULL         -- JSON: ledger.Entry, as a list
+) STRICT;
 `}
 }
 
@@ -51,7 +61,8 @@ func (s *Store) migrate(steps []string) error {
 	if err != nil || id == applicationID && version == len(steps) {
 		return err
 	}
-	if _, err := schemaVersion(s.db, len(steps)); err != nil {
+	// What was written with an earlier schema can be read without the later ones.
+	if version, err := schemaVersion(s.db, len(steps)); err != nil || version > 0 && s.readOnly {
 		return err
 	}
 	if err := s.useWriteAheadLog(); err != nil {

@@ -54,8 +54,9 @@ func OptionsFrom(cfg *config.Config) Options {
 
 // Store is an open file of runs. It is safe for concurrent use.
 type Store struct {
-	options Options
-	db      *sql.DB
+	options  Options
+	db       *sql.DB
+	readOnly bool
 	// writing keeps a transaction together with the durability that was set for it.
 	writing sync.Mutex
 }
@@ -107,7 +108,7 @@ func (s *Store) connect() (err error) {
 	// The log takes the mode of the store. SQLite does not read + in a query as a space.
 	modeOf := strings.ReplaceAll(url.QueryEscape(s.options.Path), "+", "%20")
 	uri := url.URL{Scheme: "file", Path: s.options.Path, RawQuery: "_txlock=immediate&modeof=" + modeOf}
-	if unix.Access(path, unix.W_OK) != nil {
+	if s.readOnly = unix.Access(path, unix.W_OK) != nil; s.readOnly {
 		uri.RawQuery += "&mode=ro&vfs=" + readOnlyFiles()
 	}
 	s.db, err = driver.Open(uri.String(), func(conn *sqlite3.Conn) error {
@@ -164,6 +165,20 @@ func (s *Store) write(d durability, change func(*sql.Tx) error) error {
 		return err
 	}
 	return tx.Commit()
+}
+
+// overwrite is [Store.write] for a change that takes a secret away, and must leave no trace of it.
+func (s *Store) overwrite(change func(*sql.Tx) error) error {
+	err := s.write(survivesCrash, func(tx *sql.Tx) error {
+		if _, err := tx.Exec("PRAGMA secure_delete = on"); err != nil {
+			return err
+		}
+		return change(tx)
+	})
+	if err == nil {
+		_, err = s.db.Exec("PRAGMA wal_checkpoint(truncate)")
+	}
+	return err
 }
 
 // each calls visit for every row that a query returns.

@@ -17,6 +17,7 @@ import (
 
 	gocmp "github.com/google/go-cmp/cmp"
 
+	"github.com/muster/muster/internal/output/ledger"
 	"github.com/muster/muster/internal/output/runresult"
 )
 
@@ -227,6 +228,9 @@ func TestReadsVersion1(t *testing.T) {
 	for _, id := range ids(s) {
 		info := must(s.Get(id))
 		runs = append(runs, map[string]any{"run": info, "results": slices.Collect(must(s.Journal(info, 0)).Rows())})
+	}
+	if version := must(schemaVersion(s.db, 99)); version != len(migrations()) || begin(t, s, Start{Ledger: []ledger.Entry{{}}}).StopWanted() {
+		t.Errorf("it is at schema %d, or takes no new run", version)
 	}
 	var got, want any
 	check(t, json.Unmarshal(must(json.Marshal(runs)), &got))

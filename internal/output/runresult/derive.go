@@ -44,6 +44,11 @@ func Finished(targets []string, final Stats, exitCode int) RunResult {
 	return build(StatusSucceeded, PhaseComplete, &exitCode, targets, &final)
 }
 
+// Stopped is the result of a run that was told to stop after a batch, and did. It has its final stats.
+func Stopped(targets []string, final Stats, exitCode int) RunResult {
+	return build(StatusCancelled, PhaseExecution, &exitCode, targets, &final)
+}
+
 // NotLaunched is the result of a run that failed or was cancelled, as status says, before any remote work could start.
 func NotLaunched(targets []string, status Status) RunResult {
 	return build(status, PhaseLaunch, nil, targets, &Stats{})
@@ -61,6 +66,11 @@ func build(status Status, phase Phase, exitCode *int, targets []string, final *S
 		Reports: map[string]json.RawMessage{},
 	}
 	r.Targets, r.TargetSummary = Outcomes(targets, final)
+	if exitCode == nil || final == nil { // nothing is known to have been finished
+		for _, host := range targets {
+			r.Unfinished = append(r.Unfinished, Unfinished{Host: host})
+		}
+	}
 	return r
 }
 

@@ -24,6 +24,8 @@ type RunResult struct {
 	TargetSummary TargetSummary `json:"target_summary"`
 	// Targets has one entry for each requested host, in the order of the request.
 	Targets []Target `json:"targets"`
+	// Unfinished lists the hosts that did not reach their end, whatever their outcomes.
+	Unfinished []Unfinished `json:"unfinished,omitempty"`
 	// Reports holds, by name, the required operation reports that were valid. It is never nil.
 	Reports map[string]json.RawMessage `json:"reports"`
 	// ReportProblems says, by name and with a stable code, why each other required report is not in Reports.
@@ -90,6 +92,24 @@ type Target struct {
 	Outcome Outcome `json:"outcome"`
 	// Counts are for diagnosis; go by Outcome. They are all zero for a host without final stats.
 	Counts taskresult.Counts `json:"counts"`
+}
+
+// Unfinished is a host that failed, was unreachable, was cut short within a play, or was never given a later one.
+type Unfinished struct {
+	Host string `json:"host"`
+	// Play is the first that it did not finish, where that is known.
+	Play string `json:"play,omitempty"`
+	Owed []Owed `json:"owed,omitempty"`
+}
+
+// Owed is a handler that has not run on a host, although a task that notifies it changed something there, or may have.
+// Its names are as they were written, with no template evaluated.
+type Owed struct {
+	Handler string `json:"handler"`
+	Play    string `json:"play"`
+	// Task is the last to notify it, in Section: pre_tasks, tasks or post_tasks.
+	Task    string `json:"task"`
+	Section string `json:"section"`
 }
 
 // Stats are the final stats of a run, whole, by host name. A nil Stats is a whole set in which no host appears.

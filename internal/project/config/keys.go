@@ -224,12 +224,14 @@ const (
 
 // The keys of muster's own settings.
 const (
-	Python       Key[string] = "muster/python"
-	Record       Key[bool]   = "muster/record"
-	RecordDiffs  Key[bool]   = "muster/record_diffs"
-	RecordKeep   Key[int]    = "muster/record_keep"
-	RecordOutput Key[bool]   = "muster/record_output"
-	RecordPath   Key[string] = "muster/record_path"
-	ExactOutput  Key[bool]   = "muster/exact_output"
-	HelperCache  Key[string] = "muster/helper_cache"
+	Python          Key[string] = "muster/python"
+	Record          Key[bool]   = "muster/record"
+	RecordDiffs     Key[bool]   = "muster/record_diffs"
+	RecordKeep      Key[int]    = "muster/record_keep"
+	RecordOutput    Key[bool]   = "muster/record_output"
+	RecordVariables Key[bool]   = "muster/record_variables"
+	HostNotice      Key[bool]   = "muster/host_notice"
+	RecordPath      Key[string] = "muster/record_path"
+	ExactOutput     Key[bool]   = "muster/exact_output"
+	HelperCache     Key[string] = "muster/helper_cache"
 )

@@ -6,6 +6,8 @@ var ofMuster = [...]Setting{
 	{Plugin: "muster", Name: "record", Type: Bool, Default: true, Env: "MUSTER_RECORD", INI: "muster.record"},
 	{Plugin: "muster", Name: "record_diffs", Type: Bool, Default: false, Env: "MUSTER_RECORD_DIFFS", INI: "muster.record_diffs"},
 	{Plugin: "muster", Name: "record_keep", Type: Int, Default: 500, Env: "MUSTER_RECORD_KEEP", INI: "muster.record_keep"},
+	{Plugin: "muster", Name: "host_notice", Type: Bool, Default: true, Env: "MUSTER_HOST_NOTICE", INI: "muster.host_notice"},
+	{Plugin: "muster", Name: "record_variables", Type: Bool, Default: true, Env: "MUSTER_RECORD_VARIABLES", INI: "muster.record_variables"},
 	{Plugin: "muster", Name: "record_output", Type: Bool, Default: false, Env: "MUSTER_RECORD_OUTPUT", INI: "muster.record_output"},
 	{Plugin: "muster", Name: "record_path", Type: Path, Env: "MUSTER_RECORD_PATH", INI: "muster.record_path"},
 	{Plugin: "muster", Name: "exact_output", Type: Bool, Env: "MUSTER_EXACT_OUTPUT", INI: "muster.exact_output"},

@@ -73,7 +73,8 @@ type Inventory struct {
 	limit   []string
 	changes []func(*Builder) error // what tasks added, to be done again after a reload
 
-	confined map[string]bool // nil until Confine
+	confined map[string]bool  // nil until Confine
+	excluded func(*Host) bool // nil until Exclude
 
 	folders sync.Map // path of a group_vars or host_vars folder → *varsFolder
 }

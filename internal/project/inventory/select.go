@@ -68,6 +68,13 @@ func (inv *Inventory) Confine(names []string) {
 	inv.confined = confined
 }
 
+// Exclude keeps some hosts out of every play, whatever the limit.
+func (inv *Inventory) Exclude(excluded func(*Host) bool) {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	inv.excluded = excluded
+}
+
 // Match returns the hosts that patterns select, whatever the limit. Each may hold several terms, with commas or colons
 // between them. The caller owns the result.
 func (inv *Inventory) Match(patterns []string) ([]*Host, error) {
@@ -84,6 +91,9 @@ func (inv *Inventory) Select(patterns []string) ([]*Host, error) {
 	if inv.confined != nil {
 		hosts = slices.DeleteFunc(hosts, func(h *Host) bool { return !inv.confined[h.Name] })
 	}
+	if inv.excluded != nil {
+		hosts = slices.DeleteFunc(hosts, inv.excluded)
+	}
 	if err != nil || len(inv.limit) == 0 {
 		return hosts, err
 	}
@@ -91,16 +101,16 @@ func (inv *Inventory) Select(patterns []string) ([]*Host, error) {
 	return filter(hosts, allowed, true), err
 }
 
-// Foresee returns the names that [Inventory.Select] would give now, and has none of its effects: it warns of nothing,
-// and leaves out the implicit localhost, whose name is settled by its first use. Patterns that fail select nothing.
+// Foresee returns the hosts that [Inventory.Select] would give now, and has none of its effects: it warns of nothing,
+// and does not settle the name of the implicit localhost, as its first use does. Patterns that fail select nothing.
 // Nothing else may use the inventory meanwhile.
-func (inv *Inventory) Foresee(patterns []string) []string {
+func (inv *Inventory) Foresee(patterns []string) []*Host {
 	warn, localhost := inv.opts.Warn, inv.graph.localhost.Load()
 	inv.opts.Warn = nil
 	hosts, _ := inv.Select(patterns)
 	inv.opts.Warn = warn
 	inv.graph.localhost.Store(localhost)
-	return Names(slices.DeleteFunc(hosts, func(h *Host) bool { return h.Implicit }))
+	return hosts
 }
 
 // Order sorts hosts in place, as a play's keyword order says.

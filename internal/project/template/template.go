@@ -39,6 +39,8 @@ type Options struct {
 	// Hosts returns the names of the inventory's hosts that match a pattern.
 	Hosts   func(pattern string) ([]string, error)
 	Plugins Plugins
+	// OnRead, if set, is given the origin of what each evaluation has read, from any goroutine.
+	OnRead func(*value.Origin)
 }
 
 // Engine holds what one run's evaluations share. It is safe for concurrent use.
@@ -112,6 +114,9 @@ func (t *Templar) Apart() *Templar {
 
 // Read notes that a value of some origin has been used.
 func (t *Templar) Read(origin *value.Origin) {
+	if t.engine.opts.OnRead != nil {
+		t.engine.opts.OnRead(origin)
+	}
 	if origin.IsSecret() {
 		t.readSecret.Store(true)
 	}

@@ -33,7 +33,9 @@ func (e *NotFoundError) Unwrap() error { return fs.ErrNotExist }
 // tries subdir/name and then name. A name that starts with / or ~ is not searched for. The error is a
 // *[NotFoundError].
 func (l *Loader) Find(search []string, subdir, name string) (string, error) {
-	return find(search, subdir, name, false)
+	path, err := find(search, subdir, name, false)
+	l.Used.note(path)
+	return path, err
 }
 
 // FindInRole is [Loader.Find] for a lookup in a role. Before a folder that lies directly in one called tasks, it tries that.

@@ -24,6 +24,8 @@ type Loader struct {
 	// Extensions are those of variable files. Nil stands for .yml, .yaml and .json.
 	Extensions []string
 	Warn       diag.Warner
+	// Used notes each file that is read or found.
+	Used Stamps
 	// Secrets gathers what must not be shown: the plaintext of each vault that is opened, and all that the run adds.
 	Secrets mask.Secrets
 

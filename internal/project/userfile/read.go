@@ -30,6 +30,7 @@ type stream struct {
 }
 
 func (l *Loader) read(path string) (content []byte, err error) {
+	l.Used.note(path)
 	if info, statErr := os.Stat(path); statErr == nil && !info.Mode().IsRegular() && !info.IsDir() {
 		s, _ := l.streams.LoadOrStore(path, &stream{})
 		content, err = s.(*stream).read(l.context(), path)

@@ -24,6 +24,7 @@ func (r *round) apply(h *host, res *job.Result) *event.Result {
 		}
 		r.notifyFrom(h, res)
 	}
+	r.noteDebts(h, res, e)
 	if t := r.task; t.Role != nil && e.State != taskresult.Skipped && e.State != taskresult.Unreachable && h.roles[t.Role.Identity] == 0 {
 		if h.roles == nil {
 			h.roles = map[string]roleProgress{}

@@ -54,6 +54,7 @@ func (e *Engine) newBatch(ctx context.Context, play *playbook.Play, plan *Plan, 
 	}
 	for _, name := range names {
 		h := &host{name: name}
+		b.inherit(h)
 		if b.hosts = append(b.hosts, h); e.failed[name] || e.unreachable[name] {
 			b.setState(h, left)
 			b.withErrors = append(b.withErrors, h)
@@ -115,14 +116,20 @@ func (b *batch) interpret(hosts []*host) {
 	}()
 	b.steps([]playbook.Step{b.engine.factsTask(b.play)}, filter(hosts, b.needsFacts), place{})
 	b.steps(b.play.Prelude, hosts, place{})
-	for _, section := range b.play.Sections {
+	for i, section := range b.play.Sections {
 		entered := b.active(hosts)
+		for _, h := range entered {
+			h.section = i
+		}
 		b.steps(section, entered, place{beforeHandlers: b.plan.forceHandlers})
-		if b.plan.forceHandlers {
+		if b.notifyOverdue(entered); b.plan.forceHandlers {
 			b.always(entered, place{}, func() { b.flush(entered, place{beforeAlways: true}, true) })
 		} else {
 			b.flush(entered, place{}, true)
 		}
+	}
+	for _, h := range b.active(hosts) {
+		h.through = true
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/muster/muster/internal/connection"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/output/event"
+	"github.com/muster/muster/internal/output/runresult"
 	"github.com/muster/muster/internal/project/collection"
 	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/project/playbook"
@@ -55,6 +56,11 @@ type Options struct {
 	// TaskTimeout is in seconds; zero for none.
 	TaskTimeout int
 	Connection  connection.Flags
+
+	// Owed holds, by host, the handlers that an earlier run left to this one.
+	Owed map[string][]runresult.Owed
+	// StopWanted, if set, is asked between batches whether the run is to end there.
+	StopWanted func() bool
 
 	// Ask reads a line of input, and is nil where a program runs muster. Interactive is whether an operator is there.
 	Ask         func(ctx context.Context, prompt string, echo bool) (string, error)
@@ -101,6 +107,11 @@ type Engine struct {
 	// ids numbers plays and tasks.
 	ids        map[any]int
 	factsTasks map[*playbook.Play]*playbook.Task
+	playKeys   map[*playbook.Play]string
+	// encrypted remembers which files are vaults.
+	encrypted map[string]bool
+	// stopped is true once the run has ended between two batches, as it was told to.
+	stopped bool
 	// staticScopes holds the variables of the plays that are being read.
 	staticScopes map[*playbook.Play]*staticScope
 	// seeking is true until the task that --start-at-task names has been reached.
@@ -125,7 +136,7 @@ func New(options Options) *Engine {
 		},
 		seeking: options.StartAt != "", stepping: options.Step,
 		ids: map[any]int{}, factsTasks: map[*playbook.Play]*playbook.Task{}, staticScopes: map[*playbook.Play]*staticScope{},
-		counts: map[string]taskresult.Counts{}, failed: map[string]bool{}, unreachable: map[string]bool{},
+		encrypted: map[string]bool{}, counts: map[string]taskresult.Counts{}, failed: map[string]bool{}, unreachable: map[string]bool{},
 	}
 	if e.OpenFleet == nil {
 		e.OpenFleet = fleet.Open
@@ -156,6 +167,8 @@ func (e *Engine) Loader() *playbook.Loader { return e.loader }
 type Summary struct {
 	// Failed and Unreachable are the hosts that left the run and were not let back in, in alphabetical order.
 	Failed, Unreachable []string
+	// Stopped is true where [Options.StopWanted] ended it.
+	Stopped bool
 }
 
 // Run runs playbooks in order, until one leaves a host failed or unreachable. An error ends the run where it stands,
@@ -177,8 +190,11 @@ func (e *Engine) run(ctx context.Context, playbooks []*playbook.Playbook) (Summa
 	}
 	hosts := e.OpenFleet(options)
 	defer hosts.Close()
-	e.jobs = e.newRunner(hosts)
-	for _, pb := range playbooks {
+	e.jobs, e.playKeys = e.newRunner(hosts), e.PlayKeys(playbooks)
+	for i, pb := range playbooks {
+		if i > 0 && e.stops() {
+			break
+		}
 		if err := e.playbook(ctx, pb); err != nil {
 			return Summary{}, errors.Join(err, ctx.Err())
 		}
@@ -186,10 +202,10 @@ func (e *Engine) run(ctx context.Context, playbooks []*playbook.Playbook) (Summa
 			break
 		}
 	}
-	if e.seeking {
+	if e.seeking && !e.stopped {
 		e.warn.Warnf(diag.Pos{}, "No matching task \"%s\" found. Note: --start-at-task can only follow static includes.", e.StartAt)
 	}
-	return Summary{slices.Sorted(maps.Keys(e.failed)), slices.Sorted(maps.Keys(e.unreachable))}, nil
+	return Summary{slices.Sorted(maps.Keys(e.failed)), slices.Sorted(maps.Keys(e.unreachable)), e.stopped}, nil
 }
 
 func (e *Engine) newRunner(hosts fleet.Fleet) *job.Runner {
@@ -211,7 +227,10 @@ func (e *Engine) playbook(ctx context.Context, pb *playbook.Playbook) error {
 	e.trace("", diag.Variables, "%d extra variables stand over all others", e.Vars.Extra().Len())
 	e.trace("", diag.Playbook, "%s has been read, with its roles and imports", pb.Path)
 	e.emit(&event.PlaybookStart{Path: pb.Path, Plays: len(pb.Plays)})
-	for _, play := range pb.Plays {
+	for i, play := range pb.Plays {
+		if i > 0 && e.stops() {
+			break
+		}
 		goOn, err := e.play(ctx, play)
 		if err != nil || ctx.Err() != nil {
 			return cmp.Or(err, ctx.Err())
@@ -222,6 +241,12 @@ func (e *Engine) playbook(ctx context.Context, pb *playbook.Playbook) error {
 	}
 	e.emit(&event.Stats{Hosts: maps.Clone(e.counts), Custom: copied(&e.custom.byOwner).(*value.Dict), Secret: e.custom.secret})
 	return nil
+}
+
+// stops reports whether the run is to end before its next batch.
+func (e *Engine) stops() bool {
+	e.stopped = e.stopped || e.StopWanted != nil && e.StopWanted()
+	return e.stopped
 }
 
 func (e *Engine) emit(ev event.Event) {

@@ -113,7 +113,18 @@ func (b *batch) answering(topic string) []int {
 		return found
 	}
 	hs.unnamed = slices.DeleteFunc(hs.unnamed, b.evaluateName)
-	var found []int
+	found := hs.answering(topic)
+	if found != nil {
+		hs.byTopic[topic] = found
+	}
+	return found
+}
+
+// answering is [batch.answering] among the names that have been evaluated so far.
+func (hs *handlers) answering(topic string) (found []int) {
+	if found := hs.byTopic[topic]; found != nil {
+		return found
+	}
 	if named := hs.named[topic]; len(named) > 0 {
 		found = append(found, slices.MinFunc(named, hs.byRank))
 	}
@@ -123,10 +134,7 @@ func (b *batch) answering(topic string) []int {
 			found, seen[name] = append(found, at), name != ""
 		}
 	}
-	if found != nil {
-		slices.SortFunc(found, hs.byRank)
-		hs.byTopic[topic] = found
-	}
+	slices.SortFunc(found, hs.byRank)
 	return found
 }
 
@@ -159,17 +167,26 @@ func (b *batch) evaluateName(at int) bool {
 func (b *batch) makeDue(h *host) (fresh []int) {
 	for topic := range h.topics.All() {
 		for _, at := range b.answering(topic) {
-			if h.due == nil {
-				h.due = map[int]bool{}
-			}
-			if !h.due[at] {
-				h.due[at], fresh = true, append(fresh, at)
-				b.engine.emit(&event.Notified{Handler: b.handlers.list[at].Title(b.handlers.names[at]), Host: h.name})
+			if b.setDue(h, at) {
+				fresh = append(fresh, at)
 			}
 		}
 	}
 	h.topics = value.Dict{}
 	return fresh
+}
+
+// setDue reports whether a handler was not due yet.
+func (b *batch) setDue(h *host, at int) bool {
+	if h.due[at] {
+		return false
+	}
+	if h.due == nil {
+		h.due = map[int]bool{}
+	}
+	h.due[at] = true
+	b.engine.emit(&event.Notified{Handler: b.handlers.list[at].Title(b.handlers.names[at]), Host: h.name})
+	return true
 }
 
 // flush runs the handlers that are due, each once, in the order in which they were defined. A handler that notifies
@@ -189,6 +206,7 @@ func (b *batch) flush(hosts []*host, at place, implicit bool) {
 		b.steps([]playbook.Step{b.handlers.list[next]}, due, at)
 		for _, h := range due {
 			delete(h.due, next)
+			b.pay(h, next)
 			for _, fresh := range b.makeDue(h) {
 				if i, queued := slices.BinarySearch(queue, fresh); !queued && fresh > next {
 					queue = slices.Insert(queue, i, fresh)

@@ -18,6 +18,11 @@ type host struct {
 	// topics are the notifications that no flush has seen yet, and due the places of the handlers that they came to.
 	topics value.Dict // as an ordered set
 	due    map[int]bool
+	// debts are the handlers that it is owed, and section the part of the play that it has come to.
+	debts   []debt
+	section int
+	// through is true once it has taken the last step, and cleared if clear_host_errors has hidden why it never will.
+	through, cleared bool
 	// roles tells, by identity, how far each role has come.
 	roles  map[string]roleProgress
 	listed listing

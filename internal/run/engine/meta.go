@@ -144,12 +144,13 @@ func (r *round) clearFacts(*host) (string, error) {
 func (r *round) clearHostErrors(*host) (string, error) {
 	b := r.batch
 	for _, h := range b.withErrors {
+		wasOut := r.engine.failed[h.name] || r.engine.unreachable[h.name]
 		delete(r.engine.failed, h.name)
 		delete(r.engine.unreachable, h.name)
 		if h.suspended == suspendedFailure {
 			h.suspended = suspendedCleared
 		}
-		if h.lost() {
+		if h.cleared = h.cleared || wasOut || h.lost(); h.lost() {
 			h.state = left
 		}
 		b.lists.changed = append(b.lists.changed, h)

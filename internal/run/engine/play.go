@@ -188,7 +188,7 @@ func (e *Engine) play(ctx context.Context, play *playbook.Play) (bool, error) {
 	}
 	scope.SetName(plan.Name)
 	start := event.PlayStart{
-		ID: e.id(play), Name: plan.Name, Pos: play.Pos, Check: plan.check, Secret: plan.secret,
+		ID: e.id(play), Name: plan.Name, Key: e.playKeys[play], Pos: play.Pos, Check: plan.check, Secret: plan.secret,
 		Patterns: plan.Patterns, Selected: plan.Hosts, Lockstep: plan.strategy == linear,
 	}
 	if len(batches) == 0 {
@@ -198,14 +198,19 @@ func (e *Engine) play(ctx context.Context, play *playbook.Play) (bool, error) {
 	}
 	e.trace("", diag.Selection, "%s matches %d hosts, in %d batches", strings.Join(plan.Patterns, ","), len(plan.Hosts), len(batches))
 	lists := e.newPlayLists(func() []string { return plan.listed })
-	for _, names := range batches {
-		start.Hosts = names
+	waiting := plan.Hosts
+	for i, names := range batches {
+		if i > 0 && e.stops() {
+			return false, nil
+		}
+		start.Hosts, waiting = names, waiting[len(names):]
 		lost := len(e.failed) + len(e.unreachable)
 		b := e.newBatch(ctx, play, plan, scope, names, lists)
 		b.listHosts()
 		e.Vars.Position.Open(b.scope, names)
 		e.emit(new(start))
 		b.run()
+		b.close(waiting)
 		lists.after(b)
 		switch {
 		case b.err != nil || ctx.Err() != nil:

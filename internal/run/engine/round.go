@@ -144,6 +144,7 @@ func (r *round) announce(templar *template.Templar, hosts []*host) {
 		Pos: t.Pos, Handler: t.Handler, Implicit: t.Implicit, Hosts: names(hosts), Time: time.Now(),
 		Check: k.Flag(playbook.CheckMode, r.engine.Check), NoLog: r.hidden(templar), Secret: templar.HasReadSecret(),
 	}
+	r.start.MayNotify = r.mayNotify(templar, hosts[0])
 	r.engine.Vars.Position.Enter(r.start.ID, t, r.frame)
 	if t.Role != nil {
 		r.start.Role = t.Role.FullName()

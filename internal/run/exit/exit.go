@@ -25,13 +25,14 @@ const (
 	Internal    Code = 250
 )
 
-// The codes that Ansible does not use: those of the gates, and that of a comparison.
+// The codes that Ansible does not use: those of the gates, of a comparison, and of a run that was told to stop.
 const (
 	Drift         Code = 10
 	NotIdempotent Code = 11
 	Unverified    Code = 12
 	NoHosts       Code = 13
 	Different     Code = 14
+	Stopped       Code = 15
 )
 
 func (c Code) Error() string { return fmt.Sprintf("exit status %d", int(c)) }

@@ -49,19 +49,26 @@ func Open(options connection.Options) Fleet { return connected{connection.NewPoo
 
 type connected struct{ pool *connection.Pool }
 
+func (c connected) conn(to *Target) *connection.Conn {
+	if to.Machine != to.Host {
+		return c.pool.Conn(to.Settings)
+	}
+	return c.pool.Conn(to.Settings).ForTarget(to.Host)
+}
+
 func (c connected) Call(ctx context.Context, to *Target, calls []*wire.Call, deliver func(int, *wire.Result)) error {
-	return c.pool.Conn(to.Settings).CallAll(ctx, calls, deliver)
+	return c.conn(to).CallAll(ctx, calls, deliver)
 }
 
 func (c connected) Start(ctx context.Context, to *Target, call *wire.Call, limit time.Duration) (*wire.Result, error) {
-	return c.pool.Conn(to.Settings).Start(ctx, call, limit)
+	return c.conn(to).Start(ctx, call, limit)
 }
 
 func (c connected) Raw(ctx context.Context, to *Target, line string, stdin []byte, live io.Writer) (connection.Output, error) {
-	return c.pool.Conn(to.Settings).Raw(ctx, line, stdin, live)
+	return c.conn(to).Raw(ctx, line, stdin, live)
 }
 
-func (c connected) Reset(ctx context.Context, to *Target) { c.pool.Conn(to.Settings).Reset(ctx) }
+func (c connected) Reset(ctx context.Context, to *Target) { c.conn(to).Reset(ctx) }
 
 func (c connected) RenewLocal() { c.pool.RenewLocal() }
 

@@ -12,6 +12,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"syscall"
 
 	"github.com/muster/muster/internal/output/runresult"
 )
@@ -20,7 +21,10 @@ import (
 const Flag = "--muster-service-child"
 
 // Version changes whenever a parent and a child of different releases would misunderstand each other.
-const Version = 1
+const Version = 2
+
+// StopSignal has a child, like any muster that runs playbooks, end its run after the current batch.
+const StopSignal = syscall.SIGUSR1
 
 // The child's descriptors. They are not the standard ones, to which any program that it runs could write.
 const (
@@ -59,10 +63,12 @@ type Answer[Error, Value any] struct {
 	Value Value  `json:"value"`
 }
 
-// Reports is the value with which an execution answers: each required report, or the code of its problem.
+// Reports is the value with which an execution answers: each required report, or the code of its problem, and the hosts
+// that it left unfinished.
 type Reports struct {
-	Valid    map[string]json.RawMessage         `json:"valid,omitempty"`
-	Problems map[string]runresult.ReportProblem `json:"problems,omitempty"`
+	Unfinished []runresult.Unfinished             `json:"unfinished,omitempty"`
+	Valid      map[string]json.RawMessage         `json:"valid,omitempty"`
+	Problems   map[string]runresult.ReportProblem `json:"problems,omitempty"`
 }
 
 // Fingerprint returns the SHA-256 of v as JSON, whatever the order of keys and the escapes in any raw parts of it.

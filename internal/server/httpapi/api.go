@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"io/fs"
 	"net/http"
 	"time"
 
+	"github.com/muster/muster/internal/output/record"
 	"github.com/muster/muster/service"
 )
 
@@ -63,6 +65,7 @@ func (a *api) routes() map[string]route {
 		"GET /v1/reviews/{id}/run":         a.getRun,
 		"GET /v1/reviews/{id}/run/events":  a.stream,
 		"POST /v1/reviews/{id}/run/cancel": a.cancel,
+		"POST /v1/reviews/{id}/run/stop":   a.stop,
 		"GET /v1/schemas/{name}":           getSchema,
 	}
 }
@@ -144,6 +147,22 @@ func (a *api) cancel(w http.ResponseWriter, r *http.Request) error {
 	}
 	if x == nil && state.Result == nil {
 		return errorf(service.NotFound, "Another process has this run, and only that one can cancel it.")
+	}
+	return reply(w, http.StatusOK, state)
+}
+
+// stop goes through the record, and so reaches the run of another process too.
+func (a *api) stop(w http.ResponseWriter, r *http.Request) error {
+	state, err := a.state(r.Context(), r.PathValue("id"), a.find(r.PathValue("id")))
+	if err != nil {
+		return err
+	}
+	info, err := a.store.ByReview(state.ReviewID)
+	if err == nil {
+		err = a.store.Stop(info)
+	}
+	if err != nil && !errors.Is(err, record.ErrEnded) {
+		return errorf(service.StoreUnavailable, "The run could not be told to stop: %v", err)
 	}
 	return reply(w, http.StatusOK, state)
 }

@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"iter"
 	"slices"
@@ -162,9 +161,7 @@ func (g *registry) recorded(id string) (*runState, error) {
 	case err != nil:
 		return nil, errorf(service.StoreUnavailable, "The run records cannot be read: %v", err)
 	}
-	s := &runState{ReviewID: id, RunID: info.ID}
-	text, err := json.Marshal(info.Result) // the two types have one JSON form
-	return s, errors.Join(err, json.Unmarshal(text, &s.Result))
+	return &runState{ReviewID: id, RunID: info.ID, Result: info.Result}, nil
 }
 
 // events is [service.Run.Events], or for a run that is known only by its record, its result.

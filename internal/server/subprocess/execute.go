@@ -139,7 +139,7 @@ func (c *child) tell(res *runresult.RunResult) *ipc.Reports {
 			c.send(ipc.Frame{Kind: ipc.Stats, Index: i, Counts: target.Counts})
 		}
 	}
-	return &ipc.Reports{Valid: res.Reports, Problems: res.ReportProblems}
+	return &ipc.Reports{Valid: res.Reports, Problems: res.ReportProblems, Unfinished: res.Unfinished}
 }
 
 // send ignores a parent that has gone, since the end of its other pipe cancels the run.

@@ -24,6 +24,11 @@ func (s State) Verdict(ignored, rescued bool) string {
 	return string(s)
 }
 
+// Verdicts lists what [State.Verdict] returns.
+func Verdicts() []string {
+	return []string{"ok", "changed", "failed", "unreachable", "skipped", "ignored", "rescued"}
+}
+
 // Evidence is how much a result proves about the host. A greater value proves more.
 type Evidence uint8
 

@@ -35,10 +35,10 @@ function findings(run, actions, title, groups) {
     ...folded(actions, title, groups, 20, (cells) => {
       cells.sort((a, b) => a.host.index - b.host.index);
       const { task, detail: d, host } = cells[0], key = `${title} ${task.index} ${host.name}`;
-      const varies = cells.some((c) => c.detail.message !== d.message || c.detail.diff !== d.diff);
+      const varies = cells.some((c) => c.detail.message !== d.message || c.detail.stderr !== d.stderr || c.detail.diff !== d.diff);
       return el("article",
         el("div.line", mark(d.verdict), el("h3", task.name), el("span.quiet", dotted(`${d.verdict} on ${count(cells.length, "host")}`,
-          d.stage && "stage " + d.stage, run.near(d.place ?? task.place), d.no_log && EVIDENCE.no_log, varies && "shown for " + host.name))),
+          d.delegate && "delegated to " + d.delegate, d.stage && "stage " + d.stage, run.near(d.place ?? task.place), d.no_log && EVIDENCE.no_log, varies && "shown for " + host.name))),
         ...told(d, false),
         el("div.line.hosts", ...folded(actions, key, cells, 12, (c, i) => button("button.chip", `${key} ${i}`, () => actions.goTo(c), c.host.name))));
     }),
@@ -53,7 +53,7 @@ const anonymous = (text, { name }) =>
 function failureGroups(cells) {
   const groups = grouped(cells.filter(isFailure), ({ task, host, detail: d }) => {
     const message = d.message ?? "";
-    return [task.index, d.verdict, d.stage, anonymous(d.state === "unreachable" ? message.replace(/\b\d+(\.\d+){3}\b|\bport \d+/g, "*") : message, host)].join("\n");
+    return [task.index, d.verdict, d.stage, d.rc, anonymous(d.state === "unreachable" ? message.replace(/\b\d+(\.\d+){3}\b|\bport \d+/g, "*") : message, host)].join("\n");
   });
   const swallowed = (/** @type {Cell[]} */ [{ detail }]) => Number(detail.verdict !== detail.state);
   return [...groups.values()].sort((a, b) => swallowed(a) - swallowed(b) || b.length - a.length);

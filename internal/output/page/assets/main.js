@@ -28,7 +28,7 @@ class Page {
     this.run.add(snapshot);
     byId("run").hidden = false;
     document.title = visible(dotted(subject(snapshot.run), snapshot.run.ending?.status ?? "running", "muster"));
-    fill(byId("headline"), ...headline(snapshot.run));
+    fill(byId("headline"), ...headline(snapshot.run, snapshot.flags ?? []));
     fill(byId("summary"), ...summary(this.run));
     this.redraw();
   }

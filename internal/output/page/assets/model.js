@@ -4,20 +4,24 @@
  * @typedef {{what: string, before?: string, after?: string}} Change
  * @typedef {{state: string, ignored?: boolean, rescued?: boolean, stage?: string, no_log?: boolean, evidence?: string,
  *   skip?: string, condition?: string, delegate?: string, message?: string, advice?: string, place?: string, changes?: Change[],
- *   diff?: string, output?: string}} Detail
+ *   rc?: number, stderr?: string, diff?: string, output?: string}} Detail
  * @typedef {{name: string, no_hosts?: boolean}} Play
  * @typedef {{play: number, name: string, action?: string, place?: string, handler?: boolean, check?: boolean}} Task
  * @typedef {{hosts?: string[], contacted?: number[], plays?: Play[], tasks?: Task[], details?: Detail[],
  *   cells: number[], position: number}} Journal
  * @typedef {{status: string, stage: string, exit_code: number | null, target_summary: Record<string, number>,
- *   error?: string, partial?: boolean, lost?: boolean}} Ending
+ *   error?: string, gates?: string[], unfinished?: number, partial?: boolean, lost?: boolean}} Ending
  * @typedef {{playbooks?: string[], module?: string, pattern?: string, dir?: string, limit?: string, tags?: string[],
- *   skip_tags?: string[], check?: boolean}} RunRequest
+ *   skip_tags?: string[], check?: boolean, user?: string, machine?: string, commit?: string, dirty?: boolean,
+ *   resumes?: string}} RunRequest
+ * @typedef {{host: string, play?: string, owed?: {handler: string}[]}} Unfinished
  * @typedef {{id: string, started: string, ended: string | null, request: RunRequest, ending: Ending | null,
- *   targets?: string[], result?: {targets: {host: string, outcome: string}[], report_problems?: Record<string, string>}}} Info
- * @typedef {{run: Info, journal: Journal}} Snapshot
+ *   targets?: string[], result?: {targets: {host: string, outcome: string}[], unfinished?: Unfinished[],
+ *   report_problems?: Record<string, string>}}} Info
+ * @typedef {{run: Info, journal: Journal, flags: string[] | null}} Snapshot
  *
- * @typedef {{name: string, index: number, cells: Cell[], contacted: boolean, outcome?: string, mask: number}} Host cells go by task
+ * @typedef {{name: string, index: number, cells: Cell[], contacted: boolean, outcome?: string, unfinished?: Unfinished,
+ *   mask: number}} Host cells go by task
  * @typedef {Task & {index: number, mask: number}} Column
  * @typedef {Detail & {verdict: string, text?: string, mask: number}} Told text is all that a search looks at
  * @typedef {{host: Host, task: Column, detail: Told, end: number, took: number, shown: boolean}} Cell times in microseconds
@@ -56,6 +60,7 @@ class Run {
     this.position = journal.position;
     run.targets?.forEach((name) => this.host(name));
     run.result?.targets.forEach((target) => { this.host(target.host).outcome = target.outcome; });
+    run.result?.unfinished?.forEach((left) => { this.host(left.host).unfinished = left; });
     journal.hosts?.forEach((name) => this.numbered.push(this.host(name)));
     journal.contacted?.forEach((i) => { this.numbered[i].contacted = true; });
     journal.plays?.forEach((play) => this.plays.push(play));
@@ -103,7 +108,7 @@ class Run {
 
 /** @param {Told} d */
 const searchable = (d) =>
-  dotted(d.stage, d.evidence, d.skip, d.condition, d.message, d.changes?.map(changeText).join("\n"), d.diff, d.output).toLowerCase();
+  dotted(d.stage, d.evidence, d.skip, d.condition, d.message, d.stderr, d.delegate, d.changes?.map(changeText).join("\n"), d.diff, d.output).toLowerCase();
 
 /** @param {Change} c */
 const changeText = (c) => c.before || c.after ? `${c.what} ${c.before || "(none)"} → ${c.after || "(none)"}` : c.what;

@@ -9,8 +9,8 @@ const EVIDENCE = {
   no_log: "withheld under no_log",
 };
 
-/** @param {Info} info @returns {Child[]} */
-function headline(info) {
+/** @param {Info} info @param {string[]} flags @returns {Child[]} */
+function headline(info, flags) {
   const { ending: e, request: r } = info, status = e?.status ?? "running";
   const partly = status === "failed" && e && e.target_summary.successful > 0 && e.target_summary.successful < e.target_summary.requested;
   return [
@@ -19,7 +19,10 @@ function headline(info) {
       partly && el("span.label", "Partially succeeded") || false, r.check && el("span.label", "Check mode")),
     el("p.quiet", dotted("muster run " + info.id, moment(info.started),
       !!info.ended && duration(1000 * (Date.parse(info.ended) - Date.parse(info.started))),
-      r.limit && "limit " + r.limit, r.tags && "tags " + r.tags.join(", "), r.skip_tags && "without tags " + r.skip_tags.join(", "))),
+      r.user && `by ${r.user} on ${r.machine}`, r.commit && `commit ${r.commit.slice(0, 12)}${r.dirty ? " with changes" : ""}`,
+      r.resumes && "resumes " + r.resumes)),
+    flags.length > 0 && el("p.quiet.flags", flags.join(" ")),
+    e?.gates && el("p.banner", "It failed the gate " + e.gates.join(", ") + "."),
     e?.lost && el("p.banner", "The run's process vanished. The last results before that may be missing."),
     e?.partial && el("p.banner", "Some of this run's results could not be written."),
     e?.error && el("p.banner", e.error),
@@ -62,6 +65,12 @@ function caveats(run, evidence) {
   /** @param {string} what @param {string[]} names */
   const say = (what, names) => names.length && list.append(el("li", el("b", what + " "), some(names)));
   const machines = (/** @type {string} */ kind) => new Set(evidence.get(kind)?.map((c) => c.detail.delegate || c.host.name));
+  const left = run.info.result?.unfinished ?? [];
+  say("Unfinished:", left.map((u) => u.host));
+  const debts = left.flatMap((u) => (u.owed ?? []).map(({ handler }) => ({ handler, host: u.host })));
+  for (const handler of new Set(debts.map((d) => d.handler))) {
+    say(`Owed the handler “${handler}”:`, debts.filter((d) => d.handler === handler).map((d) => d.host));
+  }
   // A journal with a gap in it cannot show that something never happened.
   if (ending && !ending.partial && ending.target_summary.indeterminate === 0) {
     const verified = machines("verified"), hidden = machines("no_log");
@@ -83,7 +92,8 @@ function detail(run, host, task) {
   if (!host || !task) return [el("p.quiet", "There is no result to show.")];
   const cell = host.cells[task.index], d = cell?.detail, facts = el("dl");
   for (const [name, text] of Object.entries({
-    Host: dotted(host.name + (d?.delegate ? " → " + d.delegate : ""), host.outcome?.replace("_", " ")),
+    Host: dotted(host.name + (d?.delegate ? " → " + d.delegate : ""), host.outcome?.replace("_", " "), host.unfinished && "unfinished"),
+    Owed: host.unfinished?.owed?.map((o) => o.handler).join(", "),
     Play: run.plays[task.play].name,
     Module: dotted(task.action, task.handler && "handler", task.check && "check mode"),
     Source: run.near(d?.place ?? task.place),
@@ -100,14 +110,17 @@ function detail(run, host, task) {
 /** @param {Detail} d @param {boolean} withOutput @returns {Child[]} */
 const told = (d, withOutput) => [
   d.changes && el("ul.reasons", ...d.changes.map((c) => el("li", changeText(c)))),
-  d.message && block(d.message), d.advice && el("p.quiet", d.advice), d.diff && diffBlock(d.diff), withOutput && d.output && block(d.output),
+  d.message && block(d.message), d.advice && el("p.quiet", d.advice),
+  (d.rc !== undefined || !!d.stderr) && el("p.quiet", dotted(d.rc !== undefined && "rc " + d.rc, d.stderr && "stderr:")), d.stderr && block(d.stderr),
+  d.diff && diffBlock(d.diff), withOutput && d.output && block(d.output),
 ];
 
 /** @param {Info[]} runs @param {string | undefined} current @returns {Child[]} */
 function historyList(runs, current) {
   return [el("h2", "Runs"), ...runs.map((info) => {
     const status = info.ending?.status ?? "running";
-    const link = el("a", mark(status), el("b", subject(info)), el("span.quiet", dotted(status, moment(info.started))));
+    const link = el("a", mark(status), el("b", subject(info)), el("span.quiet", dotted(status, info.request.check && "check", info.ending?.gates && "gate failed",
+      !!info.ending?.unfinished && info.ending.unfinished + " unfinished", moment(info.started))));
     link.setAttribute("href", "#" + encodeURIComponent(info.id));
     link.ariaCurrent = String(info.id === current);
     link.dataset.key = info.id;

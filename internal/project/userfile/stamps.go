@@ -1,0 +1,39 @@
+package userfile
+
+import (
+	"fmt"
+	"os"
+	"sync"
+)
+
+// Stamps remembers some files as they first were, so that a later run can tell which have changed. It is safe for
+// concurrent use, and the zero Stamps is empty.
+type Stamps struct {
+	first sync.Map // path → stamp
+}
+
+// Stamp returns text that changes when a plain file is written. It is empty for anything else.
+func Stamp(path string) string {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	return fmt.Sprint(info.Size(), "@", info.ModTime().UnixNano())
+}
+
+func (s *Stamps) note(path string) {
+	if _, known := s.first.Load(path); !known {
+		s.first.LoadOrStore(path, Stamp(path))
+	}
+}
+
+// All returns the stamps of the plain files, by path.
+func (s *Stamps) All() map[string]string {
+	all := map[string]string{}
+	for path, stamp := range s.first.Range {
+		if stamp != "" {
+			all[path.(string)] = stamp.(string)
+		}
+	}
+	return all
+}
