@@ -22,6 +22,7 @@ func watchedSSH(t *testing.T) (program, pidFile string) {
 }
 
 func TestHostRefuses(t *testing.T) {
+	testbed.Need(t, "ssh")
 	t.Parallel()
 	b := newBed(t, connection.Options{})
 	conn := b.conn("host", vacant, "port", testbed.FreePort(t), "ssh_retries", 1)
@@ -30,6 +31,7 @@ func TestHostRefuses(t *testing.T) {
 }
 
 func TestHostHangsInTheHandshake(t *testing.T) {
+	testbed.Need(t, "ssh")
 	t.Parallel()
 	mute, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {

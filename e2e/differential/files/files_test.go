@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/muster/muster/e2e/differential"
+	"github.com/muster/muster/internal/testbed"
 )
 
 var (
@@ -54,6 +55,7 @@ func TestGenerated(t *testing.T) {
 
 // TestRecorded holds muster to what Ansible answered where the two once differed.
 func TestRecorded(t *testing.T) {
+	testbed.Need(t, "file", "unzip")
 	j := newJudge(t, recorded)
 	var calls []call
 	for _, key := range slices.Sorted(maps.Keys(j.known)) {

@@ -180,7 +180,7 @@ func readTree(dir string) (tree, error) {
 			n.Data, err = string(content), errors.Join(err, failure)
 		}
 		path, n.Data = portable(path, dir), portable(n.Data, dir)
-		if t[path] = n; n.Kind != hard {
+		if t[path] = n; n.Kind != hard && n.Kind != folder { // an overlay numbers its folders apart
 			names[stat.Ino] = path
 		}
 		return err

@@ -111,6 +111,7 @@ func TestOrderOfVersions(t *testing.T) {
 }
 
 func TestARoleFromGitLeavesOutWhatIsNotExported(t *testing.T) {
+	testbed.Need(t, "git")
 	dir := testbed.Tree(t, map[string]string{"r/meta/main.yml": "{}", "r/tests/a": "", "r/.gitattributes": "tests export-ignore\n.git* export-ignore\n"})
 	cmd := exec.Command("sh", "-ec", "git init -q; git add .; git -c user.name=a -c user.email=a@a commit -qm 1")
 	cmd.Dir = dir + "/r"
