@@ -37,6 +37,8 @@ func commands() []command {
 	return []command{
 		{"playbook", "ansible-playbook", playbookCommand},
 		{"adhoc", "ansible", adhocCommand},
+		{"plan", "", planCommand},
+		{"apply", "", applyCommand},
 		{"resume", "", resumeCommand},
 		{"check", "", checkCommand},
 		{"compare", "", compareCommand},

@@ -84,8 +84,12 @@ func (l *lockFlag) String() string {
 }
 
 func (l *lockFlag) Set(text string) (err error) {
+	if text == "off" {
+		*l = lockFlag{Off: true}
+		return nil
+	}
 	if l.Wait, err = time.ParseDuration(text); err != nil || l.Wait < 0 {
-		return errors.New("give a time such as 30s or 10m")
+		return errors.New("give a time such as 30s or 10m, or off")
 	}
 	l.Wanted = true
 	return nil

@@ -37,7 +37,8 @@ func (r *Run) engineOptions(ctx context.Context) (_ *engine.Options, err error) 
 		}
 	}
 	r.Project = &Project{
-		arguments: request.pluginArguments(cfg, forks), inventoryOptional: r.inventoryOptional(), keepCache: request.Purpose == ToRehearse,
+		arguments: request.pluginArguments(cfg, forks), inventoryOptional: r.inventoryOptional(),
+		keepCache: request.Purpose == ToRehearse || request.Purpose == ToPlan, planning: request.Purpose == ToPlan,
 	}
 	if r.recording != nil {
 		r.Project.variables = &r.recording.variables

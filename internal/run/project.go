@@ -40,6 +40,8 @@ type Project struct {
 	variables *givenVariables
 	// keepCache leaves the files of the cache of facts as they are.
 	keepCache bool
+	// planning is as in [template.Options].
+	planning bool
 }
 
 // Open reads the vault passwords, the extra variables and the inventory. The plugins in the playbooks' folders count
@@ -69,7 +71,7 @@ func (p *Project) Open(ctx context.Context, o *Operator, in Inputs, playbookDirs
 		onRead = p.variables.read
 	}
 	m.Templates = template.New(template.Options{
-		Context: ctx, Project: files, Config: cfg, Warn: o.Warn, Plugins: p.Bridge, OnRead: onRead,
+		Context: ctx, Project: files, Config: cfg, Warn: o.Warn, Plugins: p.Bridge, Planning: p.planning, OnRead: onRead,
 		Hosts: func(pattern string) ([]string, error) {
 			hosts, err := m.Inventory.Match([]string{pattern})
 			return inventory.Names(hosts), err

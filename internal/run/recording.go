@@ -62,6 +62,8 @@ func newRecording(o *Operator, request *Request) *recording {
 	}
 	options := record.OptionsFrom(o.Config)
 	switch reviewed := request.Reviewed; {
+	case request.Purpose == ToPlan: // it is followed only for what its request may keep
+		return c
 	case reviewed != nil:
 		c.start.Review, c.start.Targets = reviewed.ID, reviewed.Targets
 	case config.Record.In(o.Config):

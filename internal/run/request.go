@@ -54,6 +54,7 @@ type Purpose int
 const (
 	ToExecute  Purpose = iota // it contacts hosts, unless the request only lists
 	ToRehearse                // it contacts hosts for a caller that takes its events, and changes no cache of facts
+	ToPlan                    // as for a rehearsal, but only what will be the same in a later run is evaluated
 	ToInspect                 // it only reads the project: no password for a host is fetched, and no callback loaded
 )
 
@@ -94,6 +95,8 @@ type Undoing struct {
 type Lock struct {
 	Wanted bool
 	Wait   time.Duration
+	// Off does without the lock that apply and undo take by themselves.
+	Off bool
 }
 
 // Listing asks what a run would do, in place of the run.

@@ -53,7 +53,7 @@ func Resume(ctx context.Context, o *Operator, store *record.Store, earlier *reco
 		return nil, err
 	}
 	o.Display.Print("", strings.Join(slices.Concat(intentions(earlier, given.Limit), changesSince(was, files)), "\n"))
-	return request, restoreVariables(ctx, o, earlier, given.ExtraVars, &request.Inputs)
+	return request, restoreVariables(ctx, o, was, "muster resume "+earlier.ID, given.ExtraVars, &request.Inputs)
 }
 
 // neverChoseHosts reports whether a run ended before it knew its hosts, so that all of it is still to do.

@@ -17,11 +17,11 @@ import (
 
 // restoreVariables gives the inputs a run's variables again, under those that are added. It asks for the ones that were
 // withheld, and refuses where it can neither know nor ask.
-func restoreVariables(ctx context.Context, o *Operator, run *record.Info, added []string, in *Inputs) error {
+func restoreVariables(ctx context.Context, o *Operator, was record.Request, command string, added []string, in *Inputs) error {
 	supplied, anyFile := suppliedNames(added)
 	var unknown []string
 	in.Variables = &value.Dict{}
-	for _, v := range run.Request.Variables {
+	for _, v := range was.Variables {
 		missing := slices.DeleteFunc(slices.Clone(v.Names), func(name string) bool {
 			return supplied.any || supplied.known[name] || name == unreadVariables && len(added) > 0
 		})
@@ -54,7 +54,7 @@ func restoreVariables(ctx context.Context, o *Operator, run *record.Info, added 
 	}
 	if len(unknown) > 0 {
 		return exit.With(exit.Options, diag.Errorf("", diag.Pos{}, "The old values of some variables are not known: %s.", strings.Join(unknown, "; ")).
-			WithHint("Give them again: muster resume "+run.ID+" -e ..."))
+			WithHint("Give them again: "+command+" -e ..."))
 	}
 	in.ExtraVars = append(in.ExtraVars, added...)
 	return nil

@@ -109,7 +109,7 @@ func (r *Run) Open(ctx context.Context) (err error) {
 	if err := clearResult(request.ResultPath, slices.Concat(request.Playbooks, request.sources(r.operator.Config))); err != nil {
 		return err
 	}
-	if r.recording == nil && request.Purpose == ToExecute && request.contactsHosts() {
+	if r.recording == nil && (request.Purpose == ToExecute || request.Purpose == ToPlan) && request.contactsHosts() {
 		r.recording = newRecording(r.operator, request)
 	}
 	options, err := r.engineOptions(ctx)
@@ -172,7 +172,7 @@ func (r *Run) Review() error {
 
 // inventoryOptional is true where nobody named an inventory, and only the playbooks can tell whether that matters.
 func (r *Run) inventoryOptional() bool {
-	return r.request.Purpose == ToExecute && r.request.Adhoc == nil && r.request.Reviewed == nil &&
+	return (r.request.Purpose == ToExecute || r.request.Purpose == ToPlan) && r.request.Adhoc == nil && r.request.Reviewed == nil &&
 		!r.operator.exactOutput() && len(r.request.Inventories) == 0 && !config.Inventory.IsSet(r.operator.Config)
 }
 

@@ -29,6 +29,8 @@ type Call struct {
 	Download io.Writer
 	// Live, if set, receives the output of commands while they run.
 	Live io.Writer
+	// Plan, if set, makes the call part of a plan or of applying one.
+	Plan *Plan
 	// Job, if set, has the module run detached from the stream. The result only says that it has started.
 	Job *Job
 }
@@ -89,6 +91,8 @@ type Result struct {
 	Evidence taskresult.Evidence
 	// Acted says that something was done that may have changed the host, whatever Values says of changed.
 	Acted bool
+	// Forecast is set where the call had a Plan.
+	Forecast *Forecast
 	// Skip is set with skipped, and Stage with failed.
 	Skip  taskresult.SkipCause
 	Stage diag.Stage

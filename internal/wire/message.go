@@ -123,6 +123,7 @@ func (e *encoder) call(call *Call) {
 	e.int(int64(call.Verbosity))
 	e.strings(call.Env)
 	e.string(call.Dir)
+	e.plan(call.Plan)
 	e.bool(call.Download != nil)
 	e.bool(call.Live != nil)
 	if e.bool(call.Job != nil); call.Job != nil {
@@ -137,7 +138,7 @@ func (e *encoder) call(call *Call) {
 func (d *decoder) call(ch io.Writer) *Call {
 	call := &Call{
 		Module: d.string(), Args: d.dict(), Check: d.bool(), Diff: d.bool(), Verbosity: int(d.int()),
-		Env: d.strings(), Dir: d.string(),
+		Env: d.strings(), Dir: d.string(), Plan: d.plan(),
 	}
 	if d.bool() {
 		call.Download = chunkWriter{ch, kindDownload}
@@ -187,6 +188,7 @@ func (e *encoder) result(r *Result) {
 	}
 	e.uint(uint64(r.Evidence))
 	e.bool(r.Acted)
+	e.forecast(r.Forecast)
 	e.string(string(r.Skip))
 	e.string(string(r.Stage))
 }
@@ -198,7 +200,7 @@ func (d *decoder) result() *Result {
 		r.Changes = append(r.Changes, taskresult.Change{What: d.string(), Before: d.string(), After: d.string()})
 	})
 	r.Evidence = taskresult.Evidence(min(d.uint(), uint64(taskresult.Verified)))
-	r.Acted = d.bool()
+	r.Acted, r.Forecast = d.bool(), d.forecast()
 	r.Skip, r.Stage = taskresult.SkipCause(d.string()), diag.Stage(d.string())
 	// These reach records and programs as fixed words, so a host cannot choose their text.
 	if r.Skip != "" && r.Skip != taskresult.ByCheckMode {

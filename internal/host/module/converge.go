@@ -44,6 +44,9 @@ func (r *Report[S]) After() S {
 // Amend replaces the resource's reasons by what its actions turned out to do, such as the packages that came with those
 // which were asked for. With none, it has changed nothing. The diff is then for the resource to give.
 func (r *Report[S]) Amend(changes []taskresult.Change) {
+	if r.planning() && r.plan.ValuesUnknown {
+		return // nothing has turned out yet
+	}
 	r.changes, r.diff = append(r.changes[:r.earlier], changes...), r.diff[:r.earlierDiffs]
 	r.Return("changed", len(r.changes) > 0)
 }
@@ -94,7 +97,7 @@ func (r *Report[S]) settle(m Resource[S]) (err error) {
 	if r.Before, err = m.Read(r.Task); err != nil {
 		return err
 	}
-	if r.Differences, err = m.Compare(r.Before); err == nil && len(r.Differences) > 0 && !r.CheckMode() {
+	if r.Differences, err = m.Compare(r.Before); err == nil && len(r.Differences) > 0 && !r.CheckMode() && !r.planning() {
 		err = r.takeTurn()
 	}
 	if err == nil {
@@ -112,6 +115,9 @@ func (t *Task) takeTurn() error {
 }
 
 func (t *Task) apply(differences []Difference) (diff []*value.Dict, err error) {
+	if err := t.admit(differences); err != nil {
+		return nil, err
+	}
 	if t.DiffMode() {
 		diff = diffOf(differences)
 	}
@@ -147,6 +153,9 @@ func (t *Task) apply(differences []Difference) (diff []*value.Dict, err error) {
 }
 
 func (t *Task) do(action act.Action) error {
+	if t.planning() {
+		return t.simulate(action)
+	}
 	if t.executor.Live = t.call.Live; len(t.secrets) > 0 {
 		t.executor.Live = nil // output on its way cannot be masked
 	}

@@ -39,6 +39,10 @@ func (t *Task) File(path string, options act.FileOptions) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
+	if t.planning() {
+		t.plan.looked = append(t.plan.looked, path)
+		t.plan.Private = t.plan.Private || inode.IsRegular() && inode.Perm()&0o044 == 0
+	}
 	var warn func(string)
 	if t.CheckMode() {
 		warn = t.warn

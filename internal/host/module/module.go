@@ -62,6 +62,8 @@ type Spec struct {
 	FreeForm bool
 	// CheckMode says that it runs in check mode. Without that it is skipped there.
 	CheckMode bool
+	// OnlyReads says that it is a [Query].
+	OnlyReads bool
 	// SetsFacts says that it returns facts, which the next item of a loop may read.
 	SetsFacts bool
 	// RunsCommand says that it runs a command of the user's, whose output can be shown as it comes.
@@ -95,7 +97,9 @@ func newStaged[M any](name, summary string, run func(M, *Stages) error) *Spec {
 
 // NewQuery describes the query M.
 func NewQuery[M Query](name, summary string) *Spec {
-	return newSpec(name, summary, M.Query).WithCheckMode()
+	s := newSpec(name, summary, M.Query).WithCheckMode()
+	s.OnlyReads = true
+	return s
 }
 
 // NewProcedure describes the procedure M.
@@ -158,11 +162,19 @@ func (s *Spec) Run(ctx context.Context, call *wire.Call) (result *wire.Result) {
 		}
 	}()
 	defer task.cleanUp()
-	err := s.run(task)
+	var err error
+	if call.Plan != nil {
+		err = task.joinPlan(s)
+	}
+	if err == nil {
+		err = s.run(task)
+	}
 	if err != nil {
 		task.executor.RemoveNewFolders()
 	}
-	return task.result(err)
+	result = task.result(err)
+	result.Forecast = task.forecast(s, err != nil)
+	return result
 }
 
 // Catalog is a list of modules.

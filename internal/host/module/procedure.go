@@ -10,7 +10,12 @@ import (
 type Runner struct{ *Task }
 
 // Do carries out an action. It is for the procedure to heed check mode.
-func (r *Runner) Do(action act.Action) error { return r.do(action) }
+func (r *Runner) Do(action act.Action) error {
+	if err := r.admitUnforeseen("it runs a command"); err != nil {
+		return err
+	}
+	return r.do(action)
+}
 
 // Run runs a program that may change the host. A status other than 0 is no error.
 func (r *Runner) Run(c process.Cmd) (process.Output, error) {

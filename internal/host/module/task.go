@@ -22,8 +22,10 @@ type Task struct {
 	ctx      context.Context
 	call     *wire.Call
 	executor *act.Executor
-	scratch  string
-	litter   []string
+	// plan is nil unless the call is part of a plan, or of applying one.
+	plan    *planned
+	scratch string
+	litter  []string
 	// basis and claims are the files and the programs on which the latest Read depended.
 	basis  []*File
 	claims []string

@@ -194,3 +194,8 @@ func TypeName(v any) string {
 	}
 	return "object"
 }
+
+// Unknown is the error of a value that a plan cannot know. It says what the value depends on.
+type Unknown string
+
+func (u Unknown) Error() string { return string(u) }

@@ -111,6 +111,7 @@ func globals() jinja.Library {
 }
 
 func now(c jinja.Call) any {
+	plugin.Varies(c.State, "the time", true)
 	t := time.Now()
 	if c.Bool(0) {
 		t = t.UTC()
@@ -133,7 +134,7 @@ func templarOf(s *jinja.State) *Templar {
 
 func (e env) Run() plugin.Run {
 	o := e.t.engine.opts
-	run := plugin.Run{Context: o.Context, Project: o.Project, Config: o.Config, Hosts: o.Hosts, Warn: e.t.warn, Action: e.t.action}
+	run := plugin.Run{Context: o.Context, Project: o.Project, Config: o.Config, Hosts: o.Hosts, Warn: e.t.warn, Action: e.t.action, Planning: o.Planning}
 	if o.Plugins != nil {
 		run.Foreign = foreignLookup
 	}

@@ -135,6 +135,9 @@ func (f *fileVars) Get(name string) (any, bool) {
 	case "template_host":
 		return jinja.Must(os.Hostname()), true
 	case "template_run_date":
+		if f.t.engine.opts.Planning {
+			return &value.Failure{Err: value.Unknown("it depends on the time")}, true
+		}
 		return jinja.Naive(time.Now()), true
 	case "template_mtime":
 		return f.modified(), true

@@ -41,6 +41,8 @@ type Options struct {
 	Plugins Plugins
 	// OnRead, if set, is given the origin of what each evaluation has read, from any goroutine.
 	OnRead func(*value.Origin)
+	// Planning has what differs from run to run fail with a [value.Unknown].
+	Planning bool
 }
 
 // Engine holds what one run's evaluations share. It is safe for concurrent use.

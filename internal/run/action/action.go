@@ -51,6 +51,14 @@ type Action struct {
 	ChangesInventory bool
 	// SkipsUnjudged is true where check mode skips the task before until and failed_when can have a say.
 	SkipsUnjudged bool
+	// Unforeseen says why a plan cannot follow the action, if it cannot. Waits is true of one that only waits or checks,
+	// and so leaves the later steps as certain as they were.
+	Unforeseen string
+	Waits      bool
+	// SetsVars is true of an action whose arguments are variables to set.
+	SetsVars bool
+	// WritesHere is true of an action that may write the controller's files.
+	WritesHere bool
 	// Asserts names the argument that holds conditions for Run to check, if there is one.
 	Asserts string
 }
@@ -113,6 +121,8 @@ type Remote interface {
 	Environment() []string
 	// Vars evaluates against that machine's variables, which under delegate_to are not the task's.
 	Vars() *template.Templar
+	// MachineName is the name of the host, or of its delegate.
+	MachineName() string
 	// Settings says how the machine is reached. It holds passwords.
 	Settings() (connection.Settings, error)
 	// Reset closes the connection, so that the next use logs in again.

@@ -38,7 +38,19 @@ func NewCatalog(modules module.Catalog) *Catalog {
 		}
 		a.Native, c.actions[a.Name] = true, a
 	}
+	c.mark(func(a *Action) { a.Waits = true }, "debug", "assert", "fail", "set_stats", "pause", "wait_for", "wait_for_connection")
+	c.mark(func(a *Action) { a.Unforeseen = "it waits" }, "pause", "wait_for", "wait_for_connection")
+	c.mark(func(a *Action) { a.Unforeseen, a.WritesHere = "it may write on the controller", true }, "fetch", "synchronize")
+	c.mark(func(a *Action) { a.Unforeseen = "it runs a command" }, "reboot")
 	return c
+}
+
+func (c *Catalog) mark(set func(*Action), names ...string) {
+	for _, name := range names {
+		if a := c.actions[name]; a != nil {
+			set(a)
+		}
+	}
 }
 
 // Find returns the action that a short or qualified name routes to, or nil.
@@ -59,7 +71,7 @@ func onController() []*Action {
 		local("fail", "Fail with a message.", failTask),
 		local("set_stats", "Publish figures for the end of the run.", setStats),
 		local("validate_argument_spec", "Check variables against a description of arguments.", validateArgumentSpec),
-		{Name: "set_fact", Summary: "Set variables of the host. Each argument but cacheable is one.", Run: setFact, Local: true},
+		{Name: "set_fact", Summary: "Set variables of the host. Each argument but cacheable is one.", Run: setFact, Local: true, SetsVars: true},
 		{Name: "add_host", Summary: "Add a host, by name, to groups. Other arguments are its variables.", Run: addHost, Local: true, Once: true},
 		{Name: "gather_facts", Summary: "Gather facts with setup, or with the modules that facts_modules names.", Run: gatherFacts, Async: true, GathersFacts: true},
 	}

@@ -103,6 +103,25 @@ func New(ctx context.Context, cfg *config.Config, request string, sources []stri
 	return d, nil
 }
 
+// Each gives visit what [New] would take in of each file and link.
+func Each(ctx context.Context, cfg *config.Config, sources []string, visit func(path, sum string)) error {
+	t := &tree{ctx: ctx, skipped: written(cfg), visit: func(path string, info fs.FileInfo) error {
+		d := &Digest{sum: sha256.New()}
+		empty := d.String()
+		if err := d.add(path, info); err != nil || d.String() == empty {
+			return err
+		}
+		visit(path, d.String())
+		return nil
+	}}
+	for _, source := range sources {
+		if err := t.walk(source); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (d *Digest) String() string { return fmt.Sprintf("sha256:%x", d.sum.Sum(nil)) }
 
 // add takes in a name, where it leads if it is a link, and a file's mode and content. Times do not count, nor do

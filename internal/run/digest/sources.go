@@ -31,23 +31,23 @@ type Sources struct {
 func Watch(e *engine.Engine) *Sources {
 	s, loader := &Sources{engine: e, paths: map[string]bool{".": true}, collections: map[string]bool{}}, e.Loader()
 	entered := loader.Entered
-	loader.Entered = func(dir string) { s.add(dir); entered(dir) }
+	loader.Entered = func(dir string) { s.Add(dir); entered(dir) }
 	s.Stop = func() { loader.Entered = entered }
-	s.add(e.Config.File)
+	s.Add(e.Config.File)
 	for _, source := range e.Vars.Inventory.Sources() {
 		if _, err := os.Stat(source); err == nil { // else it is a list of hosts
-			s.add(source)
+			s.Add(source)
 		}
 	}
 	for _, dir := range e.Vars.Inventory.Dirs() {
-		s.add(filepath.Join(dir, "group_vars"))
-		s.add(filepath.Join(dir, "host_vars"))
+		s.Add(filepath.Join(dir, "group_vars"))
+		s.Add(filepath.Join(dir, "host_vars"))
 	}
 	return s
 }
 
-// add notes a path, unless it is in the project, which is covered whole.
-func (s *Sources) add(path string) {
+// Add notes a path, unless it is in the project, which is covered whole.
+func (s *Sources) Add(path string) {
 	project, _ := os.Getwd()
 	if absolute, err := filepath.Abs(path); path != "" && err == nil && !Within(project, absolute) {
 		s.paths[absolute] = true
@@ -66,9 +66,9 @@ func (s *Sources) AddPlay(play *playbook.Play) {
 	for _, choices := range play.VarsFiles {
 		for _, file := range value.Items(choices) {
 			if name, fixed := file.(string); fixed && filepath.IsAbs(name) {
-				s.add(name)
+				s.Add(name)
 			} else if fixed {
-				s.add(filepath.Join(play.Dir, name))
+				s.Add(filepath.Join(play.Dir, name))
 			}
 		}
 	}
@@ -76,7 +76,7 @@ func (s *Sources) AddPlay(play *playbook.Play) {
 
 // AddTask notes a task's file and its collection.
 func (s *Sources) AddTask(t *engine.Reviewed) {
-	s.add(t.Pos.File)
+	s.Add(t.Pos.File)
 	if t.Action != nil { // a short name may lead to a collection that nothing mentions
 		owner, _, _ := collection.Split(t.Action.Name)
 		s.collections[owner] = true
@@ -113,7 +113,7 @@ func (s *Sources) List(ctx context.Context) ([]string, error) {
 	}
 	for name := range maps.Clone(s.collections) {
 		if dir, found := s.engine.Collections.Dir(name); found {
-			s.add(dir)
+			s.Add(dir)
 		}
 	}
 	var list []string

@@ -41,6 +41,8 @@ type Options struct {
 	Foreign Foreign
 	// Sink may also be a [job.Interceptor].
 	Sink event.Sink
+	// Guide is set for a run that makes a plan, or applies one.
+	Guide job.Guide
 	// OpenFleet gives the hosts, once the run starts. The default is [fleet.Open].
 	OpenFleet func(connection.Options) fleet.Fleet
 
@@ -210,7 +212,7 @@ func (e *Engine) run(ctx context.Context, playbooks []*playbook.Playbook) (Summa
 
 func (e *Engine) newRunner(hosts fleet.Fleet) *job.Runner {
 	r := &job.Runner{
-		Config: e.Config, Files: e.Files, Vars: e.Vars, Router: e.router, Resolver: connection.NewResolver(e.Config, e.Connection), Fleet: hosts,
+		Config: e.Config, Files: e.Files, Vars: e.Vars, Router: e.router, Resolver: connection.NewResolver(e.Config, e.Connection), Fleet: hosts, Guide: e.Guide,
 		Console: console{e}, Emit: e.emit, ValuesAreRead: func() bool { return event.ReadsValues(e.Sink) },
 		Connection: e.Connection, Check: e.Check, Diff: e.Diff, NoLog: e.settings.noLog, Live: e.Live, Tracing: e.settings.tracing,
 		InjectFacts: config.InjectFactsAsVars.In(e.Config), Verbosity: e.Verbosity, Timeout: e.TaskTimeout,

@@ -108,6 +108,9 @@ func (r *round) metaOn(h *host, m metaAction, when *playbook.Setting, start *eve
 		return false, err
 	}
 	ok, condition, err := keyword.Holds(r.engine.templates.With(stack), "when", when)
+	if guide := r.engine.Guide; guide != nil && when != nil {
+		ok, err = guide.Meta(start, h.name, ok, err)
+	}
 	if err != nil {
 		return false, err
 	}

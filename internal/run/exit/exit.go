@@ -33,6 +33,7 @@ const (
 	NoHosts       Code = 13
 	Different     Code = 14
 	Stopped       Code = 15
+	Stale         Code = 17 // a plan no longer fits its project or a host
 )
 
 func (c Code) Error() string { return fmt.Sprintf("exit status %d", int(c)) }

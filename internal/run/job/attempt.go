@@ -79,6 +79,9 @@ func (a *attempt) steps(ctx context.Context) *Result {
 }
 
 func (a *attempt) awaitRetry(ctx context.Context, r *Result, req *request, tries int) error {
+	if guide := a.runner.Guide; guide != nil && guide.Planning() {
+		return value.Unknown("it tries until something has come about")
+	}
 	r.Values.Set("retries", req.retries+1)
 	a.applyPolicy(r)
 	a.job.report(&event.Retry{Result: a.job.eventOf(r), Left: req.retries + 1 - tries})

@@ -41,7 +41,8 @@ type Runner struct {
 	Emit func(event.Event)
 	// ValuesAreRead reports whether anything that gets the events looks at the values of each result.
 	ValuesAreRead func() bool
-	// Interceptor may be nil.
+	// Guide and Interceptor may be nil.
+	Guide       Guide
 	Interceptor Interceptor
 	// Exported, if set, counts the changes that plugins have made to the controller's environment.
 	Exported func() int64
@@ -103,6 +104,8 @@ type Job struct {
 
 	runner   *Runner
 	assigned *Assignment
+	// step is nil unless the run has a guide.
+	step Step
 	// hostVars is what the run has learnt about the host, and taskVars all its variables for this task.
 	hostVars *vars.Host
 	taskVars *vars.Stack
@@ -135,7 +138,12 @@ func (j *Job) Run(ctx context.Context) {
 		return
 	}
 	j.report(&event.HostStart{Task: j.assigned.Start, Host: j.Host})
-	j.Result = j.run(ctx)
+	if j.runner.Guide != nil {
+		j.step = j.runner.Guide.Begin(j.assigned.Start, j.assigned.Task, j.Host)
+	}
+	if j.Result = j.run(ctx); j.step != nil && ctx.Err() == nil {
+		j.step.End(j)
+	}
 }
 
 func (j *Job) run(ctx context.Context) *Result {

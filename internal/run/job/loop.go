@@ -50,7 +50,7 @@ func (a *attempt) loop(ctx context.Context) (*Result, *attempt) {
 		a.progress.pipeline = &pipeline{ctx: ctx, fleet: a.runner.Fleet, finish: finish}
 	}
 	for i := range l.items.Items {
-		if stop || i > 0 && l.pause > 0 && interrupt.Sleep(ctx, l.pause) != nil || ctx.Err() != nil {
+		if stop || i > 0 && l.pause > 0 && (a.runner.Guide == nil || !a.runner.Guide.Planning()) && interrupt.Sleep(ctx, l.pause) != nil || ctx.Err() != nil {
 			break
 		}
 		if last = a.forItem(l, i); a.progress.pipeline != nil {

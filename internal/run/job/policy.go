@@ -52,6 +52,6 @@ func (a *attempt) applyPolicy(r *Result) {
 		r.Values.Set("changed", false) // the inventory stays as it is
 	}
 	p.NoLog = p.NoLog || r.Effects.Hide
-	p.IgnoreErrors = p.IgnoreErrors && (r.failure == nil || !errors.Is(r.failure, action.ErrUnsupported))
+	p.IgnoreErrors = p.IgnoreErrors && (r.failure == nil || !errors.Is(r.failure, action.ErrUnsupported) && !errors.Is(r.failure, ErrOffPlan))
 	r.Policy = p
 }

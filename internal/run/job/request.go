@@ -64,6 +64,9 @@ func (a *attempt) request() (*request, error) {
 	if req.run = req.action.Run; a.runner.Interceptor != nil {
 		req.run, req.call = a.runner.Interceptor.Intercept(req.action, req.task)
 	}
+	if a.job.step != nil {
+		req.run = a.job.step.Wrap(req.action, req.task)
+	}
 	return req, nil
 }
 

@@ -3,6 +3,7 @@ package act
 import (
 	"errors"
 	"io/fs"
+	"iter"
 	"os"
 	"slices"
 	"strings"
@@ -50,9 +51,8 @@ func (e *Executor) makeFolder(a MakeFolder) error {
 		return e.dressNew(a.Path, a.Attributes, a.Times)
 	}
 	var made []string
-	for end := 1; end <= len(a.Path); end++ {
-		dir := a.Path[:end]
-		if end < len(a.Path) && a.Path[end] != '/' || inspect.IsDir(e.host, dir) {
+	for dir := range Way(a.Path) {
+		if inspect.IsDir(e.host, dir) {
 			continue
 		}
 		if err := os.Mkdir(e.abs(dir), 0o777); err != nil && !inspect.IsDir(e.host, dir) {
@@ -67,4 +67,15 @@ func (e *Executor) makeFolder(a MakeFolder) error {
 		}
 	}
 	return nil
+}
+
+// Way returns each folder that a path passes through, as it is written, and then the path.
+func Way(path string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for end := 1; end <= len(path); end++ {
+			if (end == len(path) || path[end] == '/') && !yield(path[:end]) {
+				return
+			}
+		}
+	}
 }

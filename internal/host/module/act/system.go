@@ -57,6 +57,8 @@ type Packages struct {
 	// Manager is apt, dnf or pip, and Names the packages that were asked for, if any were.
 	Manager string
 	Names   []string
+	// Upkeep says that no package changes, but only the manager's lists, marks or downloads.
+	Upkeep bool
 }
 
 // Unit tells an init system to do something with a service, or with no Name to itself.

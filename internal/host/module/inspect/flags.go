@@ -48,6 +48,9 @@ func (f Flags) Names() []string {
 	return names
 }
 
+// OfNewFiles returns those of a folder's flags that the file system gives whatever is made in it.
+func (f Flags) OfNewFiles() Flags { return f & 0x80000 }
+
 // Apply returns the flags after a change such as "+i", "-a" or "=d". Bare letters mean "=".
 func (f Flags) Apply(change string) (Flags, error) {
 	letters := strings.TrimLeft(change, "+-=")

@@ -10,7 +10,7 @@ import (
 type Inode struct{ unix.Stat_t }
 
 // Is reports whether the file is of a kind, such as unix.S_IFIFO.
-func (i *Inode) Is(kind uint32) bool { return i != nil && i.bits()&unix.S_IFMT == kind }
+func (i *Inode) Is(kind uint32) bool { return i != nil && i.Bits()&unix.S_IFMT == kind }
 
 // IsDir reports whether the file is a folder.
 func (i *Inode) IsDir() bool { return i.Is(unix.S_IFDIR) }
@@ -22,9 +22,10 @@ func (i *Inode) IsLink() bool { return i.Is(unix.S_IFLNK) }
 func (i *Inode) IsRegular() bool { return i.Is(unix.S_IFREG) }
 
 // Perm returns the permissions, with the setuid, setgid and sticky bits.
-func (i *Inode) Perm() uint32 { return i.bits() & 0o7777 }
+func (i *Inode) Perm() uint32 { return i.Bits() & 0o7777 }
 
-func (i *Inode) bits() uint32 { return uint32(i.Mode) } //nolint:unconvert // 16 bits on macOS
+// Bits returns the type and the permissions.
+func (i *Inode) Bits() uint32 { return uint32(i.Mode) } //nolint:unconvert // 16 bits on macOS
 
 // Same reports whether both exist and are one file.
 func (i *Inode) Same(other *Inode) bool {

@@ -104,3 +104,12 @@ func Payload(host Reader, path string, size int64) wire.Payload {
 func Checksum(host Reader, path string, digest hash.Hash) (string, error) {
 	return Payload(host, path, 0).Digest(digest)
 }
+
+// SysctlPath returns the file of a kernel setting.
+// It follows sysctl in that, where the first separator is a dot, a slash stands for a dot in a name.
+func SysctlPath(name string) string {
+	if i := strings.IndexAny(name, "./"); i >= 0 && name[i] == '.' {
+		name = strings.NewReplacer(".", "/", "/", ".").Replace(name)
+	}
+	return "/proc/sys/" + name
+}

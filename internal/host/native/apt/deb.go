@@ -121,7 +121,7 @@ func (a apt) installNeeded(db Database, needed []string) (steps act.Steps) {
 		steps = append(steps, packages(a.aptGet(a.installOptions(), "install", needed), nil))
 	}
 	if added != nil {
-		steps = append(steps, packages(process.Command("apt-mark", "auto", added), nil))
+		steps = append(steps, upkeep(process.Command("apt-mark", "auto", added)))
 	}
 	return steps
 }

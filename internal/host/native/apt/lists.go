@@ -57,7 +57,7 @@ func (c *cache) due(refreshedAt time.Time) bool {
 
 func (c *cache) Compare(refreshedAt time.Time) (differences []module.Difference, _ error) {
 	if c.Clean {
-		differences = module.Needs("downloads deleted", packages(process.Command("apt-get", "clean"), nil))
+		differences = module.Needs("downloads deleted", upkeep(process.Command("apt-get", "clean")))
 	}
 	if c.due(refreshedAt) {
 		differences = append(differences, module.Needs("package lists refreshed", c.refresh(time.Duration(c.LockTimeout)*time.Second))...)
@@ -86,7 +86,7 @@ func (c *cache) Report(r *module.Report[time.Time]) {
 
 // refresh runs apt-get update, which neither waits for its lock nor fails on a source that is out of reach.
 func (r Retries) refresh(lockTimeout time.Duration) act.Action {
-	update := packages(process.Command("apt-get", "-o", "quiet=1", "update"), nil)
+	update := upkeep(process.Command("apt-get", "-o", "quiet=1", "update"))
 	update.FailOn = []string{"W: Failed to fetch"}
 	update.Retries = []act.Retry{
 		{Phrase: "Could not get lock", For: lockTimeout, MaxPause: time.Second},
@@ -123,7 +123,7 @@ func (d oldDownloads) Compare(simulated process.Output) ([]module.Difference, er
 	if !strings.Contains(simulated.Stdout, "\nDel ") {
 		return nil, nil
 	}
-	return module.Needs("old downloads deleted", packages(d.aptGet("autoclean"), nil)), nil
+	return module.Needs("old downloads deleted", upkeep(d.aptGet("autoclean"))), nil
 }
 
 func (oldDownloads) Explain(failed *act.ExitError) error { return aptGetFailure(failed.Output) }

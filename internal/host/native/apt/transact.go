@@ -94,13 +94,17 @@ func packages(c process.Cmd, asked []taskresult.Change) act.Packages {
 	return action
 }
 
+func upkeep(c process.Cmd) act.Packages {
+	return act.Packages{Manager: "apt", Upkeep: true, Run: act.Run{Cmd: c}}
+}
+
 func (transaction) Compare(o order) (differences []module.Difference, _ error) {
 	for _, c := range o.changes {
 		differences = append(differences, module.Difference{What: c.What, Before: c.Before, After: c.After})
 	}
 	differences = module.Together(o.action, differences)
 	if o.markManual != nil {
-		mark := packages(process.Command("apt-mark", "manual", o.markManual), nil)
+		mark := upkeep(process.Command("apt-mark", "manual", o.markManual))
 		differences = append(differences, module.Quietly(module.Needs("marked as manually installed", mark))...)
 	}
 	return differences, nil

@@ -9,6 +9,7 @@ import (
 	"github.com/muster/muster/internal/host/module"
 	"github.com/muster/muster/internal/host/module/act"
 	"github.com/muster/muster/internal/host/module/fail"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/param"
 	"github.com/muster/muster/internal/host/module/process"
 	"github.com/muster/muster/internal/host/native/conf"
@@ -41,14 +42,6 @@ func (s sysctl) value() string {
 	return strings.TrimSpace(s.Value)
 }
 
-// procPath follows sysctl in that, where the first separator is a dot, a slash stands for a dot in a name.
-func procPath(name string) string {
-	if i := strings.IndexAny(name, "./"); i >= 0 && name[i] == '.' {
-		name = strings.NewReplacer(".", "/", "/", ".").Replace(name)
-	}
-	return "/proc/sys/" + name
-}
-
 func (s sysctl) Read(task *module.Task) (have sysctlState, err error) {
 	switch name := strings.TrimSpace(s.Name); {
 	case name == "":
@@ -58,7 +51,7 @@ func (s sysctl) Read(task *module.Task) (have sysctlState, err error) {
 	case strings.Contains(name+s.value(), "\n"):
 		return have, fail.Errorf("A setting cannot hold a line break.")
 	}
-	if live, err := task.Host.ReadFile(procPath(strings.TrimSpace(s.Name))); !errors.Is(err, fs.ErrNotExist) {
+	if live, err := task.Host.ReadFile(inspect.SysctlPath(strings.TrimSpace(s.Name))); !errors.Is(err, fs.ErrNotExist) {
 		have.live = new(strings.Join(strings.Fields(live), " "))
 		if err != nil {
 			have.live = new(s.value()) // some can only be written, and so cannot be found to differ

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/moduletest"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/wire"
@@ -99,7 +100,7 @@ func TestRedHatAlternatives(t *testing.T) {
 
 func TestProcPath(t *testing.T) {
 	for _, name := range []string{"net.ipv4.conf.eth0/5.forwarding", "net/ipv4/conf/eth0.5/forwarding"} {
-		if got := procPath(name); got != "/proc/sys/net/ipv4/conf/eth0.5/forwarding" {
+		if got := inspect.SysctlPath(name); got != "/proc/sys/net/ipv4/conf/eth0.5/forwarding" {
 			t.Errorf("%s is at %s", name, got)
 		}
 	}

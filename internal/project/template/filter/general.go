@@ -59,6 +59,7 @@ func randomMAC(c jinja.Call) any {
 	}
 	// The collection draws ten hexadecimal digits whose first is not 0, and repeats them if it needs more.
 	const low, high = 1 << 36, 1 << 40
+	plugin.Varies(c.State, "a random value", c.Args[1] == nil)
 	drawn := jinja.Must(pyrand.New(c.Args[1])).Below(big.NewInt(high - low)).Int64()
 	digits, mac := strings.Repeat(fmt.Sprintf("%x", low+drawn), 2), strings.ToLower(c.String(0))
 	for i := range 6 - len(prefix) {

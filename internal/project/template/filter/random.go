@@ -16,6 +16,7 @@ func addRandom(l jinja.Library) {
 		if !jinja.IsIterable(c.Args[0]) {
 			return c.Args[0]
 		}
+		plugin.Varies(c.State, "a random order", c.Args[1] == nil)
 		items := slices.Clone(c.LazyItems(c.Args[0]))
 		jinja.Must(pyrand.New(c.Args[1])).Shuffle(items)
 		return jinja.NewList(items)
@@ -23,6 +24,7 @@ func addRandom(l jinja.Library) {
 }
 
 func random(c jinja.Call) any {
+	plugin.Varies(c.State, "a random value", c.Args[3] == nil)
 	r := jinja.Must(pyrand.New(c.Args[3]))
 	if jinja.BigInt(c.Args[0]) == nil {
 		if !jinja.IsIterable(c.Args[0]) || plugin.IsDict(c.Args[0]) {

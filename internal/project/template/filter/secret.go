@@ -4,6 +4,7 @@ import (
 	"github.com/muster/muster/internal/lang/jinja"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/template/crypt"
+	"github.com/muster/muster/internal/project/template/plugin"
 	"github.com/muster/muster/internal/secret/vault"
 )
 
@@ -13,6 +14,7 @@ func addSecrets(l jinja.Library) {
 			if c.Args[3] != nil && !jinja.IsNumber(c.Args[3]) {
 				jinja.Failf("salt_size must be an integer")
 			}
+			plugin.Varies(c.State, "a random salt", c.Args[2] == nil)
 			opts := crypt.Options{Salt: c.Text(c.Args[2]), SaltSize: c.IntOr(3, 0), Rounds: c.IntOr(4, 0), Ident: c.Text(c.Args[5])}
 			hash, err := crypt.Hash(c.String(1), jinja.UTF8(secretText(c, 0, "secret must be unicode or bytes")), opts)
 			if err != nil {
@@ -37,6 +39,7 @@ func vaultSecret(c jinja.Call, id int) vault.Secret {
 
 func encrypt(c jinja.Call) any {
 	secret, text := vaultSecret(c, 3), secretText(c, 0, "Can only vault strings")
+	plugin.Varies(c.State, "a random salt", c.Args[2] == nil)
 	var salt []byte
 	if c.Args[2] != nil {
 		salt = []byte(bytesOf(c, 2))

@@ -136,6 +136,7 @@ func unquote(text string) string {
 var percentEscapes = regexp.MustCompile(`(%[[:xdigit:]]{2})+`)
 
 func strftime(c jinja.Call) any {
+	plugin.Varies(c.State, "the time", c.Args[1] == nil)
 	t := time.Now()
 	if c.Args[1] != nil {
 		seconds, ok := jinja.ToFloat(c.Args[1])

@@ -81,6 +81,7 @@ func addLists(l jinja.Library) {
 		if len(c.Rest) == 0 {
 			return jinja.NewList(nil)
 		}
+		plugin.Varies(c.State, "a random choice", true)
 		return jinja.NewList([]any{c.Rest[rand.IntN(len(c.Rest))]})
 	})
 	add("dict", func(c jinja.Call) any {

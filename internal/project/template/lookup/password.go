@@ -65,6 +65,8 @@ func keep(c jinja.Call, name string, options *value.Dict) passwordFile {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(plugin.BaseDir(c.State), path)
 	}
+	_, missing := os.Stat(path)
+	plugin.Varies(c.State, "a new password", missing != nil)
 	jinja.Check(os.MkdirAll(filepath.Dir(path), 0o700))
 	dir := jinja.Must(os.Open(filepath.Dir(path)))
 	defer dir.Close()
@@ -80,6 +82,7 @@ func keep(c jinja.Call, name string, options *value.Dict) passwordFile {
 	old := parsePasswordFile(string(data))
 	s := complete(c, old, options)
 	if s != old {
+		plugin.Varies(c.State, "a new password", true)
 		jinja.Check(atomicfile.Write(path, []byte(s.String())))
 	}
 	return s
@@ -90,13 +93,14 @@ func complete(c jinja.Call, s passwordFile, options *value.Dict) passwordFile {
 		length := max(whole("length", options.At("length")), 0)
 		jinja.CheckItems(length)
 		seed := options.At("seed")
-		if seed != nil {
+		if plugin.Varies(c.State, "a new password", seed == nil); seed != nil {
 			seed = value.Str(seed)
 		}
 		s.password = jinja.Must(pyrand.New(seed)).Text(characters(options.At("chars"), !c.More.Has("chars")), length)
 	}
 	scheme, ident := c.Text(options.At("encrypt")), c.Text(options.At("ident"))
 	if scheme != "" && s.salt == "" {
+		plugin.Varies(c.State, "a random salt", true)
 		s.salt = jinja.Must(crypt.Salt(scheme, 0))
 	}
 	if s.ident != "" && ident != "" && s.ident != ident {

@@ -21,12 +21,21 @@ type Run struct {
 	Hosts   func(pattern string) ([]string, error)
 	// Foreign runs a lookup in Ansible itself. It is nil where that cannot be done.
 	Foreign func(s *jinja.State, name string, terms []any, options *value.Dict) (any, error)
+	// Planning is true where only what will be the same in a later run may be evaluated.
+	Planning bool
 	// Action is that of the task that is being evaluated, if any.
 	Action string
 }
 
 // Of returns the surroundings of an evaluation that package template started.
 func Of(s *jinja.State) Run { return s.Env.(interface{ Run() Run }).Run() }
+
+// Varies comes before what may give another result, or have an effect, each time. A plan cannot know that.
+func Varies(s *jinja.State, what string, varies bool) {
+	if varies && Of(s).Planning {
+		jinja.Check(value.Unknown("it depends on " + what))
+	}
+}
 
 // Warnf warns about the place that an evaluation has reached.
 func Warnf(s *jinja.State, format string, args ...any) {

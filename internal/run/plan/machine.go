@@ -1,0 +1,146 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"unique"
+
+	"github.com/muster/muster/internal/connection"
+	"github.com/muster/muster/internal/project/playbook"
+	"github.com/muster/muster/internal/run/fleet"
+	"github.com/muster/muster/internal/wire"
+)
+
+// machine has the pending changes of one machine, which several inventory hosts and accounts may reach.
+type machine struct {
+	mu      sync.Mutex
+	pending []pending
+	told    map[reader]told
+}
+
+// told is how many of a machine's changes a helper has been told of, and how many that has made with the doubts about them.
+type told struct{ changes, known int }
+
+// reader is an inventory host's helper for one account.
+type reader struct{ host, account string }
+
+// pending is a change, with the helper that foresaw it.
+type pending struct {
+	wire.Pending
+	by   reader
+	task *playbook.Task
+}
+
+// sharedWith starts the doubt about a path that the same task changes for another inventory host, since their order may differ next time.
+const sharedWith = "its machine is also changed for "
+
+// news returns what a helper has yet to be told. An account learns what another is to write only if it could read that.
+func (m *machine) news(to reader, task *playbook.Task) (news []wire.Pending) {
+	for _, p := range m.pending[m.told[to].changes:] {
+		if p.Kind == wire.Made && !p.Public && to.account != p.by.account && to.account != "root" {
+			p.Text, p.Withheld = "", true
+		}
+		if news = append(news, p.Pending); p.by.host != to.host && p.task == task && p.Kind != wire.Doubted {
+			news = append(news, wire.Pending{Kind: wire.Doubted, Path: p.Path, Text: sharedWith + p.by.host})
+		}
+	}
+	return news
+}
+
+// overlays is the hosts, with each call of a plan seeing its machine's pending changes.
+type overlays struct {
+	fleet.Fleet
+	planner *Planner
+}
+
+// machineOf returns the machine that some settings reach.
+func (p *Planner) machineOf(name string, settings connection.Settings) *machine {
+	if settings.Connection == connection.Local {
+		name = ""
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.machines[name] == nil {
+		p.machines[name] = &machine{told: map[reader]told{}}
+	}
+	return p.machines[name]
+}
+
+func readerOf(host string, s connection.Settings) reader {
+	if s.Become.Method != "" {
+		return reader{host, s.Become.User}
+	}
+	return reader{host, s.User}
+}
+
+// Call first tries without the machine's lock, which a converged fleet thus never waits for. Results are delivered only
+// after that, since one may lead to another call.
+func (o overlays) Call(ctx context.Context, to *fleet.Target, calls []*wire.Call, deliver func(int, *wire.Result)) error {
+	if !slices.ContainsFunc(calls, func(call *wire.Call) bool { return call.Plan != nil }) {
+		return o.Fleet.Call(ctx, to, calls, deliver)
+	}
+	for _, call := range calls {
+		call.Diff = call.Diff || to.Task.Keywords[playbook.Diff] == nil
+	}
+	m, by := o.planner.machineOf(to.Machine, to.Settings), readerOf(to.Host, to.Settings)
+	m.mu.Lock()
+	ask, known := o.prepare(m, by, to, calls)
+	seen := len(m.pending)
+	m.mu.Unlock()
+	results, err := ask(ctx)
+
+	m.mu.Lock()
+	if err == nil && slices.ContainsFunc(results, func(r *wire.Result) bool {
+		return r.Forecast == nil || r.Forecast.Resend || len(r.Forecast.Pending) > 0 && len(m.pending) > seen
+	}) {
+		m.told[by], seen = told{}, len(m.pending)
+		ask, known = o.prepare(m, by, to, calls)
+		results, err = ask(ctx)
+	}
+	now := told{seen, known}
+	for _, r := range results {
+		for _, p := range cmp.Or(r.Forecast, &wire.Forecast{}).Pending {
+			p.Text = unique.Make(p.Text).Value() // a fleet's hosts mostly get the same files
+			m.pending = append(m.pending, pending{p, by, to.Task})
+			now.changes, now.known = now.changes+1, now.known+1
+		}
+	}
+	m.told[by] = now
+	m.mu.Unlock()
+	for i, r := range results {
+		deliver(i, r)
+	}
+	return err
+}
+
+// prepare has the first of some calls bring the helper up to date, and returns the function that makes them
+// and how many changes the helper then knows.
+func (o overlays) prepare(m *machine, by reader, to *fleet.Target, calls []*wire.Call) (func(context.Context) ([]*wire.Result, error), int) {
+	known, news := m.told[by].known, m.news(by, to.Task)
+	for i, call := range calls {
+		plan := &wire.Plan{Key: hostKey(o.planner.key, by.host), Overlay: fmt.Sprintf("%p %q", m, by), Known: wire.KnownAll}
+		if call.Plan = plan; i == 0 {
+			plan.Known, plan.Pending = known, news
+		}
+	}
+	return func(ctx context.Context) (results []*wire.Result, err error) {
+		err = o.Fleet.Call(ctx, to, calls, func(_ int, r *wire.Result) { results = append(results, r) })
+		return results, err
+	}, known + len(news)
+}
+
+// doubt says that nothing is known at or below a path any more.
+func (m *machine) doubt(by reader, path, why string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.pending = append(m.pending, pending{wire.Pending{Kind: wire.Doubted, Path: path, Text: why}, by, nil})
+}
+
+func (m *machine) isUntouched() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return len(m.pending) == 0
+}

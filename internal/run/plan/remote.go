@@ -1,0 +1,153 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/connection"
+	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/output/diff"
+	"github.com/muster/muster/internal/project/playbook"
+	"github.com/muster/muster/internal/run/action"
+	"github.com/muster/muster/internal/wire"
+)
+
+// plannedRemote is a task's machine while a plan is made: nothing gets through that would act on it.
+type plannedRemote struct {
+	action.Remote
+	step   *planned
+	task   *action.Task
+	called bool
+}
+
+func (r *plannedRemote) machine() (*machine, reader, error) {
+	settings, err := r.Settings()
+	if err != nil {
+		return nil, reader{}, err
+	}
+	if settings.Connection == connection.Local && r.step.Opens != "" {
+		r.step.Opens = AllHosts // any host's task may read the controller's files
+	}
+	return r.step.planner.machineOf(r.MachineName(), settings), readerOf(r.step.Host, settings), nil
+}
+
+// leave returns the error of an item that is known only when applied, after which its machine is not known.
+func (r *plannedRemote) leave(why string) error {
+	if act := r.step.act; !act.Waits && !act.Local {
+		if r.step.Opens = cmp.Or(r.step.Opens, ItsHost); act.WritesHere {
+			r.step.Opens = AllHosts
+		}
+		if m, by, err := r.machine(); err == nil {
+			m.doubt(by, "/", "it comes after "+r.step.name())
+		}
+	}
+	return value.Unknown(why)
+}
+
+// contain marks as unknown just the one file whose content could not be worked out, and reports whether it could.
+func (r *plannedRemote) contain(ctx context.Context, dest, why string) bool {
+	result, err := r.Call(ctx, &wire.Call{Module: "stat", Args: value.DictOf("path", dest, "get_checksum", false, "get_mime", false)})
+	m, by, unresolved := r.machine()
+	if cmp.Or(err, unresolved) != nil || result.Values.Dict("stat").At("islnk") == true || r.step.task.Keywords[playbook.Loop] != nil {
+		return false
+	}
+	m.doubt(by, dest, "an earlier task writes "+dest+", and "+why)
+	return true
+}
+
+func (r *plannedRemote) Raw(context.Context, string, io.Reader) (connection.Output, error) {
+	return connection.Output{}, r.leave("it runs a command")
+}
+
+func (r *plannedRemote) Call(ctx context.Context, call *wire.Call) (*wire.Result, error) {
+	if r.called = true; !isNative(call) {
+		return nil, r.leave("it runs a module that is not native")
+	}
+	call.Plan = &wire.Plan{}
+	result, err := r.Remote.Call(ctx, call)
+	if err != nil {
+		return result, err
+	}
+	s, forecast := r.step, cmp.Or(result.Forecast, &wire.Forecast{})
+	if forecast.Resend {
+		return nil, errors.New("The helper was replaced again and again while this task was planned.")
+	} else if forecast.Unknown != "" {
+		return nil, r.leave(forecast.Unknown)
+	}
+	s.doubt, s.valuesDoubt = cmp.Or(s.doubt, forecast.Doubt), s.valuesDoubt || forecast.ValuesUnknown
+	if s.Digests = append(s.Digests, forecast.Digests...); len(forecast.Digests) > 0 {
+		r.show(call, result, forecast)
+	}
+	if forecast.SawPending || len(forecast.Pending) > 0 {
+		blur(result.Values, ofNewFiles, "a file that is still to be made")
+	}
+	if facts := result.Values.Dict("ansible_facts"); facts != nil {
+		blur(facts, changingFacts, "a fact that differs on every run")
+	}
+	return result, nil
+}
+
+// show adds a call's changes and its diff to the step.
+func (r *plannedRemote) show(call *wire.Call, result *wire.Result, forecast *wire.Forecast) {
+	o := &r.step.shown
+	subject := ""
+	for _, name := range []string{"dest", "path", "name"} {
+		if text, ok := call.Args.At(name).(string); ok && subject == "" {
+			subject = text + ": "
+		}
+	}
+	for _, change := range result.Changes {
+		if text := change.String(); strings.HasPrefix(text, "/") || strings.HasPrefix(text, strings.TrimSuffix(subject, ": ")) {
+			o.Changes = append(o.Changes, text)
+		} else {
+			o.Changes = append(o.Changes, subject+text)
+		}
+	}
+	if len(result.Changes) == 0 {
+		o.Changes = append(o.Changes, forecast.Quiet...)
+	}
+	if private := forecast.Private && !r.step.planner.privateDiffs; private && result.Values.Has("diff") {
+		o.Diff += "Only its owner may read the file, so its content is shown only with --diff.\n"
+	} else if call.Diff {
+		for _, entry := range value.Items(result.Values.At("diff")) {
+			if d, ok := entry.(*value.Dict); ok && d.Dict("before") == nil {
+				o.Diff += diff.Unified(r.step.planner.secrets.Masker(true).Value(d).(*value.Dict), 3)
+			}
+		}
+	}
+}
+
+// The keys whose values a plan cannot know.
+var (
+	ofNewFiles    = []string{"inode", "dev", "atime", "mtime", "ctime", "nlink", "blocks", "block_size", "disk_usage_bytes", "version"}
+	changingFacts = []string{
+		"ansible_date_time", "ansible_uptime_seconds", "ansible_loadavg", "ansible_memfree_mb", "ansible_swapfree_mb", "free", "used", "cached",
+		"size_available", "block_available", "block_used", "inode_available", "inode_used", "SSH_CLIENT", "SSH_CONNECTION", "XDG_SESSION_ID",
+	}
+)
+
+// blur makes the values under some keys unknown, at any depth, and so too the ids that stand in for those of new accounts.
+func blur(v any, keys []string, what string) {
+	switch v := v.(type) {
+	case *value.List:
+		for _, item := range v.Items {
+			blur(item, keys, what)
+		}
+	case *value.Dict:
+		for name, inner := range v.All() {
+			id, _ := inner.(int64)
+			switch {
+			case slices.Contains(keys, name), name == "size" && (v.At("isdir") == true || v.At("state") == "directory"):
+				v.Set(name, &value.Failure{Err: value.Unknown("it depends on " + name + ", of " + what)})
+			case id >= wire.FirstUnknownID && (name == "uid" || name == "gid" || name == "group"):
+				v.Set(name, &value.Failure{Err: value.Unknown("it depends on the id of a new account")})
+			default:
+				blur(inner, keys, what)
+			}
+		}
+	}
+}
