@@ -105,6 +105,9 @@ func explanation(r *event.Result) string {
 		return fmt.Sprintf("failed at the stage %s, on the %s, at %s", f.Stage, f.Stage.Machine(), f.Pos)
 	}
 	text := "evidence: " + r.Evidence.String()
+	if r.Acted && r.State == taskresult.OK {
+		text += "; acted, though that counts as no change"
+	}
 	for _, change := range r.Changes {
 		text += "; " + change.String()
 	}

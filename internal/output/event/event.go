@@ -137,7 +137,9 @@ type Result struct {
 
 	Changes  []taskresult.Change
 	Evidence taskresult.Evidence
-	Skip     taskresult.SkipCause
+	// Acted says that something was done that may have changed the host, whatever State says.
+	Acted bool
+	Skip  taskresult.SkipCause
 	// Condition is the one that was false, where Skip is [taskresult.ByCondition].
 	Condition string
 	// Failure has the stage, place and cause of a failed or unreachable result.

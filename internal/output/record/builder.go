@@ -53,8 +53,8 @@ type column struct {
 
 // detailKey is a [Detail] in a form that can be compared.
 type detailKey struct {
-	texts                   [14]string
-	ignored, rescued, noLog bool
+	texts                          [14]string
+	ignored, rescued, noLog, acted bool
 }
 
 func newBuilder(started time.Time, options Options, secrets *mask.Secrets) builder {
@@ -181,7 +181,7 @@ func (b *builder) detail(d Detail) int {
 	}
 	key := detailKey{[...]string{
 		string(d.State), string(d.Stage), d.Evidence, string(d.Skip), d.Condition, d.Delegate, d.Message, d.Place, d.Advice, changes, d.Diff, d.Output, rc, d.Stderr,
-	}, d.Ignored, d.Rescued, d.NoLog}
+	}, d.Ignored, d.Rescued, d.NoLog, d.Acted}
 	i, known := b.shared[key]
 	if !known {
 		i, b.part.Details = b.details, append(b.part.Details, d)
@@ -229,6 +229,7 @@ func (b *builder) machine(e *event.Result) string {
 
 // describe adds to d what no_log would withhold.
 func (b *builder) describe(d *Detail, e *event.Result) {
+	d.Acted = e.Acted
 	d.Evidence, d.Skip, d.Condition = e.Evidence.String(), e.Skip, b.text(e.Condition, maxText)
 	if e.Delegate != "" {
 		d.Delegate = b.machine(e)

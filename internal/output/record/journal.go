@@ -88,6 +88,7 @@ type Detail struct {
 	NoLog bool `json:"no_log,omitempty"`
 
 	Evidence  string               `json:"evidence,omitempty"`
+	Acted     bool                 `json:"acted,omitempty"`
 	Skip      taskresult.SkipCause `json:"skip,omitempty"`
 	Condition string               `json:"condition,omitempty"`
 	Delegate  string               `json:"delegate,omitempty"`

@@ -20,7 +20,7 @@ func summed(items []*Result) *Result {
 			r.unreachable, r.Delegate = true, item.Delegate
 		}
 		r.Secret, r.Changes = r.Secret || item.Secret, append(r.Changes, item.Changes...)
-		if item.is("changed") {
+		if r.Acted = r.Acted || item.Acted; item.is("changed") {
 			r.Values.Set("changed", true)
 		}
 		if item.Failed() {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/connection"
@@ -31,6 +32,8 @@ type remote struct {
 	// async and poll are in seconds.
 	async, poll int
 
+	// acted is true once any call has.
+	acted atomic.Bool
 	// target is worked out when it is first needed, so that a task which stays on the controller does not depend on it.
 	once   sync.Once
 	target *fleet.Target
@@ -122,6 +125,9 @@ func (to *remote) Call(ctx context.Context, call *wire.Call) (*wire.Result, erro
 	if err != nil {
 		return result, err
 	}
+	if result.Acted {
+		to.acted.Store(true)
+	}
 	if inject, _ := config.InjectInvocation.For(run.Config, a.onMachine.Var); inject {
 		addInvocation(result.Values, run.Router.Native.Find(call.Module), call)
 	}
@@ -140,6 +146,7 @@ func (to *remote) Call(ctx context.Context, call *wire.Call) (*wire.Result, erro
 func (to *remote) send(ctx context.Context, target *fleet.Target, call *wire.Call) (*wire.Result, error) {
 	a := to.attempt
 	if to.async > 0 {
+		to.acted.Store(true)
 		return to.inBackground(ctx, target, call)
 	}
 	// A local item could change a file that the next one reads here, and has no round trip to save.
@@ -169,6 +176,7 @@ func (to *remote) Raw(ctx context.Context, command string, stdin io.Reader) (con
 	}
 	live, done := to.liveOutput()
 	defer done()
+	to.acted.Store(true)
 	return to.attempt.runner.Fleet.Raw(ctx, target, command, input, live)
 }
 

@@ -73,6 +73,7 @@ func (a *attempt) request() (*request, error) {
 // describe gives a result what the request knows of it.
 func (req *request) describe(r *Result) {
 	r.Notify, r.Delegate, r.DelegateFacts, r.call = req.notify, req.delegate, req.delegateFacts, req.call
+	r.Acted = r.Acted || req.remote != nil && req.remote.acted.Load()
 	r.showDiff = req.task != nil && req.task.Diff
 	if req.remote != nil && req.remote.target != nil {
 		r.connection = req.remote.target.Settings.Connection

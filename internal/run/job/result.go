@@ -155,7 +155,7 @@ func (r *Result) Event(task *event.TaskStart, host string) *event.Result {
 		Task: task, Host: host, Connection: r.connection, Delegate: r.Delegate.Name, DelegateAddress: r.Delegate.Address,
 		State: r.State(), Values: r.Values,
 		Item: r.item, Looped: r.looped && len(r.items) > 0, NoLog: r.Policy.NoLog, Secret: r.Secret, Expand: r.Effects.Expand, ShowDiff: r.showDiff,
-		Changes: r.Changes, Evidence: r.Evidence, Skip: r.Skip, Condition: r.condition, Call: r.call,
+		Changes: r.Changes, Evidence: r.Evidence, Acted: r.Acted, Skip: r.Skip, Condition: r.condition, Call: r.call,
 	}
 	if e.State == taskresult.Failed || e.State == taskresult.Unreachable {
 		e.Failure, e.Advice = r.failure, r.advice
