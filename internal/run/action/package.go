@@ -22,13 +22,11 @@ func anyPackage(ctx context.Context, t *Task) (*wire.Result, error) {
 	if given && use != "auto" {
 		return t.Other(ctx, value.Str(use), t.Args)
 	}
-	all, _, err := t.Remote.Vars().Var("ansible_facts")
+	manager, _, err := t.Remote.Vars().Expr("ansible_facts.pkg_mgr | default(none)", t.Pos)
 	if err != nil {
 		return nil, err
 	}
-	facts, _ := all.(*value.Dict)
-	manager, known := facts.Get("pkg_mgr")
-	if !known {
+	if manager == nil {
 		result, err := t.Remote.Call(ctx, &wire.Call{Module: "setup", Args: value.DictOf("gather_subset", "!all,!min,pkg_mgr", "filter", "pkg_mgr")})
 		if err != nil || value.Truth(result.Values.At("failed")) {
 			return result, err

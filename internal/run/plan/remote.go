@@ -83,10 +83,10 @@ func (r *plannedRemote) Call(ctx context.Context, call *wire.Call) (*wire.Result
 		r.show(call, result, forecast)
 	}
 	if forecast.SawPending || len(forecast.Pending) > 0 {
-		blur(result.Values, ofNewFiles, "a file that is still to be made")
+		blur(result.Values, ofNewFiles, " of a file that is still to be made")
 	}
 	if facts := result.Values.Dict("ansible_facts"); facts != nil {
-		blur(facts, changingFacts, "a fact that differs on every run")
+		blur(facts, changingFacts, ", which differs on every run")
 	}
 	return result, nil
 }
@@ -142,7 +142,7 @@ func blur(v any, keys []string, what string) {
 			id, _ := inner.(int64)
 			switch {
 			case slices.Contains(keys, name), name == "size" && (v.At("isdir") == true || v.At("state") == "directory"):
-				v.Set(name, &value.Failure{Err: value.Unknown("it depends on " + name + ", of " + what)})
+				v.Set(name, &value.Failure{Err: value.Unknown("it depends on " + name + what)})
 			case id >= wire.FirstUnknownID && (name == "uid" || name == "gid" || name == "group"):
 				v.Set(name, &value.Failure{Err: value.Unknown("it depends on the id of a new account")})
 			default:
