@@ -30,6 +30,9 @@ const (
 	RunExpired       Code = "run_expired"       // the review has been executed, and that run's record is no longer kept
 	FilesChanged     Code = "files_changed"     // the digest no longer matches
 	SelectionChanged Code = "selection_changed" // the plays no longer select the reviewed hosts
+	PlanFailed       Code = "plan_failed"       // in the plan, a task is certain to fail or a host could not be reached
+	PlanStale        Code = "plan_stale"        // the inventory or a secret variable is not as planned, or the plan is no longer kept
+	AlreadyApplied   Code = "already_applied"   // the review has had its one run, which Execute joins
 	StoreUnavailable Code = "store_unavailable" // the run could not be recorded, so it was not launched
 	Unavailable      Code = "unavailable"       // the muster program could not be started, or gave no answer
 	Interrupted      Code = "interrupted"       // the caller stopped waiting
@@ -39,7 +42,7 @@ const (
 const (
 	Unauthorized Code = "unauthorized" // the token is missing, or is not the one for this route
 	Forbidden    Code = "forbidden"    // a guard refused the request
-	NotFound     Code = "not_found"    // there is no such route, review or run
+	NotFound     Code = "not_found"    // there is no such route, review, plan or run
 	Busy         Code = "busy"         // a limit has been reached; try again later
 )
 

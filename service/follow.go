@@ -102,7 +102,7 @@ func (f *follower) end(frame ipc.Frame, c channels) error {
 		f.result = new(runresult.Finished(targets, f.stats, *ending.ExitCode).WithReports(answer.Value.Valid, answer.Value.Problems))
 	}
 	if f.result != nil {
-		f.result.Unfinished = answer.Value.Unfinished
+		f.result.Unfinished, f.result.Moved = answer.Value.Unfinished, answer.Value.Moved
 	}
 	return nil
 }

@@ -36,7 +36,7 @@ func concludeFrom(t rapid.TB, targets []string, stream []byte) *RunResult {
 			t.Fatalf("an event names %v", e.Host)
 		}
 	}
-	r, refusal := conclude(context.Background(), review, emit, func(_ context.Context, o order, listen func(channels) error) error {
+	r, refusal := conclude(context.Background(), order{Op: ipc.Execute, Review: review}, emit, func(_ context.Context, o order, listen func(channels) error) error {
 		if o.Op == ipc.Settle {
 			return errNotOrdered
 		}

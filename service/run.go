@@ -30,17 +30,23 @@ type Run struct {
 // A review is executed at most once, by whatever processes share the user's run records. Every later call joins the
 // first run, whether it is over or not, so a caller that is in doubt can always call again.
 func (s *Service) Execute(ctx context.Context, review *Review) (*Run, error) {
+	return s.launch(ctx, order{Op: ipc.Execute}, review)
+}
+
+// launch gives an order that makes a review's run.
+func (s *Service) launch(ctx context.Context, o order, review *Review) (*Run, error) {
 	if err := review.validate(); err != nil {
 		return nil, err
 	}
 	kept := *review
 	kept.Request.SecretVariables = maps.Clone(review.Request.SecretVariables)
 	kept.Targets, kept.Plays = slices.Clone(review.Targets), slices.Clone(review.Plays)
+	o.Request, o.Review = &kept.Request, &kept
 	ctx, cancel := context.WithCancel(ctx)
 	own, stop := *s, make(chan struct{})
 	own.stop = stop
 	r := &Run{cancel: cancel, stop: sync.OnceFunc(func() { close(stop) }), begun: make(chan struct{}), done: make(chan struct{})}
-	go r.supervise(ctx, own, &kept)
+	go r.supervise(ctx, own, o)
 	select {
 	case <-r.begun:
 	case <-r.done:
@@ -78,7 +84,7 @@ func (r *Run) Wait() (*RunResult, error) {
 	return r.result, nil
 }
 
-func (r *Run) supervise(ctx context.Context, s Service, review *Review) {
+func (r *Run) supervise(ctx context.Context, s Service, o order) {
 	defer close(r.done)
 	defer r.cancel()
 	var begin sync.Once
@@ -89,7 +95,7 @@ func (r *Run) supervise(ctx context.Context, s Service, review *Review) {
 		}
 		begin.Do(func() { r.id = e.RunID; r.journal.add(e); close(r.begun) })
 	}
-	r.result, r.err = conclude(ctx, review, emit, s.converse)
+	r.result, r.err = conclude(ctx, o, emit, s.converse)
 	if r.err != nil {
 		r.journal.add(Event{Type: EventError, Error: r.err})
 	} else {
@@ -97,11 +103,12 @@ func (r *Run) supervise(ctx context.Context, s Service, review *Review) {
 	}
 }
 
-// conclude has a child execute the review. If that child is lost, a second one settles the run's record and gives the
+// conclude has a child make the review's run. If that child is lost, a second one settles the run's record and gives the
 // result from there, so that this call and any retry agree.
-func conclude(ctx context.Context, review *Review, emit func(Event), converse func(context.Context, order, func(channels) error) error) (*RunResult, *ServiceError) {
+func conclude(ctx context.Context, o order, emit func(Event), converse func(context.Context, order, func(channels) error) error) (*RunResult, *ServiceError) {
+	review := o.Review
 	first := &follower{review: review, emit: emit}
-	lost := converse(ctx, order{Op: ipc.Execute, Request: &review.Request, Review: review}, first.follow)
+	lost := converse(ctx, o, first.follow)
 	if lost == nil {
 		return first.result, first.refusal
 	}

@@ -2,7 +2,8 @@
 // that "muster service" and "muster serve" also offer, and they are built on it.
 //
 // A run takes two steps. [Service.Review] works out what a [Request] would do, and contacts no host. [Service.Execute]
-// runs exactly that, at most once, and gives a [RunResult] that accounts for every target.
+// runs exactly that, at most once, and gives a [RunResult] that accounts for every target. In place of that,
+// [Service.Plan] asks the hosts what would change, and [Service.Apply] makes a run that keeps to the answer.
 //
 // Each call runs the muster program as a child process, so a run that crashes is a result and not the caller's crash.
 // If the caller dies, the child cancels the run and records that.
@@ -57,6 +58,11 @@ type Capabilities struct {
 		MaxReports int `json:"max_reports"`
 		MaxBytes   int `json:"max_bytes"`
 	} `json:"operation_reports"`
+	// Plans describes Plan.Report. It is zero for a program that cannot plan and apply.
+	Plans struct {
+		Schema   string `json:"schema"`
+		MaxBytes int    `json:"max_bytes"`
+	} `json:"plans"`
 }
 
 // Capabilities asks the muster program what it offers.

@@ -314,28 +314,22 @@ func TestCommands(t *testing.T) {
 		}
 		return string(out)
 	}
-	mentions := func(out, text string) {
-		t.Helper()
-		if !strings.Contains(out, text) {
-			t.Errorf("%s lacks %s", out, text)
-		}
-	}
-	mentions(call("", 0, "capabilities.json", "capabilities"), `"api_version":"1.1"`)
+	mentions(t, call("", 0, "capabilities.json", "capabilities"), `"api_version":"1.1"`)
 	for _, bad := range []string{
 		"", "{", `{"playbook": "site.yml", "check_mode": true}`, `{"playbook": "site.yml"} {}`,
 		`{"playbook": "site.yml", "targets": null}`, `{"playbook": "site.yml", "limit": ""}`,
 	} {
-		mentions(call(bad, 1, "event.json", "review"), `"code":"invalid_request"`)
+		mentions(t, call(bad, 1, "event.json", "review"), `"code":"invalid_request"`)
 	}
 	review := call("\ufeff{\"playbook\": \"site.yml\",\r\n\"secret_variables\": {\"word\": \"sesame\"}}\r\n", 0, "review.json", "review")
 	equal(t, strings.Contains(review, "sesame"), false)
-	mentions(call(review, 1, "event.json", "execute"), `"code":"invalid_review"`)
+	mentions(t, call(review, 1, "event.json", "execute"), `"code":"invalid_review"`)
 	review = strings.Replace(review, `"request":{`, `"request":{"secret_variables":{"word":"sesame"},`, 1)
-	mentions(call(review, 1, "event.json", "execute", "--progress", "all"), `"code":"invalid_request"`)
-	mentions(call(review, 0, "event.json", "execute", "--progress", "detail"), `"type":"host"`)
-	mentions(call(review, 0, "event.json", "execute"), `"type":"joined"`)
-	mentions(call(call(`{"playbook": "site.yml"}`, 0, "review.json", "review"), 2, "event.json", "execute"), `"failed":3`)
+	mentions(t, call(review, 1, "event.json", "execute", "--progress", "all"), `"code":"invalid_request"`)
+	mentions(t, call(review, 0, "event.json", "execute", "--progress", "detail"), `"type":"host"`)
+	mentions(t, call(review, 0, "event.json", "execute"), `"type":"joined"`)
+	mentions(t, call(call(`{"playbook": "site.yml"}`, 0, "review.json", "review"), 2, "event.json", "execute"), `"failed":3`)
 
 	l.write("ansible.cfg", "not a configuration")
-	mentions(call(`{"playbook": "site.yml"}`, 1, "event.json", "review"), `"stage":"config"`)
+	mentions(t, call(`{"playbook": "site.yml"}`, 1, "event.json", "review"), `"stage":"config"`)
 }

@@ -33,7 +33,7 @@ func serveCommand(a *app) *cobra.Command {
 	flags.StringVar(&o.APITokenFile, "api-token-file", "", "the `file` of the API token (default api.token, beside the run records)")
 	flags.StringVar(&o.RecordsTokenFile, "records-token-file", "", "the `file` of the records token (default records.token, there too)")
 	flags.StringArrayVarP(&o.Inventories, "inventory", "i", nil, "a `path` in the project that a request may name as an inventory (default those of its settings)")
-	flags.IntVar(&o.MaxRuns, "max-runs", 4, "how many runs may be under way at once")
+	flags.IntVar(&o.MaxRuns, "max-runs", 4, "how many runs, and how many plans, may be under way at once")
 	return cmd
 }
 

@@ -24,9 +24,9 @@ func supervises(cmd *cobra.Command) bool { return cmd.Annotations[supervisorKey]
 
 func serviceCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "service", Short: "Review and execute playbooks for a program: JSON in, JSON lines out",
+		Use: "service", Short: "Review, plan and execute playbooks for a program: JSON in, JSON lines out",
 		Long: "Each command writes one JSON object a line. It exits with 1 after an error, which is its last line, and\n" +
-			"execute exits with 2 after a result whose status is not succeeded.",
+			"with 2 after a plan that fails or a result whose status is not succeeded.",
 	}
 	var svc service.Service
 	cmd.PersistentFlags().StringVar(&svc.Dir, "project", ".", "the project's `folder`")
@@ -47,10 +47,29 @@ func serviceCommand(a *app) *cobra.Command {
 		}
 		return svc.Review(ctx, request)
 	})
-	var progress string
-	call("execute", "Read a review from standard input, and run it once", func(ctx context.Context) (any, error) {
-		return a.execute(ctx, &svc, progress)
-	}).Flags().StringVar(&progress, "progress", string(service.Summary), "the `mode` of progress: summary or detail")
+	call("plan", "Read a review from standard input, and say what it would change on its hosts", func(ctx context.Context) (any, error) {
+		var review service.Review
+		if err := a.readJSON(ctx, ipc.MaxAnswer, &review); err != nil {
+			return nil, err
+		}
+		return svc.Plan(ctx, &review)
+	})
+	var (
+		progress string
+		options  service.ApplyOptions
+	)
+	execute := call("execute", "Read a review from standard input, and run it once", func(ctx context.Context) (any, error) {
+		var review service.Review
+		return a.execute(ctx, progress, &review, func() (*service.Run, error) { return svc.Execute(ctx, &review) })
+	})
+	apply := call("apply", "Read a plan from standard input, and run that and nothing else", func(ctx context.Context) (any, error) {
+		var plan service.Plan
+		return a.execute(ctx, progress, &plan, func() (*service.Run, error) { return svc.Apply(ctx, &plan, options) })
+	})
+	apply.Flags().StringVar(&options.Lock, "lock", "", "how long to `wait` for a host that another run is on, or off")
+	for _, sub := range []*cobra.Command{execute, apply} {
+		sub.Flags().StringVar(&progress, "progress", string(service.Summary), "the `mode` of progress: summary or detail")
+	}
 	return cmd
 }
 
@@ -66,17 +85,16 @@ func (a *app) readJSON(ctx context.Context, limit int, into any) error {
 	}
 }
 
-// execute writes a run's progress, and returns its last event.
-func (a *app) execute(ctx context.Context, svc *service.Service, progress string) (any, error) {
+// execute reads the input, launches its run, writes the progress, and returns its last event.
+func (a *app) execute(ctx context.Context, progress string, input any, launch func() (*service.Run, error)) (any, error) {
 	mode, err := httpapi.ParseMode(progress)
 	if err != nil {
 		return nil, err
 	}
-	var review service.Review
-	if err := a.readJSON(ctx, ipc.MaxAnswer, &review); err != nil {
+	if err := a.readJSON(ctx, ipc.MaxAnswer+service.MaxPlanSize, input); err != nil {
 		return nil, err
 	}
-	run, err := svc.Execute(ctx, &review)
+	run, err := launch()
 	if err != nil {
 		return nil, err
 	}
@@ -97,6 +115,9 @@ func (a *app) lastLine(answer any, err error) error {
 	}
 	if err := json.NewEncoder(a.Stdout).Encode(answer); err != nil {
 		return err
+	}
+	if plan, _ := answer.(*service.Plan); plan != nil && plan.Failed {
+		return exit.HostFailed
 	}
 	switch last, _ := answer.(service.Event); {
 	case last.Error != nil:

@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/output/console"
+	"github.com/muster/muster/internal/output/event"
 	"github.com/muster/muster/internal/output/planreport"
 	"github.com/muster/muster/internal/output/record"
+	"github.com/muster/muster/internal/output/runresult"
 	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/run/digest"
 	"github.com/muster/muster/internal/run/engine"
@@ -27,6 +30,10 @@ type Plan struct {
 	request  Request
 	file     plan.File
 	key      []byte
+	// guard is nil until the run that applies the plan is open.
+	guard *plan.Guard
+	// kept is the file of a plan that lies beside its key.
+	kept string
 	// answers are those to vars_prompt, which applying in the same process does not ask for again.
 	answers map[string][]string
 }
@@ -38,9 +45,7 @@ func MakePlan(ctx context.Context, o *Operator, request Request, keep bool, outp
 	request.Purpose, request.ResultPath, request.FailOn, request.Lock = ToPlan, "", nil, Lock{}
 	request.Undoable, request.UndoOnFailure, request.ConfirmWithin = false, false, 0
 	r := New(o, request)
-	var planner *plan.Planner
 	r.BeforeEngine = func(options *engine.Options) error {
-		planner = plan.NewPlanner(options, p.key)
 		ask := options.Ask
 		options.Ask = func(ctx context.Context, prompt string, echo bool) (string, error) {
 			answer, err := ask(ctx, prompt, echo)
@@ -52,7 +57,18 @@ func MakePlan(ctx context.Context, o *Operator, request Request, keep bool, outp
 	for _, path := range outputs {
 		p.file.Basis.Outputs = append(p.file.Basis.Outputs, fullPath(path))
 	}
-	if err := r.Close(ctx, p.make(ctx, r, keep)); err != nil {
+	return p.make(ctx, r, keep, r.Open, r.Review)
+}
+
+// make takes a run through its steps under a planner.
+func (p *Plan) make(ctx context.Context, r *Run, keep bool, open func(context.Context) error, review func() error) (*Plan, error) {
+	var planner *plan.Planner
+	r.alsoBeforeEngine(func(options *engine.Options) { planner = plan.NewPlanner(options, p.key) })
+	err := open(ctx)
+	if err == nil {
+		err = p.forecast(ctx, r, keep, review)
+	}
+	if err := r.Close(ctx, err); err != nil {
 		return nil, err
 	}
 	p.Report = planner.Report()
@@ -60,16 +76,22 @@ func MakePlan(ctx context.Context, o *Operator, request Request, keep bool, outp
 	return p, nil
 }
 
-func (p *Plan) make(ctx context.Context, r *Run, keep bool) (err error) {
-	if err := r.Open(ctx); err != nil {
-		return err
+// alsoBeforeEngine adds to [Run.BeforeEngine].
+func (r *Run) alsoBeforeEngine(change func(*engine.Options)) {
+	first := r.BeforeEngine
+	r.BeforeEngine = func(options *engine.Options) error {
+		change(options)
+		return first(options)
 	}
+}
+
+func (p *Plan) forecast(ctx context.Context, r *Run, keep bool, review func() error) (err error) {
 	basis, used := &p.file.Basis, digest.Watch(r.Engine)
 	defer used.Stop()
 	if keep {
 		basis.NoteInputs(p.key, r.Project.Vars)
 	}
-	if err := r.Review(); err != nil {
+	if err := review(); err != nil {
 		return err
 	}
 	err = r.Execute(ctx)
@@ -135,14 +157,40 @@ func LoadPlan(ctx context.Context, o *Operator, path string, given Request) (*Pl
 	return p, restoreVariables(ctx, o, was, "muster apply "+path, given.ExtraVars, &p.request.Inputs)
 }
 
-// Apply runs the plan and nothing else. It holds the lock on its hosts, and can be undone.
-func (p *Plan) Apply(ctx context.Context) error {
-	request := p.request
+// ToApply returns the request as the run of a plan has it: that holds the lock on its hosts, and can be undone.
+func (r *Request) ToApply() Request {
+	request := *r
 	request.Lock.Wanted, request.Undoable, request.FlushCache = !request.Lock.Off, true, false
-	r := New(p.operator, request)
-	var guard *plan.Guard
+	return request
+}
+
+// Guard keeps a run, which is still to be opened, to the plan. Its result names the hosts that have moved.
+func (p *Plan) Guard(r *Run) {
+	r.alsoBeforeEngine(func(options *engine.Options) { p.guard = plan.NewGuard(options, p.key, p.file.Steps) })
+	amend := r.BeforeRecord
+	r.BeforeRecord = func(result *runresult.RunResult, final *event.Stats) error {
+		if result.Moved = p.guard.Stopped(); amend == nil {
+			return nil
+		}
+		return amend(result, final)
+	}
+}
+
+// Spend uses a saved plan up.
+func (p *Plan) Spend() error {
+	if p.file.ID == "" {
+		return nil
+	} else if p.kept != "" {
+		defer os.Remove(p.kept)
+	}
+	keys, _ := planKeys(p.operator.Config) // it was loaded with them
+	return keys.Spend(p.file.ID)
+}
+
+// Apply runs the plan and nothing else.
+func (p *Plan) Apply(ctx context.Context) error {
+	r := New(p.operator, p.request.ToApply())
 	r.BeforeEngine = func(options *engine.Options) error {
-		guard = plan.NewGuard(options, p.key, p.file.Steps)
 		ask := options.Ask
 		options.Ask = func(ctx context.Context, prompt string, echo bool) (answer string, err error) {
 			if len(p.answers[prompt]) == 0 {
@@ -153,29 +201,30 @@ func (p *Plan) Apply(ctx context.Context) error {
 		}
 		return nil
 	}
+	p.Guard(r)
 	err := r.Open(ctx)
 	if err == nil {
-		err = p.checkBasis(ctx, r)
+		err = p.CheckBasis(ctx, r)
 	}
 	if err == nil {
 		err = r.Review()
 	}
-	if keys, _ := planKeys(p.operator.Config); err == nil && p.file.ID != "" {
-		err = keys.Spend(p.file.ID)
+	if err == nil {
+		err = p.Spend()
 	}
 	if err == nil {
 		err = r.Execute(ctx)
 	}
-	if err = r.Close(ctx, err); guard == nil || len(guard.Stopped()) == 0 || ctx.Err() != nil {
+	if err = r.Close(ctx, err); p.guard == nil || len(p.guard.Stopped()) == 0 || ctx.Err() != nil {
 		return err
 	}
-	p.operator.Report(err)
-	return exit.With(exit.Stale, diag.Errorf("", diag.Pos{}, "These hosts have moved since the plan, and were stopped: %s.", console.Listed(guard.Stopped())).
+	_ = p.operator.Report(err) // the code for a host that has moved goes before it
+	return exit.With(exit.Stale, diag.Errorf("", diag.Pos{}, "These hosts have moved since the plan, and were stopped: %s.", console.Listed(p.guard.Stopped())).
 		WithHint("Make a new plan for them."))
 }
 
-// checkBasis refuses a plan whose project, inventory or variables have changed.
-func (p *Plan) checkBasis(ctx context.Context, r *Run) error {
+// CheckBasis refuses a plan whose project, inventory or variables have changed.
+func (p *Plan) CheckBasis(ctx context.Context, r *Run) error {
 	was := &p.file.Basis
 	now := plan.Basis{Sources: was.Sources, Outputs: was.Outputs}
 	now.NoteInputs(p.key, r.Project.Vars)

@@ -26,6 +26,8 @@ type RunResult struct {
 	Targets []Target `json:"targets"`
 	// Unfinished lists the hosts that did not reach their end, whatever their outcomes.
 	Unfinished []Unfinished `json:"unfinished,omitempty"`
+	// Moved lists the hosts that were not as the plan which the run applied had found them, and so were stopped.
+	Moved []string `json:"moved,omitempty"`
 	// Reports holds, by name, the required operation reports that were valid. It is never nil.
 	Reports map[string]json.RawMessage `json:"reports"`
 	// ReportProblems says, by name and with a stable code, why each other required report is not in Reports.

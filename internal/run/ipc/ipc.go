@@ -13,6 +13,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"syscall"
+	"time"
 
 	"github.com/muster/muster/internal/output/runresult"
 )
@@ -21,7 +22,7 @@ import (
 const Flag = "--muster-service-child"
 
 // Version changes whenever a parent and a child of different releases would misunderstand each other.
-const Version = 2
+const Version = 3
 
 // StopSignal has a child, like any muster that runs playbooks, end its run after the current batch.
 const StopSignal = syscall.SIGUSR1
@@ -44,6 +45,9 @@ const (
 	Capabilities Op = "capabilities"
 	Review       Op = "review"
 	Execute      Op = "execute"
+	Plan         Op = "plan"
+	// Apply makes the review's run under the guard of a plan.
+	Apply Op = "apply"
 	// Settle gives the result of the review's run. If there is none, it records one that was never launched.
 	Settle Op = "settle"
 )
@@ -53,8 +57,17 @@ type Order[Request, Review any] struct {
 	Op      Op       `json:"op"`
 	Request *Request `json:"request,omitempty"`
 	Review  *Review  `json:"review,omitempty"`
+	// PlanID names the plan that is to be made or applied, and Lock is for the latter.
+	PlanID string `json:"plan_id,omitempty"`
+	Lock   Lock   `json:"lock,omitzero"`
 	// Cancelled says that the caller had cancelled before the order was given.
 	Cancelled bool `json:"cancelled,omitempty"`
+}
+
+// Lock says how long an apply waits for a host that another run is on, or that it does without the lock.
+type Lock struct {
+	Wait time.Duration `json:"wait,omitempty"`
+	Off  bool          `json:"off,omitempty"`
 }
 
 // Answer holds either a refusal or what the operation returns.
@@ -64,9 +77,10 @@ type Answer[Error, Value any] struct {
 }
 
 // Reports is the value with which an execution answers: each required report, or the code of its problem, and the hosts
-// that it left unfinished.
+// that it left unfinished or found moved.
 type Reports struct {
 	Unfinished []runresult.Unfinished             `json:"unfinished,omitempty"`
+	Moved      []string                           `json:"moved,omitempty"`
 	Valid      map[string]json.RawMessage         `json:"valid,omitempty"`
 	Problems   map[string]runresult.ReportProblem `json:"problems,omitempty"`
 }

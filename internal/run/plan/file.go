@@ -63,7 +63,7 @@ func Sum(key []byte, text string) string {
 	return hex.EncodeToString(mac.Sum(nil)[:16])
 }
 
-// Keys is the folder that has the keys of saved plans.
+// Keys is the folder that has the keys of saved plans, and the plans of the service.
 type Keys string
 
 func (k Keys) path(id string) string { return filepath.Join(string(k), filepath.Base(id)+".key") }
@@ -76,7 +76,7 @@ func (k Keys) Save(path string, f File, key []byte) error {
 	if err := os.MkdirAll(string(k), 0o700); err != nil {
 		return err
 	}
-	old, _ := filepath.Glob(k.path("*"))
+	old, _ := filepath.Glob(filepath.Join(string(k), "*"))
 	for _, name := range old {
 		if info, err := os.Stat(name); err == nil && time.Since(info.ModTime()) > MaxAge {
 			os.Remove(name)

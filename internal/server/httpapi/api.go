@@ -25,13 +25,13 @@ const (
 // api is the routes under /v1.
 type api struct {
 	*registry
-	capabilities       *service.Capabilities
-	inventories        []string
-	reviewing, streams semaphore
+	capabilities                 *service.Capabilities
+	inventories                  []string
+	reviewing, planning, streams semaphore
 }
 
 func newAPI(runs *registry) *api {
-	return &api{registry: runs, reviewing: make(semaphore, maxReviewing), streams: make(semaphore, maxStreams)}
+	return &api{registry: runs, reviewing: make(semaphore, maxReviewing), planning: make(semaphore, runs.maxRuns), streams: make(semaphore, maxStreams)}
 }
 
 // semaphore bounds how many requests do one thing at a time. Those past the bound are refused, and do not queue.
@@ -66,6 +66,10 @@ func (a *api) routes() map[string]route {
 		"GET /v1/reviews/{id}/run/events":  a.stream,
 		"POST /v1/reviews/{id}/run/cancel": a.cancel,
 		"POST /v1/reviews/{id}/run/stop":   a.stop,
+		"POST /v1/reviews/{id}/plans":      a.plan,
+		"GET /v1/plans/{plan}":             a.getPlan,
+		"GET /v1/plans/{plan}/page":        a.getPlanPage,
+		"POST /v1/plans/{plan}/apply":      a.apply,
 		"GET /v1/schemas/{name}":           getSchema,
 	}
 }
@@ -117,19 +121,19 @@ func (a *api) review(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (a *api) execute(w http.ResponseWriter, r *http.Request) error {
-	x, err := a.start(r.PathValue("id"))
+	x, _, err := a.start(r.PathValue("id"), a.service.Execute)
 	if err != nil {
 		return err
 	}
-	return a.replyState(w, r, x)
+	return a.replyState(w, r, r.PathValue("id"), x)
 }
 
 func (a *api) getRun(w http.ResponseWriter, r *http.Request) error {
-	return a.replyState(w, r, a.find(r.PathValue("id")))
+	return a.replyState(w, r, r.PathValue("id"), a.find(r.PathValue("id")))
 }
 
-func (a *api) replyState(w http.ResponseWriter, r *http.Request, x *execution) error {
-	state, err := a.state(r.Context(), r.PathValue("id"), x)
+func (a *api) replyState(w http.ResponseWriter, r *http.Request, id string, x *execution) error {
+	state, err := a.state(r.Context(), id, x)
 	if err != nil {
 		return err
 	}

@@ -33,11 +33,15 @@ func reply(w http.ResponseWriter, status int, v any) error {
 	if err != nil {
 		return err
 	}
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTime))
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_, _ = w.Write(append(text, '\n')) // a client that has gone needs no telling
+	send(w, status, "application/json", append(text, '\n'))
 	return nil
+}
+
+func send(w http.ResponseWriter, status int, contentType string, body []byte) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTime))
+	w.Header().Set("Content-Type", contentType)
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // a client that has gone needs no telling
 }
 
 func errorf(code service.Code, format string, args ...any) error {
@@ -60,6 +64,7 @@ func refuse(w http.ResponseWriter, err error) {
 		service.Unauthorized: http.StatusUnauthorized, service.Forbidden: http.StatusForbidden,
 		service.NotFound: http.StatusNotFound, service.RunExpired: http.StatusGone, service.Busy: http.StatusTooManyRequests,
 		service.FilesChanged: http.StatusConflict, service.SelectionChanged: http.StatusConflict,
+		service.PlanStale: http.StatusConflict, service.AlreadyApplied: http.StatusConflict,
 		service.StoreUnavailable: http.StatusServiceUnavailable, service.Unavailable: http.StatusServiceUnavailable,
 		service.Interrupted: http.StatusServiceUnavailable,
 	}[refusal.Error.Code]

@@ -11,14 +11,15 @@ import (
 	"github.com/muster/muster/service"
 )
 
-// How many the server remembers. Older reviews can no longer be executed, and older runs are answered from their
+// How many the server remembers. Older reviews and plans can no longer be used, and older runs are answered from their
 // records, without their progress.
 const (
 	keptReviews = 100
 	keptRuns    = 32
+	keptPlans   = 32
 )
 
-// registry holds the reviews that wait to be executed, and the runs that were started here.
+// registry holds the reviews that wait to be executed, their plans, and the runs that were started here.
 type registry struct {
 	service *service.Service
 	store   *record.Store
@@ -29,14 +30,15 @@ type registry struct {
 	running sync.WaitGroup
 
 	mu sync.Mutex
-	// reviews and ended have the oldest first.
+	// reviews, plans and ended have the oldest first.
 	reviews  []*service.Review
+	plans    []*service.Plan
 	ended    []string
 	runs     map[string]*execution // by the review's id
 	draining bool
 }
 
-// execution is a call of Execute, which all the requests for one review share.
+// execution is a call of Execute or Apply, which all the requests for one review share.
 type execution struct {
 	// started is closed once run or err is set, and done once the run is over.
 	started, done chan struct{}
@@ -54,30 +56,47 @@ func (g *registry) add(review *service.Review) {
 	g.reviews = append(g.reviews, review)
 }
 
-// start executes a review if it is waiting, and does nothing otherwise. The run does not belong to any one request.
-func (g *registry) start(id string) (*execution, error) {
+// waiting returns nil for a review that is unknown, or whose run is over.
+func (g *registry) waiting(id string) *service.Review {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	at := slices.IndexFunc(g.reviews, func(r *service.Review) bool { return r.ID == id })
-	switch {
-	case g.runs[id] != nil || at < 0:
-		return g.runs[id], nil
-	case g.draining:
-		return nil, errorf(service.Unavailable, "The server is stopping.")
-	case len(g.runs)-len(g.ended) >= g.maxRuns:
-		return nil, errorf(service.Busy, "The server has %d runs under way, which is its limit.", g.maxRuns)
-	}
-	ctx, cancel := context.WithCancel(g.ctx)
-	x, review := &execution{started: make(chan struct{}), done: make(chan struct{}), cancel: cancel}, g.reviews[at]
-	g.runs[id] = x
-	g.running.Go(func() { g.supervise(ctx, review, x) })
-	return x, nil
+	return first(g.reviews, func(r *service.Review) bool { return r.ID == id })
 }
 
-func (g *registry) supervise(ctx context.Context, review *service.Review, x *execution) {
+func first[T any](items []*T, wanted func(*T) bool) *T {
+	if at := slices.IndexFunc(items, wanted); at >= 0 {
+		return items[at]
+	}
+	return nil
+}
+
+// launcher makes a review's run.
+type launcher func(context.Context, *service.Review) (*service.Run, error)
+
+// start launches a review if it is waiting, and says whether it did. The run does not belong to any one request.
+func (g *registry) start(id string, launch launcher) (x *execution, launched bool, err error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	review := first(g.reviews, func(r *service.Review) bool { return r.ID == id })
+	switch {
+	case g.runs[id] != nil || review == nil:
+		return g.runs[id], false, nil
+	case g.draining:
+		return nil, false, errorf(service.Unavailable, "The server is stopping.")
+	case len(g.runs)-len(g.ended) >= g.maxRuns:
+		return nil, false, errorf(service.Busy, "The server has %d runs under way, which is its limit.", g.maxRuns)
+	}
+	ctx, cancel := context.WithCancel(g.ctx)
+	x = &execution{started: make(chan struct{}), done: make(chan struct{}), cancel: cancel}
+	g.runs[id] = x
+	g.running.Go(func() { g.supervise(ctx, review, launch, x) })
+	return x, true, nil
+}
+
+func (g *registry) supervise(ctx context.Context, review *service.Review, launch launcher, x *execution) {
 	defer x.cancel()
 	if x.err = g.project.admit(&review.Request); x.err == nil { // a link may have moved since the review
-		x.run, x.err = g.service.Execute(ctx, review)
+		x.run, x.err = launch(ctx, review)
 	}
 	if x.err != nil {
 		g.mu.Lock()

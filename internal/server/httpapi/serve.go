@@ -111,6 +111,7 @@ func (s *Server) handler(ctx context.Context, o *Options) (http.Handler, error) 
 	}
 	mux := http.NewServeMux()
 	mux.Handle("/v1/", forOperators(operators, a.handler()))
+	mux.Handle("GET /plans/{plan}", forReaders(readers, route(a.getPlanPage)))
 	mux.Handle("/", forReaders(readers, o.Pages))
 	return mux, nil
 }

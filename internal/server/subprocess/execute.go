@@ -10,7 +10,6 @@ import (
 	"github.com/muster/muster/internal/output/event"
 	"github.com/muster/muster/internal/output/record"
 	"github.com/muster/muster/internal/output/runresult"
-	"github.com/muster/muster/internal/run"
 	"github.com/muster/muster/internal/run/ipc"
 	"github.com/muster/muster/service"
 )
@@ -22,7 +21,7 @@ var errLost = errors.New("The process that was to launch the run was lost.")
 
 // execute gives the result of the review's one run, which it makes if nobody has.
 func (c *child) execute(ctx context.Context) (*ipc.Reports, error) {
-	p, err := c.newRun(&run.Reviewed{ID: c.order.Review.ID, Targets: c.order.Review.Targets, Limit: c.order.Request.Limit})
+	p, err := c.newRun()
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +51,11 @@ func (c *child) runOnce(ctx context.Context, p *prepared) (*runresult.RunResult,
 	if executed() {
 		return c.join(ctx, store)
 	}
-	obstacle := c.verify(ctx, p)
+	verify := c.verify
+	if c.order.Op == ipc.Apply {
+		verify = c.verifyPlan
+	}
+	obstacle := verify(ctx, p)
 	if _, refused := errors.AsType[*service.ServiceError](obstacle); refused && ctx.Err() == nil {
 		if executed() {
 			return c.join(ctx, store)
@@ -65,6 +68,9 @@ func (c *child) runOnce(ctx context.Context, p *prepared) (*runresult.RunResult,
 		return c.join(ctx, store)
 	} else if err != nil {
 		return nil, storeRefusal(err)
+	}
+	if p.plan != nil {
+		_ = p.plan.Spend() // the record already keeps it from a second use
 	}
 	if c.send(ipc.Frame{Kind: ipc.Started, Name: id}); !launch {
 		return nil, obstacle
@@ -114,7 +120,9 @@ func (c *child) join(ctx context.Context, store *record.Store) (*runresult.RunRe
 		if err != nil {
 			return nil, storeRefusal(err)
 		}
-		if first {
+		if c.order.Op == ipc.Apply {
+			return nil, alreadyApplied(info) // that run may have kept to another plan, or to none
+		} else if first {
 			c.send(ipc.Frame{Kind: ipc.Joined, Name: info.ID})
 		}
 		if info.Result != nil {
@@ -139,7 +147,7 @@ func (c *child) tell(res *runresult.RunResult) *ipc.Reports {
 			c.send(ipc.Frame{Kind: ipc.Stats, Index: i, Counts: target.Counts})
 		}
 	}
-	return &ipc.Reports{Valid: res.Reports, Problems: res.ReportProblems, Unfinished: res.Unfinished}
+	return &ipc.Reports{Valid: res.Reports, Problems: res.ReportProblems, Unfinished: res.Unfinished, Moved: res.Moved}
 }
 
 // send ignores a parent that has gone, since the end of its other pipe cancels the run.

@@ -28,13 +28,15 @@ type prepared struct {
 	run *run.Run
 	// progress tells the parent of the run, once it has the targets.
 	progress progress
+	// plan is set once an order to apply one has read it.
+	plan *run.Plan
 }
 
 func (c *child) review(ctx context.Context) (*service.Review, error) {
 	if err := checkRequired(c.order.Request.Reports); err != nil {
 		return nil, err
 	}
-	p, err := c.newRun(nil)
+	p, err := c.newRun()
 	if err != nil {
 		return nil, err
 	}
@@ -69,8 +71,8 @@ func (c *child) Emit(e event.Event) {
 	}
 }
 
-// newRun returns the run that the order asks for: one to execute a review or, without one, to make it.
-func (c *child) newRun(reviewed *run.Reviewed) (*prepared, error) {
+// newRun returns the run that the order asks for.
+func (c *child) newRun() (*prepared, error) {
 	given, variables, secrets := c.order.Request, &value.Dict{}, &value.Dict{}
 	if err := cmp.Or(decode(given.Variables, variables), decode(given.SecretVariables, secrets)); err != nil {
 		return nil, err
@@ -84,16 +86,26 @@ func (c *child) newRun(reviewed *run.Reviewed) (*prepared, error) {
 	}
 	request := run.Request{
 		Playbooks: []string{given.Playbook}, Inputs: run.Inputs{Inventories: given.Inventory, Variables: variables},
-		Tags: given.Tags, SkipTags: given.SkipTags, Check: given.Check, Reviewed: reviewed,
+		Tags: given.Tags, SkipTags: given.SkipTags, Check: given.Check,
 	}
-	if reviewed == nil {
+	if review := c.order.Review; review != nil {
+		request.Reviewed = &run.Reviewed{ID: review.ID, Targets: review.Targets, Limit: given.Limit}
+	}
+	switch c.order.Op {
+	case ipc.Review:
 		request.Purpose = run.ToInspect
+	case ipc.Plan:
+		request.Purpose = run.ToPlan
+	case ipc.Apply:
+		request.Lock = run.Lock{Wait: c.order.Lock.Wait, Off: c.order.Lock.Off}
+		request = request.ToApply()
+	default:
 	}
 	p := &prepared{Review: service.Review{Request: *given}, run: run.New(c.Operator, request), progress: progress{send: c.send, plays: map[int]int{}}}
 	p.run.BeforeEngine = func(options *engine.Options) error {
 		c.secrets = &options.Files.Secrets
 		c.secrets.AddValue(secrets)
-		if options.Sink = (event.Sinks{&p.progress, options.Sink}); reviewed == nil {
+		if options.Sink = (event.Sinks{&p.progress, options.Sink}); request.Purpose != run.ToExecute {
 			options.Sink = c
 		}
 		return narrow(options, given)

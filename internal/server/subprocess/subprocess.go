@@ -1,4 +1,4 @@
-// Package subprocess is the other side of package service: the muster process that makes one review or one execution, and
+// Package subprocess is the other side of package service: the muster process that makes one review, plan or execution, and
 // tells its parent over the pipes that package ipc describes.
 package subprocess
 
@@ -16,6 +16,7 @@ import (
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/base/version"
+	"github.com/muster/muster/internal/output/planreport"
 	"github.com/muster/muster/internal/output/runresult"
 	"github.com/muster/muster/internal/run"
 	"github.com/muster/muster/internal/run/ipc"
@@ -87,6 +88,8 @@ func (c *child) answer(ctx context.Context) (answer ipc.Answer[service.ServiceEr
 		err = diag.Locate(err, diag.Config, diag.Pos{})
 	} else if c.order.Op == ipc.Review {
 		answer.Value, err = c.review(ctx)
+	} else if c.order.Op == ipc.Plan {
+		answer.Value, err = c.plan(ctx)
 	} else {
 		answer.Value, err = c.execute(ctx)
 	}
@@ -109,6 +112,7 @@ func capabilities() service.Capabilities {
 	c.TargetOutcomes.ProgressModes = []service.Mode{service.Summary, service.Detail}
 	c.DetailProgress.Schema, c.DetailProgress.ProgressModes = "play_task_host_v1", []service.Mode{service.Detail}
 	c.OperationReports.MaxReports, c.OperationReports.MaxBytes = service.MaxReports, service.MaxReportSize
+	c.Plans.Schema, c.Plans.MaxBytes = planreport.Schema, service.MaxPlanSize
 	return c
 }
 
