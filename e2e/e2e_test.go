@@ -80,6 +80,7 @@ func setUp(env *testscript.Env, commands string) error {
 	env.Setenv("LC_ALL", "C.UTF-8")
 	env.Setenv("MUSTER_PYTHON", os.Getenv("MUSTER_PYTHON"))
 	env.Setenv("MUSTER_HOST_NOTICE", "0") // the scripts share one machine
+	env.Setenv("MUSTER_UNDO_DIR", home)
 	env.Setenv("ANSIBLE_FORKS", "1")
 	env.Setenv("ANSIBLE_DEPRECATION_WARNINGS", "false")
 	env.Setenv("ANSIBLE_PYTHON_INTERPRETER", "/usr/bin/python3")

@@ -6,7 +6,8 @@ import (
 	"os"
 
 	"github.com/muster/muster/internal/host/helper"
+	"github.com/muster/muster/internal/host/journal"
 	"github.com/muster/muster/internal/host/native/catalog/full"
 )
 
-func main() { os.Exit(helper.Main(full.Catalog())) }
+func main() { os.Exit(helper.Main(full.Catalog(), journal.ServeUndo)) }

@@ -8,4 +8,4 @@ import (
 	"github.com/muster/muster/internal/host/native/catalog"
 )
 
-func main() { os.Exit(helper.Main(catalog.Everyday())) }
+func main() { os.Exit(helper.Main(catalog.Everyday(), nil)) }

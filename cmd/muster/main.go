@@ -6,12 +6,13 @@ import (
 
 	"github.com/muster/muster/internal/cli"
 	"github.com/muster/muster/internal/host/helper"
+	"github.com/muster/muster/internal/host/journal"
 	"github.com/muster/muster/internal/host/native/catalog/full"
 )
 
 func main() {
 	if helper.Wanted() {
-		os.Exit(helper.Main(full.Catalog()))
+		os.Exit(helper.Main(full.Catalog(), journal.ServeUndo))
 	}
 	os.Exit(cli.Main(os.Args))
 }

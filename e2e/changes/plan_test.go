@@ -39,7 +39,7 @@ type planCase struct {
 
 func (c planCase) muster(args ...string) (stdout []byte, code int) {
 	c.t.Helper()
-	cmd := c.command("env", append([]string{"-C", c.dir + "/project", "ANSIBLE_STDOUT_CALLBACK=json", "HOME=" + c.dir, "XDG_STATE_HOME=" + c.dir + "/state",
+	cmd := c.command("env", append([]string{"-C", c.dir + "/project", "ANSIBLE_STDOUT_CALLBACK=json", "HOME=" + c.dir, "MUSTER_UNDO_DIR=" + c.dir, "XDG_STATE_HOME=" + c.dir + "/state",
 		filepath.Join(testbed.Programs(c.t), "muster")}, args...)...)
 	stdout, err := cmd.Output()
 	if exited, ok := errors.AsType[*exec.ExitError](err); ok {

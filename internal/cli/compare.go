@@ -19,7 +19,7 @@ import (
 )
 
 // notComparable are the flags of playbook that have no meaning in a comparison.
-var notComparable = []string{"step", "live", "lock", "fail-on", "result", "syntax-check", "list-hosts", "list-tasks", "list-tags"}
+var notComparable = []string{"step", "live", "lock", "undoable", "undo-on-failure", "confirm-within", "fail-on", "result", "syntax-check", "list-hosts", "list-tasks", "list-tags"}
 
 // comparison is the command compare at work.
 type comparison struct {

@@ -31,6 +31,7 @@ func playbookFlags(flags *pflag.FlagSet, r *run.Request) {
 	flags.BoolVar(&r.ForceHandlers, "force-handlers", false, "run handlers even on the hosts that have failed")
 	flags.StringArrayVar(&r.FailOn, "fail-on", nil, "fail a run that no host failed at these `gates`: drift, not-idempotent, unverified, no-hosts")
 	flags.StringVar(&r.ResultPath, "result", "", "write how the run and each of its hosts ended to a `file`, as JSON")
+	undoFlags(flags, &r.Undoing)
 	flags.BoolVar(&r.List.Syntax, "syntax-check", false, "read the playbooks, and run nothing")
 	flags.BoolVar(&r.List.Tasks, "list-tasks", false, "list the tasks that would run, and run nothing")
 	flags.BoolVar(&r.List.Tags, "list-tags", false, "list their tags, and run nothing")

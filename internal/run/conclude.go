@@ -52,7 +52,7 @@ func (r *Run) conclude(ctx context.Context, err error) error {
 
 // finished returns the result of a run that came to its end.
 func (r *Run) finished() (result runresult.RunResult, notes record.Notes) {
-	c, code := r.recording, hostsCode(*r.summary)
+	c, code := r.recording, r.hostsCode()
 	if r.request.Reviewed != nil && code == 0 {
 		code = r.operator.Finish(nil) // a program learns of lost output in no other way
 	}
@@ -84,7 +84,7 @@ func (r *Run) cutShort(ctx context.Context, err error) (_ runresult.RunResult, n
 
 // showUnfinished ends the console's text with what is left to do.
 func (r *Run) showUnfinished(result *runresult.RunResult) {
-	if r.soFar == nil || r.request.Adhoc != nil || r.request.Check || !result.RemoteWorkMayHaveStarted || len(result.Unfinished) == 0 {
+	if r.soFar == nil || r.request.Adhoc != nil || r.request.Undoes != nil || r.request.Check || !result.RemoteWorkMayHaveStarted || len(result.Unfinished) == 0 {
 		return
 	}
 	d := r.operator.Display

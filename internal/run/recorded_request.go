@@ -56,7 +56,7 @@ func optionsOf(r *Request) keptOptions {
 	c := r.Connection
 	k := keptOptions{
 		StartAt: r.StartAt, Step: r.Step, ForceHandlers: r.ForceHandlers, Diff: r.Diff, Live: r.Live, FlushCache: r.FlushCache, Forks: r.Forks,
-		ModulePaths: r.ModulePaths, FailOn: r.FailOn, Undoable: r.Undoable, UndoOnFailure: r.UndoOnFailure,
+		ModulePaths: r.ModulePaths, FailOn: r.FailOn, Undoable: r.Undoable && r.Undoes == nil, UndoOnFailure: r.UndoOnFailure,
 		Connection: c.Connection, User: c.User, Timeout: c.Timeout, PrivateKey: c.PrivateKeyFile, SSHCommonArgs: c.SSHCommonArgs,
 		SSHExtraArgs: c.SSHExtraArgs, Become: c.Become, BecomeMethod: c.BecomeMethod, BecomeUser: c.BecomeUser,
 		VaultIDs: r.Vault.IDs, VaultFiles: r.Vault.Files, AskVault: r.Vault.Ask,
@@ -99,9 +99,12 @@ func (c *recording) describe(o *Operator, r *Request) {
 		kept.Command, kept.Module, kept.Pattern, c.arguments = "adhoc", r.Adhoc.Module, r.Adhoc.Pattern, r.Adhoc.Args
 	case r.Reviewed != nil:
 		kept.Command, kept.Limit = "service", r.Reviewed.Limit
+	case r.Undoes != nil:
+		kept.Command, kept.Undoes = "undo", r.Undoes.ID
 	case r.Resumes != nil: // its own limit only says which of that run's hosts to take this time
 		kept.Resumes, kept.Limit = r.Resumes.ID, r.Resumes.Request.Limit
 	}
+	kept.Undoable = r.undoable()
 	kept.Dir, _ = os.Getwd() // the settings could not have been read without it
 	kept.Machine, _ = os.Hostname()
 	c.start.Request, c.options, c.concealed = kept, optionsOf(r), -1

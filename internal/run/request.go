@@ -43,6 +43,8 @@ type Request struct {
 	Lock Lock
 	// Resumes is set by [Resume].
 	Resumes *record.Info
+	// Undoes is set by [Undo].
+	Undoes *Undoes
 	// Reviewed is set for the execution of a service's review.
 	Reviewed *Reviewed
 }

@@ -54,6 +54,8 @@ type Run struct {
 	firstPass *console.Tally
 	// summary is nil until the engine has come to its end.
 	summary *engine.Summary
+	// onlyConflicts is true of an undo whose hosts failed in nothing else.
+	onlyConflicts bool
 }
 
 // New returns a run that has done nothing yet. It must be closed.
@@ -124,6 +126,11 @@ func (r *Run) Open(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if request.undoable() {
+		if err := r.keepForUndo(options); err != nil {
+			return err
+		}
+	}
 	if r.BeforeEngine != nil {
 		if err := r.BeforeEngine(options); err != nil {
 			return err
@@ -153,6 +160,9 @@ func (r *Run) Review() error {
 	if r.request.Adhoc != nil {
 		return r.reviewAdhoc()
 	}
+	if r.request.Undoes != nil {
+		return nil // what there is to review is on the hosts
+	}
 	if err := r.Load(); err != nil {
 		return err
 	}
@@ -167,6 +177,11 @@ func (r *Run) Review() error {
 		}
 	}
 	r.foresee()
+	if r.request.undoable() && r.request.ConfirmWithin > 0 {
+		if err := r.refuseReboots(); err != nil {
+			return err
+		}
+	}
 	return r.Engine.Preflight(r.Playbooks...)
 }
 
@@ -185,6 +200,9 @@ func needsInventory(pb *playbook.Playbook) bool {
 
 // Execute runs the playbooks. Where hosts failed, the error is only an [exit.Code].
 func (r *Run) Execute(ctx context.Context) error {
+	if r.request.Undoes != nil {
+		return r.executeUndo(ctx)
+	}
 	summary, err := r.Engine.Run(ctx, r.Playbooks...)
 	if err != nil {
 		return err
@@ -192,7 +210,7 @@ func (r *Run) Execute(ctx context.Context) error {
 	if r.summary = &summary; r.request.Purpose == ToExecute && r.request.Adhoc == nil && r.request.Reviewed == nil {
 		r.saveRetryFile()
 	}
-	switch code := hostsCode(summary); {
+	switch code := r.hostsCode(); {
 	case code != 0:
 		return code
 	case r.awaitsSecondPass():
@@ -205,10 +223,12 @@ func (r *Run) Execute(ctx context.Context) error {
 }
 
 // hostsCode returns the exit code of a run that came to its end.
-func hostsCode(summary engine.Summary) exit.Code {
-	switch {
+func (r *Run) hostsCode() exit.Code {
+	switch summary := r.summary; {
 	case len(summary.Unreachable) > 0:
 		return exit.Unreachable
+	case len(summary.Failed) > 0 && r.onlyConflicts:
+		return exit.Conflict
 	case len(summary.Failed) > 0:
 		return exit.HostFailed
 	case summary.Stopped:

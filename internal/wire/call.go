@@ -19,6 +19,8 @@ type Call struct {
 	Args        *value.Dict
 	Check, Diff bool
 	Verbosity   int
+	// Journal, if set, has the host keep what the call replaces.
+	Journal *Journal
 	// Env holds NAME=value pairs that this call sees on top of the helper's own environment.
 	Env []string
 	// Dir is the working folder; empty for the one in which the helper started.

@@ -120,6 +120,7 @@ func (e *encoder) call(call *Call) {
 	e.value(call.Args, 0)
 	e.bool(call.Check)
 	e.bool(call.Diff)
+	e.journal(call.Journal)
 	e.int(int64(call.Verbosity))
 	e.strings(call.Env)
 	e.string(call.Dir)
@@ -137,7 +138,7 @@ func (e *encoder) call(call *Call) {
 // call reads a call whose writers send on ch. A payload that did not ride along has no Open yet.
 func (d *decoder) call(ch io.Writer) *Call {
 	call := &Call{
-		Module: d.string(), Args: d.dict(), Check: d.bool(), Diff: d.bool(), Verbosity: int(d.int()),
+		Module: d.string(), Args: d.dict(), Check: d.bool(), Diff: d.bool(), Journal: d.journal(), Verbosity: int(d.int()),
 		Env: d.strings(), Dir: d.string(), Plan: d.plan(),
 	}
 	if d.bool() {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/muster/muster/internal/base/interrupt"
 	"github.com/muster/muster/internal/host/external"
+	"github.com/muster/muster/internal/host/journal"
 	"github.com/muster/muster/internal/host/module"
 	"github.com/muster/muster/internal/host/native/catalog"
 	"github.com/muster/muster/internal/host/presence"
@@ -31,8 +32,9 @@ func Wanted() bool {
 	return len(os.Args) > 2 && os.Args[1] == launch.Flag || filepath.Base(os.Args[0]) == AskpassName
 }
 
-// Main is the whole of a helper that has the given modules. It returns the exit status.
-func Main(modules module.Catalog) int {
+// Main is the whole of a helper that has the given modules and, unless that is nil, can take runs back. It returns the
+// exit status.
+func Main(modules module.Catalog, undo journal.UndoServer) int {
 	var err error
 	switch {
 	case !Wanted():
@@ -40,7 +42,7 @@ func Main(modules module.Catalog) int {
 	case filepath.Base(os.Args[0]) == AskpassName:
 		err = askpass(os.Args, os.Stdout)
 	default:
-		err = serve(append(slices.Clip(modules), execModule()), launch.Role(os.Args[2]))
+		err = serve(append(slices.Clip(modules), execModule()), undo, launch.Role(os.Args[2]))
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "muster-helper:", err)
@@ -51,6 +53,7 @@ func Main(modules module.Catalog) int {
 
 type helper struct {
 	modules  module.Catalog
+	undo     journal.UndoServer
 	self     *os.File // its own program
 	nameless bool     // its file has been unlinked
 	foreign  external.Runner
@@ -60,14 +63,14 @@ type helper struct {
 	dir      string // where tasks start, by name, since a task may put another folder in its place
 }
 
-func serve(modules module.Catalog, role launch.Role) error {
+func serve(modules module.Catalog, undo journal.UndoServer, role launch.Role) error {
 	// Most calls take microseconds, less than it costs to wake another thread for them.
 	runtime.GOMAXPROCS(1)
 	self, err := openSelf()
 	if err != nil {
 		return err
 	}
-	h := &helper{role: role, session: newSession(role), modules: modules, self: self, nameless: adopt(self), places: make(chan struct{}, launch.Affordable())}
+	h := &helper{role: role, session: newSession(role), modules: modules, undo: undo, self: self, nameless: adopt(self), places: make(chan struct{}, launch.Affordable())}
 	if args := os.Args[3:]; len(args) == 2 && args[0] == launch.Keep {
 		_ = h.keep(args[1]) // a cache that is full or read-only costs only time
 	}
@@ -79,7 +82,10 @@ func serve(modules module.Catalog, role launch.Role) error {
 	}
 	ctx, stop := interrupt.Context()
 	defer stop()
-	names := []string{external.Module}
+	names := []string{external.Module, journal.Module}
+	if undo != nil {
+		names = append(names, journal.UndoModule)
+	}
 	for _, spec := range modules {
 		names = append(names, spec.Name)
 	}
@@ -154,6 +160,9 @@ func (h *helper) Run(ctx context.Context, call *wire.Call) *wire.Result {
 	if call.Module == presence.Module {
 		return presence.Serve(call)
 	}
+	if call.Module == journal.Module { // a timer must be extended however busy the helper is
+		return journal.Serve(ctx, call)
+	}
 	select {
 	case h.places <- struct{}{}:
 		defer func() { <-h.places }()
@@ -173,12 +182,16 @@ const longCall = 200 * time.Millisecond
 func (h *helper) execute(ctx context.Context, call *wire.Call) *wire.Result {
 	defer time.AfterFunc(longCall, runtime.SetDefaultGOMAXPROCS).Stop()
 	if call.Module == external.Module {
-		return h.foreign.Run(ctx, call)
+		return journal.Run(ctx, call, true, h.foreign.Run)
+	}
+	if call.Module == journal.UndoModule && h.undo != nil {
+		result, _ := h.undo(ctx, call) // only a job has more to do
+		return result
 	}
 	if call.Module != ExecModule && catalog.Find(call.Module) == nil {
 		h.session.watchNetwork()
 	}
-	return h.modules.Run(ctx, call)
+	return journal.Run(ctx, call, false, h.modules.Run)
 }
 
 func (h *helper) Stale() bool { return h.session.stale() }

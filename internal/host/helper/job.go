@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/host/journal"
 	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/wire"
@@ -49,6 +50,11 @@ func (h *helper) serveJob(ctx context.Context, stream io.ReadWriter) error {
 }
 
 func (w *worker) Run(ctx context.Context, call *wire.Call) *wire.Result {
+	if call.Module == journal.UndoModule && w.undo != nil {
+		result, wait := w.undo(w.life, call)
+		w.running.Go(wait)
+		return result
+	}
 	if err := spool(call.Payloads); err != nil {
 		return jobFailure(err)
 	}

@@ -118,6 +118,21 @@ func (t *Task) apply(differences []Difference) (diff []*value.Dict, err error) {
 	if err := t.admit(differences); err != nil {
 		return nil, err
 	}
+	if len(differences) < 2 || t.call.Journal == nil || t.CheckMode() {
+		return t.applyEach(differences)
+	}
+	actions := make([]act.Action, len(differences))
+	for i, d := range differences {
+		actions[i] = d.Action
+	}
+	err = t.executor.Together(actions, func() (err error) {
+		diff, err = t.applyEach(differences)
+		return err
+	})
+	return diff, err
+}
+
+func (t *Task) applyEach(differences []Difference) (diff []*value.Dict, err error) {
 	if t.DiffMode() {
 		diff = diffOf(differences)
 	}

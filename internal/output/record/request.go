@@ -12,7 +12,7 @@ import (
 
 // Request is what a run was asked to do. It holds no secret.
 type Request struct {
-	// Command is playbook, adhoc or service.
+	// Command is playbook, adhoc, service or undo.
 	Command   string   `json:"command"`
 	Playbooks []string `json:"playbooks,omitempty"`
 	// Module, Args and Pattern are those of an ad-hoc command.
@@ -30,11 +30,17 @@ type Request struct {
 	Variables []Variables     `json:"variables,omitempty"`
 	// Resumes is the id of the run that this one was to finish.
 	Resumes string `json:"resumes,omitempty"`
+	// Undoable says that its hosts kept what it replaced, and Undoes is the id of the run that it was to take back.
+	Undoable bool   `json:"undoable,omitempty"`
+	Undoes   string `json:"undoes,omitempty"`
 	Origin
 }
 
 // Subject names what was run: the playbooks, or an ad-hoc command's module and pattern.
 func (r Request) Subject() string {
+	if r.Undoes != "" {
+		return "undo " + r.Undoes
+	}
 	if r.Module != "" {
 		return r.Module + " on " + r.Pattern
 	}

@@ -49,6 +49,13 @@ CREATE TABLE ledger (
 	run     INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
 	entries TEXT NOT NULL         -- JSON: ledger.Entry, as a list
 ) STRICT;
+
+CREATE TABLE routes (
+	run    INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+	number INTEGER NOT NULL,
+	route  TEXT NOT NULL,         -- JSON: Route
+	PRIMARY KEY (run, number)
+) STRICT, WITHOUT ROWID;
 `}
 }
 

@@ -232,6 +232,9 @@ const (
 	RecordVariables Key[bool]   = "muster/record_variables"
 	HostNotice      Key[bool]   = "muster/host_notice"
 	RecordPath      Key[string] = "muster/record_path"
+	UndoDays        Key[int]    = "muster/undo_days"
+	UndoDir         Key[string] = "muster/undo_dir"
+	UndoLimit       Key[int]    = "muster/undo_limit"
 	ExactOutput     Key[bool]   = "muster/exact_output"
 	HelperCache     Key[string] = "muster/helper_cache"
 )

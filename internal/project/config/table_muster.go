@@ -10,6 +10,9 @@ var ofMuster = [...]Setting{
 	{Plugin: "muster", Name: "record_variables", Type: Bool, Default: true, Env: "MUSTER_RECORD_VARIABLES", INI: "muster.record_variables"},
 	{Plugin: "muster", Name: "record_output", Type: Bool, Default: false, Env: "MUSTER_RECORD_OUTPUT", INI: "muster.record_output"},
 	{Plugin: "muster", Name: "record_path", Type: Path, Env: "MUSTER_RECORD_PATH", INI: "muster.record_path"},
+	{Plugin: "muster", Name: "undo_days", Type: Int, Default: 14, Env: "MUSTER_UNDO_DAYS", INI: "muster.undo_days"},
+	{Plugin: "muster", Name: "undo_dir", Env: "MUSTER_UNDO_DIR", INI: "muster.undo_dir"},
+	{Plugin: "muster", Name: "undo_limit", Type: Int, Default: 1024, Env: "MUSTER_UNDO_LIMIT", INI: "muster.undo_limit"},
 	{Plugin: "muster", Name: "exact_output", Type: Bool, Env: "MUSTER_EXACT_OUTPUT", INI: "muster.exact_output"},
 	{Plugin: "muster", Name: "helper_cache", Env: "MUSTER_HELPER_CACHE", INI: "muster.helper_cache", Vars: "ansible_muster_helper_cache"},
 }

@@ -7,8 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 
 	"github.com/muster/muster/internal/base/diag"
@@ -63,6 +61,9 @@ type Options struct {
 	Owed map[string][]runresult.Owed
 	// StopWanted, if set, is asked between batches whether the run is to end there.
 	StopWanted func() bool
+	// Epilogue, if set, is called once the plays have ended, however that was, and before the last recap. It may call
+	// [Engine.OwnTask].
+	Epilogue func(ctx context.Context, soFar Summary, err error)
 
 	// Ask reads a line of input, and is nil where a program runs muster. Interactive is whether an operator is there.
 	Ask         func(ctx context.Context, prompt string, echo bool) (string, error)
@@ -185,12 +186,16 @@ func (e *Engine) Run(ctx context.Context, playbooks ...*playbook.Playbook) (Summ
 	return summary, cmp.Or(e.Foreign.Err(), err)
 }
 
-func (e *Engine) run(ctx context.Context, playbooks []*playbook.Playbook) (Summary, error) {
-	options := connection.Options{Dir: playbooks[0].Plays[0].Dir}
+func (e *Engine) openFleet(dir string) fleet.Fleet {
+	options := connection.Options{Dir: dir}
 	if e.settings.tracing {
 		options.Trace = func(host, line string) { e.trace(host, diag.Connection, "%s", line) }
 	}
-	hosts := e.OpenFleet(options)
+	return e.OpenFleet(options)
+}
+
+func (e *Engine) run(ctx context.Context, playbooks []*playbook.Playbook) (Summary, error) {
+	hosts := e.openFleet(playbooks[0].Plays[0].Dir)
 	defer hosts.Close()
 	e.jobs, e.playKeys = e.newRunner(hosts), e.PlayKeys(playbooks)
 	for i, pb := range playbooks {
@@ -198,16 +203,24 @@ func (e *Engine) run(ctx context.Context, playbooks []*playbook.Playbook) (Summa
 			break
 		}
 		if err := e.playbook(ctx, pb); err != nil {
+			e.epilogue(ctx, err)
 			return Summary{}, errors.Join(err, ctx.Err())
 		}
-		if len(e.failed)+len(e.unreachable) > 0 {
+		anyLost := len(e.failed)+len(e.unreachable) > 0
+		if anyLost || e.stopped || i == len(playbooks)-1 {
+			e.epilogue(ctx, nil)
+		}
+		if e.recap(); anyLost {
 			break
 		}
+	}
+	if e.epilogue(ctx, nil) { // it was stopped between two playbooks
+		e.recap()
 	}
 	if e.seeking && !e.stopped {
 		e.warn.Warnf(diag.Pos{}, "No matching task \"%s\" found. Note: --start-at-task can only follow static includes.", e.StartAt)
 	}
-	return Summary{slices.Sorted(maps.Keys(e.failed)), slices.Sorted(maps.Keys(e.unreachable)), e.stopped}, nil
+	return e.summary(), nil
 }
 
 func (e *Engine) newRunner(hosts fleet.Fleet) *job.Runner {
@@ -241,7 +254,6 @@ func (e *Engine) playbook(ctx context.Context, pb *playbook.Playbook) error {
 			break
 		}
 	}
-	e.emit(&event.Stats{Hosts: maps.Clone(e.counts), Custom: copied(&e.custom.byOwner).(*value.Dict), Secret: e.custom.secret})
 	return nil
 }
 

@@ -25,7 +25,8 @@ const (
 	Internal    Code = 250
 )
 
-// The codes that Ansible does not use: those of the gates, of a comparison, and of a run that was told to stop.
+// The codes that Ansible does not use: those of the gates, of a comparison, of a run that was told to stop, and of an
+// undo that left what has changed since.
 const (
 	Drift         Code = 10
 	NotIdempotent Code = 11
@@ -33,6 +34,7 @@ const (
 	NoHosts       Code = 13
 	Different     Code = 14
 	Stopped       Code = 15
+	Conflict      Code = 16
 	Stale         Code = 17 // a plan no longer fits its project or a host
 )
 

@@ -19,6 +19,8 @@ type Target struct {
 	Host, Machine string
 	// Settings hold passwords.
 	Settings connection.Settings
+	// NoLog says that the task's arguments are not to be shown.
+	NoLog bool
 }
 
 // Fleet takes calls to hosts, and connects to each when it is first needed. Its methods may be called at the same time.

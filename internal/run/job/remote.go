@@ -55,7 +55,11 @@ func (a *attempt) newRemote(k *keyword.Reader, act *action.Action, task *action.
 }
 
 func (to *remote) resolve() (*fleet.Target, error) {
-	to.once.Do(func() { to.target, to.err = to.attempt.target() })
+	to.once.Do(func() {
+		if to.target, to.err = to.attempt.target(); to.err == nil {
+			to.target.NoLog = to.noLog
+		}
+	})
 	return to.target, to.err
 }
 

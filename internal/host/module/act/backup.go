@@ -21,6 +21,9 @@ func (e *Executor) backUp(f Found, name string) (string, error) {
 	}
 	for n := os.Getpid(); ; n++ { // one helper may back a file up twice in a second
 		path := fmt.Sprintf("%s.%d.%s~", name, n, time.Now().In(inspect.Zone(e.host)).Format("2006-01-02@15:04:05"))
+		if err := e.journal.Making(path); err != nil {
+			return "", err
+		}
 		backup, err := os.OpenFile(e.abs(path), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if errors.Is(err, fs.ErrExist) {
 			continue

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/process"
@@ -35,6 +34,9 @@ type Executor struct {
 	host    *inspect.Local
 	folders NewFolders
 	turn    turn
+	journal Journal
+	// inEntry is true while the journal has been told of what is being done.
+	inEntry bool
 }
 
 // Done is what an action left.
@@ -48,7 +50,7 @@ type Done struct {
 
 // NewExecutor returns an executor for this machine, whose actions end with ctx.
 func NewExecutor(ctx context.Context, host *inspect.Local) *Executor {
-	return &Executor{ctx: ctx, host: host}
+	return &Executor{ctx: ctx, host: host, journal: journalOf(ctx)}
 }
 
 // Do carries out an action. Nil is none.
@@ -69,8 +71,10 @@ func (e *Executor) Do(action Action) error {
 	if err := e.ctx.Err(); err != nil {
 		return err
 	}
-	e.Acted = true
-	return e.step(action)
+	return e.journaled(func() error {
+		e.Acted = true
+		return e.step(action)
+	}, action)
 }
 
 func (e *Executor) step(action Action) error {
@@ -82,7 +86,7 @@ func (e *Executor) step(action Action) error {
 	case Remove:
 		return e.remove(a)
 	case Rename:
-		return os.Rename(e.abs(a.From), e.abs(a.To))
+		return e.rename(a)
 	case SetAttributes:
 		return e.setAttributes(a)
 	case SetTimes:

@@ -27,8 +27,18 @@ func (e *Executor) touch(a Touch) error {
 	return err
 }
 
+func (e *Executor) rename(a Rename) error {
+	if err := e.journal.Placing(a.From, a.To); err != nil {
+		return err
+	}
+	return os.Rename(e.abs(a.From), e.abs(a.To))
+}
+
 func (e *Executor) makeTemp(a MakeTemp) (err error) {
 	path := strings.TrimSuffix(a.Dir, "/") + "/" + a.Prefix + strings.ToLower(rand.Text()[:8]) + a.Suffix
+	if err := e.journal.Making(path); err != nil {
+		return err
+	}
 	var f *os.File
 	if a.Folder {
 		err = os.Mkdir(e.abs(path), 0o700)
@@ -53,10 +63,16 @@ func (e *Executor) link(a Link) (err error) {
 	path := e.abs(a.Path)
 	dir, _ := filepath.Split(path)
 	staged := dir + stagedName()
+	if err := e.journal.Making(staged); err != nil {
+		return err
+	}
 	if a.Hard {
 		err = os.Link(inspect.RealPath(e.host, a.Target), staged)
 	} else {
 		err = os.Symlink(a.Target, staged)
+	}
+	if err == nil {
+		err = e.journal.Placing(staged, path)
 	}
 	if err == nil && a.Inode.IsDir() {
 		err = os.Remove(path)

@@ -80,6 +80,9 @@ func (e *Executor) unpack(a Unpack) error {
 		if err == nil && (m.Type.IsDir() || !m.Stale) {
 			var inside string
 			if inside, err = Inside(e.host, a.Root, m.Name, m.Type.IsDir()); err == nil {
+				err = e.journal.Also(path.Join(a.Root, inside), false)
+			}
+			if err == nil {
 				err = e.finish(root, m, inside)
 			}
 		}
@@ -90,6 +93,9 @@ func (e *Executor) unpack(a Unpack) error {
 // place puts one member in place, whole and with its attributes, in one step.
 func (e *Executor) place(root *os.Root, m Member, content io.Reader) error {
 	name, err := Inside(e.host, root.Name(), m.Name, m.Type.IsDir())
+	if err == nil { // a link that was unpacked a moment ago may have led it elsewhere
+		err = e.journal.Also(path.Join(root.Name(), name), true)
+	}
 	if err != nil {
 		return err
 	}
@@ -105,6 +111,9 @@ func (e *Executor) place(root *os.Root, m Member, content io.Reader) error {
 		return err
 	}
 	staged := path.Join(dir, stagedName())
+	if err := e.journal.Making(path.Join(root.Name(), staged)); err != nil {
+		return err
+	}
 	defer root.Remove(staged) //nolint:errcheck // it is gone already unless something failed
 	switch {
 	case m.Type == fs.ModeSymlink:
@@ -120,6 +129,9 @@ func (e *Executor) place(root *os.Root, m Member, content io.Reader) error {
 	}
 	if err == nil {
 		err = e.finish(root, m, staged)
+	}
+	if err == nil {
+		err = e.journal.Placing(path.Join(root.Name(), staged), path.Join(root.Name(), name))
 	}
 	if err != nil {
 		return err

@@ -95,6 +95,9 @@ func (s Safeguards) CheckValidate() error {
 
 // commit puts a staged file in place, and reports whether it did so by renaming it.
 func (e *Executor) commit(f WriteFile, staged string, beside bool) (renamed bool, err error) {
+	if err := e.journal.Placing(staged, f.Path); err != nil {
+		return false, err
+	}
 	neighbour := ""
 	if beside {
 		neighbour = staged
@@ -133,6 +136,9 @@ func (e *Executor) stage(f WriteFile, nameless bool) (*os.File, error) {
 	}
 	extension := filepath.Ext(name)
 	name = stagedName() + extension[:min(len(extension), 32)]
+	if err := e.journal.Making(dir + name); err != nil {
+		return nil, err
+	}
 	create := func(dir string) (*os.File, error) {
 		if nameless {
 			if staged, err := createNameless(dir + name); err == nil {

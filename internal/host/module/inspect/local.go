@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -23,6 +24,11 @@ type Local struct {
 
 // NewLocal returns a task's view of this machine. The programs that it starts end with ctx.
 func NewLocal(ctx context.Context, env Env) *Local { return &Local{ctx: ctx, env: env} }
+
+// With returns the same view with more NAME=value pairs in its environment.
+func (l *Local) With(vars []string) *Local {
+	return NewLocal(l.ctx, Env{Dir: l.env.Dir, Vars: slices.Concat(l.env.Vars, vars)})
+}
 
 // Env implements [Reader].
 func (l *Local) Env() *Env { return &l.env }

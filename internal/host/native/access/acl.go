@@ -96,7 +96,11 @@ func (a acl) Read(task *module.Task) ([]module.Difference, error) {
 	rehearsal, err := process.Succeeded(task.Host.Query(a.command("setfacl", append([]any{"--test"}, change...)...)))
 	for line := range strings.Lines(rehearsal) {
 		if err == nil && !strings.HasSuffix(strings.TrimSpace(line), "*,*") {
-			return module.Needs(what, act.Run{Cmd: a.command("setfacl", change...)}), nil
+			scope := act.Scope{Attributes: []string{a.Path}}
+			if a.Recursive {
+				scope = act.Scope{AttributeTrees: scope.Attributes}
+			}
+			return module.Needs(what, act.Run{Cmd: a.command("setfacl", change...)}.Within(scope)), nil
 		}
 	}
 	return nil, err

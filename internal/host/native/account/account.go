@@ -59,6 +59,12 @@ func editGroup(name, program string, args ...any) act.Account {
 	return act.Account{Database: "group", Name: name, Run: act.Command(program, append(args, name)...)}
 }
 
+// within says which files one of those programs changes, beside the lists of accounts.
+func within(scope act.Scope, a act.Account) act.Account {
+	a.Run = a.Within(scope)
+	return a
+}
+
 // explain words the failure of those programs as Ansible does.
 func explain(failed *act.ExitError) error {
 	if account, ok := failed.Action.(act.Account); ok {

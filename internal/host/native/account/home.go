@@ -26,6 +26,22 @@ func (h home) homeOf(account *inspect.User) string {
 	return account.Home
 }
 
+// newHome returns where an account that is about to be made will have its home, unless that is there already.
+func (h home) newHome(host inspect.Reader, name string) []string {
+	base := "/home"
+	defaults, _ := host.ReadFile("/etc/default/useradd")
+	for line := range strings.Lines(defaults) {
+		if dir, ok := strings.CutPrefix(strings.TrimSpace(line), "HOME="); ok {
+			base = strings.Trim(dir, `"`)
+		}
+	}
+	dir := filepath.Clean(*cmp.Or(h.Home, new(filepath.Join(base, name))))
+	return when(h.CreateHome && !inspect.Present(host, dir), []string{dir})
+}
+
+// mailbox is where shadow's programs keep an account's mail.
+func mailbox(name string) string { return "/var/mail/" + name }
+
 // makeParents makes the folders above a declared home, which older versions of useradd do not.
 func (h home) makeParents() act.Action {
 	if h.Home == nil || !h.CreateHome {
@@ -39,11 +55,12 @@ func (h home) makeHome(host inspect.Reader, account *inspect.User) act.Action {
 	dir := filepath.Clean(account.Home)
 	steps := act.Steps{act.MakeFolder{Path: filepath.Dir(dir)}, act.MakeFolder{Path: dir, Private: true}}
 	if skeleton := host.Env().Abs(*cmp.Or(h.Skeleton, new("/etc/skel"))); inspect.IsDir(host, skeleton) {
-		steps = append(steps, act.Command("cp", "-RPp", skeleton+"/.", dir))
+		steps = append(steps, act.Command("cp", "-RPp", skeleton+"/.", dir).Within(act.Scope{Trees: []string{dir}}))
 	}
 	return append(steps, act.SetAttributes{Path: dir, Attributes: fileattr.Attributes{Mode: homeMode(host)}},
 		// chown takes the top folder last, so the user cannot swap anything in while it works.
-		act.Command("chown", "-hR", strconv.FormatInt(account.UID, 10)+":"+strconv.FormatInt(account.GID, 10), dir))
+		act.Command("chown", "-hR", strconv.FormatInt(account.UID, 10)+":"+strconv.FormatInt(account.GID, 10), dir).
+			Within(act.Scope{AttributeTrees: []string{dir}}))
 }
 
 func homeMode(host inspect.Reader) int64 {

@@ -50,7 +50,7 @@ func (k sshKey) generateKey(task *module.Task) (act.Action, error) {
 	keygen := process.Command("ssh-keygen", "-t", k.KeyType, when(k.KeyBits > 0, process.Option("-b", &k.KeyBits)),
 		"-C", cmp.Or(k.KeyComment, new("ansible-generated on "+hostname)), "-f", scratch+"/key")
 	// With no terminal and no display, it reads the passphrase from its input.
-	return act.Run{Cmd: keygen.WithEnv("DISPLAY=", "SSH_ASKPASS_REQUIRE=never").WithStdin(strings.Repeat(k.KeyPassphrase+"\n", 2))}, err
+	return act.Run{Cmd: keygen.WithEnv("DISPLAY=", "SSH_ASKPASS_REQUIRE=never").WithStdin(strings.Repeat(k.KeyPassphrase+"\n", 2))}.Within(act.Scope{}), err
 }
 
 // installKey gives an account the key that generateKey made.

@@ -59,6 +59,7 @@ type userState struct {
 	memberOf      []string                  // sorted
 	groups        map[string]*inspect.Group // the declared groups and the user's namesake; nil for one that does not exist
 	homeExists    bool
+	newHome       []string // the home that making the account would make, if any
 	selinux       bool
 	key           keyState
 }
@@ -84,6 +85,9 @@ func (u user) Read(task *module.Task) (have userState, err error) {
 	}
 	if have.selinux = u.SEUser != nil && facts.SELinuxEnabled(task.Host); u.SEUser != nil && !have.selinux {
 		task.Warnf("'seuser' is ignored, because SELinux is not enabled on this host.")
+	}
+	if have.User == nil {
+		have.newHome = u.newHome(task.Host, u.Name)
 	}
 	if err := u.readGroups(task.Host, &have); err != nil || have.User == nil {
 		return have, err
@@ -151,15 +155,17 @@ func (u user) Compare(have userState) ([]module.Difference, error) {
 		if err := u.requireGroups(have); err != nil && !have.checking {
 			return nil, err
 		}
-		return module.Created(act.Steps{u.makeParents(), u.add(have)}), nil
+		return module.Created(act.Steps{u.makeParents(), within(act.Scope{Trees: append(have.newHome, mailbox(u.Name))}, u.add(have))}), nil
 	case u.State == "present":
 		return u.differences(have)
 	case have.User == nil:
 		return nil, nil
-	case have.suite == busyBox:
-		return module.Removed(editUser(u.Name, "deluser", process.Flag("--remove-home", u.Remove))), nil
 	}
-	return module.Removed(editUser(u.Name, have.suite.program("userdel"), process.Flag("-f", u.Force && !u.Local), process.Flag("-r", u.Remove))), nil
+	remove := editUser(u.Name, have.suite.program("userdel"), process.Flag("-f", u.Force && !u.Local), process.Flag("-r", u.Remove))
+	if have.suite == busyBox {
+		remove = editUser(u.Name, "deluser", process.Flag("--remove-home", u.Remove))
+	}
+	return module.Removed(within(act.Scope{Trees: when(u.Remove, []string{have.Home, mailbox(u.Name)})}, remove)), nil
 }
 
 func (user) Explain(failed *act.ExitError) error { return explain(failed) }

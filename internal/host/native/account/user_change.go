@@ -19,7 +19,7 @@ func (u user) requireGroups(have userState) error {
 	return nil
 }
 
-func (u user) add(have userState) act.Action {
+func (u user) add(have userState) act.Account {
 	common := slices.Concat(process.Option("-u", u.UID), process.Option("-s", u.Shell), loginDef("UID_MIN", u.UIDMin), loginDef("UID_MAX", u.UIDMax))
 	if u.CreateHome {
 		common = slices.Concat(common, process.Option("-k", u.Skeleton), loginDef("UMASK", u.Umask))
@@ -49,6 +49,7 @@ func when[T any](wanted bool, items []T) []T {
 type options struct {
 	differences []module.Difference
 	args        []string
+	scope       act.Scope
 }
 
 func compare[T comparable](o *options, name string, have T, want *T, flag string, more ...string) {
@@ -58,7 +59,7 @@ func compare[T comparable](o *options, name string, have T, want *T, flag string
 }
 
 func (o *options) by(program, name string) []module.Difference {
-	return module.Together(editUser(name, program, o.args), o.differences)
+	return module.Together(within(o.scope, editUser(name, program, o.args)), o.differences)
 }
 
 // differences are those of an account that exists.
@@ -70,6 +71,12 @@ func (u user) differences(have userState) ([]module.Difference, error) {
 	compare(&o, "uid", have.UID, u.UID, "-u", process.Flag("-o", u.NonUnique)...)
 	if u.Group != nil {
 		compare(&o, "group", have.GID, &have.groups[*u.Group].GID, "-g")
+	}
+	if o.args != nil { // usermod gives the account's files its new ids
+		o.scope.AttributeTrees = []string{have.Home, u.homeOf(have.User), mailbox(u.Name)}
+	}
+	if to := u.homeOf(have.User); u.MoveHome && to != have.Home {
+		o.scope.Trees = []string{have.Home, to}
 	}
 	compare(&o, "comment", have.Comment, u.Comment, "-c")
 	compare(&o, "home", have.Home, u.Home, "-d", process.Flag("-m", u.MoveHome)...)

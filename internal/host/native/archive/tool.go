@@ -123,7 +123,7 @@ func (p *plan) addDeclared(name string) error {
 func (p *plan) extractionByTool() act.Action {
 	var steps act.Steps
 	if len(p.toolFound) > 0 || p.zipped() {
-		steps = append(steps, act.Run{Cmd: p.unpacker()})
+		steps = append(steps, act.Run{Cmd: p.unpacker()}.Within(p.scope()))
 	}
 	declared := act.Unpack{Root: p.root}
 	for _, m := range p.members {
@@ -134,6 +134,15 @@ func (p *plan) extractionByTool() act.Action {
 		declared.Members = append(declared.Members, member)
 	}
 	return append(steps, declared)
+}
+
+// scope is what the host's program may change.
+func (p *plan) scope() act.Scope {
+	scope := act.Scope{Attributes: []string{p.root}}
+	for _, m := range p.members {
+		scope.Paths = append(scope.Paths, path.Join(p.root, m.name))
+	}
+	return scope
 }
 
 // Explain words the failure of the host's program.

@@ -136,10 +136,14 @@ func (j initJob) running(host inspect.Reader, arguments []string) (bool, error) 
 		}), nil
 	}
 	out, err := host.Query(j.command(host, "status", arguments).WithEnv("LC_ALL=C"))
-	// Some scripts exit with 0 whatever they find, and say it in one line.
-	said := strings.ReplaceAll(strings.ToLower(out.Stdout), strings.ToLower(j.name), "")
+	return SaysRunning(j.name, out), err
+}
+
+// SaysRunning reads an init script's answer to status. Some exit with 0 whatever they find, and say it in one line.
+func SaysRunning(name string, out process.Output) bool {
+	said := strings.ReplaceAll(strings.ToLower(out.Stdout), strings.ToLower(name), "")
 	denied := strings.Count(said, "\n") <= 1 && slices.ContainsFunc([]string{"stop", "not run", "dead", "inactive"}, func(word string) bool { return strings.Contains(said, word) })
-	return out.Code == 0 && !denied, err
+	return out.Code == 0 && !denied
 }
 
 // enabled reports the opposite of what was declared if any one of the runlevels disagrees.

@@ -61,7 +61,7 @@ func (c capabilities) Compare(have map[string]string) ([]module.Difference, erro
 	if len(want) == 0 {
 		argument = "-r"
 	}
-	return module.Attribute("capabilities", text(have), new(text(want)), act.Command("setcap", argument, c.Path)), nil
+	return module.Attribute("capabilities", text(have), new(text(want)), act.Command("setcap", argument, c.Path).Within(act.Scope{Attributes: []string{c.Path}})), nil
 }
 
 func (c capabilities) Report(r *module.Report[map[string]string]) {

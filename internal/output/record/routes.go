@@ -1,0 +1,52 @@
+package record
+
+import "database/sql"
+
+// Route is one way by which a run that can be undone reached a machine: its host, or a delegate of that. It leads to the
+// account whose journal has what was changed that way.
+type Route struct {
+	Number     int    `json:"number"`
+	Host       string `json:"host"`
+	Machine    string `json:"machine"`
+	Connection string `json:"connection"`
+	// Withheld says that Address, Port, User, KeyFile and BecomeUser are left out, since one of them is a secret.
+	Withheld     bool   `json:"withheld,omitempty"`
+	Address      string `json:"address,omitempty"`
+	Port         int    `json:"port,omitempty"`
+	User         string `json:"user,omitempty"`
+	KeyFile      string `json:"key_file,omitempty"`
+	BecomeMethod string `json:"become_method,omitempty"`
+	BecomeUser   string `json:"become_user,omitempty"`
+	Kept         Kept   `json:"kept,omitempty"`
+}
+
+// Kept is whether a route has left anything in a journal.
+type Kept string
+
+// What may be known of that.
+const (
+	KeptUnknown Kept = ""
+	KeptNothing Kept = "nothing"
+	KeptSome    Kept = "some"
+)
+
+// Remember adds routes, or replaces those of the same numbers.
+func (r *Run) Remember(routes ...Route) error {
+	return r.store.withPath(r.store.write(survivesCrash, func(tx *sql.Tx) error {
+		for _, route := range routes {
+			if _, err := tx.Exec("INSERT OR REPLACE INTO routes VALUES (?, ?, ?)", r.seq, route.Number, asJSON{route}); err != nil {
+				return err
+			}
+		}
+		return nil
+	}))
+}
+
+// Routes returns those of a run, in the order in which it first took them.
+func (s *Store) Routes(run *Info) (routes []Route, err error) {
+	err = each(s.db, func(rows *sql.Rows) error {
+		routes = append(routes, Route{})
+		return rows.Scan(asJSON{&routes[len(routes)-1]})
+	}, "SELECT route FROM routes WHERE run = ? ORDER BY number", run.seq)
+	return routes, s.withPath(err)
+}
