@@ -49,7 +49,7 @@ func newLab(t *testing.T, files map[string]string) *lab {
 	for name, content := range files {
 		l.write(name, content)
 	}
-	l.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "XDG_STATE_HOME=" + l.state}
+	l.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "XDG_STATE_HOME=" + l.state, "MUSTER_UNDO_DIR=" + t.TempDir()}
 	l.Env = append(l.Env, "ANSIBLE_TIMEOUT=120") // hosts are slow to answer on a busy machine
 	return l
 }

@@ -95,10 +95,19 @@ func TestAPlanChangesNothingAndAppliesOnce(t *testing.T) {
 	refused(t, err, service.AlreadyApplied)
 	equal(t, string(asJSON(l.finish(l.start(review)))), string(asJSON(result)))
 	equal(t, l.plan(l.review(request)).Changes, false)
+}
 
-	info, err := l.store().ByReview(review.ID)
-	l.check(err)
-	mentions(t, string(info.Request.Options), `"undoable":true`)
+func TestAnAppliedPlanCanBeUndone(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, map[string]string{"site.yml": play(greet)})
+	l.write(l.marks+"/a.txt", "before\n")
+	request := service.Request{Targets: []string{"a", "b"}, Variables: service.Variables{"n": 1}, SecretVariables: service.Variables{"word": "sesame"}}
+	run := l.apply(l.plan(l.review(request)), unlocked)
+	equal(t, brief(l.finish(run))+" "+l.read("a.txt"), "succeeded/complete/0 a=successful b=successful hello\n")
+	if out, err := l.command("", "undo", run.ID(), "--yes", "--lock=off").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	equal(t, fmt.Sprint(l.read("a.txt"), l.marked("b.txt")), "before\nfalse")
 }
 
 func TestAHostThatMovedIsStoppedAndNamed(t *testing.T) {
