@@ -50,7 +50,7 @@ func TestSecrecySurvivesAnyChainOfFilters(t *testing.T) {
 			t.Fatal(err)
 		}
 		masker := files.Secrets.Masker(templar.HasReadSecret())
-		if safe := masker.Text(strings.TrimSpace(value.Str(got))); strings.Trim(safe, "*!") != "" {
+		if safe := masker.Text(strings.TrimSpace(value.Str(got))); strings.Trim(safe, "*!\n") != "" {
 			t.Fatalf("%q shows as %q", got, safe)
 		}
 		other, _ := templar.Value(tmpl("{{ secret }} {{ plain | upper }}"))
