@@ -218,6 +218,16 @@ var treeExcuses = []excuse{
 		},
 	},
 	{
+		words: "without `force` copies a tree to a `dest/` that is missing",
+		restate: func(c *call) bool {
+			applies := c.copiesOnHost() && c.copiesTree() && !c.flag("force", true) && strings.HasSuffix(c.text("dest"), "/") && c.Given[c.path("dest")].Kind == ""
+			if applies {
+				delete(c.Args, "force")
+			}
+			return applies
+		},
+	},
+	{
 		words: "and so is one that holds only links",
 		mend: func(c call, theirs, ours *outcome) {
 			if c.copiesTree() && strings.Contains(theirs.Failure, "Error while linking: [Errno 2]") && ours.Verdict == changed {

@@ -309,8 +309,10 @@ var editExcuses = []excuse{
 			_, before := c.edited()
 			line, after := strings.TrimSpace(c.text("key")), ours.Changes[c.path("path")].Data
 			added, kept := strings.CutPrefix(plainest(c, after), plainest(c, before))
+			unmarked := func(line string) bool { return strings.Contains(line, " AAAA") && !strings.HasPrefix(line, "@") }
+			stays := plainest(c, theirs.Changes[c.path("path")].Data) == plainest(c, before) || c.Check && !slices.ContainsFunc(strings.Split(before, "\n"), unmarked)
 			if c.is("known_hosts") && theirs.Verdict == changed && (strings.HasPrefix(line, "@") && kept && strings.Count(added, "\n") == 1 ||
-				line == "" && ours.Verdict == ok && strings.Contains(before, "@") && plainest(c, theirs.Changes[c.path("path")].Data) == plainest(c, before)) {
+				line == "" && ours.Verdict == ok && strings.Contains(before, "@") && stays) {
 				accept(theirs, ours)
 			}
 		},

@@ -76,7 +76,7 @@ func (t *Task) FollowedFile(path string, options act.FileOptions) (*File, error)
 func (t *Task) LinkTo(f *File, path string) (*File, error) {
 	link, err := t.File(path, f.FileOptions)
 	if err == nil && f.Inode.IsRegular() {
-		link.behind = &f.Found
+		link.behind, link.Text = &f.Found, f.Text
 	}
 	return link, err
 }

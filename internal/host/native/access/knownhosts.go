@@ -88,10 +88,8 @@ func (h knownHosts) Read(task *module.Task) (f hostsFile, err error) {
 		f.wanted, err = h.rewrite(f.Text)
 	}
 	if err == nil && f.Path != h.Path { // the folder is often a user's, who could have root write anywhere through a link
-		text := f.Text
 		if f.File, err = task.LinkTo(f.File, h.Path); err == nil {
 			task.DependOn(f.File)
-			f.Text = text
 		}
 	}
 	return f, err
@@ -146,7 +144,7 @@ func (h knownHosts) settle(lines []string, line string, wanted []hostKey) []stri
 	if !ok {
 		return lines
 	}
-	hashing := h.HashHost && !want.hashed() && want.covers(name)
+	hashing := h.HashHost && want.covers(name)
 	same := func(line string) bool {
 		k, _ := parseHostKey(line)
 		if k.covers(name) && (h.State == "absent" || k.hashed() && (hashing || want.hashed())) {
