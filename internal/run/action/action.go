@@ -21,6 +21,8 @@ import (
 type Action struct {
 	// Name is the short name of something native, and the qualified name of anything else.
 	Name string
+	// DefaultsOf, if set, is the action plugin that a collection redirects the name to, and whose module_defaults it shares.
+	DefaultsOf string
 	// Run does the work. An error becomes a failed result, or an unreachable one if it came from the connection; a
 	// [diag.Error] gives its stage and place.
 	Run Func

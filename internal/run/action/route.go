@@ -1,6 +1,7 @@
 package action
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -52,8 +53,11 @@ func (r Router) Resolve(t *playbook.Task, name string) (*Action, error) {
 
 // InGroup reports whether an action is in a group of module_defaults.
 func (r Router) InGroup(t *playbook.Task, group string, act *Action) bool {
-	return r.Foreign != nil && r.Foreign.InGroup(t, group, act.QualifiedName())
+	return r.Foreign != nil && r.Foreign.InGroup(t, group, act.DefaultsName())
 }
+
+// DefaultsName is equal for the actions that have the same module_defaults.
+func (a *Action) DefaultsName() string { return cmp.Or(a.DefaultsOf, a.QualifiedName()) }
 
 // QualifiedName returns the name with its collection.
 func (a *Action) QualifiedName() string {

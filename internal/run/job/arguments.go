@@ -86,7 +86,7 @@ func (a *attempt) defaults(act *action.Action) (layers []any, err error) {
 		entries, _ := level.Value.(*value.Dict)
 		for name, v := range entries.All() {
 			if group, isGroup := strings.CutPrefix(name, "group/"); !isGroup {
-				if named, _ := a.runner.Router.Resolve(a.task, name); named != nil && named.Name == act.Name || a.runner.Router.Native.Find(name) == act {
+				if named, _ := a.runner.Router.Resolve(a.task, name); named != nil && named.DefaultsName() == act.DefaultsName() || a.runner.Router.Native.Find(name) == act {
 					own = v
 				}
 			} else if a.runner.Router.InGroup(a.task, group, act) {

@@ -28,6 +28,8 @@ type route struct {
 	module   string // a file
 	plugin   string
 	freeForm bool
+	// defaultsOf is as in [action.Action].
+	defaultsOf string
 	// once is true of an action plugin that runs for only the first of the hosts.
 	once bool
 }
@@ -88,6 +90,7 @@ func (b *Bridge) resolve(name string, collections []string) (*route, error) {
 	}
 	r := &route{name: value.Str(found.At("name")), freeForm: found.At("free_form") == true, once: found.At("once") == true}
 	r.module, _ = found.At("module").(string)
+	r.defaultsOf, _ = found.At("defaults_of").(string)
 	r.plugin, _ = found.At("action").(string)
 	// An action plugin of the user's takes over its name, although the module of that name is still Ansible's own.
 	short := collection.Short(r.name)
@@ -98,7 +101,7 @@ func (b *Bridge) resolve(name string, collections []string) (*route, error) {
 }
 
 func (b *Bridge) actionOf(r *route) *action.Action {
-	act := &action.Action{Name: r.name, FreeForm: r.freeForm, Once: r.once, OneCall: r.plugin == "", Async: r.plugin == ""}
+	act := &action.Action{Name: r.name, DefaultsOf: r.defaultsOf, FreeForm: r.freeForm, Once: r.once, OneCall: r.plugin == "", Async: r.plugin == ""}
 	act.Run = func(ctx context.Context, t *action.Task) (*wire.Result, error) {
 		if r.plugin != "" {
 			return b.runPlugin(ctx, t, r)

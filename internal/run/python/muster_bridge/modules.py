@@ -16,12 +16,23 @@ from ansible.utils.collection_loader._collection_finder import _get_collection_m
 from .session import Session
 
 
+def _find(name: str, **options: Any) -> tuple[Any, Any]:
+    """Return what the loaders know of a name's module and of its action plugin."""
+    module = module_loader.find_plugin_with_context(name, **options)
+    return module, action_loader.find_plugin_with_context(module.action_plugin or name, **options)
+
+
+def _shared_action(module: Any, action: Any) -> str | None:
+    """Return the collection's action that a name is redirected to. All such names have the same module_defaults."""
+    if action.resolved and not module.action_plugin and action.plugin_resolved_collection not in ("", None, "ansible.builtin"):
+        return str(action.resolved_fqcn)
+    return None
+
+
 def resolve(session: Session, name: str, collections: list[str]) -> dict[str, Any] | None:
     """Return the module and the action plugin that a name routes to; either may be missing."""
     session.link.plugin = f"action {name}"
-    search = [*collections, "ansible.legacy"] if collections else None
-    module = module_loader.find_plugin_with_context(name, collection_list=search)
-    action = action_loader.find_plugin_with_context(module.action_plugin or name, collection_list=search)
+    module, action = _find(name, collection_list=[*collections, "ansible.legacy"] if collections else None)
     found = module if module.resolved else action
     if not found.resolved:
         return None
@@ -30,6 +41,7 @@ def resolve(session: Session, name: str, collections: list[str]) -> dict[str, An
         "name": found.resolved_fqcn,
         "module": module.plugin_resolved_path,
         "action": action.resolved_fqcn if action.resolved else None,
+        "defaults_of": _shared_action(module, action),
         "free_form": bool(getattr(plugin, "supports_raw_params", False)),
         "once": bool(getattr(plugin, "BYPASS_HOST_LOOP", False)),
     }
@@ -52,8 +64,8 @@ def group(session: Session, name: str) -> list[str]:
 
         for entry in entries:
             if isinstance(entry, str):
-                context = module_loader.find_plugin_with_context(qualify(entry), ignore_deprecated=True)
-                members.append(context.resolved_fqcn if context.resolved else qualify(entry))
+                module, action = _find(qualify(entry), ignore_deprecated=True)
+                members.append(_shared_action(module, action) or (module.resolved_fqcn if module.resolved else qualify(entry)))
                 continue
             more = entry.get("metadata", {}).get("extend_group", [])
             groups += [g for g in map(qualify, [more] if isinstance(more, str) else more) if g not in groups]
