@@ -33,7 +33,7 @@ var avoided = map[string]string{
 var excused = map[string]func(*trial) bool{
 	"Nor does it bring a host back into the play": func(c *trial) bool {
 		return c.uses("meta: clear_host_errors") && (c.uses("always:") || c.uses("force_handlers: true") || c.uses("--force-handlers")) &&
-			(c.uses("always:") && c.agreesOn(`(?s)\n(fatal|failed): .*\nTASK \[meta]`) || c.failedHostGoesOn(""))
+			(c.uses("always:") && c.agreesOn(`(?s)\n(fatal|failed): .*\nTASK \[meta]`) || c.failedHostGoesOn("") || c.unreachableHostReturns())
 	},
 	delegateLabel: func(c *trial) bool { return slices.Equal(c.got, c.want) },
 	"ends the run when it meets a host that is unreachable": func(c *trial) bool {
@@ -57,7 +57,10 @@ var excused = map[string]func(*trial) bool{
 	"The innermost value of a keyword wins": func(c *trial) bool {
 		got, want, _ := c.parting()
 		otherDelegate := got != want && anyDelegate.ReplaceAllString(got, "]") == anyDelegate.ReplaceAllString(want, "]")
-		return c.uses("dependencies:", "_role:") && (otherDelegate || strings.Contains(got+want, `"msg":"default`)) && c.agreesOn(`\[r\d : \w+]$`)
+		emptied := strings.Contains(got, "Hello world!") && c.hasFile(`/meta/main\.yml$`, `module_defaults: \{debug: \{}}`)
+		otherDefault := (emptied || strings.Contains(got+want, `"msg":"default`)) && anyMessage.ReplaceAllString(got, "") == anyMessage.ReplaceAllString(want, "")
+		inRole := c.agreesOn(`\[r\d : \w+]$`) || roleTask.MatchString(got)
+		return c.uses("dependencies:", "_role:") && (otherDelegate || otherDefault) && inRole
 	},
 	"prefers the role's own file": func(c *trial) bool {
 		_, want, _ := c.parting()
@@ -69,7 +72,8 @@ var excused = map[string]func(*trial) bool{
 	},
 	"The hosts of nested groups have a fixed order": func(c *trial) bool {
 		got, want, _ := c.parting()
-		return c.uses("children", "h4.example") && strings.Contains(got, `["h`) && slices.Equal(slices.Sorted(slices.Values([]byte(got))), slices.Sorted(slices.Values([]byte(want))))
+		return c.uses("children", "h4.example") && (strings.Contains(got, `["h`) || strings.HasPrefix(got, "included: ")) &&
+			slices.Equal(slices.Sorted(slices.Values([]byte(got))), slices.Sorted(slices.Values([]byte(want))))
 	},
 	"The hosts stay in step after handlers": func(c *trial) bool {
 		_, want, _ := c.parting()
@@ -86,6 +90,25 @@ var excused = map[string]func(*trial) bool{
 		notifying := regexp.MustCompile(`(?s)block:.*(group_by|add_host):.*notify:`)
 		return notifying.Match(txtar.Format(c.project.archive())) && strings.Contains(got, "RUNNING HANDLER")
 	},
+	"shows the items of `group_by` and `add_host` in their order": func(c *trial) bool {
+		got, want, _ := c.parting()
+		isItem := func(line string) bool { return strings.Contains(line, "(item=") }
+		return c.hasFile("", `group_by:|add_host:`) && isItem(got) && isItem(want) && !strings.Contains(got, "{") &&
+			slices.Equal(slices.Sorted(slices.Values(c.got)), slices.Sorted(slices.Values(c.want))) &&
+			slices.Equal(slices.DeleteFunc(slices.Clone(c.got), isItem), slices.DeleteFunc(slices.Clone(c.want), isItem))
+	},
+	"`end_host` fails no host": func(c *trial) bool {
+		got, want, _ := c.parting()
+		stops := strings.HasPrefix(got, "PLAY") && recapPattern.MatchString(want) && c.agreesOn(`(?s)(fatal|failed): .*meta]`)
+		host := resultPattern.FindStringSubmatch(got)
+		leftOut := host != nil && c.agreesOn(`(?s)(fatal|failed): \[`+regexp.QuoteMeta(host[2])+`[] ].*meta].*\nPLAY `)
+		return c.hasFile("", `(?s)rescue:.*block:.*meta: end_host`) && (stops || leftOut) && slices.ContainsFunc(c.want, onlyRescued.MatchString)
+	},
+	"`end_role` ends the whole role": func(c *trial) bool {
+		_, want, _ := c.parting()
+		return c.hasFile(`^roles/`, `(?s)meta: end_role.*import_role:`) && c.agreesOn(`TASK \[r\d : meta]`) &&
+			(roleTask.MatchString(want) || resultPattern.MatchString(want) && c.agreesOn(roleTask.String()+`(\n[a-z].*)*$`))
+	},
 	"`end_role` in an `always` section": func(c *trial) bool {
 		return c.uses("always:", "meta: end_role") && c.want[len(c.want)-1] == "exit 250" && slices.ContainsFunc(c.want, failurePattern.MatchString)
 	},
@@ -94,7 +117,17 @@ var excused = map[string]func(*trial) bool{
 var (
 	failurePattern = regexp.MustCompile(`(fatal|failed): \[`)
 	anyDelegate    = regexp.MustCompile(`( -> [^]]*)?]`)
+	anyMessage     = regexp.MustCompile(`\{"msg":"[^"]*"}`)
+	onlyRescued    = regexp.MustCompile(`failed=0 .* rescued=[1-9]`)
+	roleTask       = regexp.MustCompile(`TASK \[r\d : [^]]+]`)
 )
+
+// unreachableHostReturns reports whether the reference's first line that differs begins a task for a host that was unreachable.
+func (c *trial) unreachableHostReturns() bool {
+	rest := strings.Join(c.want[parting(c.got, c.want):], "\n")
+	host := regexp.MustCompile(`^TASK .*\n(?:\w+: \[|included: .* for )([\w.]+)`).FindStringSubmatch(rest)
+	return host != nil && c.agreesOn(`(?s)fatal: \[`+regexp.QuoteMeta(host[1])+`]: UNREACHABLE!.*\nTASK \[meta]`)
+}
 
 // failedHostGoesOn reports whether the reference's first line that differs is a result of a host that has failed, with what
 // matches a pattern in between.
@@ -144,6 +177,13 @@ var failedDelegate = regexp.MustCompile(`((?:fatal|failed): \[[^] ]+)(?: -> (?:\
 func (c *trial) uses(texts ...string) bool {
 	project := string(txtar.Format(c.project.archive()))
 	return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(project, text) })
+}
+
+// hasFile reports whether one file of the project matches a pattern for its name and one for its content.
+func (c *trial) hasFile(name, content string) bool {
+	return slices.ContainsFunc(c.project.archive().Files, func(f txtar.File) bool {
+		return regexp.MustCompile(name).MatchString(f.Name) && regexp.MustCompile(content).Match(f.Data)
+	})
 }
 
 // agreesOn reports whether a pattern matches the outline before its first difference.

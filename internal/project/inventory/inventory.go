@@ -7,6 +7,7 @@ package inventory
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -132,6 +133,13 @@ func (inv *Inventory) Snapshot() Snapshot {
 // AddedSince returns the hosts that tasks have added since a snapshot, to the same reading of the sources.
 func (inv *Inventory) AddedSince(c Snapshot) []*Host {
 	return read(c.graph, func() []*Host { return slices.Clip(c.graph.hosts[c.hosts:]) })
+}
+
+// OnlyGrows reports whether patterns are sure to select every host that they did at a snapshot. That holds of one plain
+// name until the sources are read again, since no task takes a host out of a group other than ungrouped.
+func (inv *Inventory) OnlyGrows(patterns []string, since Snapshot) bool {
+	terms := splitPatterns(patterns)
+	return len(terms) == 1 && terms[0] != Ungrouped && !strings.ContainsAny(terms[0], "!&~*?[") && inv.Snapshot().graph == since.graph
 }
 
 // Sources returns the sources, with paths made absolute.

@@ -47,6 +47,9 @@ func (l *Loader) Include(t *Task, in Inclusion) (*Unit, error) {
 	outer := *t.outer
 	outer.Vars, outer.Params = t.Vars, pushed(t.Params, in.LoopVars)
 	if t.Builtin() == includeRole {
+		if t.Role != nil { // as in Ansible, the parameters of the including role beat the include's own variables
+			outer.Params = pushed(outer.Params, t.Role.Params)
+		}
 		outer.Keywords[DelegateTo], outer.Keywords[DelegateFacts] = t.Keywords[DelegateTo], t.Keywords[DelegateFacts]
 		outer.Keywords[Collections] = t.Keywords[Collections]
 	}

@@ -14,12 +14,13 @@ type playLists struct {
 	// all are the hosts that the play selected from the snapshot of the inventory.
 	all      *vars.HostList
 	snapshot inventory.Snapshot
+	version  uint64
 	// active is all without those who had failed or were unreachable when the batch began.
 	active *vars.HostList
 }
 
 func (e *Engine) newPlayLists(selected func() []string) *playLists {
-	p := &playLists{all: vars.ListHosts(selected), snapshot: e.Vars.Inventory.Snapshot()}
+	p := &playLists{all: vars.ListHosts(selected), snapshot: e.Vars.Inventory.Snapshot(), version: e.Vars.Inventory.Version()}
 	p.recount(e)
 	return p
 }
@@ -33,7 +34,7 @@ func (e *Engine) lostHosts() []string {
 // after takes note of how a batch has ended. A host that only ended its play early is listed again in the next.
 func (p *playLists) after(b *batch) {
 	switch {
-	case b.engine.Vars.Inventory.Snapshot() != p.snapshot:
+	case b.engine.Vars.Inventory.Version() != p.version:
 		*p = *b.engine.newPlayLists(b.engine.reselect(b.plan))
 	case b.lists.errorsCleared:
 		p.recount(b.engine)

@@ -26,6 +26,7 @@ type Plan struct {
 
 	// listed is Hosts as the patterns gave them. The keyword order does not apply to the variables that list them.
 	listed        []string
+	order         string
 	strategy      strategy
 	serial        []any
 	maxFailed     float64 // as a fraction of a batch
@@ -100,7 +101,7 @@ func (e *Engine) plan(play *playbook.Play, scope *vars.Play) (*Plan, error) {
 	if err := inventory.Order(hosts, order); err != nil {
 		return nil, &diag.Error{Stage: diag.Playbook, Pos: k.Pos(playbook.Order), Err: err}
 	}
-	p.Hosts = inventory.Names(hosts)
+	p.Hosts, p.order = inventory.Names(hosts), order
 	return p, nil
 }
 
@@ -199,11 +200,16 @@ func (e *Engine) play(ctx context.Context, play *playbook.Play) (bool, error) {
 	e.trace("", diag.Selection, "%s matches %d hosts, in %d batches", strings.Join(plan.Patterns, ","), len(plan.Hosts), len(batches))
 	lists := e.newPlayLists(func() []string { return plan.listed })
 	waiting := plan.Hosts
-	for i, names := range batches {
+	selected := reselection{inventory: e.Vars.Inventory, plan: plan, snapshot: lists.snapshot, version: lists.version}
+	for i, planned := range batches {
 		if i > 0 && e.stops() {
 			return false, nil
 		}
-		start.Hosts, waiting = names, waiting[len(names):]
+		names := selected.among(planned)
+		if start.Hosts, waiting = names, waiting[len(planned):]; len(names) == 0 {
+			e.emit(new(start))
+			continue
+		}
 		lost := len(e.failed) + len(e.unreachable)
 		b := e.newBatch(ctx, play, plan, scope, names, lists)
 		b.listHosts()
@@ -215,7 +221,7 @@ func (e *Engine) play(ctx context.Context, play *playbook.Play) (bool, error) {
 		switch {
 		case b.err != nil || ctx.Err() != nil:
 			return false, b.err
-		case b.end == endRun || len(e.failed)+len(e.unreachable)-lost == len(names):
+		case b.end == endRun || len(e.failed)+len(e.unreachable)-lost == len(planned):
 			return false, nil
 		case b.end == endPlay:
 			return true, nil

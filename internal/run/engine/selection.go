@@ -51,6 +51,14 @@ func (b *batch) selectsAny(steps []playbook.Step) (found bool) {
 	return found
 }
 
+// importsRole reports whether there is a role among some steps.
+func importsRole(steps []playbook.Step) bool {
+	return slices.ContainsFunc(steps, func(step playbook.Step) bool {
+		block, ok := step.(*playbook.Block)
+		return ok && (block.Role != nil || importsRole(slices.Concat(block.Steps, block.Rescue, block.Always)))
+	})
+}
+
 // tags returns the tags of every level, sorted. They are evaluated without a host.
 func (e *Engine) tags(setting *playbook.Setting, frame *vars.Frame) ([]string, error) {
 	var tags []string

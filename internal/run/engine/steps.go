@@ -46,7 +46,8 @@ func (b *batch) block(block *playbook.Block, hosts []*host, at place) {
 	inner := at
 	inner.beforeAlways = at.beforeAlways || len(block.Always) > 0
 	guarded := inner
-	rescues := b.selectsAny(block.Rescue) // one that tags leave empty must not make a failure pass
+	// A rescue that tags leave empty must not make a failure pass. As in Ansible, they never take a role away whole.
+	rescues := b.selectsAny(block.Rescue) || importsRole(block.Rescue)
 	guarded.rescuable = at.rescuable || rescues
 	b.steps(block.Steps, hosts, guarded)
 	if rescues {

@@ -1,0 +1,36 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/muster/muster/internal/project/inventory"
+)
+
+// reselection follows a play's patterns from batch to batch, since tasks may change what they select.
+type reselection struct {
+	inventory *inventory.Inventory
+	plan      *Plan
+	// snapshot is the inventory from which the batches were made, and version the one that was last looked at.
+	snapshot inventory.Snapshot
+	version  uint64
+	// places counts the selected hosts from 1. It is nil while the plan holds.
+	places map[string]int
+}
+
+// among returns those of a batch's hosts that the play still selects, in the order that they have now.
+func (s *reselection) among(planned []string) []string {
+	if now := s.inventory.Version(); now != s.version && !s.inventory.OnlyGrows(s.plan.Patterns, s.snapshot) {
+		hosts, _ := s.inventory.Select(s.plan.Patterns) // a pattern that no longer holds selects nothing
+		_ = inventory.Order(hosts, s.plan.order)        // the plan has checked it
+		s.version, s.places = now, make(map[string]int, len(hosts))
+		for i, h := range hosts {
+			s.places[h.Name] = i + 1
+		}
+	}
+	if s.places == nil {
+		return planned
+	}
+	names := slices.DeleteFunc(slices.Clone(planned), func(name string) bool { return s.places[name] == 0 })
+	slices.SortFunc(names, func(a, b string) int { return s.places[a] - s.places[b] })
+	return names
+}
