@@ -1,85 +1,103 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/cli/check"
+	"github.com/muster/muster/internal/output/event"
 	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/run"
+	"github.com/muster/muster/internal/run/engine"
 	"github.com/muster/muster/internal/run/exit"
+	"github.com/muster/muster/internal/run/review"
 )
 
+type checkFlags struct {
+	run.Inputs
+	tags, skipTags      []string
+	json, sarif, strict bool
+}
+
 func checkCommand(a *app) *cobra.Command {
-	request := run.Request{Purpose: run.ToInspect}
+	var f checkFlags
 	cmd := &cobra.Command{
 		Use:   "check [PLAYBOOK or FOLDER]...",
-		Short: "List what in a project runs natively, what needs Python, and what cannot run",
-		Long: "Check reads playbooks, with their roles, task files, variables and templates, and contacts no host.\n" +
-			"Given a folder, it reads every playbook and role in it. It exits with 4 if something cannot run.",
-		RunE: func(cmd *cobra.Command, paths []string) error { return a.check(cmd.Context(), request, paths) },
+		Short: "Find what in a project will fail, and list what runs natively and what needs Python",
+		Long: "Check reads playbooks, with their roles, task files, variables and templates. It contacts no host, and needs no\n" +
+			"vault password. Given a folder, it reads every playbook and role in it. It exits with 4 if it finds an error.",
+		RunE: func(cmd *cobra.Command, paths []string) error { return a.check(cmd.Context(), &f, paths) },
 	}
-	inputFlags(cmd.Flags(), &request.Inputs)
+	flags := cmd.Flags()
+	inputFlags(flags, &f.Inputs)
+	flags.StringArrayVarP(&f.tags, "tags", "t", nil, "warn unless some task has each of these `tags`")
+	flags.StringArrayVar(&f.skipTags, "skip-tags", nil, "the same, for the `tags` that a run would leave out")
+	flags.BoolVar(&f.json, "json", false, "answer in JSON")
+	flags.BoolVar(&f.sarif, "sarif", false, "answer in SARIF 2.1.0, for code scanning")
+	flags.BoolVar(&f.strict, "strict", false, "exit with 4 for a warning too")
 	return cmd
 }
 
-func (a *app) check(ctx context.Context, request run.Request, paths []string) error {
+func (a *app) check(ctx context.Context, f *checkFlags, paths []string) error {
+	if f.json && f.sarif {
+		return exit.Usagef("Give --json or --sarif, not both.")
+	}
 	if len(paths) == 0 {
 		paths = []string{"."}
-	}
-	if len(request.Inventories) == 0 && !config.Inventory.IsSet(a.Config) {
-		request.Inventories = []string{"localhost,"}
 	}
 	content, err := check.Find(paths)
 	if err != nil {
 		return err
 	}
-	request.Dirs = content.Dirs
-	r := run.New(a.Operator, request)
-	if err := r.Open(ctx); err != nil {
-		return r.Close(ctx, err)
+	report := check.NewReport()
+	a.HideWarnings, a.OnWarning, a.Display.VerboseToErr = true, report.Warn, true
+	if err := a.readProject(ctx, f, content, report); ctx.Err() != nil {
+		return ctx.Err()
+	} else if err != nil {
+		report.Add(review.Structure, check.Error, err)
 	}
-	return r.Close(ctx, a.showFindings(content, check.Read(r.Engine, content)))
+	switch {
+	case f.json:
+		err = a.printJSON(report.JSON())
+	case f.sarif:
+		err = a.printJSON(report.SARIF())
+	default:
+		report.Print(a.Display)
+	}
+	if err == nil && (report.Count(check.Error) > 0 || f.strict && report.Count(check.Warning) > 0) {
+		return exit.Parser
+	}
+	return err
 }
 
-func (a *app) showFindings(content *check.Content, found *check.Findings) error {
-	a.Display.Print("", fmt.Sprintf("Read %d playbooks, %d roles and %d tasks.", len(content.Playbooks), found.Roles, found.Tasks))
-	a.showUses("Runs natively", found.Native, false)
-	a.showUses("Needs the Python bridge", found.Bridged, true)
-	if len(found.Problems) == 0 {
-		a.Display.Print(a.Display.Palette.OK, "\nNothing was found that cannot run.")
+func (a *app) readProject(ctx context.Context, f *checkFlags, content *check.Content, report *check.Report) error {
+	request := run.Request{Purpose: run.ToInspect, Inputs: f.Inputs, Dirs: content.Dirs, Tags: []string{"all", "never"}}
+	request.Vault.Optional = true
+	hasInventory := len(request.Inventories) > 0 || config.Inventory.IsSet(a.Config)
+	if !hasInventory {
+		request.Inventories = []string{"localhost,"}
+	}
+	r := run.New(a.Operator, request)
+	r.BeforeEngine = func(options *engine.Options) error {
+		options.Sink = warningsTo{report}
 		return nil
 	}
-	a.Display.Print(a.Display.Palette.Error, fmt.Sprintf("\nCannot run (%d):", len(found.Problems)))
-	for _, problem := range found.Problems {
-		a.Display.Print("", strings.TrimRight(fmt.Sprintf("  %s: %v %s", problem.Pos, problem, problem.Hint), " "))
+	err := r.Open(ctx)
+	if err == nil {
+		hasInventory = hasInventory && len(r.Project.Vars.Inventory.Hosts()) > 0
+		report.Read(r.Engine, content, hasInventory, run.CommaSeparated(slices.Concat(f.tags, f.skipTags)))
+		report.Mask = r.Project.Vars.Files.Secrets.Masker(true).Text
 	}
-	return exit.Parser
+	return r.Close(ctx, err)
 }
 
-// showUses lists names by their kind, with how often each is used and, if asked, where.
-func (a *app) showUses(heading string, uses map[check.Name][]diag.Pos, withPlaces bool) {
-	if len(uses) == 0 {
-		return
-	}
-	a.Display.Print(a.Display.Palette.Included, fmt.Sprintf("\n%s (%d):", heading, len(uses)))
-	for _, name := range slices.SortedFunc(maps.Keys(uses), func(a, b check.Name) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
-	}) {
-		places := uses[name]
-		line := fmt.Sprintf("  %-7s %-36s %4d×  %s", name.Kind, name.Name, len(places), places[0])
-		for _, pos := range places[1:] {
-			if withPlaces || a.Display.Verbosity > 0 {
-				line += fmt.Sprintf("\n%54s%s", "", pos)
-			}
-		}
-		a.Display.Print("", line)
+// warningsTo makes a finding of each warning.
+type warningsTo struct{ report *check.Report }
+
+func (w warningsTo) Emit(e event.Event) {
+	if warning, ok := e.(*event.Warning); ok {
+		w.report.Warn(warning.Warning)
 	}
 }

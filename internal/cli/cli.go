@@ -86,7 +86,7 @@ func Main(args []string) (code int) {
 	case !supervises(cmd) && (ctx.Err() != nil || errors.Is(err, context.Canceled)):
 		err = exit.With(exit.Interrupted, errors.New("User interrupted execution"))
 	case err != nil && !a.started:
-		err = exit.With(exit.Usage, diag.Errorf("", diag.Pos{}, "%w", err).WithHint("\nSee '"+cmd.CommandPath()+" --help'."))
+		err = exit.With(exit.Usage, fmt.Errorf("%s\nSee '%s --help'.", strings.TrimSpace(err.Error()), cmd.CommandPath()))
 	}
 	return int(a.Finish(err))
 }
@@ -146,6 +146,9 @@ func (a *app) root(args []string) *cobra.Command {
 	root.PersistentFlags().CountVarP(&a.Display.Verbosity, "verbose", "v", "say more; up to three times for a trace of each stage")
 	root.PersistentFlags().BoolVar(&a.wantsVersion, "version", false, "show the version and the configuration file in force")
 	a.prepareCommands(root)
+	if len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
+		offerCompletions(root)
+	}
 	return root
 }
 

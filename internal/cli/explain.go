@@ -1,8 +1,8 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -24,10 +24,11 @@ type explainFlags struct {
 func explainCommand(a *app) *cobra.Command {
 	var f explainFlags
 	cmd := &cobra.Command{
-		Use:   "explain HOST VARIABLE [PLAYBOOK]",
+		Use:   "explain HOST|GROUP VARIABLE [PLAYBOOK]",
 		Short: "Show where a variable gets its value, and the values that lose",
 		Long: "Explain lists each definition of a host's variable with its file, line and level of precedence. It contacts no host.\n" +
 			"With a playbook it also covers the plays that select the host, their roles and their tasks.\n" +
+			"The variable may have keys, as in users[0].name. For a group, the hosts that agree are shown together.\n" +
 			"It exits with 1 if nothing defines the variable.",
 		Args: cobra.RangeArgs(2, 3),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -42,7 +43,14 @@ func explainCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) explain(ctx context.Context, f *explainFlags, host, name string, paths []string) (err error) {
+func (a *app) explain(ctx context.Context, f *explainFlags, subject, variable string, paths []string) (err error) {
+	name, keys, err := explain.SplitKeys(variable)
+	if err != nil {
+		return exit.With(exit.Usage, err)
+	}
+	if f.json {
+		a.Display.VerboseToErr = true
+	}
 	request := run.Request{Purpose: run.ToInspect, Playbooks: paths, Inputs: f.Inputs}
 	if len(paths) == 0 && f.dir != "" {
 		request.Dirs = []string{f.dir}
@@ -52,55 +60,91 @@ func (a *app) explain(ctx context.Context, f *explainFlags, host, name string, p
 	if err := r.Open(ctx); err != nil {
 		return err
 	}
-	if hosts := r.Project.Vars.Inventory; hosts.Host(host) == nil {
-		return diag.Errorf(diag.Selection, diag.Pos{}, "The inventory has no host '%s'.", host).
-			WithHint(diag.DidYouMean(host, inventory.Names(hosts.Hosts())))
-	}
-	answer := &explain.Answer{Host: host, Variable: name}
-	plays, err := playsOf(r, host, paths)
+	hosts, err := hostsOf(r.Project.Vars.Inventory, subject)
 	if err != nil {
 		return err
 	}
-	for _, play := range plays {
-		found, err := r.Engine.Explain(play, host, name)
-		if err != nil {
-			return err
+	plays, err := playsOf(r, hosts, paths)
+	if err != nil {
+		return err
+	}
+	var answers []*explain.Answer
+	for _, host := range hosts {
+		answer := &explain.Answer{Host: host, Variable: variable}
+		for _, play := range plays[host] {
+			found, err := r.Engine.Explain(play, host, name, keys)
+			if err != nil {
+				return err
+			}
+			answer.Add(play, found, name, keys, explain.NewSecrecy(r.Project.Vars.Files, f.showSecrets))
 		}
-		answer.Add(play, found, explain.NewSecrecy(r.Project.Vars.Files, f.showSecrets))
+		if answer.Plays != nil {
+			answers = append(answers, answer)
+		}
 	}
-	if f.json {
-		err = answer.WriteJSON(a.Stdout)
-	} else {
-		a.Display.Print("", answer.Text())
+	switch {
+	case answers == nil:
+		return diag.Errorf(diag.Selection, diag.Pos{}, "No play of %s selects '%s'.", paths[0], subject).
+			WithHint("Leave the playbook out to see what the inventory gives it.")
+	case hosts[0] == subject:
+		return a.showExplanation(answers[0], f.json)
 	}
-	if err == nil && !answer.Defined() {
-		return exit.Failure
-	}
-	return err
+	return a.showExplanation(explain.Fold(subject, variable, answers), f.json)
 }
 
-// playsOf returns the plays that select a host or, without a playbook, an empty one.
-func playsOf(r *run.Run, host string, paths []string) ([]*playbook.Play, error) {
+type explanation interface {
+	Text() string
+	Defined() bool
+}
+
+func (a *app) showExplanation(answer explanation, asJSON bool) error {
+	if !asJSON {
+		a.Display.Print("", answer.Text())
+	} else if err := a.printJSON(answer); err != nil {
+		return err
+	}
+	if !answer.Defined() {
+		return exit.Failure
+	}
+	return nil
+}
+
+// hostsOf returns the host of a name, or else the hosts of that group which the limit leaves.
+func hostsOf(inv *inventory.Inventory, name string) ([]string, error) {
+	if inv.Host(name) != nil {
+		return []string{name}, nil
+	} else if inv.Group(name) == nil {
+		return nil, diag.Errorf(diag.Selection, diag.Pos{}, "The inventory has no host or group '%s'.", name).
+			WithHint(cmp.Or(diag.DidYouMean(name, inv.HostNames()), diag.DidYouMean(name, inv.GroupNames())))
+	}
+	hosts, err := inv.Select([]string{name})
+	if err == nil && len(hosts) == 0 {
+		err = diag.Errorf(diag.Selection, diag.Pos{}, "The group '%s' has no hosts.", name)
+	}
+	return inventory.Names(hosts), err
+}
+
+// playsOf returns, by host, the plays that select it or, without a playbook, an empty one.
+func playsOf(r *run.Run, hosts, paths []string) (map[string][]*playbook.Play, error) {
+	plays := map[string][]*playbook.Play{}
 	if len(paths) == 0 {
 		play, err := r.Play(value.DictOf("hosts", inventory.All))
-		return []*playbook.Play{play}, err
+		for _, host := range hosts {
+			plays[host] = []*playbook.Play{play}
+		}
+		return plays, err
 	}
 	if err := r.Load(); err != nil {
 		return nil, err
 	}
-	var plays []*playbook.Play
 	for _, play := range r.Playbooks[0].Plays {
 		plan, err := r.Engine.Plan(play)
 		if err != nil {
 			return nil, err
 		}
-		if slices.Contains(plan.Hosts, host) {
-			plays = append(plays, play)
+		for _, host := range plan.Hosts {
+			plays[host] = append(plays[host], play)
 		}
-	}
-	if plays == nil {
-		return nil, diag.Errorf(diag.Selection, diag.Pos{}, "No play of %s selects the host '%s'.", paths[0], host).
-			WithHint("Leave the playbook out to see what the inventory gives it.")
 	}
 	return plays, nil
 }

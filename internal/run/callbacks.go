@@ -49,15 +49,17 @@ func (r *Run) sinks(stdout string, withEnabled bool, run *engine.Options) (event
 	}
 	sinks := event.Sinks{r.Tally}
 	var foreignStdout string
-	switch shortName(stdout) {
-	case "yaml":
+	switch name := shortName(stdout); {
+	case r.Stdout != nil:
+		sinks = append(sinks, r.Stdout(options))
+	case name == "yaml":
 		options.Format.YAML = true
 		fallthrough
-	case "default":
+	case name == "default":
 		sinks = append(sinks, r.console(options)...)
-	case "minimal", "oneline":
-		sinks = append(sinks, &console.Minimal{Display: o.Display, Options: options, OneLine: shortName(stdout) == "oneline"})
-	case "json":
+	case name == "minimal" || name == "oneline":
+		sinks = append(sinks, &console.Minimal{Display: o.Display, Options: options, OneLine: name == "oneline"})
+	case name == "json":
 		sinks = append(sinks, &jsonreport.Document{Display: o.Display, Indent: config.JSONIndent.In(o.Config), CustomStats: options.CustomStats})
 	default:
 		foreignStdout = stdout

@@ -8,6 +8,7 @@ import (
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/output/console"
+	"github.com/muster/muster/internal/run/engine"
 	"github.com/muster/muster/internal/run/exit"
 )
 
@@ -41,7 +42,7 @@ func newGates(given []string, check bool) (gates, error) {
 func (g gates) has(name string) bool { return slices.Contains(g, name) }
 
 // judge returns the names, with an error for each, of the gates that the first pass, or the second if there was one, does not get through.
-func (g gates) judge(first, second *console.Tally) (names []string, _ error) {
+func (g gates) judge(first, second *console.Tally, run *engine.Engine) (names []string, _ error) {
 	var failed []error
 	fail := func(name string, code exit.Code, finding string, lines ...string) {
 		if g.has(name) {
@@ -62,5 +63,8 @@ func (g gates) judge(first, second *console.Tally) (names []string, _ error) {
 	if len(first.Unmatched) > 0 {
 		fail(gateNoHosts, exit.NoHosts, "no host matched the play "+console.Listed(first.Unmatched))
 	}
-	return names, errors.Join(failed...)
+	for _, unmatched := range run.UnmatchedTags(run.Tags) {
+		fail(gateNoHosts, exit.NoHosts, diag.Describe(unmatched))
+	}
+	return slices.Compact(names), errors.Join(failed...)
 }

@@ -28,6 +28,8 @@ type Operator struct {
 	AsAnsible bool
 	// OnWarning, if set, hears each warning that is shown.
 	OnWarning diag.Warner
+	// HideWarnings leaves the showing of warnings to OnWarning.
+	HideWarnings bool
 
 	// stop is set by [Operator.StopAfterBatch].
 	stop     atomic.Bool
@@ -81,7 +83,10 @@ func (o *Operator) exactOutput() bool {
 
 // Warn shows a warning.
 func (o *Operator) Warn(w diag.Warning) {
-	if o.Display.Warn(w); o.OnWarning != nil {
+	if !o.HideWarnings {
+		o.Display.Warn(w)
+	}
+	if o.OnWarning != nil {
 		o.OnWarning(w)
 	}
 }

@@ -21,6 +21,9 @@ import (
 type VaultSources struct {
 	IDs, Files []string
 	Ask        bool
+	// Optional does without the passwords that only the settings name, where those cannot be had without asking.
+	// A file of data that is then left unopened counts as empty.
+	Optional bool
 }
 
 // Keyring reads the vault passwords. It asks for none twice.
@@ -30,7 +33,13 @@ func (o *Operator) Keyring(ctx context.Context, from VaultSources) (ring vault.K
 	if known {
 		return ring, nil
 	}
-	if ring, err = o.VaultRequest(ctx, from).Gather(ctx); err != nil {
+	request := o.VaultRequest(ctx, from)
+	optional := from.Optional && !from.Ask && len(from.IDs)+len(from.Files) == 0
+	if optional {
+		request.Ask, request.Warn = false, nil
+		request.IDs = slices.DeleteFunc(request.IDs, func(id string) bool { return strings.HasSuffix("@"+id, "@prompt") })
+	}
+	if ring, err = request.Gather(ctx); err != nil && !optional {
 		return ring, err
 	}
 	if o.keyrings == nil {

@@ -52,7 +52,7 @@ func (p *Project) Open(ctx context.Context, o *Operator, in Inputs, playbookDirs
 		return pydoc.NewPath(cfg, kind, nil, playbookDirs, installed).Options(kind, name)
 	}
 	files := &userfile.Loader{
-		Context:    ctx,
+		Context: ctx, SkipSealed: in.Vault.Optional,
 		Duplicates: yaml.Duplicates(config.DuplicateYAMLDictKey.In(cfg)), Extensions: config.YAMLFilenameExtensions.In(cfg), Warn: o.Warn,
 	}
 	m := &vars.Manager{Config: cfg, Files: files, Warn: o.Warn, Merge: config.HashBehaviour.In(cfg) == "merge"}

@@ -23,12 +23,15 @@ import (
 	"github.com/muster/muster/internal/project/playbook"
 	"github.com/muster/muster/internal/run/engine"
 	"github.com/muster/muster/internal/run/exit"
+	"github.com/muster/muster/internal/run/review"
 )
 
 // Run is one request, on its way. Each exported field is nil until the step that fills it in.
 type Run struct {
 	// BeforeEngine, if set, is called as [Run.Open] is about to make the engine, and may change what that is given.
 	BeforeEngine func(*engine.Options) error
+	// Stdout, if set, makes the sink that takes the place of the callback which has standard output.
+	Stdout func(console.Options) event.Sink
 	// BeforeRecord, if set, may amend the result of a run that came to its end. Its error goes into the record.
 	BeforeRecord func(result *runresult.RunResult, final *event.Stats) error
 
@@ -182,7 +185,10 @@ func (r *Run) Review() error {
 			return err
 		}
 	}
-	return r.Engine.Preflight(r.Playbooks...)
+	if r.request.List.Wanted() {
+		return review.Names(r.Engine, r.Playbooks)
+	}
+	return review.Preflight(r.Engine, r.Playbooks)
 }
 
 // inventoryOptional is true where nobody named an inventory, and only the playbooks can tell whether that matters.
@@ -215,9 +221,9 @@ func (r *Run) Execute(ctx context.Context) error {
 		return code
 	case r.awaitsSecondPass():
 	case r.firstPass != nil:
-		r.failedGates, err = r.gates.judge(r.firstPass, r.Tally)
+		r.failedGates, err = r.gates.judge(r.firstPass, r.Tally, r.Engine)
 	default:
-		r.failedGates, err = r.gates.judge(r.Tally, nil)
+		r.failedGates, err = r.gates.judge(r.Tally, nil, r.Engine)
 	}
 	return err
 }

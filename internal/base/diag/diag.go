@@ -153,5 +153,19 @@ func Line(pos Pos, message, hint string) string {
 	if pos.Known() {
 		message = pos.String() + ": " + message
 	}
-	return strings.TrimSpace(message + " " + hint)
+	return Join(message, hint, ". ")
+}
+
+// Join writes more after a message. A message that is a whole sentence needs only a space, and any other gets the gap.
+func Join(message, more, gap string) string {
+	message, more = strings.TrimSpace(message), strings.TrimSpace(more)
+	switch {
+	case message == "" || more == "":
+		return message + more
+	case strings.Contains(message, "\n"):
+		gap = "\n"
+	case strings.ContainsAny(message[len(message)-1:], ".?!"):
+		gap = " "
+	}
+	return message + gap + more
 }

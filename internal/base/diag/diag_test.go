@@ -25,3 +25,14 @@ func TestLocateKeepsTheWholeTextAndTheInnermostPlace(t *testing.T) {
 		t.Errorf("got %q at %s, stage %s, hint %q", got, got.Pos, got.Stage, got.Hint)
 	}
 }
+
+func TestJoinKeepsAHintApart(t *testing.T) {
+	for message, want := range map[string]string{
+		"Missing sudo password": "Missing sudo password. Give it.", "It failed.": "It failed. Give it.",
+		"one\ntwo\n": "one\ntwo\nGive it.", "": "Give it.",
+	} {
+		if got := Join(message, "Give it.", ". "); got != want {
+			t.Errorf("Join(%q) = %q", message, got)
+		}
+	}
+}

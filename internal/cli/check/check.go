@@ -1,9 +1,11 @@
-// Package check reads a whole project, without running it, and sorts what it uses by whether muster can run it.
+// Package check reads a whole project without running it. It finds what will fail, and sorts what the project uses by
+// whether muster has it natively.
 package check
 
 import (
+	"cmp"
+	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,198 +16,270 @@ import (
 	"github.com/muster/muster/internal/project/template"
 	"github.com/muster/muster/internal/project/userfile"
 	"github.com/muster/muster/internal/run/engine"
+	"github.com/muster/muster/internal/run/review"
+	"github.com/muster/muster/internal/secret/vault"
 )
-
-// Name is a module, filter, test or lookup.
-type Name struct{ Kind, Name string }
-
-// Findings are what a project uses, each with its places.
-type Findings struct {
-	Roles, Tasks    int
-	Native, Bridged map[Name][]diag.Pos
-	Problems        []*diag.Error
-}
 
 type checker struct {
 	*engine.Engine
-	Findings
-	plugins template.Plugins
-	// seen holds the tasks, roles, files, uses and problems that have been counted, however often they are reached.
+	*Report
+	content   *Content
+	reviewer  *review.Reviewer
+	variables variables
+	manuals   manuals
+	// seen holds the tasks, roles, files and uses that have been counted, however often they are reached.
 	seen map[any]bool
 	// roles holds one use of each role whose other files are still to be read.
-	roles []*playbook.Task
+	roles []roleUse
+	// setting is that of the play which is being read.
+	setting review.Setting
+	// damaged holds the plays of which some part could not be read.
+	damaged map[*playbook.Play]bool
+	// named is true while a playbook is read that the user named.
+	named bool
+	// makers are the tasks of that playbook which add hosts and groups, as far as it has been read.
+	makers []*playbook.Task
 }
 
-func (s *checker) first(key any) bool {
-	seen := s.seen[key]
-	s.seen[key] = true
+// roleUse is a role's folder, with that of a play which uses it.
+type roleUse struct{ dir, playDir string }
+
+func (c *checker) first(key any) bool {
+	seen := c.seen[key]
+	c.seen[key] = true
 	return !seen
 }
 
-// Read goes through a project.
-func Read(run *engine.Engine, content *Content) *Findings {
-	s := &checker{Engine: run, seen: map[any]bool{}, Findings: Findings{Native: map[Name][]diag.Pos{}, Bridged: map[Name][]diag.Pos{}}}
-	s.plugins, _ = run.Foreign.(template.Plugins)
-	for _, path := range content.Playbooks {
-		pb, err := run.Loader().Load(path)
-		if s.problem(err, diag.Pos{File: path}); err != nil {
-			continue
-		}
-		for _, play := range pb.Plays {
-			s.play(play)
-		}
+// Read goes through a project, and adds what it finds to the report. Tags are those that some task should have.
+func (r *Report) Read(run *engine.Engine, content *Content, hasInventory bool, tags []string) {
+	c := &checker{Engine: run, Report: r, content: content, seen: map[any]bool{}, variables: newVariables(), damaged: map[*playbook.Play]bool{}}
+	c.manuals = manuals{map[string]map[string]string{}, map[string]*manual{}}
+	c.reviewer = &review.Reviewer{
+		Engine: run, Thorough: true, NoInventory: !hasInventory, Report: c.finding, Visit: c.task,
+		Opened: func(path string) { c.seen[c.resolved(path)] = true },
+		Saw:    func(s template.Survey) { c.count(s); c.variables.read(s) },
+	}
+	run.Loader().Skip = c.unreadable
+	r.Playbooks = len(content.Playbooks)
+	for _, path := range content.Roots() {
+		c.playbook(path)
+	}
+
+	for _, dir := range content.Roles { // whatever uses one of them may have brought in the plugins of another
+		run.Foreign.PeekDir(dir)
 	}
 	for _, dir := range content.Roles {
-		if !s.seen[dir] {
-			s.role(dir, content.Dirs[0], "")
+		if !c.seen[c.resolved(dir)] {
+			c.role(dir, content.Dirs[0], "")
 		}
 	}
-	for len(s.roles) > 0 { // reading one may find more
-		use := s.roles[0]
-		s.roles = s.roles[1:]
-		s.restOfRole(use)
+	var read []string
+	for len(c.roles) > 0 { // reading one may find more
+		use := c.roles[0]
+		c.roles, read = c.roles[1:], append(read, use.dir)
+		c.restOfRole(use)
 	}
-	for _, path := range content.VarsFiles {
-		s.varsFile(path)
+	for _, dir := range read {
+		filesUnder(filepath.Join(dir, "templates"), c.strayTemplate)
 	}
-	return &s.Findings
+	c.reviewer.Finish()
+	c.checkTags(tags)
+	c.checkVariables()
 }
 
-func (s *checker) problem(err error, pos diag.Pos) {
-	if err == nil {
+func (c *checker) finding(f review.Finding) {
+	level := Error
+	if f.Weight == review.Doubtful || c.dependsOnRun(f.Error) || c.underOtherSettings(f) {
+		level = Warning
+	}
+	if !c.besideFragment(f.Error) {
+		c.Add(f.Kind, level, f.Error)
+	}
+}
+
+// dependsOnRun reports whether an error may be gone in a run that has its variables, passwords and settings.
+func (c *checker) dependsOnRun(err error) bool {
+	if missing, ok := errors.AsType[playbook.MissingError](err); ok {
+		// A folder may hold projects that are each run from a place of their own, with another roles_path.
+		return c.setting == review.Fragment && missing.Role == "" || !c.named && c.content.hasRole(missing.Role)
+	}
+	return template.IsUndefined(err) || errors.Is(err, vault.ErrNoSecrets)
+}
+
+// underOtherSettings reports whether something is not found that an ansible.cfg above it, which is not in force, may
+// lead to. It notes that file.
+func (c *checker) underOtherSettings(f review.Finding) bool {
+	if !slices.Contains([]review.Kind{review.Role, review.Module, review.Plugin}, f.Kind) {
+		return false
+	}
+	for _, file := range c.content.Configs {
+		if c.resolved(file) != c.resolved(c.Config.File) && strings.HasPrefix(f.Pos.File, filepath.Dir(file)+"/") {
+			c.Add(Notice, Note, diag.Errorf("", diag.Pos{File: file}, "These settings are not in force, and may lead to what was not found.").
+				WithHint("Run the check in their folder, or name the file in ANSIBLE_CONFIG."))
+			return true
+		}
+	}
+	return false
+}
+
+// mistakes reports those of templates that belong to no task. They are errors only if a run reads them.
+func (c *checker) mistakes(s template.Survey, isRead bool) {
+	c.count(s)
+	c.reviewer.Mistakes(s, func(kind review.Kind, sure bool, err error) {
+		weight := review.Doubtful
+		if sure && isRead {
+			weight = review.Failing
+		}
+		c.finding(review.Finding{Error: diag.Locate(err, diag.Template, diag.Pos{}), Kind: kind, Weight: weight})
+	})
+}
+
+// besideFragment reports whether a missing task file lies beside the file that names it. Whether that is searched depends
+// on how a run comes to this file.
+func (c *checker) besideFragment(err *diag.Error) bool {
+	missing, ok := errors.AsType[playbook.MissingError](err)
+	return ok && c.setting == review.Fragment && missing.File != "" &&
+		userfile.Exists(filepath.Join(filepath.Dir(err.Pos.File), filepath.Base(missing.File)))
+}
+
+// unreadable reports a play, a role or a task that the reading goes on without.
+func (c *checker) unreadable(play *playbook.Play, err error) {
+	c.damaged[play] = true
+	c.reviewer.Damage(play)
+	c.finding(review.Finding{Error: diag.Locate(err, diag.Playbook, diag.Pos{}), Kind: review.KindOf(err), Weight: review.Failing})
+}
+
+func (c *checker) playbook(path string) {
+	c.setting, c.named, c.makers = review.Whole, slices.Contains(c.content.Named, path), nil
+	c.reviewer.Restart()
+	pb, err := c.Loader().Load(path)
+	if err != nil {
+		if !slices.Contains(c.Files.Sealed(), path) {
+			c.unreadable(nil, diag.Locate(err, diag.Playbook, diag.Pos{File: path}))
+		}
 		return
 	}
-	if located := diag.Locate(err, diag.Playbook, pos); s.first(located.Pos.String() + located.Error()) {
-		s.Problems = append(s.Problems, located)
+	for _, play := range pb.Plays {
+		c.setting = review.Whole
+		if c.damaged[play] {
+			c.setting = review.Damaged
+		}
+		c.checkHosts(play)
+		c.playVariables(play)
+		c.noteRoles(play.Roles, play)
+		c.reviewer.Play(play, c.setting)
 	}
-}
-
-func (s *checker) play(play *playbook.Play) {
-	s.problem(s.CheckStrategy(play), play.Pos)
-	s.templates(play.PlayVars, false, play.Pos)
-	s.problem(s.Review(play, s.task), play.Pos)
 }
 
 // role reads a role, or one of its task files, as a play that imports it would.
-func (s *checker) role(dir, playDir, file string) {
+func (c *checker) role(dir, playDir, file string) {
+	c.setting, c.named = review.Fragment, false
+	c.reviewer.Restart()
 	options := value.DictOf("name", dir)
 	if file != "" {
 		options.Set("tasks_from", file)
 	}
-	play, err := s.Loader().Play(value.DictOf("hosts", "all", "tasks", []any{value.DictOf("import_role", options)}), playDir)
-	if s.problem(err, diag.Pos{File: dir}); err == nil {
-		s.play(play)
+	task := value.DictOf("import_role", options)
+	task.Pos = diag.Pos{File: cmp.Or(file, dir)}
+	play, err := c.Loader().Play(value.DictOf("hosts", "all", "tasks", []any{task}), playDir)
+	if err != nil {
+		c.unreadable(nil, diag.Locate(err, diag.Playbook, task.Pos))
+		return
 	}
+	c.noteRoles(play.Roles, play)
+	c.reviewer.Play(play, review.Fragment)
 }
 
 // restOfRole reads the files of a role that only a run could tell it needs.
-func (s *checker) restOfRole(use *playbook.Task) {
-	dir := use.Role.Path
-	for _, folder := range []string{"tasks", "defaults", "vars", "templates"} {
-		_ = filepath.WalkDir(filepath.Join(dir, folder), func(path string, entry fs.DirEntry, err error) error {
-			switch {
-			case err != nil || entry.IsDir(): // a role need not have each folder
-			case folder == "templates":
-				s.templateFile(path)
-			case !isYAML(path):
-			case folder != "tasks":
-				s.varsFile(path)
-			case s.first(path):
-				s.role(dir, use.Play.Dir, path)
-			}
-			return nil
-		})
-	}
+func (c *checker) restOfRole(use roleUse) {
+	dir := use.dir
+	filesUnder(filepath.Join(dir, "tasks"), func(path string) {
+		if isYAML(path) && c.first(c.resolved(path)) && !c.holdsDict(path) {
+			c.role(dir, use.playDir, path)
+		}
+	})
+	c.varsFolder(filepath.Join(dir, "defaults"))
+	c.varsFolder(filepath.Join(dir, "vars"))
 }
 
-func (s *checker) varsFile(path string) {
-	if !userfile.Encrypted(path) || len(s.Files.Keyring.Secrets) > 0 {
-		data, err := s.Files.Data(path)
-		s.problem(err, diag.Pos{File: path})
-		s.templates(data, false, diag.Pos{File: path})
-	}
+// holdsDict tells a file of variables from one of tasks or plays, which may lie beside it.
+func (c *checker) holdsDict(path string) bool {
+	data, _ := c.Files.Data(path)
+	_, isDict := data.(*value.Dict)
+	return isDict
 }
 
-func (s *checker) templateFile(path string) {
-	if data, err := os.ReadFile(path); err == nil && strings.HasSuffix(path, ".j2") {
-		// A task may give a template other delimiters, so what does not parse here is no problem yet.
-		uses, _ := template.InspectFile(path, string(data))
-		s.uses(uses)
-	}
-}
-
-func (s *checker) task(t *engine.Reviewed) {
-	s.seen[t.Pos.File] = true
-	if t.Role != nil && s.first(t.Role.Path) {
-		s.Roles++
-		s.roles = append(s.roles, t.Task)
-	}
-	if !s.first(t.Pos) {
+// strayTemplate looks into a template that no task is known to use, and so with delimiters that are not known.
+func (c *checker) strayTemplate(path string) {
+	if c.seen[c.resolved(path)] {
 		return
 	}
-	s.Tasks++
-	for _, problem := range t.Problems {
-		s.problem(problem, t.Pos)
+	survey, _ := c.reviewer.SurveyFile(path, template.FileOptions{})
+	if c.variables.read(survey); strings.HasSuffix(path, ".j2") {
+		c.mistakes(survey, false)
 	}
-	if t.Action != nil {
-		s.use(Name{"module", t.Action.Name}, t.Pos, t.Action.Native)
+}
+
+// filesUnder visits the files in a folder, which need not exist.
+func filesUnder(dir string, visit func(path string)) {
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && entry.Name()[0] != '.' {
+			visit(path)
+		}
+		return nil
+	})
+}
+
+func (c *checker) noteRoles(roles []*playbook.Role, play *playbook.Play) {
+	for _, role := range roles {
+		if role.Path == "" { // it was not found
+			continue
+		}
+		if c.first(c.resolved(role.Path)) {
+			c.Roles++
+			c.roles = append(c.roles, roleUse{role.Path, play.Dir})
+		}
+		c.define(slices.Concat(role.Defaults, role.FileVars, []*value.Dict{role.Params, role.Vars})...)
+		c.noteRoles(role.Dependencies, play)
 	}
-	if t.LoopLookup != "" {
-		s.uses([]template.Use{{Kind: template.Lookup, Name: t.LoopLookup, Pos: t.Pos}})
+}
+
+func (c *checker) task(t *engine.Reviewed) {
+	c.seen[c.resolved(t.Pos.File)] = true
+	c.noteRoles(t.Roles, t.Play)
+	if t.Builtin() == "add_host" || t.Builtin() == "group_by" {
+		c.makers = append(c.makers, t.Task)
 	}
-	for name, v := range t.Args.All() {
-		s.templates(v, name == "that" && t.Builtin() == "assert", t.Args.Where(name).Value.Or(t.Pos))
+	c.taskVariables(t)
+	if !c.first(c.place(t.Pos)) {
+		return
 	}
-	for _, vars := range t.Vars {
-		s.templates(vars, false, t.Pos)
-	}
-	conditions := []playbook.Keyword{playbook.When, playbook.ChangedWhen, playbook.FailedWhen, playbook.Until}
-	for keyword, setting := range t.Keywords {
-		for _, item := range setting.All() {
-			s.templates(item.Value, slices.Contains(conditions, playbook.Keyword(keyword)), item.Pos)
+	if c.Tasks++; t.Action != nil {
+		c.use(Name{"module", t.Action.Name}, t.Pos, t.Action.Native)
+		c.checkByManual(t)
+		if !t.Action.Native { // a Python module mostly names its facts after itself
+			name := t.Action.Name[strings.LastIndexByte(t.Action.Name, '.')+1:]
+			c.variables.declare(name, strings.TrimSuffix(name, "_facts"))
 		}
 	}
 }
 
-// templates notes the plugins that v names, and its mistakes. Pos stands in for the places that are not known.
-func (s *checker) templates(v any, asExpr bool, pos diag.Pos) {
-	uses, problems := template.Inspect(v, asExpr)
-	for i := range uses {
-		uses[i].Pos = uses[i].Pos.Or(pos)
-	}
-	s.uses(uses)
-	for _, problem := range problems {
-		s.problem(problem, pos)
-	}
-}
-
-func (s *checker) uses(uses []template.Use) {
-	for _, use := range uses {
-		switch native := template.Native(use.Kind, use.Name); {
-		case native || s.plugins != nil && s.plugins.Has(use.Kind, use.Name):
-			s.use(Name{string(use.Kind), use.Name}, use.Pos, native)
-		default:
-			s.problem(diag.Errorf(diag.Template, use.Pos, "There is no %s named '%s'.", use.Kind, use.Name).
-				WithHint(diag.DidYouMean(use.Name, shortNames(use.Kind))), use.Pos)
+// count notes the plugins that templates name.
+func (c *checker) count(s template.Survey) {
+	for _, use := range s.Uses {
+		if c.Vars.Templates.Has(use.Kind, use.Name) {
+			c.use(Name{string(use.Kind), use.Name}, use.Pos, template.Native(use.Kind, use.Name))
 		}
 	}
 }
 
-func shortNames(kind template.Kind) []string {
-	var names []string
-	for _, name := range template.Names(kind) {
-		names = append(names, name[strings.LastIndexByte(name, '.')+1:])
-	}
-	return names
-}
-
-func (s *checker) use(name Name, pos diag.Pos, native bool) {
-	if !s.first([2]any{name, pos}) {
+func (c *checker) use(name Name, pos diag.Pos, native bool) {
+	if !c.first([2]any{name, c.place(pos)}) {
 		return
 	}
 	if native {
-		s.Native[name] = append(s.Native[name], pos)
+		c.Native[name] = append(c.Native[name], pos)
 	} else {
-		s.Bridged[name] = append(s.Bridged[name], pos)
+		c.Bridged[name] = append(c.Bridged[name], pos)
 	}
 }

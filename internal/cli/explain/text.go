@@ -9,6 +9,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/output/console"
 )
 
 // Text lays the answer out for people.
@@ -16,7 +17,7 @@ func (a *Answer) Text() string {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, play := range a.Plays {
-		heading := a.Variable + " on " + a.Host
+		heading := a.Variable + " on " + a.hosts()
 		if play.File != "" {
 			heading += ", in the play " + play.label()
 		}
@@ -41,13 +42,22 @@ func (a *Answer) Text() string {
 		fmt.Fprintln(table)
 	}
 	table.Flush()
-	return strings.TrimSpace(text.String())
+	return strings.TrimSpace(text.String() + a.Hint)
+}
+
+func (a *Answer) hosts() string {
+	if len(a.Hosts) > 1 {
+		return fmt.Sprintf("%d hosts (%s)", len(a.Hosts), console.Listed(a.Hosts))
+	}
+	return a.Host + strings.Join(a.Hosts, "")
 }
 
 func (s Scope) verdict() string {
 	switch {
 	case len(s.Definitions) == 0:
 		return "not defined before the run"
+	case s.Missing:
+		return "the variable has no such key"
 	case s.Error != "":
 		return "cannot be evaluated before the run: " + s.Error
 	}
@@ -62,6 +72,9 @@ func (d Definition) writeRow(table *tabwriter.Writer, verb string) {
 	kind := d.Kind
 	if d.Group != "" && !strings.HasSuffix(kind, "/"+d.Group) {
 		kind += " of " + d.Group
+	}
+	if d.Missing {
+		d.Value = []byte("(no such key)")
 	}
 	fmt.Fprintf(table, "  %s\t%2d %s\t%s\t%s\n", verb, d.Level, kind, cmp.Or(where(d.File, d.Line), "-"), d.Value)
 }

@@ -87,7 +87,7 @@ func (t *Task) result(err error) *wire.Result {
 		located := diag.Locate(err, diag.Execution, diag.Pos{})
 		msg := err.Error()
 		if located.Hint != "" {
-			msg += " " + located.Hint
+			msg = diag.Join(msg, located.Hint, ". ")
 		}
 		t.Return("failed", true, "msg", msg)
 		result.Stage = located.Stage

@@ -108,6 +108,7 @@ func (p *parser) expression() expr {
 	e := p.or()
 	for p.take("if") {
 		p.descend()
+		p.template.Branches = true
 		choice := &choiceExpr{then: e, test: p.or(), otherwise: &constExpr{value: blank{}}}
 		if p.take("else") {
 			choice.otherwise = p.expression()
@@ -125,7 +126,7 @@ func (p *parser) chain(operand func() expr, operators ...string) expr {
 		p.descend()
 		switch op := p.next().text; op {
 		case "and", "or":
-			e = &logicExpr{e, operand(), op == "or"}
+			e, p.template.Branches = &logicExpr{e, operand(), op == "or"}, true
 		default:
 			e = &binaryExpr{e, operand(), op}
 		}
@@ -239,7 +240,7 @@ func (p *parser) primary() expr {
 	case t.is("none", "None"):
 		return &constExpr{}
 	case t.kind == tokenName:
-		p.names = append(p.names, t.text)
+		p.names = append(p.names, p.mention(Read, t.text))
 		return &nameExpr{t.text}
 	case t.kind == tokenNumber:
 		return &constExpr{value: t.number}
@@ -365,6 +366,7 @@ func (p *parser) filter(input expr) expr {
 	line := p.peek().line
 	e := &applyExpr{kind: FilterRef, input: input, name: p.dottedName(), args: p.arguments()}
 	p.refer(FilterRef, e.name, line, e.args)
+	p.noteTest(e)
 	return e
 }
 
@@ -380,6 +382,7 @@ func (p *parser) test(input expr) expr {
 	case t.kind == tokenName || t.kind == tokenString || t.kind == tokenNumber || t.is("[", "{"):
 		e.args.positional = []expr{p.postfix()}
 	}
+	p.noteTest(e)
 	if p.refer(TestRef, e.name, line, e.args); negate {
 		return &notExpr{e}
 	}

@@ -55,6 +55,7 @@ func (p *parser) statement(ends []string) stmt {
 		p.failf("tag name expected")
 	}
 	t := p.next()
+	p.template.Branches = p.template.Branches || t.is("if", "for", "macro", "call", "block", "extends")
 	switch t.text {
 	case "if":
 		return p.ifStatement()
@@ -75,7 +76,7 @@ func (p *parser) statement(ends []string) stmt {
 		p.expression() // with native values, Jinja escapes nothing whatever this says
 		return &withStmt{body: p.innerTo("endautoescape")}
 	case "macro":
-		name := p.name()
+		name := p.mention(Assigned, p.name())
 		return &setStmt{&nameExpr{name}, p.macro(name, p.parameters(), "endmacro")}
 	case "call":
 		return p.callStatement()
@@ -121,7 +122,7 @@ func (p *parser) target() expr {
 	if p.peek().is("true", "True", "false", "False", "none", "None") {
 		p.failf("can't assign to 'const'")
 	}
-	name := &nameExpr{p.name()}
+	name := &nameExpr{p.mention(Assigned, p.name())}
 	if p.take(".") {
 		return &attrExpr{object: name, name: p.name()}
 	}
@@ -183,7 +184,7 @@ type parameter struct {
 }
 
 func (p *parser) parameter() parameter {
-	param := parameter{name: p.name()}
+	param := parameter{name: p.mention(Assigned, p.name())}
 	if p.take("=") {
 		param.fallback = p.expression()
 	}
@@ -252,6 +253,9 @@ func (p *parser) withContext(usually bool) bool {
 func (p *parser) loadStatement(word string) stmt {
 	p.template.Loads = true
 	name := p.expression()
+	if !p.peek().is("ignore") {
+		p.noteInclude(name)
+	}
 	switch word {
 	case "extends":
 		return &extendsStmt{name}
@@ -263,7 +267,7 @@ func (p *parser) loadStatement(word string) stmt {
 		return &includeStmt{name, optional, p.withContext(true)}
 	case "import":
 		p.expect("as")
-		return &importStmt{template: name, as: p.name(), context: p.withContext(false)}
+		return &importStmt{template: name, as: p.mention(Assigned, p.name()), context: p.withContext(false)}
 	}
 	p.expect("import")
 	s := &importStmt{template: name}
@@ -276,7 +280,7 @@ func (p *parser) loadStatement(word string) stmt {
 		if p.take("as") {
 			alias = p.name()
 		}
-		s.names = append(s.names, [2]string{name, alias})
+		s.names = append(s.names, [2]string{name, p.mention(Assigned, alias)})
 	}
 	s.context = p.withContext(false)
 	return s

@@ -41,6 +41,10 @@ type Template struct {
 	Refs []Ref
 	// Loads is true if it includes, imports or extends another template.
 	Loads bool
+	// Mentions say what it does with each name, in order.
+	Mentions []Mention
+	// Branches is true if some part of it may go unevaluated.
+	Branches bool
 
 	body     []stmt
 	expr     expr // set in place of body for an expression

@@ -30,7 +30,7 @@ func (d *Display) Warn(w diag.Warning) {
 // describe lays out a message over its origin and its hint. Where it takes several lines, a blank one ends it.
 func describe(msg string, pos diag.Pos, hint string) string {
 	if msg = urlcreds.RedactText(msg); !pos.Known() {
-		return strings.TrimSpace(msg + " " + hint)
+		return diag.Join(msg, hint, "\n")
 	}
 	text := msg + "\nOrigin: " + pos.String() + "\n\n"
 	for _, part := range []string{excerpt(pos), hint} {

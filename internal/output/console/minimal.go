@@ -33,21 +33,29 @@ func (m *Minimal) Emit(e event.Event) {
 	if !m.OneLine {
 		m.failure(m.Out, r)
 	}
-	color, verdict := m.verdict(r.State)
-	isCommand := slices.Contains([]string{"command", "shell", "raw"}, r.Task.Builtin) && !r.Values.Has("ansible_job_id")
+	color, _ := m.verdict(r.State)
+	m.Print(color, r.Host+" | "+m.answer(r))
+}
+
+func isCommand(r *event.Result) bool {
+	return slices.Contains([]string{"command", "shell", "raw"}, r.Task.Builtin) && !r.Values.Has("ansible_job_id")
+}
+
+// answer is what stands after the host's name.
+func (m *Minimal) answer(r *event.Result) string {
+	_, verdict := m.verdict(r.State)
 	switch {
 	case r.State == taskresult.Skipped:
-		m.Print(color, r.Host+" | SKIPPED")
+		return "SKIPPED"
 	case r.State == taskresult.Unreachable && m.OneLine:
-		m.Print(color, r.Host+" | UNREACHABLE!: "+Text(r.Values, "msg"))
-	case r.State != taskresult.Unreachable && isCommand:
-		m.Print(color, m.commandOutput(r, strings.TrimSuffix(verdict, "!")))
+		return "UNREACHABLE!: " + Text(r.Values, "msg")
+	case r.State != taskresult.Unreachable && isCommand(r):
+		return m.commandOutput(r, strings.TrimSuffix(verdict, "!"))
 	case m.OneLine:
 		style := value.JSONStyle{SortKeys: true, Unicode: true, ItemSep: ","}
-		m.Print(color, r.Host+" | "+verdict+" => "+value.JSON(Shown(r, m.Verbosity), style))
-	default:
-		m.Print(color, r.Host+" | "+verdict+" => "+m.Format.Dump(Shown(r, m.Verbosity), true))
+		return verdict + " => " + value.JSON(Shown(r, m.Verbosity), style)
 	}
+	return verdict + " => " + m.Format.Dump(Shown(r, m.Verbosity), true)
 }
 
 // ReadsValues implements [event.ValueReader].
@@ -72,7 +80,7 @@ func (m *Minimal) commandOutput(r *event.Result, verdict string) string {
 	if !ok {
 		code = -1
 	}
-	head := fmt.Sprintf("%s | %s | rc=%v", r.Host, verdict, code)
+	head := fmt.Sprintf("%s | rc=%v", verdict, code)
 	if !m.OneLine {
 		return head + " >>\n" + Text(r.Values, "stdout") + Text(r.Values, "stderr") + Text(r.Values, "msg") + "\n"
 	}

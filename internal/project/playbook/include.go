@@ -122,7 +122,7 @@ func (l *Loader) enter(path string, pos diag.Pos, outer Context) (Context, any, 
 			WithHint("A file or role that includes itself needs a condition that ends it.")
 	}
 	if !isFile(path) {
-		return outer, nil, missingf(pos, "Could not find or access '%s' on the Ansible Controller.", path).
+		return outer, nil, MissingError{File: path}.at(pos, "Could not find or access '%s' on the Ansible Controller.", path).
 			WithHint(diag.DidYouMean(filepath.Base(path), entries(filepath.Dir(path))))
 	}
 	outer.depth++
@@ -132,8 +132,13 @@ func (l *Loader) enter(path string, pos diag.Pos, outer Context) (Context, any, 
 
 // MissingError says that a role or a file does not exist. For an include that is a failure of the task, which a
 // rescue can handle, while a file that is wrong ends the run.
-type MissingError struct{ error }
+type MissingError struct {
+	error
+	// Role is the name of the role, or File the path of the task file or the playbook, if that is what is missing.
+	Role, File string
+}
 
-func missingf(pos diag.Pos, format string, args ...any) *diag.Error {
-	return &diag.Error{Stage: diag.Playbook, Pos: pos, Err: MissingError{fmt.Errorf(format, args...)}}
+func (m MissingError) at(pos diag.Pos, format string, args ...any) *diag.Error {
+	m.error = fmt.Errorf(format, args...)
+	return &diag.Error{Stage: diag.Playbook, Pos: pos, Err: m}
 }

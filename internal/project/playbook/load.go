@@ -22,7 +22,19 @@ type Loader struct {
 	Evaluate func(c *Context, v any) (any, error)
 	// Entered, if set, is told of the folder of each playbook and role that is read, since it may hold plugins.
 	Entered func(dir string)
-	Warn    diag.Warner
+	// Skip, if set, is told why a play, a role or a step cannot be read, and the reading goes on without that.
+	// It is given the play that lacks it, or nil.
+	Skip func(*Play, error)
+	Warn diag.Warner
+}
+
+// skips reports whether the reading goes on after an error.
+func (l *Loader) skips(play *Play, err error, pos diag.Pos) bool {
+	if err == nil || l.Skip == nil {
+		return false
+	}
+	l.Skip(play, diag.Locate(err, diag.Playbook, pos))
+	return true
 }
 
 func (l *Loader) entered(dir string) {
@@ -73,7 +85,9 @@ func (l *Loader) plays(path string, imported Context) ([]*Play, error) {
 			play, err = l.play(d, filepath.Dir(path), imported)
 			more = []*Play{play}
 		}
-		if err != nil {
+		if l.skips(nil, err, d.Pos) {
+			continue
+		} else if err != nil {
 			return nil, err
 		}
 		plays = append(plays, more...)

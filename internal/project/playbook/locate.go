@@ -46,8 +46,8 @@ func (r *reader) locateInFolders(use roleUse, outer *Context) error {
 	for _, dir := range dirs {
 		near = append(near, entries(dir)...)
 	}
-	return missingf(use.pos, "The role '%s' was not found in: %s", use.name, strings.Join(dirs, ":")).
-		WithHint(diag.DidYouMean(use.name, near))
+	return MissingError{Role: use.name}.at(use.pos, "The role '%s' was not found in: %s", use.name, strings.Join(dirs, ":")).
+		WithHint(cmp.Or(diag.DidYouMean(use.name, near), "Install it with 'muster galaxy install', or add its folder to roles_path."))
 }
 
 func (r *reader) locateInCollection(use roleUse, search []string) bool {
@@ -87,7 +87,7 @@ func roleFile(use roleUse, folder string, allowDir bool) (string, error) {
 		}
 	}
 	if given != "" {
-		return "", missingf(use.pos, "Could not find specified file in role: %s/%s", folder, given).
+		return "", MissingError{}.at(use.pos, "Could not find specified file in role: %s/%s", folder, given).
 			WithHint(diag.DidYouMean(given+".yml", entries(filepath.Join(use.Path, folder))))
 	}
 	return "", nil

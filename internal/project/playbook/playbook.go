@@ -159,6 +159,38 @@ func (t *Task) Title(name string) string {
 	return name
 }
 
+// WrittenItems returns the items of a loop that is written out as a list, unevaluated, and otherwise nil.
+func (t *Task) WrittenItems() []any {
+	if t.Keywords[Loop] == nil || !isList(t.Keywords[Loop].Value) {
+		return nil
+	}
+	items := value.Items(t.Keywords[Loop].Value)
+	flattens := func(item any) bool { _, isTemplate := item.(*value.Template); return isTemplate || isList(item) }
+	if t.LoopLookup == "" || collection.Short(t.LoopLookup) == "items" && !slices.ContainsFunc(items, flattens) {
+		return items
+	}
+	return nil
+}
+
+// Topics returns the ways to notify a handler by a name of its own, or one that it listens to: alone, and after its role.
+func (t *Task) Topics(name string) []string {
+	switch {
+	case name == "":
+		return nil
+	case t.Role == nil:
+		return []string{name}
+	}
+	return slices.Compact([]string{name, t.Role.Name + " : " + name, t.Role.FullName() + " : " + name})
+}
+
+// ListensTo returns what a handler has under the keyword listen.
+func (t *Task) ListensTo() []string {
+	if setting := t.Keywords[Listen]; setting != nil {
+		return value.Strings(setting.Value)
+	}
+	return nil
+}
+
 // SearchPath lists the folders in which the task's relative files are looked for.
 func (t *Task) SearchPath() []string {
 	var dirs []string

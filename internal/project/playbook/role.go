@@ -66,12 +66,13 @@ func (r *reader) roleList(v any, pos diag.Pos, outer Context, dependent *Role) (
 	}
 	for i, item := range list.Items {
 		use, inner, err := r.roleEntry(item, list.Pos(i).Or(pos), outer)
-		if err != nil {
-			return nil, nil, err
+		var block *Block
+		if use.Dependent = dependent; err == nil {
+			block, err = r.role(use, inner)
 		}
-		use.Dependent = dependent
-		block, err := r.role(use, inner)
-		if err != nil {
+		if r.skips(outer.Play, err, use.pos) {
+			continue
+		} else if err != nil {
 			return nil, nil, err
 		}
 		steps, roles = append(steps, block), append(roles, use.Role)

@@ -43,7 +43,9 @@ func (r *reader) steps(v any, pos diag.Pos, what string, outer Context) ([]Step,
 				what, brief(item), value.TypeName(item))
 		}
 		step, err := r.step(d, outer)
-		if err != nil {
+		if r.skips(outer.Play, err, d.Pos) {
+			continue
+		} else if err != nil {
 			return nil, err
 		}
 		steps = append(steps, step)

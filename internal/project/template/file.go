@@ -32,6 +32,14 @@ type FileOptions struct {
 	Name, Dest string
 }
 
+func (opts FileOptions) over(syntax jinja.Syntax) jinja.Syntax {
+	syntax.VariableStart, syntax.VariableEnd = opts.VariableStart, opts.VariableEnd
+	syntax.BlockStart, syntax.BlockEnd = opts.BlockStart, opts.BlockEnd
+	syntax.CommentStart, syntax.CommentEnd = opts.CommentStart, opts.CommentEnd
+	syntax.TrimBlocks, syntax.LstripBlocks, syntax.Newline = !opts.KeepBlockNewline, opts.LstripBlocks, opts.Newline
+	return syntax
+}
+
 // File renders the template file at path, which the caller has found.
 func (t *Templar) File(path string, opts FileOptions) (string, error) {
 	text, _, err := t.run(diag.Pos{File: path}, func(s *jinja.State) any { return s.Text(t.file(s, path, opts, nil)) })
@@ -40,12 +48,7 @@ func (t *Templar) File(path string, opts FileOptions) (string, error) {
 }
 
 func (t *Templar) file(s *jinja.State, path string, opts FileOptions, extra *value.Dict) any {
-	syntax := t.engine.parsed.syntax
-	syntax.VariableStart, syntax.VariableEnd = opts.VariableStart, opts.VariableEnd
-	syntax.BlockStart, syntax.BlockEnd = opts.BlockStart, opts.BlockEnd
-	syntax.CommentStart, syntax.CommentEnd = opts.CommentStart, opts.CommentEnd
-	syntax.TrimBlocks, syntax.LstripBlocks, syntax.Newline = !opts.KeepBlockNewline, opts.LstripBlocks, opts.Newline
-
+	syntax := opts.over(t.engine.parsed.syntax)
 	text, secret, err := plugin.ReadFile(s, path)
 	jinja.Check(err)
 	if !hasMarkup(text, syntax) {

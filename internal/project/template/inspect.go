@@ -16,6 +16,10 @@ type Use struct {
 	Kind Kind
 	Name string
 	Pos  diag.Pos
+	// Sure is true if the template cannot be evaluated without it.
+	Sure bool
+	// Term is the first that a lookup is given, if that is a constant.
+	Term string
 }
 
 // inspector parses for questions that are asked outside any run, so it allows every extension.
@@ -24,7 +28,7 @@ var inspector = sync.OnceValue(func() *parser {
 })
 
 // visit calls f for each template in v, or if asExpr for each conditional. It reports whether it saw all of v.
-func visit(v any, pos diag.Pos, asExpr bool, f func(jinja.Source, error)) (whole bool) {
+func (p *parser) visit(v any, pos diag.Pos, asExpr bool, f func(jinja.Source, error)) (whole bool) {
 	whole = true
 	switch v := v.(type) {
 	case string, *value.Template:
@@ -32,23 +36,23 @@ func visit(v any, pos diag.Pos, asExpr bool, f func(jinja.Source, error)) (whole
 		source := jinja.Source{Pos: posOf(v).Or(pos)}
 		var err error
 		if t, ok := v.(*value.Template); ok && (!asExpr || isWrapped(strings.TrimSpace(text))) {
-			source.Template, err = inspector().inline(t)
+			source.Template, err = p.inline(t)
 			whole = !asExpr // the result may be an expression that reads more
 		} else if asExpr {
-			source.Template, err = inspector().expr(text, source.Pos, true)
+			source.Template, err = p.expr(text, source.Pos, true)
 		} else {
 			return true
 		}
 		f(source, err)
 	case *value.List:
 		for i, item := range v.Items {
-			whole = visit(item, v.Pos(i).Or(pos), asExpr, f) && whole
+			whole = p.visit(item, v.Pos(i).Or(pos), asExpr, f) && whole
 		}
 	case value.Tuple:
-		return visit(&value.List{Items: v}, pos, asExpr, f)
+		return p.visit(&value.List{Items: v}, pos, asExpr, f)
 	case *value.Dict:
 		for _, e := range v.Entries() {
-			whole = visit(e.Value, v.Pos.Or(pos), asExpr, f) && whole
+			whole = p.visit(e.Value, v.Pos.Or(pos), asExpr, f) && whole
 		}
 	case *value.Vaulted, value.View:
 		return false
@@ -61,7 +65,11 @@ func uses(source jinja.Source) (all []Use) {
 	for _, ref := range source.Refs {
 		add := func(kind Kind, arg int) {
 			if arg < len(ref.Args) {
-				all = append(all, Use{kind, ref.Args[arg], source.At(ref.Line)})
+				use := Use{Kind: kind, Name: ref.Args[arg], Pos: source.At(ref.Line), Sure: kind == Lookup && !source.Branches}
+				if kind == Lookup && len(ref.Args) > 1 {
+					use.Term = ref.Args[1]
+				}
+				all = append(all, use)
 			}
 		}
 		if ref.Kind == jinja.CallRef {
@@ -70,7 +78,7 @@ func uses(source jinja.Source) (all []Use) {
 			}
 			continue
 		}
-		all = append(all, Use{kindOf(ref.Kind), ref.Name, source.At(ref.Line)})
+		all = append(all, Use{Kind: kindOf(ref.Kind), Name: ref.Name, Pos: source.At(ref.Line), Sure: source.Requires(ref)})
 		switch collection.Short(ref.Name) {
 		case "map":
 			add(Filter, 0)
@@ -87,7 +95,7 @@ func uses(source jinja.Source) (all []Use) {
 // values of those: it has no lookups, no other impure calls, and nothing that cannot be seen without running it.
 func Reads(v any, asExpr bool) (names []string, pure bool) {
 	pure = true
-	whole := visit(v, diag.Pos{}, asExpr, func(source jinja.Source, err error) {
+	whole := inspector().visit(v, diag.Pos{}, asExpr, func(source jinja.Source, err error) {
 		if err != nil {
 			pure = false
 			return
@@ -102,30 +110,4 @@ func Reads(v any, asExpr bool) (names []string, pure bool) {
 		})
 	})
 	return jinja.Distinct(names), pure && whole
-}
-
-// Inspect lists the plugins that v names at any depth, and its syntax errors.
-func Inspect(v any, asExpr bool) (found []Use, errs []error) {
-	visit(v, diag.Pos{}, asExpr, func(source jinja.Source, err error) {
-		if err != nil {
-			errs = append(errs, err)
-		} else {
-			found = append(found, namedUses(source)...)
-		}
-	})
-	return found, errs
-}
-
-// InspectFile is [Inspect] for the text of a template file.
-func InspectFile(path, whole string) ([]Use, error) {
-	syntax, start := inspector().syntax, diag.Pos{File: path, Line: 1}
-	source, err := inspector().headedFile(whole, start, &syntax)
-	if err != nil {
-		return nil, err
-	}
-	return namedUses(source), nil
-}
-
-func namedUses(source jinja.Source) []Use {
-	return slices.DeleteFunc(uses(source), func(use Use) bool { return use.Name == "" })
 }

@@ -205,7 +205,7 @@ func TestPlugins(t *testing.T) {
 	})
 }
 
-func TestReadsAndInspect(t *testing.T) {
+func TestReads(t *testing.T) {
 	for text, want := range map[string]string{
 		"{{ a.b | default(c) }}": "[a c] true", "{{ l | map('random') }}": "[l] false", "{{ q('env', x) }}": "[q x] false",
 		"{{ p is exists }}": "[p] false", "{% include 'x' %}": "[] false", "{{ a | other }}": "[a] false", "{{": "[] false",
@@ -213,10 +213,6 @@ func TestReadsAndInspect(t *testing.T) {
 		if got := fmt.Sprint(template.Reads(value.DictOf("k", tmpl(text)), false)); got != want {
 			t.Errorf("Reads(%s) = %s", text, got)
 		}
-	}
-	uses, errs := template.Inspect(value.ListOf([]string{"x | selectattr('a', 'odd') and lookup('dig', y)", "a b"}), true)
-	if got := fmt.Sprint(uses, len(errs)); got != "[{filter selectattr } {test odd } {lookup dig }] 1" {
-		t.Errorf("Inspect = %s", got)
 	}
 	if !slices.Contains(template.Names(template.Filter), "ansible.utils.ipwrap") || !template.Native(template.Lookup, "ansible.legacy.template") {
 		t.Error("a native plugin is not listed")

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/muster/muster/internal/base/diag"
@@ -26,9 +27,12 @@ type Loader struct {
 	Warn       diag.Warner
 	// Used notes each file that is read or found.
 	Used Stamps
+	// SkipSealed has a file of data that no password opens count as empty.
+	SkipSealed bool
 	// Secrets gathers what must not be shown: the plaintext of each vault that is opened, and all that the run adds.
 	Secrets mask.Secrets
 
+	sealed     sync.Map // path → nil
 	documents  sync.Map // path → *document
 	streams    sync.Map // path → *stream
 	plaintexts sync.Map // ciphertext → func() (string, error)
@@ -74,7 +78,10 @@ func (l *Loader) document(content []byte, path string) *document {
 
 func (l *Loader) parseFile(content []byte, path string) (any, error) {
 	plaintext, err := l.open(content, path)
-	if err != nil {
+	if err != nil && l.SkipSealed {
+		l.sealed.Store(path, nil)
+		return nil, nil
+	} else if err != nil {
 		return nil, err
 	}
 	options := l.Options(path)
@@ -85,6 +92,15 @@ func (l *Loader) parseFile(content []byte, path string) (any, error) {
 		l.Secrets.AddQuoted(err, string(plaintext))
 	}
 	return data, err
+}
+
+// Sealed lists the files that [Loader.SkipSealed] has passed over.
+func (l *Loader) Sealed() (paths []string) {
+	for path := range l.sealed.Range {
+		paths = append(paths, path.(string))
+	}
+	slices.Sort(paths)
+	return paths
 }
 
 // Parse reads trusted YAML or JSON that is not in a file, such as the argument of -e. The name stands in positions.

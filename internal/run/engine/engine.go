@@ -117,6 +117,8 @@ type Engine struct {
 	stopped bool
 	// staticScopes holds the variables of the plays that are being read.
 	staticScopes map[*playbook.Play]*staticScope
+	// metTags are those of the tasks that have been reviewed or reached.
+	metTags map[string]bool
 	// seeking is true until the task that --start-at-task names has been reached.
 	seeking bool
 	// stepping is true while --step is still to ask.
@@ -137,7 +139,7 @@ func New(options Options) *Engine {
 			anyErrorsFatal: config.AnyErrorsFatal.In(cfg), noLog: config.NoLog.In(cfg), needHandlers: config.ErrorOnMissingHandler.In(cfg),
 			tracing: max(options.Verbosity, config.LogVerbosity.In(cfg)) >= 3,
 		},
-		seeking: options.StartAt != "", stepping: options.Step,
+		seeking: options.StartAt != "", stepping: options.Step, metTags: map[string]bool{},
 		ids: map[any]int{}, factsTasks: map[*playbook.Play]*playbook.Task{}, staticScopes: map[*playbook.Play]*staticScope{},
 		encrypted: map[string]bool{}, counts: map[string]taskresult.Counts{}, failed: map[string]bool{}, unreachable: map[string]bool{},
 	}

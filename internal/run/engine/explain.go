@@ -1,12 +1,14 @@
 package engine
 
 import (
+	"maps"
 	"path/filepath"
 	"slices"
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/playbook"
+	"github.com/muster/muster/internal/project/template"
 	"github.com/muster/muster/internal/run/vars"
 )
 
@@ -16,6 +18,8 @@ type Explanation struct {
 	Standings []*Standing
 	// Later are the definitions that only the run can make. Their values may be nil.
 	Later []vars.Definition
+	// Names are the other variables that there are, if nothing defines this one.
+	Names []string
 }
 
 // Standing is the definitions of a variable that some tasks see.
@@ -23,23 +27,24 @@ type Standing struct {
 	Tasks []*playbook.Task
 	// Definitions has the winner first.
 	Definitions []vars.Definition
-	// Value is the variable, evaluated for the first of the tasks, unless Err says why it cannot be yet.
+	// Value is what the keys lead to, evaluated for the first of the tasks, unless Err says why it cannot be yet.
 	Value any
 	Err   error
 	// Secret is true if a secret went into the value.
 	Secret bool
 }
 
-// Explain traces a variable through a play and the includes whose targets are fixed. It contacts no host.
-func (e *Engine) Explain(play *playbook.Play, host, name string) (*Explanation, error) {
+// Explain traces a variable through a play and the includes whose targets are fixed. Keys, which are strings and
+// numbers, lead to the part of it that is evaluated. It contacts no host.
+func (e *Engine) Explain(play *playbook.Play, host, name string, keys []any) (*Explanation, error) {
 	e.Vars.KeepOverridden()
 	scope, err := e.Vars.Play(play, nil)
 	if err != nil {
 		return nil, err
 	}
-	x := &explainer{engine: e, host: e.Vars.Host(host), name: name}
+	x := &explainer{engine: e, host: e.Vars.Host(host), name: name, keys: keys, names: map[string]bool{}}
 	for _, prompt := range play.Prompts {
-		if prompt.Name == name {
+		if x.is(prompt.Name) {
 			x.later(vars.Definition{Level: vars.PromptVars, Pos: prompt.Options.Pos})
 		}
 	}
@@ -52,6 +57,7 @@ func (e *Engine) Explain(play *playbook.Play, host, name string) (*Explanation, 
 	}); err != nil {
 		return nil, err
 	}
+	x.found.Names = slices.Collect(maps.Keys(x.names))
 	return &x.found, x.err
 }
 
@@ -60,25 +66,58 @@ type explainer struct {
 	found  Explanation
 	host   *vars.Host
 	name   string
+	keys   []any
+	names  map[string]bool
+	// listed holds the roles, and nil for the play, whose variables are among the names.
+	listed []*playbook.Role
 	err    error
+}
+
+// is reports whether a name is that of the variable, and notes any other.
+func (x *explainer) is(name string) bool {
+	x.names[name] = true
+	return name == x.name
+}
+
+// evaluate leaves the other parts of the variable alone, since they may be undefined.
+func (x *explainer) evaluate(templar *template.Templar) (v any, err error) {
+	if len(x.keys) == 0 {
+		v, _, err = templar.Var(x.name)
+		return v, err
+	}
+	expr := x.name
+	for _, key := range x.keys {
+		expr += "[" + value.Repr(key) + "]"
+	}
+	v, _, err = templar.Expr(expr, diag.Pos{})
+	return v, err
 }
 
 // visit files a task, or with nil the play itself, under the definitions that it sees.
 func (x *explainer) visit(frame *vars.Frame, t *playbook.Task) {
 	var own *value.Dict
+	var role *playbook.Role
 	if t != nil {
-		own = t.OwnVars()
+		own, role = t.OwnVars(), t.Role
 	}
 	stack, definitions, err := frame.Trace(x.host, x.name, own)
 	if err != nil {
 		x.err = err
 		return
 	}
+	if len(definitions) == 0 && (own != nil || !slices.Contains(x.listed, role)) {
+		x.listed = append(x.listed, role)
+		for _, name := range stack.Names() {
+			x.names[name] = true
+		}
+	}
 	i := slices.IndexFunc(x.found.Standings, func(s *Standing) bool { return slices.EqualFunc(s.Definitions, definitions, vars.Definition.Same) })
 	if i < 0 {
 		s := &Standing{Definitions: definitions}
 		templar := x.engine.templates.With(stack)
-		s.Value, _, s.Err = templar.Var(x.name)
+		if len(definitions) > 0 {
+			s.Value, s.Err = x.evaluate(templar)
+		}
 		s.Secret = templar.HasReadSecret()
 		i, x.found.Standings = len(x.found.Standings), append(x.found.Standings, s)
 	}
@@ -89,7 +128,7 @@ func (x *explainer) visit(frame *vars.Frame, t *playbook.Task) {
 
 func (x *explainer) noteSetters(t *playbook.Task) {
 	for _, projection := range t.Register {
-		if projection.Name == x.name {
+		if x.is(projection.Name) {
 			x.later(vars.Definition{Level: vars.SetVars, Pos: projection.Pos.Or(t.Pos)})
 		}
 	}
@@ -122,8 +161,10 @@ func (x *explainer) includable(t *playbook.Task) []string {
 }
 
 func (x *explainer) noteEntry(d *value.Dict, level vars.Level, otherwise diag.Pos) {
-	if v, ok := d.Get(x.name); ok {
-		x.later(vars.Definition{Value: v, Level: level, Pos: d.Where(x.name).Key.Or(otherwise)})
+	for name, v := range d.All() {
+		if x.is(name) {
+			x.later(vars.Definition{Value: v, Level: level, Pos: d.Where(name).Key.Or(otherwise)})
+		}
 	}
 }
 

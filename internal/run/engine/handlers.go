@@ -38,7 +38,7 @@ func (hs *handlers) add(more []*playbook.Task) {
 			start = hs.groupStart[at-1]
 		}
 		hs.list, hs.groupStart, hs.names = append(hs.list, handler), append(hs.groupStart, start), append(hs.names, "")
-		for _, topic := range listensTo(handler) {
+		for _, topic := range handler.ListensTo() {
 			hs.file(hs.listening, at, topic)
 		}
 		if value.HasMarkup(handler.Name()) {
@@ -56,14 +56,7 @@ func (hs *handlers) name(at int, name string) {
 
 // file enters a handler in an index under a name, alone and after the name of its role.
 func (hs *handlers) file(index map[string][]int, at int, name string) {
-	if name == "" {
-		return
-	}
-	topics := []string{name}
-	if role := hs.list[at].Role; role != nil {
-		topics = append(topics, role.Name+" : "+name, role.FullName()+" : "+name)
-	}
-	for _, topic := range slices.Compact(topics) {
+	for _, topic := range hs.list[at].Topics(name) {
 		index[topic] = append(index[topic], at)
 		delete(hs.byTopic, topic)
 	}
@@ -100,7 +93,7 @@ func (r *round) missingHandler(topic string) {
 	}
 	var known []string
 	for _, handler := range r.batch.handlers.list {
-		known = append(append(known, handler.Name()), listensTo(handler)...)
+		known = append(append(known, handler.Name()), handler.ListensTo()...)
 	}
 	r.batch.abort(err.WithHint(diag.DidYouMean(topic, known)))
 }
@@ -136,13 +129,6 @@ func (hs *handlers) answering(topic string) (found []int) {
 	}
 	slices.SortFunc(found, hs.byRank)
 	return found
-}
-
-func listensTo(handler *playbook.Task) []string {
-	if setting := handler.Keywords[playbook.Listen]; setting != nil {
-		return value.Strings(setting.Value)
-	}
-	return nil
 }
 
 // evaluateName names a handler without a host, since the name must be the same for all. It reports whether it could.

@@ -68,7 +68,7 @@ func (e *Engine) publicName(name string, pos diag.Pos) string {
 
 // taskKey names a task or a handler as it was written. A handler without a name goes by what it listens to.
 func (e *Engine) taskKey(t *playbook.Task) string {
-	return e.publicName(t.Title(cmp.Or(t.Name(), strings.Join(listensTo(t), ", "))), t.Pos)
+	return e.publicName(t.Title(cmp.Or(t.Name(), strings.Join(t.ListensTo(), ", "))), t.Pos)
 }
 
 func (b *batch) owedBy(t *playbook.Task, h *host, at int) runresult.Owed {

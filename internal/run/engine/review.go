@@ -1,18 +1,16 @@
 package engine
 
 import (
-	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/connection"
-	"github.com/muster/muster/internal/host/module/param"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/playbook"
-	"github.com/muster/muster/internal/project/template"
 	"github.com/muster/muster/internal/run/action"
 	"github.com/muster/muster/internal/run/vars"
 )
@@ -23,14 +21,23 @@ type Reviewed struct {
 	// Tags are those of every level, and Selected is whether they let the task run.
 	Tags     []string
 	Selected bool
-	// Certain is true of a task that no condition, loop, notification or failure stands in front of.
-	Certain bool
+	// Frame has the variables that do not depend on a host.
+	Frame *vars.Frame
+	// Reached is true where no include's condition, notification, failure or early end stands in front of the task.
+	// Certain is true if it also has no condition, and no loop that may be empty.
+	Reached, Certain bool
+	// Conditional is true if the task has a condition, or an include on the way to it has.
+	Conditional bool
 	// Rescuable is true where a failure would be ignored or rescued.
 	Rescuable bool
 	// Recovery is true of a task in a rescue or an always section.
 	Recovery bool
 	// Included is true of a task that an include will bring in.
 	Included bool
+	// Opaque is true of an include whose target only the run can tell.
+	Opaque bool
+	// Roles are those that an include brings in.
+	Roles []*playbook.Role
 	// Action is nil for meta, for an include, and where the name is a template or routes to nothing.
 	Action *action.Action
 	// Problems are what would go wrong if the task were reached.
@@ -56,6 +63,12 @@ func (e *Engine) Review(play *playbook.Play, visit func(*Reviewed)) error {
 		return err
 	}
 	r := &reviewer{engine: e, scope: scope, visit: visit, seen: map[string]bool{}}
+	for _, handler := range play.Handlers { // any of them may run between two tasks
+		if handler.IsMeta() {
+			m, _ := metaActionOf(handler)
+			r.mayEnd = r.mayEnd || m.ends
+		}
+	}
 	outer := Reviewed{Certain: e.StartAt == "" && !e.Step, Selected: true}
 	if err := r.steps(slices.Concat(play.Prelude, play.Sections[0], play.Sections[1], play.Sections[2]), outer); err != nil {
 		return err
@@ -95,19 +108,25 @@ func (r *reviewer) steps(steps []playbook.Step, outer Reviewed) error {
 
 func (r *reviewer) task(t *playbook.Task, outer Reviewed) error {
 	seen := outer
-	seen.Task, seen.Action, seen.Problems = t, nil, nil
+	seen.Task, seen.Action, seen.Roles = t, nil, nil
+	seen.Frame = r.scope.At(&t.Context, t.SearchPath)
 	var err error
-	if seen.Tags, err = r.engine.tags(t.Keywords[playbook.Tags], r.scope.At(&t.Context, t.SearchPath)); err != nil && !outer.Included {
+	if seen.Tags, err = r.engine.tags(t.Keywords[playbook.Tags], seen.Frame); err != nil && !outer.Included {
 		return err
 	}
 	seen.Selected = outer.Selected && (t.Handler || r.engine.selects(seen.Tags))
-	seen.Certain = outer.Certain && !r.mayEnd && seen.Selected && t.Keywords[playbook.When] == nil && t.Keywords[playbook.Loop] == nil
-	seen.Rescuable = outer.Rescuable || t.Keywords[playbook.IgnoreErrors] != nil || t.Keywords[playbook.FailedWhen] != nil
+	seen.Reached = outer.Certain && !r.mayEnd && seen.Selected && err == nil
+	seen.Certain = seen.Reached && t.Keywords[playbook.When] == nil && (t.Keywords[playbook.Loop] == nil || len(t.WrittenItems()) > 0)
+	seen.Conditional = outer.Conditional || t.Keywords[playbook.When] != nil
+	seen.Rescuable = outer.Rescuable || mayHold(t.Keywords[playbook.IgnoreErrors]) || mayHold(t.Keywords[playbook.IgnoreUnreachable])
+	seen.Opaque = t.Includes() && (t.ArgSources != nil || value.HasMarkup(value.Repr(includeOptions(t))))
 	seen.Problems = r.checkAction(&seen)
 	seen.Problems = append(seen.Problems, checkKeywords(t, seen.Action != nil && !seen.Action.Local)...)
-	unit, err := r.peek(t)
+	unit, err := r.peek(&seen)
 	if err != nil {
 		seen.Problems = append(seen.Problems, UnreadInclude{err})
+	} else if unit != nil {
+		seen.Roles = unit.Roles
 	}
 	if r.visit(&seen); unit == nil {
 		return nil
@@ -116,19 +135,34 @@ func (r *reviewer) task(t *playbook.Task, outer Reviewed) error {
 	return errors.Join(r.steps(unit.Steps, seen), r.handlers(unit.Handlers, seen))
 }
 
+// mayHold reports whether a flag is set to anything but false.
+func mayHold(flag *playbook.Setting) bool {
+	if flag == nil {
+		return false
+	}
+	truth, fixed := value.Bool(flag.Value)
+	return truth || !fixed
+}
+
+func includeOptions(t *playbook.Task) *value.Dict {
+	args := t.Args.Clone()
+	args.Delete("apply")
+	return args
+}
+
 // UnreadInclude is why an include could not be read before the run. An earlier task may yet write its file.
 type UnreadInclude struct{ error }
 
 func (u UnreadInclude) Unwrap() error { return u.error }
 
 // peek reads what an include would bring in, if that is fixed and has not been seen yet.
-func (r *reviewer) peek(t *playbook.Task) (*playbook.Unit, error) {
-	args := t.Args.Clone()
-	args.Delete("apply")
-	if !t.Includes() || t.ArgSources != nil || value.HasMarkup(value.Repr(args)) {
+func (r *reviewer) peek(seen *Reviewed) (*playbook.Unit, error) {
+	t := seen.Task
+	if !t.Includes() || seen.Opaque {
 		return nil, nil
 	}
-	key := t.Target(args) + value.Repr(args)
+	args := includeOptions(t)
+	key := fmt.Sprint(t.Target(args), value.Repr(args), seen.Selected) // tags may let in only the second of two
 	if r.seen[key] {
 		return nil, nil
 	}
@@ -144,7 +178,7 @@ func (r *reviewer) peek(t *playbook.Task) (*playbook.Unit, error) {
 	return unit, nil
 }
 
-// checkAction finds the task's action, and holds the names of its arguments against it.
+// checkAction finds the task's action.
 func (r *reviewer) checkAction(seen *Reviewed) []error {
 	t := seen.Task
 	if t.IsMeta() {
@@ -161,36 +195,7 @@ func (r *reviewer) checkAction(seen *Reviewed) []error {
 	if seen.Action, err = r.engine.router.Resolve(t, t.Action); err != nil {
 		return []error{err}
 	}
-	if seen.Action.Schema == nil {
-		return nil
-	}
-	var problems []error
-	schema := seen.Action.Schema()
-	for name, v := range t.Args.All() {
-		// An argument that may evaluate to omit may never be sent.
-		if name == playbook.FreeForm || schema.Find(name) != nil || mayOmit(v) {
-			continue
-		}
-		problems = append(problems, diag.Errorf(diag.Playbook, t.Args.Where(name).Key.Or(t.Pos),
-			"Unsupported parameters for (%s) module: %s.", t.Action, name).WithHint(parameterHint(name, schema)))
-	}
-	return problems
-}
-
-func mayOmit(v any) bool {
-	names, _ := template.Reads(v, false)
-	return slices.Contains(names, "omit")
-}
-
-func parameterHint(name string, schema *param.Schema) string {
-	var names []string
-	for _, p := range schema.Params {
-		if !p.Internal() {
-			names = append(append(names, p.Name), p.Aliases...)
-		}
-	}
-	slices.Sort(names)
-	return cmp.Or(diag.DidYouMean(name, names), "Supported parameters include: "+strings.Join(names, ", ")+".")
+	return nil
 }
 
 // checkKeywords finds the fixed values of keywords that ask for something which muster lacks.
@@ -216,3 +221,16 @@ func checkKeywords(t *playbook.Task, connects bool) []error {
 	}
 	return problems
 }
+
+// CheckStrategy refuses a play whose strategy muster lacks, unless that is a template.
+func (e *Engine) CheckStrategy(play *playbook.Play) (err error) {
+	if setting := play.Keywords[playbook.Strategy]; setting == nil {
+		_, err = strategyNamed(e.settings.strategy, diag.Pos{})
+	} else if !value.HasMarkup(setting.Text()) {
+		_, err = strategyNamed(setting.Text(), setting.Pos)
+	}
+	return err
+}
+
+// Warn has the run's outputs show a warning.
+func (e *Engine) Warn(w diag.Warning) { e.warn(w) }

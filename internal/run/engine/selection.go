@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -88,6 +90,9 @@ func (e *Engine) tags(setting *playbook.Setting, frame *vars.Frame) ([]string, e
 
 // selects reports whether --tags and --skip-tags let a task with these tags run.
 func (e *Engine) selects(tags []string) bool {
+	for _, tag := range tags {
+		e.metTags[tag] = true
+	}
 	tagged := len(tags) > 0
 	if !tagged {
 		tags = []string{"untagged"}
@@ -102,6 +107,17 @@ func (e *Engine) selects(tags []string) bool {
 		return true
 	}
 	return !has("never") && (only("all") || only("tagged") && tagged)
+}
+
+// UnmatchedTags describes each of the given tags that no task has, of those that have been reviewed or reached.
+func (e *Engine) UnmatchedTags(given []string) (unmatched []*diag.Error) {
+	for _, tag := range given {
+		if !e.metTags[tag] && !slices.Contains([]string{"all", "always", "never", "tagged", "untagged"}, tag) {
+			unmatched = append(unmatched, diag.Errorf(diag.Selection, diag.Pos{}, "No task has the tag '%s'.", tag).
+				WithHint(cmp.Or(diag.DidYouMean(tag, slices.Collect(maps.Keys(e.metTags))), "--list-tags shows those that there are.")))
+		}
+	}
+	return unmatched
 }
 
 // confirmed asks, under --step, whether to run a task.

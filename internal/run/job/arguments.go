@@ -21,6 +21,14 @@ func (a *attempt) arguments(act *action.Action) (*value.Dict, error) {
 	if args.Has(playbook.FreeForm) && !act.FreeForm {
 		return nil, fmt.Errorf("Action '%s' does not support raw params.", act.QualifiedName())
 	}
+	if act.IgnoresStrays() {
+		for _, name := range args.Names() {
+			if act.Schema().Find(name) == nil {
+				a.runner.Files.Warn.Warnf(args.Where(name).Key, "%s has no parameter '%s', which is ignored.", act.Name, name)
+				args.Delete(name)
+			}
+		}
+	}
 	return args, nil
 }
 

@@ -1,0 +1,69 @@
+package review
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/project/playbook"
+	"github.com/muster/muster/internal/run/engine"
+	"github.com/muster/muster/internal/run/exit"
+)
+
+// Preflight refuses playbooks that are sure to fail, and warns of the other tasks that cannot succeed.
+func Preflight(e *engine.Engine, playbooks []*playbook.Playbook) error {
+	return preflight(e, playbooks, func(Kind) bool { return true })
+}
+
+// Names is [Preflight] for a command that runs nothing. It minds only the names of modules, parameters and keywords.
+func Names(e *engine.Engine, playbooks []*playbook.Playbook) error {
+	return preflight(e, playbooks, func(kind Kind) bool { return slices.Contains([]Kind{Structure, Module, Parameter}, kind) })
+}
+
+func preflight(e *engine.Engine, playbooks []*playbook.Playbook, minds func(Kind) bool) error {
+	var refusals []error
+	refused, hidesTags := map[string]bool{}, false
+	r := &Reviewer{Engine: e, Visit: func(t *engine.Reviewed) { hidesTags = hidesTags || t.Opaque && t.Selected }}
+	r.Report = func(f Finding) {
+		switch said := diag.Describe(f.Error); {
+		case f.Weight == Doubtful || !minds(f.Kind) || refused[said]:
+		case f.Play == nil:
+			refusals = append(refusals, f.Error)
+		case f.Weight == Inevitable && hasHosts(e, f.Play):
+			refused[said], refusals = true, append(refusals, exit.With(exitCode(f.Kind), f.Error))
+		default:
+			e.Warn(diag.Warning{Msg: diag.Join(f.Err.Error(), consequence(f.Kind), ". "), Pos: f.Pos, Hint: f.Hint})
+		}
+	}
+	for _, pb := range playbooks {
+		for _, play := range pb.Plays {
+			r.Play(play, Whole)
+		}
+	}
+	if r.Finish(); !hidesTags && refusals == nil {
+		for _, unmatched := range e.UnmatchedTags(e.Tags) {
+			e.Warn(diag.Warning{Msg: unmatched.Error(), Hint: unmatched.Hint})
+		}
+	}
+	return errors.Join(refusals...)
+}
+
+// hasHosts keeps a play for Windows hosts, say, from stopping anything while the limit leaves it none.
+func hasHosts(e *engine.Engine, play *playbook.Play) bool {
+	plan, err := e.Plan(play)
+	return err == nil && len(plan.Hosts) > 0
+}
+
+func exitCode(kind Kind) exit.Code {
+	if kind == Handler {
+		return exit.Failure // as when the run comes to it
+	}
+	return exit.Parser
+}
+
+func consequence(kind Kind) string {
+	if kind == Handler {
+		return "The run fails if the task changes something."
+	}
+	return "The task fails if it is reached."
+}
