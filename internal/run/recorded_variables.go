@@ -23,6 +23,10 @@ var (
 	secretAssignment = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)((?:` + secretWords + `)[\w-]*["']?\s*[=:]\s*(?:bearer |basic )?|sshpass -p ?|--[\w-]*(?:password|secret|token) )("[^"]*"|'[^']*'|\S+)`)
 	})
+	// credentialName is narrower, since what it finds is masked wherever it turns up.
+	credentialName = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)(?:pass(?:word|wd|phrase)|secret|token|(?:api|secret|access)_?key|(?:^|_)(?:pass|pw))$`)
+	})
 	// sshSecret is narrower, since ssh has many options with such words in their names.
 	sshSecret = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)((?:pass|password|passphrase|secret|token)=|sshpass -p ?|--[\w-]*(?:password|secret|token) )("[^"]*"|'[^']*'|\S+)`)
@@ -93,6 +97,17 @@ func (g *givenVariables) follow(in Inputs, dicts []*value.Dict) {
 	}
 }
 
+// addCredentials notes the values that are passwords or tokens by their names, since a command's stderr may repeat them.
+func (g *givenVariables) addCredentials(secrets *mask.Secrets) {
+	for _, given := range g.given {
+		for name, v := range given.values.All() {
+			if text, isText := v.(string); isText && credentialName().MatchString(name) {
+				secrets.AddDerived(text)
+			}
+		}
+	}
+}
+
 // Emit implements [event.Sink]. Where hosts go at their own pace, a task under no_log may be running for the rest of the batch.
 func (g *givenVariables) Emit(e event.Event) {
 	switch e := e.(type) {
@@ -128,6 +143,12 @@ func (g *givenVariables) hiddenCount() int {
 	return len(g.hidden)
 }
 
+// survivesJSON reports whether a value comes back from JSON as it is, which a date or a key that is a number does not.
+func survivesJSON(v any) bool {
+	back, err := value.ParseJSON(value.JSON(v, value.JSONStyle{}))
+	return err == nil && value.Repr(back) == value.Repr(v)
+}
+
 // unreadVariables stands in the record for those of a run that ended before it had read them.
 const unreadVariables = "(not read)"
 
@@ -155,7 +176,7 @@ func (g *givenVariables) kept(masker mask.Masker) (all []record.Variables) {
 			part := record.Variables{Names: []string{name}, Data: given.Data, Text: value.JSON(value.DictOf(name, v), value.JSONStyle{Unicode: true})}
 			origin := given.values.Origin(name)
 			secret := g.withholdAll || g.hidden[name] || origin != nil && origin.Secret || secretName().MatchString(name) || !safe(part.Text)
-			if whole = whole && !secret; secret || tagged {
+			if whole = whole && !secret; secret || tagged || !survivesJSON(v) {
 				_, isText := v.(string)
 				part.Text, part.Structured = "", !isText
 			}

@@ -103,6 +103,7 @@ func (c *recording) follow(project *Project) event.Sink {
 			c.isTarget[host.Name] = false
 		}
 	}
+	c.variables.addCredentials(c.secrets)
 	return c
 }
 

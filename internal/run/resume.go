@@ -26,6 +26,13 @@ import (
 // added: flags, which take the place of that run's, more variables, and a limit on its hosts. The request is nil where
 // nothing is left to do.
 func Resume(ctx context.Context, o *Operator, store *record.Store, earlier *record.Info, given Request) (*Request, error) {
+	if cameToNothing(earlier) {
+		if resumed, err := store.Get(earlier.Request.Resumes); err == nil {
+			earlier = resumed
+		} else if !errors.Is(err, record.ErrNotFound) {
+			return nil, err
+		}
+	}
 	if err := resumable(store, earlier); err != nil {
 		return nil, err
 	}
@@ -33,6 +40,10 @@ func Resume(ctx context.Context, o *Operator, store *record.Store, earlier *reco
 	if len(earlier.Result.Unfinished) == 0 && !neverChoseHosts(earlier) {
 		o.Display.Print("", fmt.Sprintf("The run %s of %s left nothing unfinished.", earlier.ID, was.Subject()))
 		return nil, nil
+	}
+	if neverChoseHosts(earlier) && given.Limit != "" && given.Limit != was.Limit {
+		return nil, exit.With(exit.Options, diag.Errorf("", diag.Pos{}, "The run %s ended before it had chosen its hosts, so --limit cannot pick among them.", earlier.ID).
+			WithHint("Resume all of it, or run the playbook again with that limit."))
 	}
 	if was.Config != "" && was.Config != o.Config.File {
 		if err := o.Configure(was.Config); err != nil {
@@ -59,6 +70,12 @@ func Resume(ctx context.Context, o *Operator, store *record.Store, earlier *reco
 // neverChoseHosts reports whether a run ended before it knew its hosts, so that all of it is still to do.
 func neverChoseHosts(run *record.Info) bool { return !run.Launched && len(run.Result.Unfinished) == 0 }
 
+// cameToNothing reports whether a run is a resume that ended before any task, as at a wrong vault password. The run
+// that it was to finish stands as it was, with variables that this one may not have come to read.
+func cameToNothing(run *record.Info) bool {
+	return run.Request.Resumes != "" && run.Ending != nil && !run.Launched
+}
+
 func resumable(store *record.Store, run *record.Info) error {
 	refuse := func(hint, format string, args ...any) error {
 		return diag.Errorf("", diag.Pos{}, "The run "+run.ID+" "+format, args...).WithHint(hint)
@@ -77,7 +94,7 @@ func resumable(store *record.Store, run *record.Info) error {
 	case !was.InFolder("."):
 		return refuse("Resume it there.", "was started in %s.", was.Dir)
 	}
-	later, err := store.Latest(func(other *record.Info) bool { return other.Request.Resumes == run.ID })
+	later, err := store.Latest(func(other *record.Info) bool { return other.Request.Resumes == run.ID && !cameToNothing(other) })
 	if err == nil {
 		return refuse("'muster resume "+later.ID+"' takes up what that left.", "has been resumed already, by the run %s.", later.ID)
 	} else if !errors.Is(err, record.ErrNotFound) {
@@ -230,7 +247,34 @@ func (r *Run) reviewResumed() error {
 		if slices.ContainsFunc(taken, inventory.IsLocalName) {
 			taken = append(taken, "localhost", "127.0.0.1", "::1")
 		}
+		if err := r.refuseUnplayed(taken); err != nil {
+			return err
+		}
 		r.recording.tracker.Add(ledger.Entry{Kind: ledger.Finished, Play: earlierRun, Hosts: taken})
 	}
 	return nil
+}
+
+// refuseUnplayed finds, among some hosts, the unfinished ones that no play selects any more. They would pass for finished.
+func (r *Run) refuseUnplayed(hosts []string) error {
+	unplayed := map[string]bool{}
+	for _, host := range hosts {
+		unplayed[host] = !inventory.IsLocalName(host)
+	}
+	for play := range r.Engine.PlayKeys(r.Playbooks) {
+		for _, host := range possibleHosts(r.Project.Vars, play) {
+			unplayed[host] = false
+		}
+	}
+	var left []string
+	for _, u := range r.request.Resumes.Result.Unfinished {
+		if unplayed[u.Host] {
+			left = append(left, u.Host)
+		}
+	}
+	if len(left) == 0 {
+		return nil
+	}
+	return diag.Errorf(diag.Selection, diag.Pos{}, "No play selects %s any more: the groups, or the plays' hosts, are not as they were.", console.Listed(left)).
+		WithHint("Put that right, or resume the other hosts with --limit.")
 }

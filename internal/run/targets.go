@@ -23,18 +23,24 @@ func (r *Run) foresee() {
 		for _, play := range pb.Plays {
 			patterns, known := knownPatterns(m, play)
 			hosts := m.Inventory.Foresee(patterns)
-			expected := inventory.Names(hosts)
 			// The implicit localhost becomes a target under the name that its first play gives it.
 			c.addTargets(inventory.Names(slices.DeleteFunc(hosts, func(h *inventory.Host) bool { return h.Implicit })))
-			if !known || namesUnknownGroup(m.Inventory, patterns) {
-				expected = append(expected, inventory.Names(m.Inventory.Foresee([]string{inventory.All}))...)
-			}
 			if known {
 				c.unreached[keys[play]] = patterns
 			}
-			c.tracker.Add(ledger.Entry{Kind: ledger.Expected, Play: keys[play], Hosts: expected})
+			c.tracker.Add(ledger.Entry{Kind: ledger.Expected, Play: keys[play], Hosts: possibleHosts(m, play)})
 		}
 	}
+}
+
+// possibleHosts returns those that a play selects, and all the others too if that is not known yet.
+func possibleHosts(m *vars.Manager, play *playbook.Play) []string {
+	patterns, known := knownPatterns(m, play)
+	hosts := inventory.Names(m.Inventory.Foresee(patterns))
+	if !known || namesUnknownGroup(m.Inventory, patterns) {
+		hosts = append(hosts, inventory.Names(m.Inventory.Foresee([]string{inventory.All}))...)
+	}
+	return hosts
 }
 
 // knownPatterns returns a play's hosts, unless they are a template that has to wait for its play: one that could have
