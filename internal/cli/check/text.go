@@ -13,7 +13,7 @@ func (r *Report) Print(d *console.Display) {
 	for _, f := range r.Findings() {
 		line := fmt.Sprintf("%s: %s [%s]", f.Level, strings.ReplaceAll(f.Message, "\n", "\n    "), f.Rule)
 		if f.File != "" {
-			line = f.Place.String() + ": " + line
+			line = f.String() + ": " + line
 		}
 		if d.Print(colors[f.Level], line); f.Hint != "" {
 			d.Print("", "    "+strings.ReplaceAll(f.Hint, "\n", "\n    "))

@@ -21,7 +21,7 @@ func (t *task) checkTemplates() {
 			t.checkSurvey(r.Engine.Vars.Templates.Survey(v, asExpr, pos.Or(t.Pos)), weight)
 		}
 	}
-	atOnce, doubtful := func() Weight { return t.weight(false) }, func() Weight { return Doubtful }
+	atOnce := func() Weight { return t.weight(false) }
 	later := func() Weight { return min(atOnce(), Failing) }
 	for i, when := range t.Keywords[playbook.When].All() {
 		if i == 0 && t.Keywords[playbook.Loop] == nil && !t.IsMeta() {
@@ -58,6 +58,12 @@ func (t *task) checkTemplates() {
 	for _, source := range t.ArgSources {
 		check(source, false, source.Pos, later)
 	}
+	t.checkKeywords(check, later)
+}
+
+// checkKeywords looks at those that are evaluated late or not at all, and so have at most a weight of later.
+func (t *task) checkKeywords(check func(v any, asExpr bool, pos diag.Pos, weight func() Weight), later func() Weight) {
+	doubtful := func() Weight { return Doubtful }
 	for i, setting := range t.Keywords {
 		switch keyword := playbook.Keyword(i); keyword {
 		case playbook.When, playbook.Loop:
