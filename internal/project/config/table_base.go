@@ -198,7 +198,7 @@ var base = [...]Setting{
 	{Name: "TASK_TIMEOUT", Type: Int, Default: 0, Env: "ANSIBLE_TASK_TIMEOUT", INI: "defaults.task_timeout"},
 	{Name: "TRANSFORM_INVALID_GROUP_CHARS", Default: "never", Env: "ANSIBLE_TRANSFORM_INVALID_GROUP_CHARS", INI: "defaults.force_valid_group_names", Choices: "always ignore never silently"},
 	{Name: "USE_PERSISTENT_CONNECTIONS", Type: Bool, Default: false, Env: "ANSIBLE_USE_PERSISTENT_CONNECTIONS", INI: "defaults.use_persistent_connections", Use: Moot},
-	{Name: "VALIDATE_ACTION_GROUP_METADATA", Type: Bool, Default: true, Env: "ANSIBLE_VALIDATE_ACTION_GROUP_METADATA", INI: "defaults.validate_action_group_metadata", Use: Moot},
+	{Name: "VALIDATE_ACTION_GROUP_METADATA", Type: Bool, Default: true, Env: "ANSIBLE_VALIDATE_ACTION_GROUP_METADATA", INI: "defaults.validate_action_group_metadata", Use: Foreign},
 	{Name: "VARIABLE_PLUGINS_ENABLED", Type: List, Default: "host_group_vars", Env: "ANSIBLE_VARS_ENABLED", INI: "defaults.vars_plugins_enabled"},
 	{Name: "VARIABLE_PRECEDENCE", Type: List, Default: "all_inventory,groups_inventory,all_plugins_inventory,all_plugins_play,groups_plugins_inventory,groups_plugins_play", Env: "ANSIBLE_PRECEDENCE", INI: "defaults.precedence"},
 	{Name: "VAULT_ENCRYPT_SALT", Env: "ANSIBLE_VAULT_ENCRYPT_SALT", INI: "defaults.vault_encrypt_salt"},

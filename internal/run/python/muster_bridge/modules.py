@@ -10,6 +10,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.executor.module_common import modify_module
 from ansible.module_utils.common.parameters import PASS_VARS
+from ansible.playbook.base import _validate_action_group_metadata
 from ansible.plugins.loader import action_loader, module_loader
 from ansible.utils.collection_loader._collection_finder import _get_collection_metadata
 
@@ -47,6 +48,13 @@ def resolve(session: Session, name: str, collections: list[str]) -> dict[str, An
     }
 
 
+def _member(name: str) -> str:
+    """Return the name under which an entry of a group has its module_defaults."""
+    module, action = _find(name, ignore_deprecated=True)
+    found = _shared_action(module, action) or (module.resolved_fqcn if module.resolved else name)
+    return found if "." in found else f"ansible.legacy.{found}"
+
+
 def group(session: Session, name: str) -> list[str]:
     """Return the qualified names in a group of module_defaults."""
     if "." not in name:
@@ -62,12 +70,16 @@ def group(session: Session, name: str) -> list[str]:
         def qualify(entry: str, collection: str = collection) -> str:
             return entry if entry.count(".") >= 2 else f"{collection}.{entry}"
 
+        has_metadata = False
         for entry in entries:
             if isinstance(entry, str):
-                module, action = _find(qualify(entry), ignore_deprecated=True)
-                members.append(_shared_action(module, action) or (module.resolved_fqcn if module.resolved else qualify(entry)))
+                members.append(_member(qualify(entry)))
                 continue
-            more = entry.get("metadata", {}).get("extend_group", [])
+            _validate_action_group_metadata(entry, has_metadata, qualified)  # which only warns
+            metadata = entry.get("metadata")
+            if has_metadata or not isinstance(metadata, dict):
+                continue
+            has_metadata, more = True, metadata.get("extend_group") or []
             groups += [g for g in map(qualify, [more] if isinstance(more, str) else more) if g not in groups]
     return members
 
