@@ -200,8 +200,8 @@ func (b *batch) tellDebts(h *host) {
 }
 
 // close tells which hosts have finished the play. A handler that the playbook itself drops, as end_host does, is not owed.
-// Waiting are the hosts of the later batches.
-func (b *batch) close(waiting []string) {
+// Dropped are the hosts that the play no longer selected for this batch, and waiting those of the later ones.
+func (b *batch) close(dropped, waiting []string) {
 	e, end := b.engine, &event.BatchEnd{}
 	out := func(name string) bool { return e.failed[name] || e.unreachable[name] }
 	for _, h := range b.hosts {
@@ -214,6 +214,7 @@ func (b *batch) close(waiting []string) {
 			e.warn.Warnf(b.play.Pos, "The handler '%s' is still owed: this time the play did not have it, or ended before it.", d.Handler)
 		}
 	}
+	end.Finished = append(end.Finished, slices.DeleteFunc(dropped, out)...)
 	if b.end == endPlay {
 		end.Finished = append(end.Finished, slices.DeleteFunc(slices.Clone(waiting), out)...)
 	}

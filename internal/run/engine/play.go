@@ -205,18 +205,17 @@ func (e *Engine) play(ctx context.Context, play *playbook.Play) (bool, error) {
 		if i > 0 && e.stops() {
 			return false, nil
 		}
-		names := selected.among(planned)
-		if start.Hosts, waiting = names, waiting[len(planned):]; len(names) == 0 {
-			e.emit(new(start))
-			continue
-		}
+		names, dropped := selected.divide(planned)
+		start.Hosts, waiting = names, waiting[len(planned):]
 		lost := len(e.failed) + len(e.unreachable)
 		b := e.newBatch(ctx, play, plan, scope, names, lists)
 		b.listHosts()
 		e.Vars.Position.Open(b.scope, names)
 		e.emit(new(start))
-		b.run()
-		b.close(waiting)
+		if len(names) > 0 {
+			b.run()
+		}
+		b.close(dropped, waiting)
 		lists.after(b)
 		switch {
 		case b.err != nil || ctx.Err() != nil:

@@ -17,8 +17,8 @@ type reselection struct {
 	places map[string]int
 }
 
-// among returns those of a batch's hosts that the play still selects, in the order that they have now.
-func (s *reselection) among(planned []string) []string {
+// divide returns those of a batch's hosts that the play still selects, in the order that they have now, and the others.
+func (s *reselection) divide(planned []string) (kept, dropped []string) {
 	if now := s.inventory.Version(); now != s.version && !s.inventory.OnlyGrows(s.plan.Patterns, s.snapshot) {
 		hosts, _ := s.inventory.Select(s.plan.Patterns) // a pattern that no longer holds selects nothing
 		_ = inventory.Order(hosts, s.plan.order)        // the plan has checked it
@@ -28,9 +28,15 @@ func (s *reselection) among(planned []string) []string {
 		}
 	}
 	if s.places == nil {
-		return planned
+		return planned, nil
 	}
-	names := slices.DeleteFunc(slices.Clone(planned), func(name string) bool { return s.places[name] == 0 })
-	slices.SortFunc(names, func(a, b string) int { return s.places[a] - s.places[b] })
-	return names
+	for _, name := range planned {
+		if s.places[name] == 0 {
+			dropped = append(dropped, name)
+		} else {
+			kept = append(kept, name)
+		}
+	}
+	slices.SortFunc(kept, func(a, b string) int { return s.places[a] - s.places[b] })
+	return kept, dropped
 }
