@@ -48,6 +48,8 @@ var excused = map[string]func(*trial) bool{
 	"does not undo a failure": func(c *trial) bool {
 		got, want, _ := c.parting()
 		goesOn := c.failedHostGoesOn(`\nTASK \[(r\d : )?meta].*\nPLAY `)
+		// An outline that goes host by host has no line for meta.
+		goesOn = goesOn || strings.HasPrefix(want, "PLAY [all] TASK [debug]") && c.hasFile("", `always:\s+- meta: end_`) && c.failedHostGoesOn("")
 		return c.uses("meta: end_", "always:") && (goesOn || got == "exit 2" && want == "exit 0" && c.agreesOn(`failed=[1-9]`))
 	},
 	"whose name comes from a host's variables may import": func(c *trial) bool {
@@ -57,8 +59,7 @@ var excused = map[string]func(*trial) bool{
 	"The innermost value of a keyword wins": func(c *trial) bool {
 		got, want, _ := c.parting()
 		otherDelegate := got != want && anyDelegate.ReplaceAllString(got, "]") == anyDelegate.ReplaceAllString(want, "]")
-		emptied := strings.Contains(got, "Hello world!") && c.hasFile(`/meta/main\.yml$`, `module_defaults: \{debug: \{}}`)
-		otherDefault := (emptied || strings.Contains(got+want, `"msg":"default`)) && anyMessage.ReplaceAllString(got, "") == anyMessage.ReplaceAllString(want, "")
+		otherDefault := (c.dependencyHasDefaults() || strings.Contains(got+want, `"msg":"default`)) && anyMessage.ReplaceAllString(got, "") == anyMessage.ReplaceAllString(want, "")
 		inRole := c.agreesOn(`\[r\d : \w+]$`) || roleTask.MatchString(got)
 		return c.uses("dependencies:", "_role:") && (otherDelegate || otherDefault) && inRole
 	},
@@ -115,12 +116,19 @@ var excused = map[string]func(*trial) bool{
 }
 
 var (
-	failurePattern = regexp.MustCompile(`(fatal|failed): \[`)
-	anyDelegate    = regexp.MustCompile(`( -> [^]]*)?]`)
-	anyMessage     = regexp.MustCompile(`\{"msg":"[^"]*"}`)
-	onlyRescued    = regexp.MustCompile(`failed=0 .* rescued=[1-9]`)
-	roleTask       = regexp.MustCompile(`TASK \[r\d : [^]]+]`)
+	failurePattern   = regexp.MustCompile(`(fatal|failed): \[`)
+	anyDelegate      = regexp.MustCompile(`( -> [^]]*)?]`)
+	anyMessage       = regexp.MustCompile(`\{"msg":"[^"]*"}`)
+	onlyRescued      = regexp.MustCompile(`failed=0 .* rescued=[1-9]`)
+	delegateTemplate = regexp.MustCompile(` -> \{\{.*}}`)
+	roleTask         = regexp.MustCompile(`TASK \[(r\d) : [^]]+]`)
 )
+
+// dependencyHasDefaults reports whether the first difference lies in a role that is given module_defaults as a dependency.
+func (c *trial) dependencyHasDefaults() bool {
+	banners := roleTask.FindAllStringSubmatch(strings.Join(c.got[:parting(c.got, c.want)+1], "\n"), -1)
+	return banners != nil && c.hasFile(`/meta/main\.yml$`, `- role: `+banners[len(banners)-1][1]+`\n(    .*\n)*    module_defaults:`)
+}
 
 // unreachableHostReturns reports whether the reference's first line that differs begins a task for a host that was unreachable.
 func (c *trial) unreachableHostReturns() bool {
@@ -145,6 +153,10 @@ func (c *trial) overtaken() bool {
 		if bannerPattern.MatchString(line + " ") {
 			banner = line
 		}
+	}
+	if others, fewer := strings.CutPrefix(c.got[i], c.want[i]+", "); fewer && strings.HasPrefix(c.want[i], "included: ") {
+		file, _, _ := strings.Cut(c.want[i], " for ")
+		return regexp.MustCompile(`(?s)\nRUNNING HANDLER .*\n` + regexp.QuoteMeta(file+" for "+others) + `\n`).MatchString(strings.Join(c.want[i:], "\n"))
 	}
 	if host == nil || !strings.HasPrefix(banner, "TASK") {
 		return false
@@ -212,6 +224,9 @@ func (c *trial) relabelled() *trial {
 	other.want = slices.Clone(c.want)
 	for i, got := range c.got[:min(len(c.got), len(c.want))] {
 		if want := c.want[i]; plain(got) == plain(want) && (strings.Contains(want, "-> {{") || strings.Contains(got, "(address")) {
+			other.want[i] = got
+		} else if strings.Contains(want, "-> {{") && strings.Contains(want, "(item=") && c.hasFile("", `group_by:|add_host:`) &&
+			anyDelegate.ReplaceAllString(got, "]") == anyDelegate.ReplaceAllString(delegateTemplate.ReplaceAllString(want, ""), "]") {
 			other.want[i] = got
 		}
 	}
