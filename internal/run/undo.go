@@ -197,6 +197,9 @@ func (r *Run) agree(ctx context.Context, plan undo.Outcomes) error {
 		return doneAndLeft(o)
 	})
 	d.Print("", fmt.Sprintf("Undo of the run %s (%s, %s)", earlier.ID, earlier.Request.Subject(), earlier.Started.Local().Format(time.DateTime)))
+	if resumed := earlier.Request.Resumes; resumed != "" {
+		d.Print(d.Palette.Warn, fmt.Sprintf("It resumed the run %s, whose own changes stay. 'muster undo %[1]s' takes those back next.", resumed))
+	}
 	if text != "" {
 		d.Print("", "\n"+text)
 	}

@@ -28,11 +28,19 @@ func (r *Request) undoable() bool {
 	return r.Undoing != Undoing{} && r.Purpose == ToExecute && r.contactsHosts() && !r.Check
 }
 
+// undoDir is where the hosts have their journals. An undo looks where its run put them, whatever the setting is now.
+func (r *Request) undoDir(cfg *config.Config) string {
+	if r.Undoes != nil {
+		return r.Undoes.Request.UndoDir
+	}
+	return config.UndoDir.In(cfg)
+}
+
 // journal names the hosts' journals of a run.
 func (r *Run) journal(id string) wire.Journal {
 	cfg := r.operator.Config
 	return wire.Journal{
-		Run: id, Dir: config.UndoDir.In(cfg), MaxBytes: int64(config.UndoLimit.In(cfg)) << 20,
+		Run: id, Dir: r.request.undoDir(cfg), MaxBytes: int64(config.UndoLimit.In(cfg)) << 20,
 		MaxAge: time.Duration(config.UndoDays.In(cfg)) * 24 * time.Hour,
 	}
 }

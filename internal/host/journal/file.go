@@ -43,6 +43,13 @@ func (f file) exists() bool    { return f.kind != 0 }
 func (f file) isDir() bool     { return f.kind == unix.S_IFDIR }
 func (f file) isRegular() bool { return f.kind == unix.S_IFREG }
 
+// lendsPrivileges reports whether it is a program that runs with more than its caller has. One that is setgid and that
+// its group may write has only been caught by a recursive mode.
+func (f file) lendsPrivileges() bool {
+	_, capable := unpackRows(f.xattrs)["security.capability"]
+	return f.isRegular() && (f.perm&unix.S_ISUID != 0 || f.perm&0o2030 == 0o2010 || capable)
+}
+
 func (f file) substance() string { return decimal(f.kind) + " " + f.content }
 
 func (f file) same(other file) bool {

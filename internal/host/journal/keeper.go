@@ -60,7 +60,7 @@ func NewKeeper(ctx context.Context, call *wire.Call) *Keeper {
 
 // Run carries out a call, and keeps what it replaces. A foreign module is not muster's, and takes no actions.
 func Run(ctx context.Context, call *wire.Call, foreign bool, run func(context.Context, *wire.Call) *wire.Result) *wire.Result {
-	if call.Journal == nil || call.Check {
+	if call.Journal == nil || call.Check || call.Module == "async_status" { // a job's record is no part of the host's state
 		return run(ctx, call)
 	}
 	k := NewKeeper(ctx, call)
@@ -240,7 +240,10 @@ func (k *Keeper) keepFile(path string, content bool) error {
 		}
 	default:
 		defer p.release()
-		state, err = p.read(nil)
+		if state, err = p.read(nil); err == nil && state.links == 1 && state.lendsPrivileges() && unix.Access(p.path(), unix.R_OK) == nil {
+			// Whoever may write it from now on must not have the undo give those privileges to a program of their own.
+			return k.keepFile(path, true)
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)

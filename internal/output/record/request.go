@@ -33,6 +33,8 @@ type Request struct {
 	// Undoable says that its hosts kept what it replaced, and Undoes is the id of the run that it was to take back.
 	Undoable bool   `json:"undoable,omitempty"`
 	Undoes   string `json:"undoes,omitempty"`
+	// UndoDir is the setting under which its hosts kept that.
+	UndoDir string `json:"undo_dir,omitempty"`
 	Origin
 }
 

@@ -1,0 +1,64 @@
+package undo_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+)
+
+func TestPrivilegesGoBackOnlyToTheProgramThatHadThem(t *testing.T) {
+	l := newLab(t)
+	for _, name := range []string{"same", "edited"} {
+		l.write("tree/"+name, "old")
+		l.must(os.Chmod(l.tree+"/"+name, 0o755|os.ModeSetuid))
+	}
+	l.play(`
+    - file: {path: "{{ root }}/{{ item }}", mode: "0775"}
+      loop: [same, edited]`)
+	want := l.state()
+	l.muster(0, "playbook --undoable site.yml")
+	run, err := os.Stat(l.tree + "/edited")
+	l.write("tree/edited", "new")
+	l.must(err, os.Chtimes(l.tree+"/edited", run.ModTime(), run.ModTime()))
+	want["/edited"] = l.state()["/edited"]
+	out := l.muster(16, "undo --yes")
+	l.says(out, "conflict: ROOT/edited: its content has changed since")
+	l.isAs(want, out)
+}
+
+func TestAnUndoLooksWhereItsRunKeptTheJournal(t *testing.T) {
+	l := newLab(t)
+	l.play(`
+    - copy: {dest: "{{ root }}/made", content: new}`)
+	want := l.state()
+	l.muster(0, "playbook --undoable site.yml")
+	l.env = append(l.env, "MUSTER_UNDO_DIR="+t.TempDir())
+	l.isAs(want, l.muster(0, "undo --yes"))
+}
+
+func TestTheUndoOfAResumeNamesTheRunThatStays(t *testing.T) {
+	l := newLab(t)
+	l.play(`
+    - copy: {dest: "{{ root }}/first", content: new}
+    - assert: {that: mended is defined}
+    - copy: {dest: "{{ root }}/second", content: new}`)
+	want := l.state()
+	l.muster(2, "playbook --undoable site.yml")
+	first := l.latest()
+	l.muster(0, "resume -e mended=1")
+	l.says(l.muster(0, "undo --yes"), "'muster undo "+first+"' takes those back")
+	l.isAs(want, l.muster(0, "undo --yes "+first))
+}
+
+func TestAJobsRecordIsNotBroughtBack(t *testing.T) {
+	l := newLab(t)
+	l.env = append(l.env, "ANSIBLE_ASYNC_DIR="+l.dir+"/jobs")
+	l.play(`
+    - {lineinfile: {path: "{{ root }}/made", line: new, create: true}, async: 60, poll: 1}`)
+	want := l.state()
+	l.muster(0, "playbook --undoable site.yml")
+	out := l.muster(0, "undo --yes")
+	if l.isAs(want, out); strings.Contains(out, "bring back") {
+		t.Errorf("the job's record comes back:\n%s", out)
+	}
+}
