@@ -100,7 +100,43 @@ func resumable(store *record.Store, run *record.Info) error {
 	} else if !errors.Is(err, record.ErrNotFound) {
 		return err
 	}
-	return nil
+	undone, err := finishedAndUndone(store, run)
+	if len(undone) > 0 {
+		return refuse("Run the playbook again.", "has been taken back on %s, which a resume would leave out.", console.Listed(undone))
+	}
+	return err
+}
+
+// finishedAndUndone returns the hosts that a run, or one that it resumed, had finished before an undo took that back.
+func finishedAndUndone(store *record.Store, run *record.Info) (hosts []string, err error) {
+	all, err := store.List(-1)
+	if err != nil {
+		return nil, err
+	}
+	chain, unfinished, reversed := map[string]bool{run.ID: true}, map[string]bool{}, map[string]bool{}
+	for _, u := range run.Result.Unfinished {
+		unfinished[u.Host] = true
+	}
+	var standing []*record.Info
+	for _, other := range all { // the newest first
+		switch was := other.Request; {
+		case chain[other.ID] && was.Resumes != "":
+			chain[was.Resumes] = true
+		case was.Undoes != "" && other.Launched && !was.Check && !reversed[other.ID]:
+			reversed[was.Undoes], standing = true, append(standing, other)
+		}
+	}
+	for _, undo := range standing {
+		if !chain[undo.Request.Undoes] {
+			continue
+		}
+		if undo, err = store.Get(undo.ID); err != nil {
+			return nil, err
+		}
+		hosts = append(hosts, slices.DeleteFunc(undo.Targets, func(host string) bool { return unfinished[host] })...)
+	}
+	slices.Sort(hosts)
+	return slices.Compact(hosts), nil
 }
 
 // sameOptions returns a recorded request without its limit and variables, under the flags that are given now.

@@ -62,3 +62,21 @@ func TestAJobsRecordIsNotBroughtBack(t *testing.T) {
 		t.Errorf("the job's record comes back:\n%s", out)
 	}
 }
+
+func TestAResumeLeavesOutNoHostThatWasTakenBack(t *testing.T) {
+	l := newLab(t)
+	l.write("hosts.ini", "one\ntwo\n[all:vars]\nansible_connection=local\nroot="+l.tree+"\n")
+	l.play(`
+    - copy: {dest: "{{ root }}/{{ inventory_hostname }}", content: new}
+    - assert: {that: inventory_hostname == 'one' or mended is defined}`)
+	l.muster(2, "playbook --undoable site.yml")
+	resume := "resume -e mended=1 " + l.latest()
+	l.muster(0, "undo --yes --limit two")
+	l.muster(0, "undo --yes")
+	undo := l.latest()
+	l.says(l.muster(1, resume), "has been taken back on one,")
+	l.muster(0, "undo --yes "+undo)
+	l.muster(0, resume)
+	l.holds("tree/one", "new")
+	l.holds("tree/two", "new")
+}
