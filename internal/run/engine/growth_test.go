@@ -20,6 +20,7 @@ func TestAllocationFollowsTheJob(t *testing.T) {
 	}{
 		"serial":       {play: "serial: 1, tasks: [" + count + ", {meta: end_host}]"},
 		"serial fails": {play: "serial: 2, tasks: [{fail: {}, when: number is odd}, {debug: {}}]"},
+		"serial group": {play: "serial: 1, tasks: [{group_by: {key: done}}]"},
 		"free fails":   {play: "strategy: free, tasks: [{block: [{fail: {}, when: number is odd}], always: [{debug: {}}]}]"},
 		"delegated facts": {play: `tasks: [{set_fact: {a: 1}, delegate_to: "{{ item }}", delegate_facts: true, run_once: true, ` +
 			`loop: "{{ groups.all }}"}]`},
