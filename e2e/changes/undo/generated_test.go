@@ -19,7 +19,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed")
-	playbooks = flag.Uint64("playbooks", 20, "how many playbooks to take back")
+	playbooks = flag.Uint64("playbooks", 60, "how many playbooks to take back")
 	kills     = flag.Uint64("kills", 8, "how many runs or undos to kill")
 )
 
@@ -29,17 +29,26 @@ func (l *lab) generate(seed uint64, options generate.Options) generate.State {
 	return l.state()
 }
 
+// Several playbooks, each with its own tree, share a run, since starting one costs more than a playbook does.
 func TestGeneratedPlaybooksAreTakenBack(t *testing.T) {
-	for seed := *firstSeed; seed < *firstSeed+*playbooks; seed++ {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			l := newLab(t)
-			before := l.generate(seed, generate.Options{})
-			l.muster(0, "playbook --undoable site.yml")
-			after := l.state()
-			l.isAs(before, l.muster(0, "undo --yes"))
-			if seed%4 == 0 {
-				l.isAs(after, l.muster(0, "undo --yes "+l.latest()))
+	const together = 20
+	for first, end := *firstSeed, *firstSeed+*playbooks; first < end; first += together {
+		t.Run(fmt.Sprint(first), func(t *testing.T) {
+			l, line := newLab(t), "playbook --undoable"
+			l.write("hosts.ini", "one ansible_connection=local root='"+l.tree+"/{{ playbook_dir | basename }}'\n")
+			for seed := first; seed < min(first+together, end); seed++ {
+				c := generate.New(seed, generate.Options{})
+				l.must(c.WriteProject(fmt.Sprint(l.dir, "/", seed)), c.WriteTree(fmt.Sprint(l.tree, "/", seed)))
+				line += fmt.Sprintf(" %d/site.yml", seed)
 			}
+			before := l.state()
+			l.muster(0, line)
+			after := l.state()
+			if before.Diff(after) == "" {
+				t.Fatal("the run changed nothing")
+			}
+			l.isAs(before, l.muster(0, "undo --yes"))
+			l.isAs(after, l.muster(0, "undo --yes "+l.latest()))
 		})
 	}
 }

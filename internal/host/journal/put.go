@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/muster/muster/internal/host/module/fileattr"
+	"github.com/muster/muster/internal/host/module/inspect"
 )
 
 // An action declares some of a file's state and leaves the rest to the host. What is here gives a path all of one.
@@ -22,7 +23,10 @@ type conflict string
 
 func (c conflict) Error() string { return string(c) }
 
-const errHolds = conflict("it holds files that the run did not make")
+const (
+	errHolds   = conflict("it holds files that the run did not make")
+	errSwapped = conflict("it was changed while the undo ran")
+)
 
 // pinByName is [pin] for a host that has no names for descriptors. It can only look.
 func pinByName(path string, how int) (name string, release func(), err error) {
@@ -61,12 +65,9 @@ func (p place) put(want, now file, staged string, from source) error {
 	defer os.Remove(next.path())
 	var incomplete error
 	if from.inode == "" || unix.Link(from.inode, next.path()) != nil {
-		if err := next.create(want, from); err != nil {
-			return p.overwrite(want, now, from, err)
-		}
-		made, err := next.read(nil)
+		made, err := next.create(want, from)
 		if err != nil {
-			return err
+			return p.overwrite(want, now, from, err)
 		}
 		bare := want
 		bare.flags = 0 // or it could not be renamed
@@ -97,26 +98,53 @@ func (p place) remove(now file) error {
 	return err
 }
 
-// create makes a thing that only this account can use.
-func (p place) create(want file, from source) error {
-	switch want.kind {
+// create makes a thing that only this account can use, and returns its state. Whoever owns the folder may put another
+// under its name, which must not be given its owner and mode.
+func (p place) create(want file, from source) (made file, err error) {
+	var inode string
+	switch device, _ := strconv.Atoi(want.content); want.kind { // only a device has a number
 	case unix.S_IFDIR:
-		return unix.Mkdir(p.path(), 0o700)
+		err = unix.Mkdir(p.path(), 0o700)
 	case unix.S_IFLNK:
-		return unix.Symlink(want.content, p.path())
+		err = unix.Symlink(want.content, p.path())
 	case unix.S_IFREG:
-		return p.fill(os.O_CREATE|os.O_EXCL, from)
+		inode, err = p.fill(os.O_CREATE|os.O_EXCL, "", from)
+	default:
+		err = unix.Mknod(p.path(), uint32(want.kind)|0o600, device)
 	}
-	device, _ := strconv.Atoi(want.content) // a pipe has none
-	return unix.Mknod(p.path(), uint32(want.kind)|0o600, device)
+	if err != nil {
+		return made, err
+	}
+	if made, err = p.read(nil); err != nil {
+		return made, err
+	}
+	var inside []os.DirEntry
+	if made.isDir() {
+		inside, err = os.ReadDir(p.path())
+	}
+	if made.kind != want.kind || made.isRegular() && made.inode != inode || len(inside) > 0 {
+		err = errSwapped
+	}
+	return made, err
 }
 
-func (p place) fill(how int, from source) error {
+// fill gives content to a new file, or to the one that is expected, and returns its inode.
+func (p place) fill(how int, expected string, from source) (inode string, err error) {
 	f, err := os.OpenFile(p.path(), os.O_WRONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|how, 0o600)
 	if err != nil {
-		return err
+		return "", err
 	}
-	return cmp.Or(from.write(f), f.Close())
+	defer func() { err = cmp.Or(err, f.Close()) }()
+	st, err := inspect.Fstat(f)
+	switch {
+	case err != nil:
+		return "", err
+	case expected != "" && inodeName(st) != expected:
+		return "", errSwapped
+	case expected != "":
+		_ = f.Truncate(0) // the kernel's own files cannot be, and need not
+	}
+	return inodeName(st), from.write(f)
 }
 
 // overwrite writes in place a file that cannot be replaced, as one that is mounted, and as unsafe_writes did.
@@ -125,7 +153,7 @@ func (p place) overwrite(want, now file, from source, cause error) error {
 	if !want.isRegular() || !now.isRegular() || want.inode != now.inode || !slices.ContainsFunc(refusals, func(e error) bool { return errors.Is(cause, e) }) {
 		return cause
 	}
-	if err := p.fill(os.O_TRUNC, from); err != nil {
+	if _, err := p.fill(0, now.inode, from); err != nil {
 		return err
 	}
 	_ = p.setModified(want) // only the owner may
@@ -145,6 +173,9 @@ func (p place) dress(want, now file) (err error) {
 		return err
 	}
 	defer release()
+	if st := new(inspect.Inode); unix.Stat(path, &st.Stat_t) != nil || inodeName(st) != now.inode {
+		return errSwapped
+	}
 	if now.flags != 0 {
 		err = p.setFlags(0)
 	}

@@ -326,7 +326,7 @@ func (u *undoer) takeFile(s *step) error {
 		}
 		// Keeping it has taken time.
 		if again, err := p.read(nil); err != nil || again.inode != now.inode || again.modified != now.modified && !now.isDir() {
-			return cmp.Or[error](err, conflict("it was changed while the undo ran"))
+			return cmp.Or[error](err, errSwapped)
 		}
 		if err := u.expect(s, want, staged); err != nil {
 			return err
