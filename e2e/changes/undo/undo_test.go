@@ -138,7 +138,7 @@ func TestJournalsArePrivateAndGoWithAge(t *testing.T) {
 	l.muster(0, "playbook --undoable site.yml -e text=2")
 	old := l.latest()
 	l.must(filepath.Walk(l.journals, func(path string, info fs.FileInfo, err error) error {
-		if path != l.journals && info.Mode().Perm()&0o077 != 0 {
+		if l.must(err); path != l.journals && info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s has the mode %v", path, info.Mode())
 		}
 		return os.Chtimes(path, time.Time{}, time.Now().AddDate(0, 0, -15))

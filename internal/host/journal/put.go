@@ -232,11 +232,11 @@ func (p place) setModified(want file) error {
 
 // writable calls change with the place's folder open to writing, if it is this account's own and was made read-only.
 func (p place) writable(change func() error) error {
-	var st unix.Stat_t
-	if os.Geteuid() == 0 || unix.Stat(p.dir, &st) != nil || st.Mode&0o200 != 0 || unix.Chmod(p.dir, uint32(st.Mode)&0o7777|0o200) != nil {
+	var st inspect.Inode
+	if os.Geteuid() == 0 || unix.Stat(p.dir, &st.Stat_t) != nil || st.Perm()&0o200 != 0 || unix.Chmod(p.dir, st.Perm()|0o200) != nil {
 		return change()
 	}
-	return cmp.Or(change(), unix.Chmod(p.dir, uint32(st.Mode)&0o7777))
+	return cmp.Or(change(), unix.Chmod(p.dir, st.Perm()))
 }
 
 // kept returns content that a log holds. It is checked on its way, and so before it takes a file's place.

@@ -195,7 +195,7 @@ func verdictOf(s *step, err error) Verdict {
 
 // setMark may fail, as on a full disk. A later undo then finds the step done, or at worst a conflict.
 func (u *undoer) setMark(s *step, id, mark string) {
-	if l, err := u.folder.log(); err == nil {
+	if l, err := u.log(); err == nil {
 		_ = l.appendOne(tagMark, id, mark)
 	}
 	s.mark = mark
