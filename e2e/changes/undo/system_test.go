@@ -119,6 +119,8 @@ find /home/lab-* -printf '%p %m %U %G\n' 2>&1 | sort`
     - mount: {path: /srv/c, src: c, fstype: tmpfs, opts: "size=2m,noexec", state: mounted}`},
 		"a mounted file": {"echo bound >/run/lab; mount --bind /run/lab /etc/lab.conf", `
     - copy: {dest: /etc/lab.conf, content: "a text that is longer\n", unsafe_writes: true}`},
+		"a removed account": {"useradd -m lab-old", `
+    - user: {name: lab-old, state: absent, remove: true}`},
 		"accounts": {"useradd -m lab-old", `
     - user: {name: lab-old, uid: 4321, home: /home/lab-moved, move_home: true}
     - user: {name: lab-new, generate_ssh_key: true, ssh_key_type: ed25519}

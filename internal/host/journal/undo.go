@@ -149,23 +149,46 @@ func (u *undoer) take(ids []string) (outcomes []string) {
 		// A row of an entry that was cut short is no step once it is as before.
 		steps[n] = cmp.Or(byID[first], &step{entry: &entry{}, kind: kindLost, mark: markDone})
 	}
-	for _, group := range byTable(steps) {
-		for n, err := range u.takeGroup(group) {
-			s, verdict := group[n], verdictOf(group[n], err)
-			if verdict == Conflict || verdict == Failed || verdict == Lost {
-				u.left[s.subject()], u.left[s.entry.id] = true, u.left[s.entry.id] || s.kind == kindUser
-				if s.mark == markBegun && verdict == Conflict {
-					u.setMark(s, s.id(), "")
-				}
-			} else if s.mark != markDone {
-				for id := range strings.SplitSeq(ids[len(outcomes)], "\x00") {
-					u.setMark(s, id, markDone)
-				}
-			}
-			outcomes = append(outcomes, pack(string(verdict), fmt.Sprint(cmp.Or[any](err, ""))))
+	record := func(group []*step, errs []error) {
+		for n, s := range group {
+			outcomes = append(outcomes, u.conclude(s, ids[len(outcomes)], errs[n]))
+		}
+	}
+	for groups := byTable(steps); len(groups) > 0; groups = groups[1:] {
+		users := groups[0]
+		if users[0].kind != kindUser || len(groups) == 1 || groups[1][0].kind != kindGroup || groups[1][0].entry != users[0].entry {
+			record(users, u.takeGroup(users))
+			continue
+		}
+		// A user and its group are one entry of the undo's journal too, so that the user goes first if that is undone.
+		both, before := slices.Concat(users, groups[1]), len(outcomes)
+		groups = groups[1:]
+		err := u.journaled(users[0], scope{tables: []watchedTable{{kind: kindUser}, {kind: kindGroup}}}, func() error {
+			record(users, u.takeGroup(users))
+			record(groups[0], u.takeGroup(groups[0]))
+			return nil
+		})
+		if len(outcomes) == before {
+			record(both, slices.Repeat([]error{err}, len(both)))
 		}
 	}
 	return outcomes
+}
+
+// conclude notes how a step, which may stand for several ids, has ended, and returns its outcome.
+func (u *undoer) conclude(s *step, ids string, err error) string {
+	verdict := verdictOf(s, err)
+	if verdict == Conflict || verdict == Failed || verdict == Lost {
+		u.left[s.subject()], u.left[s.entry.id] = true, u.left[s.entry.id] || s.kind == kindUser
+		if s.mark == markBegun && verdict == Conflict {
+			u.setMark(s, s.id(), "")
+		}
+	} else if s.mark != markDone {
+		for id := range strings.SplitSeq(ids, "\x00") {
+			u.setMark(s, id, markDone)
+		}
+	}
+	return pack(string(verdict), fmt.Sprint(cmp.Or[any](err, "")))
 }
 
 var errSettled = errors.New("")
@@ -229,7 +252,7 @@ func (u *undoer) obstacle(s *step) error {
 
 // journaled makes a change that the undo's own journal has been told of.
 func (u *undoer) journaled(of *step, s scope, change func() error) error {
-	if u.keeper == nil {
+	if u.keeper == nil || u.keeper.open != nil {
 		return change()
 	}
 	c := u.keeper.call
