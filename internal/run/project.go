@@ -87,6 +87,9 @@ func (p *Project) Open(ctx context.Context, o *Operator, in Inputs, playbookDirs
 	if in.Variables != nil {
 		extra = append(extra, in.Variables)
 	}
+	if p.planning {
+		markSecrets(extra, &files.Secrets)
+	}
 	if p.variables != nil {
 		p.variables.follow(in, extra)
 	}

@@ -41,6 +41,29 @@ func hideAssignments(text string, assignment func() *regexp.Regexp) string {
 	return assignment().ReplaceAllString(text, "${1}"+mask.Mark)
 }
 
+// markSecrets has the extra variables whose names give them away count as secrets, as if they came from a vault.
+func markSecrets(dicts []*value.Dict, secrets *mask.Secrets) {
+	for i, d := range dicts {
+		dicts[i] = d.Clone()
+		for _, e := range d.Entries() {
+			if secretName().MatchString(value.Str(e.Key)) {
+				e.Origin = ownOrigin(e.Origin)
+				e.Origin.Secret = true
+				dicts[i].Put(e)
+				secrets.AddValue(e.Value)
+			}
+		}
+	}
+}
+
+// ownOrigin returns a copy of an origin, which may be nil.
+func ownOrigin(o *value.Origin) *value.Origin {
+	if o == nil {
+		return &value.Origin{}
+	}
+	return &value.Origin{Secret: o.Secret, Encrypted: o.Encrypted, Texts: o.Texts, Vaults: o.Vaults, Sources: o.Sources}
+}
+
 // maxVariableText is the most that the record keeps of one -e.
 const maxVariableText = 64 << 10
 
@@ -83,10 +106,7 @@ func (g *givenVariables) follow(in Inputs, dicts []*value.Dict) {
 		} else {
 			dicts[i] = d.Clone()
 			for _, e := range d.Entries() {
-				own := &value.Origin{}
-				if o := e.Origin; o != nil {
-					own = &value.Origin{Secret: o.Secret, Encrypted: o.Encrypted, Texts: o.Texts, Vaults: o.Vaults, Sources: o.Sources}
-				}
+				own := ownOrigin(e.Origin)
 				e.Origin, g.names[own] = own, value.Str(e.Key)
 				dicts[i].Put(e)
 			}

@@ -54,7 +54,7 @@ type Forecast struct {
 	Unknown, Doubt string
 	// ValuesUnknown says that only the return values are in doubt. SawPending says that they may describe a pending file.
 	ValuesUnknown, SawPending bool
-	// Private says that it replaces or writes a file which only its owner may read.
+	// Private says that it has looked at a file which not everyone may read.
 	Private bool
 	// Quiet lists the steps that Ansible does not count as changes.
 	Quiet []string

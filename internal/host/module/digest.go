@@ -20,7 +20,11 @@ import (
 func (t *Task) digest(action act.Action, changes []string) string {
 	mac := hmac.New(sha256.New, t.plan.Key)
 	changes = slices.DeleteFunc(slices.Clone(changes), func(c string) bool { return strings.Contains(c, "time ") && isTimes(action) })
-	fmt.Fprintf(mac, "%s %s %q\n", t.call.Module, value.Repr(t.call.Args), changes)
+	if t.plan.args == nil {
+		sum := sha256.Sum256([]byte(value.Repr(t.call.Args)))
+		t.plan.args = sum[:]
+	}
+	fmt.Fprintf(mac, "%s %x %q\n", t.call.Module, t.plan.args, changes)
 	t.describe(mac, action)
 	return hex.EncodeToString(mac.Sum(nil)[:16])
 }
@@ -93,14 +97,14 @@ func (t *Task) replaced(f act.Found) string {
 	return sum
 }
 
-// describeTree lists what is in a folder that is to be removed, so that nothing goes which has come since the plan.
+// describeTree lists what is in a folder that is to be removed, so that nothing goes which has come or changed since the plan.
 func (t *Task) describeTree(w io.Writer, dir string, inode *inspect.Inode) {
 	if !inode.IsDir() {
 		return
 	}
 	for _, name := range inspect.Names(t.Host, dir) {
 		inner, _ := t.Host.Lstat(dir + "/" + name)
-		fmt.Fprintf(w, "%q\n", dir+"/"+name)
+		fmt.Fprintf(w, "%q %s\n", dir+"/"+name, t.replaced(act.Found{Path: dir + "/" + name, Inode: inner}))
 		t.describeTree(w, dir+"/"+name, inner)
 	}
 }

@@ -41,7 +41,7 @@ func (t *Task) File(path string, options act.FileOptions) (*File, error) {
 	}
 	if t.planning() {
 		t.plan.looked = append(t.plan.looked, path)
-		t.plan.Private = t.plan.Private || inode.IsRegular() && inode.Perm()&0o044 == 0
+		t.plan.Private = t.plan.Private || isPrivate(t.Host, path, inode)
 	}
 	var warn func(string)
 	if t.CheckMode() {

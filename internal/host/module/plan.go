@@ -3,6 +3,7 @@ package module
 import (
 	"cmp"
 	"errors"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/overlay"
 	"github.com/muster/muster/internal/wire"
 )
@@ -23,6 +25,8 @@ type planned struct {
 	view *overlay.View
 	// looked has the files whose state the task has compared.
 	looked []string
+	// args is a digest of the call's arguments, which can be as long as a tree has files.
+	args []byte
 	// admitted says that a change of this call has been found in the plan. The quiet steps that go with it need not be.
 	admitted bool
 }
@@ -38,6 +42,9 @@ var stopped sync.Map
 
 // planning reports whether actions go to an overlay, and not to the host.
 func (t *Task) planning() bool { return t.plan != nil && !t.plan.Applying }
+
+// Planned reports whether a plan is being made or applied, so that the differences must be all that the action will do.
+func (t *Task) Planned() bool { return t.plan != nil }
 
 // joinPlan readies a task whose call has a plan.
 func (t *Task) joinPlan(s *Spec) error {
@@ -110,6 +117,8 @@ func (t *Task) refuse(changes []string) error {
 
 func (t *Task) simulate(action act.Action) error {
 	foreseen, err := t.plan.view.Do(action)
+	_, isCrontab := action.(act.Crontab)
+	t.plan.Private = t.plan.Private || isCrontab
 	t.plan.ValuesUnknown = t.plan.ValuesUnknown || !foreseen
 	return err
 }
@@ -131,8 +140,20 @@ func (t *Task) forecast(s *Spec, failed bool) *wire.Forecast {
 		p.view.Spread(p.Doubt, p.looked)
 	}
 	p.Forecast.Pending, p.SawPending = p.view.Finish()
-	p.Private = p.Private || slices.ContainsFunc(p.Forecast.Pending, func(f wire.Pending) bool {
-		return f.Mode&unix.S_IFMT == unix.S_IFREG && f.Mode&0o044 == 0
-	})
 	return &p.Forecast
+}
+
+// isPrivate reports whether others are kept from a file's content, by its mode or by a folder on the way. A folder that lies
+// directly in one like /tmp does not count, since those are made private whatever they hold.
+func isPrivate(host inspect.Reader, path string, inode *inspect.Inode) bool {
+	if inode.IsRegular() && inode.Perm()&unix.S_IROTH == 0 {
+		return true
+	}
+	for dir := filepath.Dir(inspect.RealPath(host, path)); len(dir) > 1 && !inode.IsDir(); dir = filepath.Dir(dir) {
+		if folder, _ := host.Lstat(dir); folder.IsDir() && folder.Perm()&unix.S_IXOTH == 0 {
+			above, _ := host.Lstat(filepath.Dir(dir))
+			return !above.IsDir() || above.Perm()&unix.S_ISVTX == 0
+		}
+	}
+	return false
 }

@@ -66,6 +66,8 @@ type Report struct {
 	Hosts  []string `json:"hosts"`
 	Tasks  []*Task  `json:"tasks"`
 	Totals Totals   `json:"totals"`
+	// Ran names the tasks that were really run, on their author's word that they only read.
+	Ran []string `json:"ran,omitempty"`
 
 	tasks    map[string]*Task
 	groups   map[string]*Group
@@ -125,6 +127,13 @@ func (r *Report) Empty() bool { return r.Totals.Certain+r.Totals.Likely+r.Totals
 
 // Summary is the report in one line.
 func (r *Report) Summary() string {
+	if len(r.Ran) > 0 {
+		return fmt.Sprintf("%s To find that out, %s marked as only reading ran: %s.", r.totals(), count(len(r.Ran), "task"), strings.Join(r.Ran, "; "))
+	}
+	return r.totals()
+}
+
+func (r *Report) totals() string {
 	t := r.Totals
 	if r.Empty() && t.Failures == 0 {
 		return "No changes, on " + count(t.Hosts, "host") + "."

@@ -33,19 +33,22 @@ func (e *NotFoundError) Unwrap() error { return fs.ErrNotExist }
 // tries subdir/name and then name. A name that starts with / or ~ is not searched for. The error is a
 // *[NotFoundError].
 func (l *Loader) Find(search []string, subdir, name string) (string, error) {
-	path, err := find(search, subdir, name, false)
+	path, err := l.find(search, subdir, name, false)
 	l.Used.note(path)
 	return path, err
 }
 
 // FindInRole is [Loader.Find] for a lookup in a role. Before a folder that lies directly in one called tasks, it tries that.
 func (l *Loader) FindInRole(search []string, subdir, name string) (string, error) {
-	return find(search, subdir, name, true)
+	return l.find(search, subdir, name, true)
 }
 
-func find(search []string, subdir, name string, inRole bool) (string, error) {
+func (l *Loader) find(search []string, subdir, name string, inRole bool) (string, error) {
 	if strings.HasPrefix(name, "/") || strings.HasPrefix(name, "~") {
-		if path := Expand(name, os.LookupEnv); Exists(path) {
+		path := Expand(name, os.LookupEnv)
+		if err := l.unsettled(path); err != nil {
+			return "", err
+		} else if Exists(path) {
 			return filepath.Clean(path), nil
 		}
 		return "", &NotFoundError{Name: name}
@@ -61,13 +64,22 @@ func find(search []string, subdir, name string, inRole bool) (string, error) {
 			candidates = append([]string{filepath.Join(above, "..", subdir) + "/" + name, above + "/" + name}, candidates...)
 		}
 		for _, path := range candidates {
-			if name != "" && Exists(path) {
+			if err := l.unsettled(path); err != nil {
+				return "", err
+			} else if name != "" && Exists(path) {
 				return path, nil
 			}
 			missing.Tried = append(missing.Tried, path)
 		}
 	}
 	return "", missing
+}
+
+func (l *Loader) unsettled(path string) error {
+	if l.Unsettled == nil {
+		return nil
+	}
+	return l.Unsettled(path)
 }
 
 // Exists reports whether a path leads to something.

@@ -30,6 +30,9 @@ type stream struct {
 }
 
 func (l *Loader) read(path string) (content []byte, err error) {
+	if err := l.unsettled(path); err != nil {
+		return nil, err
+	}
 	l.Used.note(path)
 	if info, statErr := os.Stat(path); statErr == nil && !info.Mode().IsRegular() && !info.IsDir() {
 		s, _ := l.streams.LoadOrStore(path, &stream{})

@@ -123,8 +123,6 @@ type Remote interface {
 	Environment() []string
 	// Vars evaluates against that machine's variables, which under delegate_to are not the task's.
 	Vars() *template.Templar
-	// MachineName is the name of the host, or of its delegate.
-	MachineName() string
 	// Settings says how the machine is reached. It holds passwords.
 	Settings() (connection.Settings, error)
 	// Reset closes the connection, so that the next use logs in again.

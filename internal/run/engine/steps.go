@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/muster/muster/internal/output/event"
 	"github.com/muster/muster/internal/project/playbook"
 )
 
@@ -49,12 +50,36 @@ func (b *batch) block(block *playbook.Block, hosts []*host, at place) {
 	// A rescue that tags leave empty must not make a failure pass. As in Ansible, they never take a role away whole.
 	rescues := b.selectsAny(block.Rescue) || importsRole(block.Rescue)
 	guarded.rescuable = at.rescuable || rescues
+	spared := b.followRescue(block, hosts)
 	b.steps(block.Steps, hosts, guarded)
 	if rescues {
+		spared()
 		b.steps(block.Rescue, b.rescue(hosts), inner)
 	}
 	if len(block.Always) > 0 {
 		b.always(hosts, at, func() { b.steps(block.Always, hosts, inner) })
+	}
+}
+
+// followRescue tells the run's guide that hosts enter a block. What it returns tells it which have not needed the rescue section.
+func (b *batch) followRescue(block *playbook.Block, hosts []*host) func() {
+	if b.engine.Guide == nil || len(block.Rescue) == 0 {
+		return func() {}
+	}
+	tell := make(map[*host]func([]*event.TaskStart), len(hosts))
+	for _, h := range hosts {
+		tell[h] = b.engine.Guide.Rescuable(h.name)
+	}
+	return func() {
+		var section []*event.TaskStart
+		playbook.Walk(block.Rescue, func(t *playbook.Task) {
+			if !t.Implicit && b.selectsAny([]playbook.Step{t}) {
+				section = append(section, &event.TaskStart{Title: t.Title(t.Name()), Pos: t.Pos})
+			}
+		})
+		for _, h := range b.active(hosts) {
+			tell[h](section)
+		}
 	}
 }
 

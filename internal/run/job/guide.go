@@ -15,6 +15,9 @@ type Guide interface {
 	Begin(start *event.TaskStart, task *playbook.Task, host string) Step
 	// Meta is given what the condition of a meta task came to, and returns what is to count.
 	Meta(start *event.TaskStart, host string, holds bool, err error) (bool, error)
+	// Rescuable is called as a host enters a block with a rescue section. What it returns is given that section's tasks
+	// if the host has not needed them.
+	Rescuable(host string) func(rescue []*event.TaskStart)
 	// Planning reports whether nothing really happens, so that there is nothing to wait for.
 	Planning() bool
 }

@@ -103,8 +103,6 @@ func (to *remote) Settings() (connection.Settings, error) {
 	return target.Settings, nil
 }
 
-func (to *remote) MachineName() string { return to.attempt.machine.name }
-
 func (to *remote) Environment() []string { return to.env }
 
 func (to *remote) Vars() *template.Templar { return to.attempt.onMachine }

@@ -76,6 +76,9 @@ func (g *Guard) Meta(start *event.TaskStart, host string, holds bool, err error)
 	return holds, err
 }
 
+// Rescuable implements [job.Guide].
+func (*Guard) Rescuable(string) func([]*event.TaskStart) { return func([]*event.TaskStart) {} }
+
 // Wrap implements [job.Step].
 func (s *guarded) Wrap(act *action.Action, _ *action.Task) action.Func {
 	return func(ctx context.Context, task *action.Task) (*wire.Result, error) {

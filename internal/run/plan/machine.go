@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"sync"
 	"unique"
 
 	"github.com/muster/muster/internal/connection"
+	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/playbook"
 	"github.com/muster/muster/internal/run/fleet"
 	"github.com/muster/muster/internal/wire"
@@ -19,6 +21,8 @@ type machine struct {
 	mu      sync.Mutex
 	pending []pending
 	told    map[reader]told
+	// changed has each path at or below which something is made, altered or removed. It is true for the removed ones.
+	changed map[string]bool
 }
 
 // told is how many of a machine's changes a helper has been told of, and how many that has made with the doubts about them.
@@ -56,17 +60,18 @@ type overlays struct {
 	planner *Planner
 }
 
-// machineOf returns the machine that some settings reach.
-func (p *Planner) machineOf(name string, settings connection.Settings) *machine {
-	if settings.Connection == connection.Local {
-		name = ""
+// machineOf returns the machine that some settings reach, by whatever name and account.
+func (p *Planner) machineOf(s connection.Settings) *machine {
+	at := connection.Endpoint{Connection: s.Connection}
+	if s.Connection != connection.Local {
+		at.Host, at.Port, at.Args, at.CommonArgs, at.ExtraArgs = s.Host, s.Port, s.Args, s.CommonArgs, s.ExtraArgs
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.machines[name] == nil {
-		p.machines[name] = &machine{told: map[reader]told{}}
+	if p.machines[at] == nil {
+		p.machines[at] = &machine{told: map[reader]told{}, changed: map[string]bool{}}
 	}
-	return p.machines[name]
+	return p.machines[at]
 }
 
 func readerOf(host string, s connection.Settings) reader {
@@ -85,7 +90,7 @@ func (o overlays) Call(ctx context.Context, to *fleet.Target, calls []*wire.Call
 	for _, call := range calls {
 		call.Diff = call.Diff || to.Task.Keywords[playbook.Diff] == nil
 	}
-	m, by := o.planner.machineOf(to.Machine, to.Settings), readerOf(to.Host, to.Settings)
+	m, by := o.planner.machineOf(to.Settings), readerOf(to.Host, to.Settings)
 	m.mu.Lock()
 	ask, known := o.prepare(m, by, to, calls)
 	seen := len(m.pending)
@@ -104,7 +109,7 @@ func (o overlays) Call(ctx context.Context, to *fleet.Target, calls []*wire.Call
 	for _, r := range results {
 		for _, p := range cmp.Or(r.Forecast, &wire.Forecast{}).Pending {
 			p.Text = unique.Make(p.Text).Value() // a fleet's hosts mostly get the same files
-			m.pending = append(m.pending, pending{p, by, to.Task})
+			m.add(pending{p, by, to.Task})
 			now.changes, now.known = now.changes+1, now.known+1
 		}
 	}
@@ -136,7 +141,50 @@ func (o overlays) prepare(m *machine, by reader, to *fleet.Target, calls []*wire
 func (m *machine) doubt(by reader, path, why string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.pending = append(m.pending, pending{wire.Pending{Kind: wire.Doubted, Path: path, Text: why}, by, nil})
+	m.add(pending{wire.Pending{Kind: wire.Doubted, Path: path, Text: why}, by, nil})
+}
+
+func (m *machine) add(p pending) {
+	if m.pending = append(m.pending, p); p.Kind == wire.Doubted {
+		return
+	}
+	for at := p.Path; len(at) > 1; at = filepath.Dir(at) {
+		m.changed[at] = m.changed[at] || at == p.Path && p.Kind == wire.Gone
+	}
+}
+
+// unsettled returns a [value.Unknown] for a path of the controller that is not yet as the run will find it.
+func (m *machine) unsettled(path string) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if len(m.changed) == 0 {
+		return nil
+	}
+	target := resolved(path)
+	_, changed := m.changed[target]
+	for dir := filepath.Dir(target); !changed && len(dir) > 1; dir = filepath.Dir(dir) {
+		changed = m.changed[dir]
+	}
+	if changed {
+		return value.Unknown("it reads " + target + " on the controller, which an earlier task changes")
+	}
+	return nil
+}
+
+// resolved returns a path made absolute, with the links followed in as much of it as exists.
+func resolved(path string) string {
+	path, _ = filepath.Abs(path)
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	return filepath.Join(resolved(filepath.Dir(path)), filepath.Base(path))
+}
+
+// hasAccountsPending reports whether who may do what on the machine is still to change.
+func (m *machine) hasAccountsPending() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.ContainsFunc(m.pending, func(p pending) bool { return p.Path == "/etc/passwd" || p.Path == "/etc/group" })
 }
 
 func (m *machine) isUntouched() bool {

@@ -23,15 +23,17 @@ import (
 // Planner makes a plan of the run that it guides.
 type Planner struct {
 	key []byte
-	// privateDiffs shows the content of files that only their owner may read.
+	// privateDiffs shows the content of files that not everyone may read.
 	privateDiffs bool
 	secrets      *mask.Secrets
 	actions      *action.Catalog
 
 	mu       sync.Mutex
-	machines map[string]*machine
+	machines map[connection.Endpoint]*machine
 	hosts    map[string]*hostState
 	turns    map[visit]int
+	// quiet has the files of tasks under no_log or diff: false.
+	quiet map[file]bool
 	// everyoneAfter names the step after which nothing is certain on any host.
 	everyoneAfter string
 	steps         []*planned
@@ -41,6 +43,10 @@ type Planner struct {
 type hostState struct {
 	// after names the step after which nothing is certain.
 	after string
+	// varsAfter names the step after which any variable may have another value.
+	varsAfter string
+	// open counts the steps that are not certain, any of which may fail.
+	open int
 	// mayNotify is true once a task that is not certain has had a handler.
 	mayNotify bool
 }
@@ -49,12 +55,13 @@ type hostState struct {
 func NewPlanner(options *engine.Options, key []byte) *Planner {
 	p := &Planner{
 		key: key, privateDiffs: options.Diff, secrets: &options.Files.Secrets, actions: options.Actions,
-		machines: map[string]*machine{}, hosts: map[string]*hostState{}, turns: map[visit]int{},
+		machines: map[connection.Endpoint]*machine{}, hosts: map[string]*hostState{}, turns: map[visit]int{}, quiet: map[file]bool{},
 	}
 	open := options.OpenFleet
 	if open == nil {
 		open = fleet.Open
 	}
+	options.Files.Unsettled = p.machineOf(connection.Settings{Endpoint: connection.Endpoint{Connection: connection.Local}}).unsettled
 	options.Guide, options.OpenFleet = p, func(o connection.Options) fleet.Fleet { return overlays{open(o), p} }
 	return p
 }
@@ -80,6 +87,9 @@ func (p *Planner) begin(start *event.TaskStart, task *playbook.Task, host string
 	} else if start.Handler && p.hosts[host].mayNotify {
 		s.doubt = "a task that is not certain may notify it"
 	}
+	if after := p.hosts[host].varsAfter; after != "" {
+		s.varsDoubt = "its condition or loop may depend on variables that " + after + " sets"
+	}
 	return s
 }
 
@@ -87,12 +97,32 @@ func (p *Planner) begin(start *event.TaskStart, task *playbook.Task, host string
 func (p *Planner) Meta(start *event.TaskStart, host string, holds bool, err error) (bool, error) {
 	s := p.begin(start, &playbook.Task{}, host)
 	unknown, isUnknown := errors.AsType[value.Unknown](err)
-	if err == nil || !isUnknown && s.doubt == "" {
+	if err == nil && (!holds || s.varsDoubt == "") || err != nil && !isUnknown && s.doubt == "" {
 		return holds, err
 	}
-	s.shown.Kind, s.shown.Reason, s.Opens = planreport.Unknown, cmp.Or(string(unknown), s.doubt), AllHosts
+	s.shown.Kind, s.shown.Reason, s.Opens = planreport.Unknown, cmp.Or(string(unknown), s.varsDoubt, s.doubt), AllHosts
 	p.keep(s)
 	return false, nil
+}
+
+// Rescuable implements [job.Guide]. The section is listed and not followed, since the plan takes each step to succeed.
+func (p *Planner) Rescuable(host string) func(rescue []*event.TaskStart) {
+	open := func() int {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		return cmp.Or(p.hosts[host], &hostState{}).open
+	}
+	before := open()
+	return func(rescue []*event.TaskStart) {
+		if open() == before {
+			return
+		}
+		for _, start := range rescue {
+			s := p.begin(start, &playbook.Task{}, host)
+			s.shown.Kind, s.shown.Reason = planreport.Unknown, "it is in a rescue section, and a task of its block is not certain to succeed"
+			p.keep(s)
+		}
+	}
 }
 
 func (p *Planner) keep(s *planned) {
@@ -104,6 +134,12 @@ func (p *Planner) keep(s *planned) {
 		p.everyoneAfter = cmp.Or(p.everyoneAfter, s.name())
 	} else if s.Opens == ItsHost {
 		h.after = cmp.Or(h.after, p.everyoneAfter, s.name())
+	}
+	if s.setsAnything {
+		h.varsAfter = cmp.Or(h.varsAfter, s.name())
+	}
+	if s.Open {
+		h.open++
 	}
 	if other, shared := strings.CutPrefix(s.doubt, sharedWith); shared {
 		// Next time this host may be the first.
@@ -139,8 +175,12 @@ func (p *Planner) Steps() []Step {
 // Report returns the plan for people and programs, once the run has ended.
 func (p *Planner) Report() *planreport.Report {
 	report := planreport.New(slices.Sorted(maps.Keys(p.hosts)))
+	closed := p.closedFiles()
 	for _, s := range p.steps {
-		if s.shown.Kind != "" {
+		if s.ran && !slices.Contains(report.Ran, s.title()) {
+			report.Ran = append(report.Ran, s.title())
+		}
+		if s.shown.Diff = s.shownDiff(closed); s.shown.Kind != "" {
 			task := planreport.Task{Name: s.title(), File: s.start.Pos.File, Line: s.start.Pos.Line, Handler: s.start.Handler}
 			report.Add(task, s.Turn, s.Host, s.shown)
 		}

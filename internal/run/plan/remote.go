@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"io"
+	"path"
 	"slices"
 	"strings"
 
+	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/connection"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/output/diff"
@@ -32,7 +34,7 @@ func (r *plannedRemote) machine() (*machine, reader, error) {
 	if settings.Connection == connection.Local && r.step.Opens != "" {
 		r.step.Opens = AllHosts // any host's task may read the controller's files
 	}
-	return r.step.planner.machineOf(r.MachineName(), settings), readerOf(r.step.Host, settings), nil
+	return r.step.planner.machineOf(settings), readerOf(r.step.Host, settings), nil
 }
 
 // leave returns the error of an item that is known only when applied, after which its machine is not known.
@@ -69,10 +71,13 @@ func (r *plannedRemote) Call(ctx context.Context, call *wire.Call) (*wire.Result
 	}
 	call.Plan = &wire.Plan{}
 	result, err := r.Remote.Call(ctx, call)
-	if err != nil {
+	if why := r.mayGainRights(result, err); why != "" {
+		return nil, r.leave(why)
+	} else if err != nil {
 		return result, err
 	}
 	s, forecast := r.step, cmp.Or(result.Forecast, &wire.Forecast{})
+	r.noteFiles(call, forecast)
 	if forecast.Resend {
 		return nil, errors.New("The helper was replaced again and again while this task was planned.")
 	} else if forecast.Unknown != "" {
@@ -85,10 +90,51 @@ func (r *plannedRemote) Call(ctx context.Context, call *wire.Call) (*wire.Result
 	if forecast.SawPending || len(forecast.Pending) > 0 {
 		blur(result.Values, ofNewFiles, " of a file that is still to be made")
 	}
+	if found, ok := result.Values.At("files").(*value.List); ok && forecast.SawPending && len(found.Items) > 1 {
+		result.Values.Set("files", &value.Failure{Err: value.Unknown("it depends on the order of files that are still to be made")})
+	}
 	if facts := result.Values.Dict("ansible_facts"); facts != nil {
 		blur(facts, changingFacts, ", which differs on every run")
 	}
 	return result, nil
+}
+
+// mayGainRights says why a call that failed might not, once the earlier tasks have made their accounts and rules for sudo.
+func (r *plannedRemote) mayGainRights(result *wire.Result, failure error) string {
+	if failure == nil && result.Values.At("failed") != true {
+		return ""
+	}
+	m, by, err := r.machine()
+	switch {
+	case err != nil:
+	case failure != nil && diag.Locate(failure, "", diag.Pos{}).Stage == diag.Become && !m.isUntouched():
+		return "it becomes " + by.account + ", which earlier tasks have yet to make possible"
+	case failure == nil && by.account != "root" && m.hasAccountsPending():
+		return "it fails with the rights that its account has now, which earlier tasks may change"
+	}
+	return ""
+}
+
+// noteFiles notes the files that a call names or writes.
+func (r *plannedRemote) noteFiles(call *wire.Call, forecast *wire.Forecast) {
+	m, _, err := r.machine()
+	if err != nil {
+		return
+	}
+	var files []file
+	for _, name := range []string{"dest", "path"} {
+		if named, _ := call.Args.At(name).(string); path.IsAbs(named) {
+			files = append(files, file{m, path.Clean(named)})
+		}
+	}
+	for _, change := range forecast.Pending {
+		if change.Kind == wire.Made {
+			files = append(files, file{m, change.Path})
+		}
+	}
+	if r.step.files = append(r.step.files, files...); !call.Diff {
+		r.step.planner.keepQuiet(files)
+	}
 }
 
 // show adds a call's changes and its diff to the step.
@@ -111,7 +157,7 @@ func (r *plannedRemote) show(call *wire.Call, result *wire.Result, forecast *wir
 		o.Changes = append(o.Changes, forecast.Quiet...)
 	}
 	if private := forecast.Private && !r.step.planner.privateDiffs; private && result.Values.Has("diff") {
-		o.Diff += "Only its owner may read the file, so its content is shown only with --diff.\n"
+		o.Diff += privateContent
 	} else if call.Diff {
 		for _, entry := range value.Items(result.Values.At("diff")) {
 			if d, ok := entry.(*value.Dict); ok && d.Dict("before") == nil {

@@ -31,8 +31,16 @@ type planned struct {
 	// doubt is why the outcome is not certain. ValuesDoubt concerns only what it returns.
 	doubt       string
 	valuesDoubt bool
+	// varsDoubt is why the variables that it was evaluated with may be others.
+	varsDoubt string
+	// files are those whose content its diff may show.
+	files []file
 	// contained says that all that the step leaves unknown is marked in its machine's overlay.
 	contained bool
+	// ran says that it was really run, since it only reads.
+	ran bool
+	// setsAnything says that it may set variables whose names the plan does not know.
+	setsAnything bool
 }
 
 // Wrap implements [job.Step].
@@ -61,7 +69,7 @@ func (s *planned) read(ctx context.Context, act *action.Action, task *action.Tas
 	if m, _, err := remote.machine(); err == nil && !m.isUntouched() {
 		return nil, value.Unknown("it reads a host on which changes are still pending")
 	}
-	s.Open = true
+	s.Open, s.ran = true, true
 	return act.Run(ctx, task)
 }
 
@@ -69,6 +77,9 @@ func (s *planned) read(ctx context.Context, act *action.Action, task *action.Tas
 func (s *planned) End(j *job.Job) {
 	r := j.Result
 	unknown, failure := s.failures(r)
+	if r.State() == taskresult.Skipped && s.act == nil && s.matters() {
+		unknown = s.varsDoubt
+	}
 	dependent := value.Unknown("it depends on the result of " + s.name())
 	switch {
 	case failure != nil && (s.doubt == "" || connection.Unreachable(failure)):
@@ -92,6 +103,17 @@ func (s *planned) End(j *job.Job) {
 	s.planner.keep(s)
 }
 
+// action returns the task's action, even if it did not come as far as that.
+func (s *planned) action() *action.Action {
+	return cmp.Or(s.act, s.planner.actions.Find(s.task.Action), &action.Action{})
+}
+
+// matters reports whether the task could change anything, if it ran.
+func (s *planned) matters() bool {
+	act := s.action()
+	return s.task.Includes() || !act.Local && !act.Waits || act.ChangesInventory
+}
+
 // failures returns why a result is not known, and why it has failed otherwise.
 func (s *planned) failures(r *job.Result) (unknown string, failure error) {
 	for _, part := range append(slices.Clip(r.Parts()), r) {
@@ -109,7 +131,7 @@ func (s *planned) failures(r *job.Result) (unknown string, failure error) {
 
 // leave works out what else an unknown step makes unknown.
 func (s *planned) leave(r *job.Result, dependent value.Unknown) {
-	act := cmp.Or(s.act, s.planner.actions.Find(s.task.Action), &action.Action{})
+	act := s.action()
 	switch {
 	case act.Waits, s.contained, onlyReads(s.task, act):
 	case act.SetsVars && len(s.task.ArgSources) == 0 && !value.HasMarkup(strings.Join(s.task.Args.Names(), " ")):
@@ -117,11 +139,13 @@ func (s *planned) leave(r *job.Result, dependent value.Unknown) {
 		for name := range s.task.Args.All() {
 			r.Effects.SetVars.Set(name, &value.Failure{Err: dependent})
 		}
+		return
 	case act.ChangesInventory, act.Once, s.task.Keywords[playbook.RunOnce] != nil && act.Local:
 		s.Opens = AllHosts
 	case s.Opens == "":
 		s.Opens = ItsHost
 	}
+	s.setsAnything = !act.Native || act.SetsFacts || act.GathersFacts || act.Local && s.Opens != ""
 }
 
 // forecast is for a step that came to a result, from findings that are in doubt.
@@ -135,33 +159,10 @@ func (s *planned) forecast(j *job.Job, dependent value.Unknown) {
 	if s.task.Keywords[playbook.Notify] != nil && r.State() == taskresult.OK {
 		r.Values.Set("changed", true)
 	}
-	// A host on which nothing is certain any more may as well go on with the forecast.
-	if !strings.HasPrefix(s.doubt, "it comes after ") || s.task.Keywords[playbook.RunOnce] != nil {
-		j.Unregister(dependent)
-		if s.act.SetsFacts || s.act.GathersFacts {
-			s.Opens = ItsHost
-		}
+	if j.Unregister(dependent); s.act.SetsFacts || s.act.GathersFacts {
+		s.Opens, s.setsAnything = cmp.Or(s.Opens, ItsHost), true
 	}
 }
 
 func (s *planned) title() string { return s.planner.secrets.Masker(s.start.Secret).Text(s.start.Title) }
 func (s *planned) name() string  { return "'" + s.title() + "'" }
-
-// hide takes the secrets out of what the step shows.
-func (s *planned) hide(r *job.Result) {
-	masker := s.planner.secrets.Masker(r.Secret)
-	s.shown.Reason, s.shown.Diff = masker.Text(s.shown.Reason), masker.Text(s.shown.Diff)
-	for i, change := range s.shown.Changes {
-		s.shown.Changes[i] = masker.Text(change)
-	}
-	if r.Policy.NoLog || s.start.NoLog {
-		if s.shown.Diff = ""; len(s.shown.Changes) > 0 {
-			s.shown.Changes = []string{"hidden by no_log"}
-		}
-		if s.shown.Kind == planreport.Fails {
-			s.shown.Reason = job.Censored
-		} else if s.shown.Reason != "" {
-			s.shown.Reason = "hidden by no_log"
-		}
-	}
-}

@@ -5,6 +5,7 @@ import (
 	"hash"
 	"io"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -112,4 +113,19 @@ func SysctlPath(name string) string {
 		name = strings.NewReplacer(".", "/", "/", ".").Replace(name)
 	}
 	return "/proc/sys/" + name
+}
+
+// StrayLink returns a link on the way to a folder by which an account other than root and the task's own leads out of what
+// it owns, or "". Writing through one would give that account a say over another's files.
+func StrayLink(host Reader, dir string) string {
+	for ; len(dir) > 1; dir = filepath.Dir(dir) {
+		link, _ := host.Lstat(dir)
+		if !link.IsLink() || link.Uid == 0 || int64(link.Uid) == host.Env().UID() {
+			continue
+		}
+		if target, _ := host.Lstat(RealPath(host, dir)); target == nil || target.Uid != link.Uid {
+			return dir
+		}
+	}
+	return ""
 }

@@ -95,6 +95,9 @@ func (a authorizedKey) Read(task *module.Task) (k keyring, err error) {
 		return act.FileOptions{Attributes: fileattr.Attributes{Owner: &owner, Group: &group, Mode: mode}, Parents: !a.ManageDir}
 	}
 	path := cmp.Or(a.Path, filepath.Join(user.Home, ".ssh/authorized_keys"))
+	if link := inspect.StrayLink(task.Host, filepath.Dir(path)); link != "" && !a.Follow {
+		return k, fail.Errorf("%s is a link to a folder that the link's owner does not own. Remove it, or set follow: true if it is meant.", link)
+	}
 	k.path = path
 	if k.file, err = task.TextFile(path, private("0600")); err != nil {
 		return k, err

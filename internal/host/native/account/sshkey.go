@@ -57,6 +57,9 @@ func (k sshKey) generateKey(task *module.Task) (act.Action, error) {
 func (k sshKey) installKey(task *module.Task, account *inspect.User, path string) (act.Action, error) {
 	scratch, err := task.TempDir()
 	owned := fileattr.Attributes{Owner: new(strconv.FormatInt(account.UID, 10)), Group: new(strconv.FormatInt(account.GID, 10))}
+	if link := inspect.StrayLink(task.Host, filepath.Dir(path)); link != "" {
+		return nil, fail.Errorf("%s is a link to a folder that the link's owner does not own. Remove it, or give ssh_key_file the real path.", link)
+	}
 	var steps act.Steps
 	if dir := filepath.Dir(path); !inspect.Present(task.Host, dir) {
 		steps = append(steps, act.MakeFolder{Path: dir, Attributes: owned, Private: true})

@@ -72,13 +72,13 @@ func (t transaction) Read(task *module.Task) (order, error) {
 // without where the packages that were asked for already show that there is something to do.
 func (a apt) order(task *module.Task, db Database, asked []taskresult.Change, args ...any) (order, error) {
 	o := order{changes: asked, action: a.underPolicy(task.Host, packages(a.aptGet(args...), asked))}
-	if asked != nil && !task.CheckMode() {
+	if asked != nil && !task.CheckMode() && !task.Planned() {
 		return o, nil
 	}
 	out, err := task.Host.Query(a.aptGet(append([]any{"--simulate"}, args...)...))
 	o.changes, o.simulated = simulatedChanges(db, out.Stdout), &out
 	switch {
-	case err == nil && out.Code != 0 && task.CheckMode():
+	case err == nil && out.Code != 0 && (task.CheckMode() || task.Planned()):
 		err = aptGetFailure(out)
 	case o.changes == nil && !task.CheckMode() && (out.Code != 0 || task.Host.Env().UID() != 0):
 		o.changes = []taskresult.Change{{What: "packages"}} // the real command tells what is wrong
