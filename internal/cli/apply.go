@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -29,7 +31,9 @@ func applyCommand(a *app) *cobra.Command {
 		PreRun: func(*cobra.Command, []string) { run.DiscardResult(request.ResultPath) },
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			ctx := cmd.Context()
-			if !slices.ContainsFunc(paths, plan.IsFile) {
+			if _, err := os.Stat(paths[0]); err != nil && filepath.Ext(paths[0]) == ".plan" {
+				return exit.Optionsf("There is no plan at %s. 'muster plan -o' saves one.", paths[0])
+			} else if !slices.ContainsFunc(paths, plan.IsFile) {
 				request.Playbooks = paths
 				return a.planAndApply(ctx, request, yes)
 			} else if len(paths) > 1 {

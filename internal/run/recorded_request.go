@@ -104,7 +104,7 @@ func (c *recording) describe(o *Operator, r *Request) {
 	case r.Resumes != nil: // its own limit only says which of that run's hosts to take this time
 		kept.Resumes, kept.Limit = r.Resumes.ID, r.Resumes.Request.Limit
 	}
-	if kept.Undoable = r.undoable(); kept.Undoable {
+	if kept.Undoable, kept.Planned = r.undoable(), r.planned; kept.Undoable {
 		kept.UndoDir = r.undoDir(o.Config)
 	}
 	kept.Dir, _ = os.Getwd() // the settings could not have been read without it

@@ -23,6 +23,8 @@ type Request struct {
 	// Dirs stand in for the folders of playbooks, where there are none: plugins and collections are looked for in them.
 	Dirs []string
 	Inputs
+	// planned says that a plan is being applied.
+	planned bool
 
 	Tags, SkipTags      []string
 	StartAt             string

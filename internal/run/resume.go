@@ -85,6 +85,8 @@ func resumable(store *record.Store, run *record.Info) error {
 		return refuse("'muster runs stop' ends it after its current batch.", "is still going.")
 	case was.Undoes != "":
 		return refuse("'muster undo "+was.Undoes+"' takes up what it left.", "was an undo.")
+	case was.Planned:
+		return refuse("Make a new plan, which has only what is left to do.", "applied a plan, to which a resumed run would not be kept.")
 	case was.Command == "adhoc":
 		return refuse("'muster runs retry "+run.ID+"' prints a limit of its unfinished hosts.", "was an ad-hoc command.")
 	case was.Command != "playbook" && was.Command != "service":

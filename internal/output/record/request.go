@@ -30,6 +30,8 @@ type Request struct {
 	Variables []Variables     `json:"variables,omitempty"`
 	// Resumes is the id of the run that this one was to finish.
 	Resumes string `json:"resumes,omitempty"`
+	// Planned says that it was kept to a plan.
+	Planned bool `json:"planned,omitempty"`
 	// Undoable says that its hosts kept what it replaced, and Undoes is the id of the run that it was to take back.
 	Undoable bool   `json:"undoable,omitempty"`
 	Undoes   string `json:"undoes,omitempty"`

@@ -16,6 +16,7 @@ import (
 	"github.com/muster/muster/internal/project/playbook"
 	"github.com/muster/muster/internal/run/action"
 	"github.com/muster/muster/internal/wire"
+	"github.com/muster/muster/internal/wire/taskresult"
 )
 
 // plannedRemote is a task's machine while a plan is made: nothing gets through that would act on it.
@@ -146,8 +147,10 @@ func (r *plannedRemote) show(call *wire.Call, result *wire.Result, forecast *wir
 			subject = text + ": "
 		}
 	}
+	// Where one change names the subject, as with packages, the others name theirs too.
+	named := slices.ContainsFunc(result.Changes, func(c taskresult.Change) bool { return c.What+": " == subject })
 	for _, change := range result.Changes {
-		if text := change.String(); strings.HasPrefix(text, "/") || strings.HasPrefix(text, strings.TrimSuffix(subject, ": ")) {
+		if text := change.String(); named || strings.HasPrefix(text, "/") || strings.HasPrefix(text, strings.TrimSuffix(subject, ": ")) {
 			o.Changes = append(o.Changes, text)
 		} else {
 			o.Changes = append(o.Changes, subject+text)

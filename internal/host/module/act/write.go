@@ -187,14 +187,13 @@ func (e *Executor) dress(f WriteFile, staged *os.File) error {
 	if err != nil {
 		return err
 	}
-	uid, gid, perm, label := int64(-1), int64(-1), resolved.KeptPerm(old.Inode), ""
+	uid, gid, perm, label := int64(-1), int64(-1), resolved.KeptPerm(old.Inode), resolved.Want.Label
 	if old.Inode.IsRegular() {
 		// An ordinary user who may replace a file may still be unable to give it away, or to its group.
 		if target.chown(resolved.Have.UID, resolved.Have.GID) != nil {
 			_ = target.chown(-1, resolved.Have.GID)
 		}
 		copyXattrs(e.abs(old.Path), staged)
-		label = resolved.Want.Label
 	} else {
 		perm, label = 0o666&^e.host.Env().Umask(), f.NewLabel(e.host, f.Path, staged.Name())
 	}

@@ -75,7 +75,11 @@ func (a apt) order(task *module.Task, db Database, asked []taskresult.Change, ar
 	if asked != nil && !task.CheckMode() && !task.Planned() {
 		return o, nil
 	}
-	out, err := task.Host.Query(a.aptGet(append([]any{"--simulate"}, args...)...))
+	simulate := []any{"--simulate"}
+	if task.Planned() {
+		simulate = append(simulate, "-oDir::Log::Planner=") // or even a simulation writes that log
+	}
+	out, err := task.Host.Query(a.aptGet(append(simulate, args...)...))
 	o.changes, o.simulated = simulatedChanges(db, out.Stdout), &out
 	switch {
 	case err == nil && out.Code != 0 && (task.CheckMode() || task.Planned()):
