@@ -80,3 +80,25 @@ func TestAResumeLeavesOutNoHostThatWasTakenBack(t *testing.T) {
 	l.holds("tree/one", "new")
 	l.holds("tree/two", "new")
 }
+
+func TestWhatWasWrittenUnderAClosedModeIsNotOpened(t *testing.T) {
+	l := newLab(t)
+	for _, name := range []string{"secret", "log", "twice"} {
+		l.write("tree/"+name, "old")
+	}
+	l.play(`
+    - file: {path: "{{ root }}/{{ item }}", mode: "0600"}
+      loop: [secret, twice]
+    - file: {path: "{{ root }}/log", mode: "0664"}
+    - lineinfile: {path: "{{ root }}/twice", line: new}`)
+	l.muster(0, "playbook --undoable site.yml")
+	l.write("tree/secret", "a password")
+	l.write("tree/log", "more lines")
+	l.says(l.muster(16, "undo --yes"), "conflict: ROOT/secret: it has been written since")
+	for name, want := range map[string]os.FileMode{"secret": 0o600, "log": 0o644, "twice": 0o644} {
+		info, err := os.Stat(l.tree + "/" + name)
+		if l.must(err); info.Mode() != want {
+			t.Errorf("%s has the mode %v, want %v", name, info.Mode(), want)
+		}
+	}
+}

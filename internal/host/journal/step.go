@@ -42,6 +42,8 @@ type step struct {
 	context string
 	at      int64
 	mark    string
+	// contentKnown says that this step or another of its path has the content, by which a later write is then judged.
+	contentKnown bool
 }
 
 // The marks that an undo leaves in the journal which it takes back.
@@ -88,10 +90,16 @@ func (f folder) load(host *inspect.Local, wanted func(*entry) bool) (h *history,
 	}
 	h.entries = slices.DeleteFunc(h.entries, func(e *entry) bool { return !wanted(e) })
 	slices.SortFunc(h.entries, func(a, b *entry) int { return cmp.Or(cmp.Compare(b.order, a.order), cmp.Compare(b.number, a.number)) })
+	known := map[string]bool{}
 	for _, e := range h.entries {
 		e.settle(host)
+		for _, s := range e.files {
+			known[s.name] = known[s.name] || s.kind == kindFile
+		}
+	}
+	for _, e := range h.entries {
 		for _, s := range e.steps() {
-			s.mark = h.marks[s.id()]
+			s.mark, s.contentKnown = h.marks[s.id()], known[s.name]
 		}
 	}
 	return h, nil

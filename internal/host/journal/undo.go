@@ -118,11 +118,19 @@ func (u *undoer) listFile(s *step, i *Item) bool {
 	return true
 }
 
+// exposing are the bits of a mode by which others read a file, or run it as its owner or group.
+const exposing = 0o6044
+
 // fileMoved says why a path may not be overwritten, if it may not.
 func (s *step) fileMoved(now file) (substance, attributes string) {
 	before, after := unpackFile(s.before), unpackFile(s.after)
 	if !s.cutShort && s.mark != markBegun {
-		return moved(after, now)
+		substance, attributes = moved(after, now)
+		written := now.isRegular() && (now.modified != after.modified || now.size != after.size)
+		if written && !s.contentKnown && before.perm&^now.perm&exposing != 0 {
+			attributes = cmp.Or(attributes, "it has been written since, and its earlier mode would open that to others")
+		}
+		return substance, attributes
 	}
 	// An action or an undo was killed here. It may have left any attributes, but no content other than these.
 	known := append([]string{before.substance(), after.substance()}, s.expected[s.name]...)
