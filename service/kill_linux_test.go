@@ -153,7 +153,7 @@ func (l *lab) judgeKilled(store *record.Store, review *service.Review, round int
 	}
 	equal(l.T, info.Result.TargetSummary.Accounted, 2)
 	for _, target := range info.Result.Targets {
-		switch outcome := service.Outcome(target.Outcome); {
+		switch outcome := target.Outcome; {
 		case outcome == service.Indeterminate:
 		case outcome == service.NotStarted && !reached(target.Host, "first"):
 		case outcome == service.Successful && reached(target.Host, "last") && target.Counts.OK == 3 && info.Result.ExitCode != nil:

@@ -97,7 +97,7 @@ func (c planCase) check(generated *generate.Case, score *planScore) {
 	if after, _ := generate.Snapshot(tree, true); before.Diff(after) != "" {
 		t.Fatalf("the plan touched the tree: %s", before.Diff(after))
 	}
-	real, planned := c.verdicts("apply", "--lock=off", "site.plan"), map[string]string{}
+	applied, planned := c.verdicts("apply", "--lock=off", "site.plan"), map[string]string{}
 	for _, task := range report.Tasks {
 		switch g := task.Groups[0]; {
 		case g.Kind == planreport.Fails:
@@ -108,17 +108,17 @@ func (c planCase) check(generated *generate.Case, score *planScore) {
 			planned[task.Name] = "changed"
 		}
 	}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(keys(real), keys(planned), keys(checked))))) {
-		if planned[name] != "open" && planned[name] != real[name] {
-			t.Errorf("%s: planned as %q, and was %q", name, planned[name], real[name])
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(keys(applied), keys(planned), keys(checked))))) {
+		if planned[name] != "open" && planned[name] != applied[name] {
+			t.Errorf("%s: planned as %q, and was %q", name, planned[name], applied[name])
 		}
-		if checked[name] != real[name] {
+		if checked[name] != applied[name] {
 			score.checkWrong++
-		} else if real[name] != "" {
+		} else if applied[name] != "" {
 			score.byCheck++
 		}
-		if real[name] != "" {
-			if score.events++; planned[name] == real[name] {
+		if applied[name] != "" {
+			if score.events++; planned[name] == applied[name] {
 				score.certain++
 			}
 		}

@@ -111,7 +111,7 @@ func TestWhatIsLeftUnfinished(t *testing.T) {
 	} {
 		o, screen := operate(t, map[string]string{"site.yml": playbook})
 		r := run.New(o, run.Request{Playbooks: []string{"site.yml"}})
-		o.Report(r.Do(t.Context()))
+		_ = o.Report(r.Do(t.Context()))
 		var got []string
 		for _, u := range r.Result.Unfinished {
 			text := u.Host + " " + u.Play

@@ -11,7 +11,7 @@ import (
 	"testing"
 )
 
-// StrictVariable, if set in the environment, makes a failure of each test that lacks something, as CI wants.
+// StrictVariable names the environment variable that makes a failure of each test that lacks something, as CI wants.
 const StrictVariable = "MUSTER_TEST_STRICT"
 
 // debianPackages gives the package of each program that is not named after it.

@@ -58,7 +58,7 @@ func TestEveryTargetIsAccountedFor(t *testing.T) {
 		hosts := rapid.SliceOfDistinct(host, rapid.ID).Draw(t, "hosts")
 		var final *Stats
 		if rapid.Bool().Draw(t, "arrived") {
-			final = new(Stats(rapid.MapOf(host, rapid.Make[taskresult.Counts]()).Draw(t, "stats")))
+			final = new(rapid.MapOf(host, rapid.Make[taskresult.Counts]()).Draw(t, "stats"))
 		}
 		targets, s := Outcomes(hosts, final)
 		if len(targets) != len(hosts) || s.Requested != len(hosts) || s.Accounted != len(hosts) {

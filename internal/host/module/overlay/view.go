@@ -33,12 +33,12 @@ type View struct {
 }
 
 // Open returns the view of a call to a module, or nil if the helper must be sent all pending changes again.
-func Open(real inspect.Reader, plan *wire.Plan, module string) *View {
+func Open(host inspect.Reader, plan *wire.Plan, module string) *View {
 	t := treeFor(plan)
 	if t == nil {
 		return nil
 	}
-	return &View{real: real, tree: t, module: module}
+	return &View{real: host, tree: t, module: module}
 }
 
 // Doubt returns why something that has been read so far is not certain, or "".
