@@ -97,7 +97,9 @@ func (r *Run) showUnfinished(result *runresult.RunResult) {
 		d.Print(d.Palette.Warn, "  stopped after a batch, as it was told to")
 	}
 	d.Print(d.Palette.Warn, strings.Join(console.UnfinishedLines(result.Unfinished), "\n"))
-	if c := r.recording; c.run != nil && c.err == nil {
+	if c := r.recording; r.request.planned {
+		d.Print("", "  to finish: make a new plan")
+	} else if c.run != nil && c.err == nil {
 		d.Print("", "  to finish: muster resume "+c.run.ID)
 	}
 }

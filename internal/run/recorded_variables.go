@@ -128,6 +128,16 @@ func (g *givenVariables) addCredentials(secrets *mask.Secrets) {
 	}
 }
 
+// addAssigned notes what a text gives to names like those of secrets, for the same reason.
+func addAssigned(text string, secrets *mask.Secrets) {
+	if text == "" {
+		return
+	}
+	for _, match := range secretAssignment().FindAllStringSubmatch(text, -1) {
+		secrets.AddDerived(strings.Trim(match[2], `"';`))
+	}
+}
+
 // Emit implements [event.Sink]. Where hosts go at their own pace, a task under no_log may be running for the rest of the batch.
 func (g *givenVariables) Emit(e event.Event) {
 	switch e := e.(type) {

@@ -17,6 +17,7 @@ import (
 	"github.com/muster/muster/internal/run/exit"
 	"github.com/muster/muster/internal/run/fleet"
 	"github.com/muster/muster/internal/run/undo"
+	"github.com/muster/muster/internal/secret/mask"
 	"github.com/muster/muster/internal/wire"
 )
 
@@ -77,8 +78,12 @@ func (c *recording) remember(routes ...record.Route) error {
 		return errors.New("the run is not recorded")
 	}
 	masker := c.secrets.Masker(true)
+	isSecret := func(text string) bool { return masker.Text(text) != text }
 	for i, r := range routes {
-		if slices.ContainsFunc([]string{r.Address, r.User, r.KeyFile, r.BecomeUser}, func(text string) bool { return masker.Text(text) != text }) {
+		if r.Machine != r.Host && !c.inInventory[r.Machine] && isSecret(r.Machine) {
+			r.Machine = mask.Mark
+		}
+		if r.Machine == mask.Mark || slices.ContainsFunc([]string{r.Address, r.User, r.KeyFile, r.BecomeUser}, isSecret) {
 			routes[i] = record.Route{Number: r.Number, Host: r.Host, Machine: r.Machine, Connection: r.Connection, BecomeMethod: r.BecomeMethod, Kept: r.Kept, Withheld: true}
 		}
 	}

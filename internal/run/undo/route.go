@@ -5,6 +5,7 @@ package undo
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	"github.com/muster/muster/internal/connection"
 	"github.com/muster/muster/internal/output/record"
 	"github.com/muster/muster/internal/run/fleet"
+	"github.com/muster/muster/internal/secret/mask"
 )
 
 // Route is one way by which a run reached a machine for one of its hosts.
@@ -33,6 +35,9 @@ func describe(number int, to *fleet.Target) record.Route {
 
 // Retrace works out a recorded route again. What the record lacks, such as passwords, comes from the machine's variables.
 func Retrace(kept record.Route, resolver *connection.Resolver, variable func(name string) (any, bool, error)) *Route {
+	if kept.Machine == mask.Mark && kept.Connection != connection.Local {
+		return &Route{Route: kept, Err: errors.New("The run changed a delegate whose name is a secret, which the record does not keep. Give it a name in the inventory.")}
+	}
 	fixed := map[string]any{"ansible_connection": kept.Connection, "ansible_become": kept.BecomeMethod != ""}
 	if kept.BecomeMethod != "" {
 		fixed["ansible_become_method"] = kept.BecomeMethod
