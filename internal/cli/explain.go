@@ -138,11 +138,11 @@ func playsOf(r *run.Run, hosts, paths []string) (map[string][]*playbook.Play, er
 		return nil, err
 	}
 	for _, play := range r.Playbooks[0].Plays {
-		plan, err := r.Engine.Plan(play)
+		outline, err := r.Engine.Outline(play)
 		if err != nil {
 			return nil, err
 		}
-		for _, host := range plan.Hosts {
+		for _, host := range outline.Hosts {
 			plays[host] = append(plays[host], play)
 		}
 	}

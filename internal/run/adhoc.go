@@ -64,15 +64,15 @@ func (r *Run) reviewAdhoc() error {
 		return err
 	}
 	r.Playbooks = []*playbook.Playbook{{Path: "__adhoc_playbook__", Plays: []*playbook.Play{play}}}
-	plan, err := r.Engine.Plan(play)
+	outline, err := r.Engine.Outline(play)
 	if err != nil {
 		return err
 	}
-	if len(plan.Hosts) == 0 {
+	if len(outline.Hosts) == 0 {
 		r.operator.Warn(diag.Warning{Msg: "No hosts matched, nothing to do"})
 	}
 	if r.request.List.Hosts {
-		r.operator.Display.Print("", strings.Join(append([]string{fmt.Sprintf("  hosts (%d):", len(plan.Hosts))}, plan.Hosts...), "\n    "))
+		r.operator.Display.Print("", strings.Join(append([]string{fmt.Sprintf("  hosts (%d):", len(outline.Hosts))}, outline.Hosts...), "\n    "))
 	}
 	return nil
 }

@@ -33,15 +33,15 @@ func (r *Run) list() error {
 }
 
 func listPlay(run *engine.Engine, play *playbook.Play, number int, wanted Listing) (string, error) {
-	plan, err := run.Plan(play)
+	outline, err := run.Outline(play)
 	if err != nil {
 		return "", err
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "\n  play #%d (%s): %s\tTAGS: [%s]\n", number, strings.Join(plan.Patterns, ","), plan.Name, strings.Join(plan.Tags, ","))
+	fmt.Fprintf(&text, "\n  play #%d (%s): %s\tTAGS: [%s]\n", number, strings.Join(outline.Patterns, ","), outline.Name, strings.Join(outline.Tags, ","))
 	if wanted.Hosts {
-		fmt.Fprintf(&text, "    pattern: %s\n    hosts (%d):\n", value.Repr(value.Of(plan.Patterns)), len(plan.Hosts))
-		for _, host := range plan.Hosts {
+		fmt.Fprintf(&text, "    pattern: %s\n    hosts (%d):\n", value.Repr(value.Of(outline.Patterns)), len(outline.Hosts))
+		for _, host := range outline.Hosts {
 			text.WriteString("      " + host + "\n")
 		}
 	}

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/muster/muster/internal/output/event"
-	"github.com/muster/muster/internal/output/ledger"
 	"github.com/muster/muster/internal/output/record"
 	"github.com/muster/muster/internal/output/runresult"
+	"github.com/muster/muster/internal/output/unfinished"
 	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/project/userfile"
 	"github.com/muster/muster/internal/secret/mask"
@@ -26,7 +26,7 @@ type recording struct {
 
 	// files are nil until the project is open.
 	files     *userfile.Stamps
-	tracker   ledger.Tracker
+	tracker   unfinished.Tracker
 	variables givenVariables
 	// arguments are an ad-hoc command's, and options the flags, both before they are masked.
 	arguments string

@@ -12,9 +12,9 @@ import (
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/output/console"
-	"github.com/muster/muster/internal/output/ledger"
 	"github.com/muster/muster/internal/output/record"
 	"github.com/muster/muster/internal/output/runresult"
+	"github.com/muster/muster/internal/output/unfinished"
 	"github.com/muster/muster/internal/project/inventory"
 	"github.com/muster/muster/internal/project/userfile"
 	"github.com/muster/muster/internal/run/engine"
@@ -213,20 +213,20 @@ func changesSince(was record.Request, files map[string]string) (lines []string) 
 const earlierRun = ""
 
 // inherit enters what an earlier run left, so that it is not lost even if this one ends at once.
-func (c *recording) inherit(unfinished []runresult.Unfinished) {
+func (c *recording) inherit(left []runresult.Unfinished) {
 	var hosts []string
-	for _, u := range unfinished {
+	for _, u := range left {
 		hosts = append(hosts, u.Host)
 		byPlay := map[string][]runresult.Owed{}
 		for _, owed := range u.Owed {
 			byPlay[owed.Play] = append(byPlay[owed.Play], owed)
 		}
 		for play, owed := range byPlay {
-			c.tracker.Add(ledger.Entry{Kind: ledger.Owes, Play: play, Hosts: []string{u.Host}, Owed: owed})
+			c.tracker.Add(unfinished.Entry{Kind: unfinished.Owes, Play: play, Hosts: []string{u.Host}, Owed: owed})
 		}
 	}
 	if len(hosts) > 0 {
-		c.tracker.Add(ledger.Entry{Kind: ledger.Expected, Play: earlierRun, Hosts: hosts})
+		c.tracker.Add(unfinished.Entry{Kind: unfinished.Expected, Play: earlierRun, Hosts: hosts})
 	}
 }
 
@@ -288,7 +288,7 @@ func (r *Run) reviewResumed() error {
 		if err := r.refuseUnplayed(taken); err != nil {
 			return err
 		}
-		r.recording.tracker.Add(ledger.Entry{Kind: ledger.Finished, Play: earlierRun, Hosts: taken})
+		r.recording.tracker.Add(unfinished.Entry{Kind: unfinished.Finished, Play: earlierRun, Hosts: taken})
 	}
 	return nil
 }

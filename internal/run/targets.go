@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/lang/value"
-	"github.com/muster/muster/internal/output/ledger"
+	"github.com/muster/muster/internal/output/unfinished"
 	"github.com/muster/muster/internal/project/inventory"
 	"github.com/muster/muster/internal/project/playbook"
 	"github.com/muster/muster/internal/project/template"
@@ -28,7 +28,7 @@ func (r *Run) foresee() {
 			if known {
 				c.unreached[keys[play]] = patterns
 			}
-			c.tracker.Add(ledger.Entry{Kind: ledger.Expected, Play: keys[play], Hosts: possibleHosts(m, play)})
+			c.tracker.Add(unfinished.Entry{Kind: unfinished.Expected, Play: keys[play], Hosts: possibleHosts(m, play)})
 		}
 	}
 }
@@ -69,7 +69,7 @@ func namesUnknownGroup(inv *inventory.Inventory, patterns []string) bool {
 // lookAgain settles, as a run ends, whom the plays that it never reached would select with the groups that it has made.
 func (c *recording) lookAgain(inv *inventory.Inventory) {
 	for key, patterns := range c.unreached {
-		c.tracker.Add(ledger.Entry{Kind: ledger.Expected, Play: key, Hosts: inventory.Names(inv.Foresee(patterns))})
+		c.tracker.Add(unfinished.Entry{Kind: unfinished.Expected, Play: key, Hosts: inventory.Names(inv.Foresee(patterns))})
 	}
 }
 

@@ -132,13 +132,13 @@ func (r *Run) playFrames() map[string][]*vars.Frame {
 			continue
 		}
 		for _, play := range pb.Plays {
-			plan, errPlan := r.Engine.Plan(play)
+			outline, errOutline := r.Engine.Outline(play)
 			scope, errScope := r.Project.Vars.Play(play, nil)
-			if errPlan != nil || errScope != nil {
+			if errOutline != nil || errScope != nil {
 				continue
 			}
 			frame := scope.At(&play.Context, play.SearchPath)
-			for _, host := range plan.Hosts {
+			for _, host := range outline.Hosts {
 				frames[host] = append(frames[host], frame)
 			}
 		}

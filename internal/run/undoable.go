@@ -95,7 +95,7 @@ func (r *Run) refuseReboots() error {
 	var refusals []error
 	for _, pb := range r.Playbooks {
 		for _, play := range pb.Plays {
-			if plan, err := r.Engine.Plan(play); err == nil && len(plan.Hosts) == 0 {
+			if outline, err := r.Engine.Outline(play); err == nil && len(outline.Hosts) == 0 {
 				continue
 			}
 			_ = r.Engine.Review(play, func(t *engine.Reviewed) { // the preflight tells what else is wrong

@@ -22,7 +22,7 @@ import (
 	"github.com/muster/muster/internal/host/journal"
 	"github.com/muster/muster/internal/host/module"
 	"github.com/muster/muster/internal/host/native/catalog"
-	"github.com/muster/muster/internal/host/presence"
+	"github.com/muster/muster/internal/host/runlock"
 	"github.com/muster/muster/internal/wire"
 	"github.com/muster/muster/internal/wire/launch"
 )
@@ -157,8 +157,8 @@ func takeStream() (io.ReadWriter, error) {
 }
 
 func (h *helper) Run(ctx context.Context, call *wire.Call) *wire.Result {
-	if call.Module == presence.Module {
-		return presence.Serve(call)
+	if call.Module == runlock.Module {
+		return runlock.Serve(call)
 	}
 	if call.Module == journal.Module { // a timer must be extended however busy the helper is
 		return journal.Serve(ctx, call)

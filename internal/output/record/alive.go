@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/muster/muster/internal/output/ledger"
 	"github.com/muster/muster/internal/output/runresult"
+	"github.com/muster/muster/internal/output/unfinished"
 )
 
 // A run is alive while some process holds a shared lock on its byte of the lock file. The kernel drops the lock
@@ -84,9 +84,9 @@ func (i *Info) lose(q querier) {
 	if i.Launched {
 		r = runresult.Interrupted(i.Targets, runresult.StatusFailed, nil)
 	}
-	var sum ledger.Ledger
+	var sum unfinished.Ledger
 	err := each(q, func(rows *sql.Rows) error {
-		var entries []ledger.Entry
+		var entries []unfinished.Entry
 		err := rows.Scan(asJSON{&entries})
 		for _, e := range entries {
 			sum.Add(e)

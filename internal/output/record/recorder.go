@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/internal/output/event"
-	"github.com/muster/muster/internal/output/ledger"
+	"github.com/muster/muster/internal/output/unfinished"
 	"github.com/muster/muster/internal/secret/mask"
 )
 
@@ -35,7 +35,7 @@ type Recorder struct {
 
 	// saving keeps the ledger's entries in their order.
 	saving    sync.Mutex
-	tracker   *ledger.Tracker
+	tracker   *unfinished.Tracker
 	ledgerErr error
 
 	// The rest is the goroutine's.
@@ -181,7 +181,7 @@ func (r *Recorder) maskAgain() error {
 }
 
 // Keep has the recorder write a ledger's entries too. It comes before the first event, each of which the tracker must get first.
-func (r *Recorder) Keep(tracker *ledger.Tracker) {
+func (r *Recorder) Keep(tracker *unfinished.Tracker) {
 	r.saving.Lock()
 	defer r.saving.Unlock()
 	r.tracker = tracker

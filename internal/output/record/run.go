@@ -10,8 +10,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/muster/muster/internal/output/ledger"
 	"github.com/muster/muster/internal/output/runresult"
+	"github.com/muster/muster/internal/output/unfinished"
 )
 
 // Start describes a run that is to begin.
@@ -26,7 +26,7 @@ type Start struct {
 	Launch bool
 	// Files holds the stamps of the files that the run has used so far, and Ledger its entries.
 	Files  map[string]string
-	Ledger []ledger.Entry
+	Ledger []unfinished.Entry
 }
 
 // Notes are what there is to say of a run's end beside its result.
@@ -136,7 +136,7 @@ func (r *Run) Amend(request Request, wipe bool) error {
 	return r.store.withPath(r.store.write(survivesCrash, change))
 }
 
-func (r *Run) enter(tx *sql.Tx, entries []ledger.Entry) (err error) {
+func (r *Run) enter(tx *sql.Tx, entries []unfinished.Entry) (err error) {
 	if len(entries) > 0 {
 		_, err = tx.Exec("INSERT INTO ledger (run, entries) VALUES (?, ?)", r.seq, asJSON{entries})
 	}

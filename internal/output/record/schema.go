@@ -47,7 +47,7 @@ ALTER TABLE runs ADD COLUMN stop INTEGER NOT NULL DEFAULT 0; -- it is to end aft
 CREATE TABLE ledger (
 	seq     INTEGER PRIMARY KEY,
 	run     INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
-	entries TEXT NOT NULL         -- JSON: ledger.Entry, as a list
+	entries TEXT NOT NULL         -- JSON: unfinished.Entry, as a list
 ) STRICT;
 
 CREATE TABLE routes (

@@ -17,8 +17,8 @@ import (
 
 	gocmp "github.com/google/go-cmp/cmp"
 
-	"github.com/muster/muster/internal/output/ledger"
 	"github.com/muster/muster/internal/output/runresult"
+	"github.com/muster/muster/internal/output/unfinished"
 )
 
 func must[T any](v T, err error) T {
@@ -229,7 +229,7 @@ func TestReadsVersion1(t *testing.T) {
 		info := must(s.Get(id))
 		runs = append(runs, map[string]any{"run": info, "results": slices.Collect(must(s.Journal(info, 0)).Rows())})
 	}
-	if version := must(schemaVersion(s.db, 99)); version != len(migrations()) || begin(t, s, Start{Ledger: []ledger.Entry{{}}}).StopWanted() {
+	if version := must(schemaVersion(s.db, 99)); version != len(migrations()) || begin(t, s, Start{Ledger: []unfinished.Entry{{}}}).StopWanted() {
 		t.Errorf("it is at schema %d, or takes no new run", version)
 	}
 	var got, want any

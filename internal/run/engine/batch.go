@@ -22,11 +22,11 @@ const (
 
 // batch is a play under way on some of its hosts.
 type batch struct {
-	engine *Engine
-	ctx    context.Context
-	play   *playbook.Play
-	plan   *Plan
-	scope  *vars.Play
+	engine  *Engine
+	ctx     context.Context
+	play    *playbook.Play
+	outline *Outline
+	scope   *vars.Play
 	// forks bounds how many hosts are worked on at once, where each has its own interpreter.
 	forks chan struct{}
 
@@ -46,9 +46,9 @@ type batch struct {
 	err          error
 }
 
-func (e *Engine) newBatch(ctx context.Context, play *playbook.Play, plan *Plan, scope *vars.Play, names []string, lists *playLists) *batch {
+func (e *Engine) newBatch(ctx context.Context, play *playbook.Play, outline *Outline, scope *vars.Play, names []string, lists *playLists) *batch {
 	b := &batch{
-		engine: e, ctx: ctx, play: play, plan: plan, scope: scope.Fork(), lists: batchLists{play: lists},
+		engine: e, ctx: ctx, play: play, outline: outline, scope: scope.Fork(), lists: batchLists{play: lists},
 		units:     map[includeKey]*playbook.Unit{},
 		throttles: map[*playbook.Task]chan struct{}{},
 	}
@@ -74,7 +74,7 @@ func (b *batch) abort(err error) {
 }
 
 func (b *batch) run() {
-	if b.plan.strategy == linear {
+	if b.outline.strategy == linear {
 		b.interpret(b.hosts)
 	} else {
 		b.interpretEach()
@@ -90,7 +90,7 @@ func (b *batch) run() {
 func (b *batch) interpretEach() {
 	b.forks = make(chan struct{}, b.engine.Forks)
 	pinned := len(b.hosts)
-	if b.plan.strategy == hostPinned {
+	if b.outline.strategy == hostPinned {
 		pinned = b.engine.Forks
 	}
 	room := make(chan struct{}, pinned)
@@ -121,8 +121,8 @@ func (b *batch) interpret(hosts []*host) {
 		for _, h := range entered {
 			h.section = i
 		}
-		b.steps(section, entered, place{beforeHandlers: b.plan.forceHandlers})
-		if b.notifyOverdue(entered); b.plan.forceHandlers {
+		b.steps(section, entered, place{beforeHandlers: b.outline.forceHandlers})
+		if b.notifyOverdue(entered); b.outline.forceHandlers {
 			b.always(entered, place{}, func() { b.flush(entered, place{beforeAlways: true}, true) })
 		} else {
 			b.flush(entered, place{}, true)
@@ -161,7 +161,7 @@ func (g gathering) given(k *keyword.Reader) gathering {
 }
 
 func (b *batch) needsFacts(h *host) bool {
-	return b.plan.gather == gatherAlways || b.plan.gather == gatherOnce && !b.engine.Vars.Host(h.name).Facts().Has(action.FactsGathered)
+	return b.outline.gather == gatherAlways || b.outline.gather == gatherOnce && !b.engine.Vars.Host(h.name).Facts().Has(action.FactsGathered)
 }
 
 // frame returns the variables of a task, with the lists of the play's hosts brought up to date.

@@ -32,7 +32,7 @@ func (r *round) stopsAt(res *job.Result) bool {
 		state = taskresult.OK
 	}
 	if mode == "" {
-		return r.batch.plan.debug && (state == taskresult.Failed || state == taskresult.Unreachable)
+		return r.batch.outline.debug && (state == taskresult.Failed || state == taskresult.Unreachable)
 	}
 	return mode == "always" || mode == "on_"+string(state)
 }

@@ -9,7 +9,7 @@ import (
 // checkFailureLimits holds the round's failures against any_errors_fatal and max_fail_percentage.
 func (r *round) checkFailureLimits(hosts []*host, jobs []*job.Job) {
 	b := r.batch
-	if b.plan.strategy != linear || b.halted() {
+	if b.outline.strategy != linear || b.halted() {
 		return
 	}
 	anyFailed := false
@@ -44,9 +44,9 @@ func (r *round) failOthers() {
 // checkMaxFailed ends the run if more of the batch has failed than max_fail_percentage allows. It lets the always sections
 // and the forced handlers around a failure finish first.
 func (b *batch) checkMaxFailed(at place) {
-	allowed := func(lost int) bool { return float64(lost)/float64(len(b.hosts)) <= b.plan.maxFailed }
+	allowed := func(lost int) bool { return float64(lost)/float64(len(b.hosts)) <= b.outline.maxFailed }
 	atMost := len(b.lists.failed) + len(b.lists.changed) // spares most checks a look at every host
-	if at.beforeAlways || b.plan.strategy != linear || b.halted() || allowed(atMost) || allowed(len(filter(b.hosts, (*host).lost))) {
+	if at.beforeAlways || b.outline.strategy != linear || b.halted() || allowed(atMost) || allowed(len(filter(b.hosts, (*host).lost))) {
 		return
 	}
 	for _, h := range filter(b.hosts, func(h *host) bool { return h.state == running || h.state == awaitingRescue }) {

@@ -35,7 +35,7 @@ func (e *Engine) lostHosts() []string {
 func (p *playLists) after(b *batch) {
 	switch {
 	case b.engine.Vars.Inventory.Version() != p.version:
-		*p = *b.engine.newPlayLists(b.engine.reselect(b.plan))
+		*p = *b.engine.newPlayLists(b.engine.reselect(b.outline))
 	case b.lists.errorsCleared:
 		p.recount(b.engine)
 	default:
@@ -49,9 +49,9 @@ func (p *playLists) after(b *batch) {
 }
 
 // reselect returns the hosts that a play selects when they are first asked for.
-func (e *Engine) reselect(plan *Plan) func() []string {
+func (e *Engine) reselect(outline *Outline) func() []string {
 	return func() []string {
-		hosts, _ := e.Vars.Inventory.Select(plan.Patterns) // a pattern that no longer holds selects nothing
+		hosts, _ := e.Vars.Inventory.Select(outline.Patterns) // a pattern that no longer holds selects nothing
 		return inventory.Names(hosts)
 	}
 }
@@ -101,7 +101,7 @@ func (b *batch) listHosts() {
 		All: l.current.All, Active: l.current.Active.Without(leavers), Batch: l.current.Batch.Without(leavers),
 		Failed: vars.ListHosts(func() []string { return failures }),
 	}
-	if b.plan.strategy == linear {
+	if b.outline.strategy == linear {
 		b.scope.SetHosts(l.current)
 	} else {
 		b.scope.UpdateHosts(l.current)

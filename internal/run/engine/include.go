@@ -66,7 +66,7 @@ func (r *round) read(in *inclusion) bool {
 		r.batch.handlers.add(unit.Handlers)
 	}
 	// Each inclusion lists its roles again, unless hosts only come to the same one at their own pace.
-	if len(in.unit.Roles) > 0 && (first || r.batch.plan.strategy == linear) {
+	if len(in.unit.Roles) > 0 && (first || r.batch.outline.strategy == linear) {
 		r.batch.scope.AddRoles(in.unit.Roles)
 	}
 	for _, h := range in.hosts {

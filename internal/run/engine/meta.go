@@ -171,7 +171,7 @@ func (r *round) refreshInventory(*host) (string, error) {
 	if err := r.engine.Vars.Inventory.Reload(); err != nil {
 		return "", err
 	}
-	selected := r.engine.reselect(r.batch.plan)()
+	selected := r.engine.reselect(r.batch.outline)()
 	*r.batch.lists.play = *r.engine.newPlayLists(func() []string { return selected })
 	kept := make(map[string]bool, len(selected))
 	for _, name := range selected {

@@ -17,8 +17,8 @@ import (
 	"github.com/muster/muster/internal/run/vars"
 )
 
-// Plan is a play's own keywords, evaluated, and the hosts that it selects.
-type Plan struct {
+// Outline is a play's own keywords, evaluated, and the hosts that it selects.
+type Outline struct {
 	Name     string
 	Patterns []string
 	Hosts    []string
@@ -47,16 +47,16 @@ const (
 	hostPinned
 )
 
-// Plan evaluates a play's keywords against the inventory as it stands. It contacts no host.
-func (e *Engine) Plan(play *playbook.Play) (*Plan, error) {
+// Outline evaluates a play's keywords against the inventory as it stands. It contacts no host.
+func (e *Engine) Outline(play *playbook.Play) (*Outline, error) {
 	scope, err := e.Vars.Play(play, nil)
 	if err != nil {
 		return nil, err
 	}
-	return e.plan(play, scope)
+	return e.outline(play, scope)
 }
 
-func (e *Engine) plan(play *playbook.Play, scope *vars.Play) (*Plan, error) {
+func (e *Engine) outline(play *playbook.Play, scope *vars.Play) (*Outline, error) {
 	patterns, hosts, err := e.selectHosts(play, scope)
 	if err != nil {
 		return nil, err
@@ -70,7 +70,7 @@ func (e *Engine) plan(play *playbook.Play, scope *vars.Play) (*Plan, error) {
 	}
 	templar := e.templates.With(static)
 	k := keyword.Read(&play.Keywords, templar)
-	p := &Plan{
+	p := &Outline{
 		Patterns:      patterns,
 		listed:        listed,
 		serial:        value.Items(k.Value(playbook.Serial)),
@@ -107,7 +107,7 @@ func (e *Engine) plan(play *playbook.Play, scope *vars.Play) (*Plan, error) {
 
 // selectHosts evaluates the keyword hosts. A template that comes to nothing selects nothing.
 func (e *Engine) selectHosts(play *playbook.Play, scope *vars.Play) ([]string, []*inventory.Host, error) {
-	scope.SetHosts(e.unbatched(e.reselect(&Plan{Patterns: []string{inventory.All}})))
+	scope.SetHosts(e.unbatched(e.reselect(&Outline{Patterns: []string{inventory.All}})))
 	static, err := scope.At(&play.Context, play.SearchPath).For(nil)
 	if err != nil {
 		return nil, nil, err
@@ -143,7 +143,7 @@ func strategyNamed(name string, pos diag.Pos) (strategy, error) {
 }
 
 // batches divides the hosts as serial says. Its last size counts for all the rest.
-func (p *Plan) batches(pos diag.Pos) ([][]string, error) {
+func (p *Outline) batches(pos diag.Pos) ([][]string, error) {
 	var batches [][]string
 	for rest := p.Hosts; len(rest) > 0; {
 		size := len(rest)
@@ -179,28 +179,28 @@ func (e *Engine) play(ctx context.Context, play *playbook.Play) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	plan, err := e.plan(play, scope)
+	outline, err := e.outline(play, scope)
 	if err != nil {
 		return false, err
 	}
-	batches, err := plan.batches(play.Pos)
+	batches, err := outline.batches(play.Pos)
 	if err != nil {
 		return false, err
 	}
-	scope.SetName(plan.Name)
+	scope.SetName(outline.Name)
 	start := event.PlayStart{
-		ID: e.id(play), Name: plan.Name, Key: e.playKeys[play], Pos: play.Pos, Check: plan.check, Secret: plan.secret,
-		Patterns: plan.Patterns, Selected: plan.Hosts, Lockstep: plan.strategy == linear,
+		ID: e.id(play), Name: outline.Name, Key: e.playKeys[play], Pos: play.Pos, Check: outline.check, Secret: outline.secret,
+		Patterns: outline.Patterns, Selected: outline.Hosts, Lockstep: outline.strategy == linear,
 	}
 	if len(batches) == 0 {
 		e.Vars.Position.Open(scope, []string{})
 		e.emit(&start)
 		e.emit(&event.NoHostsMatched{})
 	}
-	e.trace("", diag.Selection, "%s matches %d hosts, in %d batches", strings.Join(plan.Patterns, ","), len(plan.Hosts), len(batches))
-	lists := e.newPlayLists(func() []string { return plan.listed })
-	waiting := plan.Hosts
-	selected := reselection{inventory: e.Vars.Inventory, plan: plan, snapshot: lists.snapshot, version: lists.version}
+	e.trace("", diag.Selection, "%s matches %d hosts, in %d batches", strings.Join(outline.Patterns, ","), len(outline.Hosts), len(batches))
+	lists := e.newPlayLists(func() []string { return outline.listed })
+	waiting := outline.Hosts
+	selected := reselection{inventory: e.Vars.Inventory, outline: outline, snapshot: lists.snapshot, version: lists.version}
 	for i, planned := range batches {
 		if i > 0 && e.stops() {
 			return false, nil
@@ -208,7 +208,7 @@ func (e *Engine) play(ctx context.Context, play *playbook.Play) (bool, error) {
 		names, dropped := selected.divide(planned)
 		start.Hosts, waiting = names, waiting[len(planned):]
 		lost := len(e.failed) + len(e.unreachable)
-		b := e.newBatch(ctx, play, plan, scope, names, lists)
+		b := e.newBatch(ctx, play, outline, scope, names, lists)
 		b.listHosts()
 		e.Vars.Position.Open(b.scope, names)
 		e.emit(new(start))

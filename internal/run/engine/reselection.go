@@ -9,7 +9,7 @@ import (
 // reselection follows a play's patterns from batch to batch, since tasks may change what they select.
 type reselection struct {
 	inventory *inventory.Inventory
-	plan      *Plan
+	outline   *Outline
 	// snapshot is the inventory from which the batches were made, and version the one that was last looked at.
 	snapshot inventory.Snapshot
 	version  uint64
@@ -19,9 +19,9 @@ type reselection struct {
 
 // divide returns those of a batch's hosts that the play still selects, in the order that they have now, and the others.
 func (s *reselection) divide(planned []string) (kept, dropped []string) {
-	if now := s.inventory.Version(); now != s.version && !s.inventory.OnlyGrows(s.plan.Patterns, s.snapshot) {
-		hosts, _ := s.inventory.Select(s.plan.Patterns) // a pattern that no longer holds selects nothing
-		_ = inventory.Order(hosts, s.plan.order)        // the plan has checked it
+	if now := s.inventory.Version(); now != s.version && !s.inventory.OnlyGrows(s.outline.Patterns, s.snapshot) {
+		hosts, _ := s.inventory.Select(s.outline.Patterns) // a pattern that no longer holds selects nothing
+		_ = inventory.Order(hosts, s.outline.order)        // the outline has checked it
 		s.version, s.places = now, make(map[string]int, len(hosts))
 		for i, h := range hosts {
 			s.places[h.Name] = i + 1

@@ -91,7 +91,7 @@ func (r *round) prepare(templar *template.Templar) error {
 		return k.Err
 	}
 	switch {
-	case r.batch.plan.strategy == linear:
+	case r.batch.outline.strategy == linear:
 		r.once, r.shared = runOnce || bypass, runOnce
 		r.fatal = r.fatal || r.once
 	case bypass:

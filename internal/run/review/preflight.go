@@ -50,8 +50,8 @@ func preflight(e *engine.Engine, playbooks []*playbook.Playbook, minds func(Kind
 
 // hasHosts keeps a play for Windows hosts, say, from stopping anything while the limit leaves it none.
 func hasHosts(e *engine.Engine, play *playbook.Play) bool {
-	plan, err := e.Plan(play)
-	return err == nil && len(plan.Hosts) > 0
+	outline, err := e.Outline(play)
+	return err == nil && len(outline.Hosts) > 0
 }
 
 func exitCode(kind Kind) exit.Code {

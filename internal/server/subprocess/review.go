@@ -209,14 +209,14 @@ func narrow(options *engine.Options, request *service.Request) error {
 }
 
 func (p *prepared) addPlay(play *playbook.Play, used *digest.Sources) error {
-	plan, err := p.run.Engine.Plan(play)
+	outline, err := p.run.Engine.Outline(play)
 	if err != nil {
 		return err
 	}
 	hosts := play.Keywords[playbook.Hosts].Value
 	reviewed := service.ReviewedPlay{
 		Name:    cmp.Or(play.Keywords[playbook.Name].Text(), strings.Join(value.Strings(hosts), ",")),
-		Targets: append([]string{}, plan.Hosts...), Tasks: []service.ReviewedTask{},
+		Targets: append([]string{}, outline.Hosts...), Tasks: []service.ReviewedTask{},
 	}
 	used.AddPlay(play)
 	var debugged error

@@ -1,6 +1,6 @@
 //go:build !linux
 
-package presence
+package runlock
 
 import "errors"
 

@@ -1,8 +1,8 @@
-// Package ledger knows, at every moment of a run, which hosts have plays left and which handlers they are owed.
+// Package unfinished knows, at every moment of a run, which hosts have plays left and which handlers they are owed.
 //
 // A [Tracker] turns events into entries, and a [Ledger] adds those up. The record keeps the entries of a run under way,
 // so the same sum can be made for one whose process has vanished.
-package ledger
+package unfinished
 
 import (
 	"cmp"

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/internal/base/diag"
-	"github.com/muster/muster/internal/host/presence"
+	"github.com/muster/muster/internal/host/runlock"
 	"github.com/muster/muster/internal/wire"
 )
 
@@ -65,9 +65,9 @@ func (c *Conn) announce(ctx context.Context, login *link) (wait func(), err erro
 	return sending.Wait, nil
 }
 
-func (c *Conn) claim(ctx context.Context, login *link) (others []presence.Other, err error) {
+func (c *Conn) claim(ctx context.Context, login *link) (others []runlock.Other, err error) {
 	p := c.pool.options.Presence
-	calls := []*wire.Call{presence.Claim{Run: p.Run, Owner: p.Owner, Alone: p.Lock}.Call()}
+	calls := []*wire.Call{runlock.Claim{Run: p.Run, Owner: p.Owner, Alone: p.Lock}.Call()}
 	var result *wire.Result
 	keep := func(r *wire.Result) { result = r }
 	if err = login.client.Run(ctx, calls, keep); errors.Is(err, wire.ErrStale) {
@@ -77,7 +77,7 @@ func (c *Conn) claim(ctx context.Context, login *link) (others []presence.Other,
 	if err != nil {
 		return nil, err
 	}
-	return presence.Others(result)
+	return runlock.Others(result)
 }
 
 // lock returns once the run is alone on the host. Two that come at once both step back, so each has a few tries.
@@ -115,14 +115,14 @@ func lockRefusal(format string, args ...any) *diag.Error {
 	return &diag.Error{Stage: diag.Connection, Err: notReached{fmt.Errorf(format, args...)}}
 }
 
-func (p *Pool) tellOnce(other presence.Other, message string) {
+func (p *Pool) tellOnce(other runlock.Other, message string) {
 	if _, told := p.met.LoadOrStore(cmp.Or(other.Run, "unknown"), true); !told {
 		p.options.Presence.Tell(message)
 	}
 }
 
 // describe says who another is. What a host returns is data, so its text is quoted, and an id must look like one.
-func describe(o presence.Other) string {
+func describe(o runlock.Other) string {
 	if o.UID < 0 {
 		return "a process that holds muster's sockets and does not answer (ss -xap shows it)"
 	}

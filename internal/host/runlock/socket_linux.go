@@ -1,4 +1,4 @@
-package presence
+package runlock
 
 import (
 	"errors"

@@ -1,10 +1,10 @@
-// Package presence lets the runs on one machine find each other, and leaves nothing on it.
+// Package runlock lets the runs on one machine find each other, and leaves nothing on it.
 //
 // A helper that works for a run listens on one of a few abstract sockets, which the kernel frees however the helper
 // ends. It takes its socket first and asks the others after, so of two runs at least one finds the other. Any account
 // can listen there. So the kernel's word on who listens is always reported, and a listener's own description of its run
 // only if it is root or this account; nor is a description given to anyone else.
-package presence
+package runlock
 
 import (
 	"errors"
