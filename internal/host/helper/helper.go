@@ -92,6 +92,7 @@ func serve(modules module.Catalog, undo journal.UndoServer, role launch.Role) er
 	if _, err := fmt.Fprintln(stream, launch.Greeting, wire.Greet(names)); err != nil {
 		return err
 	}
+	defer journal.Sync()
 	if role == launch.Job {
 		return h.serveJob(ctx, stream)
 	}

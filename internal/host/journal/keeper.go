@@ -41,6 +41,8 @@ type openEntry struct {
 	number string
 	scope
 	lock *os.File
+	// precious says that it has written down something that the action will replace.
+	precious bool
 	// files has each path that has been written down, and whether with its content.
 	files map[string]bool
 	// made has the paths of the executor's choosing, and linked the names given here to files that have several.
@@ -125,7 +127,7 @@ func notKept(err error) error {
 
 var errTakenBack = errors.New("The change was not made: the host heard nothing from the run in time, and is taking it back.")
 
-// begin writes down the state of all in a scope, and waits for the disk.
+// begin writes down the state of all in a scope.
 func (k *Keeper) begin(s scope) (err error) {
 	e := &openEntry{scope: s, files: map[string]bool{}, linked: map[string]string{}, folders: map[string]string{}, placed: map[string]file{}}
 	defer func() {
@@ -144,7 +146,7 @@ func (k *Keeper) begin(s scope) (err error) {
 		}
 	}
 	l, c := k.log, k.call
-	k.open = e
+	k.open, e.precious = e, s.opaque || len(s.tables)+len(s.notes) > 0
 	return k.keep(func() error {
 		// Entries of one log are in order as they stand, so none may be numbered below an earlier one.
 		l.entries, l.order = l.entries+1, max(l.order, c.Order)
@@ -183,6 +185,8 @@ func (k *Keeper) join(e *openEntry) error {
 	return nil
 }
 
+// keep adds to the log, and waits for the disk unless the action only adds files. A power cut in the middle of the run can
+// then cost only that an undo leaves those.
 func (k *Keeper) keep(fill func() error) error {
 	err := k.log.append(func() error {
 		if err := fill(); err != nil {
@@ -195,6 +199,9 @@ func (k *Keeper) keep(fill func() error) error {
 	}
 	if info, _ := inspect.Fstat(k.log.file); info != nil && info.Nlink == 0 {
 		return fmt.Errorf("%s has been removed", k.log.folder)
+	}
+	if !k.open.precious {
+		return nil
 	}
 	return syncData(k.log.file)
 }
@@ -248,7 +255,7 @@ func (k *Keeper) keepFile(path string, content bool) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	e.files[path] = content
+	e.files[path], e.precious = content, e.precious || state.exists()
 	l.add(tagFile, e.number, path, fileKind(content), state.pack(), decimal(at))
 	return k.ctx.Err()
 }

@@ -148,6 +148,15 @@ func (f folder) log() (*log, error) {
 	return l, nil
 }
 
+// Sync waits until all that this process has written to journals is on the disk.
+func Sync() {
+	logs.Lock()
+	defer logs.Unlock()
+	for _, l := range logs.open {
+		_ = syncData(l.file) // there is nobody left to tell
+	}
+}
+
 // append writes all that fill adds, or none of it.
 func (l *log) append(fill func() error) error {
 	l.Lock()
