@@ -1,16 +1,16 @@
 package helper
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/wire/launch"
 )
 
@@ -134,28 +134,13 @@ func (s *session) stale() bool {
 	return stale
 }
 
-// identity returns this user's line of /etc/passwd, and the ids of the groups that list the user.
+// identity returns this user's line of /etc/passwd, and the groups that list the user.
 func identity() string {
-	var user, groups []string
-	for _, fields := range table("/etc/passwd") {
-		if user == nil && fields[2] == strconv.Itoa(os.Getuid()) {
-			user = fields
-		}
+	host := inspect.NewLocal(context.Background(), inspect.Env{})
+	user := inspect.LocalUser(host, int64(os.Getuid()))
+	if user == nil {
+		return ""
 	}
-	for _, fields := range table("/etc/group") {
-		if user != nil && slices.Contains(strings.Split(fields[3], ","), user[0]) {
-			groups = append(groups, fields[2])
-		}
-	}
+	groups, _ := inspect.LocalGroupsOf(host, user[0]) // without the file there are none
 	return fmt.Sprint(user, groups)
-}
-
-func table(path string) (rows [][]string) {
-	data, _ := os.ReadFile(path) // without the file there are no rows
-	for line := range strings.Lines(string(data)) {
-		if fields := strings.Split(strings.TrimSpace(line), ":"); len(fields) >= 4 {
-			rows = append(rows, fields)
-		}
-	}
-	return rows
 }

@@ -57,6 +57,8 @@ type Action struct {
 	// and so leaves the later steps as certain as they were.
 	Unforeseen string
 	Waits      bool
+	// MayOnlyRead is true of an action of which, as of a command, only its author knows whether it changes anything.
+	MayOnlyRead bool
 	// SetsVars is true of an action whose arguments are variables to set.
 	SetsVars bool
 	// WritesHere is true of an action that may write the controller's files.

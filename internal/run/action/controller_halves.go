@@ -10,7 +10,7 @@ func withControllerHalf() []*Action {
 		{Name: "template", Summary: "Render a Jinja template to a file on the host.", Run: renderTemplate, Schema: param.Of[templateArgs], OneCall: true},
 		{Name: "fetch", Run: fetch, SkipsUnjudged: true},
 		{Name: "assemble", Run: assemble, OneCall: true},
-		{Name: "uri", Run: sources.uri, OneCall: true, Async: true, SkipsUnjudged: true},
+		{Name: "uri", Run: sources.uri, MayOnlyRead: true, OneCall: true, Async: true, SkipsUnjudged: true},
 		{Name: "unarchive", Run: sources.unarchive, OneCall: true},
 		{Name: "synchronize", Run: synchronize},
 		{

@@ -63,7 +63,7 @@ func onlyReads(task *playbook.Task, act *action.Action) bool {
 		items := task.Keywords[name].Items()
 		return len(items) == 1 && (items[0].Value == false || strings.EqualFold(items[0].Text(), "false"))
 	}
-	return (act.RunsCommand || !act.Native || act.Name == "uri") && isFalse(playbook.CheckMode) && isFalse(playbook.ChangedWhen)
+	return (act.RunsCommand || !act.Native || act.MayOnlyRead) && isFalse(playbook.CheckMode) && isFalse(playbook.ChangedWhen)
 }
 
 // unforeseen says why a plan cannot follow an action at all, or "".

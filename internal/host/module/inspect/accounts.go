@@ -3,6 +3,8 @@ package inspect
 import (
 	"errors"
 	"io/fs"
+	"iter"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -70,13 +72,38 @@ func LocalEntry(host Reader, path, name string) ([]string, error) {
 	return findEntry(table, name+":", func(fields []string) bool { return fields[0] == name }), err
 }
 
-// findEntry splits only the lines that hold a clue, since a table may have thousands.
-func findEntry(table, clue string, matches func([]string) bool) []string {
-	for line := range strings.SplitSeq(table, "\n") {
-		if !strings.Contains(line, clue) {
-			continue
+// LocalGroupsOf returns the groups of /etc/group that list a user as a member.
+func LocalGroupsOf(host Reader, user string) (groups []Group, err error) {
+	table, err := host.ReadFile("/etc/group")
+	for fields := range entries(table, user) {
+		if len(fields) == 4 && slices.Contains(strings.Split(fields[3], ","), user) {
+			groups = append(groups, Group{Name: fields[0], GID: ParseID(fields[2])})
 		}
-		if fields := strings.Split(line, ":"); matches(fields) {
+	}
+	return groups, err
+}
+
+// LocalUser returns the fields of the first line of /etc/passwd that has an id, or nil.
+func LocalUser(host Reader, uid int64) []string {
+	table, _ := host.ReadFile("/etc/passwd") // without the file there is none
+	id := strconv.FormatInt(uid, 10)
+	return findEntry(table, id, func(fields []string) bool { return len(fields) > 2 && fields[2] == id })
+}
+
+// entries splits only the lines that hold a clue, since a table may have thousands.
+func entries(table, clue string) iter.Seq[[]string] {
+	return func(yield func([]string) bool) {
+		for line := range strings.SplitSeq(table, "\n") {
+			if strings.Contains(line, clue) && !yield(strings.Split(line, ":")) {
+				return
+			}
+		}
+	}
+}
+
+func findEntry(table, clue string, matches func([]string) bool) []string {
+	for fields := range entries(table, clue) {
+		if matches(fields) {
 			return fields
 		}
 	}

@@ -139,11 +139,9 @@ func (u user) readGroups(host inspect.Reader, have *userState) error {
 			member[g.Name] = true
 		}
 	}
-	table, err := host.ReadFile("/etc/group")
-	for line := range strings.SplitSeq(table, "\n") {
-		if f := strings.Split(line, ":"); len(f) == 4 && slices.Contains(strings.Split(f[3], ","), u.Name) {
-			member[f[0]] = true
-		}
+	local, err := inspect.LocalGroupsOf(host, u.Name)
+	for _, g := range local {
+		member[g.Name] = true
 	}
 	have.memberOf = slices.Sorted(maps.Keys(member))
 	return err
