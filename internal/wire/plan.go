@@ -43,7 +43,7 @@ type Pending struct {
 }
 
 // FirstUnknownID is the first of the ids that stand in for those which a host has yet to pick for new accounts.
-const FirstUnknownID = 4_000_000_000
+const FirstUnknownID int64 = 4_000_000_000
 
 // Forecast is what a result adds where its call had a [Plan].
 type Forecast struct {

@@ -93,7 +93,7 @@ func (t *Task) admit(differences []Difference) error {
 		if _, isStopped := stopped.Load(string(p.Key)); p.Applying && (isStopped || !slices.Contains(p.Allowed, digest) && (loud || !p.admitted)) {
 			moved = append(moved, changes...)
 		}
-		if unknownID := strconv.Itoa(wire.FirstUnknownID)[:5]; !p.Applying && strings.Contains(strings.Join(changes, " "), unknownID) {
+		if unknownID := strconv.FormatInt(wire.FirstUnknownID, 10)[:5]; !p.Applying && strings.Contains(strings.Join(changes, " "), unknownID) {
 			p.Doubt = cmp.Or(p.Doubt, "the id of a new account is not known")
 		}
 		p.Digests, p.admitted, changes, loud = append(p.Digests, digest), p.admitted || loud, nil, false
