@@ -58,7 +58,9 @@ func (v *View) editAccount(a act.Account) bool {
 	return true
 }
 
-func (v *View) unknownID() string { return strconv.FormatInt(wire.FirstUnknownID+int64(v.tree.count), 10) }
+func (v *View) unknownID() string {
+	return strconv.FormatInt(wire.FirstUnknownID+int64(v.tree.count), 10)
+}
 
 // setting returns one of the defaults of shadow's tools.
 func (v *View) setting(path, name, fallback string) string {
