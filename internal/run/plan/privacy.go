@@ -59,7 +59,11 @@ func (p *Planner) closedFiles() map[file]bool {
 	for _, m := range p.machines {
 		for _, change := range m.pending {
 			if change.Kind == wire.Made || change.Kind == wire.Altered {
-				closed[file{m, change.Path}] = change.Mode != 0 && change.Mode&(unix.S_IROTH|unix.S_IXOTH) == 0
+				opens := uint32(unix.S_IROTH)
+				if change.Mode&unix.S_IFMT == unix.S_IFDIR {
+					opens = unix.S_IXOTH
+				}
+				closed[file{m, change.Path}] = change.Mode != 0 && change.Mode&opens == 0
 			}
 		}
 	}
