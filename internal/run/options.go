@@ -65,11 +65,10 @@ func (r *Run) engineOptions(ctx context.Context) (_ *engine.Options, err error) 
 		Verbosity: o.Display.Verbosity, TaskTimeout: config.TaskTimeout.In(cfg), Connection: flags, Interactive: o.Interactive(),
 	}
 	options.StopWanted = func() bool { return o.stop.Load() || r.recording != nil && r.recording.stopWanted() }
-	if presence := r.presence(); presence != nil {
-		options.OpenFleet = func(with connection.Options) fleet.Fleet {
-			with.Presence = presence
-			return fleet.Open(with)
-		}
+	presence := r.presence()
+	options.OpenFleet = func(with connection.Options) fleet.Fleet {
+		with.Presence = presence
+		return fleet.Open(with)
 	}
 	if request.Reviewed == nil {
 		options.Ask = o.Ask

@@ -43,10 +43,8 @@ type recording struct {
 	// err is the first failure of the store.
 	err error
 
-	// isTarget holds the inventory's hosts before any play added to them. It is nil where a review fixed the targets.
-	isTarget map[string]bool
-	// inInventory has the same hosts in any run, and never changes.
-	inInventory map[string]bool
+	// inInventory has the inventory's hosts before any play added to them, and isTarget those that a play has selected.
+	inInventory, isTarget map[string]bool
 	// unreached has the patterns of the plays that have not started, by their keys.
 	unreached map[string][]string
 	playID    int
@@ -98,14 +96,10 @@ func (r *Run) Begin(launch bool) (id string, err error) {
 
 // follow returns the sink that a run of the project must have.
 func (c *recording) follow(project *Project) event.Sink {
-	c.files, c.secrets, c.inInventory = &project.Vars.Files.Used, &project.Vars.Files.Secrets, map[string]bool{}
-	if c.start.Review == "" {
-		c.isTarget = map[string]bool{}
-	}
+	c.files, c.secrets = &project.Vars.Files.Used, &project.Vars.Files.Secrets
+	c.inInventory, c.isTarget = map[string]bool{}, map[string]bool{}
 	for _, host := range project.Vars.Inventory.Hosts() {
-		if c.inInventory[host.Name] = true; c.isTarget != nil {
-			c.isTarget[host.Name] = false
-		}
+		c.inInventory[host.Name] = true
 	}
 	c.variables.addCredentials(c.secrets)
 	addAssigned(c.arguments, c.secrets)

@@ -75,9 +75,12 @@ func (c *recording) lookAgain(inv *inventory.Inventory) {
 
 // addTargets passes over the hosts that a play has added to the inventory, and reports whether any target is new.
 func (c *recording) addTargets(hosts []string) bool {
+	if c.start.Review != "" || c.isTarget == nil { // a review has fixed them, or the project is not open
+		return false
+	}
 	before := len(c.start.Targets)
 	for _, host := range hosts {
-		if isTarget, stood := c.isTarget[host]; !isTarget && (stood || c.isTarget != nil && inventory.IsLocalName(host)) {
+		if !c.isTarget[host] && (c.inInventory[host] || inventory.IsLocalName(host)) {
 			c.isTarget[host], c.start.Targets = true, append(c.start.Targets, host)
 		}
 	}

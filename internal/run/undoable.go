@@ -61,9 +61,6 @@ func (r *Run) keepForUndo(options *engine.Options) error {
 	}
 	keeper := &undo.Keeper{Journal: r.journal(r.recording.start.ID), Remember: r.recording.remember, Within: within, Forks: options.Forks}
 	open := options.OpenFleet
-	if open == nil {
-		open = fleet.Open
-	}
 	options.OpenFleet = func(with connection.Options) fleet.Fleet {
 		keeper.Fleet, keeper.Fresh = open(with), func() fleet.Fleet { return fleet.Open(with) }
 		return keeper

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/output/console"
 )
 
@@ -30,19 +31,12 @@ func (r *Report) Print(d *console.Display) {
 	}
 	switch errors, warnings := r.Count(Error), r.Count(Warning); {
 	case errors > 0:
-		d.Print(d.Palette.Error, counted(errors, "error")+" and "+counted(warnings, "warning")+".")
+		d.Print(d.Palette.Error, diag.Counted(errors, "error")+" and "+diag.Counted(warnings, "warning")+".")
 	case warnings > 0:
-		d.Print(d.Palette.Warn, "No errors, and "+counted(warnings, "warning")+".")
+		d.Print(d.Palette.Warn, "No errors, and "+diag.Counted(warnings, "warning")+".")
 	default:
 		d.Print(d.Palette.OK, "Nothing was found that cannot run.")
 	}
-}
-
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }
 
 // printUses lists names by their kind, with how often each is used. Without places, a kind takes one line.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/secret/mask"
 	"github.com/muster/muster/internal/wire/taskresult"
 )
@@ -170,7 +171,7 @@ func (p *pair) compareLengths() {
 		if len(t.items) == 0 {
 			return p.describe(t.result) + ", without items"
 		}
-		return counted(len(t.items), "item")
+		return diag.Counted(len(t.items), "item")
 	}
 	d := detail{kind: KindItems, ansible: describe(p.theirs), muster: describe(p.ours)}
 	if slices.ContainsFunc(p.again, func(t *task) bool { return len(t.items) != len(p.ours.items) }) {

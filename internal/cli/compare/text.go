@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/output/console"
 )
 
@@ -38,14 +39,14 @@ func (r *Report) Show(d *console.Display) {
 			d.Print(d.Palette.Error, "  stopped early: "+oneLine(side.Stopped))
 		}
 	}
-	color, verdict := d.Palette.Error, counted(len(r.Differences), "difference")
+	color, verdict := d.Palette.Error, diag.Counted(len(r.Differences), "difference")
 	switch {
 	case !r.Differs():
 		color, verdict = d.Palette.OK, "no difference"
 	case len(r.Differences) == 0:
 		verdict = "only one side came to its end"
 	}
-	d.Print(color, fmt.Sprintf("%s on %s compared: %s", counted(r.Compared, "result"), counted(r.Hosts, "host"), verdict))
+	d.Print(color, fmt.Sprintf("%s on %s compared: %s", diag.Counted(r.Compared, "result"), diag.Counted(r.Hosts, "host"), verdict))
 }
 
 func (p Place) String() string { return oneLine(fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Task)) }
@@ -118,7 +119,7 @@ func (r *Report) showGaps(d *console.Display) {
 		if total == 0 {
 			continue
 		}
-		d.Print("", counted(total, "result")+" "+kind.text+":")
+		d.Print("", diag.Counted(total, "result")+" "+kind.text+":")
 		if !kind.always && d.Verbosity == 0 {
 			names := commonestFirst(modules)
 			for i, name := range names {
@@ -135,11 +136,4 @@ func (r *Report) showGaps(d *console.Display) {
 
 func commonestFirst(counts map[string]int) []string {
 	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
-}
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

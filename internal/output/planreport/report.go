@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/muster/muster/internal/base/diag"
 )
 
 // Schema names the JSON form of a [Report].
@@ -128,7 +130,7 @@ func (r *Report) Empty() bool { return r.Totals.Certain+r.Totals.Likely+r.Totals
 // Summary is the report in one line.
 func (r *Report) Summary() string {
 	if len(r.Ran) > 0 {
-		return fmt.Sprintf("%s To find that out, %s marked as only reading ran: %s.", r.totals(), count(len(r.Ran), "task"), strings.Join(r.Ran, "; "))
+		return fmt.Sprintf("%s To find that out, %s marked as only reading ran: %s.", r.totals(), diag.Counted(len(r.Ran), "task"), strings.Join(r.Ran, "; "))
 	}
 	return r.totals()
 }
@@ -136,23 +138,16 @@ func (r *Report) Summary() string {
 func (r *Report) totals() string {
 	t := r.Totals
 	if r.Empty() && t.Failures == 0 {
-		return "No changes, on " + count(t.Hosts, "host") + "."
+		return "No changes, on " + diag.Counted(t.Hosts, "host") + "."
 	}
-	parts := []string{count(t.Certain, "certain change")}
+	parts := []string{diag.Counted(t.Certain, "certain change")}
 	if t.Likely+t.Unknown > 0 {
-		parts = append(parts, count(t.Likely+t.Unknown, "step")+" known only when applied")
+		parts = append(parts, diag.Counted(t.Likely+t.Unknown, "step")+" known only when applied")
 	}
 	if t.Failures > 0 {
-		parts = append(parts, count(t.Failures, "failure"))
+		parts = append(parts, diag.Counted(t.Failures, "failure"))
 	}
-	return fmt.Sprintf("Plan: %s, on %d of %s.", strings.Join(parts, ", "), t.Affected, count(t.Hosts, "host"))
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
+	return fmt.Sprintf("Plan: %s, on %d of %s.", strings.Join(parts, ", "), t.Affected, diag.Counted(t.Hosts, "host"))
 }
 
 // maxNamed is how many hosts are named in a line.
@@ -162,7 +157,7 @@ const maxNamed = 4
 func (g *Group) Heading() string {
 	where := "on " + strings.Join(g.Hosts, ", ")
 	if len(g.Hosts) > maxNamed {
-		where = "on " + count(len(g.Hosts), "host")
+		where = "on " + diag.Counted(len(g.Hosts), "host")
 	}
 	switch {
 	case g.Kind == Certain:

@@ -51,16 +51,13 @@ type hostState struct {
 	mayNotify bool
 }
 
-// NewPlanner sets a run's engine up to make a plan, whose digests have a key.
+// NewPlanner sets a run's engine up to make a plan, whose digests have a key. It wraps the options' OpenFleet, which must be set.
 func NewPlanner(options *engine.Options, key []byte) *Planner {
 	p := &Planner{
 		key: key, privateDiffs: options.Diff, secrets: &options.Files.Secrets, actions: options.Actions,
 		machines: map[connection.Endpoint]*machine{}, hosts: map[string]*hostState{}, turns: map[visit]int{}, quiet: map[file]bool{},
 	}
 	open := options.OpenFleet
-	if open == nil {
-		open = fleet.Open
-	}
 	options.Files.Unsettled = p.machineOf(connection.Settings{Endpoint: connection.Endpoint{Connection: connection.Local}}).unsettled
 	options.Guide, options.OpenFleet = p, func(o connection.Options) fleet.Fleet { return overlays{open(o), p} }
 	return p
