@@ -1,4 +1,4 @@
-// Package testbed gives tests real parts: the built programs, an OpenSSH server, and a throwaway root file system.
+// Package testbed gives tests real parts: the built programs, OpenSSH and PostgreSQL servers, and a throwaway root file system.
 package testbed
 
 import (
