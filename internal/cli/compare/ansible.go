@@ -126,15 +126,22 @@ func (s *session) attend(cmd *exec.Cmd) error {
 		return errors.Join(err, theirRequests.Close())
 	}
 	defer reports.Close()
-	s.requests, cmd.ExtraFiles = requests, []*os.File{theirRequests, theirReports}
-	if err := errors.Join(cmd.Start(), theirRequests.Close(), theirReports.Close()); err != nil {
+	// Each of Ansible's workers starts a session of its own, so no signal reaches them all. They end when this pipe does.
+	theirLifeline, lifeline, err := os.Pipe()
+	if err != nil {
+		return errors.Join(err, theirRequests.Close(), theirReports.Close())
+	}
+	defer lifeline.Close()
+	s.requests, cmd.ExtraFiles = requests, []*os.File{theirRequests, theirReports, theirLifeline}
+	if err := errors.Join(cmd.Start(), theirRequests.Close(), theirReports.Close(), theirLifeline.Close()); err != nil {
 		return err
 	}
 	waited := make(chan error, 1)
 	go func() {
 		err := cmd.Wait()
 		s.run.Took = time.Since(s.run.Began)
-		_ = reports.SetReadDeadline(time.Now().Add(stopTimeout)) // a worker that outlives it holds the pipe open
+		lifeline.Close()
+		_ = reports.SetReadDeadline(time.Now().Add(stopTimeout)) // the reports end with the last worker
 		waited <- err
 	}()
 	s.send(s.request())

@@ -1,6 +1,7 @@
 """Runs ansible-playbook for muster compare, and tells muster what it does.
 
 Descriptor 3 brings the request and the operator's answers, and descriptor 4 takes the reports: one JSON object a line.
+Nothing comes through descriptor 5 but its end, which ends every process of the run.
 """
 
 from __future__ import annotations

@@ -6,18 +6,39 @@ import functools
 import json
 import os
 import shutil
+import signal
 import threading
 from typing import Any, Callable
+
+REQUESTS, REPORTS, LIFELINE = 3, 4, 5
 
 
 class Link:
     """Only the main process uses it. A worker's findings travel with its results."""
 
     def __init__(self) -> None:
-        for descriptor in (3, 4):
+        for descriptor in (REQUESTS, REPORTS, LIFELINE):
             os.set_inheritable(descriptor, False)
-        self._incoming, self._outgoing = os.fdopen(3, "rb"), os.fdopen(4, "wb", buffering=0)
+        self._incoming, self._outgoing = os.fdopen(REQUESTS, "rb"), os.fdopen(REPORTS, "wb", buffering=0)
         self._lock, self._pid = threading.Lock(), os.getpid()
+        self._hold_on()
+        os.register_at_fork(after_in_child=self._hold_on)
+
+    def _hold_on(self) -> None:
+        """Has this process end when muster closes the lifeline, or dies."""
+
+        def watch() -> None:
+            os.read(LIFELINE, 1)
+            self._end()
+
+        threading.Thread(target=watch, daemon=True).start()
+
+    def _end(self) -> None:
+        if not self.in_worker():
+            shutil.rmtree(os.path.dirname(__file__), ignore_errors=True)
+        elif os.getpgrp() == os.getpid():
+            os.killpg(0, signal.SIGKILL)  # with the ssh or the command that it waits for
+        os._exit(1)
 
     def in_worker(self) -> bool:
         return os.getpid() != self._pid
@@ -29,9 +50,7 @@ class Link:
                 while rest:
                     rest = rest[self._outgoing.write(rest) :]
             except BrokenPipeError:
-                # muster was killed, and an exception in a callback would not stop the run.
-                shutil.rmtree(os.path.dirname(__file__), ignore_errors=True)
-                os._exit(1)
+                self._end()  # muster was killed, and an exception in a callback would not stop the run
 
     def receive(self) -> Any:
         return json.loads(self._incoming.readline())
