@@ -45,8 +45,8 @@ type Action struct {
 	Async bool
 	// Native is true of an action that muster itself has.
 	Native bool
-	// SetsFacts and RunsCommand are as in a module's Spec, from which they come if there is one.
-	SetsFacts, RunsCommand bool
+	// OnlyReads, SetsFacts and RunsCommand are as in a module's Spec, from which they come if there is one.
+	OnlyReads, SetsFacts, RunsCommand bool
 	// GathersFacts is true of an action that finds the facts which the keyword environment may be waiting for.
 	GathersFacts bool
 	// ChangesInventory is true of an action whose result depends on what it did for the hosts before.

@@ -25,7 +25,7 @@ func NewCatalog(modules module.Catalog) *Catalog {
 	for _, spec := range modules {
 		c.actions[spec.Name] = &Action{
 			Name: spec.Name, Summary: spec.Summary, Schema: spec.Schema, FreeForm: spec.FreeForm, OneCall: true, Async: true,
-			Native: true, SetsFacts: spec.SetsFacts, RunsCommand: spec.RunsCommand,
+			Native: true, OnlyReads: spec.OnlyReads, SetsFacts: spec.SetsFacts, RunsCommand: spec.RunsCommand,
 			Run: func(ctx context.Context, t *Task) (*wire.Result, error) {
 				return t.Remote.Call(ctx, &wire.Call{Module: spec.Name, Args: t.Args})
 			},
@@ -34,7 +34,7 @@ func NewCatalog(modules module.Catalog) *Catalog {
 	for _, a := range slices.Concat(onController(), withControllerHalf()) {
 		if plain := c.actions[a.Name]; plain != nil && a.Schema == nil {
 			a.Summary, a.Schema, a.FreeForm = plain.Summary, plain.Schema, plain.FreeForm
-			a.SetsFacts, a.RunsCommand = plain.SetsFacts, plain.RunsCommand
+			a.OnlyReads, a.SetsFacts, a.RunsCommand = plain.OnlyReads, plain.SetsFacts, plain.RunsCommand
 		}
 		a.Native, c.actions[a.Name] = true, a
 	}

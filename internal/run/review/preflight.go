@@ -2,7 +2,6 @@ package review
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/project/playbook"
@@ -10,27 +9,31 @@ import (
 	"github.com/muster/muster/internal/run/exit"
 )
 
-// Preflight refuses playbooks that are sure to fail, and warns of the other tasks that cannot succeed.
+// Preflight refuses playbooks that are sure to fail, and warns of the other tasks that cannot succeed. A run that can
+// change nothing can leave nothing half done: unless a name is wrong, it goes on and fails where Ansible does.
 func Preflight(e *engine.Engine, playbooks []*playbook.Playbook) error {
 	return preflight(e, playbooks, func(Kind) bool { return true })
 }
 
 // Names is [Preflight] for a command that runs nothing. It minds only the names of modules, parameters and keywords.
 func Names(e *engine.Engine, playbooks []*playbook.Playbook) error {
-	return preflight(e, playbooks, func(kind Kind) bool { return slices.Contains([]Kind{Structure, Module, Parameter}, kind) })
+	return preflight(e, playbooks, Kind.isName)
 }
+
+func (k Kind) isName() bool { return k == Structure || k == Module || k == Parameter }
 
 func preflight(e *engine.Engine, playbooks []*playbook.Playbook, minds func(Kind) bool) error {
 	var refusals []error
-	refused, hidesTags := map[string]bool{}, false
+	refused, hidesTags, wrongName := map[string]bool{}, false, false
 	r := &Reviewer{Engine: e, Visit: func(t *engine.Reviewed) { hidesTags = hidesTags || t.Opaque && t.Selected }}
 	r.Report = func(f Finding) {
 		switch said := diag.Describe(f.Error); {
 		case f.Weight == Doubtful || !minds(f.Kind) || refused[said]:
 		case f.Play == nil:
-			refusals = append(refusals, f.Error)
+			refusals, wrongName = append(refusals, f.Error), true
 		case f.Weight == Inevitable && hasHosts(e, f.Play):
 			refused[said], refusals = true, append(refusals, exit.With(exitCode(f.Kind), f.Error))
+			wrongName = wrongName || f.Kind.isName()
 		default:
 			e.Warn(diag.Warning{Msg: diag.Join(f.Err.Error(), consequence(f.Kind), ". "), Pos: f.Pos, Hint: f.Hint})
 		}
@@ -40,7 +43,10 @@ func preflight(e *engine.Engine, playbooks []*playbook.Playbook, minds func(Kind
 			r.Play(play, Whole)
 		}
 	}
-	if r.Finish(); !hidesTags && refusals == nil {
+	if r.Finish(); refusals != nil && !wrongName && !r.mayAct() {
+		refusals = nil
+	}
+	if !hidesTags && refusals == nil {
 		for _, unmatched := range e.UnmatchedTags(e.Tags) {
 			e.Warn(diag.Warning{Msg: unmatched.Error(), Hint: unmatched.Hint})
 		}

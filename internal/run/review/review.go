@@ -71,6 +71,8 @@ type Reviewer struct {
 	current *play
 	// earlier are the tasks that have been passed, any of which may write a file.
 	earlier []*task
+	// unread is true once an include could not be read that the run may yet read.
+	unread bool
 	// notifications wait until all handlers are known, and topics holds those of every play.
 	notifications []notification
 	topics        topics
@@ -151,6 +153,9 @@ func (r *Reviewer) Play(source *playbook.Play, setting Setting) {
 	}))
 }
 
+// mayAct reports whether anything in the plays so far may make a change.
+func (r *Reviewer) mayAct() bool { return r.unread || slices.ContainsFunc(r.earlier, (*task).mayAct) }
+
 // Damage says that a part of a play could not be read, which may be one that an include was to bring in.
 func (r *Reviewer) Damage(source *playbook.Play) {
 	if r.current != nil && r.current.Play == source {
@@ -194,6 +199,7 @@ func (t *task) checkProblem(problem error) {
 		weight := t.weight(doubt)
 		if t.report(KindOf(problem), weight, problem); weight != Inevitable {
 			t.play.unseen, t.play.hidesRoles = true, t.play.hidesRoles || missing.File == "" || doubt
+			t.play.reviewer.unread = true
 		}
 	}
 }

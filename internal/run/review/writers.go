@@ -64,12 +64,8 @@ func (t *task) targets() (paths []string, known bool) {
 	case t.Action == nil || !t.Action.Native || t.ArgSources != nil:
 		return nil, false
 	case t.Action.RunsCommand || t.Action.Name == "expect":
-		line := value.Str(cmp.Or(t.Args.At(playbook.FreeForm), t.Args.At("cmd")))
-		words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t<>'\"", r) })
-		// These programs write nothing but what their command line names.
-		plain := []string{"cat", "date", "echo", "false", "hostname", "id", "ls", "mkdir", "printf", "sleep", "test", "touch", "true", "uname", "uptime"}
-		return words, len(words) > 0 && slices.Contains(plain, filepath.Base(words[0])) && !strings.ContainsAny(strings.TrimSpace(line), ";&|$`\n*") &&
-			t.Action.Name != "script"
+		words, single := t.commandLine()
+		return words, single && slices.Contains(slices.Concat(idlePrograms, plainPrograms), filepath.Base(words[0]))
 	case t.Args.Has(playbook.FreeForm):
 		return nil, false
 	}
@@ -79,6 +75,37 @@ func (t *task) targets() (paths []string, known bool) {
 		}
 	}
 	return paths, true
+}
+
+// The idle programs change nothing, and the plain ones nothing but what their command line names.
+var (
+	idlePrograms  = []string{"cat", "echo", "false", "id", "ls", "printf", "sleep", "test", "true", "uname", "uptime"}
+	plainPrograms = []string{"date", "hostname", "mkdir", "touch"}
+)
+
+func (t *task) command() string {
+	return value.Str(cmp.Or(t.Args.At(playbook.FreeForm), t.Args.At("cmd")))
+}
+
+// commandLine returns the words of the task's command, and reports whether it runs only the program that the first names.
+func (t *task) commandLine() (words []string, single bool) {
+	line := t.command()
+	words = strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t<>'\"", r) })
+	return words, len(words) > 0 && !strings.ContainsAny(strings.TrimSpace(line), ";&|$`\n*") && t.Action.Name != "script"
+}
+
+// mayAct reports whether the task may change anything. As in check mode, lookups are taken only to look.
+func (t *task) mayAct() bool {
+	switch {
+	case t.IsMeta() || t.Includes():
+		return t.Opaque
+	case t.Action == nil || !t.Action.Native || t.Action.WritesHere:
+		return true
+	case t.Action.RunsCommand:
+		words, single := t.commandLine()
+		return !single || !slices.Contains(idlePrograms, words[0]) || strings.ContainsAny(t.command(), ">({") || !t.whole() || t.Args.Has("executable")
+	}
+	return !t.Action.Local && !t.Action.OnlyReads && !t.Action.GathersFacts
 }
 
 // onController reports whether the task may act on the controller's files.
