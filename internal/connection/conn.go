@@ -66,7 +66,12 @@ func (c *Conn) Start(ctx context.Context, call *wire.Call, limit time.Duration) 
 func (c *Conn) CallAll(ctx context.Context, calls []*wire.Call, deliver func(i int, result *wire.Result)) error {
 	const maxRestarts = 8 // with nothing run in between
 	calls = c.withSettings(calls)
-	c.makeWay(ctx, calls)
+	if len(calls) > 0 && calls[0].Ahead { // nothing is in the way of reading
+		c.pool.trace(c.settings.Host, "READ AHEAD %d calls", len(calls))
+	} else if len(calls) > 0 {
+		c.pool.trace(c.settings.Host, "CALL %s", calls[0].Module)
+		c.makeWay(ctx, calls)
+	}
 	for done, restarts := 0, 0; done < len(calls); restarts++ {
 		err := c.attempt(ctx, calls[done:], func(result *wire.Result) {
 			deliver(done, result)

@@ -13,10 +13,12 @@ import (
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/base/version"
 	"github.com/muster/muster/internal/connection"
+	"github.com/muster/muster/internal/host/native/catalog/full"
 	"github.com/muster/muster/internal/lang/jinja"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/project/inventory"
+	"github.com/muster/muster/internal/run/ahead"
 	"github.com/muster/muster/internal/run/engine"
 	"github.com/muster/muster/internal/run/exit"
 	"github.com/muster/muster/internal/run/fleet"
@@ -66,9 +68,13 @@ func (r *Run) engineOptions(ctx context.Context) (_ *engine.Options, err error) 
 	}
 	options.StopWanted = func() bool { return o.stop.Load() || r.recording != nil && r.recording.stopWanted() }
 	presence := r.presence()
+	if config.ReadAhead.In(cfg) && !request.Step {
+		options.Ahead = &ahead.Reads{Modules: full.Catalog(), Effects: m.Templates.Effects}
+		options.Wide = request.Forks == nil && !config.Forks.IsSet(cfg)
+	}
 	options.OpenFleet = func(with connection.Options) fleet.Fleet {
 		with.Presence = presence
-		return fleet.Open(with)
+		return options.Ahead.Over(fleet.Open(with))
 	}
 	if request.Reviewed == nil {
 		options.Ask = o.Ask

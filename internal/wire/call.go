@@ -18,7 +18,9 @@ type Call struct {
 	// Args is plain data, not yet validated.
 	Args        *value.Dict
 	Check, Diff bool
-	Verbosity   int
+	// Ahead says that the call has come before its turn. It may only read, and is declined where that is not enough.
+	Ahead     bool
+	Verbosity int
 	// Journal, if set, has the host keep what the call replaces.
 	Journal *Journal
 	// Env holds NAME=value pairs that this call sees on top of the helper's own environment.
@@ -93,6 +95,8 @@ type Result struct {
 	Evidence taskresult.Evidence
 	// Acted says that something was done that may have changed the host, whatever Values says of changed.
 	Acted bool
+	// Declined says that a call which came ahead has done nothing, and must come again at its turn.
+	Declined bool
 	// Forecast is set where the call had a Plan.
 	Forecast *Forecast
 	// Skip is set with skipped, and Stage with failed.

@@ -88,7 +88,11 @@ func (e *encoder) calls(calls []*Call) {
 		e.call(call)
 		e.count(len(call.Payloads))
 		for _, p := range call.Payloads {
-			content, rides := rider(p, min(room, maxRider))
+			var content []byte
+			var rides bool
+			if !call.Ahead { // a comparison needs only the checksum
+				content, rides = rider(p, min(room, maxRider))
+			}
 			room -= int64(len(content))
 			e.int(p.Size)
 			e.string(p.SHA1)
@@ -120,6 +124,7 @@ func (e *encoder) call(call *Call) {
 	e.value(call.Args, 0)
 	e.bool(call.Check)
 	e.bool(call.Diff)
+	e.bool(call.Ahead)
 	e.journal(call.Journal)
 	e.int(int64(call.Verbosity))
 	e.strings(call.Env)
@@ -138,8 +143,8 @@ func (e *encoder) call(call *Call) {
 // call reads a call whose writers send on ch. A payload that did not ride along has no Open yet.
 func (d *decoder) call(ch io.Writer) *Call {
 	call := &Call{
-		Module: d.string(), Args: d.dict(), Check: d.bool(), Diff: d.bool(), Journal: d.journal(), Verbosity: int(d.int()),
-		Env: d.strings(), Dir: d.string(), Plan: d.plan(),
+		Module: d.string(), Args: d.dict(), Check: d.bool(), Diff: d.bool(), Ahead: d.bool(), Journal: d.journal(),
+		Verbosity: int(d.int()), Env: d.strings(), Dir: d.string(), Plan: d.plan(),
 	}
 	if d.bool() {
 		call.Download = chunkWriter{ch, kindDownload}
@@ -189,6 +194,7 @@ func (e *encoder) result(r *Result) {
 	}
 	e.uint(uint64(r.Evidence))
 	e.bool(r.Acted)
+	e.bool(r.Declined)
 	e.forecast(r.Forecast)
 	e.string(string(r.Skip))
 	e.string(string(r.Stage))
@@ -201,7 +207,7 @@ func (d *decoder) result() *Result {
 		r.Changes = append(r.Changes, taskresult.Change{What: d.string(), Before: d.string(), After: d.string()})
 	})
 	r.Evidence = taskresult.Evidence(min(d.uint(), uint64(taskresult.Verified)))
-	r.Acted, r.Forecast = d.bool(), d.forecast()
+	r.Acted, r.Declined, r.Forecast = d.bool(), d.bool(), d.forecast()
 	r.Skip, r.Stage = taskresult.SkipCause(d.string()), diag.Stage(d.string())
 	// These reach records and programs as fixed words, so a host cannot choose their text.
 	if r.Skip != "" && r.Skip != taskresult.ByCheckMode {

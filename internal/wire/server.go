@@ -69,6 +69,9 @@ func (s *server) serve(ctx context.Context, ch *Channel) {
 	}
 }
 
+// maxAnswersAhead is the size of the answers to one message past which no more of its calls are read ahead.
+const maxAnswersAhead = 1 << 20
+
 func (s *server) run(ctx context.Context, ch *Channel, d *decoder) error {
 	var calls []*Call
 	d.each(func() { calls = append(calls, d.call(ch)) })
@@ -81,25 +84,34 @@ func (s *server) run(ctx context.Context, ch *Channel, d *decoder) error {
 		_, _ = ch.Read(make([]byte, 1)) // the controller has nothing more to say but "stop"
 		cancel()
 	}()
+	room := maxAnswersAhead
 	for _, call := range calls {
-		if s.handler.Stale() {
-			return decline(ch)
+		result := Declined()
+		if !call.Ahead || room > 0 {
+			if s.handler.Stale() {
+				return sayStale(ch)
+			}
+			pulls := newPuller(ctx, ch, &s.tickets, call.Payloads)
+			result = s.handler.Run(ctx, call)
+			pulls.close()
 		}
-		pulls := newPuller(ctx, ch, &s.tickets, call.Payloads)
-		result := s.handler.Run(ctx, call)
-		pulls.close()
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if _, err := ch.Write(resultMessage(result)); err != nil {
+		message := resultMessage(result)
+		if _, err := ch.Write(message); err != nil {
 			return err
+		}
+		// After an action the later answers would be thrown away, and after a failure their tasks may never come.
+		if room -= len(message); result.Declined || value.Truth(result.Values.At("failed")) {
+			room = 0
 		}
 	}
 	ch.release()
 	return nil
 }
 
-func decline(ch *Channel) error {
+func sayStale(ch *Channel) error {
 	defer ch.release()
 	return newMessage(kindStale).sendTo(ch)
 }
@@ -123,7 +135,7 @@ func (s *server) launch(ctx context.Context, ch *Channel, d *decoder) error {
 		return err
 	}
 	if s.handler.Stale() {
-		return decline(ch)
+		return sayStale(ch)
 	}
 	child, greeting, err := s.handler.Launch(ctx, l)
 	if err != nil {

@@ -17,7 +17,7 @@ import (
 
 // Modules lists the setup module.
 func Modules() module.Catalog {
-	return module.Catalog{module.NewQuery[setup]("setup", "Gather facts about the host.").WithFacts()}
+	return module.Catalog{module.NewQuery[setup]("setup", "Gather facts about the host.").WithReadAhead().WithFacts()}
 }
 
 type setup struct {

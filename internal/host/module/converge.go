@@ -107,6 +107,9 @@ func (r *Report[S]) settle(m Resource[S]) (err error) {
 }
 
 func (t *Task) takeTurn() error {
+	if err := t.InTurn(); err != nil {
+		return err
+	}
 	files := make([]act.Found, len(t.basis))
 	for i, f := range t.basis {
 		files[i] = f.Found
@@ -170,6 +173,9 @@ func (t *Task) applyEach(differences []Difference) (diff []*value.Dict, err erro
 func (t *Task) do(action act.Action) error {
 	if t.planning() {
 		return t.simulate(action)
+	}
+	if err := t.InTurn(); err != nil {
+		return err
 	}
 	if t.executor.Live = t.call.Live; len(t.secrets) > 0 {
 		t.executor.Live = nil // output on its way cannot be masked

@@ -64,6 +64,8 @@ type Spec struct {
 	CheckMode bool
 	// OnlyReads says that it is a [Query].
 	OnlyReads bool
+	// ReadsAhead says that its reading has no effect, and so may come before its turn.
+	ReadsAhead bool
 	// SetsFacts says that it returns facts, which the next item of a loop may read.
 	SetsFacts bool
 	// RunsCommand says that it runs a command of the user's, whose output can be shown as it comes.
@@ -138,6 +140,13 @@ func (s *Spec) WithCheckMode() *Spec {
 	return s
 }
 
+// WithReadAhead marks a module whose reading has no effect, and returns s. Where it has one only for some arguments,
+// the module asks [Task.InTurn] first, or marks the program with [process.Cmd.InTurn].
+func (s *Spec) WithReadAhead() *Spec {
+	s.ReadsAhead = true
+	return s
+}
+
 // WithFacts marks a module that returns facts, and returns s.
 func (s *Spec) WithFacts() *Spec {
 	s.SetsFacts = true
@@ -155,6 +164,9 @@ func (s *Spec) QualifiedName() string { return s.Collection + "." + s.Name }
 
 // Run carries out one call. Whatever goes wrong, a panic too, is a failed result, and no result holds a secret.
 func (s *Spec) Run(ctx context.Context, call *wire.Call) (result *wire.Result) {
+	if call.Ahead && !s.MayAnswerAhead(call) {
+		return wire.Declined()
+	}
 	task := newTask(ctx, call, s.Schema().Secrets(call.Args))
 	defer func() {
 		if p := recover(); p != nil {
@@ -162,12 +174,18 @@ func (s *Spec) Run(ctx context.Context, call *wire.Call) (result *wire.Result) {
 		}
 	}()
 	defer task.cleanUp()
+	if call.Ahead {
+		task.comeAhead()
+	}
 	var err error
 	if call.Plan != nil {
 		err = task.joinPlan(s)
 	}
 	if err == nil {
 		err = s.run(task)
+	}
+	if task.declined.Load() {
+		return wire.Declined()
 	}
 	if err != nil {
 		task.executor.RemoveNewFolders()

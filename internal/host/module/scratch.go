@@ -10,8 +10,8 @@ import (
 
 // TempDir returns the task's own folder.
 func (t *Task) TempDir() (string, error) {
-	var err error
-	if t.scratch == "" {
+	err := t.InTurn()
+	if err == nil && t.scratch == "" {
 		t.scratch, err = os.MkdirTemp(t.Host.Env().Abs(t.Host.Env().Get("TMPDIR")), "muster-")
 		t.litter = append(t.litter, t.scratch)
 	}
@@ -21,10 +21,11 @@ func (t *Task) TempDir() (string, error) {
 // TempFile keeps content in a folder, or in the task's own, in a file whose name has an ending. It returns the file's
 // absolute path and its size.
 func (t *Task) TempFile(dir, ending string, content io.Reader) (path string, size int64, err error) {
-	if dir == "" {
-		if dir, err = t.TempDir(); err != nil {
-			return "", 0, err
-		}
+	if err = t.InTurn(); dir == "" {
+		dir, err = t.TempDir()
+	}
+	if err != nil {
+		return "", 0, err
 	}
 	f, err := os.CreateTemp(t.Host.Env().Abs(dir), ".muster-*"+ending)
 	if err != nil {

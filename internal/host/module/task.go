@@ -3,6 +3,7 @@ package module
 import (
 	"context"
 	"io"
+	"sync/atomic"
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/host/module/act"
@@ -23,9 +24,11 @@ type Task struct {
 	call     *wire.Call
 	executor *act.Executor
 	// plan is nil unless the call is part of a plan, or of applying one.
-	plan    *planned
-	scratch string
-	litter  []string
+	plan *planned
+	// declined is true once a call that came ahead has needed more than reading.
+	declined atomic.Bool
+	scratch  string
+	litter   []string
 	// basis and claims are the files and the programs on which the latest Read depended.
 	basis  []*File
 	claims []string

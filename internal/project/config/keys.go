@@ -237,4 +237,5 @@ const (
 	UndoLimit       Key[int]    = "muster/undo_limit"
 	ExactOutput     Key[bool]   = "muster/exact_output"
 	HelperCache     Key[string] = "muster/helper_cache"
+	ReadAhead       Key[bool]   = "muster/read_ahead"
 )

@@ -134,7 +134,7 @@ func templarOf(s *jinja.State) *Templar {
 
 func (e env) Run() plugin.Run {
 	o := e.t.engine.opts
-	run := plugin.Run{Context: o.Context, Project: o.Project, Config: o.Config, Hosts: o.Hosts, Warn: e.t.warn, Action: e.t.action, Planning: o.Planning}
+	run := plugin.Run{Context: o.Context, Project: o.Project, Config: o.Config, Hosts: o.Hosts, Warn: e.t.warn, Action: e.t.action, Planning: o.Planning, Effects: e.t.engine.effects}
 	if o.Plugins != nil {
 		run.Foreign = foreignLookup
 	}

@@ -54,6 +54,9 @@ func foreignLookup(s *jinja.State, name string, terms []any, options *value.Dict
 // callForeign calls a plugin. If that has read a secret of its own accord, nothing tells what it has made of it.
 func callForeign(s *jinja.State, kind Kind, name string, args []any, kwargs *value.Dict) (any, error) {
 	t := templarOf(s).Apart()
+	if kind == Lookup {
+		defer t.engine.effects.Add(1)
+	}
 	result, err := t.engine.opts.Plugins.Call(t, kind, name, value.Items(s.Origin().MarkTrusted(&value.List{Items: args})), kwargs)
 	if t.HasReadSecret() {
 		s.Read(value.SecretOrigin)

@@ -50,6 +50,7 @@ type Engine struct {
 	opts                       Options
 	parsed                     *parser
 	allowBroken, allowEmbedded bool
+	effects                    *atomic.Uint64
 }
 
 // New makes the engine of a run.
@@ -57,6 +58,7 @@ func New(opts Options) *Engine {
 	opts.Context, opts.Project = cmp.Or(opts.Context, context.Background()), cmp.Or(opts.Project, &userfile.Loader{})
 	return &Engine{
 		opts:          opts,
+		effects:       new(atomic.Uint64),
 		parsed:        newParser(config.Jinja2Extensions.In(opts.Config), opts.Warn),
 		allowBroken:   config.AllowBrokenConditionals.In(opts.Config),
 		allowEmbedded: config.AllowEmbeddedTemplates.In(opts.Config),

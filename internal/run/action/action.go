@@ -41,6 +41,9 @@ type Action struct {
 	// OneCall is true where Run calls at most one module and changes nothing on the controller, so that the calls of a
 	// loop's items can travel together.
 	OneCall bool
+	// Harmless is true where Run has no effect but its calls and its [Effects], so that it may be tried before its turn.
+	// Guards is true of one that is there to keep a host from the tasks after it.
+	Harmless, Guards bool
 	// Async is true where the keyword async may be used.
 	Async bool
 	// Native is true of an action that muster itself has.

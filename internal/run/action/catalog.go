@@ -38,6 +38,11 @@ func NewCatalog(modules module.Catalog) *Catalog {
 		}
 		a.Native, c.actions[a.Name] = true, a
 	}
+	for _, a := range c.actions {
+		a.Harmless = a.OneCall
+	}
+	c.mark(func(a *Action) { a.Harmless = true }, "debug", "set_fact", "set_stats", "include_vars", "package", "gather_facts")
+	c.mark(func(a *Action) { a.Harmless, a.Guards = true, true }, "assert", "fail", "validate_argument_spec")
 	c.mark(func(a *Action) { a.Waits = true }, "debug", "assert", "fail", "set_stats", "pause", "wait_for", "wait_for_connection")
 	c.mark(func(a *Action) { a.Unforeseen = "it waits" }, "pause", "wait_for", "wait_for_connection")
 	c.mark(func(a *Action) { a.Unforeseen, a.WritesHere = "it may write on the controller", true }, "fetch", "synchronize")

@@ -29,6 +29,8 @@ type batch struct {
 	scope   *vars.Play
 	// forks bounds how many hosts are worked on at once, where each has its own interpreter.
 	forks chan struct{}
+	// unseenUnits is to a [walk] what units is to the interpreters.
+	unseenUnits sync.Map
 
 	// turn is held by whichever interpreter is not waiting for a task. It guards the rest of the batch, its hosts, and
 	// the engine's state.
@@ -121,7 +123,7 @@ func (b *batch) interpret(hosts []*host) {
 		for _, h := range entered {
 			h.section = i
 		}
-		b.steps(section, entered, place{beforeHandlers: b.outline.forceHandlers})
+		b.steps(section, entered, place{beforeHandlers: b.outline.forceHandlers, rest: sections(b.play.Sections[i+1:])})
 		if b.notifyOverdue(entered); b.outline.forceHandlers {
 			b.always(entered, place{}, func() { b.flush(entered, place{beforeAlways: true}, true) })
 		} else {
@@ -131,6 +133,13 @@ func (b *batch) interpret(hosts []*host) {
 	for _, h := range b.active(hosts) {
 		h.through = true
 	}
+}
+
+func sections(all [][]playbook.Step) *remaining {
+	if len(all) == 0 {
+		return nil
+	}
+	return &remaining{all[0], sections(all[1:])}
 }
 
 // yield gives the other interpreters their turn for as long as wait takes.

@@ -15,6 +15,9 @@ func (r *round) dispatch(hosts []*host) []*job.Job {
 	if r.action != nil && r.action.ChangesInventory {
 		workers = 1
 	}
+	var unscout func()
+	r.ctx, unscout = r.scouted(hosts)
+	defer unscout()
 	assigned, jobs := r.assignment(), make([]*job.Job, len(hosts))
 	assigned.Hold = inOrder && workers > 1
 	for i, h := range hosts {
@@ -33,7 +36,10 @@ func (r *round) dispatch(hosts []*host) []*job.Job {
 	} else {
 		// A new goroutine would have to grow its stack all over again, and could start a host before the last was applied.
 		for i, j := range jobs {
-			r.batch.yield(func() { r.runJob(j) })
+			r.batch.yield(func() {
+				r.scout.begin(i)
+				r.runJob(j)
+			})
 			r.finish(hosts[i], j)
 			adoptDraft(j)
 		}
@@ -60,7 +66,7 @@ func (r *round) runJob(j *job.Job) {
 			defer func() { <-limit }()
 		}
 	}
-	j.Run(r.batch.ctx)
+	j.Run(r.ctx)
 }
 
 // finish applies a job's result, and tells of it.
@@ -70,6 +76,7 @@ func (r *round) finish(h *host, j *job.Job) {
 		return // the job was cut short, so its result says nothing about the host
 	}
 	j.Flush()
+	r.engine.Ahead.Judge(h.name, j.Result.Changed() && j.Result.Acted)
 	if e := r.apply(h, j.Result); !shown {
 		e.Duration = j.Took
 		r.engine.emit(e)
@@ -83,6 +90,7 @@ func (r *round) sideBySide(jobs []*job.Job, workers int, inOrder bool, finish fu
 	for range workers {
 		go func() {
 			for i := int(next.Add(1) - 1); i < len(jobs); i = int(next.Add(1) - 1) {
+				r.scout.begin(i)
 				r.runJob(jobs[i])
 				done <- i
 			}

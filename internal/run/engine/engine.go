@@ -20,6 +20,7 @@ import (
 	"github.com/muster/muster/internal/project/template"
 	"github.com/muster/muster/internal/project/userfile"
 	"github.com/muster/muster/internal/run/action"
+	"github.com/muster/muster/internal/run/ahead"
 	"github.com/muster/muster/internal/run/fleet"
 	"github.com/muster/muster/internal/run/job"
 	"github.com/muster/muster/internal/run/vars"
@@ -43,6 +44,10 @@ type Options struct {
 	Guide job.Guide
 	// OpenFleet gives the hosts, once the run starts. The default is [fleet.Open].
 	OpenFleet func(connection.Options) fleet.Fleet
+
+	// Ahead, if set, is under whatever OpenFleet returns. Wide lets it prepare the hosts that are waiting for a fork.
+	Ahead *ahead.Reads
+	Wide  bool
 
 	Tags, SkipTags []string
 	StartAt        string
@@ -100,10 +105,10 @@ type Engine struct {
 	templates *template.Engine
 	router    action.Router
 	loader    *playbook.Loader
-	// jobs is nil until the run starts.
-	jobs     *job.Runner
-	warn     diag.Warner
-	emitting sync.Mutex
+	// jobs and unseenJobs are nil until the run starts.
+	jobs, unseenJobs *job.Runner
+	warn             diag.Warner
+	emitting         sync.Mutex
 
 	// The rest belongs to the interpreter whose turn it is.
 
@@ -145,6 +150,15 @@ func New(options Options) *Engine {
 	}
 	if e.OpenFleet == nil {
 		e.OpenFleet = fleet.Open
+	}
+	if e.Ahead != nil {
+		e.Ahead.LoginsOnly = e.Guide != nil
+	}
+	if ask := e.Ask; ask != nil {
+		e.Ask = func(ctx context.Context, prompt string, echo bool) (string, error) {
+			defer e.Ahead.Discard() // the operator may be asked in order to change something
+			return ask(ctx, prompt, echo)
+		}
 	}
 	e.Forks = min(e.Forks, launch.Affordable()) // each may run a command here, as a lookup does
 	if len(e.Tags) == 0 {
@@ -200,6 +214,7 @@ func (e *Engine) run(ctx context.Context, playbooks []*playbook.Playbook) (Summa
 	hosts := e.openFleet(playbooks[0].Plays[0].Dir)
 	defer hosts.Close()
 	e.jobs, e.playKeys = e.newRunner(hosts), e.PlayKeys(playbooks)
+	e.unseenJobs = e.jobs.Unseen()
 	for i, pb := range playbooks {
 		if i > 0 && e.stops() {
 			break
@@ -227,8 +242,8 @@ func (e *Engine) run(ctx context.Context, playbooks []*playbook.Playbook) (Summa
 
 func (e *Engine) newRunner(hosts fleet.Fleet) *job.Runner {
 	r := &job.Runner{
-		Config: e.Config, Files: e.Files, Vars: e.Vars, Router: e.router, Resolver: connection.NewResolver(e.Config, e.Connection), Fleet: hosts, Guide: e.Guide,
-		Console: console{e}, Emit: e.emit, ValuesAreRead: func() bool { return event.ReadsValues(e.Sink) },
+		Config: e.Config, Files: e.Files, Templates: e.templates, Vars: e.Vars, Router: e.router, Resolver: connection.NewResolver(e.Config, e.Connection), Fleet: hosts,
+		Guide: e.Guide, Ahead: e.Ahead, Console: console{e}, Emit: e.emit, ValuesAreRead: func() bool { return event.ReadsValues(e.Sink) },
 		Connection: e.Connection, Check: e.Check, Diff: e.Diff, NoLog: e.settings.noLog, Live: e.Live, Tracing: e.settings.tracing,
 		InjectFacts: config.InjectFactsAsVars.In(e.Config), Verbosity: e.Verbosity, Timeout: e.TaskTimeout,
 	}

@@ -17,6 +17,10 @@ type includeKey struct {
 	request string
 }
 
+func keyOf(t *playbook.Task, asked playbook.Inclusion) includeKey {
+	return includeKey{t, value.Repr(value.Tuple{asked.Args, asked.Applied, asked.LoopVars})}
+}
+
 // inclusion is steps that were included, with the hosts that take them together.
 type inclusion struct {
 	request *job.Include
@@ -38,8 +42,7 @@ func (r *round) load(hosts []*host, jobs []*job.Job) []*inclusion {
 			if part.Include == nil {
 				continue
 			}
-			asked := part.Include.Inclusion
-			key := includeKey{r.task, value.Repr(value.Tuple{asked.Args, asked.Applied, asked.LoopVars})}
+			key := keyOf(r.task, part.Include.Inclusion)
 			if repeats[key] == len(byKey[key]) {
 				in := &inclusion{request: part.Include, key: key}
 				all, byKey[key] = append(all, in), append(byKey[key], in)

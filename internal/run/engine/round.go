@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"time"
 
@@ -31,6 +32,9 @@ type round struct {
 	// fatal is true where one host's failure is everyone's.
 	fatal    bool
 	throttle chan struct{}
+	// ctx is that of its jobs. scout is nil unless they may read ahead.
+	ctx   context.Context
+	scout *scout
 }
 
 // task takes hosts through one task.

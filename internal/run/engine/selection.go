@@ -12,6 +12,7 @@ import (
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/output/event"
 	"github.com/muster/muster/internal/project/playbook"
+	"github.com/muster/muster/internal/project/template"
 	"github.com/muster/muster/internal/run/action"
 	"github.com/muster/muster/internal/run/vars"
 )
@@ -63,13 +64,17 @@ func importsRole(steps []playbook.Step) bool {
 
 // tags returns the tags of every level, sorted. They are evaluated without a host.
 func (e *Engine) tags(setting *playbook.Setting, frame *vars.Frame) ([]string, error) {
+	return tagsOf(setting, frame, e.templates)
+}
+
+func tagsOf(setting *playbook.Setting, frame *vars.Frame, templates *template.Engine) ([]string, error) {
 	var tags []string
 	for ; setting != nil; setting = setting.Outer {
 		v := setting.Value
 		if slices.ContainsFunc(value.Items(v), func(tag any) bool { _, plain := tag.(string); return !plain }) {
 			static, err := frame.For(nil)
 			if err == nil {
-				v, err = e.templates.With(static).Value(v)
+				v, err = templates.With(static).Value(v)
 			}
 			if err != nil {
 				return nil, diag.Locate(err, diag.Selection, setting.Pos)
@@ -88,11 +93,16 @@ func (e *Engine) tags(setting *playbook.Setting, frame *vars.Frame) ([]string, e
 	return slices.Compact(tags), nil
 }
 
-// selects reports whether --tags and --skip-tags let a task with these tags run.
+// selects is [Engine.lets], and notes that the tags are in use.
 func (e *Engine) selects(tags []string) bool {
 	for _, tag := range tags {
 		e.metTags[tag] = true
 	}
+	return e.lets(tags)
+}
+
+// lets reports whether --tags and --skip-tags let a task with these tags run.
+func (e *Engine) lets(tags []string) bool {
 	tagged := len(tags) > 0
 	if !tagged {
 		tags = []string{"untagged"}

@@ -14,6 +14,7 @@ type place struct {
 	rescuable bool
 	// beforeAlways is true where a host that fails has steps left to take, and beforeHandlers where it has its handlers.
 	beforeAlways, beforeHandlers bool
+	rest                         *remaining
 }
 
 func (b *batch) active(hosts []*host) []*host {
@@ -24,10 +25,12 @@ func (b *batch) active(hosts []*host) []*host {
 }
 
 func (b *batch) steps(steps []playbook.Step, hosts []*host, at place) {
-	for _, step := range steps {
+	outer := at.rest
+	for i, step := range steps {
 		if hosts = b.active(hosts); len(hosts) == 0 {
 			return
 		}
+		at.rest = &remaining{steps[i+1:], outer}
 		switch step := step.(type) {
 		case *playbook.Task:
 			if due := filter(hosts, func(h *host) bool { return !h.isThrough(step) }); len(due) > 0 {
@@ -47,6 +50,7 @@ func (b *batch) block(block *playbook.Block, hosts []*host, at place) {
 	inner := at
 	inner.beforeAlways = at.beforeAlways || len(block.Always) > 0
 	guarded := inner
+	guarded.rest = &remaining{block.Always, at.rest}
 	// A rescue that tags leave empty must not make a failure pass. As in Ansible, they never take a role away whole.
 	rescues := b.selectsAny(block.Rescue) || importsRole(block.Rescue)
 	guarded.rescuable = at.rescuable || rescues

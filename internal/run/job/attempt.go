@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"github.com/muster/muster/internal/base/diag"
-	"github.com/muster/muster/internal/base/interrupt"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/output/event"
 	"github.com/muster/muster/internal/project/playbook"
@@ -40,7 +39,7 @@ type attempt struct {
 func (j *Job) newAttempt(base *vars.Stack, p *progress) *attempt {
 	a := &attempt{runner: j.runner, job: j, task: j.assigned.Task, base: base, progress: p}
 	a.stack = base.With(&a.learnt, p)
-	a.templar = j.runner.Vars.Templates.With(a.stack).ForAction(a.task.Builtin()).WarnTo(a.warnings.warn).BeforeLookup(p.pipeline.settle)
+	a.templar = j.runner.Templates.With(a.stack).ForAction(a.task.Builtin()).WarnTo(a.warnings.warn).BeforeLookup(p.pipeline.settle)
 	return a
 }
 
@@ -85,5 +84,5 @@ func (a *attempt) awaitRetry(ctx context.Context, r *Result, req *request, tries
 	r.Values.Set("retries", req.retries+1)
 	a.applyPolicy(r)
 	a.job.report(&event.Retry{Result: a.job.eventOf(r), Left: req.retries + 1 - tries})
-	return interrupt.Sleep(ctx, req.delay)
+	return a.sleep(ctx, req.delay)
 }

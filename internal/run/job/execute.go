@@ -28,6 +28,7 @@ func (a *attempt) execute(ctx context.Context, req *request) (r *Result, whole b
 		task.Args = task.Args.Clone()
 	}
 	answer, err := req.run(limited, task)
+	a.discardAfter(act)
 	switch {
 	case limited.Err() != nil && ctx.Err() == nil:
 		r := failedWith(fmt.Errorf("Timed out after %d second(s).", req.timeout), diag.Execution, task.Pos)

@@ -22,26 +22,30 @@ import (
 	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/project/inventory"
 	"github.com/muster/muster/internal/project/playbook"
+	"github.com/muster/muster/internal/project/template"
 	"github.com/muster/muster/internal/project/userfile"
 	"github.com/muster/muster/internal/run/action"
+	"github.com/muster/muster/internal/run/ahead"
 	"github.com/muster/muster/internal/run/fleet"
 	"github.com/muster/muster/internal/run/vars"
 )
 
 // Runner is what all jobs of a run have in common. Set its fields before the first job.
 type Runner struct {
-	Config   *config.Config
-	Files    *userfile.Loader
-	Vars     *vars.Manager
-	Router   action.Router
-	Resolver *connection.Resolver
-	Fleet    fleet.Fleet
-	Console  action.Console
+	Config    *config.Config
+	Files     *userfile.Loader
+	Templates *template.Engine
+	Vars      *vars.Manager
+	Router    action.Router
+	Resolver  *connection.Resolver
+	Fleet     fleet.Fleet
+	Console   action.Console
 	// Emit may be called from any goroutine.
 	Emit func(event.Event)
 	// ValuesAreRead reports whether anything that gets the events looks at the values of each result.
 	ValuesAreRead func() bool
-	// Guide and Interceptor may be nil.
+	// Ahead, Guide and Interceptor may be nil.
+	Ahead       *ahead.Reads
 	Guide       Guide
 	Interceptor Interceptor
 	// Exported, if set, counts the changes that plugins have made to the controller's environment.
@@ -58,6 +62,8 @@ type Runner struct {
 
 	// renewedAt is what Exported was when the controller's helper last started afresh.
 	renewedAt atomic.Int64
+	// seen is the runner of which this one is the [Runner.Unseen] copy, if it is one.
+	seen *Runner
 }
 
 func (r *Runner) trace(host string, stage diag.Stage, format string, args ...any) {
@@ -106,6 +112,8 @@ type Job struct {
 	assigned *Assignment
 	// step is nil unless the run has a guide.
 	step Step
+	// guess is nil at the job's real turn.
+	guess *guess
 	// hostVars is what the run has learnt about the host, and taskVars all its variables for this task.
 	hostVars *vars.Host
 	taskVars *vars.Stack

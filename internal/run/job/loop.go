@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/muster/muster/internal/base/diag"
-	"github.com/muster/muster/internal/base/interrupt"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/output/event"
 	"github.com/muster/muster/internal/project/playbook"
@@ -50,7 +49,7 @@ func (a *attempt) loop(ctx context.Context) (*Result, *attempt) {
 		a.progress.pipeline = &pipeline{ctx: ctx, fleet: a.runner.Fleet, finish: finish}
 	}
 	for i := range l.items.Items {
-		if stop || i > 0 && l.pause > 0 && (a.runner.Guide == nil || !a.runner.Guide.Planning()) && interrupt.Sleep(ctx, l.pause) != nil || ctx.Err() != nil {
+		if stop || i > 0 && l.pause > 0 && (a.runner.Guide == nil || !a.runner.Guide.Planning()) && a.sleep(ctx, l.pause) != nil || ctx.Err() != nil {
 			break
 		}
 		if last = a.forItem(l, i); a.progress.pipeline != nil {

@@ -41,7 +41,7 @@ const pipelineDepth = 256
 // canPipeline reports whether nothing about the task needs an item to end before the next begins.
 func (a *attempt) canPipeline(l *loop) bool {
 	k, act := &a.task.Keywords, a.job.assigned.Action
-	return act != nil && act.OneCall && act.Native && !act.SetsFacts && len(l.items.Items) > 1 &&
+	return a.job.guess == nil && act != nil && act.OneCall && act.Native && !act.SetsFacts && len(l.items.Items) > 1 &&
 		l.pause == 0 && a.task.LoopControl.BreakWhen == nil && a.runner.Timeout == 0 &&
 		k[playbook.Until] == nil && k[playbook.Retries] == nil && k[playbook.Async] == nil && k[playbook.Timeout] == nil
 }

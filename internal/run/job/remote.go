@@ -147,6 +147,9 @@ func (to *remote) Call(ctx context.Context, call *wire.Call) (*wire.Result, erro
 // send makes a call in the background, together with those of the loop's other items, or on its own.
 func (to *remote) send(ctx context.Context, target *fleet.Target, call *wire.Call) (*wire.Result, error) {
 	a := to.attempt
+	if a.job.guess != nil {
+		return to.ask(target, call)
+	}
 	if to.async > 0 {
 		to.acted.Store(true)
 		return to.inBackground(ctx, target, call)

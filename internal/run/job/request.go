@@ -50,6 +50,9 @@ func (a *attempt) request() (*request, error) {
 	if req.action, err = a.chooseAction(); err != nil {
 		return req, err
 	}
+	if a.job.guess != nil && !req.action.Harmless {
+		return req, a.job.guess.giveUp()
+	}
 	req.task = a.newTask(k, policy)
 	if req.remote, err = a.newRemote(k, req.action, req.task); err != nil {
 		return req, err
@@ -146,6 +149,10 @@ func (a *attempt) RunOther(ctx context.Context, task action.Task, name string, a
 	if err != nil {
 		return nil, err
 	}
+	if a.job.guess != nil && !act.Harmless {
+		return nil, a.job.guess.giveUp()
+	}
+	defer a.discardAfter(act)
 	layers, err := a.defaults(act)
 	if err == nil {
 		task.Args, err = a.evaluateArgs(append(layers, args), act.Unevaluated)

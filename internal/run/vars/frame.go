@@ -31,11 +31,11 @@ func (p *Play) At(c *playbook.Context, search func() []string) *Frame {
 		f.varsRoots = search()[:1]
 	}
 	if c.Role != nil {
-		var known bool
-		if f.role, known = p.byRole[c.Role]; !known {
-			f.role = p.m.layersOfRole(c.Role)
-			p.byRole[c.Role] = f.role
+		layers, known := p.byRole.Load(c.Role)
+		if !known {
+			layers, _ = p.byRole.LoadOrStore(c.Role, p.m.layersOfRole(c.Role))
 		}
+		f.role = layers.(roleLayers)
 	}
 	return f
 }
@@ -115,11 +115,11 @@ func (f *Frame) pushVarsFiles(s *Stack, extra *value.Dict, magic []value.View, h
 		if vars == nil {
 			below := &Stack{layers: s.layers, merge: s.merge}
 			var err error
-			vars, err = f.readVarsFile(f.play.VarsFiles[i], f.m.Templates.With(below.With(extra).With(magic...)))
+			vars, err = f.readVarsFile(f.play.VarsFiles[i], f.reading.templates.With(below.With(extra).With(magic...)))
 			switch {
 			case template.IsUndefined(err) && host == nil:
 			case template.IsUndefined(err):
-				f.m.Warn.Warnf(diag.Locate(err, "", f.play.Pos).Pos, "skipping vars_files item due to an undefined variable: %v", err)
+				f.reading.warn.Warnf(diag.Locate(err, "", f.play.Pos).Pos, "skipping vars_files item due to an undefined variable: %v", err)
 			case err != nil:
 				return err
 			}

@@ -1,6 +1,7 @@
 package vars
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -26,6 +27,8 @@ type Host struct {
 type lockedLayer struct {
 	mu   sync.RWMutex
 	vars value.Dict
+	// under, if set, is the layer that this one adds to.
+	under *lockedLayer
 }
 
 func (g *lockedLayer) Get(name string) (any, bool) {
@@ -36,13 +39,19 @@ func (g *lockedLayer) Get(name string) (any, bool) {
 func (g *lockedLayer) Find(name string) (any, *value.Origin, bool) {
 	g.mu.RLock()
 	defer g.mu.RUnlock()
-	return g.vars.Find(name)
+	if v, origin, ok := g.vars.Find(name); ok || g.under == nil {
+		return v, origin, ok
+	}
+	return g.under.Find(name)
 }
 
 func (g *lockedLayer) Names() []string {
 	g.mu.RLock()
 	defer g.mu.RUnlock()
-	return g.vars.Names()
+	if g.under == nil {
+		return g.vars.Names()
+	}
+	return append(slices.DeleteFunc(g.under.Names(), func(name string) bool { return g.vars.Has(name) }), g.vars.Names()...)
 }
 
 func (g *lockedLayer) change(f func(*value.Dict)) {

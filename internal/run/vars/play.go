@@ -11,13 +11,15 @@ import (
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/playbook"
 	"github.com/muster/muster/internal/project/template"
+	"github.com/muster/muster/internal/project/userfile"
 )
 
 // Play holds the variables that all tasks of a play share. One goroutine at a time may use it; the frames that it
 // gives out are snapshots, for any.
 type Play struct {
-	m    *Manager
-	play *playbook.Play
+	m       *Manager
+	reading *reading
+	play    *playbook.Play
 	// vars are those under the keyword, which a callback may replace at any time.
 	vars *atomic.Pointer[value.Dict]
 	// answers are those to vars_prompt.
@@ -28,19 +30,27 @@ type Play struct {
 	roles                  []*playbook.Role
 	roleDefaults, roleVars []*value.Dict
 	roleNames              func() *value.Dict
-	byRole                 map[*playbook.Role]roleLayers
+	byRole                 *sync.Map // of *playbook.Role to roleLayers
 	magic                  *value.Dict
 	hosts                  *atomic.Pointer[PlayHosts]
+}
+
+// reading is how a play reads its vars_files.
+type reading struct {
+	files     *userfile.Loader
+	templates *template.Engine
+	warn      diag.Warner
 }
 
 // Play starts the variables of a play. Answers are those to its vars_prompt, and may be nil.
 func (m *Manager) Play(play *playbook.Play, answers *value.Dict) (*Play, error) {
 	p := &Play{
 		m: m, play: play, answers: answers, vars: &atomic.Pointer[value.Dict]{},
-		files:  make([]*value.Dict, len(play.VarsFiles)),
-		byRole: map[*playbook.Role]roleLayers{},
-		hosts:  &atomic.Pointer[PlayHosts]{},
-		magic:  value.DictOf("playbook_dir", play.Dir),
+		files:   make([]*value.Dict, len(play.VarsFiles)),
+		byRole:  &sync.Map{},
+		reading: &reading{m.Files, m.Templates, m.Warn},
+		hosts:   &atomic.Pointer[PlayHosts]{},
+		magic:   value.DictOf("playbook_dir", play.Dir),
 	}
 	p.ReplaceVars(play.PlayVars)
 	p.AddRoles(play.Roles)
@@ -135,11 +145,11 @@ func (p *Play) readVarsFile(entry any, templar *template.Templar) (*value.Dict, 
 			return nil, diag.Errorf(diag.Playbook, p.play.Pos, "Invalid `vars_files` value of type '%s'.", value.TypeName(name)).
 				WithHint("An entry of `vars_files` is a string or a list of strings.")
 		}
-		path, err := p.m.Files.Find([]string{p.play.Dir}, "vars", text)
+		path, err := p.reading.files.Find([]string{p.play.Dir}, "vars", text)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
-		data, err := p.m.Files.Data(path)
+		data, err := p.reading.files.Data(path)
 		vars, isDict := joinedDicts(data)
 		if err == nil && !isDict && data != nil {
 			err = diag.Errorf(diag.Variables, diag.Pos{File: path}, "A file of variables must hold a dictionary or a list of them, not this %s.", value.TypeName(data))
@@ -150,7 +160,7 @@ func (p *Play) readVarsFile(entry any, templar *template.Templar) (*value.Dict, 
 		return vars, err
 	}
 	if templar == nil {
-		p.m.Warn.Warnf(p.play.Pos, "The vars_files entry %s names no file that exists, so it gives no variables.", value.Repr(entry))
+		p.reading.warn.Warnf(p.play.Pos, "The vars_files entry %s names no file that exists, so it gives no variables.", value.Repr(entry))
 	}
 	return &value.Dict{}, nil
 }

@@ -19,9 +19,9 @@ import (
 // Modules lists the package's modules.
 func Modules() module.Catalog {
 	return module.Catalog{
-		module.NewResource[knownHosts]("known_hosts", "Keep a server's ssh key in a known_hosts file, or out of it."),
-		module.NewResource[authorizedKey]("ansible.posix.authorized_key", "Keep ssh keys in a user's authorized_keys file, or out of it."),
-		module.NewResource[acl]("ansible.posix.acl", "Set, remove or list the entries of a POSIX access control list."),
+		module.NewResource[knownHosts]("known_hosts", "Keep a server's ssh key in a known_hosts file, or out of it.").WithReadAhead(),
+		module.NewResource[authorizedKey]("ansible.posix.authorized_key", "Keep ssh keys in a user's authorized_keys file, or out of it.").WithReadAhead(),
+		module.NewResource[acl]("ansible.posix.acl", "Set, remove or list the entries of a POSIX access control list.").WithReadAhead(),
 	}
 }
 

@@ -15,8 +15,8 @@ import (
 // Modules lists user and group.
 func Modules() module.Catalog {
 	return module.Catalog{
-		module.NewStaged[user]("user", "Manage a user account."),
-		module.NewResource[group]("group", "Manage a group."),
+		module.NewStaged[user]("user", "Manage a user account.").WithReadAhead(),
+		module.NewResource[group]("group", "Manage a group.").WithReadAhead(),
 	}
 }
 

@@ -15,18 +15,18 @@ import (
 
 // Modules lists the everyday module, apt.
 func Modules() module.Catalog {
-	return module.Catalog{module.NewStaged[apt]("apt", "Install, upgrade and remove Debian packages.")}
+	return module.Catalog{module.NewStaged[apt]("apt", "Install, upgrade and remove Debian packages.").WithReadAhead()}
 }
 
 // RareModules lists the others.
 func RareModules() module.Catalog {
 	return module.Catalog{
 		module.NewStaged[aptKey]("apt_key", "Manage a key that apt trusts, with apt-key."),
-		module.NewResource[repository]("apt_repository", "Manage a line of apt's sources."),
-		module.NewResource[deb822]("deb822_repository", "Manage a .sources file for apt, and its key."),
-		module.NewResource[debconf]("debconf", "Answer a Debian package's question."),
-		module.NewResource[selections]("dpkg_selections", "Hold or release a Debian package."),
-		module.NewResource[divert]("community.general.dpkg_divert", "Keep Debian packages from writing a file."),
+		module.NewResource[repository]("apt_repository", "Manage a line of apt's sources.").WithReadAhead(),
+		module.NewResource[deb822]("deb822_repository", "Manage a .sources file for apt, and its key.").WithReadAhead(),
+		module.NewResource[debconf]("debconf", "Answer a Debian package's question.").WithReadAhead(),
+		module.NewResource[selections]("dpkg_selections", "Hold or release a Debian package.").WithReadAhead(),
+		module.NewResource[divert]("community.general.dpkg_divert", "Keep Debian packages from writing a file.").WithReadAhead(),
 	}
 }
 

@@ -38,7 +38,9 @@ func (d debconf) Read(task *module.Task) (have answers, err error) {
 	}
 	if d.Type == "password" {
 		task.Hide(d.answer())
-		out, err := task.Host.Query(process.Command("debconf-communicate", d.Name).WithStdin("GET " + d.Question + "\n"))
+		ask := process.Command("debconf-communicate", d.Name).WithStdin("GET " + d.Question + "\n")
+		ask.InTurn = true
+		out, err := task.Host.Query(ask)
 		if err != nil {
 			return have, err
 		}

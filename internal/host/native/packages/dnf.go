@@ -107,7 +107,9 @@ func (d dnfRun) command(args ...any) process.Cmd {
 	byURL := slices.ContainsFunc(d.Names, func(name string) bool { return strings.Contains(name, "://") })
 	options = slices.Concat(options, process.Flag("--setopt=sslverify=false", !d.SSLVerify || !d.Validate && byURL), process.Flag("--nogpgcheck", d.NoGPG),
 		process.Flag("--cacheonly", d.CacheOnly), process.Flag("--refresh", d.Refresh), process.Flag("--setopt=strict=false", d.SkipBroken))
-	return process.Command(d.program, append([]any{options}, args...)...).WithEnv("LC_ALL=C.UTF-8", "COLUMNS=400")
+	c := process.Command(d.program, append([]any{options}, args...)...).WithEnv("LC_ALL=C.UTF-8", "COLUMNS=400")
+	c.InTurn = true
+	return c
 }
 
 func (d dnfRun) rpm(args ...any) (process.Output, error) {

@@ -6,11 +6,11 @@ import "github.com/muster/muster/internal/host/module"
 // Modules lists them.
 func Modules() module.Catalog {
 	return module.Catalog{
-		module.NewStaged[dnf]("dnf", "Install, upgrade and remove RPM packages.").WithAliases("yum"),
-		module.NewStaged[dnf5]("dnf5", "Install, upgrade and remove RPM packages with dnf5."),
-		module.NewQuery[packageFacts]("package_facts", "List the installed packages as the fact packages.").WithFacts(),
+		module.NewStaged[dnf]("dnf", "Install, upgrade and remove RPM packages.").WithReadAhead().WithAliases("yum"),
+		module.NewStaged[dnf5]("dnf5", "Install, upgrade and remove RPM packages with dnf5.").WithReadAhead(),
+		module.NewQuery[packageFacts]("package_facts", "List the installed packages as the fact packages.").WithReadAhead().WithFacts(),
 		module.NewStaged[pip]("pip", "Install and remove Python packages."),
 		module.NewResource[rpmKey]("rpm_key", "Manage a key that rpm trusts."),
-		module.NewResource[yumRepository]("yum_repository", "Manage a section of a .repo file."),
+		module.NewResource[yumRepository]("yum_repository", "Manage a section of a .repo file.").WithReadAhead(),
 	}
 }

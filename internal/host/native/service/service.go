@@ -15,10 +15,10 @@ import (
 // Modules lists the service modules.
 func Modules() module.Catalog {
 	return module.Catalog{
-		module.NewStaged[service]("service", "Manage a service with whatever init system the host has."),
-		module.NewStaged[systemd]("systemd_service", "Manage a systemd unit.").WithAliases("systemd"),
-		module.NewStaged[sysvinit]("sysvinit", "Manage a service that has a script in /etc/init.d."),
-		module.NewQuery[serviceFacts]("service_facts", "List the host's services as the fact services.").WithFacts(),
+		module.NewStaged[service]("service", "Manage a service with whatever init system the host has.").WithReadAhead(),
+		module.NewStaged[systemd]("systemd_service", "Manage a systemd unit.").WithReadAhead().WithAliases("systemd"),
+		module.NewStaged[sysvinit]("sysvinit", "Manage a service that has a script in /etc/init.d.").WithReadAhead(),
+		module.NewQuery[serviceFacts]("service_facts", "List the host's services as the fact services.").WithReadAhead().WithFacts(),
 	}
 }
 

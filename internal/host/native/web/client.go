@@ -77,6 +77,9 @@ func (r *request) path(given string) string {
 
 // send returns the last response, whatever its status.
 func (r *request) send() (*httpclient.Response, error) {
+	if err := r.task.InTurn(); err != nil {
+		return nil, err
+	}
 	if r.gssapi {
 		return nil, errors.New("muster does not support use_gssapi")
 	}

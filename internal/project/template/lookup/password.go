@@ -83,6 +83,7 @@ func keep(c jinja.Call, name string, options *value.Dict) passwordFile {
 	s := complete(c, old, options)
 	if s != old {
 		plugin.Varies(c.State, "a new password", true)
+		defer plugin.Of(c.State).Effects.Add(1)
 		jinja.Check(atomicfile.Write(path, []byte(s.String())))
 	}
 	return s

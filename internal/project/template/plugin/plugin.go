@@ -4,6 +4,7 @@ package plugin
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/lang/jinja"
@@ -23,6 +24,8 @@ type Run struct {
 	Foreign func(s *jinja.State, name string, terms []any, options *value.Dict) (any, error)
 	// Planning is true where only what will be the same in a later run may be evaluated.
 	Planning bool
+	// Effects is raised by each lookup that may have changed something, once it has ended.
+	Effects *atomic.Uint64
 	// Action is that of the task that is being evaluated, if any.
 	Action string
 }
