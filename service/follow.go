@@ -20,6 +20,7 @@ type follower struct {
 	tasks        map[int]*Task
 	totals, told Totals
 	stats        runresult.Stats
+	lost         []string
 
 	// One of these is set when follow returns no error.
 	result  *RunResult
@@ -63,6 +64,8 @@ func (f *follower) take(frame ipc.Frame) bool {
 		f.emit(Event{Type: EventTask, Play: f.play, Task: f.tasks[frame.Task]})
 	case kind == ipc.Host && 0 <= i && i < len(targets) && f.tasks[frame.Task] != nil && f.totals.add(frame.State):
 		f.emit(Event{Type: EventHost, Play: f.play, Task: f.tasks[frame.Task], Host: &Host{Index: i, Name: targets[i], State: frame.State}})
+	case kind == ipc.Lost && 0 <= i && i < len(targets):
+		f.lost = append(f.lost, targets[i])
 	case kind == ipc.Stats && 0 <= i && i < len(targets):
 		c := frame.Counts
 		_, repeated := f.stats[targets[i]]
@@ -102,6 +105,7 @@ func (f *follower) end(frame ipc.Frame, c channels) error {
 		f.result = new(runresult.Finished(targets, f.stats, *ending.ExitCode).WithReports(answer.Value.Valid, answer.Value.Problems))
 	}
 	if f.result != nil {
+		*f.result = f.result.WithLost(f.lost)
 		f.result.Unfinished, f.result.Moved = answer.Value.Unfinished, answer.Value.Moved
 	}
 	return nil

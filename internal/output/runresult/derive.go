@@ -1,6 +1,9 @@
 package runresult
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"slices"
+)
 
 // Outcomes classifies the targets, in their order. Final is nil where no whole set of final stats arrived, which leaves
 // every target indeterminate. Hosts in the stats that are not targets count for nothing.
@@ -69,6 +72,28 @@ func build(status Status, phase Phase, exitCode *int, targets []string, final *S
 	if exitCode == nil || final == nil { // nothing is known to have been finished
 		for _, host := range targets {
 			r.Unfinished = append(r.Unfinished, Unfinished{Host: host})
+		}
+	}
+	return r
+}
+
+// WithLost returns r with some targets indeterminate, whatever the final stats say: nobody saw a task of theirs end.
+func (r RunResult) WithLost(hosts []string) RunResult {
+	if len(hosts) == 0 {
+		return r
+	}
+	lost := make(map[string]bool, len(hosts))
+	for _, host := range hosts {
+		lost[host] = true
+	}
+	r.Targets = slices.Clone(r.Targets)
+	s := &r.TargetSummary
+	counts := map[Outcome]*int{Successful: &s.Successful, Failed: &s.Failed, Unreachable: &s.Unreachable, NotStarted: &s.NotStarted, Indeterminate: &s.Indeterminate}
+	for i, t := range r.Targets {
+		if lost[t.Host] {
+			*counts[t.Outcome]--
+			s.Indeterminate++
+			r.Targets[i], s.Complete = Target{Host: t.Host, Outcome: Indeterminate}, false
 		}
 	}
 	return r

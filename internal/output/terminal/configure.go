@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"os"
 
-	"golang.org/x/term"
-
 	"github.com/muster/muster/internal/output/console"
 	"github.com/muster/muster/internal/project/config"
 )
@@ -15,9 +13,9 @@ func (t *Terminal) Configure(cfg *config.Config) error {
 	d := t.Display
 	d.Verbosity, d.HideDeprecations = cmp.Or(d.Verbosity, config.Verbosity.In(cfg)), !config.DeprecationWarnings.In(cfg)
 	d.VerboseToErr = config.VerboseToStderr.In(cfg)
-	d.Terminal = t.Watched() || term.IsTerminal(int(t.Stderr.File.Fd()))
-	if columns, _, err := term.GetSize(int(t.Stdout.File.Fd())); err == nil {
-		d.Columns = columns - 1
+	looks := t.Looks()
+	if d.Terminal = looks.Stdout || looks.Stderr; looks.Columns > 0 {
+		d.Columns = looks.Columns - 1
 	}
 	if config.ForceColor.In(cfg) || !config.NoColor.In(cfg) && os.Getenv("NO_COLOR") == "" && t.Watched() {
 		d.Palette = palette(cfg)

@@ -23,6 +23,8 @@ type Terminal struct {
 	Stdin          *os.File
 	Stdout, Stderr *Stream
 	Display        *console.Display
+	// Far is nil unless the operator is on another machine.
+	Far *Far
 	// lines is all that reads stdin once a prompt has, since a prompt reads ahead.
 	lines *bufio.Reader
 	// reading is set while a line is being read. A prompt that is given up leaves that line to the next.
@@ -43,14 +45,21 @@ func New(ctx context.Context, stdin, stdout, stderr *os.File) *Terminal {
 }
 
 // Watched reports whether standard output is a terminal.
-func (t *Terminal) Watched() bool { return term.IsTerminal(int(t.Stdout.File.Fd())) }
+func (t *Terminal) Watched() bool {
+	return t.Far != nil && t.Far.Stdout || term.IsTerminal(int(t.Stdout.File.Fd()))
+}
 
 // Interactive reports whether standard input is a terminal.
-func (t *Terminal) Interactive() bool { return term.IsTerminal(int(t.Stdin.Fd())) }
+func (t *Terminal) Interactive() bool {
+	return t.Far != nil && t.Far.Stdin || term.IsTerminal(int(t.Stdin.Fd()))
+}
 
 // Ask shows a prompt and reads a line of standard input. At the end of the input it returns [io.EOF].
 func (t *Terminal) Ask(ctx context.Context, prompt string, echo bool) (string, error) {
 	defer t.Display.Asking()()
+	if t.Far != nil {
+		return t.Far.Ask(ctx, prompt, echo)
+	}
 	if t.lines == nil {
 		t.lines = bufio.NewReader(t.Stdin)
 	}

@@ -24,6 +24,7 @@ const (
 	Task    Kind = "task"    // Task, Name, Action and Handler
 	Host    Kind = "host"    // Task, Index in the review's targets, and State
 	Stats   Kind = "stats"   // Index in the review's targets, and Counts
+	Lost    Kind = "lost"    // Index in the review's targets, of one whose worker was lost
 	End     Kind = "end"     // Sum, and Ending if there was a run
 )
 

@@ -22,7 +22,7 @@ import (
 const Flag = "--muster-service-child"
 
 // Version changes whenever a parent and a child of different releases would misunderstand each other.
-const Version = 3
+const Version = 4
 
 // StopSignal has a child, like any muster that runs playbooks, end its run after the current batch.
 const StopSignal = syscall.SIGUSR1

@@ -140,10 +140,14 @@ func (c *child) join(ctx context.Context, store *record.Store) (*runresult.RunRe
 func (c *child) tell(res *runresult.RunResult) *ipc.Reports {
 	c.ending = &ipc.Ending{
 		Cancelled: res.Status == runresult.StatusCancelled, Launched: res.RemoteWorkMayHaveStarted,
-		Final: res.RemoteWorkMayHaveStarted && res.TargetSummary.Complete, ExitCode: res.ExitCode,
+		Final: res.RemoteWorkMayHaveStarted && res.TargetSummary.Indeterminate < max(len(res.Targets), 1), ExitCode: res.ExitCode,
 	}
 	for i, target := range res.Targets {
-		if c.ending.Final && target.Outcome != runresult.NotStarted {
+		switch {
+		case !c.ending.Final || target.Outcome == runresult.NotStarted:
+		case target.Outcome == runresult.Indeterminate:
+			c.send(ipc.Frame{Kind: ipc.Lost, Index: i})
+		default:
 			c.send(ipc.Frame{Kind: ipc.Stats, Index: i, Counts: target.Counts})
 		}
 	}
