@@ -22,7 +22,7 @@ func table(rows [][]string) string {
 	for _, row := range rows {
 		fields := make([]string, len(row))
 		for i, field := range row {
-			fields[i] = oneLine(field)
+			fields[i] = joinLines(field)
 		}
 		fmt.Fprintln(w, strings.Join(fields, "\t"))
 	}
@@ -30,7 +30,7 @@ func table(rows [][]string) string {
 	return text.String()
 }
 
-func oneLine(text string) string {
+func joinLines(text string) string {
 	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r >= '\t' && r <= '\r' }), " ")
 }
 
@@ -206,7 +206,7 @@ func rowsText(rows []record.Row) string {
 }
 
 func detailText(r record.Row) (text string) {
-	say := func(what string) { text += "    " + oneLine(what) + "\n" }
+	say := func(what string) { text += "    " + joinLines(what) + "\n" }
 	if r.Skip != "" {
 		say(strings.TrimSuffix("skipped by "+string(r.Skip)+": "+r.Condition, ": "))
 	}

@@ -1,4 +1,4 @@
-// Package pathexpand expands `~` and `$NAME` in paths, as Python's os.path does: what is not known stays as it was
+// Package pathexpand expands `~`, `$NAME` and links in paths, as Python's os.path does: what is not known stays as it was
 // written, where [os.Expand] would drop it. The caller says whose environment and accounts count.
 package pathexpand
 

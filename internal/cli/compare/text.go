@@ -27,7 +27,7 @@ func (r *Report) Show(d *console.Display) {
 	if len(r.NotCompared)+len(r.Callbacks) > 0 {
 		d.Banner("NOT COMPARED")
 		if r.showGaps(d); len(r.Callbacks) > 0 {
-			d.Print("", "callbacks that neither side ran: "+oneLine(strings.Join(r.Callbacks, ", ")))
+			d.Print("", "callbacks that neither side ran: "+console.OneLine(strings.Join(r.Callbacks, ", ")))
 		}
 	}
 	d.Banner("COMPARISON")
@@ -36,7 +36,7 @@ func (r *Report) Show(d *console.Display) {
 		Side
 	}{{"ansible-core", r.Ansible}, {"muster", r.Muster}} {
 		if d.Print("", fmt.Sprintf("%s %s: %.2f s", side.name, side.Version, side.Seconds)); side.Stopped != "" {
-			d.Print(d.Palette.Error, "  stopped early: "+oneLine(side.Stopped))
+			d.Print(d.Palette.Error, "  stopped early: "+console.OneLine(side.Stopped))
 		}
 	}
 	color, verdict := d.Palette.Error, diag.Counted(len(r.Differences), "difference")
@@ -49,10 +49,9 @@ func (r *Report) Show(d *console.Display) {
 	d.Print(color, fmt.Sprintf("%s on %s compared: %s", diag.Counted(r.Compared, "result"), diag.Counted(r.Hosts, "host"), verdict))
 }
 
-func (p Place) String() string { return oneLine(fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Task)) }
-
-// oneLine keeps a text from passing for lines of the report.
-func oneLine(text string) string { return strings.ReplaceAll(text, "\n", `\n`) }
+func (p Place) String() string {
+	return console.OneLine(fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Task))
+}
 
 func showFindings(d *console.Display, color string, findings []*Finding) {
 	for i, f := range findings {
@@ -69,7 +68,7 @@ func showFindings(d *console.Display, color string, findings []*Finding) {
 		if what += ", on " + console.Listed(f.Hosts); f.Reason != "" {
 			what += ": " + f.why()
 		}
-		d.Print("", "  "+oneLine(what))
+		d.Print("", "  "+console.OneLine(what))
 		if f.Hidden != "" {
 			d.Print("", "    both values are hidden: "+f.Hidden)
 			continue
@@ -125,11 +124,11 @@ func (r *Report) showGaps(d *console.Display) {
 			for i, name := range names {
 				names[i] = fmt.Sprintf("%d %s", modules[name], name)
 			}
-			d.Print("", "  "+oneLine(strings.Join(names, ", ")))
+			d.Print("", "  "+console.OneLine(strings.Join(names, ", ")))
 			continue
 		}
 		for _, g := range gaps {
-			d.Print("", "  "+g.String()+", on "+oneLine(console.Listed(g.Hosts)))
+			d.Print("", "  "+g.String()+", on "+console.OneLine(console.Listed(g.Hosts)))
 		}
 	}
 }

@@ -33,7 +33,7 @@ func parse(out process.Output) *value.Dict {
 	if err != nil {
 		return failure(err.Error())
 	}
-	values, ok := untagged(parsed).(*value.Dict)
+	values, ok := Untagged(parsed).(*value.Dict)
 	if !ok {
 		return failure("It is not an object")
 	}
@@ -46,19 +46,19 @@ func parse(out process.Output) *value.Dict {
 
 const typeKey = "__ansible_type"
 
-// untagged replaces the values that ansible-core has wrapped with tags by the values alone. No tag from a host counts.
-func untagged(v any) any {
+// Untagged replaces the values that ansible-core has wrapped with tags by the values alone. No tag from a host counts.
+func Untagged(v any) any {
 	switch v := v.(type) {
 	case *value.List:
 		for i, item := range v.Items {
-			v.Items[i] = untagged(item)
+			v.Items[i] = Untagged(item)
 		}
 	case *value.Dict:
-		if v.Has(typeKey) && v.Has("tags") && v.Has("value") {
-			return untagged(v.At("value"))
+		if kind, _ := v.At(typeKey).(string); strings.HasPrefix(kind, "_AnsibleTagged") || kind != "" && v.Has("tags") && v.Has("value") {
+			return Untagged(v.At("value"))
 		}
 		for _, e := range v.Entries() {
-			v.Put(value.Entry{Key: e.Key, Value: untagged(e.Value)})
+			v.Put(value.Entry{Key: e.Key, Value: Untagged(e.Value)})
 		}
 	}
 	return v

@@ -95,7 +95,7 @@ func (d *Display) printCommon(e event.Event) {
 	case *event.Notice:
 		d.Print("", e.Msg)
 	case *event.Output:
-		d.Print("", "  "+e.Host+" | "+oneLine(e.Line))
+		d.Print("", "  "+e.Host+" | "+OneLine(e.Line))
 	case *event.Trace:
 		where := ""
 		if e.Host != "" {

@@ -12,8 +12,6 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/muster/muster/internal/lang/value"
 )
 
 // Palette holds the SGR parameters of each kind of line. The zero Palette is no colour.
@@ -130,29 +128,6 @@ func unpaint(text string) string {
 		}
 		_, text, _ = strings.Cut(rest, "m")
 	}
-}
-
-// harmless spells out the characters that a terminal would obey, and the bytes that are not text.
-func (d *Display) harmless(text string) string {
-	obeyed := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
-	if !strings.ContainsFunc(text, obeyed) && utf8.ValidString(text) {
-		return text
-	}
-	var safe strings.Builder
-	for text != "" {
-		r, size := value.DecodeRune(text)
-		switch {
-		case strings.HasPrefix(text, "\r\n"):
-		case r == '\r' && !d.Terminal:
-			safe.WriteRune(r)
-		case obeyed(r) || !utf8.ValidRune(r):
-			fmt.Fprintf(&safe, `\u%04x`, r)
-		default:
-			safe.WriteRune(r)
-		}
-		text = text[size:]
-	}
-	return safe.String()
 }
 
 // width counts the columns that text takes, with the characters of East Asian scripts as two.

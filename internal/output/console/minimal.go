@@ -84,9 +84,9 @@ func (m *Minimal) commandOutput(r *event.Result, verdict string) string {
 	if !m.OneLine {
 		return head + " >>\n" + Text(r.Values, "stdout") + Text(r.Values, "stderr") + Text(r.Values, "msg") + "\n"
 	}
-	line := head + " | (stdout) " + oneLine(Text(r.Values, "stdout"))
+	line := head + " | (stdout) " + OneLine(Text(r.Values, "stdout"))
 	if stderr := Text(r.Values, "stderr"); stderr != "" {
-		line += " (stderr) " + oneLine(stderr)
+		line += " (stderr) " + OneLine(stderr)
 	}
 	return line
 }

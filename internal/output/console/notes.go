@@ -21,12 +21,8 @@ const (
 // note writes one added line under a result.
 func (c *Console) note(color, text string) {
 	if text != "" {
-		c.Print(color, "    "+oneLine(text))
+		c.Print(color, "    "+OneLine(text))
 	}
-}
-
-func oneLine(text string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(text, "\n", `\n`), "\r", `\r`)
 }
 
 // whyChanged gives the reasons of a change.
@@ -74,7 +70,7 @@ func (c *Console) summary() {
 		names []string
 	}{{"never contacted", uncontacted}, {"nothing verified on", unverified}, {"no host matched the play", t.Unmatched}} {
 		if len(line.names) > 0 {
-			c.Print(p.Warn, "  "+line.label+": "+oneLine(Listed(line.names)))
+			c.Print(p.Warn, "  "+line.label+": "+OneLine(Listed(line.names)))
 		}
 	}
 	for _, line := range slices.Concat(t.Ignored.Lines("failure ignored: "), t.Rescued.Lines("failure rescued: ")) {
@@ -91,7 +87,7 @@ func (f *Findings) Lines(label string) []string {
 		if pos := finding.Task.Pos; pos.Known() {
 			line += " (" + pos.Short() + ")"
 		}
-		lines = append(lines, "  "+oneLine(line))
+		lines = append(lines, "  "+OneLine(line))
 	}
 	if rest := len(f.List) - maxTasks; rest > 0 {
 		lines = append(lines, fmt.Sprintf("  %s%d more tasks", label, rest))

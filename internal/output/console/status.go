@@ -15,7 +15,7 @@ const (
 
 // SetStatus shows one line under all other output, until the next call. Out must be a terminal.
 func (d *Display) SetStatus(text string) {
-	text = d.harmless(strings.ReplaceAll(oneLine(text), "\t", " "))
+	text = d.harmless(strings.ReplaceAll(OneLine(text), "\t", " "))
 	if runes := []rune(text); len(runes) > d.Columns && d.Columns > 0 {
 		text = string(runes[:d.Columns-1]) + "…"
 	}

@@ -36,7 +36,7 @@ func UnfinishedLines(all []runresult.Unfinished) (lines []string) {
 		}
 	}
 	for _, label := range labels {
-		lines = append(lines, "  "+oneLine(label+": "+Listed(hosts[label])))
+		lines = append(lines, "  "+OneLine(label+": "+Listed(hosts[label])))
 	}
 	return lines
 }
@@ -90,7 +90,7 @@ func (s *SoFar) Lines() (lines []string) {
 		if h.busy {
 			where = "cut short in"
 		}
-		lines = append(lines, oneLine(fmt.Sprintf("  %s: %s; %s %q", name, cmp.Or(strings.Join(counts, ", "), "nothing done"), where, h.last.Title)))
+		lines = append(lines, OneLine(fmt.Sprintf("  %s: %s; %s %q", name, cmp.Or(strings.Join(counts, ", "), "nothing done"), where, h.last.Title)))
 	}
 	return lines
 }

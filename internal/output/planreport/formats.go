@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"html"
 	"strings"
-	"unicode"
 
 	"github.com/muster/muster/internal/output/console"
 )
@@ -35,7 +34,7 @@ func (r *Report) Text(d *console.Display) {
 // JSON returns the report for programs.
 func (r *Report) JSON() []byte {
 	text, _ := json.MarshalIndent(r, "", "  ") // it holds only text and numbers
-	return []byte(printable(string(text)) + "\n")
+	return []byte(console.Printable(string(text)) + "\n")
 }
 
 // Markdown returns the report for a pull request. All that comes from the project or a host stands in code, where
@@ -59,7 +58,7 @@ func (r *Report) Markdown() []byte {
 		for strings.Contains(text.String(), fence) {
 			fence += fence
 		}
-		fmt.Fprintf(&md, "\n%sdiff\n%s%s\n", fence, printable(text.String()), fence)
+		fmt.Fprintf(&md, "\n%sdiff\n%s%s\n", fence, console.Printable(text.String()), fence)
 	}
 	return md.Bytes()
 }
@@ -73,7 +72,7 @@ func (r *Report) Page() []byte {
 	put := func(format string, texts ...string) {
 		escaped := make([]any, len(texts))
 		for i, text := range texts {
-			escaped[i] = html.EscapeString(printable(text))
+			escaped[i] = html.EscapeString(console.Printable(text))
 		}
 		fmt.Fprintf(&page, format+"\n", escaped...)
 	}
@@ -96,17 +95,4 @@ func (r *Report) Page() []byte {
 		put(`</section>`)
 	}
 	return page.Bytes()
-}
-
-// printable spells out the characters that would steer a terminal, or the order in which text is shown.
-func printable(text string) string {
-	var out strings.Builder
-	for _, c := range text {
-		if c != '\n' && c != '\t' && (unicode.IsControl(c) || unicode.Is(unicode.Bidi_Control, c)) {
-			fmt.Fprintf(&out, `\u%04x`, c)
-		} else {
-			out.WriteRune(c)
-		}
-	}
-	return out.String()
 }

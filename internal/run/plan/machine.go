@@ -9,6 +9,7 @@ import (
 	"sync"
 	"unique"
 
+	"github.com/muster/muster/internal/base/pathexpand"
 	"github.com/muster/muster/internal/connection"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/playbook"
@@ -160,7 +161,7 @@ func (m *machine) unsettled(path string) error {
 	if len(m.changed) == 0 {
 		return nil
 	}
-	target := resolved(path)
+	target := pathexpand.RealHere(path)
 	_, changed := m.changed[target]
 	for dir := filepath.Dir(target); !changed && len(dir) > 1; dir = filepath.Dir(dir) {
 		changed = m.changed[dir]
@@ -169,15 +170,6 @@ func (m *machine) unsettled(path string) error {
 		return value.Unknown("it reads " + target + " on the controller, which an earlier task changes")
 	}
 	return nil
-}
-
-// resolved returns a path made absolute, with the links followed in as much of it as exists.
-func resolved(path string) string {
-	path, _ = filepath.Abs(path)
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	}
-	return filepath.Join(resolved(filepath.Dir(path)), filepath.Base(path))
 }
 
 // hasAccountsPending reports whether who may do what on the machine is still to change.

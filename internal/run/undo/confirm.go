@@ -16,6 +16,7 @@ import (
 	"github.com/muster/muster/internal/base/interrupt"
 	"github.com/muster/muster/internal/connection"
 	"github.com/muster/muster/internal/host/journal"
+	"github.com/muster/muster/internal/output/console"
 	"github.com/muster/muster/internal/run/fleet"
 	"github.com/muster/muster/internal/wire"
 )
@@ -179,7 +180,7 @@ func (c confirmation) run(ctx context.Context) (lines []string, _ error) {
 				what += " in part"
 			}
 			for line := range strings.Lines(report) {
-				lines = append(lines, printable(strings.TrimSpace(line)))
+				lines = append(lines, console.Printable(console.OneLine(strings.TrimSpace(line))))
 			}
 			return lines, c.failure(what, cause)
 		}

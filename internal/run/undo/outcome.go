@@ -5,11 +5,10 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/muster/muster/internal/host/journal"
+	"github.com/muster/muster/internal/output/console"
 )
 
 // Outcome is what becomes of a host.
@@ -66,7 +65,7 @@ func (o *Outcome) add(where string, items []*journal.Item) {
 		if restored {
 			o.Restored++
 		}
-		if line := where + printable(i.String()); i.Verdict == journal.Repeat {
+		if line := where + console.Printable(console.OneLine(i.String())); i.Verdict == journal.Repeat {
 			o.Done = append(o.Done, "then "+line)
 		} else if restored && inside[i] > 0 {
 			o.Done = append(o.Done, fmt.Sprintf("%s, and %d in it", line, inside[i]))
@@ -78,7 +77,7 @@ func (o *Outcome) add(where string, items []*journal.Item) {
 
 func (o *Outcome) addLeft(where string, i *journal.Item) {
 	label := map[journal.Verdict]string{journal.Conflict: "conflict: ", journal.Failed: "failed: ", journal.Lost: "cannot take back "}[i.Verdict]
-	if line := where + label + printable(i.String()); i.Subject != "" || !slices.Contains(o.Left, line) {
+	if line := where + label + console.Printable(console.OneLine(i.String())); i.Subject != "" || !slices.Contains(o.Left, line) {
 		o.Left = append(o.Left, line)
 	}
 	if i.Verdict == journal.Failed {
@@ -86,15 +85,6 @@ func (o *Outcome) addLeft(where string, i *journal.Item) {
 	} else if i.Subject != "" {
 		o.Conflicts++
 	}
-}
-
-// printable keeps a host's text to one line.
-func printable(text string) string {
-	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }) {
-		quoted := strconv.Quote(text)
-		return strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`)
-	}
-	return text
 }
 
 // Text shows some lines of each outcome, once for all the hosts that have the same.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/muster/muster/internal/base/atomicfile"
 	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/host/external"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/collection"
 	"github.com/muster/muster/internal/project/config"
@@ -74,26 +75,8 @@ func (c *Cache) load(host string, warn diag.Warner) *value.Dict {
 	if err != nil {
 		warn.Warnf(diag.Pos{}, "The cached facts in %s cannot be read, so they are not used: %v", path, err)
 	}
-	facts, _ := untagged(parsed).(*value.Dict)
+	facts, _ := external.Untagged(parsed).(*value.Dict)
 	return facts
-}
-
-// untagged drops the wrappers in which Ansible stores where a value came from.
-func untagged(v any) any {
-	switch v := v.(type) {
-	case *value.List:
-		for i, item := range v.Items {
-			v.Items[i] = untagged(item)
-		}
-	case *value.Dict:
-		if kind, _ := v.At("__ansible_type").(string); strings.HasPrefix(kind, "_AnsibleTagged") {
-			return untagged(v.At("value"))
-		}
-		for _, e := range v.Entries() {
-			v.Put(value.Entry{Key: e.Key, Value: untagged(e.Value)})
-		}
-	}
-	return v
 }
 
 func (c *Cache) store(host string, facts *value.Dict, warn diag.Warner) {

@@ -27,31 +27,9 @@ func IsDir(host Reader, path string) bool {
 	return inode.IsDir()
 }
 
-// maxLinks is how many links one path may pass through, as in the kernel.
-const maxLinks = 40
-
 // RealPath returns the absolute path with every link resolved. What does not exist stays as it was written.
 func RealPath(host Reader, path string) string {
-	resolved, rest := "", host.Env().Abs(path)
-	for links := 0; rest != ""; {
-		var name string
-		switch name, rest, _ = strings.Cut(rest, "/"); name {
-		case "", ".":
-			continue
-		case "..":
-			resolved = resolved[:max(strings.LastIndexByte(resolved, '/'), 0)]
-			continue
-		}
-		target, err := host.Readlink(resolved + "/" + name)
-		if err != nil || links == maxLinks {
-			resolved += "/" + name
-			continue
-		}
-		if links, rest = links+1, target+"/"+rest; strings.HasPrefix(target, "/") {
-			resolved = ""
-		}
-	}
-	return "/" + strings.TrimPrefix(resolved, "/")
+	return pathexpand.Real(host.Env().Abs(path), host.Readlink)
 }
 
 // List returns what is in a folder, by name.

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/muster/muster/internal/base/pathexpand"
 	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/wire"
@@ -68,9 +69,6 @@ type place struct {
 	inode *inspect.Inode
 }
 
-// maxLinks is how many links one path may pass through, as in the kernel.
-const maxLinks = 40
-
 // find walks a path as the kernel will. Only its last element may be missing.
 func (v *View) find(path string, follow bool) (at place, err error) {
 	abs := v.Env().Abs(path)
@@ -125,7 +123,7 @@ func (v *View) walk(abs string, follow bool) (place, error) {
 		if target, err = v.target(next); strings.HasPrefix(target, "/") {
 			way = way[:1]
 		}
-		if links++; links > maxLinks {
+		if links++; links > pathexpand.MaxLinks {
 			return place{}, unix.ELOOP
 		}
 		if more {

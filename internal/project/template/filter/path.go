@@ -2,7 +2,6 @@ package filter
 
 import (
 	"cmp"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -36,7 +35,7 @@ func addPaths(l jinja.Library) {
 	l.Add("expandvars(path)", jinja.Impure, func(c jinja.Call) any {
 		return pathexpand.Variables(c.String(0), plugin.Of(c.State).Config.LookupEnv)
 	})
-	l.Add("realpath(path)", jinja.Impure, func(c jinja.Call) any { return realpath(jinja.Must(filepath.Abs(c.String(0)))) })
+	l.Add("realpath(path)", jinja.Impure, func(c jinja.Call) any { return pathexpand.RealHere(c.String(0)) })
 	l.Add("relpath(path, start='.')", jinja.Impure, func(c jinja.Call) any {
 		if c.String(0) == "" {
 			jinja.Failf("no path specified")
@@ -69,18 +68,6 @@ func splitext(p string) any {
 // drive returns the letter or the share with which a Windows path starts.
 func drive(p string) string {
 	return plugin.Groups(`(?s)([\\/]{2}[^\\/]*(?:[\\/][^\\/]*)?|.:|).*`, p)[0]
-}
-
-// realpath resolves the links in as much of an absolute path as exists.
-func realpath(p string) string {
-	if resolved, err := filepath.EvalSymlinks(p); err == nil || p == "/" {
-		return resolved
-	}
-	dir := realpath(filepath.Dir(p))
-	if target, err := os.Readlink(p); err == nil {
-		return joinPath(dir, target)
-	}
-	return filepath.Join(dir, filepath.Base(p))
 }
 
 func joinPath(head, tail string) string {
