@@ -98,65 +98,6 @@ func (c *Conn) withSettings(calls []*wire.Call) []*wire.Call {
 	return calls
 }
 
-func (c *Conn) attempt(ctx context.Context, calls []*wire.Call, deliver func(*wire.Result)) (err error) {
-	login, err := c.loggedIn(ctx)
-	if err != nil {
-		return err
-	}
-	chain := []*link{login}
-	announced, err := c.announce(ctx, login)
-	if err == nil {
-		chain, err = c.reach(ctx, login, calls)
-	}
-	defer func() {
-		announced()
-		stale := errors.Is(err, wire.ErrStale)
-		if stale && len(chain) == 1 {
-			c.pool.outdate(chain[0])
-		}
-		for i, l := range chain {
-			// A helper that is stuck or stale is replaced.
-			c.pool.release(l, i == len(chain)-1 && (errors.Is(err, wire.ErrStuck) || i > 0 && stale))
-		}
-	}()
-	if err != nil {
-		return err
-	}
-	err = chain[len(chain)-1].client.Run(ctx, calls, deliver)
-	if _, located := errors.AsType[*diag.Error](err); err == nil || located || ctx.Err() != nil {
-		return err
-	}
-	if lost := chain[0].client.Err(); lost != nil {
-		return diag.Errorf(diag.Connection, diag.Pos{}, "The connection was lost while the task ran, so it may have acted: %w", sshError{lost})
-	}
-	return diag.Errorf(diag.Execution, diag.Pos{}, "The helper failed while the task ran, so it may have acted: %w", err)
-}
-
-// reach returns the links on the way to a helper that can run the calls. The caller releases them, even on an error.
-func (c *Conn) reach(ctx context.Context, login *link, calls []*wire.Call) (chain []*link, err error) {
-	chain, last := []*link{login}, login
-	extend := func(key any, start func(context.Context, *link) (remoteHelper, error)) {
-		parent := last
-		last, err = c.pool.acquire(ctx, parent.children, key, func(ctx context.Context) (remoteHelper, error) { return start(ctx, parent) })
-		if err == nil {
-			chain = append(chain, last)
-		}
-	}
-	if last.outdated.Load() {
-		extend(newShell, c.renew)
-	}
-	if err == nil && c.settings.Become != (Become{}) {
-		extend(c.settings.Become, c.become)
-	}
-	if err == nil && slices.ContainsFunc(calls, func(call *wire.Call) bool { return !slices.Contains(last.modules, call.Module) }) {
-		extend(fullHelper, c.upgrade)
-	}
-	if lost := chain[0].client.Err(); err != nil && lost != nil {
-		err = c.unreachable(lost)
-	}
-	return chain, err
-}
-
 // endpoint is the key of the login. Every local host is the same one.
 func (c *Conn) endpoint() Endpoint {
 	e := c.settings.Endpoint
@@ -166,31 +107,16 @@ func (c *Conn) endpoint() Endpoint {
 	return e
 }
 
-// loggedIn returns the login. One that has gone quiet must answer first, while a new one can still be made safely.
-func (c *Conn) loggedIn(ctx context.Context) (*link, error) {
-	l, err := c.pool.acquire(ctx, c.pool.logins, c.endpoint(), c.login)
-	if err != nil || !l.client.Overdue() {
-		return l, err
-	}
-	brief, cancel := context.WithTimeout(ctx, c.settings.Timeout)
-	defer cancel()
-	if l.client.Ping(brief) == nil {
-		return l, nil
-	}
-	c.pool.release(l, true)
-	return c.pool.acquire(ctx, c.pool.logins, c.endpoint(), c.login)
-}
-
 // startLimit is how long a shell may take to answer, or the helper's bytes to move.
 func (c *Conn) startLimit() time.Duration { return 6 * c.settings.Timeout }
 
-func (c *Conn) become(ctx context.Context, parent *link) (remoteHelper, error) {
+func (c *Conn) become(ctx context.Context, parent *link, listening func(io.Writer)) (remoteHelper, error) {
 	s := c.settings
 	argv, talk := s.Become.command(s.Shell, "exec "+shell.Quote(s.Shell))
 	c.pool.trace(s.Host, "BECOME %s", shell.Join(argv))
 	child, err := parent.launch(ctx, &wire.Launch{
-		Argv: argv, Become: talk, Folders: c.folders(), Timeout: s.Timeout + 2*time.Second, Cache: s.cache(parent.sum),
-	})
+		Argv: argv, Become: talk, Folders: c.folders(), Timeout: s.Timeout + 2*time.Second, Cache: parent.cache(s.Endpoint),
+	}, listening)
 	if err != nil {
 		hint := fmt.Sprintf("muster needs the right to run %s as %s. A password comes from -K or ansible_become_password.", s.Shell, s.Become.User)
 		err = &diag.Error{Stage: diag.Become, Err: err, Hint: hint}
@@ -202,22 +128,22 @@ func (c *Conn) become(ctx context.Context, parent *link) (remoteHelper, error) {
 const newShell = "new shell"
 
 // renew starts a helper as a new login would, but without authenticating again, which the play may have made impossible.
-func (c *Conn) renew(ctx context.Context, parent *link) (remoteHelper, error) {
+func (c *Conn) renew(ctx context.Context, parent *link, listening func(io.Writer)) (remoteHelper, error) {
 	s := c.settings
 	argv := []string{s.Shell}
 	if s.Connection == SSH { // bash reads its rc files for sshd only as the outermost shell
 		argv = []string{s.Shell, "-c", `exec env SHLVL=0 "${SHELL:-$0}" -c "$0"`, s.Shell}
 	}
 	c.pool.trace(s.Host, "RENEW %s", shell.Join(argv))
-	child, err := parent.launch(ctx, &wire.Launch{Argv: argv, Folders: c.folders(), Timeout: c.startLimit(), Cache: s.cache(parent.sum)})
-	if child.sum = parent.sum; err != nil {
+	child, err := parent.launch(ctx, &wire.Launch{Argv: argv, Folders: c.folders(), Timeout: c.startLimit(), Cache: parent.cache(s.Endpoint)}, listening)
+	if err != nil {
 		err = cannotRun(err, nil)
 	}
 	return child, err
 }
 
 // upgrade starts the helper that has the heavy and rare modules.
-func (c *Conn) upgrade(ctx context.Context, parent *link) (child remoteHelper, err error) {
+func (c *Conn) upgrade(ctx context.Context, parent *link, listening func(io.Writer)) (child remoteHelper, err error) {
 	s := c.settings
 	image, err := c.pool.helpers.image(fullHelper, parent.host, s.CacheDir != "")
 	if err != nil {
@@ -227,14 +153,14 @@ func (c *Conn) upgrade(ctx context.Context, parent *link) (child remoteHelper, e
 	if s.CacheDir != "" {
 		ask := request
 		ask.Cache.Only = true
-		if child, err = parent.launch(ctx, &ask); err == nil || errors.Is(err, wire.ErrStale) {
+		if child, err = parent.launch(ctx, &ask, nil); err == nil || errors.Is(err, wire.ErrStale) {
 			return child, err
 		}
 	}
-	request.Packed = image.Packed
+	request.Packing = image.Packing
 	if request.Image, err = image.Bytes(); err == nil {
 		c.pool.trace(s.Host, "SEND %s, %d bytes", fullHelper, len(request.Image))
-		child, err = parent.launch(ctx, &request)
+		child, err = parent.launch(ctx, &request, listening)
 	}
 	if err != nil {
 		err = cannotRun(err, image)
@@ -242,12 +168,23 @@ func (c *Conn) upgrade(ctx context.Context, parent *link) (child remoteHelper, e
 	return child, err
 }
 
-func (l *link) launch(ctx context.Context, request *wire.Launch) (remoteHelper, error) {
-	stream, greeting, err := l.client.Launch(ctx, request)
+func (l *link) launch(ctx context.Context, request *wire.Launch, listening func(io.Writer)) (remoteHelper, error) {
+	stream, greeting, err := l.client.Launch(ctx, request, listening)
 	if err != nil {
 		return remoteHelper{}, err
 	}
-	return greeted(stream, greeting, l.host)
+	<-l.ready // it has answered
+	child, err := greeted(stream, greeting, l.host)
+	child.sum = request.Cache.Sum
+	return child, err
+}
+
+// cache says where the host keeps this link's helper. If it keeps any, the link has started.
+func (l *link) cache(e Endpoint) wire.Cache {
+	if e.CacheDir == "" {
+		return wire.Cache{}
+	}
+	return e.cache(l.sum)
 }
 
 func greeted(stream io.ReadWriteCloser, greeting string, host launch.Host) (remoteHelper, error) {

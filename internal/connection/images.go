@@ -2,7 +2,6 @@ package connection
 
 import (
 	"bytes"
-	"compress/gzip"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -13,6 +12,10 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/muster/muster/internal/wire"
 	"github.com/muster/muster/internal/wire/launch"
 )
 
@@ -56,8 +59,9 @@ type helperFiles struct {
 }
 
 type imageKey struct {
-	path           string
-	packed, summed bool
+	path    string
+	packing wire.Packing
+	summed  bool
 }
 
 // find returns the file of a helper. Where it is missing, one with more modules will do, and muster has them all.
@@ -104,7 +108,7 @@ func (s *helperFiles) image(name string, host launch.Host, summed bool) (*launch
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	key := imageKey{path, host.WantsPacked, summed}
+	key := imageKey{path, host.Packing, summed}
 	if image := s.images[key]; image != nil {
 		return image, nil
 	}
@@ -119,22 +123,29 @@ func (s *helperFiles) image(name string, host launch.Host, summed bool) (*launch
 		_, err = io.Copy(hash, image.Open())
 		image.Sum = hex.EncodeToString(hash.Sum(nil))
 	}
-	if err == nil && host.WantsPacked {
-		image, err = pack(image)
+	if err == nil && host.Packing != wire.Unpacked {
+		image, err = pack(image, host.Packing)
 	}
 	s.images[key] = image
 	return image, err
 }
 
-// pack halves an image, at the level that keeps the first host waiting least.
-func pack(image *launch.Image) (*launch.Image, error) {
+// pack halves an image, at the level that keeps the first host waiting least. A small window saves the host most of the
+// time of unpacking.
+func pack(image *launch.Image, packing wire.Packing) (*launch.Image, error) {
 	var content bytes.Buffer
-	w, _ := gzip.NewWriterLevel(&content, gzip.BestSpeed) // the level is valid
+	content.Grow(int(image.Size() / 2))
+	var w io.WriteCloser
+	if packing == wire.Zstd { // the options are valid
+		w, _ = zstd.NewWriter(&content, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(256<<10), zstd.WithEncoderConcurrency(1))
+	} else {
+		w, _ = gzip.NewWriterLevel(&content, 3)
+	}
 	if _, err := io.Copy(w, image.Open()); err != nil {
 		return nil, err
 	}
 	err := w.Close()
-	packed := launch.ImageOf(content.Bytes(), true)
+	packed := launch.ImageOf(content.Bytes(), packing)
 	packed.Dynamic, packed.Sum = image.Dynamic, image.Sum
 	return packed, err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -21,13 +22,15 @@ import (
 )
 
 // login starts the first helper on a host.
-func (c *Conn) login(ctx context.Context) (remoteHelper, error) {
+func (c *Conn) login(ctx context.Context, listening func(io.Writer)) (remoteHelper, error) {
 	var (
 		image   *launch.Image
 		process *launch.Process
 		helper  remoteHelper
 	)
-	err := c.dial(ctx, shell.Quote(c.settings.Shell), func(spec *launch.Spec) (err error) {
+	opening := launch.NewOpening()
+	err := c.dial(ctx, opening.Line(c.settings.Shell), func(spec *launch.Spec) (err error) {
+		spec.Opening, spec.Listening = opening, listening
 		spec.Role, spec.Folders, spec.Cache = launch.Serve, c.folders(), c.settings.cache("")
 		spec.Choose = func(host launch.Host) (_ *launch.Image, err error) {
 			if image, err = c.pool.helpers.image(everydayHelper, host, c.settings.CacheDir != ""); err == nil {

@@ -2,6 +2,7 @@ package connection
 
 import (
 	"context"
+	"io"
 	"slices"
 )
 
@@ -14,12 +15,12 @@ type loginSlots struct {
 }
 
 // withSlot has start wait for a slot, which a login that fails gives back.
-func (p *Pool) withSlot(start func(context.Context) (remoteHelper, error)) func(context.Context) (remoteHelper, error) {
-	return func(ctx context.Context) (remoteHelper, error) {
+func (p *Pool) withSlot(start starter) starter {
+	return func(ctx context.Context, listening func(io.Writer)) (remoteHelper, error) {
 		if err := p.takeSlot(ctx); err != nil {
 			return remoteHelper{}, err
 		}
-		helper, err := start(ctx)
+		helper, err := start(ctx, listening)
 		if err != nil {
 			p.freeSlot(false)
 		}

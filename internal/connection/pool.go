@@ -27,6 +27,8 @@ type Options struct {
 	MaxStreams int
 	// SilenceLimit is how long a host may leave pings unanswered. The default is two minutes.
 	SilenceLimit time.Duration
+	// Wide says that more logins may begin at once than the user has asked for. No server then gets more than it bears by default.
+	Wide bool
 	// Presence, if set, makes the run known on its targets.
 	Presence *Presence
 }
@@ -54,8 +56,8 @@ type links map[any]*link
 
 // A link is the stream to one helper.
 type link struct {
-	ready  chan struct{} // closed when the next four are set
 	client *wire.Client
+	ready  chan struct{} // closed when the next two are set
 	remoteHelper
 	err error
 
@@ -115,11 +117,14 @@ func (p *Pool) trace(host, format string, args ...any) {
 	}
 }
 
-// acquire returns the link under a key, which start makes if there is none. The caller must release it.
-func (p *Pool) acquire(ctx context.Context, home links, key any, start func(context.Context) (remoteHelper, error)) (*link, error) {
+// A starter starts a helper. It may give listening the helper's input before that has greeted.
+type starter func(ctx context.Context, listening func(io.Writer)) (remoteHelper, error)
+
+// hold returns the link under a key, which start makes if there is none. It may not be ready yet. The caller must release it.
+func (p *Pool) hold(home links, key any, start starter) (*link, error) {
 	p.mu.Lock()
+	defer p.mu.Unlock()
 	if p.closed {
-		p.mu.Unlock()
 		return nil, errors.New("the run has ended")
 	}
 	l := home[key]
@@ -131,23 +136,24 @@ func (p *Pool) acquire(ctx context.Context, home links, key any, start func(cont
 		l = p.begin(home, key, start)
 	}
 	l.users++
-	p.mu.Unlock()
-	var err error
-	select {
-	case <-l.ready:
-		err = l.err
-	case <-ctx.Done():
-		err = ctx.Err()
-	}
-	if err != nil {
-		p.release(l, false)
-		return nil, err
-	}
 	return l, nil
 }
 
+// await returns once the link's helper has started, or why it has not.
+func (l *link) await(ctx context.Context) error {
+	if l.started() {
+		return l.err
+	}
+	select {
+	case <-l.ready:
+		return l.err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
 // begin starts a link on nobody's context, since other tasks may come to wait for it.
-func (p *Pool) begin(home links, key any, start func(context.Context) (remoteHelper, error)) *link {
+func (p *Pool) begin(home links, key any, start starter) *link {
 	ctx, cancel := context.WithCancel(context.Background())
 	l := &link{ready: make(chan struct{}), gone: make(chan struct{}), cancel: cancel, home: home, key: key, children: links{}}
 	if l.isLogin() {
@@ -155,10 +161,14 @@ func (p *Pool) begin(home links, key any, start func(context.Context) (remoteHel
 		start = p.withSlot(start)
 	}
 	home[key] = l
+	var early *wire.Early
+	l.client, early = wire.NewEarlyClient(p.options.SilenceLimit)
 	go func() {
 		defer close(l.ready)
-		if l.remoteHelper, l.err = start(ctx); l.err == nil {
-			l.client = wire.NewClient(l.stream, p.options.SilenceLimit)
+		if l.remoteHelper, l.err = start(ctx, early.Attach); l.err == nil {
+			early.Open(l.stream)
+		} else {
+			early.Fail(l.err)
 		}
 	}()
 	return l

@@ -3,12 +3,9 @@ package connection
 import (
 	"context"
 	"errors"
-	"maps"
 	"math/rand/v2"
-	"os/exec"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/muster/muster/internal/base/diag"
@@ -50,8 +47,11 @@ func (c *Conn) dial(ctx context.Context, line string, try func(*launch.Spec) err
 	e := c.settings.Endpoint
 	giveUp := time.Now().Add(c.startLimit())
 	for retries, turnedAway := 0, 0; ; {
-		attempt := c.pool.dialing.join(e)
-		err := c.dialOnce(e.argv(line, verbose), try)
+		attempt, err := c.pool.dialing.join(ctx, e, c.pool.options.Wide)
+		if err != nil {
+			return err
+		}
+		err = c.dialOnce(e.argv(line, verbose), try)
 		c.pool.dialing.leave(attempt, err == nil)
 		exit, _ := errors.AsType[*launch.Exit](err)
 		if _, sent := errors.AsType[*passwordSent](err); sent || exit == nil || e.Connection != SSH || exit.Code != launch.ExitUnreachable {
@@ -75,78 +75,6 @@ func (c *Conn) dial(ctx context.Context, line string, try func(*launch.Spec) err
 			return ctx.Err()
 		}
 	}
-}
-
-// dialAttempts are the logins that are under way.
-type dialAttempts struct {
-	mu       sync.Mutex
-	attempts map[*attempt]struct{}
-}
-
-type attempt struct {
-	proxy func() string
-	peers []*attempt // those that were under way as it began, or as it failed
-	ended chan struct{}
-	ok    bool
-}
-
-func (t *dialAttempts) join(e Endpoint) *attempt {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	a := &attempt{proxy: sync.OnceValue(e.proxy), peers: slices.Collect(maps.Keys(t.attempts)), ended: make(chan struct{})}
-	t.attempts[a] = struct{}{}
-	return a
-}
-
-func (t *dialAttempts) leave(a *attempt, ok bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	delete(t.attempts, a)
-	if a.ok = ok; ok {
-		a.peers = nil
-	} else {
-		a.peers = slices.AppendSeq(a.peers, maps.Keys(t.attempts))
-	}
-	close(a.ended)
-}
-
-// crowdedOut tells a jump host that is full from one that refuses us, which under ssh -q look the same: the first lets
-// another login through meanwhile.
-func (a *attempt) crowdedOut(ctx context.Context) bool {
-	for _, peer := range a.peers {
-		select {
-		case <-peer.ended:
-		case <-ctx.Done():
-			return false
-		}
-		if peer.ok && a.proxy() != "" && peer.proxy() == a.proxy() {
-			return true
-		}
-	}
-	return false
-}
-
-// proxy returns the ProxyCommand or ProxyJump that ssh uses, wherever that is set, or "".
-func (e Endpoint) proxy() string {
-	if e.Connection != SSH {
-		return ""
-	}
-	config, _ := e.askSSH(context.Background(), "-G") // one that cannot say has none
-	for line := range strings.Lines(config) {
-		if strings.HasPrefix(line, "proxycommand ") || strings.HasPrefix(line, "proxyjump ") {
-			return line
-		}
-	}
-	return ""
-}
-
-// askSSH runs ssh with arguments under which it logs in nowhere.
-func (e Endpoint) askSSH(ctx context.Context, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, e.Timeout)
-	defer cancel()
-	argv := slices.Concat(e.ssh(), args, []string{e.Host})
-	out, err := exec.CommandContext(ctx, argv[0], argv[1:]...).Output()
-	return string(out), err
 }
 
 // passwordSent is the failure of an ssh that had taken the password.

@@ -70,7 +70,7 @@ func (c *Conn) claim(ctx context.Context, login *link) (others []runlock.Other, 
 	calls := []*wire.Call{runlock.Claim{Run: p.Run, Owner: p.Owner, Alone: p.Lock}.Call()}
 	var result *wire.Result
 	keep := func(r *wire.Result) { result = r }
-	if err = login.client.Run(ctx, calls, keep); errors.Is(err, wire.ErrStale) {
+	if err = login.client.RunOnceStarted(ctx, calls, func() error { return login.await(ctx) }, keep); errors.Is(err, wire.ErrStale) {
 		c.pool.outdate(login)
 		err = login.client.Run(ctx, calls, keep)
 	}

@@ -73,7 +73,7 @@ func (r *Run) engineOptions(ctx context.Context) (_ *engine.Options, err error) 
 		options.Wide = request.Forks == nil && !config.Forks.IsSet(cfg)
 	}
 	options.OpenFleet = func(with connection.Options) fleet.Fleet {
-		with.Presence = presence
+		with.Presence, with.Wide = presence, options.Wide
 		return options.Ahead.Over(fleet.Open(with))
 	}
 	if request.Reviewed == nil {

@@ -60,11 +60,20 @@ type Launch struct {
 	// Timeout is how long the command may go without progress.
 	Timeout time.Duration
 	// Image is the program to run; empty for the one that the helper itself runs.
-	Image []byte
-	// Packed says that Image is compressed with gzip.
-	Packed bool
-	Cache  Cache
+	Image   []byte
+	Packing Packing
+	Cache   Cache
 }
+
+// Packing is how a helper is compressed on its way.
+type Packing uint8
+
+// The kinds of packing, each but the first named after the program that undoes it.
+const (
+	Unpacked Packing = iota
+	Gzip
+	Zstd
+)
 
 // Cache says where a host keeps a helper between logins. The zero value keeps nothing.
 type Cache struct {

@@ -36,10 +36,17 @@ const pings = 24
 // NewClient talks to the helper on a stream until the stream ends, or the helper has left pings unanswered for as
 // long as silenceLimit. Closing the stream is the caller's job.
 func NewClient(stream io.ReadWriter, silenceLimit time.Duration) *Client {
-	c := &Client{newMux(stream, nil), silenceLimit / pings}
-	c.mux.start()
-	go c.watch()
+	c, early := NewEarlyClient(silenceLimit)
+	early.Open(stream)
 	return c
+}
+
+func (c *Client) listen() {
+	c.mux.mu.Lock()
+	c.mux.heard = time.Now()
+	c.mux.mu.Unlock()
+	go func() { c.mux.fail(c.mux.readFrames()) }()
+	go c.watch()
 }
 
 // watch counts ticks and not time, so that a controller that was suspended does not blame its hosts.
@@ -89,6 +96,12 @@ func (c *Client) Ping(ctx context.Context) error {
 // Run sends calls in one message. The helper runs them in order, and each result goes to deliver as it arrives.
 // An error that lies with the controller is a [diag.Error].
 func (c *Client) Run(ctx context.Context, calls []*Call, deliver func(*Result)) error {
+	return c.RunOnceStarted(ctx, calls, func() error { return nil }, deliver)
+}
+
+// RunOnceStarted is [Client.Run] for a helper that may still be starting. The calls leave first, and then started waits for
+// it. An error of that is returned as it is.
+func (c *Client) RunOnceStarted(ctx context.Context, calls []*Call, started func() error, deliver func(*Result)) error {
 	e := newMessage(kindCalls)
 	e.calls(calls)
 	message, err := e.seal()
@@ -104,7 +117,11 @@ func (c *Client) Run(ctx context.Context, calls []*Call, deliver func(*Result)) 
 		ch.end()
 		time.AfterFunc(cancelGrace, func() { ch.abort(ErrStuck) })
 	})()
-	if _, err = ch.Write(message); err == nil {
+	_, err = ch.Write(message)
+	if err := started(); err != nil {
+		return err
+	}
+	if err == nil {
 		err = c.collect(ctx, ch, calls, deliver)
 	}
 	switch {
@@ -195,11 +212,11 @@ func sendPayload(ch *Channel, p Payload, ticket uint64) error {
 }
 
 // Launch has the helper start another. It returns the new helper's stream and its greeting. Where that helper could
-// not start, the error is [Aborted].
-func (c *Client) Launch(ctx context.Context, l *Launch) (*Channel, string, error) {
+// not start, the error is [Aborted]. Listening, if set, is given the stream as soon as the request has left.
+func (c *Client) Launch(ctx context.Context, l *Launch, listening func(io.Writer)) (*Channel, string, error) {
 	ch := c.mux.open()
 	defer context.AfterFunc(ctx, func() { ch.abort(ctx.Err()) })()
-	greeting, err := requestLaunch(ch, l)
+	greeting, err := requestLaunch(ch, l, listening)
 	if err != nil {
 		ch.Close()
 		return nil, "", err
@@ -217,11 +234,14 @@ func (c *Client) Dismiss(stream *Channel) {
 	}
 }
 
-func requestLaunch(ch *Channel, l *Launch) (string, error) {
+func requestLaunch(ch *Channel, l *Launch, listening func(io.Writer)) (string, error) {
 	e := newMessage(kindLaunch)
 	e.launch(l)
 	if err := e.sendTo(ch); err != nil {
 		return "", err
+	}
+	if listening != nil {
+		go listening(ch) // it may have more to send than the channel holds
 	}
 	switch k, d, err := readMessage(ch); {
 	case err != nil:

@@ -230,7 +230,7 @@ func (e *encoder) launch(l *Launch) {
 	e.strings(l.Folders)
 	e.int(int64(l.Timeout))
 	e.bytes(l.Image)
-	e.bool(l.Packed)
+	e.uint(uint64(l.Packing))
 	e.string(l.Cache.Dir)
 	e.string(l.Cache.Sum)
 	e.bool(l.Cache.Only)
@@ -240,7 +240,7 @@ func (d *decoder) launch() *Launch {
 	l := &Launch{
 		Argv:    d.strings(),
 		Become:  Escalation{Method: d.string(), Prompt: d.string(), Password: d.string(), Success: d.string()},
-		Folders: d.strings(), Timeout: time.Duration(d.int()), Image: d.bytes(), Packed: d.bool(),
+		Folders: d.strings(), Timeout: time.Duration(d.int()), Image: d.bytes(), Packing: Packing(d.uint()),
 		Cache: Cache{Dir: d.string(), Sum: d.string(), Only: d.bool()},
 	}
 	if len(l.Argv) == 0 {

@@ -58,11 +58,6 @@ func newMux(stream io.ReadWriter, accept func(*Channel)) *mux {
 	return m
 }
 
-func (m *mux) start() {
-	go func() { m.fail(m.readFrames()) }()
-	go m.writeFrames()
-}
-
 // fail ends the mux and all its channels. The first cause counts.
 func (m *mux) fail(err error) {
 	m.mu.Lock()

@@ -33,7 +33,8 @@ func Serve(ctx context.Context, stream io.ReadWriter, handler Handler) {
 	ctx, cancel := context.WithCancel(ctx)
 	s := &server{handler: handler}
 	m := newMux(stream, func(ch *Channel) { s.busy.Go(func() { s.serve(ctx, ch) }) })
-	m.start()
+	go func() { m.fail(m.readFrames()) }()
+	go m.writeFrames()
 	select {
 	case <-m.done:
 	case <-ctx.Done():

@@ -209,7 +209,7 @@ func (h *helper) Launch(ctx context.Context, l *wire.Launch) (io.ReadWriteCloser
 		spec.Dir = h.dir
 	}
 	if len(l.Image) > 0 {
-		spec.Image = launch.ImageOf(l.Image, l.Packed)
+		spec.Image = launch.ImageOf(l.Image, l.Packing)
 	}
 	child, err := h.start(ctx, spec)
 	if err != nil {

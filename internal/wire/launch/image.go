@@ -6,6 +6,8 @@ import (
 	"io"
 	"os"
 	"sync"
+
+	"github.com/muster/muster/internal/wire"
 )
 
 // Image is a program as it is sent to a host.
@@ -15,8 +17,7 @@ type Image struct {
 	size   int64
 	// Dynamic says that it needs the C library of the machine that built it.
 	Dynamic bool
-	// Packed says that it is compressed with gzip.
-	Packed bool
+	Packing wire.Packing
 	// Sum is a hash of the program, in hexadecimal, where a cache needs one.
 	Sum string
 
@@ -26,8 +27,8 @@ type Image struct {
 }
 
 // ImageOf returns an image that has already been trimmed.
-func ImageOf(content []byte, packed bool) *Image {
-	m := &Image{Packed: packed, file: bytes.NewReader(content), size: int64(len(content))}
+func ImageOf(content []byte, packing wire.Packing) *Image {
+	m := &Image{Packing: packing, file: bytes.NewReader(content), size: int64(len(content))}
 	m.read.Do(func() { m.content = content })
 	return m
 }

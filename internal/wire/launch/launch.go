@@ -3,12 +3,10 @@
 package launch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
@@ -72,14 +70,21 @@ type Spec struct {
 	Lend bool
 	// Cache says where the host keeps helpers, if it does. Without a Sum, that of the image counts.
 	Cache wire.Cache
+	// Opening is set where the command's line came from it. Otherwise the command ends in a shell that reads its input.
+	Opening Opening
+	// Listening, if set, may be given the helper's input before that has greeted.
+	Listening func(io.Writer)
 }
 
 // Host is what decides which helper a host is sent.
 type Host struct {
 	// System and Machine are as uname prints them.
 	System, Machine string
-	// WantsPacked says that it lies across a network, and has gzip.
-	WantsPacked bool
+	// Packing is what it can undo for less than that saves.
+	Packing wire.Packing
+
+	// far says that it lies across a network, and exact that its dd can take a piece of its input and leave the rest.
+	far, exact bool
 }
 
 // ErrCannotRun marks the failures of a host that was reached.
@@ -182,88 +187,6 @@ func (p *Process) escalate(spec *Spec) (err error) {
 		_, err = p.await(spec.Become.Success)
 	}
 	return err
-}
-
-// pieceSize is how much of an unpacked helper is sent before the stub asks for more. On a link that is faster than the
-// stub, sshd holds up to 2 MB that the stub has not read, and copies all of it anew for each packet that arrives.
-const pieceSize = 512 << 10
-
-func (p *Process) bootstrap(spec *Spec, avoid []string, progress func()) (err error) {
-	if err := p.escalate(spec); err != nil {
-		return err
-	}
-	marker := Greeting + "-" + random()
-	_, _ = io.WriteString(p, p.script(spec, marker, avoid)) // if no one reads it, no marker comes
-	description, err := p.await(marker)
-	if err != nil {
-		return err
-	}
-	words := append(strings.Fields(description), "", "", "")
-	p.Host = Host{System: words[0], Machine: words[1], WantsPacked: words[2] != ""}
-	p.forgetNoise()
-	image := spec.Image
-	if spec.Choose != nil {
-		if image, err = spec.Choose(p.Host); err != nil {
-			return fmt.Errorf("%w: %w", ErrCannotRun, err)
-		}
-	}
-	line, err := p.deliver(spec, image, marker+" more", progress)
-	verdict, fromStub := strings.CutPrefix(Greeting+line, marker+" ")
-	exit, exited := errors.AsType[*Exit](err)
-	switch folder, full := strings.CutPrefix(verdict, "full "); {
-	case exited && exit.Code != ExitUnreachable:
-		return fmt.Errorf("%w: %w", ErrCannotRun, err)
-	case fromStub && full:
-		return fmt.Errorf("%w: %w: %s", ErrCannotRun, fullFolder(folder), p.end().Said)
-	case fromStub:
-		return fmt.Errorf("%w: none of %s is writable, has room and allows programs to run; set ansible_remote_tmp to a folder that does",
-			ErrCannotRun, strings.Join(spec.Folders, ", "))
-	}
-	p.Greeting = line
-	return err
-}
-
-// deliver sends as much of the helper as the stub asks for, and returns the line that follows. The stub's own lines
-// start as a greeting does, so whichever comes first is found.
-func (p *Process) deliver(spec *Spec, image *Image, more string, progress func()) (line string, err error) {
-	if spec.Cache.Dir != "" {
-		_, _ = fmt.Fprintln(p, cmp.Or(spec.Cache.Sum, image.Sum)) // if no one reads it, no answer comes
-	}
-	if spec.Cache.Dir != "" || spec.Lend {
-		if line, err = p.await(Greeting); Greeting+line != more {
-			return line, err
-		}
-		if spec.Cache.Only {
-			return "", ErrNotCached
-		}
-	}
-	piece := int(image.Size())
-	if spec.Choose != nil && !image.Packed {
-		piece = pieceSize
-	}
-	content, err := image.Bytes()
-	if err != nil {
-		return "", fmt.Errorf("reading the helper: %w", err)
-	}
-	for {
-		size := min(len(content), piece)
-		_, _ = fmt.Fprintln(p, size, image.Packed, size < len(content)) // if no one reads it, no answer comes
-		p.feed(content[:size], progress)
-		content = content[size:]
-		if line, err = p.await(Greeting); len(content) == 0 || Greeting+line != more {
-			return line, err
-		}
-	}
-}
-
-// feed sends part of the helper. Where the far end stops taking it, the reason is on its way, so that is no error here.
-func (p *Process) feed(content []byte, progress func()) {
-	for chunk := range slices.Chunk(content, 64<<10) {
-		progress()
-		if _, err := p.Write(chunk); err != nil {
-			return
-		}
-	}
 }
 
 // forgetNoise drops a login's banners, which explain nothing that happens later.

@@ -6,8 +6,8 @@ import (
 )
 
 const (
-	// bulk is how much a pipe must have carried to be widened: more than any helper.
-	bulk = 16 << 20
+	// A pipe is widened once it has carried so much. What is written must be more than any helper.
+	bulkWritten, bulkRead = 16 << 20, 256 << 10
 	// wideSize is the most that Linux lets an ordinary user ask for.
 	wideSize = 1 << 20
 	// maxWide keeps a process to a quarter of its user's allowance, past which Linux shrinks all their new pipes.
@@ -26,14 +26,22 @@ type Pipe struct {
 // NewPipe returns a pipe for a file, which may be of any kind.
 func NewPipe(f *os.File) *Pipe { return &Pipe{file: f} }
 
-func (p *Pipe) Read(b []byte) (int, error)  { return p.count(p.file.Read(b)) }
-func (p *Pipe) Write(b []byte) (int, error) { return p.count(p.file.Write(b)) }
+func (p *Pipe) Read(b []byte) (int, error) {
+	n, err := p.file.Read(b)
+	p.count(n, bulkRead)
+	return n, err
+}
 
-func (p *Pipe) count(n int, err error) (int, error) {
+func (p *Pipe) Write(b []byte) (int, error) {
+	n, err := p.file.Write(b)
+	p.count(n, bulkWritten)
+	return n, err
+}
+
+func (p *Pipe) count(n int, bulk int64) {
 	if total := p.carried.Add(int64(n)); total >= bulk && total-int64(n) < bulk && widened.Add(1) <= maxWide {
 		p.control(func(fd uintptr) { resize(fd, wideSize) })
 	}
-	return n, err
 }
 
 // control lends the descriptor, which File.Fd would make block.

@@ -1,0 +1,124 @@
+package launch
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/wire"
+)
+
+// bootstrap turns a shell into a helper.
+func (p *Process) bootstrap(spec *Spec, avoid []string, progress func()) (err error) {
+	if err := p.escalate(spec); err != nil {
+		return err
+	}
+	opening := cmp.Or(spec.Opening, NewOpening())
+	if spec.Opening == "" {
+		_, _ = fmt.Fprintln(p, opening.script(spec.Choose != nil)) // if no one reads it, no marker comes
+	}
+	marker := string(opening)
+	description, err := p.await(marker)
+	if err != nil {
+		return err
+	}
+	p.Host = hostOf(description)
+	p.forgetNoise()
+	image := spec.Image
+	if spec.Choose != nil {
+		if image, err = spec.Choose(p.Host); err != nil {
+			return fmt.Errorf("%w: %w", ErrCannotRun, err)
+		}
+	}
+	script := p.script(spec, image, marker, avoid)
+	if strings.Contains(script, "\n") {
+		return fmt.Errorf("%w: the name of a folder for it has a line break", ErrCannotRun)
+	}
+	_, _ = fmt.Fprintln(p, script) // if no one reads it, no answer comes
+	line, err := p.deliver(spec, image, marker+" more", progress)
+	verdict, fromStub := strings.CutPrefix(Greeting+line, marker+" ")
+	exit, exited := errors.AsType[*Exit](err)
+	switch folder, full := strings.CutPrefix(verdict, "full "); {
+	case exited && exit.Code != ExitUnreachable:
+		return fmt.Errorf("%w: %w", ErrCannotRun, err)
+	case fromStub && full:
+		return fmt.Errorf("%w: %w: %s", ErrCannotRun, fullFolder(folder), p.end().Said)
+	case fromStub:
+		return fmt.Errorf("%w: none of %s is writable, has room and allows programs to run; set ansible_remote_tmp to a folder that does",
+			ErrCannotRun, strings.Join(spec.Folders, ", "))
+	}
+	p.Greeting = line
+	return err
+}
+
+// hostOf reads what [describeHost] has printed.
+func hostOf(description string) Host {
+	words := append(strings.Fields(description), "", "")
+	has := func(word string) bool {
+		return slices.ContainsFunc(words[2:], func(path string) bool { return path[strings.LastIndexByte(path, '/')+1:] == word })
+	}
+	host := Host{System: words[0], Machine: words[1], far: has("far"), exact: has("exact")}
+	switch {
+	case has("zstd"):
+		host.Packing = wire.Zstd
+	case has("gzip"):
+		host.Packing = wire.Gzip
+	}
+	return host
+}
+
+// pieceSize bounds what the stub takes before it asks for more. sshd keeps what the stub has not read yet, and copies all
+// of that anew for each packet that arrives: 2 MB at once cost it as much as the login did.
+const pieceSize = 640 << 10
+
+// deliver sends as much of the helper as the stub asks for, and returns the line that follows. The stub's own lines
+// start as a greeting does, so whichever comes first is found.
+func (p *Process) deliver(spec *Spec, image *Image, more string, progress func()) (line string, err error) {
+	if spec.Cache.Dir != "" || spec.Lend {
+		if line, err = p.await(Greeting); Greeting+line != more {
+			return line, err
+		}
+		if spec.Cache.Only {
+			return "", ErrNotCached
+		}
+	}
+	content, err := image.Bytes()
+	if err != nil {
+		return "", fmt.Errorf("reading the helper: %w", err)
+	}
+	pieces, window := 1, 1
+	if spec.Choose != nil && (p.Host.exact || !p.Host.far) {
+		pieces = (len(content) + pieceSize - 1) / pieceSize
+	}
+	if p.Host.far && p.Host.exact {
+		window = max(2, (pieces+2)/3)
+	}
+	// The stub answers each piece but the last with a request for more.
+	for sent, answered := 0, 0; ; answered++ {
+		for ; sent < min(pieces, answered+window); sent++ {
+			piece := content[len(content)/pieces*sent:]
+			if sent < pieces-1 {
+				piece = piece[:len(content)/pieces]
+			}
+			_, _ = fmt.Fprintln(p, len(piece), sent < pieces-1) // if no one reads it, no answer comes
+			if p.feed(piece, progress); sent == pieces-1 && p.Host.exact && spec.Listening != nil {
+				spec.Listening(p)
+			}
+		}
+		if line, err = p.await(Greeting); answered == pieces-1 || Greeting+line != more {
+			return line, err
+		}
+	}
+}
+
+// feed sends part of the helper. Where the far end stops taking it, the reason is on its way, so that is no error here.
+func (p *Process) feed(content []byte, progress func()) {
+	for chunk := range slices.Chunk(content, 64<<10) {
+		progress()
+		if _, err := p.Write(chunk); err != nil {
+			return
+		}
+	}
+}
