@@ -110,17 +110,34 @@ func TestHeavyModulesBringTheFullHelper(t *testing.T) {
 }
 
 func TestHelpersArePackedAcrossANetwork(t *testing.T) {
+	testbed.Need(t, "zstd")
 	t.Parallel()
-	log := filepath.Join(t.TempDir(), "log")
-	gzip := script(t, "gzip", "echo ran >>"+log+`; PATH=/usr/bin:/bin exec gzip "$@"`)
-	server, b := testbed.StartSSHD(t), newBed(t, connection.Options{})
-	for _, c := range []struct{ peer, want string }{{"127.0.0.1", "0"}, {"192.0.2.1", "2"}} {
-		shell := script(t, "sh", "SSH_CONNECTION='"+c.peer+" 1' PATH="+filepath.Dir(gzip)+`:$PATH exec /bin/sh "$@"`)
-		conn := b.ssh(server, "shell_executable", shell)
-		if _, err := conn.Call(t.Context(), &wire.Call{Module: "needs_the_full_helper"}); err != nil {
-			t.Fatal(err)
+	server := testbed.StartSSHD(t)
+	for _, c := range []struct{ peer, has, want string }{
+		{"127.0.0.1", "dd gzip zstd", ""},
+		{"192.0.2.1", "dd gzip zstd", "zstd zstd"},
+		{"192.0.2.1", "dd gzip", "gzip gzip"},
+		{"192.0.2.1", "gzip", "gzip gzip"},
+		{"192.0.2.1", "dd", ""},
+	} {
+		bin := t.TempDir()
+		for _, name := range strings.Fields("uname head chmod rm xargs echo " + c.has) {
+			note := ""
+			if name == "gzip" || name == "zstd" {
+				note = "echo " + name + " >>" + bin + "/log; "
+			}
+			if err := os.Symlink(script(t, name, note+"PATH=/usr/bin:/bin exec "+name+` "$@"`), filepath.Join(bin, name)); err != nil {
+				t.Fatal(err)
+			}
 		}
-		wantOutput(t, conn, "cat "+log+" | wc -l", c.want)
+		shell := script(t, "sh", "SSH_CONNECTION='"+c.peer+" 1' PATH="+bin+` exec /bin/sh "$@"`)
+		conn := newBed(t, connection.Options{}).ssh(server, "shell_executable", shell)
+		for _, module := range []string{"ping", "needs_the_full_helper"} {
+			if _, err := conn.Call(t.Context(), &wire.Call{Module: module}); err != nil {
+				t.Fatal(c, err)
+			}
+		}
+		wantOutput(t, conn, ": >>"+bin+"/log; xargs <"+bin+"/log", c.want)
 	}
 }
 

@@ -29,7 +29,11 @@ func (c *Conn) login(ctx context.Context, listening func(io.Writer)) (remoteHelp
 		helper  remoteHelper
 	)
 	opening := launch.NewOpening()
-	err := c.dial(ctx, opening.Line(c.settings.Shell), func(spec *launch.Spec) (err error) {
+	line := shell.Quote(c.settings.Shell)
+	if c.settings.Connection == SSH {
+		line = opening.Line(c.settings.Shell)
+	}
+	err := c.dial(ctx, line, func(spec *launch.Spec) (err error) {
 		spec.Opening, spec.Listening = opening, listening
 		spec.Role, spec.Folders, spec.Cache = launch.Serve, c.folders(), c.settings.cache("")
 		spec.Choose = func(host launch.Host) (_ *launch.Image, err error) {

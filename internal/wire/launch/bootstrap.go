@@ -16,9 +16,7 @@ func (p *Process) bootstrap(spec *Spec, avoid []string, progress func()) (err er
 		return err
 	}
 	opening := cmp.Or(spec.Opening, NewOpening())
-	if spec.Opening == "" {
-		_, _ = fmt.Fprintln(p, opening.script(spec.Choose != nil)) // if no one reads it, no marker comes
-	}
+	_, _ = fmt.Fprintln(p, opening.script(spec.Choose != nil, "")) // if no one reads it, no marker comes
 	marker := string(opening)
 	description, err := p.await(marker)
 	if err != nil {

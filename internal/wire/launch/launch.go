@@ -70,7 +70,7 @@ type Spec struct {
 	Lend bool
 	// Cache says where the host keeps helpers, if it does. Without a Sum, that of the image counts.
 	Cache wire.Cache
-	// Opening is set where the command's line came from it. Otherwise the command ends in a shell that reads its input.
+	// Opening is set where the command's line may have come from it.
 	Opening Opening
 	// Listening, if set, may be given the helper's input before that has greeted.
 	Listening func(io.Writer)

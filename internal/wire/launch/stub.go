@@ -18,12 +18,16 @@ type Opening string
 func NewOpening() Opening { return Opening(Greeting + "-" + random()) }
 
 // Line returns the command line of a login, which has sh describe the host and then run the stub. That costs a round trip
-// less than sending both as input, which sshd takes only once the command runs. Any login shell can read it.
-func (o Opening) Line(sh string) string { return shell.Join([]string{sh, "-c", o.script(true)}) }
+// less than asking on the input, which sshd takes only once the command runs. Any login shell can read it.
+//
+// The same script goes on the input all the same, for a server that ignores the line and starts a shell.
+func (o Opening) Line(sh string) string {
+	return shell.Join([]string{sh, "-c", o.script(true, "read -r again && ")})
+}
 
 // script has read take the stub, since that leaves the rest of the input alone, as a shell that reads its own does not.
-func (o Opening) script(describe bool) string {
-	const run = `; read -r stub && eval "$stub"; exit 1`
+func (o Opening) script(describe bool, skip string) string {
+	run := "; " + skip + `read -r stub && eval "$stub"; exit 1`
 	if describe {
 		return "exact=; " + probe + " && exact=exact; echo; echo " + string(o) + " " + describeHost + run
 	}
