@@ -102,6 +102,7 @@ func runFlags(flags *pflag.FlagSet, r *run.Request) {
 	flags.BoolVarP(&r.Check, "check", "C", false, "change nothing, and say what would change")
 	flags.BoolVarP(&r.Diff, "diff", "D", false, "show how files and attributes change")
 	flags.BoolVar(&r.Live, "live", false, "show the output of commands while they run")
+	flags.StringVar(&r.Warm, "warm", "", "keep the logins open for the next run, for this `time`, such as 10m")
 	flags.Var((*lockFlag)(&r.Lock), "lock", "keep off each host that another muster run is on; --lock=10m first waits so long")
 	flags.Lookup("lock").NoOptDefVal = "0s"
 	flags.VarP(optionalInt{&r.Forks}, "forks", "f", "how many hosts to work on at once (default 5)")

@@ -219,6 +219,9 @@ func (c *Conn) Reset(ctx context.Context) {
 	for _, l := range idle {
 		<-l.gone
 	}
+	if kept := p.takeWarm(e); kept != nil {
+		kept.Close()
+	}
 	if e.Connection == SSH {
 		_, _ = e.askSSH(ctx, "-O", "stop") // it fails where there is no master, as is usual
 	}

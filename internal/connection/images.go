@@ -64,14 +64,19 @@ type imageKey struct {
 	summed  bool
 }
 
+// program returns muster's own file.
+func (s *helperFiles) program() (string, error) {
+	if s.self != "" {
+		return s.self, nil
+	}
+	return os.Executable()
+}
+
 // find returns the file of a helper. Where it is missing, one with more modules will do, and muster has them all.
 func (s *helperFiles) find(name, platform string) (string, error) {
-	self := s.self
-	if self == "" {
-		var err error
-		if self, err = os.Executable(); err != nil {
-			return "", err
-		}
+	self, err := s.program()
+	if err != nil {
+		return "", err
 	}
 	if resolved, err := filepath.EvalSymlinks(self); err == nil {
 		self = resolved

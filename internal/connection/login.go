@@ -28,6 +28,9 @@ func (c *Conn) login(ctx context.Context, listening func(io.Writer)) (remoteHelp
 		process *launch.Process
 		helper  remoteHelper
 	)
+	if kept, ok := c.resume(ctx, listening); ok {
+		return kept, nil
+	}
 	opening := launch.NewOpening()
 	line := shell.Quote(c.settings.Shell)
 	if c.settings.Connection == SSH {

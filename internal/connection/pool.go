@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/wire"
 	"github.com/muster/muster/internal/wire/launch"
 )
@@ -29,6 +30,9 @@ type Options struct {
 	SilenceLimit time.Duration
 	// Wide says that more logins may begin at once than the user has asked for. No server then gets more than it bears by default.
 	Wide bool
+	// Warm is how long logins stay open for the next run. With it, a run also takes those of the last.
+	Warm time.Duration
+	Warn diag.Warner
 	// Presence, if set, makes the run known on its targets.
 	Presence *Presence
 }
@@ -40,6 +44,7 @@ type Pool struct {
 	terminal func() bool
 	ending   sync.WaitGroup
 	met      sync.Map // the ids of the other runs that have been told of
+	warmKeys sync.Map // of Endpoint to a func() string
 	dialing  dialAttempts
 
 	mu       sync.Mutex // also guards the bookkeeping of every link
@@ -101,6 +106,7 @@ func hasTerminal() bool {
 
 // Close ends every stream at once, and waits a bounded time for the processes to go.
 func (p *Pool) Close() {
+	p.keepWarm()
 	p.mu.Lock()
 	p.closed = true
 	for l := range p.open {

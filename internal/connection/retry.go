@@ -45,6 +45,9 @@ func dialFailureOf(said string) dialFailure {
 // dial hands try a command that runs a line on the host, and does so again after failures that may pass.
 func (c *Conn) dial(ctx context.Context, line string, try func(*launch.Spec) error) error {
 	e := c.settings.Endpoint
+	if c.pool.keepsWarm(e) {
+		e.ExtraArgs += keepAlive
+	}
 	giveUp := time.Now().Add(c.startLimit())
 	for retries, turnedAway := 0, 0; ; {
 		attempt, err := c.pool.dialing.join(ctx, e, c.pool.options.Wide)

@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/base/version"
@@ -68,12 +69,16 @@ func (r *Run) engineOptions(ctx context.Context) (_ *engine.Options, err error) 
 	}
 	options.StopWanted = func() bool { return o.stop.Load() || r.recording != nil && r.recording.stopWanted() }
 	presence := r.presence()
+	warm, err := request.warm(cfg)
+	if err != nil {
+		return nil, err
+	}
 	if config.ReadAhead.In(cfg) && !request.Step {
 		options.Ahead = &ahead.Reads{Modules: full.Catalog(), Effects: m.Templates.Effects}
 		options.Wide = request.Forks == nil && !config.Forks.IsSet(cfg)
 	}
 	options.OpenFleet = func(with connection.Options) fleet.Fleet {
-		with.Presence, with.Wide = presence, options.Wide
+		with.Presence, with.Wide, with.Warm, with.Warn = presence, options.Wide, warm, o.Warn
 		return options.Ahead.Over(fleet.Open(with))
 	}
 	if request.Reviewed == nil {
@@ -87,6 +92,18 @@ func (r *Run) engineOptions(ctx context.Context) (_ *engine.Options, err error) 
 	}
 	m.Run = runVars(options, r.Project.Bridge.Interpreter(), request.Limit)
 	return options, nil
+}
+
+// maxWarm keeps a slip from leaving root's way to a fleet open for days.
+const maxWarm = 12 * time.Hour
+
+// warm returns how long the run's logins stay open.
+func (r *Request) warm(cfg *config.Config) (time.Duration, error) {
+	limit, err := time.ParseDuration(cmp.Or(r.Warm, config.Warm.In(cfg)))
+	if err != nil || limit < 0 || limit > maxWarm {
+		return 0, exit.Optionsf("--warm and the setting warm take a time from 0 to 12h, such as 10m.")
+	}
+	return limit, nil
 }
 
 // presence returns how the run makes itself known on its hosts, or nil.

@@ -41,6 +41,8 @@ type Request struct {
 	FailOn []string
 	// ResultPath is a file to write the result to.
 	ResultPath string
+	// Warm is how long its logins stay open for the next run, as the user wrote it. Empty leaves that to the setting.
+	Warm string
 	// Lock keeps the run off each host while another run is on it.
 	Lock Lock
 	// Resumes is set by [Resume].

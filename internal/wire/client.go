@@ -2,6 +2,7 @@ package wire
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -91,6 +92,20 @@ func (c *Client) Ping(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// Rest ends the client, and has the helper wait so long for another. It reports whether that has been asked. No call may
+// be under way.
+func (c *Client) Rest(limit time.Duration) bool {
+	c.mux.mu.Lock()
+	c.mux.send(frameRest, 0, binary.BigEndian.AppendUint64(nil, uint64(limit)))
+	c.mux.resting = true
+	c.mux.mu.Unlock()
+	select {
+	case <-c.mux.done:
+	case <-time.After(cancelGrace):
+	}
+	return errors.Is(c.Err(), rest(0))
 }
 
 // Run sends calls in one message. The helper runs them in order, and each result goes to deliver as it arrives.

@@ -22,6 +22,7 @@ const (
 	frameAbort
 	framePing
 	framePong
+	frameRest
 )
 
 const (
@@ -32,6 +33,11 @@ const (
 	// maxQueue is how much may wait for the stream before writers do, whatever credit the far end has granted.
 	maxQueue = 256 << 10
 )
+
+// rest is the end of a run on a stream that stays open, with how long the helper is to wait for the next.
+type rest time.Duration
+
+func (rest) Error() string { return "the run has ended" }
 
 // A mux carries channels over one stream. Its reader never waits for a channel, so none can hold up another.
 type mux struct {
@@ -49,6 +55,7 @@ type mux struct {
 	drained  sync.Cond // the queue has room
 	heard    time.Time
 	pong     chan struct{} // closed by the next pong
+	resting  bool          // the last frame has been queued
 	err      error
 }
 
@@ -109,7 +116,7 @@ func (m *mux) enqueue(frame byte, id uint32, body []byte) {
 
 // send queues a frame. The caller holds the lock.
 func (m *mux) send(frame byte, id uint32, body []byte) {
-	if m.err == nil {
+	if m.err == nil && !m.resting {
 		m.enqueue(frame, id, body)
 		m.flush()
 	}
@@ -146,6 +153,7 @@ func (m *mux) writeFrames() {
 			m.queued.Wait()
 		}
 		batch, m.queue, m.due = m.queue, batch[:0], false
+		last := m.resting
 		m.drained.Broadcast()
 		m.mu.Unlock()
 		if len(batch) == 0 {
@@ -154,6 +162,9 @@ func (m *mux) writeFrames() {
 		if _, err := m.stream.Write(batch); err != nil {
 			time.AfterFunc(time.Second, func() { m.fail(err) })
 			return
+		}
+		if last {
+			m.fail(rest(0))
 		}
 	}
 }
@@ -166,7 +177,7 @@ func (m *mux) readFrames() error {
 			return err
 		}
 		size := binary.BigEndian.Uint32(header[5:])
-		if header[0] < frameOpen || header[0] > framePong || size > maxFrame {
+		if header[0] < frameOpen || header[0] > frameRest || size > maxFrame {
 			return fmt.Errorf("%w: %q", ErrProtocol, header[:])
 		}
 		body := newBody(int(size))
@@ -186,10 +197,12 @@ func (m *mux) receive(frame byte, id uint32, body []byte) error {
 	switch ch := m.channels[id]; {
 	case m.err != nil:
 		return m.err
-	case (frame == frameOpen || frame == framePing) && m.accept == nil:
+	case (frame == frameOpen || frame == framePing || frame == frameRest) && m.accept == nil:
 		return fmt.Errorf("%w: a frame that only a controller may send", ErrProtocol)
 	case frame == frameOpen:
 		m.accept(m.add(id))
+	case frame == frameRest && len(body) == 8:
+		return rest(binary.BigEndian.Uint64(body))
 	case frame == framePing:
 		m.send(framePong, 0, nil)
 	case frame == framePong && m.pong != nil:

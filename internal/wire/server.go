@@ -28,8 +28,8 @@ type server struct {
 }
 
 // Serve answers the controller on a stream until the stream or ctx ends. It then cancels what is still running, and
-// gives it a moment to clean up.
-func Serve(ctx context.Context, stream io.ReadWriter, handler Handler) {
+// gives it a moment to clean up. Where it ends with [Client.Rest], it returns for how long.
+func Serve(ctx context.Context, stream io.ReadWriter, handler Handler) time.Duration {
 	ctx, cancel := context.WithCancel(ctx)
 	s := &server{handler: handler}
 	m := newMux(stream, func(ch *Channel) { s.busy.Go(func() { s.serve(ctx, ch) }) })
@@ -48,7 +48,10 @@ func Serve(ctx context.Context, stream io.ReadWriter, handler Handler) {
 	}()
 	select {
 	case <-idle:
+		limit, _ := m.err.(rest) //nolint:errorlint // nothing wraps it
+		return time.Duration(limit)
 	case <-time.After(cancelGrace):
+		return 0
 	}
 }
 

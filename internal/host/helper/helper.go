@@ -74,30 +74,41 @@ func serve(modules module.Catalog, undo journal.UndoServer, role launch.Role) er
 	if args := os.Args[3:]; len(args) == 2 && args[0] == launch.Keep {
 		_ = h.keep(args[1]) // a cache that is full or read-only costs only time
 	}
-	defer h.foreign.Close()
 	h.dir, _ = os.Getwd() // a folder that is gone has no name
 	stream, err := takeStream()
 	if err != nil {
 		return err
 	}
+	if !awaitRun(stream) {
+		return nil
+	}
+	limit, err := h.serve(stream)
+	if limit > 0 {
+		return h.rest(stream, limit)
+	}
+	return err
+}
+
+// serve works for one run, and returns how long that has asked the helper to wait for the next.
+func (h *helper) serve(stream io.ReadWriter) (rest time.Duration, err error) {
+	defer h.foreign.Close()
 	ctx, stop := interrupt.Context()
 	defer stop()
 	names := []string{external.Module, journal.Module}
-	if undo != nil {
+	if h.undo != nil {
 		names = append(names, journal.UndoModule)
 	}
-	for _, spec := range modules {
+	for _, spec := range h.modules {
 		names = append(names, spec.Name)
 	}
 	if _, err := fmt.Fprintln(stream, launch.Greeting, wire.Greet(names)); err != nil {
-		return err
+		return 0, err
 	}
 	defer journal.Sync()
-	if role == launch.Job {
-		return h.serveJob(ctx, stream)
+	if h.role == launch.Job {
+		return 0, h.serveJob(ctx, stream)
 	}
-	wire.Serve(ctx, stream, h)
-	return nil
+	return wire.Serve(ctx, stream, h), nil
 }
 
 // openSelf returns the program's own file, which from here on may have no name.
@@ -128,8 +139,15 @@ func adopt(self *os.File) (nameless bool) {
 	return true
 }
 
+// stream is the way to the controller.
+type stream struct {
+	io.Reader
+	io.Writer
+	fds [2]int
+}
+
 // takeStream moves the stream off descriptors 0 and 1, where a child could read it or a daemon hold it open.
-func takeStream() (io.ReadWriter, error) {
+func takeStream() (*stream, error) {
 	// Nor may a child inherit what the helper's own caller left open, such as a lock.
 	open, _ := os.ReadDir("/dev/fd")
 	for _, entry := range open {
@@ -137,6 +155,7 @@ func takeStream() (io.ReadWriter, error) {
 			syscall.CloseOnExec(fd)
 		}
 	}
+	var fds [2]int
 	var ends [2]*launch.Pipe
 	for std := range ends {
 		fd, err := unix.FcntlInt(uintptr(std), unix.F_DUPFD_CLOEXEC, 3)
@@ -149,12 +168,9 @@ func takeStream() (io.ReadWriter, error) {
 		if err != nil {
 			return nil, fmt.Errorf("moving descriptor %d: %w", std, err)
 		}
-		ends[std] = launch.NewPipe(os.NewFile(uintptr(fd), "stream"))
+		fds[std], ends[std] = fd, launch.NewPipe(os.NewFile(uintptr(fd), "stream"))
 	}
-	return struct {
-		io.Reader
-		io.Writer
-	}{ends[0], ends[1]}, nil
+	return &stream{ends[0], ends[1], fds}, nil
 }
 
 func (h *helper) Run(ctx context.Context, call *wire.Call) *wire.Result {

@@ -237,5 +237,6 @@ const (
 	UndoLimit       Key[int]    = "muster/undo_limit"
 	ExactOutput     Key[bool]   = "muster/exact_output"
 	HelperCache     Key[string] = "muster/helper_cache"
+	Warm            Key[string] = "muster/warm"
 	ReadAhead       Key[bool]   = "muster/read_ahead"
 )

@@ -15,5 +15,6 @@ var ofMuster = [...]Setting{
 	{Plugin: "muster", Name: "undo_limit", Type: Int, Default: 1024, Env: "MUSTER_UNDO_LIMIT", INI: "muster.undo_limit"},
 	{Plugin: "muster", Name: "exact_output", Type: Bool, Env: "MUSTER_EXACT_OUTPUT", INI: "muster.exact_output"},
 	{Plugin: "muster", Name: "read_ahead", Type: Bool, Default: true, Env: "MUSTER_READ_AHEAD", INI: "muster.read_ahead"},
+	{Plugin: "muster", Name: "warm", Default: "0", Env: "MUSTER_WARM", INI: "muster.warm"},
 	{Plugin: "muster", Name: "helper_cache", Env: "MUSTER_HELPER_CACHE", INI: "muster.helper_cache", Vars: "ansible_muster_helper_cache"},
 }

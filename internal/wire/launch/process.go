@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -53,6 +54,8 @@ type Process struct {
 	listeners                  sync.WaitGroup
 	gone                       func() <-chan struct{}
 	end                        func() *Exit
+
+	parked atomic.Bool
 
 	mu      sync.Mutex
 	said    []byte
@@ -227,6 +230,9 @@ func (p *Process) reap() <-chan struct{} {
 
 // wait ends the process and frees all that belongs to it.
 func (p *Process) wait(terminal *os.File) *Exit {
+	if p.parked.Load() {
+		return &Exit{Code: -1, Status: "it waits for another run"}
+	}
 	p.stdin.Close()
 	exit := &Exit{Code: -1, Status: "it did not end when asked to"}
 	if within(p.gone(), exitGrace) {
