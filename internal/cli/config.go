@@ -161,7 +161,7 @@ func (t *configTool) dump() (string, error) {
 			heading(plugin+":", "_")
 		}
 		lastKind, lastPlugin = kind, v.Plugin
-		lines = append(lines, fmt.Sprintf("%s(%s) = %s", v.Name, v.Origin, value.Str(v.Data())))
+		lines = append(lines, fmt.Sprintf("%s(%s) = %s", v.Name, v.Origin, value.Str(v.Shown())))
 	}
 	return strings.Join(lines, "\n"), nil
 }
@@ -188,7 +188,7 @@ func (t *configTool) dumpData() *value.List {
 		case kind != "":
 			list = listIn(listIn(top, kind+"/", strings.ToUpper(kind)+"_PLUGINS"), v.Plugin, cmp.Or(plugin, kind))
 		}
-		list.Items = append(list.Items, value.DictOf("name", v.Name, "origin", v.Origin, "value", v.Data()))
+		list.Items = append(list.Items, value.DictOf("name", v.Name, "origin", v.Origin, "value", v.Shown()))
 	}
 	if t.kind == "base" || t.kind == "all" {
 		top.Items = append(top.Items, value.DictOf("GALAXY_SERVERS", servers))

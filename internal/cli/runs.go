@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"unicode"
@@ -62,6 +63,9 @@ func runsCommand(a *app) *cobra.Command {
 	}, &cobra.Command{
 		Use: "retry [RUN]", Short: "Print a --limit of the hosts that need another try", Args: cobra.MaximumNArgs(1),
 		RunE: h.orNoHost(h.reading(h.retry)),
+	}, &cobra.Command{
+		Use: "import [FILE]", Short: "Copy a SQLite record (default: this machine's) into the PostgreSQL one at record_url", Args: cobra.MaximumNArgs(1),
+		RunE: h.importRuns,
 	})
 	return runs
 }
@@ -84,12 +88,18 @@ func (h *history) findAmong(args []string, wanted func(*record.Info) bool) (*rec
 		return run, err
 	}
 	run, err := h.store.Latest(func(run *record.Info) bool {
-		return run.Request.Command != "adhoc" && wanted(run) && run.Request.InFolder(".")
+		return run.Request.Command != "adhoc" && wanted(run) && h.ofThisMachine(run) && run.Request.InFolder(".")
 	})
 	if errors.Is(err, record.ErrNotFound) {
 		err = errNoLast
 	}
 	return run, err
+}
+
+// ofThisMachine tells apart the runs in a team's record, whose machines may all have a folder of one name.
+func (h *history) ofThisMachine(run *record.Info) bool {
+	name, _ := os.Hostname() // as the record has it
+	return !h.store.Shared() || run.Request.Machine == name
 }
 
 // findEnded is find, for a question that needs the run's result.
@@ -193,16 +203,15 @@ func (h *history) compare(args []string) error {
 
 // predecessor names the latest other run that was of the same thing, in the same folder, and has ended.
 func (h *history) predecessor(of *record.Info) ([]string, error) {
-	runs, err := h.store.List(-1)
-	if err != nil {
+	run, err := h.store.Latest(func(run *record.Info) bool {
+		return run.ID != of.ID && run.Ending != nil && run.Request.Dir == of.Request.Dir && run.Request.Subject() == of.Request.Subject()
+	})
+	if errors.Is(err, record.ErrNotFound) {
+		return nil, fmt.Errorf("No earlier run of %s is recorded. Name the runs to compare.", of.Request.Subject())
+	} else if err != nil {
 		return nil, err
 	}
-	for _, run := range runs {
-		if run.ID != of.ID && run.Ending != nil && run.Request.Dir == of.Request.Dir && run.Request.Subject() == of.Request.Subject() {
-			return []string{run.ID}, nil
-		}
-	}
-	return nil, fmt.Errorf("No earlier run of %s is recorded. Name the runs to compare.", of.Request.Subject())
+	return []string{run.ID}, nil
 }
 
 func (h *history) stop(args []string) error {

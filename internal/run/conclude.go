@@ -39,7 +39,7 @@ func (r *Run) conclude(ctx context.Context, err error) error {
 	if c.finish(result, notes); c.err != nil {
 		r.operator.Warn(diag.Warning{
 			Msg:  "This run was not recorded in full: " + c.err.Error() + ".",
-			Hint: "MUSTER_RECORD_PATH names another file, and MUSTER_RECORD=0 turns the record off.",
+			Hint: "MUSTER_RECORD_PATH or MUSTER_RECORD_URL names another, and MUSTER_RECORD=0 turns the record off.",
 		})
 	}
 	r.showUnfinished(&result)

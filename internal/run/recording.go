@@ -36,6 +36,8 @@ type recording struct {
 	// concealed is how much was known to be secret when the request was last written.
 	concealed int
 
+	// passwords are the store's own, which a task could find in the environment.
+	passwords []string
 	// store is nil where the record is off.
 	store    func() (*record.Store, error)
 	run      *record.Run
@@ -61,6 +63,7 @@ func newRecording(o *Operator, request *Request) *recording {
 		c.inherit(request.Resumes.Result.Unfinished)
 	}
 	options := record.OptionsFrom(o.Config)
+	c.passwords = options.Passwords()
 	switch reviewed := request.Reviewed; {
 	case request.Purpose == ToPlan: // it is followed only for what its request may keep
 		return c
@@ -103,6 +106,9 @@ func (c *recording) follow(project *Project) event.Sink {
 	}
 	c.variables.addCredentials(c.secrets)
 	addAssigned(c.arguments, c.secrets)
+	for _, password := range c.passwords {
+		c.secrets.AddDerived(password)
+	}
 	return c
 }
 
@@ -193,6 +199,8 @@ func (c *recording) finish(result runresult.RunResult, notes record.Notes) {
 	if c.amend(gitTimeout); len(result.Unfinished) > 0 {
 		c.run.Files = c.stamps()
 	}
+	c.conceal() // which amend does not do once the store has failed
+	c.run.Request = &c.start.Request
 	err := c.recorder.Close()
 	notes.Partial = err != nil
 	c.err = cmp.Or(c.err, err, c.run.Finish(result, notes))

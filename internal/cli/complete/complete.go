@@ -200,7 +200,7 @@ func (p *Project) Arguments(module string) (offers []string) {
 func (p *Project) Runs() []string {
 	const latest = 50
 	ids, options := []string{"last"}, record.OptionsFrom(p.config)
-	if !userfile.Exists(options.Path) { // opening would create it
+	if !options.Exists() { // opening would create it
 		return ids
 	}
 	store, err := record.Open(options)

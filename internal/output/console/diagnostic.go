@@ -58,7 +58,11 @@ func excerpt(pos diag.Pos) string {
 	digits := len(strconv.Itoa(pos.Line))
 	var line []rune
 	for n := max(1, pos.Line-before); n <= pos.Line; n++ {
-		line = []rune(strings.ReplaceAll(strings.TrimSuffix(urlcreds.RedactText(lines[n-1]), "\r"), "\t", " "))
+		shown := urlcreds.RedactText(lines[n-1])
+		if url, _, found := strings.Cut(shown, "password="); found && strings.Contains(url, "://") {
+			shown = url + "password=********"
+		}
+		line = []rune(strings.ReplaceAll(strings.TrimSuffix(shown, "\r"), "\t", " "))
 		if room := maxWidth - digits - 1; len(line) > room {
 			line = append(line[:room-3], []rune("...")...)
 		}

@@ -31,6 +31,8 @@ type builder struct {
 
 	hosts     map[string]int
 	contacted map[int]bool
+	// targets are the hosts that the run or a play has selected, and strangers the delegates that are none of those.
+	targets, strangers map[string]bool
 	// plays, tasks and details count those of all stretches.
 	plays, tasks, details int
 	playID                int
@@ -61,6 +63,15 @@ func newBuilder(started time.Time, options Options, secrets *mask.Secrets) build
 	return builder{
 		started: started, options: options, secrets: secrets, hosts: map[string]int{}, contacted: map[int]bool{},
 		columns: map[Task]*column{}, shared: map[detailKey]int{}, itemDiffs: map[string]string{},
+		targets: map[string]bool{}, strangers: map[string]bool{},
+	}
+}
+
+// expect notes hosts whose names are no secret.
+func (b *builder) expect(hosts []string) {
+	for _, name := range hosts {
+		b.targets[name] = true
+		delete(b.strangers, name)
 	}
 }
 
@@ -78,7 +89,7 @@ func (b *builder) build(batch []timed) *Journal {
 				b.upcoming(b.columnOf(e), b.host(e.Hosts[0]))
 			}
 		case *event.Excluded:
-			c := b.column(Task{Name: e.Title, Place: place(e.Pos)})
+			c := b.column(Task{Name: e.Title, Place: place(e.Pos), written: e.Title})
 			detail := Detail{State: taskresult.Skipped, Evidence: taskresult.None.String(), Skip: taskresult.ByTags}
 			for _, host := range e.Hosts {
 				b.cell(c, host, detail, t.at, 0)
@@ -107,9 +118,10 @@ func (b *builder) play(e *event.PlayStart) {
 	if e.ID != b.playID {
 		b.playID = e.ID
 		b.plays++
-		b.part.Plays = append(b.part.Plays, Play{Name: b.text(e.Name, maxText), Place: place(e.Pos), NoHosts: len(e.Hosts) == 0})
+		b.part.Plays = append(b.part.Plays, Play{Name: b.text(e.Name, maxText), Place: place(e.Pos), NoHosts: len(e.Hosts) == 0, written: b.text(e.Key, maxText)})
 		clear(b.columns)
 	}
+	b.expect(e.Hosts)
 	for _, name := range e.Hosts {
 		b.host(name)
 	}
@@ -117,7 +129,7 @@ func (b *builder) play(e *event.PlayStart) {
 
 func (b *builder) columnOf(e *event.TaskStart) *column {
 	if e != b.latest {
-		task := Task{Name: e.Title, Action: e.Action, Place: place(e.Pos), Handler: e.Handler, Check: e.Check}
+		task := Task{Name: e.Title, Action: e.Action, Place: place(e.Pos), Handler: e.Handler, Check: e.Check, written: e.RawName}
 		if e.NoLog {
 			task.Name = e.RawName // the evaluated name may quote a variable
 		}
@@ -158,7 +170,7 @@ func (b *builder) upcoming(c *column, host int) int {
 	}
 	if int(c.runs[host]) == len(c.indexes) {
 		task := c.task
-		task.Play, task.Name = b.plays-1, b.text(task.Name, maxText)
+		task.Play, task.Name, task.written = b.plays-1, b.text(task.Name, maxText), b.text(task.written, maxText)
 		c.indexes, b.part.Tasks = append(c.indexes, b.tasks), append(b.part.Tasks, task)
 		b.tasks++
 	}
@@ -224,7 +236,11 @@ func (b *builder) machine(e *event.Result) string {
 	if b.knows(e.Machine()) {
 		return e.Machine()
 	}
-	return b.mask.Text(e.Delegate)
+	name := b.mask.Text(e.Delegate)
+	if !b.targets[name] {
+		b.strangers[name] = true
+	}
+	return name
 }
 
 // describe adds to d what no_log would withhold.

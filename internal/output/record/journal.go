@@ -36,11 +36,17 @@ func (j *Journal) append(part *Journal) {
 }
 
 // mask hides the secrets in all that a play, a variable or a host could have put into t, and reports whether that changed anything.
-func (t *Texts) mask(m mask.Masker) (changed bool) {
+// Of the hosts' names, only those of strangers can be secrets.
+func (t *Texts) mask(m mask.Masker, strangers map[string]bool) (changed bool) {
 	hide := func(texts ...*string) {
 		for _, text := range texts {
 			safe := m.Text(*text)
 			changed, *text = changed || safe != *text, safe
+		}
+	}
+	for i, name := range t.Hosts {
+		if strangers[name] {
+			hide(&t.Hosts[i])
 		}
 	}
 	for i := range t.Plays {
@@ -52,6 +58,9 @@ func (t *Texts) mask(m mask.Masker) (changed bool) {
 	for i := range t.Details {
 		d := &t.Details[i]
 		hide(&d.Condition, &d.Message, &d.Advice, &d.Stderr, &d.Diff, &d.Output)
+		if strangers[d.Delegate] {
+			hide(&d.Delegate)
+		}
 		for i := range d.Changes {
 			hide(&d.Changes[i].What, &d.Changes[i].Before, &d.Changes[i].After)
 		}
@@ -65,6 +74,9 @@ type Play struct {
 	Place string `json:"place,omitempty"`
 	// NoHosts is true where its pattern matched none.
 	NoHosts bool `json:"no_hosts,omitempty"`
+
+	// written is the name with no template evaluated. It is not stored.
+	written string
 }
 
 // Task is a task of a play. It has at most one cell for each host: a task that a host runs again is another Task.
@@ -75,6 +87,9 @@ type Task struct {
 	Place   string `json:"place,omitempty"`
 	Handler bool   `json:"handler,omitempty"`
 	Check   bool   `json:"check,omitempty"`
+
+	// written is the name with no template evaluated. It is not stored.
+	written string
 }
 
 // Detail is how a task ended. Cells that ended alike may share one.

@@ -52,6 +52,14 @@ func (o Options) Files() (files []string) {
 	return files
 }
 
+// Exists reports whether there is a store to open without making a file.
+func (o Options) Exists() bool {
+	own, named := ownPath(o.Path)
+	_, errOwn := os.Stat(own)
+	_, errNamed := os.Stat(named)
+	return o.URL != "" || errOwn == nil || errNamed == nil
+}
+
 // localPath returns the file to open. A machine's own store begins as a copy of one that all machines used to share.
 func localPath(path string) (string, error) {
 	own, named := ownPath(path)
@@ -87,18 +95,18 @@ func snapshot(from, to string) error {
 	if err := cmp.Or(copyFile(from, to), copyFile(from+"-wal", to+"-wal")); err != nil {
 		return err
 	}
-	s := &Store{options: Options{Path: to}}
+	s := &sqlite{path: to}
 	if err := s.connect(); err != nil {
 		return err
 	}
 	var verdict string
-	err := s.db.QueryRow("PRAGMA quick_check(1)").Scan(&verdict)
+	err := s.db.row("PRAGMA quick_check(1)").Scan(&verdict)
 	if err == nil && verdict != "ok" {
 		err = errors.New(verdict)
 	} else if err == nil {
-		_, err = s.db.Exec("PRAGMA wal_checkpoint(truncate)")
+		err = s.db.exec("PRAGMA wal_checkpoint(truncate)")
 	}
-	return cmp.Or(err, s.Close())
+	return cmp.Or(err, s.close())
 }
 
 // copyFile copies a file, if there is one.

@@ -5,8 +5,10 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
+	"unicode"
 
 	"github.com/muster/muster/internal/output/runresult"
 )
@@ -31,28 +33,35 @@ type Info struct {
 
 // List returns the latest runs, the newest first. A negative limit is none.
 func (s *Store) List(limit int) ([]*Info, error) {
-	return s.read(false, "ORDER BY seq DESC LIMIT ?", limit)
+	most := int64(limit)
+	if limit < 0 {
+		most = math.MaxInt64
+	}
+	return s.read(false, "ORDER BY "+s.newestFirst()+" LIMIT ?", most)
 }
 
 // Latest returns the newest run that is accepted, or [ErrNotFound]. It is offered each without its targets and result.
 func (s *Store) Latest(accept func(*Info) bool) (*Info, error) {
-	all, err := s.List(-1)
-	if i := slices.IndexFunc(all, accept); err == nil && i >= 0 {
-		return s.Get(all[i].ID)
+	for limit := 64; ; limit *= 8 { // a team's store may hold very many, and the one that is wanted is mostly recent
+		some, err := s.List(limit)
+		if i := slices.IndexFunc(some, accept); err == nil && i >= 0 {
+			return s.Get(some[i].ID)
+		} else if err != nil || len(some) < limit {
+			return nil, cmp.Or(err, ErrNotFound)
+		}
 	}
-	return nil, cmp.Or(err, ErrNotFound)
 }
 
 // Files returns the stamps of the files that an unfinished run used, by path.
 func (s *Store) Files(run *Info) (files map[string]string, err error) {
-	err = s.db.QueryRow("SELECT files FROM runs WHERE seq = ?", run.seq).Scan(asJSON{&files})
-	return files, s.withPath(err)
+	err = s.db.row("SELECT files FROM runs WHERE seq = ?", run.seq).Scan(asJSON{&files})
+	return files, s.named(err)
 }
 
 // Get returns the run whose id is the given one, or is the only one to start with it. Without one it returns
 // [ErrNotFound].
 func (s *Store) Get(id string) (*Info, error) {
-	infos, err := s.read(true, "WHERE id >= ?1 AND id < ?1 || char(0x10ffff) ORDER BY id LIMIT 2", id)
+	infos, err := s.read(true, "WHERE id >= ? AND id < ? ORDER BY id LIMIT 2", id, id+string(unicode.MaxRune))
 	switch {
 	case err != nil:
 		return nil, err
@@ -68,11 +77,11 @@ func (s *Store) Get(id string) (*Info, error) {
 // run is no longer kept.
 func (s *Store) ByReview(review string) (*Info, error) {
 	var id string
-	switch err := s.db.QueryRow("SELECT run FROM reviews WHERE id = ?", review).Scan(&id); {
+	switch err := s.db.row("SELECT run FROM reviews WHERE id = ?", review).Scan(&id); {
 	case errors.Is(err, sql.ErrNoRows):
 		return nil, ErrNotFound
 	case err != nil:
-		return nil, s.withPath(err)
+		return nil, s.named(err)
 	}
 	switch infos, err := s.read(true, "WHERE id = ?", id); {
 	case err != nil:
@@ -88,7 +97,7 @@ func (s *Store) ByReview(review string) (*Info, error) {
 func (s *Store) read(whole bool, clause string, args ...any) ([]*Info, error) {
 	orphans, err := s.closeOrphans()
 	if err != nil {
-		return nil, s.withPath(err)
+		return nil, s.named(err)
 	}
 	infos, err := selectRuns(s.db, whole, clause, args...)
 	for _, info := range infos {
@@ -99,16 +108,16 @@ func (s *Store) read(whole bool, clause string, args ...any) ([]*Info, error) {
 			info.Targets, info.Result = nil, nil
 		}
 	}
-	return infos, s.withPath(err)
+	return infos, s.named(err)
 }
 
 // selectRuns reads the runs that a clause selects. Unless whole is set, it spares the long columns of those that ended.
-func selectRuns(q querier, whole bool, clause string, args ...any) (infos []*Info, err error) {
-	long := "iif(ended IS NULL, targets, NULL), NULL"
+func selectRuns(q session, whole bool, clause string, args ...any) (infos []*Info, err error) {
+	long := "CASE WHEN ended IS NULL THEN targets END, NULL"
 	if whole {
 		long = "targets, result"
 	}
-	err = each(q, func(rows *sql.Rows) error {
+	err = q.each(func(rows *sql.Rows) error {
 		var i Info
 		var started int64
 		var ended *int64
@@ -123,14 +132,14 @@ func selectRuns(q querier, whole bool, clause string, args ...any) (infos []*Inf
 }
 
 // Journal returns what a run has written after a position, which starts at zero. Read the run's [Info] first: the
-// journal of a run that had ended by then is whole.
+// journal of a run that had ended by then is whole. Its texts may have been replaced at the end, so read it all again then.
 func (s *Store) Journal(run *Info, after int64) (*Journal, error) {
 	j := &Journal{Position: after}
-	err := each(s.db, func(rows *sql.Rows) error {
+	err := s.db.each(func(rows *sql.Rows) error {
 		var part Journal
 		err := rows.Scan(&j.Position, asJSON{&part.Texts}, asJSON{&part.Cells})
 		j.append(&part)
 		return err
 	}, "SELECT seq, texts, cells FROM journal WHERE run = ? AND seq > ? ORDER BY seq", run.seq, after)
-	return j, s.withPath(err)
+	return j, s.named(err)
 }

@@ -44,6 +44,8 @@ type Recorder struct {
 	// knownFirst counts the secrets that were known when the first batch was written.
 	knownFirst int
 	wrote      bool
+	// heldBack is nil unless the store is shared.
+	heldBack *heldBack
 }
 
 type timed struct {
@@ -57,6 +59,10 @@ func (r *Run) Record(secrets *mask.Secrets) *Recorder {
 		run: r, secrets: secrets, builder: newBuilder(r.started, r.store.options, secrets),
 		full: make(chan struct{}, 1), closing: make(chan struct{}), done: make(chan struct{}),
 	}
+	if r.store.Shared() {
+		rec.heldBack = &heldBack{run: r}
+	}
+	rec.builder.expect(r.targets)
 	rec.drained.L = &rec.mu
 	go rec.work()
 	return rec
@@ -103,7 +109,10 @@ func (r *Recorder) ReadsValues() bool { return r.run.store.options.Output || r.r
 func (r *Recorder) Close() error {
 	close(r.closing)
 	<-r.done
-	return r.run.store.withPath(cmp.Or(r.err, r.ledgerErr))
+	if r.heldBack != nil {
+		r.heldBack.close()
+	}
+	return r.run.store.named(cmp.Or(r.err, r.ledgerErr))
 }
 
 func (r *Recorder) work() {
@@ -137,6 +146,9 @@ func (r *Recorder) flush(batch []timed, last bool) (err error) {
 			err = fmt.Errorf("internal error: %v", p)
 		}
 	}()
+	if r.heldBack != nil {
+		return r.flushOutline(batch, last)
+	}
 	if last && r.wrote && r.secrets.Count() > r.knownFirst {
 		if err := r.maskAgain(); err != nil {
 			return err
@@ -149,20 +161,31 @@ func (r *Recorder) flush(batch []timed, last bool) (err error) {
 		r.wrote, r.knownFirst = true, r.secrets.Count()
 	}
 	part := r.builder.build(batch)
-	return r.run.store.write(survivesCrash, func(tx *sql.Tx) error {
-		_, err := tx.Exec("INSERT INTO journal (run, texts, cells) VALUES (?, ?, ?)", r.run.seq, asJSON{part.Texts}, part.Cells.text())
-		return err
-	})
+	s := r.run.store
+	return s.write(survivesCrash, func(tx session) error { return s.addStretch(tx, r.run.seq, 0, part.Texts, part.Cells.text()) })
+}
+
+// flushOutline is [Recorder.flush] for a store that cannot wipe a secret.
+func (r *Recorder) flushOutline(batch []timed, last bool) error {
+	if len(batch) > 0 {
+		if err := r.heldBack.add(r.builder.build(batch), r.builder.strangers, !last); err != nil {
+			return err
+		}
+	}
+	if !last {
+		return nil
+	}
+	return r.heldBack.release(r.secrets.Masker(false), r.builder.strangers)
 }
 
 // maskAgain hides the secrets that were written before they were known to be secrets, and wipes their traces.
 func (r *Recorder) maskAgain() error {
 	s, stale := r.run.store, map[int64]*Texts{}
-	err := each(s.db, func(rows *sql.Rows) error {
+	err := s.db.each(func(rows *sql.Rows) error {
 		var seq int64
 		var texts Texts
 		err := rows.Scan(&seq, asJSON{&texts})
-		if texts.mask(r.secrets.Masker(false)) {
+		if texts.mask(r.secrets.Masker(false), r.builder.strangers) {
 			stale[seq] = &texts
 		}
 		return err
@@ -170,10 +193,10 @@ func (r *Recorder) maskAgain() error {
 	if err != nil || len(stale) == 0 {
 		return err
 	}
-	return s.overwrite(func(tx *sql.Tx) (err error) {
+	return s.overwrite(func(tx session) (err error) {
 		for seq, texts := range stale {
 			if err == nil {
-				_, err = tx.Exec("UPDATE journal SET texts = ? WHERE seq = ?", asJSON{texts}, seq)
+				err = tx.exec("UPDATE journal SET texts = ? WHERE seq = ?", asJSON{texts}, seq)
 			}
 		}
 		return err
@@ -195,6 +218,6 @@ func (r *Recorder) saveLedger(onlyUrgent bool) {
 		return
 	}
 	if entries := r.tracker.Take(); len(entries) > 0 {
-		r.ledgerErr = r.run.store.write(survivesCrash, func(tx *sql.Tx) error { return r.run.enter(tx, entries) })
+		r.ledgerErr = r.run.store.write(survivesCrash, func(tx session) error { return r.run.enter(tx, entries) })
 	}
 }

@@ -55,9 +55,9 @@ func outline(j *Journal) (lines []string) {
 	return lines
 }
 
-func TestBatchesShareATaskAndRepeatsDoNot(t *testing.T) {
+func testBatchesShareATaskAndRepeatsDoNot(t *testing.T, at site) {
 	one, two, lost := task("t", "a"), task("t", "b"), task("u", "b")
-	j := journalOf(t, Options{}, nil,
+	j := journalOf(t, at.options, nil,
 		play("a"), one, ended(one, "a", taskresult.OK), one, ended(one, "a", taskresult.Changed),
 		play("b"), two, ended(two, "b", taskresult.Unreachable),
 		&event.Excluded{Title: "x", Hosts: []string{"b"}}, lost)
@@ -85,9 +85,9 @@ func telling(text string, noLog bool) []event.Event {
 	return []event.Event{play("a"), t, item, sum}
 }
 
-func TestWhatIsKept(t *testing.T) {
+func testWhatIsKept(t *testing.T, at site) {
 	for _, o := range []Options{{}, {Diffs: true}, {Output: true}} {
-		d := journalOf(t, o, nil, telling("text", false)...).Details[0]
+		d := journalOf(t, at.with(o), nil, telling("text", false)...).Details[0]
 		if strings.Contains(d.Diff, "+text") != o.Diffs || strings.Contains(d.Output, "printed text") != o.Output ||
 			strings.Contains(d.Output, "after") || d.Changes[0].After != "text" || !strings.HasSuffix(d.Message, "text") {
 			t.Errorf("%+v kept %+v", o, d)
@@ -95,8 +95,8 @@ func TestWhatIsKept(t *testing.T) {
 	}
 }
 
-func TestNoLogKeepsOnlyStateStageAndTime(t *testing.T) {
-	j := journalOf(t, Options{Diffs: true, Output: true}, nil, telling("hush", true)...)
+func testNoLogKeepsOnlyStateStageAndTime(t *testing.T, at site) {
+	j := journalOf(t, at.with(Options{Diffs: true, Output: true}), nil, telling("hush", true)...)
 	if diff := cmp.Diff([]Detail{{State: taskresult.Failed, Stage: diag.Execution, NoLog: true}}, j.Details); diff != "" {
 		t.Error(diff)
 	}
@@ -105,9 +105,9 @@ func TestNoLogKeepsOnlyStateStageAndTime(t *testing.T) {
 	}
 }
 
-func TestSecretsAreMaskedBeforeTextIsCutQuotedOrDiffed(t *testing.T) {
+func testSecretsAreMaskedBeforeTextIsCutQuotedOrDiffed(t *testing.T, at site) {
 	const secret = "hush\"hush\nhush<hush"
-	j := journalOf(t, Options{Diffs: true, Output: true}, []string{"hu", secret + "\n", "!", "after"}, telling(secret, false)...)
+	j := journalOf(t, at.with(Options{Diffs: true, Output: true}), []string{"hu", secret + "\n", "!", "after"}, telling(secret, false)...)
 	if text := must(json.Marshal(j)); bytes.Contains(text, []byte("sh")) || !strings.Contains(j.Details[0].Diff, "+"+mask.Mark) {
 		t.Errorf("got %s", text)
 	}
@@ -119,7 +119,6 @@ func TestASecretThatIsLearntLateIsWiped(t *testing.T) {
 	var secrets mask.Secrets
 	rec := r.Record(&secrets)
 	events := telling("hushhush", false)
-	events[2].(*event.Result).Delegate, events[3].(*event.Result).Delegate = "", ""
 	for _, e := range events {
 		rec.Emit(e)
 	}
@@ -157,8 +156,8 @@ func fleet(hosts, tasks int) []event.Event {
 	return events
 }
 
-func TestStretchesJoinUp(t *testing.T) {
-	j := journalOf(t, Options{}, nil, fleet(holdAt/10+1, 11)...)
+func testStretchesJoinUp(t *testing.T, at site) {
+	j := journalOf(t, at.options, nil, fleet(holdAt/10+1, 11)...)
 	lines := outline(j)
 	if len(lines) != (holdAt/10+1)*11 || lines[len(lines)-1] != fmt.Sprintf("task 10 host%d changed", holdAt/10) || j.Position < 2 {
 		t.Errorf("%d results in %d stretches, the last %q", len(lines), j.Position, lines[len(lines)-1])
@@ -168,7 +167,7 @@ func TestStretchesJoinUp(t *testing.T) {
 func TestAFullStoreHoldsNothingUp(t *testing.T) {
 	s := open(t, Options{})
 	r := begin(t, s, Start{})
-	must(s.db.Exec("PRAGMA max_page_count = 1")) // which stops it at its present size
+	check(t, s.db.exec("PRAGMA max_page_count = 1")) // which stops it at its present size
 	rec := r.Record(&mask.Secrets{})
 	for _, e := range fleet(holdAt/10, 30) {
 		rec.Emit(e)

@@ -1,6 +1,10 @@
 package record
 
-import "database/sql"
+import (
+	"database/sql"
+	"maps"
+	"slices"
+)
 
 // Route is one way by which a run that can be undone reached a machine: its host, or a delegate of that. It leads to the
 // account whose journal has what was changed that way.
@@ -32,21 +36,22 @@ const (
 
 // Remember adds routes, or replaces those of the same numbers.
 func (r *Run) Remember(routes ...Route) error {
-	return r.store.withPath(r.store.write(survivesCrash, func(tx *sql.Tx) error {
-		for _, route := range routes {
-			if _, err := tx.Exec("INSERT OR REPLACE INTO routes VALUES (?, ?, ?)", r.seq, route.Number, asJSON{route}); err != nil {
-				return err
-			}
-		}
-		return nil
-	}))
+	return r.store.named(r.store.write(survivesCrash, func(tx session) error { return remember(tx, r.seq, routes) }))
+}
+
+func remember(tx session, run int64, routes []Route) error {
+	latest := map[int][]any{} // a statement may change a row only once
+	for _, route := range routes {
+		latest[route.Number] = []any{run, route.Number, asJSON{route}}
+	}
+	return tx.insert("INSERT INTO routes (run, number, route)", slices.Collect(maps.Values(latest)), "ON CONFLICT (run, number) DO UPDATE SET route = excluded.route")
 }
 
 // Routes returns those of a run, in the order in which it first took them.
 func (s *Store) Routes(run *Info) (routes []Route, err error) {
-	err = each(s.db, func(rows *sql.Rows) error {
+	err = s.db.each(func(rows *sql.Rows) error {
 		routes = append(routes, Route{})
 		return rows.Scan(asJSON{&routes[len(routes)-1]})
 	}, "SELECT route FROM routes WHERE run = ? ORDER BY number", run.seq)
-	return routes, s.withPath(err)
+	return routes, s.named(err)
 }

@@ -2,12 +2,8 @@ package record
 
 import (
 	"crypto/rand"
-	"database/sql"
-	"database/sql/driver"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
-	"os"
 	"time"
 
 	"github.com/muster/muster/internal/output/runresult"
@@ -64,16 +60,23 @@ var (
 	ErrExpired  = errors.New("the review's run is no longer kept")
 )
 
-// Run is a run that is being written. It counts as alive until every Run for it has been closed.
+// Run is a run that is being written. It counts as alive until it is closed, or its process ends.
 type Run struct {
 	ID string
 	// Files are the stamps that [Run.Finish] keeps.
 	Files map[string]string
+	// Request, if set, is the request without any of the secrets that the run has come to know. [Run.Finish] keeps it in a
+	// store that is [Store.Shared], which until then has only its outline.
+	Request *Request
 
 	store   *Store
 	seq     int64
 	started time.Time
-	lock    *os.File
+	// targets are those that it began with.
+	targets []string
+	// release lets go of the run, and finished says that it has been given its end.
+	release  func(finished bool)
+	finished bool
 }
 
 // NewID returns an id for a run.
@@ -85,26 +88,23 @@ func NewID() string {
 
 // Begin adds a run. If its review has one already, it returns [ErrExecuted], and [Store.ByReview] finds that one.
 func (s *Store) Begin(start Start) (*Run, error) {
-	r, d := &Run{ID: start.ID, store: s, started: time.Now()}, survivesCrash
+	r, d := &Run{ID: start.ID, store: s, started: time.Now(), targets: start.Targets}, survivesCrash
 	if r.ID == "" {
 		r.ID = NewID()
 	}
 	if start.Launch {
 		d = survivesPowerLoss
 	}
-	err := s.write(d, func(tx *sql.Tx) error {
+	err := s.write(d, func(tx session) error {
 		if start.Review != "" {
-			if err := changeOne(tx, ErrExecuted, "INSERT OR IGNORE INTO reviews VALUES (?, ?)", start.Review, r.ID); err != nil {
+			if err := tx.changeOne(ErrExecuted, "INSERT INTO reviews VALUES (?, ?) ON CONFLICT DO NOTHING", start.Review, r.ID); err != nil {
 				return err
 			}
 		}
-		inserted, err := tx.Exec("INSERT INTO runs (id, started, launched, request, targets, files) VALUES (?, ?, ?, ?, ?, ?)",
-			r.ID, r.started.UnixMicro(), start.Launch, asJSON{start.Request}, asJSON{start.Targets}, asJSON{start.Files})
-		if err != nil {
-			return err
-		}
-		if r.seq, err = inserted.LastInsertId(); err == nil {
-			r.lock, err = s.hold(r.seq) // before the row can be seen
+		err := tx.row("INSERT INTO runs (id, started, launched, request, targets, files) VALUES (?, ?, ?, ?, ?, ?) RETURNING seq",
+			r.ID, r.started.UnixMicro(), start.Launch, asJSON{s.whileOpen(start.Request)}, asJSON{start.Targets}, asJSON{start.Files}).Scan(&r.seq)
+		if err == nil {
+			r.release, err = s.hold(tx, r) // before the row can be seen
 		}
 		if err == nil {
 			err = r.enter(tx, start.Ledger)
@@ -112,46 +112,47 @@ func (s *Store) Begin(start Start) (*Run, error) {
 		return err
 	})
 	if err != nil {
+		r.finished = true
 		r.Close()
-		return nil, s.withPath(err)
+		return nil, s.named(err)
 	}
 	return r, nil
 }
 
 // Retarget replaces the run's targets, and waits for the disk as a launch does.
 func (r *Run) Retarget(targets []string) error {
-	return r.store.withPath(r.store.write(survivesPowerLoss, func(tx *sql.Tx) error {
-		return changeOne(tx, ErrEnded, "UPDATE runs SET targets = ? WHERE seq = ? AND ended IS NULL", asJSON{targets}, r.seq)
+	return r.store.named(r.store.write(survivesPowerLoss, func(tx session) error {
+		return tx.changeOne(ErrEnded, "UPDATE runs SET targets = ? WHERE seq = ? AND ended IS NULL", asJSON{targets}, r.seq)
 	}))
 }
 
 // Amend replaces the run's request. With wipe, the earlier one held a secret.
 func (r *Run) Amend(request Request, wipe bool) error {
-	change := func(tx *sql.Tx) error {
-		return changeOne(tx, ErrEnded, "UPDATE runs SET request = ? WHERE seq = ?", asJSON{request}, r.seq)
+	change := func(tx session) error {
+		return tx.changeOne(ErrEnded, "UPDATE runs SET request = ? WHERE seq = ?", asJSON{r.store.whileOpen(request)}, r.seq)
 	}
 	if wipe {
-		return r.store.withPath(r.store.overwrite(change))
+		return r.store.named(r.store.overwrite(change))
 	}
-	return r.store.withPath(r.store.write(survivesCrash, change))
+	return r.store.named(r.store.write(survivesCrash, change))
 }
 
-func (r *Run) enter(tx *sql.Tx, entries []unfinished.Entry) (err error) {
+func (r *Run) enter(tx session, entries []unfinished.Entry) (err error) {
 	if len(entries) > 0 {
-		_, err = tx.Exec("INSERT INTO ledger (run, entries) VALUES (?, ?)", r.seq, asJSON{entries})
+		err = tx.exec("INSERT INTO ledger (run, entries) VALUES (?, ?)", r.seq, asJSON{entries})
 	}
 	return err
 }
 
 // StopWanted reports whether [Store.Stop] has been called for the run. A store that fails says no.
 func (r *Run) StopWanted() (wanted bool) {
-	return r.store.db.QueryRow("SELECT stop FROM runs WHERE seq = ?", r.seq).Scan(&wanted) == nil && wanted
+	return r.store.db.row("SELECT stop FROM runs WHERE seq = ?", r.seq).Scan(&wanted) == nil && wanted
 }
 
 // Stop tells a run to end after its current batch. It returns [ErrEnded] for one that is over.
 func (s *Store) Stop(run *Info) error {
-	return s.withPath(s.write(survivesCrash, func(tx *sql.Tx) error {
-		return changeOne(tx, ErrEnded, "UPDATE runs SET stop = 1 WHERE seq = ? AND ended IS NULL", run.seq)
+	return s.named(s.write(survivesCrash, func(tx session) error {
+		return tx.changeOne(ErrEnded, "UPDATE runs SET stop = TRUE WHERE seq = ? AND ended IS NULL", run.seq)
 	}))
 }
 
@@ -159,54 +160,38 @@ func (s *Store) Stop(run *Info) error {
 // word: others get [ErrEnded].
 func (r *Run) Finish(res runresult.RunResult, notes Notes) error {
 	s := r.store
-	return s.withPath(s.write(survivesCrash, func(tx *sql.Tx) error {
-		if _, err := tx.Exec("UPDATE runs SET files = ? WHERE seq = ? AND ended IS NULL", asJSON{r.Files}, r.seq); err != nil {
-			return err
+	r.finished = true
+	return s.named(s.alone(func(tx session) error {
+		err := s.reclaim(tx, r.seq)
+		if err == nil {
+			err = tx.exec("UPDATE runs SET files = ? WHERE seq = ? AND ended IS NULL", asJSON{r.Files}, r.seq)
 		}
-		if err := end(tx, r.seq, endingOf(res, notes), &res); err != nil || s.options.Keep <= 0 {
+		if err == nil && s.Shared() && r.Request != nil {
+			err = tx.exec("UPDATE runs SET request = ? WHERE seq = ? AND ended IS NULL", asJSON{r.Request}, r.seq)
+		}
+		if err == nil {
+			err = end(tx, r.seq, endingOf(res, notes), &res)
+		}
+		if err != nil || s.options.Keep <= 0 {
 			return err
 		}
 		// The run that has just ended stays too, however many began after it.
-		_, err := tx.Exec("DELETE FROM runs WHERE seq <= (SELECT max(seq) FROM runs) - ? AND ended IS NOT NULL AND seq != ?",
-			s.options.Keep, r.seq)
-		return err
+		return tx.exec("DELETE FROM runs WHERE "+s.pastKeep()+" AND ended IS NOT NULL AND seq != ?", s.options.Keep, r.seq)
 	}))
 }
 
-func end(tx *sql.Tx, seq int64, ending *Ending, res *runresult.RunResult) error {
-	if _, err := tx.Exec("DELETE FROM ledger WHERE run = ?", seq); err != nil {
+func end(tx session, seq int64, ending *Ending, res *runresult.RunResult) error {
+	if err := tx.exec("DELETE FROM ledger WHERE run = ?", seq); err != nil {
 		return err
 	}
-	return changeOne(tx, ErrEnded, "UPDATE runs SET ended = ?, launched = ?, ending = ?, result = ? WHERE seq = ? AND ended IS NULL",
+	return tx.changeOne(ErrEnded, "UPDATE runs SET ended = ?, launched = ?, ending = ?, result = ? WHERE seq = ? AND ended IS NULL",
 		time.Now().UnixMicro(), res.RemoteWorkMayHaveStarted, asJSON{ending}, asJSON{res}, seq)
 }
 
-// Close lets go of the run. If it is still open and no other process holds it, the next reader closes it as lost.
-func (r *Run) Close() { r.lock.Close() }
-
-// changeOne runs a statement, and returns ifNone where it changed no row.
-func changeOne(tx *sql.Tx, ifNone error, statement string, args ...any) error {
-	changed, err := tx.Exec(statement, args...)
-	if err != nil {
-		return err
+// Close lets go of the run. If it is still open, the next reader closes it as lost.
+func (r *Run) Close() {
+	if r.release != nil {
+		r.release(r.finished)
+		r.release = nil
 	}
-	if n, err := changed.RowsAffected(); err != nil || n > 0 {
-		return err
-	}
-	return ifNone
-}
-
-// asJSON passes a value to a column, or a column to a pointer, as JSON text.
-type asJSON struct{ v any }
-
-func (j asJSON) Value() (driver.Value, error) {
-	text, err := json.Marshal(j.v)
-	return string(text), err
-}
-
-func (j asJSON) Scan(column any) error {
-	if text, ok := column.(string); ok {
-		return json.Unmarshal([]byte(text), j.v)
-	}
-	return nil // NULL
 }

@@ -1,31 +1,29 @@
-// Package record keeps every run in a SQLite file that concurrent runs share.
+// Package record keeps every run in a store that concurrent runs share: a SQLite file, or a team's PostgreSQL database.
 //
 // A run is one row, written at its start and at its end, and a journal that a [Recorder] appends to in between. Only
-// one write waits for the disk: the one which says that remote work may have started. Losing any later one leaves the
-// run indeterminate, which is still true.
+// one write must wait for the disk: the one which says that remote work may have started. Losing any later one leaves
+// the run indeterminate, which is still true.
+//
+// Both databases take the same statements. What they do differently is behind the interface backend.
 package record
 
 import (
 	"cmp"
-	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
-
-	"github.com/ncruces/go-sqlite3"
-	"github.com/ncruces/go-sqlite3/driver"
-	"golang.org/x/sys/unix"
 
 	"github.com/muster/muster/internal/project/config"
 )
 
 // Options say where a store is and what it keeps.
 type Options struct {
+	// URL, if set, names a PostgreSQL database. It may hold a password.
+	URL string
+	// Path is the SQLite file. With a URL it is still where this machine keeps what is its own, such as locks.
 	Path string
 	// Keep is how many runs are kept; zero or less keeps all.
 	Keep int
@@ -33,13 +31,19 @@ type Options struct {
 	Diffs, Output bool
 	// Timeout is how long to wait for another process's lock. Zero means ten seconds.
 	Timeout time.Duration
+
+	// lease takes the place of [defaultLease] in tests.
+	lease time.Duration
 }
 
 // OptionsFrom reads the settings. The path is empty where neither they nor the environment give a folder.
 func OptionsFrom(cfg *config.Config) Options {
 	o := Options{
-		Path: config.RecordPath.In(cfg), Keep: config.RecordKeep.In(cfg),
+		URL: config.RecordURL.In(cfg), Path: config.RecordPath.In(cfg), Keep: config.RecordKeep.In(cfg),
 		Diffs: config.RecordDiffs.In(cfg), Output: config.RecordOutput.In(cfg),
+	}
+	if o.URL != "" && !config.RecordKeep.IsSet(cfg) {
+		o.Keep = 0 // one member's default must not cut the team's history
 	}
 	if o.Path != "" {
 		return o
@@ -52,96 +56,43 @@ func OptionsFrom(cfg *config.Config) Options {
 	return o
 }
 
-// Store is an open file of runs. It is safe for concurrent use.
+// Store is an open record of runs. It is safe for concurrent use.
 type Store struct {
-	options  Options
-	db       *sql.DB
-	readOnly bool
-	// writing keeps a transaction together with the durability that was set for it.
-	writing sync.Mutex
+	options Options
+	// name is what messages call it.
+	name string
+	// db runs statements outside of a transaction.
+	db session
+	backend
 }
 
-// Open opens a store, which it creates or brings up to this release's schema, and closes the runs whose processes
-// are gone. It refuses a store of a later release.
-func Open(options Options) (*Store, error) {
-	if options.Path == "" {
-		return nil, errors.New("the run record has no place: set HOME, XDG_STATE_HOME or MUSTER_RECORD_PATH")
-	}
-	options.Timeout = cmp.Or(options.Timeout, 10*time.Second)
-	s := &Store{options: options}
-	if err := os.MkdirAll(filepath.Dir(options.Path), 0o700); err != nil {
-		return nil, s.withPath(err)
-	}
-	path, err := localPath(options.Path)
-	if err == nil {
-		s.options.Path = path
-		err = s.connect()
-	}
-	if err != nil {
-		return nil, s.withPath(err)
-	}
-	err = s.migrate(migrations())
-	if err == nil {
-		_, err = s.closeOrphans()
-	}
-	if err != nil {
-		return nil, errors.Join(s.withPath(err), s.Close())
-	}
-	return s, nil
+// backend is all that SQLite and PostgreSQL do differently.
+type backend interface {
+	// write runs change as one transaction.
+	write(d durability, change func(session) error) error
+	// overwrite is write for a change that takes a secret away, and must leave no trace of it. A store that is
+	// [Store.Shared] cannot do that, and is never given what might have to be taken away.
+	overwrite(change func(session) error) error
+	// exclude keeps every other transaction that calls it waiting, until this one has ended.
+	exclude(tx session) error
+	// addStretch gives a run's journal its nth stretch.
+	addStretch(tx session, run int64, nth int, texts Texts, cells string) error
+	// newestFirst is the terms by which runs are sorted so.
+	newestFirst() string
+	// pastKeep is the condition for a run to be older than the newest so many, which is its one parameter.
+	pastKeep() string
+
+	// hold keeps a run alive, from the transaction that adds it until release. Finished says that it needs no more care.
+	hold(tx session, run *Run) (release func(finished bool), err error)
+	// orphans returns the open runs that are not alive.
+	orphans() (map[int64]bool, error)
+	// reclaim opens a run again if it was taken for lost by mistake, since its own process is about to finish it.
+	reclaim(tx session, run int64) error
+
+	close() error
 }
 
-func (s *Store) connect() (err error) {
-	path := s.options.Path
-	if err := createPrivate(path); err != nil {
-		return err
-	}
-	// Every process must arrive at the same locks, by whichever link it names the store.
-	if path, err = filepath.EvalSymlinks(path); err != nil {
-		return err
-	}
-	if s.options.Path, err = filepath.Abs(path); err != nil {
-		return err
-	}
-	if err := createPrivate(path + "-shm"); err != nil {
-		return err
-	}
-	// The log takes the mode of the store. SQLite does not read + in a query as a space.
-	modeOf := strings.ReplaceAll(url.QueryEscape(s.options.Path), "+", "%20")
-	uri := url.URL{Scheme: "file", Path: s.options.Path, RawQuery: "_txlock=immediate&modeof=" + modeOf}
-	if s.readOnly = unix.Access(path, unix.W_OK) != nil; s.readOnly {
-		uri.RawQuery += "&mode=ro&vfs=" + readOnlyFiles()
-	}
-	s.db, err = driver.Open(uri.String(), func(conn *sqlite3.Conn) error {
-		// A checkpoint at each close would cost every run two more waits for the disk. The log is kept short
-		// instead, since the first process to open the store reads all of it.
-		_, err := conn.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true)
-		return cmp.Or(err, conn.BusyTimeout(s.options.Timeout), conn.WALAutoCheckpoint(64),
-			conn.Exec("PRAGMA journal_size_limit = 1048576; PRAGMA foreign_keys = on; PRAGMA secure_delete = fast"))
-	})
-	if err == nil {
-		s.db.SetMaxOpenConns(1)
-	}
-	return err
-}
-
-// createPrivate creates a file unless it is there, since SQLite would create it for all to read.
-func createPrivate(path string) error {
-	f, err := os.OpenFile(path, os.O_CREATE|os.O_RDONLY|unix.O_NONBLOCK, 0o600)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err == nil && !info.Mode().IsRegular() {
-		err = errors.New("it is not a plain file")
-	}
-	return err
-}
-
-// Close closes the store. It leaves alone the runs that were begun through it.
-func (s *Store) Close() error { return s.db.Close() }
-
-// durability is a value of SQLite's setting "synchronous".
+// durability is what a write must survive, as a value of SQLite's setting "synchronous".
 type durability string
 
 const (
@@ -149,63 +100,52 @@ const (
 	survivesPowerLoss durability = "full"
 )
 
-// write runs change as one transaction.
-func (s *Store) write(d durability, change func(*sql.Tx) error) error {
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	if _, err := s.db.Exec("PRAGMA synchronous = " + string(d)); err != nil {
-		return err
+// Open opens a store, which it creates or brings up to this release's schema, and closes the runs whose processes
+// are gone. It refuses a store of a later release.
+func Open(options Options) (s *Store, err error) {
+	options.Timeout = cmp.Or(options.Timeout, 10*time.Second)
+	switch {
+	case strings.Contains(options.Path, "postgres:/"), strings.Contains(options.Path, "postgresql:/"):
+		return nil, errors.New("record_path holds a URL, which belongs in record_url or MUSTER_RECORD_URL")
+	case options.URL != "":
+		s, err = openPostgres(options)
+	case options.Path == "":
+		return nil, errors.New("the run record has no place: set HOME, XDG_STATE_HOME or MUSTER_RECORD_PATH")
+	default:
+		s, err = openSQLite(options)
 	}
-	tx, err := s.db.Begin()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := change(tx); err != nil {
-		_ = tx.Rollback() // SQLite has often rolled back by itself
-		return err
+	if _, err := s.closeOrphans(); err != nil {
+		return nil, errors.Join(s.named(err), s.Close())
 	}
-	return tx.Commit()
+	return s, nil
 }
 
-// overwrite is [Store.write] for a change that takes a secret away, and must leave no trace of it.
-func (s *Store) overwrite(change func(*sql.Tx) error) error {
-	err := s.write(survivesCrash, func(tx *sql.Tx) error {
-		if _, err := tx.Exec("PRAGMA secure_delete = on"); err != nil {
+// Shared reports whether the store is a team's, with the runs of many machines.
+func (s *Store) Shared() bool { return s.options.URL != "" }
+
+// String names the store, without any password.
+func (s *Store) String() string { return s.name }
+
+// Close closes the store. It leaves alone the runs that were begun through it.
+func (s *Store) Close() error { return s.close() }
+
+// alone runs change as a transaction that no other of its kind overlaps.
+func (s *Store) alone(change func(session) error) error {
+	return s.write(survivesCrash, func(tx session) error {
+		if err := s.exclude(tx); err != nil {
 			return err
 		}
 		return change(tx)
 	})
-	if err == nil {
-		_, err = s.db.Exec("PRAGMA wal_checkpoint(truncate)")
-	}
-	return err
 }
 
-// each calls visit for every row that a query returns.
-func each(q querier, visit func(*sql.Rows) error, query string, args ...any) error {
-	rows, err := q.Query(query, args...)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := visit(rows); err != nil {
-			return err
-		}
-	}
-	return rows.Err()
-}
-
-// querier is a database or a transaction.
-type querier interface {
-	Query(query string, args ...any) (*sql.Rows, error)
-	QueryRow(query string, args ...any) *sql.Row
-}
-
-// withPath names the store in an error.
-func (s *Store) withPath(err error) error {
+// named names the store in an error.
+func (s *Store) named(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("the run record %s: %w", s.options.Path, err)
+	return fmt.Errorf("the run record %s: %w", s.name, err)
 }

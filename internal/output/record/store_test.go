@@ -2,7 +2,6 @@ package record
 
 import (
 	"cmp"
-	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -80,17 +79,17 @@ func TestFilesArePrivate(t *testing.T) {
 	}
 }
 
-func TestOrphansAreClosedAndLiveRunsAreNot(t *testing.T) {
-	s, targets := open(t, Options{}), []string{"a", "b"}
+func testOrphansAreClosedAndLiveRunsAreNot(t *testing.T, at site) {
+	s, targets := open(t, at.options), []string{"a", "b"}
 	begin(t, s, Start{ID: "alive", Targets: targets, Launch: true})
 	begin(t, s, Start{ID: "early", Targets: targets}).Close()
 	late := begin(t, s, Start{ID: "late", Targets: targets[:1], Launch: true})
 	check(t, late.Retarget(targets))
 	late.Close()
 
-	other := open(t, Options{Path: s.options.Path})
+	other := open(t, at.options)
 	var stillOpen string
-	check(t, other.db.QueryRow("SELECT group_concat(id) FROM runs WHERE ended IS NULL").Scan(&stillOpen))
+	check(t, other.db.row("SELECT string_agg(id, ',') FROM runs WHERE ended IS NULL").Scan(&stillOpen))
 	if stillOpen != "alive" {
 		t.Errorf("open runs: %s", stillOpen)
 	}
@@ -103,8 +102,8 @@ func TestOrphansAreClosedAndLiveRunsAreNot(t *testing.T) {
 	}
 }
 
-func TestAnEndedRunStaysAsItEnded(t *testing.T) {
-	s := open(t, Options{})
+func testAnEndedRunStaysAsItEnded(t *testing.T, at site) {
+	s := open(t, at.options)
 	r := begin(t, s, Start{})
 	check(t, r.Finish(runresult.NotLaunched([]string{"a"}, runresult.StatusCancelled), Notes{}))
 	if a, b := r.Retarget(nil), r.Finish(fine(), Notes{}); !errors.Is(a, ErrEnded) || !errors.Is(b, ErrEnded) {
@@ -115,13 +114,12 @@ func TestAnEndedRunStaysAsItEnded(t *testing.T) {
 	}
 }
 
-func TestConcurrentRunsShareANewStoreAndOneGetsTheReview(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "runs.db")
+func testConcurrentRunsShareANewStoreAndOneGetsTheReview(t *testing.T, at site) {
 	var group sync.WaitGroup
 	var winners atomic.Int32
 	for range 6 {
 		group.Go(func() {
-			s, err := Open(Options{Path: path, Timeout: 5 * time.Minute})
+			s, err := Open(at.options)
 			if err != nil {
 				t.Error(err)
 				return
@@ -141,14 +139,14 @@ func TestConcurrentRunsShareANewStoreAndOneGetsTheReview(t *testing.T) {
 		})
 	}
 	group.Wait()
-	s := open(t, Options{Path: path})
+	s := open(t, at.options)
 	if n := len(ids(s)); n != 7 || winners.Load() != 1 || must(s.ByReview("once")).Result.Status != runresult.StatusSucceeded {
 		t.Errorf("%d runs, of which %d executed the review", n, winners.Load())
 	}
 }
 
-func TestRetention(t *testing.T) {
-	s := open(t, Options{Keep: 2})
+func testRetention(t *testing.T, at site) {
+	s := open(t, at.with(Options{Keep: 2}))
 	long := begin(t, s, Start{ID: "long"})
 	for i := range 4 {
 		r := begin(t, s, Start{ID: fmt.Sprint("r", i), Review: fmt.Sprint(i)})
@@ -157,7 +155,7 @@ func TestRetention(t *testing.T) {
 	}
 	check(t, long.Finish(fine(), Notes{}))
 	var stretches int
-	check(t, s.db.QueryRow("SELECT count(*) FROM journal").Scan(&stretches))
+	check(t, s.db.row("SELECT count(*) FROM journal").Scan(&stretches))
 	if got := ids(s); !slices.Equal(got, []string{"r3", "r2", "long"}) || stretches != 2 {
 		t.Errorf("kept %v and %d stretches", got, stretches)
 	}
@@ -169,8 +167,8 @@ func TestRetention(t *testing.T) {
 	}
 }
 
-func TestGetByPrefix(t *testing.T) {
-	s := open(t, Options{})
+func testGetByPrefix(t *testing.T, at site) {
+	s := open(t, at.options)
 	for _, id := range []string{"ab", "abc", "xy1", "xy2"} {
 		begin(t, s, Start{ID: id})
 	}
@@ -187,7 +185,7 @@ func TestRefusals(t *testing.T) {
 		"another program's database": "PRAGMA user_version = 0; PRAGMA application_id = 0",
 	} {
 		s := open(t, Options{})
-		must(s.db.Exec(statement))
+		check(t, s.db.exec(statement))
 		if _, err := Open(s.options); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -206,14 +204,14 @@ func TestRefusals(t *testing.T) {
 func TestMigrationIsAllOrNothing(t *testing.T) {
 	s := open(t, Options{})
 	begin(t, s, Start{ID: "old"})
-	next := append(migrations(), "ALTER TABLE runs ADD COLUMN extra TEXT DEFAULT 'new'")
-	if err := s.migrate(append(slices.Clone(next), "NONSENSE")); err == nil || must(schemaVersion(s.db, 99)) != len(next)-1 {
+	next := append(sqliteMigrations(), "ALTER TABLE runs ADD COLUMN extra TEXT DEFAULT 'new'")
+	if err := s.backend.(*sqlite).migrate(append(slices.Clone(next), "NONSENSE")); err == nil || must(sqliteVersion(s.db, 99)) != len(next)-1 {
 		t.Fatalf("a failed migration gave %v", err)
 	}
-	check(t, s.migrate(next))
-	check(t, s.migrate(next))
+	check(t, s.backend.(*sqlite).migrate(next))
+	check(t, s.backend.(*sqlite).migrate(next))
 	var extra string
-	if err := s.db.QueryRow("SELECT extra FROM runs WHERE id = 'old'").Scan(&extra); extra != "new" {
+	if err := s.db.row("SELECT extra FROM runs WHERE id = 'old'").Scan(&extra); extra != "new" {
 		t.Errorf("got %q, %v", extra, err)
 	}
 }
@@ -229,7 +227,7 @@ func TestReadsVersion1(t *testing.T) {
 		info := must(s.Get(id))
 		runs = append(runs, map[string]any{"run": info, "results": slices.Collect(must(s.Journal(info, 0)).Rows())})
 	}
-	if version := must(schemaVersion(s.db, 99)); version != len(migrations()) || begin(t, s, Start{Ledger: []unfinished.Entry{{}}}).StopWanted() {
+	if version := must(sqliteVersion(s.db, 99)); version != len(sqliteMigrations()) || begin(t, s, Start{Ledger: []unfinished.Entry{{}}}).StopWanted() {
 		t.Errorf("it is at schema %d, or takes no new run", version)
 	}
 	var got, want any
@@ -244,7 +242,7 @@ func TestReadsVersion1(t *testing.T) {
 func TestALockedStoreCanBeReadAndOrphansShowAsLost(t *testing.T) {
 	s := open(t, Options{})
 	begin(t, s, Start{ID: "orphan", Targets: []string{"a"}, Launch: true}).Close()
-	check(t, s.write(survivesCrash, func(*sql.Tx) error {
+	check(t, s.write(survivesCrash, func(session) error {
 		reader := open(t, Options{Path: s.options.Path, Timeout: time.Millisecond})
 		if info := must(reader.List(1))[0]; !info.Ending.Lost || info.Ending.TargetSummary.Indeterminate != 1 {
 			t.Errorf("got %+v", info.Ending)

@@ -1,5 +1,18 @@
 package config
 
+import "github.com/muster/muster/internal/secret/mask"
+
+// RecordURL is the one of muster's own settings that may hold a password.
+const RecordURL Key[string] = "muster/record_url"
+
+// Shown is [Value.Data] for a listing.
+func (v *Value) Shown() any {
+	if v.ID() == string(RecordURL) && v.Origin != FromDefault {
+		return mask.Mark
+	}
+	return v.Data()
+}
+
 // ofMuster holds the settings that Ansible does not have. Ansible ignores their section, so one file serves both.
 var ofMuster = [...]Setting{
 	{Plugin: "muster", Name: "python", Env: "MUSTER_PYTHON", INI: "muster.python"},
@@ -10,6 +23,7 @@ var ofMuster = [...]Setting{
 	{Plugin: "muster", Name: "record_variables", Type: Bool, Default: true, Env: "MUSTER_RECORD_VARIABLES", INI: "muster.record_variables"},
 	{Plugin: "muster", Name: "record_output", Type: Bool, Default: false, Env: "MUSTER_RECORD_OUTPUT", INI: "muster.record_output"},
 	{Plugin: "muster", Name: "record_path", Type: Path, Env: "MUSTER_RECORD_PATH", INI: "muster.record_path"},
+	{Plugin: "muster", Name: "record_url", Env: "MUSTER_RECORD_URL", INI: "muster.record_url"},
 	{Plugin: "muster", Name: "undo_days", Type: Int, Default: 14, Env: "MUSTER_UNDO_DAYS", INI: "muster.undo_days"},
 	{Plugin: "muster", Name: "undo_dir", Env: "MUSTER_UNDO_DIR", INI: "muster.undo_dir"},
 	{Plugin: "muster", Name: "undo_limit", Type: Int, Default: 1024, Env: "MUSTER_UNDO_LIMIT", INI: "muster.undo_limit"},

@@ -115,8 +115,13 @@ async function follow(page) {
 async function refresh(page, id) {
   const shown = page.run?.info.id.startsWith(id) ? page.run : undefined;
   if (shown?.info.ending) return;
-  /** @type {Snapshot} */
-  const snapshot = await fetchJSON("run.json?" + new URLSearchParams({ id, after: String(shown?.position ?? 0) }));
+  /** @param {number} position @returns {Promise<Snapshot>} */
+  const since = (position) => fetchJSON("run.json?" + new URLSearchParams({ id, after: String(position) }));
+  let snapshot = await since(shown?.position ?? 0);
+  if (shown && snapshot.run.ending) { // its texts may have been replaced at the end
+    snapshot = await since(0);
+    page.run = undefined;
+  }
   if (!shown || snapshot.run.ending || snapshot.journal.position > shown.position) page.show(snapshot);
 }
 

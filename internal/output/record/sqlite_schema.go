@@ -1,7 +1,6 @@
 package record
 
 import (
-	"database/sql"
 	"errors"
 	"fmt"
 	"time"
@@ -12,9 +11,9 @@ import (
 // applicationID marks a SQLite file as a store: "mstr".
 const applicationID = 0x6d737472
 
-// migrations returns the statements that lead from each version of the schema to the next, starting at an empty file.
+// sqliteMigrations returns the statements that lead from each version of the schema to the next, starting at an empty file.
 // A release may append to them and must never change one. The JSON in the columns is part of the schema.
-func migrations() []string {
+func sqliteMigrations() []string {
 	return []string{`
 CREATE TABLE runs (
 	seq      INTEGER PRIMARY KEY, -- also the byte of the lock file that its processes hold
@@ -59,58 +58,62 @@ CREATE TABLE routes (
 `}
 }
 
-func (s *Store) migrate(steps []string) error {
+func (s *sqlite) migrate(steps []string) error {
 	var id, version int
-	err := s.db.QueryRow("PRAGMA application_id").Scan(&id)
+	err := s.db.row("PRAGMA application_id").Scan(&id)
 	if err == nil {
-		err = s.db.QueryRow("PRAGMA user_version").Scan(&version)
+		err = s.db.row("PRAGMA user_version").Scan(&version)
 	}
 	if err != nil || id == applicationID && version == len(steps) {
 		return err
 	}
 	// What was written with an earlier schema can be read without the later ones.
-	if version, err := schemaVersion(s.db, len(steps)); err != nil || version > 0 && s.readOnly {
+	if version, err := sqliteVersion(s.db, len(steps)); err != nil || version > 0 && s.readOnly {
 		return err
 	}
 	if err := s.useWriteAheadLog(); err != nil {
 		return err
 	}
-	return s.write(survivesCrash, func(tx *sql.Tx) error {
-		version, err := schemaVersion(tx, len(steps)) // another process may have come first
+	return s.write(survivesCrash, func(tx session) error {
+		version, err := sqliteVersion(tx, len(steps)) // another process may have come first
 		if err != nil {
 			return err
 		}
 		for _, step := range steps[version:] {
-			if _, err := tx.Exec(step); err != nil {
+			if err := tx.exec(step); err != nil {
 				return err
 			}
 		}
-		_, err = tx.Exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d", applicationID, len(steps)))
+		err = tx.exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d", applicationID, len(steps)))
 		return err
 	})
 }
 
 // useWriteAheadLog lets readers and the writer work at once. SQLite does not wait for the lock that this change needs.
-func (s *Store) useWriteAheadLog() error {
-	for deadline := time.Now().Add(s.options.Timeout); ; time.Sleep(5 * time.Millisecond) {
-		_, err := s.db.Exec("PRAGMA journal_mode = wal")
+func (s *sqlite) useWriteAheadLog() error {
+	for deadline := time.Now().Add(s.timeout); ; time.Sleep(5 * time.Millisecond) {
+		err := s.db.exec("PRAGMA journal_mode = wal")
 		if !errors.Is(err, sqlite3.BUSY) || time.Now().After(deadline) {
 			return err
 		}
 	}
 }
 
-// schemaVersion reads the version, and refuses a file that this release must not change.
-func schemaVersion(q querier, latest int) (version int, err error) {
+// sqliteVersion reads the version, and refuses a file that this release must not change.
+func sqliteVersion(q session, latest int) (version int, err error) {
 	var id, objects int
-	err = q.QueryRow(`SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
+	err = q.row(`SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
 		FROM pragma_application_id, pragma_user_version`).Scan(&id, &version, &objects)
 	switch {
 	case err != nil:
 	case id != applicationID && (id != 0 || version != 0 || objects > 0), version < 0:
 		err = errors.New("it is another program's database")
 	case version > latest:
-		err = fmt.Errorf("a later release of muster wrote it (schema %d; this release reads up to %d)", version, latest)
+		err = laterRelease(version, latest)
 	}
 	return version, err
+}
+
+func laterRelease(version, latest int) error {
+	return fmt.Errorf("a later release of muster wrote it (schema %d; this release reads up to %d)", version, latest)
 }
