@@ -40,7 +40,7 @@ func (h *host) localFact(path string) (any, error) {
 	if inode.Perm()&0o100 == 0 {
 		text = h.text(strings.TrimPrefix(path, h.root))
 	} else {
-		out, err := h.reader.Query(process.Cmd{Argv: []string{path}, AsWritten: true})
+		out, err := h.reader.Query(process.Cmd{Argv: []string{path}, AsWritten: true, InTurn: true})
 		if err != nil {
 			return nil, fail.Errorf("Could not execute fact script (%s): %v", path, err)
 		}

@@ -67,8 +67,11 @@ func UUIDs(r inspect.Reader) func(device string) string { return newHost(r, "").
 
 func (h *host) uuids() func(device string) string {
 	links := h.linksIn("/dev/disk/by-uuid")
-	// Where no udev keeps those links, lsblk reads the devices.
+	// Where no udev keeps those links, lsblk asks udev's database, or reads the devices if it is root.
 	listed := sync.OnceValue(func() map[string]string {
+		if h.reader.Env().UID() != 0 && !inspect.Exists(h.reader, h.root+"/run/udev/data") {
+			return nil
+		}
 		out, _ := h.ask("lsblk", "--list", "--noheadings", "--paths", "--output", "NAME,UUID", "--exclude", "2") // 2 is floppies
 		return pairs(out, " ")
 	})

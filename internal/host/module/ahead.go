@@ -67,7 +67,7 @@ func (r aheadReader) Open(path string) (inspect.File, error) {
 }
 
 func (r aheadReader) Query(c process.Cmd) (process.Output, error) {
-	if c.AsWritten || c.InTurn {
+	if c.InTurn {
 		return process.Output{Cmd: c}, r.task.InTurn()
 	}
 	return r.Reader.Query(c)

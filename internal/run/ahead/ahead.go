@@ -153,13 +153,20 @@ func (r *Reads) answer(ctx context.Context, to *fleet.Target, calls []*wire.Call
 		if a == nil {
 			break
 		}
-		if err := a.wait(ctx); err != nil || a.result == nil || a.result.Declined || !r.stillGood(a) {
+		if err := a.wait(ctx); err != nil || a.result != nil && a.result.Declined {
 			return done, err
+		}
+		if a.result == nil || !r.stillGood(a) {
+			break
 		}
 		deliver(done, a.result)
 	}
-	if done == len(calls) || !r.scout(ctx, to, own[done:]) {
+	if done == len(calls) {
 		return done, nil
+	}
+	// What is on its way also lets a scout see further.
+	if err := r.land(ctx, to.Machine); err != nil || !r.scout(ctx, to, own[done:]) {
+		return done, err
 	}
 	// These have left at their turn, so they count whatever happens elsewhere meanwhile.
 	for _, a := range own[done:] {

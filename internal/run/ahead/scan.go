@@ -111,13 +111,14 @@ func (s *Scan) Ask(to *fleet.Target, call *wire.Call, secret bool) (*wire.Result
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	h := r.host(s.name)
-	if known := h.answers[a.question]; known != nil && !known.ended() {
-		return nil, ErrUnanswered
-	} else if known != nil && known.result != nil && !known.result.Declined && time.Since(known.arrived) < maxAge {
-		return known.result.Clone(), nil
-	}
-	if current || !secret && h.mayTry(to.Settings) {
+	switch known := h.answers[a.question]; {
+	case known == nil && (current || !secret && h.mayTry(to.Settings)):
 		s.note(a)
+	case known == nil || !known.ended() || known.result == nil:
+	case known.result.Declined:
+		return nil, ErrEnough
+	default:
+		return known.result.Clone(), nil
 	}
 	return nil, ErrUnanswered
 }
@@ -138,7 +139,7 @@ func (r *Reads) explore(ctx context.Context, scout Scout, name string, first []*
 	r.mu.Lock()
 	h := r.host(name)
 	for q, a := range h.answers {
-		if a.ended() && time.Since(a.arrived) >= maxAge {
+		if a.ended() && (a.result == nil || time.Since(a.arrived) >= maxAge) {
 			delete(h.answers, q)
 		}
 	}

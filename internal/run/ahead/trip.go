@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/connection"
+	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/run/fleet"
 	"github.com/muster/muster/internal/wire"
 )
@@ -18,6 +20,8 @@ type trip struct {
 	// actions is how many the run had counted as it left.
 	actions uint64
 	cancel  context.CancelFunc
+	// heard counts its answers.
+	heard atomic.Int64
 	// answered is closed with its first answer, or its end. done is closed once err is set.
 	answered, done chan struct{}
 	err            error
@@ -32,7 +36,7 @@ type answer struct {
 	// before is the one that its trip brings first, until it has come itself.
 	before *answer
 
-	// done is closed once the rest is set. Without a result, its trip has failed.
+	// done is closed once the rest is set. Without a result, its trip has failed or stopped short of it.
 	done    chan struct{}
 	result  *wire.Result
 	arrived time.Time
@@ -103,10 +107,14 @@ func (r *Reads) send(h *host, questions []*answer) {
 
 func (r *Reads) fly(ctx context.Context, h *host, t *trip, calls []*wire.Call, answers []*answer) {
 	defer t.cancel()
-	began, next := time.Now(), 0
+	began, stopped := time.Now(), false
 	err := r.Fleet.Call(ctx, t.to, calls, func(i int, result *wire.Result) {
 		a := answers[i]
-		a.result, a.arrived, next = result, time.Now(), i+1
+		t.heard.Add(1)
+		if a.arrived = time.Now(); !stopped || !result.Declined { // or else the helper has not looked at it
+			a.result = result
+		}
+		stopped = stopped || result.Declined || value.Truth(result.Values.At("failed"))
 		r.mu.Lock()
 		a.before = nil // or it would keep every result before it
 		r.mu.Unlock()
@@ -121,6 +129,7 @@ func (r *Reads) fly(ctx context.Context, h *host, t *trip, calls []*wire.Call, a
 	h.flying = slices.DeleteFunc(h.flying, func(other *trip) bool { return other == t })
 	r.mu.Unlock()
 	t.err = err
+	next := t.heard.Load()
 	if close(t.done); next == 0 {
 		close(t.answered)
 	}
@@ -129,7 +138,7 @@ func (r *Reads) fly(ctx context.Context, h *host, t *trip, calls []*wire.Call, a
 	}
 }
 
-// patience is how long a call waits for reading that may be of no use.
+// patience is how long a call waits for the next answer of a trip that may be of no use.
 const patience = time.Second
 
 // land returns once nothing is being read ahead on a machine. A reader could hold what an action needs: a mount, an
@@ -139,9 +148,16 @@ func (r *Reads) land(ctx context.Context, machine string) error {
 	flying := slices.Clone(r.host(machine).flying)
 	r.mu.Unlock()
 	for _, t := range flying {
-		brief, cancel := context.WithTimeout(ctx, patience)
-		_ = t.await(brief, t.done) // it has ended either way
-		cancel()
+		for heard := int64(-1); heard != t.heard.Load(); {
+			heard = t.heard.Load()
+			select {
+			case <-t.done:
+			case <-ctx.Done():
+			case <-time.After(patience):
+			}
+		}
+		t.cancel()
+		<-t.done
 	}
 	return ctx.Err()
 }

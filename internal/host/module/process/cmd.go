@@ -27,7 +27,7 @@ type Cmd struct {
 	// AsWritten marks a command that the user wrote. It keeps the task's locale, and only PATH is searched for it.
 	// Any other runs in the C locale, so that its output can be parsed, and is also looked for in the sbin folders.
 	AsWritten bool
-	// InTurn marks a query that takes a lock or reaches a server, and so is never asked ahead.
+	// InTurn marks a query that takes a lock, reaches a server or could do anything, and so is never asked ahead.
 	InTurn bool
 	// HeardOut goes on reading what the program has left in the background, until that has been silent for a second.
 	HeardOut bool

@@ -1,0 +1,71 @@
+package ahead
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/muster/muster/internal/testbed"
+)
+
+// apart gives each host a login of its own.
+const apart = "ansible_ssh_extra_args='-o SendEnv={{ inventory_hostname }}'"
+
+// The first five hosts' tasks end only once all have been logged in to, so this ends only if logins go wider than forks.
+func TestLoginsGoWiderThanForksAndActionsDoNot(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	ssh := l.write("ssh", "#!/bin/sh\ncase $* in *' -T '*) echo >>"+l.dir+`/logins; esac; exec ssh "$@"`+"\n")
+	l.want(l.play(12, `
+    - shell: |
+        cd {{ dir }}; mkdir -p busy/{{ inventory_hostname }}; ls busy | wc -l >>counts
+        until [ $(wc -l <logins) -ge 12 ]; do sleep 0.05; done
+        rmdir busy/{{ inventory_hostname }}
+      timeout: 60
+`, "-e", apart, "-e", "ansible_ssh_executable="+ssh), 0)
+	for count := range strings.FieldsSeq(l.read("counts")) {
+		if len(count) > 1 || count > "5" {
+			t.Errorf("%s commands ran at once", count)
+		}
+	}
+	if logins := len(l.read("logins")); logins != 12 {
+		t.Errorf("%d logins", logins)
+	}
+}
+
+func TestForksThatWereSetBoundLoginsToo(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	out := l.want(l.play(6, "    - ping:\n", "-e", apart, "-f", "2"), 0)
+	if before, _, _ := strings.Cut(out.text, "ok: [h"); strings.Count(before, "ESTABLISH") > 2 {
+		t.Errorf("more than two logins began at once:\n%s", out.text)
+	}
+}
+
+func TestAServerAtItsDefaultsTurnsNoLoginAway(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	l.server = testbed.StartSSHD(t, "MaxStartups 10")
+	if out := l.want(l.play(40, "    - ping:\n", "-e", apart), 0); out.count("RETRY") > 0 || out.count("ESTABLISH") != 40 {
+		t.Errorf("%d logins, of which %d were tried again", out.count("ESTABLISH"), out.count("RETRY"))
+	}
+}
+
+func TestAnEarlyLoginThatIsRefusedIsNotTriedAgain(t *testing.T) {
+	t.Parallel()
+	for _, task := range []string{"ping:", "command: 'true'"} {
+		l := newLab(t)
+		out := l.want(l.play(12, fmt.Sprintf("    - %s\n", task), "-e", apart, "-u", "no-such-account"), 4)
+		if out.count("ESTABLISH") != 12 || strings.Count(out.text, "unreachable=1") != 12 {
+			t.Errorf("%s\n%s", task, out.text)
+		}
+	}
+}
+
+func TestAFirstRawIsNotPrecededByALogin(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	if out := l.want(l.play(8, "    - raw: 'true'\n", "-e", apart), 0); out.count("SEND") > 0 {
+		t.Errorf("a helper was sent:\n%s", out.text)
+	}
+}

@@ -1,0 +1,124 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/muster/muster/internal/testbed"
+)
+
+// warmLab is a server, and a user whose keepers are apart from any other test's.
+type warmLab struct {
+	t      *testing.T
+	server *testbed.SSHD
+	dir    string
+}
+
+func newWarmLab(t *testing.T) *warmLab {
+	t.Parallel()
+	dir, err := os.MkdirTemp("", "warm") //nolint:usetesting // the test's own folder has too long a path for a socket
+	if err != nil {
+		t.Fatal(err)
+	}
+	l := &warmLab{t, testbed.StartSSHD(t), dir}
+	t.Cleanup(func() {
+		l.helper("--warm", "1ms")
+		os.RemoveAll(dir)
+	})
+	return l
+}
+
+func (l *warmLab) run(args ...string) string {
+	l.t.Helper()
+	cmd := exec.Command(filepath.Join(testbed.Programs(l.t), "muster"), append([]string{"adhoc", "all", "-i", "box,", "-e", l.server.Vars()}, args...)...)
+	cmd.Env = append(os.Environ(), "XDG_RUNTIME_DIR="+l.dir, "XDG_STATE_HOME="+l.dir+"/state")
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		l.t.Fatalf("%v: %s", err, out)
+	}
+	return string(out)
+}
+
+// helper returns the process that serves a run.
+func (l *warmLab) helper(args ...string) int {
+	l.t.Helper()
+	out := l.run(append([]string{"-m", "shell", "-a", "echo helper $PPID"}, args...)...)
+	pid, _ := strconv.Atoi(regexp.MustCompile(`helper (\d+)`).FindStringSubmatch(out)[1])
+	return pid
+}
+
+func (l *warmLab) awaitNothingLeft(helper int) {
+	l.t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(10 * time.Millisecond) {
+		if _, err := os.Stat(l.dir + "/muster-warm"); err != nil && syscall.Kill(helper, 0) != nil {
+			return
+		} else if time.Now().After(deadline) {
+			l.t.Fatalf("the helper %d or the keeper's folder is still there", helper)
+		}
+	}
+}
+
+func TestWarmLoginServesTheNextRunsAndThenLeavesNothing(t *testing.T) {
+	l := newWarmLab(t)
+	first := l.helper("--warm", "1m", "--lock")
+	// The lock of the first run would keep the second off, and a rare module needs what is known of the host.
+	if second := l.helper("--warm", "1m", "--lock"); second != first {
+		t.Errorf("the helper %d came after %d", second, first)
+	}
+	l.run("-m", "wait_for", "-a", "timeout=0", "--warm", "1m")
+	if last := l.helper("--warm", "200ms"); last != first || l.server.Logged("Accepted publickey") != 1 {
+		t.Errorf("the helper %d came after %d, with %d logins", last, first, l.server.Logged("Accepted publickey"))
+	}
+	l.awaitNothingLeft(first)
+}
+
+func TestNoLoginIsKeptOrTakenByDefault(t *testing.T) {
+	l := newWarmLab(t)
+	l.awaitNothingLeft(l.helper())
+	if kept := l.helper("--warm", "1m"); l.helper() == kept {
+		t.Error("a run without --warm took the login")
+	}
+}
+
+func TestWarmLoginIsNotTakenWhereItNoLongerFits(t *testing.T) {
+	l := newWarmLab(t)
+	kept := l.helper("--warm", "1m")
+	for what, change := range map[string]func(){
+		"its helper has died": func() { _ = syscall.Kill(kept, syscall.SIGKILL) },
+		"ssh is set up anew": func() {
+			f, _ := os.OpenFile(l.server.Config, os.O_APPEND|os.O_WRONLY, 0)
+			fmt.Fprintln(f, "SendEnv OTHER")
+			f.Close()
+		},
+		"the connection was reset": func() { l.run("-m", "meta", "-a", "reset_connection", "--warm", "1m") },
+	} {
+		change()
+		next := l.helper("--warm", "1m")
+		if next == kept {
+			t.Errorf("the login was taken though %s", what)
+		}
+		_ = syscall.Kill(kept, syscall.SIGKILL) // it may have ended by itself
+		kept = next
+	}
+}
+
+func TestNoLoginIsKeptWhereOthersCouldTakeIt(t *testing.T) {
+	l := newWarmLab(t)
+	if err := os.Mkdir(l.dir+"/muster-warm", 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if out := l.run("-m", "ping", "--warm", "1m"); !strings.Contains(out, "not a folder of yours with mode 0700") {
+		t.Errorf("no warning: %s", out)
+	}
+	if sockets, _ := os.ReadDir(l.dir + "/muster-warm"); len(sockets) > 0 {
+		t.Errorf("there are %v", sockets)
+	}
+}
