@@ -25,6 +25,9 @@ func words(line string) []string {
 
 // argv returns the command that has a shell on the host run a line. The settings are for ssh.
 func (e Endpoint) argv(line string, settings ...string) []string {
+	if e.Carrier.Argv != "" { // it starts a shell, which is all that a login asks
+		return words(e.Carrier.Argv)
+	}
 	var argv []string
 	switch e.Connection {
 	case SSH:
@@ -119,6 +122,9 @@ func folderWord(dir string) string {
 // command returns what runs a line of shell as the other user, and how to talk to it. sudo -i passes the line through
 // a second shell without quoting dollars, which is why the stub is not in it but follows on the input.
 func (b Become) command(sh, line string) ([]string, wire.Escalation) {
+	if b.Line != "" { // it starts a shell, which is all that a helper asks
+		return []string{sh, "-c", b.Line}, wire.Escalation{Method: b.Method, Password: b.Password, Success: b.Success, Prompt: b.Prompt}
+	}
 	id := strings.ToLower(rand.Text())
 	talk := wire.Escalation{Method: b.Method, Password: b.Password, Success: "BECOME-SUCCESS-" + id}
 	inner := []string{sh, "-c", "echo " + talk.Success + " ; " + line}

@@ -147,7 +147,7 @@ func (c *Conn) upgrade(ctx context.Context, parent *link, listening func(io.Writ
 	s := c.settings
 	image, err := c.pool.helpers.image(fullHelper, parent.host, s.CacheDir != "")
 	if err != nil {
-		return remoteHelper{}, cannotRun(err, nil)
+		return remoteHelper{}, cannotRun(fmt.Errorf("%w: %w", launch.ErrCannotRun, err), nil)
 	}
 	request := wire.Launch{Argv: []string{s.Shell}, Folders: c.folders(), Timeout: c.startLimit(), Cache: s.cache(image.Sum)}
 	if s.CacheDir != "" {
@@ -223,6 +223,7 @@ func (c *Conn) Reset(ctx context.Context) {
 		kept.Close()
 	}
 	if e.Connection == SSH {
+		p.masters.end("stop", func(m machine) bool { return m == e.machine() })
 		_, _ = e.askSSH(ctx, "-O", "stop") // it fails where there is no master, as is usual
 	}
 }

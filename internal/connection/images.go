@@ -107,6 +107,9 @@ func (s *helperFiles) image(name string, host launch.Host, summed bool) (*launch
 	if err != nil {
 		return nil, err
 	}
+	if !strings.HasPrefix(platform, "linux-") && host.System != runtime.GOOS { // the controller's own is named as Go names it
+		return nil, fmt.Errorf("its system is %s, not Linux", host.System)
+	}
 	path, err := s.find(name, platform)
 	if err != nil {
 		return nil, err

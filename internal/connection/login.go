@@ -23,6 +23,9 @@ import (
 
 // login starts the first helper on a host.
 func (c *Conn) login(ctx context.Context, listening func(io.Writer)) (remoteHelper, error) {
+	if c.settings.Slow.Why != "" {
+		return remoteHelper{}, c.settings.Slow.refusal()
+	}
 	var (
 		image   *launch.Image
 		process *launch.Process
@@ -98,6 +101,8 @@ func (c *Conn) dialOnce(argv []string, try func(*launch.Spec) error) (err error)
 	e := c.settings.Endpoint
 	spec := &launch.Spec{Argv: argv, Timeout: c.startLimit()}
 	switch {
+	case e.Carrier.Env != "":
+		spec.Env = append(os.Environ(), words(e.Carrier.Env)...)
 	case e.Connection == Local:
 		spec.Dir = c.pool.options.Dir
 	case e.Connection == SSH && e.Password != "":
@@ -118,7 +123,9 @@ func (c *Conn) dialOnce(argv []string, try func(*launch.Spec) error) (err error)
 	}
 	// The line and a container's environment may hold secrets.
 	shown := append(slices.Clone(argv[:len(argv)-1]), "...")
-	if e.Connection != SSH {
+	if e.Carrier.Argv != "" {
+		shown = []string{argv[0], "..."}
+	} else if e.Connection != SSH {
 		e.Env = ""
 		shown = e.argv("...")
 	}

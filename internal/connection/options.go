@@ -94,7 +94,7 @@ func becomeOptions(cfg *config.Config) map[string]*options {
 
 // general holds the options that belong to no one plugin.
 type general struct {
-	connection, become, method, sameUser, shell, shellType, tempDir, asyncDir, cacheDir option
+	connection, become, method, sameUser, shell, shellType, tempDir, asyncDir, cacheDir, slowWay option
 }
 
 func generalOptions(cfg *config.Config) general {
@@ -108,5 +108,6 @@ func generalOptions(cfg *config.Config) general {
 		tempDir:    ifSet(cfg, config.ShellRemoteTmp),
 		asyncDir:   optionOf(cfg, config.ShellAsyncDir),
 		cacheDir:   optionOf(cfg, config.HelperCache),
+		slowWay:    optionOf(cfg, config.SlowWay),
 	}
 }

@@ -46,6 +46,7 @@ type Pool struct {
 	met      sync.Map // the ids of the other runs that have been told of
 	warmKeys sync.Map // of Endpoint to a func() string
 	dialing  dialAttempts
+	masters  controlMasters
 
 	mu       sync.Mutex // also guards the bookkeeping of every link
 	logins   links
@@ -114,6 +115,7 @@ func (p *Pool) Close() {
 	}
 	p.mu.Unlock()
 	p.ending.Wait()
+	p.masters.close()
 	p.helpers.close()
 }
 

@@ -26,6 +26,9 @@ type Output struct {
 // Raw has the host's shell run a command line. It works where no helper can, but uses one that is there anyway.
 // Live, if set, gets the output as it comes; without a helper, only the standard output.
 func (c *Conn) Raw(ctx context.Context, line string, stdin []byte, live io.Writer) (Output, error) {
+	if c.settings.Slow.Scripted {
+		return c.runScript(ctx, line, stdin)
+	}
 	c.pool.mu.Lock()
 	connected := c.pool.logins[c.endpoint()] != nil
 	c.pool.mu.Unlock()
@@ -35,7 +38,7 @@ func (c *Conn) Raw(ctx context.Context, line string, stdin []byte, live io.Write
 		c.makeWay(ctx, []*wire.Call{{Module: helper.ExecModule, Args: value.DictOf("command", line)}})
 		return c.rawByItself(ctx, line, nil, live, false)
 	}
-	if out, err := c.rawByHelper(ctx, line, stdin, live); !errors.Is(err, launch.ErrCannotRun) || c.locks() {
+	if out, err := c.rawByHelper(ctx, line, stdin, live); !errors.Is(err, launch.ErrCannotRun) || c.locks() || c.settings.usesPlugin() {
 		return out, err
 	}
 	return c.rawByItself(ctx, launch.Tether(c.settings.Shell, line, len(stdin)), stdin, live, true)

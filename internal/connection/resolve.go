@@ -34,6 +34,9 @@ type Keywords struct {
 // Resolver works out settings. Variables beat keywords, which beat the command line, the environment and ansible.cfg,
 // in that order.
 type Resolver struct {
+	// Plugins, if set, supplies what is not native.
+	Plugins Plugins
+
 	flags                Flags
 	general              general
 	connections, methods map[string]*options
@@ -42,7 +45,7 @@ type Resolver struct {
 
 // NewResolver reads the configuration, once for the run.
 func NewResolver(cfg *config.Config, flags Flags) *Resolver {
-	return &Resolver{flags, generalOptions(cfg), connectionOptions(cfg), becomeOptions(cfg), sync.OnceValue(func() string {
+	return &Resolver{nil, flags, generalOptions(cfg), connectionOptions(cfg), becomeOptions(cfg), sync.OnceValue(func() string {
 		if u, err := user.Current(); err == nil {
 			return u.Username
 		}
@@ -50,8 +53,8 @@ func NewResolver(cfg *config.Config, flags Flags) *Resolver {
 	})}
 }
 
-// CheckConnection returns the kind of connection that a plugin's name stands for, or refuses it.
-func CheckConnection(name string) (string, error) {
+// nativeConnection returns the kind of connection that a plugin's name stands for, or refuses it.
+func nativeConnection(name string) (string, error) {
 	switch short := withoutBuiltin(name); short {
 	case SSH, Local, Docker, Podman, Chroot:
 		return short, nil
@@ -63,8 +66,8 @@ func CheckConnection(name string) (string, error) {
 	return "", unsupported("connection", name, SSH, Local, Docker, Podman, Chroot)
 }
 
-// CheckBecomeMethod returns the method that a plugin's name stands for, or refuses it.
-func CheckBecomeMethod(name string) (string, error) {
+// nativeBecomeMethod returns the method that a plugin's name stands for, or refuses it.
+func nativeBecomeMethod(name string) (string, error) {
 	switch short := withoutBuiltin(name); short {
 	case "sudo", "su", "doas":
 		return short, nil
@@ -79,23 +82,18 @@ func withoutBuiltin(name string) string {
 }
 
 func unsupported(kind, name string, known ...string) error {
-	return diag.Errorf(diag.Variables, diag.Pos{}, "the %s plugin '%s' was not found, or is not one that muster supports", kind, name).
-		WithHint(cmp.Or(diag.DidYouMean(name, known), "muster has "+strings.Join(known, ", ")+"."))
+	return diag.Errorf(diag.Variables, diag.Pos{}, "the %s plugin '%s' was not found", kind, name).
+		WithHint(cmp.Or(diag.DidYouMean(name, known), "Check the spelling, and that its collection or plugin folder is installed."))
 }
 
 // Resolve returns the settings of one task on the host with an inventory name.
 func (r *Resolver) Resolve(host string, vars config.Vars, keywords Keywords) (Settings, error) {
 	in := &optionReader{vars: vars}
-	kind, err := CheckConnection(in.text(r.general.connection, keywords.Connection, r.flags.Connection))
+	kind, _, err := r.plugin("connection", in.text(r.general.connection, keywords.Connection, r.flags.Connection), nativeConnection)
 	if err != nil {
 		return Settings{}, cmp.Or(in.err, err)
 	}
 	s := Settings{Endpoint: r.endpoint(in, kind, host, keywords), AsyncDir: in.text(r.general.asyncDir)}
-	switch shellType := withoutBuiltin(in.text(r.general.shellType)); strings.TrimPrefix(shellType, "ansible.posix.") {
-	case "sh", "csh", "fish": // the login shell only has to start another
-	default:
-		in.fail(unsupported("shell", shellType, "sh", "csh", "fish"))
-	}
 	wanted := ""
 	if keywords.Become != nil || r.flags.Become {
 		wanted = strconv.FormatBool(keywords.Become == nil || *keywords.Become)
@@ -103,11 +101,15 @@ func (r *Resolver) Resolve(host string, vars config.Vars, keywords Keywords) (Se
 	if in.truth(r.general.become, wanted) {
 		s.Become = r.become(in, s.Endpoint, keywords)
 	}
+	r.chooseWay(in, host, &s)
 	return s, in.err
 }
 
 func (r *Resolver) endpoint(in *optionReader, kind, host string, keywords Keywords) Endpoint {
 	o := r.connections[kind]
+	if o == nil {
+		return r.pluginEndpoint(in, kind, host, keywords)
+	}
 	e := Endpoint{
 		Connection: kind,
 		Host:       cmp.Or(in.text(o.host), host),
@@ -145,10 +147,12 @@ func (r *Resolver) endpoint(in *optionReader, kind, host string, keywords Keywor
 }
 
 func (r *Resolver) become(in *optionReader, e Endpoint, keywords Keywords) Become {
-	method, err := CheckBecomeMethod(in.text(r.general.method, keywords.BecomeMethod, r.flags.BecomeMethod))
+	method, native, err := r.plugin("become", in.text(r.general.method, keywords.BecomeMethod, r.flags.BecomeMethod), nativeBecomeMethod)
 	if err != nil {
 		in.fail(err)
 		return Become{}
+	} else if !native {
+		return r.pluginBecome(in, method, keywords)
 	}
 	o := r.methods[method]
 	b := Become{
@@ -157,12 +161,17 @@ func (r *Resolver) become(in *optionReader, e Endpoint, keywords Keywords) Becom
 		Program: cmp.Or(strings.TrimSpace(in.line(o.program, keywords.BecomeExe)), method), Flags: in.line(o.args, keywords.BecomeFlags),
 	}
 	in.checkName("become user", b.User, true)
+	if r.staysSameUser(in, e, b.User) {
+		return Become{}
+	}
+	return b
+}
+
+// staysSameUser reports whether there is no need to become a user.
+func (r *Resolver) staysSameUser(in *optionReader, e Endpoint, user string) bool {
 	login := e.User
 	if e.Connection == Local {
 		login = r.localUser()
 	}
-	if b.User == login && !in.truth(r.general.sameUser, "") {
-		return Become{}
-	}
-	return b
+	return user == login && !in.truth(r.general.sameUser, "")
 }

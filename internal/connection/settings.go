@@ -19,11 +19,13 @@ type Settings struct {
 	Become Become
 	// AsyncDir is where background jobs keep their records.
 	AsyncDir string
+	// NeverSlow fails a task that would go the slow way.
+	NeverSlow bool
 }
 
 // Endpoint is all that makes one login differ from another. Tasks with equal endpoints share a stream.
 type Endpoint struct {
-	// Connection is one of the kinds above.
+	// Connection is one of the kinds above, or the name of a Python plugin.
 	Connection string
 	// Host is an address, a container or the folder of a chroot. A zero Port and an empty User are left to the program.
 	Host, User string
@@ -40,6 +42,9 @@ type Endpoint struct {
 	TempDir string
 	// CacheDir, if set, is the folder in which the host keeps helpers between logins.
 	CacheDir string
+	// Carrier is set where the helper rides a Python plugin.
+	Carrier Carrier
+	Slow    Slow
 
 	// For ssh.
 	Password, PasswordPrompt string
@@ -54,10 +59,12 @@ type Endpoint struct {
 
 // Become says how to run as another user. The zero value stays the one who logged in.
 type Become struct {
-	// Method is sudo, su or doas.
+	// Method is sudo, su or doas, or the name of a Python plugin.
 	Method         string
 	User, Password string
 	Program, Flags string
 	// Dir is the folder in which sudo is started.
 	Dir string
+	// Line is the shell with which a Python plugin starts another. Success and Prompt are as in a [wire.Escalation].
+	Line, Success, Prompt string
 }

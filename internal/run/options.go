@@ -23,6 +23,7 @@ import (
 	"github.com/muster/muster/internal/run/engine"
 	"github.com/muster/muster/internal/run/exit"
 	"github.com/muster/muster/internal/run/fleet"
+	"github.com/muster/muster/internal/run/slowway"
 )
 
 // engineOptions opens the project, and gathers all that the engine needs but its sink.
@@ -66,6 +67,9 @@ func (r *Run) engineOptions(ctx context.Context) (_ *engine.Options, err error) 
 		Tags: request.Tags, SkipTags: request.SkipTags, StartAt: request.StartAt, Step: request.Step,
 		Check: request.Check, Diff: request.Diff, ForceHandlers: request.ForceHandlers, Live: request.Live, Forks: forks,
 		Verbosity: o.Display.Verbosity, TaskTimeout: config.TaskTimeout.In(cfg), Connection: flags, Interactive: o.Interactive(),
+	}
+	if options.Slow = (&slowway.Hosts{Ansible: r.Project.Bridge}); request.Lock.Wanted {
+		options.Slow.Gates = append(options.Slow.Gates, slowway.RefuseLock)
 	}
 	options.StopWanted = func() bool { return o.stop.Load() || r.recording != nil && r.recording.stopWanted() }
 	presence := r.presence()

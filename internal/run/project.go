@@ -99,7 +99,7 @@ func (p *Project) Open(ctx context.Context, o *Operator, in Inputs, playbookDirs
 
 func (p *Project) openInventory(ctx context.Context, in Inputs) (err error) {
 	m := p.Vars
-	if m.Cache, err = vars.NewCache(m.Config); err != nil {
+	if m.Cache, err = vars.NewCache(m.Config, p.Bridge, m.Warn); err != nil {
 		return err
 	}
 	m.Inventory, err = inventory.Load(in.sources(m.Config), inventory.Options{

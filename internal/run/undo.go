@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/muster/muster/internal/base/diag"
-	"github.com/muster/muster/internal/connection"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/output/record"
 	"github.com/muster/muster/internal/project/inventory"
@@ -93,7 +92,7 @@ func (r *Run) retrace() (routes []*undo.Route, dir string, err error) {
 	if err != nil {
 		return nil, "", err
 	}
-	frames, resolver := r.playFrames(), connection.NewResolver(r.operator.Config, r.Engine.Connection)
+	frames, resolver := r.playFrames(), r.Engine.Resolver()
 	for _, kept := range r.request.Undoes.routes {
 		if limit != "" && !wanted[kept.Host] {
 			continue

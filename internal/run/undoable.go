@@ -60,6 +60,7 @@ func (r *Run) keepForUndo(options *engine.Options) error {
 		return nil // it writes its journals through calls of its own
 	}
 	keeper := &undo.Keeper{Journal: r.journal(r.recording.start.ID), Remember: r.recording.remember, Within: within, Forks: options.Forks}
+	options.Slow.Gates = append(options.Slow.Gates, keeper.AdmitSlow)
 	open := options.OpenFleet
 	options.OpenFleet = func(with connection.Options) fleet.Fleet {
 		keeper.Fleet, keeper.Fresh = open(with), func() fleet.Fleet { return fleet.Open(with) }

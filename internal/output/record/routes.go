@@ -32,6 +32,8 @@ const (
 	KeptUnknown Kept = ""
 	KeptNothing Kept = "nothing"
 	KeptSome    Kept = "some"
+	// KeptNoJournal is a route of the slow way, on which tasks may have acted.
+	KeptNoJournal Kept = "no journal"
 )
 
 // Remember adds routes, or replaces those of the same numbers.

@@ -36,6 +36,9 @@ const (
 	Become                              Key[bool]     = "DEFAULT_BECOME"
 	BecomeAskPass                       Key[bool]     = "DEFAULT_BECOME_ASK_PASS"
 	BecomeMethod                        Key[string]   = "DEFAULT_BECOME_METHOD"
+	BecomePluginPath                    Key[[]string] = "BECOME_PLUGIN_PATH"
+	CachePluginPath                     Key[[]string] = "DEFAULT_CACHE_PLUGIN_PATH"
+	ConnectionPluginPath                Key[[]string] = "DEFAULT_CONNECTION_PLUGIN_PATH"
 	CallbackPluginPath                  Key[[]string] = "DEFAULT_CALLBACK_PLUGIN_PATH"
 	Executable                          Key[string]   = "DEFAULT_EXECUTABLE"
 	FilterPluginPath                    Key[[]string] = "DEFAULT_FILTER_PLUGIN_PATH"
@@ -239,4 +242,7 @@ const (
 	HelperCache     Key[string] = "muster/helper_cache"
 	Warm            Key[string] = "muster/warm"
 	ReadAhead       Key[bool]   = "muster/read_ahead"
+
+	SlowWay           Key[string]   = "muster/slow_way"
+	StreamConnections Key[[]string] = "muster/stream_connections"
 )

@@ -30,5 +30,11 @@ var ofMuster = [...]Setting{
 	{Plugin: "muster", Name: "exact_output", Type: Bool, Env: "MUSTER_EXACT_OUTPUT", INI: "muster.exact_output"},
 	{Plugin: "muster", Name: "read_ahead", Type: Bool, Default: true, Env: "MUSTER_READ_AHEAD", INI: "muster.read_ahead"},
 	{Plugin: "muster", Name: "warm", Default: "0", Env: "MUSTER_WARM", INI: "muster.warm"},
+	{Plugin: "muster", Name: "slow_way", Default: "auto", Choices: "auto always never", Env: "MUSTER_SLOW_WAY", INI: "muster.slow_way", Vars: "ansible_muster_slow_way"},
+	{
+		Plugin: "muster", Name: "stream_connections", Type: List, Env: "MUSTER_STREAM_CONNECTIONS", INI: "muster.stream_connections",
+		Default: "ansible.builtin.paramiko_ssh,kubernetes.core.kubectl,community.okd.oc,community.general.incus,community.general.lxd," +
+			"community.docker.nsenter,community.libvirt.libvirt_lxc",
+	},
 	{Plugin: "muster", Name: "helper_cache", Env: "MUSTER_HELPER_CACHE", INI: "muster.helper_cache", Vars: "ansible_muster_helper_cache"},
 }

@@ -62,6 +62,8 @@ type Action struct {
 	Waits      bool
 	// MayOnlyRead is true of an action of which, as of a command, only its author knows whether it changes anything.
 	MayOnlyRead bool
+	// NeedsNoHelper is true of an action that may do its work on a host without one.
+	NeedsNoHelper bool
 	// SetsVars is true of an action whose arguments are variables to set.
 	SetsVars bool
 	// WritesHere is true of an action that may write the controller's files.
@@ -103,7 +105,7 @@ type Task struct {
 type Engine interface {
 	// Keywords returns the task's keywords by name, for a plugin: evaluated, but for the conditions and the loop.
 	Keywords() *value.Dict
-	// Defaults evaluates the module_defaults of another action, which must be native.
+	// Defaults evaluates the module_defaults of another action.
 	Defaults(name string) (*value.Dict, error)
 	// RunOther runs another action in the place of the task's own, with its own module_defaults under args.
 	RunOther(ctx context.Context, t Task, name string, args *value.Dict) (*wire.Result, error)

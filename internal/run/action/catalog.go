@@ -47,6 +47,7 @@ func NewCatalog(modules module.Catalog) *Catalog {
 	c.mark(func(a *Action) { a.Unforeseen = "it waits" }, "pause", "wait_for", "wait_for_connection")
 	c.mark(func(a *Action) { a.Unforeseen, a.WritesHere = "it may write on the controller", true }, "fetch", "synchronize")
 	c.mark(func(a *Action) { a.Unforeseen = "it runs a command" }, "reboot")
+	c.mark(func(a *Action) { a.NeedsNoHelper = true }, "raw", "synchronize")
 	return c
 }
 

@@ -3,7 +3,6 @@ package action
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"strconv"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/muster/muster/internal/base/shell"
 	"github.com/muster/muster/internal/connection"
+	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/host/module/param"
 	"github.com/muster/muster/internal/host/native/rsync"
 	"github.com/muster/muster/internal/lang/value"
@@ -78,9 +78,9 @@ func onControllerPath(t *Task, path string) string {
 func reachByRsync(t *Task, args rsync.Synchronize, target connection.Settings, path *string) error {
 	switch become := target.Become; {
 	case target.Connection != connection.SSH:
-		return fmt.Errorf("synchronize reaches hosts over ssh only, not by the connection %s; use copy", target.Connection)
+		return fail.NotNative("synchronize reaches hosts over ssh only, not by the connection %s; use copy", target.Connection)
 	case target.Password != "" && cmp.Or(args.PrivateKey, target.KeyFile) == "":
-		return errors.New("synchronize cannot log in with a password; give it a key, or use copy")
+		return fail.NotNative("synchronize cannot log in with a password; give it a key, or use copy")
 	case become.Method == "" || args.RemotePath != "":
 	case become.Method != "sudo":
 		return fmt.Errorf("synchronize can become another user with sudo only, not %s; set rsync_path", become.Method)

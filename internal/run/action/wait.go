@@ -33,7 +33,9 @@ func waitForConnection(ctx context.Context, t *Task, args waitArgs) (*wire.Resul
 		return err
 	})
 	result := answer("elapsed", int(time.Since(start).Seconds()))
-	if connection.PasswordRefused(err) {
+	if connection.NoHelper(err) {
+		return nil, err
+	} else if connection.PasswordRefused(err) {
 		return gaveUp(result, "%v", err), nil
 	} else if err != nil {
 		return gaveUp(result, "timed out waiting for ping module test: %v", err), ctx.Err()
@@ -50,7 +52,7 @@ func gaveUp(result *wire.Result, format string, args ...any) *wire.Result {
 }
 
 // until tries something, each time after a new login, until it works. It returns the last error if time runs out,
-// or at once if a password is refused, since more tries would lock the account.
+// or at once if no helper can run or a password is refused, since more tries would lock the account.
 func (w waitArgs) until(ctx context.Context, t *Task, try func(context.Context) error) error {
 	err := interrupt.Sleep(ctx, time.Duration(w.Delay)*time.Second)
 	if err != nil {
@@ -59,7 +61,8 @@ func (w waitArgs) until(ctx context.Context, t *Task, try func(context.Context) 
 	for deadline := time.Now().Add(time.Duration(w.Timeout) * time.Second); ; {
 		once, cancel := context.WithTimeout(ctx, time.Duration(max(w.ConnectTimeout, 1))*time.Second)
 		err = try(once)
-		if cancel(); err == nil || connection.PasswordRefused(err) || time.Now().After(deadline) || interrupt.Sleep(ctx, time.Duration(w.Sleep)*time.Second) != nil {
+		if cancel(); err == nil || connection.PasswordRefused(err) || connection.NoHelper(err) || time.Now().After(deadline) ||
+			interrupt.Sleep(ctx, time.Duration(w.Sleep)*time.Second) != nil {
 			return err
 		}
 		t.Remote.Reset(ctx)

@@ -23,6 +23,7 @@ import (
 	"github.com/muster/muster/internal/run/ahead"
 	"github.com/muster/muster/internal/run/fleet"
 	"github.com/muster/muster/internal/run/job"
+	"github.com/muster/muster/internal/run/slowway"
 	"github.com/muster/muster/internal/run/vars"
 	"github.com/muster/muster/internal/wire/launch"
 	"github.com/muster/muster/internal/wire/taskresult"
@@ -38,6 +39,8 @@ type Options struct {
 	Collections collection.Path
 	// Foreign, if set, supplies what is not native.
 	Foreign Foreign
+	// Slow, if set, lets hosts go without a helper.
+	Slow *slowway.Hosts
 	// Sink may also be a [job.Interceptor].
 	Sink event.Sink
 	// Guide is set for a run that makes a plan, or applies one.
@@ -78,6 +81,7 @@ type Options struct {
 // Foreign supplies what comes from collections, roles and plugin folders.
 type Foreign interface {
 	action.Foreign
+	connection.Plugins
 	// AddDir adds the plugins in the folder of a playbook or a role.
 	AddDir(dir string)
 	// PeekDir adds those that a task can name, for the review of a role that has not been included yet.
@@ -109,6 +113,9 @@ type Engine struct {
 	jobs, unseenJobs *job.Runner
 	warn             diag.Warner
 	emitting         sync.Mutex
+	// resolver is made when it is first asked for.
+	resolver     *connection.Resolver
+	resolverMade sync.Once
 
 	// The rest belongs to the interpreter whose turn it is.
 
@@ -182,6 +189,15 @@ func New(options Options) *Engine {
 // Loader returns the reader of playbooks that evaluates imports with this run's variables.
 func (e *Engine) Loader() *playbook.Loader { return e.loader }
 
+// Resolver returns what works out how the run's hosts are reached.
+func (e *Engine) Resolver() *connection.Resolver {
+	e.resolverMade.Do(func() {
+		e.resolver = connection.NewResolver(e.Config, e.Connection)
+		e.resolver.Plugins = e.Foreign
+	})
+	return e.resolver
+}
+
 // Summary is how a run ended for its hosts.
 type Summary struct {
 	// Failed and Unreachable are the hosts that left the run and were not let back in, in alphabetical order.
@@ -242,7 +258,7 @@ func (e *Engine) run(ctx context.Context, playbooks []*playbook.Playbook) (Summa
 
 func (e *Engine) newRunner(hosts fleet.Fleet) *job.Runner {
 	r := &job.Runner{
-		Config: e.Config, Files: e.Files, Templates: e.templates, Vars: e.Vars, Router: e.router, Resolver: connection.NewResolver(e.Config, e.Connection), Fleet: hosts,
+		Config: e.Config, Files: e.Files, Templates: e.templates, Vars: e.Vars, Router: e.router, Resolver: e.Resolver(), Fleet: hosts, Slow: e.Slow,
 		Guide: e.Guide, Ahead: e.Ahead, Console: console{e}, Emit: e.emit, ValuesAreRead: func() bool { return event.ReadsValues(e.Sink) },
 		Connection: e.Connection, Check: e.Check, Diff: e.Diff, NoLog: e.settings.noLog, Live: e.Live, Tracing: e.settings.tracing,
 		InjectFacts: config.InjectFactsAsVars.In(e.Config), Verbosity: e.Verbosity, Timeout: e.TaskTimeout,

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/base/diag"
-	"github.com/muster/muster/internal/connection"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/playbook"
 	"github.com/muster/muster/internal/run/action"
@@ -121,7 +120,7 @@ func (r *reviewer) task(t *playbook.Task, outer Reviewed) error {
 	seen.Rescuable = outer.Rescuable || mayHold(t.Keywords[playbook.IgnoreErrors]) || mayHold(t.Keywords[playbook.IgnoreUnreachable])
 	seen.Opaque = t.Includes() && (t.ArgSources != nil || value.HasMarkup(value.Repr(includeOptions(t))))
 	seen.Problems = r.checkAction(&seen)
-	seen.Problems = append(seen.Problems, checkKeywords(t, seen.Action != nil && !seen.Action.Local)...)
+	seen.Problems = append(seen.Problems, r.checkKeywords(t, seen.Action != nil && !seen.Action.Local)...)
 	unit, err := r.peek(&seen)
 	if err != nil {
 		seen.Problems = append(seen.Problems, UnreadInclude{err})
@@ -199,22 +198,27 @@ func (r *reviewer) checkAction(seen *Reviewed) []error {
 }
 
 // checkKeywords finds the fixed values of keywords that ask for something which muster lacks.
-func checkKeywords(t *playbook.Task, connects bool) []error {
-	checks := map[playbook.Keyword]func(string) (string, error){
-		playbook.Debugger: func(when string) (string, error) {
+func (r *reviewer) checkKeywords(t *playbook.Task, connects bool) []error {
+	checks := map[playbook.Keyword]func(string) error{
+		playbook.Debugger: func(when string) error {
 			if slices.Contains(debuggerModes, when) {
-				return when, nil
+				return nil
 			}
-			return "", errors.New("'" + when + "' is not a valid value for debugger. Must be one of " + strings.Join(debuggerModes, ", "))
+			return errors.New("'" + when + "' is not a valid value for debugger. Must be one of " + strings.Join(debuggerModes, ", "))
 		},
 	}
 	if connects {
-		checks[playbook.Connection], checks[playbook.BecomeMethod] = connection.CheckConnection, connection.CheckBecomeMethod
+		for keyword, kind := range map[playbook.Keyword]string{playbook.Connection: "connection", playbook.BecomeMethod: "become"} {
+			checks[keyword] = func(name string) error {
+				_, err := r.engine.Resolver().Check(kind, name)
+				return err
+			}
+		}
 	}
 	var problems []error
 	for _, keyword := range slices.Sorted(maps.Keys(checks)) {
 		if setting := t.Keywords[keyword]; setting != nil && !value.HasMarkup(setting.Text()) {
-			if _, err := checks[keyword](setting.Text()); err != nil {
+			if err := checks[keyword](setting.Text()); err != nil {
 				problems = append(problems, &diag.Error{Stage: diag.Playbook, Pos: setting.Pos, Err: errors.New(err.Error())})
 			}
 		}

@@ -72,6 +72,9 @@ func (b *batch) task(t *playbook.Task, hosts []*host, at place) {
 	}
 	b.engine.emit(r.start)
 	jobs := r.dispatch(hosts)
+	if news := b.engine.Slow.News(); news != "" {
+		b.engine.warn(diag.Warning{Msg: news})
+	}
 	var included []*inclusion
 	if t.Includes() {
 		included = r.load(hosts, jobs)

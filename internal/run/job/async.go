@@ -13,19 +13,28 @@ import (
 	"github.com/muster/muster/internal/wire"
 )
 
-// inBackground starts a call as an async job and, unless poll is 0, waits for it. It looks more often than poll says,
-// since a look costs one round trip, and tells of its looks no more often than that.
+// inBackground starts a call as an async job and, unless poll is 0, waits for it.
 func (to *remote) inBackground(ctx context.Context, target *fleet.Target, call *wire.Call) (*wire.Result, error) {
-	j := to.attempt.job
-	limit, poll := time.Duration(to.async)*time.Second, time.Duration(to.poll)*time.Second
-	started, err := j.runner.Fleet.Start(ctx, target, call, limit)
-	if err != nil || poll <= 0 || value.Truth(started.Values.At("failed")) {
+	hosts := to.attempt.runner.Fleet
+	started, err := hosts.Start(ctx, target, call, time.Duration(to.async)*time.Second)
+	if !connection.NoHelper(err) {
+		to.acted.Store(true)
+	}
+	if err != nil || to.poll <= 0 || value.Truth(started.Values.At("failed")) {
 		return started, err
 	}
+	return to.await(ctx, started, func(args *value.Dict) (*wire.Result, error) {
+		return fleet.CallOne(ctx, hosts, target, &wire.Call{Module: "async_status", Args: args, Env: call.Env})
+	})
+}
+
+// await waits for a job that has started, which it looks at with async_status. It looks more often than poll says,
+// since a look costs one round trip, and tells of its looks no more often than that.
+func (to *remote) await(ctx context.Context, started *wire.Result, look func(args *value.Dict) (*wire.Result, error)) (*wire.Result, error) {
+	j := to.attempt.job
+	limit, poll := time.Duration(to.async)*time.Second, time.Duration(to.poll)*time.Second
 	id := started.Values.At("ansible_job_id")
-	status := func(mode string) (*wire.Result, error) {
-		return fleet.CallOne(ctx, j.runner.Fleet, target, &wire.Call{Module: "async_status", Args: value.DictOf("jid", id, "mode", mode), Env: call.Env})
-	}
+	status := func(mode string) (*wire.Result, error) { return look(value.DictOf("jid", id, "mode", mode)) }
 	news := event.Async{Task: j.assigned.Start, Host: j.Host, Job: value.Str(id)}
 	began, told := time.Now(), time.Now()
 	for wait := 20 * time.Millisecond; ; wait = min(2*wait, poll, time.Second) {

@@ -27,6 +27,7 @@ import (
 	"github.com/muster/muster/internal/run/action"
 	"github.com/muster/muster/internal/run/ahead"
 	"github.com/muster/muster/internal/run/fleet"
+	"github.com/muster/muster/internal/run/slowway"
 	"github.com/muster/muster/internal/run/vars"
 )
 
@@ -40,6 +41,8 @@ type Runner struct {
 	Resolver  *connection.Resolver
 	Fleet     fleet.Fleet
 	Console   action.Console
+	// Slow is nil where no host may go the slow way.
+	Slow *slowway.Hosts
 	// Emit may be called from any goroutine.
 	Emit func(event.Event)
 	// ValuesAreRead reports whether anything that gets the events looks at the values of each result.
@@ -120,6 +123,8 @@ type Job struct {
 	// machine is where the current item runs: the host, or its delegate. It is nil until there is an item.
 	machine *machine
 	held    []event.Event
+	// visit is nil until an item goes the slow way.
+	visit action.Visit
 	// exports are what plugins have done to the environment during the task.
 	exports value.Dict
 	// amendedArgs and amendedVars are nil unless the debugger has changed some.
@@ -139,6 +144,7 @@ func (j *Job) Run(ctx context.Context) {
 			j.Result = failedWith(InternalError(p), diag.Evaluation, pos)
 			j.Result.Policy.NoLog = j.assigned.Start.NoLog
 		}
+		j.endVisit()
 		j.Took = time.Since(began)
 	}()
 	if err := ctx.Err(); err != nil {
@@ -191,8 +197,9 @@ func (j *Job) ResetConnection(ctx context.Context) (err error) {
 	if err := a.chooseMachine(); err != nil {
 		return err
 	}
-	(&remote{attempt: a}).Reset(ctx)
-	return nil
+	to := &remote{attempt: a}
+	to.Reset(ctx)
+	return a.resetSlowly(ctx, to)
 }
 
 func (j *Job) report(e event.Event) {

@@ -48,7 +48,7 @@ func (a *attempt) newRemote(k *keyword.Reader, act *action.Action, task *action.
 	}
 	to.env = k.Environment(act.GathersFacts, a.warnings.warn)
 	to.async, to.poll = k.Integer(playbook.Async, 0), k.Integer(playbook.Poll, config.PollInterval.In(a.runner.Config))
-	if to.async > 0 && !act.Async {
+	if to.async > 0 && !act.Async && !a.runner.sendsSlowly(to) {
 		return nil, diag.Errorf(diag.Payload, task.Pos, "This action (%s) does not support async.", act.Name)
 	}
 	return to, k.Err
@@ -151,7 +151,6 @@ func (to *remote) send(ctx context.Context, target *fleet.Target, call *wire.Cal
 		return to.ask(target, call)
 	}
 	if to.async > 0 {
-		to.acted.Store(true)
 		return to.inBackground(ctx, target, call)
 	}
 	// A local item could change a file that the next one reads here, and has no round trip to save.
@@ -181,8 +180,11 @@ func (to *remote) Raw(ctx context.Context, command string, stdin io.Reader) (con
 	}
 	live, done := to.liveOutput()
 	defer done()
-	to.acted.Store(true)
-	return to.attempt.runner.Fleet.Raw(ctx, target, command, input, live)
+	out, err := to.attempt.runner.Fleet.Raw(ctx, target, command, input, live)
+	if !connection.NoHelper(err) {
+		to.acted.Store(true)
+	}
+	return out, err
 }
 
 func (to *remote) Reset(ctx context.Context) {

@@ -15,6 +15,8 @@ import (
 
 // request is a task made ready to execute, as often as it takes.
 type request struct {
+	// name is what the task calls its action.
+	name   string
 	action *action.Action
 	task   *action.Task
 	remote *remote
@@ -47,7 +49,7 @@ func (a *attempt) request() (*request, error) {
 	}
 	policy, err := a.readPolicy()
 	k.Err = cmp.Or(k.Err, err)
-	if req.action, err = a.chooseAction(); err != nil {
+	if req.name, req.action, err = a.chooseAction(); err != nil {
 		return req, err
 	}
 	if a.job.guess != nil && !req.action.Harmless {
@@ -64,11 +66,11 @@ func (a *attempt) request() (*request, error) {
 	if a.runner.Tracing {
 		a.runner.trace(a.job.Host, diag.Template, "evaluated the arguments of %s", req.action.Name)
 	}
-	if req.run = req.action.Run; a.runner.Interceptor != nil {
-		req.run, req.call = a.runner.Interceptor.Intercept(req.action, req.task)
-	}
-	if a.job.step != nil {
-		req.run = a.job.step.Wrap(req.action, req.task)
+	req.run = func(ctx context.Context, t *action.Task) (*wire.Result, error) { return a.runEitherWay(ctx, req, t) }
+	if a.runner.Interceptor != nil {
+		eitherWay := *req.action
+		eitherWay.Run = req.run
+		req.run, req.call = a.runner.Interceptor.Intercept(&eitherWay, req.task)
 	}
 	return req, nil
 }
@@ -92,18 +94,19 @@ func (req *request) failed(err error, pos diag.Pos) *Result {
 	return r
 }
 
-func (a *attempt) chooseAction() (*action.Action, error) {
+func (a *attempt) chooseAction() (string, *action.Action, error) {
 	if a.job.assigned.Action != nil {
-		return a.job.assigned.Action, nil
+		return a.task.Action, a.job.assigned.Action, nil
 	}
 	var name any = a.task.Action
 	if a.task.ActionTemplate != nil {
 		var err error
 		if name, err = a.templar.Value(a.task.ActionTemplate); err != nil {
-			return nil, err
+			return "", nil, err
 		}
 	}
-	return a.runner.Router.Resolve(a.task, value.Str(name))
+	act, err := a.runner.Router.Resolve(a.task, value.Str(name))
+	return value.Str(name), act, err
 }
 
 // newTask returns what an action is given, but for its arguments and its machine.
@@ -119,7 +122,14 @@ func (a *attempt) newTask(k *keyword.Reader, policy Policy) *action.Task {
 
 // Defaults is part of [action.Engine].
 func (a *attempt) Defaults(name string) (*value.Dict, error) {
-	layers, err := a.defaults(a.runner.Router.Native.Find(name))
+	if a.task.Keywords[playbook.ModuleDefaults] == nil {
+		return &value.Dict{}, nil
+	}
+	act, err := a.runner.Router.Resolve(a.task, name)
+	if err != nil {
+		return nil, err
+	}
+	layers, err := a.defaults(act)
 	if err != nil {
 		return nil, err
 	}

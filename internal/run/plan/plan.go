@@ -6,6 +6,7 @@
 package plan
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"fmt"
@@ -57,20 +58,21 @@ func hostKey(key []byte, host string) []byte {
 }
 
 // onlyReads reports whether the author has said of a task that it is to run in check mode too, and changes nothing. That
-// word counts only for what muster cannot look into.
+// word counts only for what muster cannot look into. Ansible's own form of a native module that only reads needs none.
 func onlyReads(task *playbook.Task, act *action.Action) bool {
 	isFalse := func(name playbook.Keyword) bool {
 		items := task.Keywords[name].Items()
 		return len(items) == 1 && (items[0].Value == false || strings.EqualFold(items[0].Text(), "false"))
 	}
-	return (act.RunsCommand || !act.Native || act.MayOnlyRead) && isFalse(playbook.CheckMode) && isFalse(playbook.ChangedWhen)
+	return act.OnlyReads && !act.Native ||
+		(act.RunsCommand || !act.Native || act.MayOnlyRead) && isFalse(playbook.CheckMode) && isFalse(playbook.ChangedWhen)
 }
 
 // unforeseen says why a plan cannot follow an action at all, or "".
 func unforeseen(task *playbook.Task, act *action.Action) string {
 	switch async := task.Keywords[playbook.Async]; {
 	case !act.Native:
-		return "it runs " + act.Name + ", which is not native"
+		return cmp.Or(act.Unforeseen, "it runs "+act.Name+", which is not native")
 	case async != nil && async.Text() != "0" && !act.Local:
 		return "it runs in the background"
 	}

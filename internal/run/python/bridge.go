@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/connection"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/collection"
 	"github.com/muster/muster/internal/project/config"
@@ -66,6 +67,11 @@ type Bridge struct {
 	groups   memo[string, []string]
 	plugins  memo[pluginKey, bool]
 	declared memo[pluginKey, map[string]bool]
+
+	descriptions memo[pluginKey, *description]
+	carriers     memo[string, connection.Carrier]
+	escalations  memo[string, connection.Become]
+	slow         slowState
 }
 
 // New returns a bridge that has started nothing.
@@ -78,8 +84,11 @@ func New(opts Options) *Bridge {
 	}
 }
 
-// Close ends the workers.
-func (b *Bridge) Close() { b.workers.close() }
+// Close ends the persistent connections and the workers.
+func (b *Bridge) Close() {
+	b.closeSockets()
+	b.workers.close()
+}
 
 // The folders of a playbook or a role that hold plugins.
 const (

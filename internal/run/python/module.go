@@ -56,7 +56,7 @@ func styleOf(content []byte) external.Style {
 // prepare reads a module and, if it is written on module_utils, has it packed with them.
 func (b *Bridge) prepare(r *route) (*program, error) {
 	if filepath.Ext(r.module) == ".ps1" {
-		return nil, fmt.Errorf("%s is a PowerShell module, and muster manages no Windows hosts", r.name)
+		return nil, fmt.Errorf("%s is a PowerShell module, and this host's ansible_shell_type is not powershell or cmd", r.name)
 	}
 	content, err := os.ReadFile(r.module)
 	if err != nil {

@@ -26,17 +26,26 @@ type actionRun struct {
 	reached bool
 }
 
-func (b *Bridge) runPlugin(ctx context.Context, t *action.Task, r *route) (*wire.Result, error) {
+func (b *Bridge) newActionRun(ctx context.Context, t *action.Task, r *route) *actionRun {
 	e := &actionRun{request: b.request(), task: t, route: r}
 	e.ctx, e.warn, e.more, e.taskExports = ctx, t.Warn, e.serve, plugin.Exports(t.Vars)
+	return e
+}
+
+// taskKeywords describes a task to an action plugin.
+func taskKeywords(t *action.Task, name string) *value.Dict {
 	environment := &value.Dict{}
 	for _, pair := range t.Remote.Environment() {
 		name, text, _ := strings.Cut(pair, "=")
 		environment.Set(name, text)
 	}
-	keywords := value.DictOf("action", strings.TrimPrefix(r.name, collection.Legacy+"."), "name", t.Title, "args", trustArgs(t.Args),
+	return value.DictOf("action", name, "name", t.Title, "args", trustArgs(t.Args),
 		"check_mode", t.Check, "diff", t.Diff, "no_log", t.NoLog, "environment", []any{environment},
 		"search_path", t.Search, "path", t.Pos.Short(), "others", t.Engine.Keywords())
+}
+
+func (b *Bridge) runPlugin(ctx context.Context, t *action.Task, r *route) (*wire.Result, error) {
+	e, keywords := b.newActionRun(ctx, t, r), taskKeywords(t, strings.TrimPrefix(r.name, collection.Legacy+"."))
 	connection := &value.Dict{}
 	for _, option := range []string{"connection", "host", "port", "user"} {
 		v, _, _ := t.Remote.Vars().Var("ansible_" + option) // one that is broken fails the connection, if there is to be one
@@ -50,6 +59,12 @@ func (b *Bridge) runPlugin(ctx context.Context, t *action.Task, r *route) (*wire
 	if !ok {
 		return nil, err
 	}
+	return e.conclude(values), nil
+}
+
+// conclude makes a result of what the plugin has returned.
+func (e *actionRun) conclude(values *value.Dict) *wire.Result {
+	t := e.task
 	t.Effects.Expand, t.Effects.Hide = value.Truth(values.At("_ansible_verbose_always")), value.Truth(values.At("_ansible_no_log"))
 	if t.Templar.HasReadSecret() {
 		for _, vars := range []**value.Dict{&t.Effects.SetVars, &t.Effects.IncludeVars, &t.Effects.OwnVars} {
@@ -62,7 +77,7 @@ func (b *Bridge) runPlugin(ctx context.Context, t *action.Task, r *route) (*wire
 	if !e.reached {
 		result.Evidence = taskresult.None
 	}
-	return result, nil
+	return result
 }
 
 // trustArgs marks as templates the texts that the user wrote in each argument.
@@ -82,6 +97,9 @@ func (e *actionRun) serve(question string, details *value.Dict) (any, error) {
 		return e.task.Inventory.AddHost(value.Str(details.At("name")), value.Strings(details.At("groups")), details.Dict("variables").Clone()), nil
 	case "add_group":
 		return e.task.Inventory.GroupBy(e.task.Host, value.Str(details.At("name")), value.Strings(details.At("groups")))
+	case "defaults":
+		defaults, err := e.task.Engine.Defaults(value.Str(details.At("name")))
+		return defaults.Clone(), err
 	case "module":
 		e.reached = true
 		result, err := e.module(value.Str(details.At("name")), details.Dict("args").Clone(), details.At("check") == true, details.At("lenient") == true)
@@ -127,7 +145,7 @@ func (e *actionRun) module(name string, args *value.Dict, check, lenient bool) (
 	t := *e.task
 	t.Check = check
 	// A native module cannot be taken out of its task's check mode.
-	if native := e.opts.Actions.Find(name); native != nil && (check || !e.task.Check) && e.legacyModule(collection.Short(name)) == "" && speaksFor(native, args) {
+	if native := e.opts.Actions.Find(name); native != nil && !e.route.original && (check || !e.task.Check) && e.legacyModule(collection.Short(name)) == "" && speaksFor(native, args) {
 		return t.Remote.Call(e.ctx, &wire.Call{Module: native.Name, Args: args, Check: check})
 	}
 	if lenient {

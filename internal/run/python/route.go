@@ -32,6 +32,8 @@ type route struct {
 	defaultsOf string
 	// once is true of an action plugin that runs for only the first of the hosts.
 	once bool
+	// original is true where it stands in for a native action, so that no native module may stand in for its own.
+	original bool
 }
 
 // Action returns what a name routes to at a task's place, or nil where that is native or nothing. It starts Python

@@ -64,7 +64,7 @@ func (k *Keeper) take(ctx context.Context, to *fleet.Target) (*keptRoute, wire.J
 	if r == nil {
 		kept := describe(len(k.routes), to)
 		r = &keptRoute{Route: Route{Route: kept, Target: to}, remembered: sync.OnceValue(func() error { return k.Remember(kept) })}
-		if r.Kept = record.KeptNothing; k.byWay == nil {
+		if r.Kept = cmp.Or(kept.Kept, record.KeptNothing); k.byWay == nil {
 			k.byWay, k.machines = map[way]*keptRoute{}, map[string]*guarded{}
 		}
 		k.byWay[key], k.routes = r, append(k.routes, r)
@@ -120,7 +120,7 @@ func (k *Keeper) Call(ctx context.Context, to *fleet.Target, calls []*wire.Call,
 		}
 		deliver(i, result)
 	})
-	if err != nil && !connection.NeverReached(err) {
+	if err != nil && !connection.NeverReached(err) && !connection.NoHelper(err) {
 		k.learn(r, record.KeptUnknown)
 	}
 	return err
@@ -133,8 +133,26 @@ func (k *Keeper) Start(ctx context.Context, to *fleet.Target, call *wire.Call, l
 		return nil, err
 	}
 	k.stamp(call, j)
-	k.learn(r, record.KeptUnknown)
-	return k.Fleet.Start(ctx, to, call, limit)
+	result, err := k.Fleet.Start(ctx, to, call, limit)
+	if !connection.NoHelper(err) {
+		k.learn(r, record.KeptUnknown)
+	}
+	return result, err
+}
+
+// AdmitSlow is the slow way's gate. Without a helper a host has no journal and no timer, so the record notes that.
+func (k *Keeper) AdmitSlow(to *fleet.Target, mayAct bool) error {
+	if !mayAct {
+		return nil
+	}
+	if k.Within > 0 {
+		return diag.Errorf(diag.Payload, to.Task.Pos, "The task did not run: %s goes the slow way (%s), and so has no timer for --confirm-within.",
+			to.Machine, to.Settings.Slow.Why).WithHint("Run it apart from the others, without that flag.")
+	}
+	noted := *to
+	noted.Settings.Slow.Scripted = true
+	_, _, err := k.take(context.Background(), &noted)
+	return err
 }
 
 // Reboots reports whether a task restarts its host, which no timer outlives.
@@ -148,6 +166,9 @@ func RefuseReboot(t *playbook.Task) error {
 
 // Raw implements [fleet.Fleet]. No helper sees the line, so the journal is told of it first.
 func (k *Keeper) Raw(ctx context.Context, to *fleet.Target, line string, stdin []byte, live io.Writer) (connection.Output, error) {
+	if to.Settings.Slow.Scripted { // it has passed the gate
+		return k.Fleet.Raw(ctx, to, line, stdin, live)
+	}
 	if k.Within > 0 && Reboots(to.Task) {
 		return connection.Output{}, RefuseReboot(to.Task)
 	}
@@ -171,10 +192,11 @@ func (k *Keeper) Raw(ctx context.Context, to *fleet.Target, line string, stdin [
 		note = journal.LostCall(j, "it ran a command")
 	}
 	if note != nil {
-		// Where no helper runs nothing else of the run does, and there is nothing to take back.
 		if _, err := journal.Answer(fleet.CallOne(ctx, k.Fleet, to, note)); err == nil {
 			k.learn(r, record.KeptSome)
 		} else if !errors.Is(err, launch.ErrCannotRun) {
+			return connection.Output{}, err
+		} else if err := k.AdmitSlow(to, true); err != nil {
 			return connection.Output{}, err
 		}
 	}

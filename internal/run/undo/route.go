@@ -19,17 +19,20 @@ import (
 // Route is one way by which a run reached a machine for one of its hosts.
 type Route struct {
 	record.Route
-	// Target is nil where Err says why the way cannot be worked out any more.
+	// Target is nil where Err says why the way cannot be worked out any more, and where there is no journal to ask for.
 	Target *fleet.Target
 	Err    error
 }
 
 // describe returns what the record may have of a target. The rest, such as ssh's arguments, may hold secrets.
 func describe(number int, to *fleet.Target) record.Route {
-	s := to.Settings
+	s, kept := to.Settings, record.KeptUnknown
+	if s.Slow.Scripted {
+		kept = record.KeptNoJournal
+	}
 	return record.Route{
 		Number: number, Host: to.Host, Machine: to.Machine, Connection: s.Connection, Address: s.Host, Port: s.Port, User: s.User,
-		KeyFile: s.KeyFile, BecomeMethod: s.Become.Method, BecomeUser: s.Become.User,
+		KeyFile: s.KeyFile, BecomeMethod: s.Become.Method, BecomeUser: s.Become.User, Kept: kept,
 	}
 }
 
@@ -37,6 +40,9 @@ func describe(number int, to *fleet.Target) record.Route {
 func Retrace(kept record.Route, resolver *connection.Resolver, variable func(name string) (any, bool, error)) *Route {
 	if kept.Machine == mask.Mark && kept.Connection != connection.Local {
 		return &Route{Route: kept, Err: errors.New("The run changed a delegate whose name is a secret, which the record does not keep. Give it a name in the inventory.")}
+	}
+	if kept.Kept == record.KeptNoJournal {
+		return &Route{Route: kept}
 	}
 	fixed := map[string]any{"ansible_connection": kept.Connection, "ansible_become": kept.BecomeMethod != ""}
 	if kept.BecomeMethod != "" {

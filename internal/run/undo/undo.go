@@ -83,8 +83,15 @@ func (u *Undo) list(ctx context.Context, m *machine) error {
 	found, listed, read := map[int]bool{}, map[string]bool{}, map[string]bool{}
 	tried, failures := map[connection.Settings]bool{}, map[string]error{}
 	missing := func(r *Route) bool { return r.Kept != record.KeptNothing && !found[r.Number] }
+	for _, r := range m.routes {
+		if r.Kept == record.KeptNoJournal {
+			found[r.Number], items = true, append(items, &journal.Item{
+				Route: int64(r.Number), Task: "the tasks that went the slow way", Verdict: journal.Lost, Why: "it keeps no journal",
+			})
+		}
+	}
 	for _, r := range slices.Backward(m.routes) {
-		if r.Target != nil && tried[r.Target.Settings] || !slices.ContainsFunc(m.routes, func(o *Route) bool { return o.account() == r.account() && missing(o) }) {
+		if r.Kept == record.KeptNoJournal || r.Target != nil && tried[r.Target.Settings] || !slices.ContainsFunc(m.routes, func(o *Route) bool { return o.account() == r.account() && missing(o) }) {
 			continue
 		}
 		answer, err := []string(nil), r.Err
@@ -139,7 +146,7 @@ func (u *Undo) Routes() (routes []record.Route) {
 		}
 		for _, r := range m.routes {
 			kept := r.Route
-			if kept.Kept = record.KeptNothing; busy[int64(r.Number)] {
+			if kept.Kept = record.KeptNothing; busy[int64(r.Number)] && r.Kept != record.KeptNoJournal {
 				kept.Kept = record.KeptUnknown
 			}
 			routes = append(routes, kept)

@@ -2,6 +2,7 @@ package vars
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,16 +17,29 @@ import (
 	"github.com/muster/muster/internal/project/config"
 )
 
-// Cache keeps facts between runs, in the files of Ansible's jsonfile plugin. A nil Cache keeps nothing. What it holds
-// came from hosts, so it is read back as data, whatever marks of trust it bears.
+// Cache keeps facts between runs. A nil Cache keeps nothing. What it holds came from hosts, so it is read back as data,
+// whatever marks of trust it bears.
 type Cache struct {
-	dir, prefix string
-	// maxAge is zero where entries never expire.
-	maxAge   time.Duration
+	facts    FactStore
 	readOnly bool
 }
 
-// Freeze keeps the run from changing the files.
+// FactStore is where a [Cache] has them. It deals with its own failures.
+type FactStore interface {
+	// Load returns nil for a host that it does not have.
+	Load(host string) *value.Dict
+	Store(host string, facts *value.Dict)
+	Remove(host string)
+}
+
+// CachePlugins supplies the stores that are written in Python.
+type CachePlugins interface {
+	// ReplacesPlugin reports whether the user has a plugin of their own under a short name.
+	ReplacesPlugin(kind, name string) bool
+	FactCache(name string) (FactStore, error)
+}
+
+// Freeze keeps the run from changing what is stored.
 func (c *Cache) Freeze() {
 	if c != nil {
 		c.readOnly = true
@@ -33,33 +47,59 @@ func (c *Cache) Freeze() {
 }
 
 // NewCache returns the cache that the settings ask for.
-func NewCache(cfg *config.Config) (*Cache, error) {
-	switch plugin := config.CachePlugin.Of(cfg); collection.Short(value.Str(plugin.Data())) {
-	case "memory":
+func NewCache(cfg *config.Config, plugins CachePlugins, warn diag.Warner) (*Cache, error) {
+	name := config.CachePlugin.In(cfg)
+	if short := collection.Short(name); short != "memory" && short != "jsonfile" || plugins.ReplacesPlugin("cache", name) {
+		store, err := plugins.FactCache(name)
+		if err != nil {
+			return nil, diag.Locate(fmt.Errorf("Facts cannot be cached: %w", err), diag.Config, config.CachePlugin.Of(cfg).Pos)
+		}
+		return &Cache{facts: store}, nil
+	} else if short == "memory" {
 		return nil, nil
-	case "jsonfile":
-	default:
-		return nil, diag.Errorf(diag.Config, plugin.Pos, "muster cannot keep facts with the cache plugin '%s'.", plugin.Value).
-			WithHint("Set fact_caching to jsonfile or memory.")
 	}
-	c := &Cache{dir: config.JSONFileURI.In(cfg), prefix: config.JSONFilePrefix.In(cfg), maxAge: time.Duration(config.JSONFileTimeout.In(cfg)) * time.Second}
-	if c.dir == "" {
+	files := &jsonFiles{config.JSONFileURI.In(cfg), config.JSONFilePrefix.In(cfg), time.Duration(config.JSONFileTimeout.In(cfg)) * time.Second, warn}
+	if files.dir == "" {
 		return nil, diag.Errorf(diag.Config, diag.Pos{}, "The cache plugin jsonfile needs a folder.").WithHint("Set fact_caching_connection.")
 	}
-	return c, os.MkdirAll(c.dir, 0o777)
+	return &Cache{facts: files}, os.MkdirAll(files.dir, 0o777)
+}
+
+func (c *Cache) load(host string) *value.Dict {
+	if c == nil {
+		return nil
+	}
+	return c.facts.Load(host)
+}
+
+func (c *Cache) store(host string, facts *value.Dict) {
+	if !c.readOnly {
+		c.facts.Store(host, facts)
+	}
+}
+
+func (c *Cache) remove(host string) {
+	if c != nil && !c.readOnly {
+		c.facts.Remove(host)
+	}
+}
+
+// jsonFiles are the files of Ansible's jsonfile plugin.
+type jsonFiles struct {
+	dir, prefix string
+	// maxAge is zero where entries never expire.
+	maxAge time.Duration
+	warn   diag.Warner
 }
 
 // payloadKey wraps the facts in a file of the first schema, whose number is in the file's name.
 const payloadKey = "__payload__"
 
-func (c *Cache) path(host string) string {
+func (c *jsonFiles) path(host string) string {
 	return filepath.Join(c.dir, c.prefix+"s1_"+strings.ReplaceAll(host, "/", "%2F"))
 }
 
-func (c *Cache) load(host string, warn diag.Warner) *value.Dict {
-	if c == nil {
-		return nil
-	}
+func (c *jsonFiles) Load(host string) *value.Dict {
 	path := c.path(host)
 	if info, err := os.Stat(path); err != nil || c.maxAge > 0 && time.Since(info.ModTime()) > c.maxAge {
 		return nil
@@ -73,27 +113,21 @@ func (c *Cache) load(host string, warn diag.Warner) *value.Dict {
 		parsed, err = value.ParseJSON(value.Str(wrapper.At(payloadKey)))
 	}
 	if err != nil {
-		warn.Warnf(diag.Pos{}, "The cached facts in %s cannot be read, so they are not used: %v", path, err)
+		c.warn.Warnf(diag.Pos{}, "The cached facts in %s cannot be read, so they are not used: %v", path, err)
 	}
 	facts, _ := external.Untagged(parsed).(*value.Dict)
 	return facts
 }
 
-func (c *Cache) store(host string, facts *value.Dict, warn diag.Warner) {
-	if c.readOnly {
-		return
-	}
+func (c *jsonFiles) Store(host string, facts *value.Dict) {
 	text := value.JSON(value.DictOf(payloadKey, value.JSON(facts, value.JSONStyle{})), value.JSONStyle{})
 	if err := atomicfile.Replace(c.path(host), []byte(text)); err != nil {
-		warn.Warnf(diag.Pos{}, "The facts of %s could not be cached: %v", host, err)
+		c.warn.Warnf(diag.Pos{}, "The facts of %s could not be cached: %v", host, err)
 	}
 }
 
-func (c *Cache) remove(host string, warn diag.Warner) {
-	if c == nil || c.readOnly {
-		return
-	}
+func (c *jsonFiles) Remove(host string) {
 	if err := os.Remove(c.path(host)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		warn.Warnf(diag.Pos{}, "The cached facts of %s could not be removed: %v", host, err)
+		c.warn.Warnf(diag.Pos{}, "The cached facts of %s could not be removed: %v", host, err)
 	}
 }

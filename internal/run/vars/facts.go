@@ -72,7 +72,7 @@ func (m *Manager) AddFacts(h *Host, facts *value.Dict) {
 	h.facts.change(func(d *value.Dict) { d.Update(facts) })
 	m.withNewFacts.change(func(d *value.Dict) { d.Set(h.name, nil) })
 	if m.Cache != nil {
-		m.Cache.store(h.name, h.Facts(), m.Warn)
+		m.Cache.store(h.name, h.Facts())
 	}
 }
 
@@ -85,7 +85,7 @@ func (m *Manager) TakeHostsWithNewFacts() (names []string) {
 // ClearFacts forgets a host's facts, in the fact cache too.
 func (m *Manager) ClearFacts(h *Host) {
 	h.facts.change(func(d *value.Dict) { *d = value.Dict{} })
-	m.Cache.remove(h.name, m.Warn)
+	m.Cache.remove(h.name)
 }
 
 // FactVars returns the variables that facts give: ansible_facts, which extends the one given, and with inject each fact
@@ -113,18 +113,49 @@ func Restricted(name string) bool {
 	setting, ok := strings.CutPrefix(name, "ansible_")
 	switch {
 	case !ok:
-		return strings.HasPrefix(name, "_ansible_") || strings.HasPrefix(name, "muster_")
+		return strings.HasPrefix(name, "_ansible_") || strings.HasPrefix(name, "muster_") || steersPlugin(name)
 	case strings.HasPrefix(setting, "ssh_host_key_") && (strings.HasSuffix(setting, "_public") || strings.HasSuffix(setting, "_keytype")),
 		strings.HasSuffix(setting, "_bridge"), strings.HasSuffix(setting, "_gwbridge"):
 		return false
 	}
 	family, _, _ := strings.Cut(setting, "_")
-	return config.IsVariable(name) || strings.HasSuffix(setting, "_interpreter") ||
+	return config.IsVariable(name) || steersPlugin(name) || strings.HasSuffix(setting, "_interpreter") ||
 		family != setting && slices.Contains([]string{
 			"ssh", "sshpass", "scp", "sftp", "local", "docker", "podman", "chroot", "winrm", "psrp", "paramiko",
+			"libssh", "network", "netconf", "httpapi", "terminal", "persistent",
 			"become", "sudo", "su", "doas", "shell", "private", "control", "lookup",
 		}, family) ||
 		slices.Contains([]string{
 			"connection", "connection_user", "become", "timeout", "rsync_path", "playbook_python", "facts", "network_os",
 		}, setting)
+}
+
+// ofPlugins holds the variables that the Python connection, become and shell plugins in use declare, and the beginnings of
+// those that they take undeclared. It is the process's, since it only grows and only forbids.
+var ofPlugins struct {
+	names    sync.Map
+	prefixes atomic.Pointer[[]string]
+	adding   sync.Mutex
+}
+
+// Restrict adds a plugin's variables to the [Restricted] ones. That also holds for the facts that are known already.
+func Restrict(names, prefixes []string) {
+	for _, name := range names {
+		ofPlugins.names.Store(name, nil)
+	}
+	ofPlugins.adding.Lock()
+	defer ofPlugins.adding.Unlock()
+	if known := ofPlugins.prefixes.Load(); known != nil {
+		prefixes = slices.Concat(*known, prefixes)
+	}
+	ofPlugins.prefixes.Store(&prefixes)
+}
+
+func steersPlugin(name string) bool {
+	prefixes := ofPlugins.prefixes.Load()
+	if prefixes == nil {
+		return false
+	}
+	_, declared := ofPlugins.names.Load(name)
+	return declared || slices.ContainsFunc(*prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }

@@ -47,7 +47,7 @@ func (m *Manager) Host(name string) *Host {
 	if !known {
 		fresh := &Host{name: name, merge: m.Merge}
 		fresh.facts.inject = config.InjectFactsAsVars.In(m.Config)
-		fresh.facts.gathered.Update(m.Cache.load(name, m.Warn))
+		fresh.facts.gathered.Update(m.Cache.load(name))
 		h, _ = m.hosts.LoadOrStore(name, fresh)
 	}
 	return h.(*Host)

@@ -54,13 +54,13 @@ func TestPiledLayersReadAsOne(t *testing.T) {
 }
 
 func TestCachedFactsAreData(t *testing.T) {
-	c := &Cache{dir: t.TempDir()}
+	c := &Cache{facts: &jsonFiles{dir: t.TempDir()}}
 	tagged := value.DictOf("value", "{{ 6 * 7 }}", "tags", []any{value.DictOf("__ansible_type", "TrustedAsTemplate")}, "__ansible_type", "_AnsibleTaggedStr")
-	c.store("../a/host", value.DictOf("x", []any{tagged}), nil)
-	if got := value.Items(c.load("../a/host", nil).At("x")); len(got) != 1 || got[0] != "{{ 6 * 7 }}" {
+	c.store("../a/host", value.DictOf("x", []any{tagged}))
+	if got := value.Items(c.load("../a/host").At("x")); len(got) != 1 || got[0] != "{{ 6 * 7 }}" {
 		t.Errorf("got %#v", got)
 	}
-	if c.remove("../a/host", nil); c.load("../a/host", nil) != nil {
+	if c.remove("../a/host"); c.load("../a/host") != nil {
 		t.Error("the facts outlived their removal")
 	}
 }

@@ -137,10 +137,15 @@ func Run(ctx context.Context, spec *Spec, stdin []byte, stdout io.Writer) (*Exit
 	if err != nil {
 		return nil, err
 	}
+	return p.finish(ctx, stdin, spec.Tethered, stdout)
+}
+
+// finish gives a command its input, and copies its output until it has ended.
+func (p *Process) finish(ctx context.Context, stdin []byte, tethered bool, stdout io.Writer) (*Exit, error) {
 	defer context.AfterFunc(ctx, func() { p.Abort(ctx.Err()) })()
 	go func() {
 		_, _ = p.Write(stdin) // a command need not read its input
-		if !spec.Tethered {
+		if !tethered {
 			p.stdin.Close()
 		}
 	}()
@@ -149,7 +154,7 @@ func Run(ctx context.Context, spec *Spec, stdin []byte, stdout io.Writer) (*Exit
 	case <-p.gone(): // a script may send its output elsewhere, and go on
 	case <-ctx.Done():
 	}
-	err = p.explain()
+	err := p.explain()
 	if exit, ok := errors.AsType[*Exit](err); ok {
 		return exit, nil
 	}

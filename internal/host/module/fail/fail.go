@@ -22,6 +22,15 @@ func Errorf(format string, args ...any) *Error {
 	return &Error{err: fmt.Errorf(format, args...), Values: &value.Dict{}}
 }
 
+// NotNativeKey is among the values of a task that [NotNative] has failed. The controller drops it.
+const NotNativeKey = "_ansible_not_native"
+
+// NotNative is [Errorf] for a system or a way that only Ansible's own module knows. It must come before any action,
+// since the controller then has that module do the task.
+func NotNative(format string, args ...any) *Error {
+	return Errorf(format, args...).With(NotNativeKey, true)
+}
+
 // With adds return values, as alternating keys and values, and returns e. A path or dest among them is described
 // in the result, with its owner, mode and size.
 func (e *Error) With(pairs ...any) *Error {

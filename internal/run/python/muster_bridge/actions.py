@@ -6,10 +6,11 @@ import shlex
 import sys
 from collections.abc import Callable
 from enum import Enum
-from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleActionFail, AnsibleActionSkip, AnsibleError
+from ansible.executor import module_common
+from ansible.module_utils._internal._messages import DeprecationSummary, ErrorSummary, SummaryBase
 from ansible.playbook.play_context import PlayContext
 from ansible.plugins import loader as plugin_loaders
 from ansible.plugins.action import ActionBase
@@ -24,13 +25,15 @@ from .session import Session
 # The keywords that a plugin may change before it reaches the host, and those that Ansible reads after it has run.
 FREE = ("action", "args", "name", "check_mode", "diff", "no_log", "async_val", "collections")
 VERDICT = ("changed_when", "failed_when", "until", "ignore_errors", "notify", "register", "delegate_facts")
+# Files travel in pieces of this many MiB.
+PIECE = 16
 
 
 class Connection(ConnectionBase):
     """The task's host. Commands run as the become user already, so there is no escalation to do here."""
 
     transport = "muster"
-    has_pipelining = True
+    has_pipelining = has_helper = True
 
     def __init__(self, link: Link, context: PlayContext, kind: str, settings: dict[str, object]) -> None:
         super().__init__(context)
@@ -69,14 +72,22 @@ class Connection(ConnectionBase):
         return stdout
 
     def put_file(self, in_path: str, out_path: str) -> None:
-        self._must("cat >" + shlex.quote(str(out_path)), Path(in_path).read_bytes())
+        with open(in_path, "rb") as source:
+            self._must("cat >" + shlex.quote(str(out_path)), source.read(PIECE << 20))
+            while piece := source.read(PIECE << 20):
+                self._must("cat >>" + shlex.quote(str(out_path)), piece)
 
     def fetch_file(self, in_path: str, out_path: str) -> None:
         quoted = shlex.quote(str(in_path))
-        content = self._must("cat <" + quoted)
-        if len(content) != int(self._must("wc -c <" + quoted)):
-            raise AnsibleError(f"{in_path} changed while it was read, or is too large for an action plugin to fetch.")
-        Path(out_path).write_bytes(content)
+        size = int(self._must("wc -c <" + quoted))
+        with open(out_path, "wb") as copy:
+            if size <= PIECE << 20:  # dd would take a short read, as of a file in /proc, for a whole block
+                copy.write(self._must("cat <" + quoted))
+            else:
+                for skip in range(0, (size >> 20) + 1, PIECE):
+                    copy.write(self._must(f"dd bs={1 << 20} skip={skip} count={PIECE} <{quoted}"))
+            if copy.tell() != size:
+                raise AnsibleError(f"{in_path} changed while it was read.")
 
     def reset(self) -> None:
         self.link.ask("reset")
@@ -88,7 +99,11 @@ class Connection(ConnectionBase):
 def execute_module(
     self: ActionBase, module_name: str | None = None, module_args: dict[str, Any] | None = None, *args: object, **kwargs: object
 ) -> dict[str, Any]:
-    result: dict[str, Any] = self._connection.ask(
+    result: dict[str, Any]
+    if not isinstance(self._connection, Connection) or not self._connection.has_helper:
+        result = ansible_execute_module(self, module_name, module_args, *args, **kwargs)
+        return result
+    result = self._connection.ask(
         "module",
         name=module_name or self._task.action,
         args=self._task.args if module_args is None else module_args,
@@ -104,7 +119,7 @@ def execute_module(
 
 
 def execute_command(self: ActionBase, cmd: str, sudoable: bool = True, *args: object, **kwargs: object) -> object:
-    if not sudoable and self._connection.becomes and is_plugin(sys._getframe(1).f_globals):
+    if not sudoable and vars(self._connection).get("becomes") and is_plugin(sys._getframe(1).f_globals):
         refuse("ran a command as the login user under become")
     return ansible_execute_command(self, cmd, sudoable, *args, **kwargs)
 
@@ -121,7 +136,12 @@ def add_group(self: ActionBase, group_name: str, *, parent_group_names: object =
     return Link.current.ask("add_group", name=group_name, groups=parent_group_names)
 
 
-ansible_execute_command = ActionBase._low_level_execute_command
+def module_defaults(action: str, *args: object) -> object:
+    return Link.current.ask("defaults", name=action)
+
+
+module_common._get_action_arg_defaults = module_defaults
+ansible_execute_module, ansible_execute_command = ActionBase._execute_module, ActionBase._low_level_execute_command
 ActionBase._execute_module, ActionBase._low_level_execute_command = execute_module, execute_command
 ActionBase.register_host_variables, ActionBase.add_host, ActionBase.add_group = register_host_variables, add_host, add_group
 
@@ -154,8 +174,13 @@ def run(session: Session, plugin: str, keywords: dict[str, Any], view: View, con
     action = plugin_loaders.action_loader.get(
         plugin, task=task, connection=host, play_context=context, loader=session.loader, templar=templar, shared_loader_obj=plugin_loaders
     )
-    guards = [Unchanged("task", task, FREE), Unchanged("play_context", context, ("check_mode", "diff", "no_log"))]
+    return perform(session, action, variables, exports, guarded=True)
 
+
+def perform(session: Session, action: ActionBase, variables: dict[str, Any], exports: dict[str, Any], guarded: bool) -> object:
+    """Run an action plugin. A guarded one has a connection of muster's, which would not follow a change of the keywords."""
+    task, host = action._task, action._connection
+    guards = [Unchanged("task", task, FREE), Unchanged("play_context", action._play_context, ("check_mode", "diff", "no_log"))] if guarded else []
     verdict = Unchanged("task", task, tuple(name for name in task.fattributes if name not in VERDICT))
 
     def settle() -> None:
@@ -174,9 +199,24 @@ def run(session: Session, plugin: str, keywords: dict[str, Any], view: View, con
         action.cleanup()
     verdict.check()
     if not isinstance(result, dict):
-        raise AnsibleError(f"The action plugin {plugin} returned a {type(result).__name__}, not a dict.")
+        raise AnsibleError(f"The action plugin {task.action} returned a {type(result).__name__}, not a dict.")
     if task.no_log:
         result["_ansible_no_log"] = True
     if not isinstance(result.get("exception", ""), str):
         del result["exception"]
-    return result
+    if not result.get("unreachable"):
+        result.pop("unreachable", None)
+    return plain(result)
+
+
+def plain(thing: Any) -> object:
+    """Put words in the place of the objects in which Ansible keeps a result's errors and warnings."""
+    if isinstance(thing, dict):
+        return {key: plain(item) for key, item in thing.items()}
+    if isinstance(thing, list):
+        return [plain(item) for item in thing]
+    if isinstance(thing, DeprecationSummary):
+        return {"msg": thing.event.msg, "version": thing.version} if thing.version else {"msg": thing.event.msg, "date": thing.date}
+    if isinstance(thing, ErrorSummary):
+        return "(traceback unavailable)"
+    return thing.event.msg if isinstance(thing, SummaryBase) else thing

@@ -34,8 +34,11 @@ class Link:
     plugin = ""
 
     def __init__(self, connection: socket.socket) -> None:
-        self._stream = connection.makefile("rwb")
+        self._stream, self._stream_descriptor = connection.makefile("rwb"), connection.fileno()
         Link.current = self
+
+    def fileno(self) -> int:
+        return self._stream_descriptor
 
     def send(self, **message: object) -> None:
         self._stream.write(json.dumps(encode(message)).encode() + b"\n")

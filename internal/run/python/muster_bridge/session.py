@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -26,6 +26,8 @@ class Session:
     def __init__(self, link: Link) -> None:
         self.link = link
         self.callbacks: Any = None
+        # What the worker does, once this request is answered, in the place of taking more.
+        self.afterwards: Callable[[], None] | None = None
         self._dirs = 0
         self._playbook_dirs: list[str] = []
         self._lend_vault()

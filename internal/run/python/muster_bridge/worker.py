@@ -12,7 +12,7 @@ from ansible._internal._templating._lazy_containers import register_known_types
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.loader import init_plugin_loader
 
-from . import actions, callbacks, inventory, modules, templates
+from . import actions, caches, callbacks, carriers, connections, inventory, modules, slow, templates
 from .link import Link, Refusal, View
 from .session import Session
 
@@ -23,6 +23,14 @@ REQUESTS: dict[str, Callable[..., object]] = {
     "has": templates.has,
     "call": templates.call,
     "action": actions.run,
+    "slow": slow.run,
+    "reset": slow.reset,
+    "hang_up": slow.hang_up,
+    "describe": connections.describe,
+    "escalation": connections.escalation,
+    "close_sockets": connections.close_sockets,
+    "carrier": carriers.carrier,
+    "cache": caches.serve,
     "inventory": inventory.parse,
     "vars": inventory.entity_vars,
     "callbacks": callbacks.load,
@@ -37,7 +45,7 @@ def work(connection: socket.socket) -> None:
     link = Link(connection)
     session = Session(link)
     link.send(pid=os.getpid())
-    while request := link.receive():
+    while not session.afterwards and (request := link.receive()):
         try:
             session.update(**request.pop("context"))
             try:
@@ -50,6 +58,8 @@ def work(connection: socket.socket) -> None:
             link.send(error=story(error), unreachable=isinstance(error, AnsibleConnectionFailure))
         finally:
             session.loader.cleanup_all_tmp_files()
+    if session.afterwards:
+        session.afterwards()
 
 
 def story(error: Any) -> str:
