@@ -24,6 +24,8 @@ var size = flag.Int("hosts", 10, "how many hosts to start; also the number of fo
 type fleet struct {
 	servers []*testbed.SSHD
 	root    string
+	// playbook is in testdata.
+	playbook string
 }
 
 // startServer gives logins an empty home, so that the user's own shell set-up is not what is timed.
@@ -32,21 +34,25 @@ func startServer(b *testing.B) *testbed.SSHD {
 }
 
 func startFleet(b *testing.B, hosts int) *fleet {
-	f := &fleet{root: filepath.Join(b.TempDir(), "hosts")}
+	f := &fleet{root: filepath.Join(b.TempDir(), "hosts"), playbook: "site.yml"}
 	for range hosts {
 		f.servers = append(f.servers, startServer(b))
 	}
 	return f
 }
 
-// args returns the arguments that run the workload.
+// args returns the arguments that run the workload, with a fork for each host.
 func (f *fleet) args(b *testing.B) []string {
+	return append(f.plainArgs(b), "-f", strconv.Itoa(len(f.servers)))
+}
+
+func (f *fleet) plainArgs(b *testing.B) []string {
 	var lines strings.Builder
 	for i, server := range f.servers {
 		fmt.Fprintf(&lines, "host%03d root=%s/%[1]d ansible_python_interpreter=/usr/bin/python3 %[3]s\n", i, f.root, server.Vars())
 	}
 	dir := testbed.Tree(b, map[string]string{"hosts.ini": lines.String()})
-	return []string{"-i", filepath.Join(dir, "hosts.ini"), "-f", strconv.Itoa(len(f.servers)), "testdata/site.yml"}
+	return []string{"-i", filepath.Join(dir, "hosts.ini"), filepath.Join("testdata", f.playbook)}
 }
 
 // logIn times one bare login to each host, all at once.
@@ -111,8 +117,12 @@ func (f *fleet) race(b *testing.B, others []runner, prepare func()) sample {
 
 // BenchmarkConverged times a run that changes nothing.
 func BenchmarkConverged(b *testing.B) {
-	recap := startFleet(b, *size).race(b, peers(), func() {}).outline()
-	if len(recap) != *size || slices.ContainsFunc(recap, func(line string) bool { return !strings.Contains(line, "changed=0 ") }) {
+	startFleet(b, *size).race(b, peers(), func() {}).wantConverged(b, *size)
+}
+
+func (s sample) wantConverged(b *testing.B, hosts int) {
+	recap := s.outline()
+	if len(recap) != hosts || slices.ContainsFunc(recap, func(line string) bool { return !strings.Contains(line, "changed=0 ") }) {
 		b.Fatalf("the hosts did not converge: %q", recap)
 	}
 }
@@ -121,4 +131,38 @@ func BenchmarkConverged(b *testing.B) {
 func BenchmarkFirstRun(b *testing.B) {
 	f := startFleet(b, *size)
 	f.race(b, defaults(), func() { must(b, os.RemoveAll(f.root)) })
+}
+
+// BenchmarkWarm times a converged run that finds the logins of the last, beside an Ansible whose control masters are up.
+func BenchmarkWarm(b *testing.B) {
+	f, ours := startFleet(b, *size), muster(b).with("muster", "XDG_RUNTIME_DIR="+socketFolder(b))
+	args := f.args(b)
+	ours.run(b, append(args, "--warm", "1m")...)
+	var own, floor samples
+	for b.Loop() {
+		own, floor = append(own, ours.run(b, append(args, "--warm", "1m")...)), append(floor, f.logIn(b))
+	}
+	ours.run(b, append(args, "--warm", "1ms")...)
+	typical := own.median()
+	typical.wantConverged(b, *size)
+	typical.report(b)
+	typical.beside(b, "logins", floor.median())
+	for _, peer := range defaults() {
+		peer = peer.with(peer.name, "ANSIBLE_SSH_CONTROL_PATH_DIR="+socketFolder(b))
+		peer.run(b, append(args, "--tags", "none")...)
+		typical.beside(b, peer.name, peer.run(b, args...))
+	}
+}
+
+// The benchmarks are run by hand, so this keeps their workload working.
+func TestTheWorkloadConverges(t *testing.T) {
+	testbed.Need(t, "dpkg", "ssh")
+	args := []string{"playbook", "-i", "localhost,", "-c", "local", "-e", "root=" + t.TempDir(), "testdata/site.yml"}
+	for _, want := range []string{"failed=0", "changed=0"} {
+		cmd := exec.Command(filepath.Join(testbed.Programs(t), "muster"), args...)
+		cmd.Env = append(os.Environ(), "MUSTER_RECORD=0")
+		if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), want) {
+			t.Fatalf("%v: %s", err, out)
+		}
+	}
 }

@@ -62,8 +62,8 @@ func (r runner) with(name string, env ...string) runner {
 	return runner{name, r.command, slices.Concat(r.env, env)}
 }
 
-// cmd returns a command that starts from cold connections, and leaves none open.
-func (r runner) cmd(b *testing.B, args ...string) *exec.Cmd {
+// socketFolder returns one for sockets, whose control masters end with the benchmark.
+func socketFolder(b *testing.B) string {
 	sockets, err := os.MkdirTemp("", "cp") //nolint:usetesting // the test's own folder has too long a path for a socket
 	must(b, err)
 	b.Cleanup(func() {
@@ -73,8 +73,13 @@ func (r runner) cmd(b *testing.B, args ...string) *exec.Cmd {
 		}
 		os.RemoveAll(sockets)
 	})
+	return sockets
+}
+
+// cmd returns a command that starts from cold connections, unless its environment names others.
+func (r runner) cmd(b *testing.B, args ...string) *exec.Cmd {
 	cmd := exec.Command(r.command[0], slices.Concat(r.command[1:], args)...)
-	cmd.Env = slices.Concat(os.Environ(), r.env, []string{"ANSIBLE_SSH_CONTROL_PATH_DIR=" + sockets, "LC_ALL=C.UTF-8"})
+	cmd.Env = slices.Concat(os.Environ(), []string{"ANSIBLE_SSH_CONTROL_PATH_DIR=" + socketFolder(b), "LC_ALL=C.UTF-8"}, r.env)
 	cmd.WaitDelay = time.Second
 	return cmd
 }

@@ -1,0 +1,2 @@
+- name: Restart
+  ansible.builtin.command: touch {{ root }}/restarted

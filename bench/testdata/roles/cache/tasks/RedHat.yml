@@ -1,0 +1,2 @@
+- name: Have the packages
+  ansible.builtin.dnf: {name: [glibc, sed], state: present}
