@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/lang/jinja"
@@ -28,7 +29,7 @@ func (in *Inputs) pluginArguments(cfg *config.Config, verbosity int) *value.Dict
 func (r *Request) pluginArguments(cfg *config.Config, forks int) *value.Dict {
 	c := r.Connection
 	arguments := value.DictOf("args", r.Playbooks, "check", r.Check, "diff", r.Diff, "forks", forks,
-		"listhosts", r.List.Hosts, "module_path", orNone(value.ListOf(jinja.Map(r.ModulePaths, fullPath))),
+		"listhosts", r.List.Hosts, "module_path", orNone(value.ListOf(r.moduleFolders())),
 		"connection", cmp.Or(c.Connection, config.Transport.In(cfg)), "timeout", orNone(int64(c.Timeout)),
 		"remote_user", orNone(cmp.Or(c.User, config.RemoteUser.In(cfg))), "private_key_file", orNone(fullPath(c.PrivateKeyFile)),
 		"ssh_common_args", orNone(c.SSHCommonArgs), "ssh_extra_args", orNone(c.SSHExtraArgs), "scp_extra_args", nil, "sftp_extra_args", nil,
@@ -52,6 +53,14 @@ func orNone(v any) any {
 		return nil
 	}
 	return v
+}
+
+// moduleFolders returns those of -M, of which a later one comes first.
+func (r *Request) moduleFolders() (folders []string) {
+	for _, list := range slices.Backward(r.ModulePaths) {
+		folders = append(folders, jinja.Map(filepath.SplitList(list), fullPath)...)
+	}
+	return folders
 }
 
 func fullPath(path string) string {

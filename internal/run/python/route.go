@@ -126,7 +126,9 @@ func (b *Bridge) provides(name, short string) bool {
 }
 
 func (b *Bridge) legacyModule(name string) string {
-	return b.find(b.pluginFolders(library, config.ModulePath), name)
+	folders := b.pluginFolders(library, config.ModulePath)
+	beforeSetting := len(folders) - len(config.ModulePath.In(b.opts.Config))
+	return b.find(slices.Insert(folders, beforeSetting, value.Strings(b.opts.Arguments.At("module_path"))...), name)
 }
 
 func (b *Bridge) legacyAction(name string) string {

@@ -11,7 +11,7 @@ from typing import Any
 from ansible import context
 from ansible.parsing.dataloader import DataLoader
 from ansible.parsing.vault import VaultLib, VaultSecretsContext, is_encrypted
-from ansible.plugins.loader import add_all_plugin_dirs
+from ansible.plugins.loader import add_all_plugin_dirs, module_loader
 from ansible.template import Templar
 from ansible.utils.collection_loader import AnsibleCollectionConfig
 from ansible.utils.context_objects import CLIArgs
@@ -74,6 +74,8 @@ class Session:
         for path in dirs[self._dirs :]:
             add_all_plugin_dirs(path)
         self._dirs = len(dirs)
+        for path in context.CLIARGS.get("module_path") or ():
+            module_loader.add_directory(path)  # which takes each only once
 
     def settle(self, thorough: bool = False) -> None:
         """Hand muster what a plugin has changed so far."""
