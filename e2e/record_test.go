@@ -123,6 +123,11 @@ func TestAKilledRunIsIndeterminate(t *testing.T) {
 // Wherever the kill lands, the same must hold, so the timing decides only how much of the run is covered.
 func TestAKillAtAnyMomentHidesNoWork(t *testing.T) {
 	p := newRecordedProject(t)
+	t.Cleanup(func() { // the task of the last run that was killed may still be writing there
+		for try := 0; os.RemoveAll(p.dir) != nil && try < 100; try++ {
+			time.Sleep(10 * time.Millisecond)
+		}
+	})
 	whole := p.playbook("touch.yml", "-e", "round=first")
 	start := time.Now()
 	p.warnings(whole, "")

@@ -11,10 +11,12 @@ import sys
 del sys.path[0]  # the working folder
 
 import array
+import atexit
 import contextlib
 import gc
 import importlib
 import importlib.machinery
+import io
 import json
 import os
 import signal
@@ -119,6 +121,7 @@ class Server:
 
     def serve(self) -> None:
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        gc.disable()  # all that it makes, it keeps
         with socket.socket(fileno=3) as control:
             while True:
                 _, rights, _, _ = control.recvmsg(1, socket.CMSG_SPACE(12))
@@ -142,7 +145,16 @@ class Server:
             os.dup2(source, target)
             os.close(source)
         self.adopt(payload)
-        run(link, request)
+        gc.enable()
+        before, pid = set(sys.modules), os.getpid()
+        code = run(request)
+        news = {"code": code, **learnt(before)}
+        try:
+            tidy(before)
+            if os.getpid() == pid:  # and not a daemon that the module has forked
+                tell(link, news)
+        finally:
+            os._exit(code)
 
 
 def preload(name: str) -> None:
@@ -169,8 +181,8 @@ def shareable(name: str) -> bool:
     return path.startswith(STDLIB) and "-packages" not in path
 
 
-def run(link: int, request: dict[str, Any]) -> None:
-    before, pid, code = set(sys.modules), os.getpid(), 1
+def run(request: dict[str, Any]) -> int:
+    """Run the module, and return its exit status."""
     try:
         os.chdir(request["dir"])
         importlib.invalidate_caches()
@@ -182,16 +194,36 @@ def run(link: int, request: dict[str, Any]) -> None:
             modlib_path=request["archive"],
             extensions={},
         )
-        code = 0
     except SystemExit as end:
-        code = end.code if isinstance(end.code, int) else int(end.code is not None)
-        raise
-    finally:
-        if os.getpid() == pid:  # and not a daemon that the module has forked
-            imported = [name for name in list(sys.modules) if name not in before and shareable(name)]
-            libraries = [os.path.dirname(file_of(name)) for name in imported if name in INERT]
-            watched = [sys.executable, site.getusersitepackages(), *site.getsitepackages(), *SEARCHED, *libraries]
-            tell(link, {"code": code, "preload": imported, "watched": watched})
+        if end.code is None or isinstance(end.code, int):
+            return end.code or 0
+        print(end.code, file=sys.stderr)
+    except BaseException as error:
+        sys.excepthook(type(error), error, error.__traceback__)
+    else:
+        return 0
+    return 1
+
+
+def learnt(before: set[str]) -> dict[str, list[str]]:
+    """Return what the task has imported that later ones can share, and the places on which that depends."""
+    imported = [name for name in list(sys.modules) if name not in before and shareable(name)]
+    libraries = [os.path.dirname(file_of(name)) for name in imported if name in INERT]
+    return {"preload": imported, "watched": [sys.executable, site.getusersitepackages(), *site.getsitepackages(), *SEARCHED, *libraries]}
+
+
+def tidy(before: set[str]) -> None:
+    """Do what Python does as it ends, but for taking apart what was there before the fork, which costs as much as a short task."""
+    if "threading" in sys.modules:
+        sys.modules["threading"]._shutdown()
+    atexit._run_exitfuncs()
+    for made in [sys.__stdout__, sys.__stderr__, *gc.get_objects()]:  # which leaves out what is frozen
+        if issubclass(type(made), (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)):
+            with contextlib.suppress(OSError, ValueError):
+                made.flush()
+    for name in set(sys.modules) - before:
+        del sys.modules[name]
+    gc.collect()
 
 
 SEARCHED = list(sys.path)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import base64
+import gc
 import re
 from typing import Any
 
@@ -87,14 +88,18 @@ def group(session: Session, name: str) -> list[str]:
 def build(session: Session, name: str, path: str) -> dict[str, object]:
     """Return a Python module's archive. The script that Ansible wraps around it is not used."""
     variables = {"ansible_python_interpreter": "/usr/bin/python3"}
-    built = modify_module(
-        module_name=name,
-        module_path=path,
-        module_args={},
-        templar=session.templar(variables),
-        task_vars=variables,
-        module_compression="ZIP_DEFLATED",
-    )
+    gc.disable()  # searching the syntax trees for cycles would take a third of the time
+    try:
+        built = modify_module(
+            module_name=name,
+            module_path=path,
+            module_args={},
+            templar=session.templar(variables),
+            task_vars=variables,
+            module_compression="ZIP_DEFLATED",
+        )
+    finally:
+        gc.enable()
 
     def field(key: str) -> Any:
         match = re.search(rf"^{key}=(.*),$", built.b_module_data.decode(), re.MULTILINE)
