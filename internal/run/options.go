@@ -128,11 +128,11 @@ func (r *Run) presence() *connection.Presence {
 	}
 }
 
-// tuneCollector has the garbage collector run twice as often for a large fleet, whose facts make the heap large and
+// tuneCollector has the garbage collector run three times as often for a large fleet, whose facts make the heap large and
 // whose logins take far longer than collecting does.
 func tuneCollector(hosts int) {
 	if hosts > 500 && os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
+		debug.SetGCPercent(33)
 	}
 }
 

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"bufio"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -41,6 +40,7 @@ func (rest) Error() string { return "the run has ended" }
 
 // A mux carries channels over one stream. Its reader never waits for a channel, so none can hold up another.
 type mux struct {
+	// stream is read a few bytes at a time, so it should have a buffer.
 	stream io.ReadWriter
 	// accept serves a channel that the far end opened. It is nil on the controller, which allows none.
 	accept func(*Channel)
@@ -170,10 +170,9 @@ func (m *mux) writeFrames() {
 }
 
 func (m *mux) readFrames() error {
-	in := bufio.NewReaderSize(m.stream, 8<<10)
 	var header [frameHeader]byte
 	for {
-		if _, err := io.ReadFull(in, header[:]); err != nil {
+		if _, err := io.ReadFull(m.stream, header[:]); err != nil {
 			return err
 		}
 		size := binary.BigEndian.Uint32(header[5:])
@@ -181,7 +180,7 @@ func (m *mux) readFrames() error {
 			return fmt.Errorf("%w: %q", ErrProtocol, header[:])
 		}
 		body := newBody(int(size))
-		if _, err := io.ReadFull(in, body); err != nil {
+		if _, err := io.ReadFull(m.stream, body); err != nil {
 			return err
 		}
 		if err := m.receive(header[0], binary.BigEndian.Uint32(header[1:]), body); err != nil {

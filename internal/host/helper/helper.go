@@ -3,6 +3,7 @@
 package helper
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"fmt"
@@ -170,7 +171,7 @@ func takeStream() (*stream, error) {
 		}
 		fds[std], ends[std] = fd, launch.NewPipe(os.NewFile(uintptr(fd), "stream"))
 	}
-	return &stream{ends[0], ends[1], fds}, nil
+	return &stream{bufio.NewReaderSize(ends[0], 8<<10), ends[1], fds}, nil
 }
 
 func (h *helper) Run(ctx context.Context, call *wire.Call) *wire.Result {

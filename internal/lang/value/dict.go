@@ -13,10 +13,11 @@ import (
 // Dict is Python's dict: it keeps its keys in the order in which they arrived. The zero Dict is empty, and a nil one
 // can be read.
 type Dict struct {
-	entries []Entry
-	names   map[string]int // the string keys, once there are too many to scan
-	others  map[any]int    // all other keys, by hashKey
-	holes   int            // how many of the entries Pop has emptied
+	entries  []Entry
+	names    map[string]int // the string keys, once there are too many to scan
+	others   map[any]int    // all other keys, by hashKey
+	holes    int32          // how many of the entries Pop has emptied
+	borrowed bool           // names is a [Pool]'s, and must be copied before it is changed
 	// Pos is where the mapping starts, if it was read from a file.
 	Pos diag.Pos
 }
@@ -59,7 +60,7 @@ func (d *Dict) Len() int {
 	if d == nil {
 		return 0
 	}
-	return len(d.entries) - d.holes
+	return len(d.entries) - int(d.holes)
 }
 
 // All yields each entry in order, with its key as [Str] prints it.
@@ -183,7 +184,7 @@ func (d *Dict) Pop(key any) (any, bool) {
 		return nil, false
 	}
 	if name, isName := key.(string); isName {
-		delete(d.names, name)
+		delete(d.ownNames(), name)
 	} else {
 		delete(d.others, hashKey(key))
 	}
@@ -208,8 +209,11 @@ func (d *Dict) Clone() *Dict {
 	if d == nil {
 		return &Dict{}
 	}
-	entries := slices.Clone(d.Entries())
-	return &Dict{entries: entries, names: maps.Clone(d.names), others: maps.Clone(d.others), Pos: d.Pos}
+	other := &Dict{entries: slices.Clone(d.Entries()), others: maps.Clone(d.others), Pos: d.Pos}
+	if other.names, other.borrowed = d.names, d.borrowed; !d.borrowed {
+		other.names = maps.Clone(d.names)
+	}
+	return other
 }
 
 func (d *Dict) valueAt(i int) (any, bool) {
@@ -244,6 +248,13 @@ func (d *Dict) find(key any) int {
 	return d.others[hashKey(key)] - 1
 }
 
+func (d *Dict) ownNames() map[string]int {
+	if d.borrowed {
+		d.names, d.borrowed = maps.Clone(d.names), false
+	}
+	return d.names
+}
+
 // index records entry i. Both maps count from 1, so that a missing key reads as entry -1.
 func (d *Dict) index(i int) {
 	name, isName := d.entries[i].Key.(string)
@@ -254,7 +265,7 @@ func (d *Dict) index(i int) {
 		}
 		d.others[hashKey(d.entries[i].Key)] = i + 1
 	case d.names != nil:
-		d.names[name] = i + 1
+		d.ownNames()[name] = i + 1
 	}
 }
 
@@ -263,7 +274,7 @@ func (d *Dict) reindex() {
 	if d.holes > 0 {
 		d.entries, d.holes = slices.DeleteFunc(d.entries, func(e Entry) bool { return e.Key == any(tombstone{}) }), 0
 	}
-	d.names, d.others = nil, nil
+	d.names, d.others, d.borrowed = nil, nil, false
 	if len(d.entries) > scanLimit {
 		d.names = make(map[string]int, cap(d.entries))
 	}

@@ -60,6 +60,7 @@ func (a *attempt) adopt(act *action.Action, answer *wire.Result, task *action.Ta
 		r.written = value.Derived(r.written, task.Args.Whole())
 	} else {
 		r.Values = fromHost(r.Values, a.warnings.warn)
+		a.runner.Vars.Pool.Compact(r.Values.Dict("ansible_facts"))
 		if content, ok := r.Values.At("content").(string); ok && r.Values.At("encoding") == "base64" {
 			a.runner.Files.Secrets.AddEncoded(content)
 		}

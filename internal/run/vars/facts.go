@@ -13,6 +13,7 @@ import (
 // factLayer is a host's facts as variables. Adding one costs the same however many there are.
 type factLayer struct {
 	inject bool
+	pool   *value.Pool
 
 	mu sync.RWMutex
 	// gathered are the facts as they were returned. Namespace makes the variable ansible_facts of them when it is read.
@@ -37,6 +38,7 @@ func (l *factLayer) Find(name string) (any, *value.Origin, bool) {
 	known := l.namespace.Load()
 	if known == nil {
 		v, origin, _ := FactVars(nil, &l.gathered, false).Find(name)
+		l.pool.Trim(v.(*value.Dict))
 		known = &value.Entry{Value: v, Origin: origin}
 		l.namespace.Store(known)
 	}
@@ -69,7 +71,12 @@ func (h *Host) Facts() *value.Dict {
 
 // AddFacts stores facts, in the fact cache too.
 func (m *Manager) AddFacts(h *Host, facts *value.Dict) {
-	h.facts.change(func(d *value.Dict) { d.Update(facts) })
+	h.facts.change(func(d *value.Dict) {
+		first := d.Len() == 0 // or many small additions would each cost the whole
+		if d.Update(facts); first {
+			m.Pool.Trim(d)
+		}
+	})
 	m.withNewFacts.change(func(d *value.Dict) { d.Set(h.name, nil) })
 	if m.Cache != nil {
 		m.Cache.store(h.name, h.Facts())

@@ -23,6 +23,8 @@ type Manager struct {
 	// Run are the magic variables that hold for the whole run.
 	Run      *value.Dict
 	Position Position
+	// Pool is for facts.
+	Pool value.Pool
 	// Merge is hash_behaviour=merge.
 	Merge bool
 
@@ -46,7 +48,7 @@ func (m *Manager) Host(name string) *Host {
 	h, known := m.hosts.Load(name)
 	if !known {
 		fresh := &Host{name: name, merge: m.Merge}
-		fresh.facts.inject = config.InjectFactsAsVars.In(m.Config)
+		fresh.facts.inject, fresh.facts.pool = config.InjectFactsAsVars.In(m.Config), &m.Pool
 		fresh.facts.gathered.Update(m.Cache.load(name))
 		h, _ = m.hosts.LoadOrStore(name, fresh)
 	}

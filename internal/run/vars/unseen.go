@@ -19,7 +19,7 @@ func (p *Play) Unseen(files *userfile.Loader, templates *template.Engine) *Play 
 func (h *Host) Unseen() *Host {
 	other := &Host{name: h.name, merge: h.merge}
 	other.included.under, other.set.under, other.registered.under = &h.included, &h.set, &h.registered
-	other.facts.inject, other.facts.gathered = h.facts.inject, *h.Facts()
+	other.facts.inject, other.facts.pool, other.facts.gathered = h.facts.inject, h.facts.pool, *h.Facts()
 	other.facts.namespace.Store(h.facts.namespace.Load())
 	other.inventory.Store(h.inventory.Load())
 	return other
