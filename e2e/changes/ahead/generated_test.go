@@ -148,7 +148,7 @@ var settings = []setting{
 	{hosts: 8},
 }
 
-// story runs a case twice and then in check mode, and returns all that it printed and left, and how many trips it took.
+// story runs a case, plans it, runs it again and then in check mode, and returns all that it printed and left, and how many trips it took.
 func (l *lab) story(c *generate.Case, files map[string]string, s setting, readAhead bool) (told []string, trips int) {
 	t, project, trees := l.t, filepath.Join(l.dir, "project"), filepath.Join(l.dir, "trees")
 	_ = exec.Command("chmod", "-R", "u+rwx", trees).Run() // it may not be there yet
@@ -170,8 +170,8 @@ func (l *lab) story(c *generate.Case, files map[string]string, s setting, readAh
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, more := range [][]string{nil, nil, {"--check"}} {
-		out := l.run(project, []string{fmt.Sprint("MUSTER_READ_AHEAD=", readAhead)}, slices.Concat([]string{"-i", "hosts", "site.yml", "-vvv"}, s.args, more)...)
+	for _, more := range [][]string{{"playbook"}, {"plan"}, {"playbook"}, {"playbook", "--check"}} {
+		out := l.run(project, []string{"MUSTER_RECORD=0", fmt.Sprint("MUSTER_READ_AHEAD=", readAhead)}, slices.Concat(more, []string{"-i", "hosts", "site.yml", "-vvv"}, s.args)...)
 		trips += out.trips()
 		lines := strings.Split(varying.ReplaceAllString(out.untraced(), ""), "\n")
 		if !s.inOrder {

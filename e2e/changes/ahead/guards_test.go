@@ -113,3 +113,18 @@ func TestATaskSeesWhatHappenedWhileTheRunWaited(t *testing.T) {
 		})
 	}
 }
+
+func TestPlanAndApplyReadAheadToo(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	tasks := "    - lineinfile: {path: '{{ dir }}/lines', line: '{{ item }}', create: true}\n      loop: [a, b]\n"
+	for i := range 10 {
+		tasks += fmt.Sprintf("    - copy: {dest: '{{ dir }}/%d', content: text}\n", i)
+	}
+	tasks += "    - lineinfile: {path: '{{ dir }}/lines', line: '{{ item }}'}\n      loop: [b, '{{ last }}', '{{ last }}']\n"
+	l.want(l.play(1, tasks, "-e", "last=a"), 0)
+	out := l.want(l.command("apply", 1, tasks, "-e", "last=new", "--yes"), 0)
+	if !strings.Contains(out.text, "1 certain change") || l.read("lines") != "a\nb\nnew\n" || out.trips() == 0 || out.trips() > 6 {
+		t.Errorf("%d trips, which left %q:\n%s", out.trips(), l.read("lines"), out.text)
+	}
+}

@@ -37,8 +37,8 @@ type output struct {
 
 func (l *lab) run(dir string, env []string, args ...string) output {
 	l.t.Helper()
-	cmd := exec.CommandContext(l.t.Context(), filepath.Join(testbed.Programs(l.t), "muster"), append([]string{"playbook"}, args...)...)
-	cmd.Dir, cmd.Env = dir, slices.Concat(os.Environ(), []string{"MUSTER_RECORD=0", "HOME=" + l.dir}, env)
+	cmd := exec.CommandContext(l.t.Context(), filepath.Join(testbed.Programs(l.t), "muster"), args...)
+	cmd.Dir, cmd.Env = dir, slices.Concat(os.Environ(), []string{"HOME=" + l.dir, "XDG_STATE_HOME=" + l.dir, "MUSTER_UNDO_DIR=" + l.dir}, env)
 	text, err := cmd.CombinedOutput()
 	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
 		l.t.Fatal(err)
@@ -60,9 +60,14 @@ func (o output) untraced() string {
 // play runs some tasks on hosts that are all the lab's server, with the variable dir.
 func (l *lab) play(hosts int, tasks string, args ...string) output {
 	l.t.Helper()
+	return l.command("playbook", hosts, tasks, args...)
+}
+
+func (l *lab) command(name string, hosts int, tasks string, args ...string) output {
+	l.t.Helper()
 	l.write("hosts", fmt.Sprintf("h[1:%d] dir=%s %s\n", hosts, l.dir, l.server.Vars()))
 	l.write("site.yml", "- hosts: all\n  gather_facts: false\n  tasks:\n"+tasks)
-	return l.run(l.dir, nil, append([]string{"-i", "hosts", "site.yml", "-vvv"}, args...)...)
+	return l.run(l.dir, nil, append([]string{name, "-i", "hosts", "site.yml", "-vvv"}, args...)...)
 }
 
 func (l *lab) write(name, text string) string {

@@ -118,6 +118,9 @@ func (t *Task) takeTurn() error {
 }
 
 func (t *Task) apply(differences []Difference) (diff []*value.Dict, err error) {
+	if len(differences) > 0 && !t.CheckMode() && t.InTurn() != nil {
+		return nil, errAhead
+	}
 	if err := t.admit(differences); err != nil {
 		return nil, err
 	}
@@ -171,11 +174,11 @@ func (t *Task) applyEach(differences []Difference) (diff []*value.Dict, err erro
 }
 
 func (t *Task) do(action act.Action) error {
-	if t.planning() {
-		return t.simulate(action)
-	}
 	if err := t.InTurn(); err != nil {
 		return err
+	}
+	if t.planning() {
+		return t.simulate(action)
 	}
 	if t.executor.Live = t.call.Live; len(t.secrets) > 0 {
 		t.executor.Live = nil // output on its way cannot be masked

@@ -28,8 +28,8 @@ type Reads struct {
 	Modules module.Catalog
 	// Effects counts what has acted on the controller, out of the fleet's sight.
 	Effects func() uint64
-	// LoginsOnly is for a run whose calls cannot be guessed, as those of a plan carry all that came before them.
-	LoginsOnly bool
+	// Dress, if set, does to a guess what the fleets on top of this one will do to the real call.
+	Dress func(*fleet.Target, *wire.Call)
 
 	trips sync.WaitGroup
 	width width
@@ -109,7 +109,7 @@ func (r *Reads) pose(to *fleet.Target, call *wire.Call) (*answer, bool) {
 // onlyReads reports whether a call may well end without acting.
 func (r *Reads) onlyReads(call *wire.Call) bool {
 	spec := r.Modules.Find(call.Module)
-	return spec != nil && call.Plan == nil && spec.MayAnswerAhead(call)
+	return spec != nil && spec.MayAnswerAhead(call)
 }
 
 // Call implements [fleet.Fleet].
@@ -120,6 +120,9 @@ func (r *Reads) Call(ctx context.Context, to *fleet.Target, calls []*wire.Call, 
 	}
 	if err := r.land(ctx, to.Machine); err != nil {
 		return err
+	}
+	if plan := calls[done].Plan; done > 0 && plan != nil { // the helper has not seen the call that it builds on
+		plan.Known = calls[0].Plan.Known
 	}
 	began := time.Now()
 	err = r.Fleet.Call(ctx, to, calls[done:], func(i int, result *wire.Result) {

@@ -96,9 +96,12 @@ func (s *Scan) Ask(to *fleet.Target, call *wire.Call, secret bool) (*wire.Result
 	if s.login == nil {
 		s.login = &to.Settings.Endpoint
 	}
+	if r.Dress != nil {
+		r.Dress(to, call)
+	}
 	a, ok := r.pose(to, call)
 	switch {
-	case !r.onlyReads(call) || r.LoginsOnly:
+	case !r.onlyReads(call):
 		if current {
 			s.barred = to
 		}

@@ -158,9 +158,6 @@ func New(options Options) *Engine {
 	if e.OpenFleet == nil {
 		e.OpenFleet = fleet.Open
 	}
-	if e.Ahead != nil {
-		e.Ahead.LoginsOnly = e.Guide != nil
-	}
 	if ask := e.Ask; ask != nil {
 		e.Ask = func(ctx context.Context, prompt string, echo bool) (string, error) {
 			defer e.Ahead.Discard() // the operator may be asked in order to change something

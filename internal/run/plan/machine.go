@@ -89,7 +89,7 @@ func (o overlays) Call(ctx context.Context, to *fleet.Target, calls []*wire.Call
 		return o.Fleet.Call(ctx, to, calls, deliver)
 	}
 	for _, call := range calls {
-		call.Diff = call.Diff || to.Task.Keywords[playbook.Diff] == nil
+		dress(to, call)
 	}
 	m, by := o.planner.machineOf(to.Settings), readerOf(to.Host, to.Settings)
 	m.mu.Lock()
@@ -120,6 +120,11 @@ func (o overlays) Call(ctx context.Context, to *fleet.Target, calls []*wire.Call
 		deliver(i, r)
 	}
 	return err
+}
+
+// dress makes a call part of a plan, which shows every diff that its task does not forbid.
+func dress(to *fleet.Target, call *wire.Call) {
+	call.Plan, call.Diff = &wire.Plan{}, call.Diff || to.Task.Keywords[playbook.Diff] == nil
 }
 
 // prepare has the first of some calls bring the helper up to date, and returns the function that makes them

@@ -57,6 +57,9 @@ func NewPlanner(options *engine.Options, key []byte) *Planner {
 		key: key, privateDiffs: options.Diff, secrets: &options.Files.Secrets, actions: options.Actions,
 		machines: map[connection.Endpoint]*machine{}, hosts: map[string]*hostState{}, turns: map[visit]int{}, quiet: map[file]bool{},
 	}
+	if options.Ahead != nil {
+		options.Ahead.Dress = dress
+	}
 	open := options.OpenFleet
 	options.Files.Unsettled = p.machineOf(connection.Settings{Endpoint: connection.Endpoint{Connection: connection.Local}}).unsettled
 	options.Guide, options.OpenFleet = p, func(o connection.Options) fleet.Fleet { return overlays{open(o), p} }
