@@ -57,6 +57,9 @@ var listed = []struct {
 	}},
 	{"A template fails once it builds", func(d difference) bool { return matches(`the result would (have more|be longer)`, d.got) }},
 	{"A function prints as `<function>`", func(d difference) bool { return matches(`(?i)built-in.method|bound.method`, d.want) }},
+	{"`type_debug` has one name for all methods", func(d difference) bool {
+		return d.got == "'builtin_function_or_method'" && d.want == "'method'"
+	}},
 	{"`min_by` and `max_by`", func(d difference) bool {
 		return d.calls(`json_query`) && matches(`function m(in|ax)_by\(\), invalid type for value: \w+, expected one of: \['number', 'string'\]`, d.want)
 	}},

@@ -65,6 +65,22 @@ func (r *runner) differs(c *trial) bool {
 	return parting(c.got, c.want) >= 0
 }
 
+// varies reports whether muster's outline is one that Ansible gives too, by chance. It runs Ansible again under other hash
+// seeds and, where each host goes at its own pace, with forks that give them other turns.
+func (r *runner) varies(c *trial) bool {
+	for hashSeed, forks := range []int{1, 2, 5, 1, 2, 5} {
+		project := c.project.archive()
+		if c.uses("strategy: ") {
+			appendTo(project, argumentsFile, fmt.Sprint("--forks ", forks))
+		}
+		appendTo(project, environmentFile, fmt.Sprint("PYTHONHASHSEED=", hashSeed))
+		if slices.Equal(c.got, r.ansible(project)) {
+			return true
+		}
+	}
+	return false
+}
+
 // shrunk returns the least project on which muster still prints the same wrong line. Ansible is asked only about the
 // forms that keep that line, and no form is tried twice.
 func (r *runner) shrunk(c *trial) *trial {
@@ -133,6 +149,9 @@ func (r *runner) judge(c *trial) (verdict string) {
 	}
 	if reason := c.reason(); reason != "" {
 		return "differ as listed: " + reason
+	}
+	if r.varies(c) {
+		return "agree with another run of Ansible, which disagrees with itself"
 	}
 	if *shrink {
 		c = r.shrunk(c)

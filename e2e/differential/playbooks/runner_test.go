@@ -33,6 +33,13 @@ func contents(project *txtar.Archive, name string) string {
 	return ""
 }
 
+// appendTo adds a line to a file of a project, which it may create.
+func appendTo(project *txtar.Archive, name, line string) {
+	text := contents(project, name) + line + "\n"
+	project.Files = slices.DeleteFunc(project.Files, func(f txtar.File) bool { return f.Name == name })
+	project.Files = append(project.Files, txtar.File{Name: name, Data: []byte(text)})
+}
+
 var unorderedPattern = regexp.MustCompile(`strategy: (free|host_pinned)|--forks`)
 
 // runner runs one project at a time, with either program.

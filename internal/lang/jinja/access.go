@@ -302,8 +302,10 @@ func TypeName(v any) string {
 		return "Undefined"
 	case markup:
 		return "Markup"
-	case *Func, *method:
+	case *Func:
 		return "function"
+	case *method:
+		return "builtin_function_or_method"
 	case Object:
 		return v.TypeName()
 	}
