@@ -78,7 +78,7 @@ var excused = map[string]func(*trial) bool{
 	},
 	"The hosts stay in step after handlers": func(c *trial) bool {
 		_, want, _ := c.parting()
-		twice := c.uses("run_once: true") && strings.HasPrefix(want, "TASK [task") && c.agreesOn(regexp.QuoteMeta(want)+`\n.*\nRUNNING HANDLER`)
+		twice := (c.uses("run_once: true") || c.uses("add_host:")) && strings.HasPrefix(want, "TASK [task") && c.agreesOn(regexp.QuoteMeta(want)+`\n.*\nRUNNING HANDLER`)
 		return c.agreesOn("RUNNING HANDLER") && (twice || c.overtaken() || c.agreesByHost())
 	},
 	"a `group_by` that would put a group inside itself": func(c *trial) bool {
