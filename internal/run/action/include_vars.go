@@ -14,6 +14,7 @@ import (
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/lang/pyregex"
 	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/project/playbook"
 	"github.com/muster/muster/internal/project/userfile"
 	"github.com/muster/muster/internal/run/vars"
@@ -63,7 +64,8 @@ func includeVars(_ context.Context, t *Task, args includeVarsArgs) (*wire.Result
 		named.Put(value.Entry{Key: args.Name, Value: loaded, Origin: loaded.Whole()})
 		loaded = named
 	}
-	if args.HashBehaviour != nil && *args.HashBehaviour == "merge" {
+	// Where all variables merge anyway, what this task alone sees must not outlast it.
+	if args.HashBehaviour != nil && *args.HashBehaviour == "merge" && config.HashBehaviour.In(t.Config) != "merge" {
 		for _, e := range loaded.Entries() {
 			below, origin, _ := value.Find(t.Vars, value.Str(e.Key))
 			e.Value, e.Origin = vars.Merged(below, e.Value), value.Derived(origin, e.Origin)

@@ -47,6 +47,7 @@ func (c connectionVars) Get(name string) (any, bool) {
 		return nil, false
 	}
 	on := cmp.Or(j.machine, &machine{j.Host, j.taskVars})
+	delegated := on.vars != j.taskVars
 	what := strings.TrimPrefix(strings.TrimPrefix(name, "ansible_"), "ssh_")
 	for _, alias := range []string{"ansible_" + what, "ansible_ssh_" + what} {
 		if v, ok := on.vars.Get(alias); ok {
@@ -57,7 +58,7 @@ func (c connectionVars) Get(name string) (any, bool) {
 	var given any
 	switch what {
 	case "host":
-		if given = on.name; on.name == j.Host && inventory.IsLocalName(on.name) && run.Vars.Inventory.Host(on.name).Implicit {
+		if given = on.name; !delegated && inventory.IsLocalName(on.name) && run.Vars.Inventory.Host(on.name).Implicit {
 			given = "127.0.0.1"
 		}
 	case "connection":
