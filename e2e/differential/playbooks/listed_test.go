@@ -98,6 +98,34 @@ var excused = map[string]func(*trial) bool{
 			slices.Equal(slices.Sorted(slices.Values(c.got)), slices.Sorted(slices.Values(c.want))) &&
 			slices.Equal(slices.DeleteFunc(slices.Clone(c.got), isItem), slices.DeleteFunc(slices.Clone(c.want), isItem))
 	},
+	"A handler that fails in a `flush_handlers` inside a `rescue`": func(c *trial) bool {
+		got, want, _ := c.parting()
+		host, _, _ := strings.Cut(got, " ")
+		uncounted := func(lines []string) string { return failureCounts.ReplaceAllString(strings.Join(lines, "\n"), "") }
+		return c.hasFile("", `(?s)rescue:.*meta: flush_handlers`) && strings.Contains(got, "failed=1") && onlyRescued.MatchString(want) &&
+			c.agreesOn(`RUNNING HANDLER .*(\n[a-z].*)*\s(fatal|failed): \[`+regexp.QuoteMeta(host)+`[] ]`) && uncounted(c.got) == uncounted(c.want)
+	},
+	"takes every host through its `always`": func(c *trial) bool {
+		got, _, _ := c.parting()
+		host := resultPattern.FindStringSubmatch(got)
+		return c.hasFile("", `(?s)run_once: true.*always:`) && host != nil && c.agreesOn(`\nTASK .*(\n[a-z].*)*\n(fatal|failed): `) &&
+			!c.agreesOn(`(fatal|failed): \[`+regexp.QuoteMeta(host[2])+`[] ]`) && c.want[len(c.want)-1] == "exit 2" && c.onlyAddsResults()
+	},
+	"The handlers of a role that another role imports": func(c *trial) bool {
+		got, want, _ := c.parting()
+		ours, theirs := resultPattern.FindStringSubmatch(got), resultPattern.FindStringSubmatch(want)
+		banners := anyBanner.FindAllString(strings.Join(c.got[:parting(c.got, c.want)+1], "\n"), -1)
+		if ours == nil || theirs == nil || ours[2] != theirs[2] || banners == nil {
+			return false
+		}
+		role := roleHandler.FindStringSubmatch(banners[len(banners)-1])
+		return role != nil && c.hasFile(`^roles/`, `import_role:\s+name: \S*`+role[1]) && strings.Count(string(txtar.Format(c.project.archive())), "_role:") > 1
+	},
+	"Nor do `end_batch` and `end_play`": func(c *trial) bool {
+		got, want, _ := c.parting()
+		return c.hasFile("", `(?s)rescue:.*block:.*meta: end_(batch|play)`) && got == "exit 0" && want == "exit 2" &&
+			c.agreesOn(`meta]\n`) && c.agreesOn(onlyRescued.String()) && !c.agreesOn(`failed=[1-9]`)
+	},
 	"`end_host` fails no host": func(c *trial) bool {
 		got, want, _ := c.parting()
 		stops := strings.HasPrefix(got, "PLAY") && recapPattern.MatchString(want) && c.agreesOn(`(?s)(fatal|failed): .*meta]`)
@@ -119,6 +147,9 @@ var (
 	failurePattern   = regexp.MustCompile(`(fatal|failed): \[`)
 	anyDelegate      = regexp.MustCompile(`( -> [^]]*)?]`)
 	anyMessage       = regexp.MustCompile(`\{"msg":"[^"]*"}`)
+	failureCounts    = regexp.MustCompile(`(failed|rescued)=\d+`)
+	anyBanner        = regexp.MustCompile(`(TASK|RUNNING HANDLER) \[[^]]*]`)
+	roleHandler      = regexp.MustCompile(`HANDLER \[\S*(r\d) : `)
 	onlyRescued      = regexp.MustCompile(`failed=0 .* rescued=[1-9]`)
 	delegateTemplate = regexp.MustCompile(` -> \{\{.*}}`)
 	roleTask         = regexp.MustCompile(`TASK \[(r\d) : [^]]+]`)
@@ -171,6 +202,19 @@ func (c *trial) stopsEarly() bool {
 	return unorderedPattern.Match(txtar.Format(c.project.archive())) && c.uses("serial:") && len(c.got) < len(c.want) &&
 		strings.Contains(strings.Join(results, "\n"), "UNREACHABLE") &&
 		!slices.ContainsFunc(results, func(line string) bool { return !slices.Contains(c.want, line) })
+}
+
+// onlyAddsResults reports whether muster has all of the reference's lines, in their order, up to the recap.
+func (c *trial) onlyAddsResults() bool {
+	rest := c.got
+	for _, line := range slices.DeleteFunc(slices.Clone(c.want), recapPattern.MatchString) {
+		i := slices.Index(rest, line)
+		if i < 0 {
+			return false
+		}
+		rest = rest[i+1:]
+	}
+	return true
 }
 
 // agreesByHost reports whether two ordered outlines differ only in how the hosts take turns.
