@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -20,6 +21,7 @@ type warmLab struct {
 	t      *testing.T
 	server *testbed.SSHD
 	dir    string
+	env    []string
 }
 
 func newWarmLab(t *testing.T) *warmLab {
@@ -28,7 +30,7 @@ func newWarmLab(t *testing.T) *warmLab {
 	if err != nil {
 		t.Fatal(err)
 	}
-	l := &warmLab{t, testbed.StartSSHD(t), dir}
+	l := &warmLab{t: t, server: testbed.StartSSHD(t), dir: dir}
 	t.Cleanup(func() {
 		l.helper("--warm", "1ms")
 		os.RemoveAll(dir)
@@ -39,7 +41,7 @@ func newWarmLab(t *testing.T) *warmLab {
 func (l *warmLab) run(args ...string) string {
 	l.t.Helper()
 	cmd := exec.Command(filepath.Join(testbed.Programs(l.t), "muster"), append([]string{"adhoc", "all", "-i", "box,", "-e", l.server.Vars()}, args...)...)
-	cmd.Env = append(os.Environ(), "XDG_RUNTIME_DIR="+l.dir, "XDG_STATE_HOME="+l.dir+"/state")
+	cmd.Env = slices.Concat(os.Environ(), l.env, []string{"XDG_RUNTIME_DIR=" + l.dir, "XDG_STATE_HOME=" + l.dir + "/state"})
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		l.t.Fatalf("%v: %s", err, out)
@@ -108,6 +110,29 @@ func TestWarmLoginIsNotTakenWhereItNoLongerFits(t *testing.T) {
 		_ = syscall.Kill(kept, syscall.SIGKILL) // it may have ended by itself
 		kept = next
 	}
+}
+
+func TestWarmLoginIsNotTakenAfterItsRunHasChangedTheWay(t *testing.T) {
+	l := newWarmLab(t)
+	l.run("-m", "shell", "-a", "echo SendEnv OTHER >>"+l.server.Config, "--warm", "20s")
+	if l.helper("--warm", "1m"); l.server.Logged("Accepted publickey") != 2 {
+		t.Error("the login was taken")
+	}
+}
+
+func TestWarmLoginThroughAProxyGoesByTheEnvironment(t *testing.T) {
+	l := newWarmLab(t)
+	proxy := fmt.Sprintf("--ssh-extra-args=-o 'ProxyCommand=ssh -F %s -p %%p -W %%h:%%p %%h'", l.server.Config)
+	first := l.helper("--warm", "1m", proxy)
+	if l.helper("--warm", "1m", proxy) != first {
+		t.Error("the login was not taken")
+	}
+	l.env = []string{"PROFILE=other"}
+	if l.helper("--warm", "1ms", proxy) == first {
+		t.Error("the login was taken")
+	}
+	l.env = nil
+	l.helper("--warm", "1ms", proxy)
 }
 
 func TestNoLoginIsKeptWhereOthersCouldTakeIt(t *testing.T) {

@@ -219,10 +219,8 @@ func (c *Conn) Reset(ctx context.Context) {
 	for _, l := range idle {
 		<-l.gone
 	}
-	if kept := p.takeWarm(e); kept != nil {
-		kept.Close()
-	}
 	if e.Connection == SSH {
+		p.dropWarm(e)
 		p.masters.end("stop", func(m machine) bool { return m == e.machine() })
 		_, _ = e.askSSH(ctx, "-O", "stop") // it fails where there is no master, as is usual
 	}

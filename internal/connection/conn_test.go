@@ -327,3 +327,14 @@ func TestJobs(t *testing.T) {
 	finished(patient)
 	want("msg", "could not find job")
 }
+
+func TestAnyShellRunsTheStub(t *testing.T) {
+	t.Parallel()
+	server := testbed.StartSSHD(t)
+	for _, name := range []string{"dash", "bash", "zsh"} {
+		t.Run(name, func(t *testing.T) {
+			testbed.Need(t, name)
+			wantOutput(t, newBed(t, connection.Options{}).ssh(server, "shell_executable", name), "echo there", "there")
+		})
+	}
+}

@@ -31,8 +31,12 @@ func (c *Conn) login(ctx context.Context, listening func(io.Writer)) (remoteHelp
 		process *launch.Process
 		helper  remoteHelper
 	)
-	if kept, ok := c.resume(ctx, listening); ok {
-		return kept, nil
+	var key string
+	if c.pool.keepsWarm(c.settings.Endpoint) {
+		key = c.pool.warmKey(c.settings.Endpoint) // before the login, since the run may change what a name means
+		if kept, ok := c.resume(ctx, key, listening); ok {
+			return kept, nil
+		}
 	}
 	opening := launch.NewOpening()
 	line := shell.Quote(c.settings.Shell)
@@ -59,7 +63,7 @@ func (c *Conn) login(ctx context.Context, listening func(io.Writer)) (remoteHelp
 		helper, err = greeted(process, process.Greeting, process.Host)
 	}
 	if image != nil {
-		helper.sum = image.Sum
+		helper.sum, helper.warmKey = image.Sum, key
 	}
 	switch {
 	case errors.Is(err, launch.ErrCannotRun):

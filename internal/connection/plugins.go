@@ -137,3 +137,22 @@ func isNativeMethod(name string) bool {
 	method, _ := nativeBecomeMethod(name)
 	return method == name
 }
+
+// WithoutPlugins returns a resolver that runs no Python. Settings that need some are an error.
+func (r *Resolver) WithoutPlugins() *Resolver {
+	other := *r
+	if r.Plugins != nil {
+		other.Plugins = unloaded{r.Plugins}
+	}
+	return &other
+}
+
+type unloaded struct{ Plugins }
+
+func (unloaded) FindPlugin(string, string) error { return ErrNoPlugin }
+
+func (unloaded) Carrier(string, Settings, config.Vars) (Carrier, error) {
+	return Carrier{}, ErrNoPlugin
+}
+
+func (unloaded) Escalation(Settings, config.Vars) (Become, error) { return Become{}, ErrNoPlugin }

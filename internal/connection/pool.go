@@ -44,7 +44,6 @@ type Pool struct {
 	terminal func() bool
 	ending   sync.WaitGroup
 	met      sync.Map // the ids of the other runs that have been told of
-	warmKeys sync.Map // of Endpoint to a func() string
 	dialing  dialAttempts
 	masters  controlMasters
 
@@ -86,6 +85,7 @@ type remoteHelper struct {
 	host    launch.Host
 	modules []string
 	sum     string // of its program, where the host has a cache
+	warmKey string // of a login that may be kept for the next run
 }
 
 // NewPool returns a pool that has connected to nothing.

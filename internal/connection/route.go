@@ -17,11 +17,13 @@ type route struct {
 	links []*link
 	// eager is true of calls that change nothing, and so may leave before their helper has started.
 	eager bool
+	// ahead is true of calls that nobody may be waiting for. One that does not stop is not worth a login.
+	ahead bool
 }
 
 // attempt takes calls to a helper, once.
 func (c *Conn) attempt(ctx context.Context, calls []*wire.Call, deliver func(*wire.Result)) (err error) {
-	r := &route{Conn: c, eager: !c.locks() && !slices.ContainsFunc(calls, mayAct)}
+	r := &route{Conn: c, eager: !c.locks() && !slices.ContainsFunc(calls, mayAct), ahead: calls[0].Ahead}
 	defer func() { r.leave(err) }()
 	if err := r.logIn(ctx); err != nil {
 		return err
@@ -92,7 +94,7 @@ func (r *route) leave(err error) {
 		r.pool.outdate(r.links[0])
 	}
 	for i, l := range r.links {
-		r.pool.release(l, i == len(r.links)-1 && (errors.Is(err, wire.ErrStuck) || i > 0 && stale))
+		r.pool.release(l, i == len(r.links)-1 && (errors.Is(err, wire.ErrStuck) && !r.ahead || i > 0 && stale))
 	}
 }
 

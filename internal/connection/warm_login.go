@@ -7,9 +7,12 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/base/glob"
 	"github.com/muster/muster/internal/connection/warm"
 	"github.com/muster/muster/internal/project/userfile"
 	"github.com/muster/muster/internal/wire/launch"
@@ -20,23 +23,53 @@ const keepAlive = " -o ServerAliveInterval=30"
 
 func (p *Pool) keepsWarm(e Endpoint) bool { return p.options.Warm > 0 && e.Connection == SSH }
 
-// warmKey is equal for two runs that would log in to the same place in the same way, and send the same helper. It holds all
-// of ssh's own settings, since a name in its configuration may have come to mean another machine.
+// warmKey is equal for two logins that would lead to the same place in the same way, and get the same helper. A name may
+// have come to mean another machine, so it holds all of ssh's own settings. It is empty where ssh does not tell those.
 func (p *Pool) warmKey(e Endpoint) string {
-	known, _ := p.warmKeys.LoadOrStore(e, sync.OnceValue(func() string {
-		config, _ := e.askSSH(context.Background(), "-G") // then the rest must do
-		helper, _ := p.helpers.find(everydayHelper, ownPlatform)
-		dir, _ := os.Getwd()
-		return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%#v %q", e, []string{config, helper, userfile.Stamp(helper), dir, os.Getenv("SSH_AUTH_SOCK")})))
-	}))
-	return known.(func() string)()
+	config, err := e.askSSH(context.Background(), "-G")
+	if err != nil {
+		return ""
+	}
+	helper, _ := p.helpers.find(everydayHelper, ownPlatform) // the login says what is wrong
+	dir, _ := os.Getwd()                                     // one that is gone has no name
+	parts := []string{config, helper, userfile.Stamp(helper), dir, os.Getenv("SSH_AUTH_SOCK")}
+	for line := range strings.Lines(config) {
+		switch setting, text, _ := strings.Cut(strings.TrimSpace(line), " "); setting {
+		case "sendenv":
+			parts = append(parts, environment(func(name string) bool { return glob.Match(text, name) })...)
+		case "proxyjump":
+			for hop := range strings.SplitSeq(text, ",") {
+				jump := e
+				jump.Host = "ssh://" + strings.TrimPrefix(hop, "ssh://")
+				theirs, _ := jump.askSSH(context.Background(), "-G") // then the login fails too
+				parts = append(parts, theirs)
+			}
+			fallthrough
+		case "proxycommand": // which may go by anything, such as AWS_PROFILE or another name in ssh's own file
+			parts = append(parts, userfile.Stamp(userfile.Expand("~/.ssh/config", os.LookupEnv)))
+			parts = append(parts, environment(func(name string) bool { return !fleeting(name) })...)
+		}
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%#v %q", e, parts)))
 }
 
-func (p *Pool) takeWarm(e Endpoint) *warm.Login {
-	if !p.keepsWarm(e) {
-		return nil
+// fleeting reports whether a shell changes a variable from one command to the next.
+func fleeting(name string) bool {
+	return slices.Contains([]string{"_", "OLDPWD", "SHLVL", "COLUMNS", "LINES"}, name) || strings.Contains(name, "HISTORY")
+}
+
+func environment(wanted func(name string) bool) []string {
+	return slices.Sorted(slices.Values(slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return !wanted(name)
+	})))
+}
+
+// dropWarm ends the login that an earlier run has left, whether or not this one takes such.
+func (p *Pool) dropWarm(e Endpoint) {
+	if kept := warm.Take(sync.OnceValue(func() string { return p.warmKey(e) })); kept != nil {
+		kept.Close()
 	}
-	return warm.Take(func() string { return p.warmKey(e) })
 }
 
 // warmNote is what a run needs to know of a login that it did not make.
@@ -46,8 +79,8 @@ type warmNote struct {
 }
 
 // resume wakes the helper of a login that an earlier run has left, and reports whether there was one that still works.
-func (c *Conn) resume(ctx context.Context, listening func(io.Writer)) (remoteHelper, bool) {
-	kept := c.pool.takeWarm(c.settings.Endpoint)
+func (c *Conn) resume(ctx context.Context, key string, listening func(io.Writer)) (remoteHelper, bool) {
+	kept := warm.Take(func() string { return key })
 	if kept == nil {
 		return remoteHelper{}, false
 	}
@@ -60,7 +93,7 @@ func (c *Conn) resume(ctx context.Context, listening func(io.Writer)) (remoteHel
 	}
 	c.pool.trace(c.settings.Host, "WARM login taken over")
 	helper, err := greeted(stream, greeting, note.Host)
-	helper.sum = note.Sum
+	helper.sum, helper.warmKey = note.Sum, key
 	return helper, err == nil
 }
 
@@ -72,9 +105,8 @@ func (p *Pool) keepWarm() {
 		resting sync.WaitGroup
 	)
 	p.mu.Lock()
-	for _, l := range p.logins {
-		e := l.key.(Endpoint)
-		if !p.keepsWarm(e) || l.users > 0 || !l.started() || l.broken() || l.outdated.Load() || l.client.Overdue() {
+	for e, l := range p.logins {
+		if l.users > 0 || !l.started() || l.broken() || l.warmKey == "" || l.outdated.Load() || l.client.Overdue() {
 			continue
 		}
 		delete(p.open, l)
@@ -86,7 +118,7 @@ func (p *Pool) keepWarm() {
 			}
 			note, _ := json.Marshal(warmNote{l.host, l.sum}) // it is plain data
 			if input, output, err := l.stream.(launch.Parker).Park(); err == nil {
-				login := &warm.Login{Key: p.warmKey(e), Note: string(note), Input: input, Output: output}
+				login := &warm.Login{Key: l.warmKey, Note: string(note), Input: input, Output: output}
 				mu.Lock()
 				defer mu.Unlock()
 				kept = append(kept, login)

@@ -2,10 +2,13 @@ package ahead
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/muster/muster/internal/testbed"
 )
 
 func TestConvergedTasksTravelTogether(t *testing.T) {
@@ -123,8 +126,46 @@ func TestPlanAndApplyReadAheadToo(t *testing.T) {
 	}
 	tasks += "    - lineinfile: {path: '{{ dir }}/lines', line: '{{ item }}'}\n      loop: [b, '{{ last }}', '{{ last }}']\n"
 	l.want(l.play(1, tasks, "-e", "last=a"), 0)
-	out := l.want(l.command("apply", 1, tasks, "-e", "last=new", "--yes"), 0)
+	out := l.want(l.command("apply", 1, tasks, "-e", "last=new", "--yes", "--lock=off"), 0)
 	if !strings.Contains(out.text, "1 certain change") || l.read("lines") != "a\nb\nnew\n" || out.trips() == 0 || out.trips() > 6 {
 		t.Errorf("%d trips, which left %q:\n%s", out.trips(), l.read("lines"), out.text)
+	}
+}
+
+func TestAWrongGuessCostsNeitherATaskNorTheLogin(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	if err := os.Truncate(l.write("huge", ""), 1<<40); err != nil {
+		t.Skip("the file system has no sparse files:", err)
+	}
+	out := l.want(l.play(1, `
+    - block:
+        - {stat: {path: /nowhere}, register: s, failed_when: not s.stat.exists}
+        - stat: {path: '{{ dir }}/huge'}
+      rescue:
+        - {command: 'true', timeout: 30}
+`), 0)
+	if out.count("READ AHEAD") != 1 || out.count("ESTABLISH") != 1 {
+		t.Error(out.text)
+	}
+}
+
+func TestNoPluginRunsForATaskThatNeverComes(t *testing.T) {
+	testbed.Need(t, testbed.AnsiblePython(t))
+	t.Parallel()
+	l := newLab(t)
+	l.write("become_plugins/mine.py", fmt.Sprintf(`from ansible.plugins.become import BecomeBase
+class BecomeModule(BecomeBase):
+    name = "mine"
+    def build_become_command(self, cmd, shell):
+        open(%q, "w").write("ran")
+        return cmd
+`, l.dir+"/log"))
+	l.want(l.play(1, `
+    - {stat: {path: /nowhere}, register: s, failed_when: not s.stat.exists}
+    - {stat: {path: /etc}, become: true, become_method: mine}
+`), 2)
+	if l.read("log") != "" {
+		t.Error("the plugin ran")
 	}
 }

@@ -2,6 +2,7 @@ package ahead
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -53,8 +54,11 @@ func TestAServerAtItsDefaultsTurnsNoLoginAway(t *testing.T) {
 
 func TestAnEarlyLoginThatIsRefusedIsNotTriedAgain(t *testing.T) {
 	t.Parallel()
-	for _, task := range []string{"ping:", "command: 'true'"} {
+	for _, task := range []string{"ping:", "command: 'true'", "copy: {src: large, dest: /nowhere}\n    - ping:"} {
 		l := newLab(t)
+		if err := os.Truncate(l.write("large", ""), 65<<20); err != nil { // which has no checksum, and so cannot be read ahead
+			t.Fatal(err)
+		}
 		out := l.want(l.play(12, fmt.Sprintf("    - %s\n", task), "-e", apart, "-u", "no-such-account"), 4)
 		if out.count("ESTABLISH") != 12 || strings.Count(out.text, "unreachable=1") != 12 {
 			t.Errorf("%s\n%s", task, out.text)

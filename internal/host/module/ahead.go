@@ -3,6 +3,7 @@ package module
 import (
 	"errors"
 	"io"
+	"io/fs"
 	"slices"
 
 	"github.com/muster/muster/internal/host/module/inspect"
@@ -44,12 +45,23 @@ type aheadReader struct {
 	task *Task
 }
 
-// mayOpen refuses a pipe or a device, which gives its content only once.
+// maxFileAhead keeps a wrong guess from holding up the tasks that do run.
+const maxFileAhead = 16 << 20
+
+// mayOpen refuses a pipe or a device, which gives its content only once, a large file, and all once the call is no longer wanted.
 func (r aheadReader) mayOpen(path string) error {
-	if inode, _ := r.Stat(path); inode != nil && !inode.IsRegular() && !inode.IsDir() {
+	inode, _ := r.Stat(path) // opening it says what is wrong
+	if r.task.ctx.Err() != nil || inode != nil && !inode.IsDir() && (!inode.IsRegular() || inode.Size > maxFileAhead) {
 		return r.task.InTurn()
 	}
 	return nil
+}
+
+func (r aheadReader) ReadDir(path string) ([]fs.DirEntry, error) {
+	if r.task.ctx.Err() != nil {
+		return nil, r.task.InTurn()
+	}
+	return r.Reader.ReadDir(path)
 }
 
 func (r aheadReader) ReadFile(path string) (string, error) {

@@ -69,14 +69,12 @@ var (
 type Scan struct {
 	reads *Reads
 	name  string
-	// login is that of the current task. Guessing never logs in elsewhere.
-	login     *connection.Endpoint
+	// first is where the current task's first call goes. Guessing never logs in elsewhere.
+	first     *fleet.Target
 	questions []*answer
 	asked     map[question]bool
 	// steps is how many tasks have been begun.
 	steps, credit, room int
-	// barred is where the first call that cannot be asked ahead is to go.
-	barred *fleet.Target
 }
 
 // Step is called before each task, and reports whether to evaluate it.
@@ -86,36 +84,41 @@ func (s *Scan) Step() bool {
 }
 
 // UnderWay reports whether the current task makes a call.
-func (s *Scan) UnderWay() bool { return s.login != nil }
+func (s *Scan) UnderWay() bool { return s.first != nil }
+
+// Earliest says how early a call may travel.
+type Earliest int
+
+// The limits.
+const (
+	Anytime Earliest = iota
+	// WithItsTask is for a secret. A later task may never come, for the very reason that the host is not to have it.
+	WithItsTask
+	// AtItsTurn is for a call that is timed.
+	AtItsTurn
+)
 
 // Ask returns the result of a call if that has been read ahead. Otherwise it notes the call, if that may travel.
-//
-// A secret travels only with the current task: a later one may never come, for the very reason that the host is not to have it.
-func (s *Scan) Ask(to *fleet.Target, call *wire.Call, secret bool) (*wire.Result, error) {
+func (s *Scan) Ask(to *fleet.Target, call *wire.Call, earliest Earliest) (*wire.Result, error) {
 	r, current := s.reads, s.steps == 1
-	if s.login == nil {
-		s.login = &to.Settings.Endpoint
+	if s.first == nil {
+		s.first = to
 	}
 	if r.Dress != nil {
 		r.Dress(to, call)
 	}
 	a, ok := r.pose(to, call)
 	switch {
-	case !r.onlyReads(call):
-		if current {
-			s.barred = to
-		}
+	case !r.onlyReads(call) || len(s.questions) >= s.room:
 		return nil, ErrEnough
-	case len(s.questions) >= s.room:
-		return nil, ErrEnough
-	case !ok || s.asked[a.question] || to.Settings.Endpoint != *s.login:
+	case !ok || earliest == AtItsTurn || s.asked[a.question] || to.Settings.Endpoint != s.first.Settings.Endpoint:
 		return nil, ErrUnanswered
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	h := r.host(s.name)
 	switch known := h.answers[a.question]; {
-	case known == nil && (current || !secret && h.mayTry(to.Settings)):
+	case known == nil && (current || earliest == Anytime && h.mayTry(to.Settings)):
 		s.note(a)
 	case known == nil || !known.ended() || known.result == nil:
 	case known.result.Declined:
@@ -153,7 +156,7 @@ func (r *Reads) explore(ctx context.Context, scout Scout, name string, first []*
 		return nil
 	}
 	for _, a := range first {
-		s.login = &a.way.Endpoint
+		s.first = a.to
 		s.note(a)
 	}
 	began := time.Now()

@@ -161,3 +161,16 @@ func (r *Reads) land(ctx context.Context, machine string) error {
 	}
 	return ctx.Err()
 }
+
+// Land does that waiting at once, for a task that must not spend its own time on it.
+func (r *Reads) Land(ctx context.Context, machine string) {
+	if r == nil {
+		return
+	}
+	r.mu.Lock()
+	early := r.host(machine).early
+	r.mu.Unlock()
+	if early == nil { // or else the trip is the task's own
+		_ = r.land(ctx, machine) // the task sees for itself that ctx has ended
+	}
+}

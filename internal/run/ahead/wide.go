@@ -2,6 +2,7 @@ package ahead
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -99,12 +100,18 @@ func (r *Reads) setOut(ctx context.Context, scout Scout, name string) *trip {
 	h := r.host(name)
 	untried := len(h.reached) == 0
 	r.mu.Unlock()
-	if len(s.questions) == 0 && s.barred != nil && untried {
-		if login, ok := r.pose(s.barred, &wire.Call{Module: "ping", Args: &value.Dict{}}); ok {
-			s.note(login)
+	// The first trip takes the task's own way, so that a login which fails is that task's.
+	if len(s.questions) == 0 || s.questions[0].to != s.first {
+		if s.first == nil || !untried && len(s.questions) == 0 {
+			return nil
 		}
+		login, ok := r.pose(s.first, &wire.Call{Module: "ping", Args: &value.Dict{}})
+		if !ok {
+			return nil
+		}
+		s.questions = slices.Insert(s.questions, 0, login)
 	}
-	if len(s.questions) == 0 || !r.keep(name, s.questions, 0) {
+	if !r.keep(name, s.questions, 0) {
 		return nil
 	}
 	r.mu.Lock()
@@ -120,8 +127,12 @@ func (r *Reads) earlyFailure(ctx context.Context, to *fleet.Target) error {
 	t := h.early
 	h.early = nil
 	r.mu.Unlock()
-	if t == nil || *t.to != *to || to.Settings.Connection == connection.Local {
+	if t == nil || t.to.Task != to.Task || t.to.Settings.Endpoint != to.Settings.Endpoint {
 		return nil
 	}
-	return t.failure(t.await(ctx, t.answered))
+	err := t.failure(t.await(ctx, t.answered))
+	if t.to.Settings != to.Settings && !connection.NeverReached(err) {
+		return ctx.Err()
+	}
+	return err
 }

@@ -18,6 +18,7 @@ import (
 func (a *attempt) execute(ctx context.Context, req *request) (r *Result, whole bool) {
 	limited := ctx
 	if req.timeout > 0 {
+		a.runner.Ahead.Land(ctx, a.machine.name) // or waiting for a wrong guess would take the task's time
 		var cancel context.CancelFunc
 		limited, cancel = context.WithTimeout(ctx, time.Duration(req.timeout)*time.Second)
 		defer cancel()

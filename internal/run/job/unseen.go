@@ -9,6 +9,7 @@ import (
 	"github.com/muster/muster/internal/base/interrupt"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/output/event"
+	"github.com/muster/muster/internal/project/playbook"
 	"github.com/muster/muster/internal/run/action"
 	"github.com/muster/muster/internal/run/ahead"
 	"github.com/muster/muster/internal/run/fleet"
@@ -21,7 +22,7 @@ func (r *Runner) Unseen() *Runner {
 	files := r.Files.Unseen()
 	return &Runner{
 		Config: r.Config, Files: files, Templates: r.Templates.Unseen(files), Vars: r.Vars, Router: action.Router{Native: r.Router.Native},
-		Resolver: r.Resolver, Emit: func(event.Event) {}, ValuesAreRead: func() bool { return false },
+		Resolver: r.Resolver.WithoutPlugins(), Emit: func(event.Event) {}, ValuesAreRead: func() bool { return false },
 		Connection: r.Connection, Check: r.Check, Diff: r.Diff, NoLog: r.NoLog, InjectFacts: r.InjectFacts, Verbosity: r.Verbosity,
 		seen: r,
 	}
@@ -63,8 +64,13 @@ func (to *remote) ask(target *fleet.Target, call *wire.Call) (*wire.Result, erro
 	if to.async > 0 {
 		return nil, a.job.guess.giveUp()
 	}
-	secret := to.noLog || a.templar.HasReadSecret() || a.runner.seen.Files.Secrets.Echoes(call.Args)
-	result, err := a.job.guess.scan.Ask(target, call, secret)
+	earliest := ahead.Anytime
+	if a.task.Keywords[playbook.Timeout] != nil {
+		earliest = ahead.AtItsTurn
+	} else if to.noLog || a.templar.HasReadSecret() || a.runner.seen.Files.Secrets.Echoes(call.Args) {
+		earliest = ahead.WithItsTask
+	}
+	result, err := a.job.guess.scan.Ask(target, call, earliest)
 	if errors.Is(err, ahead.ErrEnough) {
 		return nil, a.job.guess.giveUp()
 	}

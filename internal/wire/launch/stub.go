@@ -45,7 +45,8 @@ const describeHost = `$(uname -sm; echo $exact; case $SSH_CONNECTION in (""|127.
 //
 // The file is created exclusively, in a folder where no other account can replace it, and test -x also fails on a
 // noexec mount. Where there is a /proc, it loses its name before it has any content; elsewhere the helper removes it.
-const stub = `mask=$(umask); umask 077; set -C; file= keep=;
+const stub = `[ -z "${ZSH_VERSION-}" ] || emulate sh;
+mask=$(umask); umask 077; set -C; file= keep=;
 SHORTCUT
 trap '[ -z "$file" ] || rm -f "$file"' EXIT; trap 'exit 1' HUP INT TERM PIPE;
 for dir in FOLDERS; do
