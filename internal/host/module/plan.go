@@ -21,6 +21,8 @@ import (
 type planned struct {
 	*wire.Plan
 	wire.Forecast
+	// allowed is Allowed in order, since it can be as long as a tree has files.
+	allowed []string
 	// view is nil where the plan is being applied.
 	view *overlay.View
 	// looked has the files whose state the task has compared.
@@ -48,7 +50,7 @@ func (t *Task) Planned() bool { return t.plan != nil }
 
 // joinPlan readies a task whose call has a plan.
 func (t *Task) joinPlan(s *Spec) error {
-	t.plan = &planned{Plan: t.call.Plan}
+	t.plan = &planned{Plan: t.call.Plan, allowed: slices.Sorted(slices.Values(t.call.Plan.Allowed))}
 	if t.planning() {
 		if t.plan.view = overlay.Open(t.Host, t.plan.Plan, s.Name); t.plan.view == nil {
 			t.plan.Resend = true
@@ -90,7 +92,8 @@ func (t *Task) admit(differences []Difference) error {
 			p.Quiet = append(p.Quiet, t.Mask(d.What))
 		}
 		digest := t.digest(d.Action, changes)
-		if _, isStopped := stopped.Load(string(p.Key)); p.Applying && (isStopped || !slices.Contains(p.Allowed, digest) && (loud || !p.admitted)) {
+		_, isAllowed := slices.BinarySearch(p.allowed, digest)
+		if _, isStopped := stopped.Load(string(p.Key)); p.Applying && (isStopped || !isAllowed && (loud || !p.admitted)) {
 			moved = append(moved, changes...)
 		}
 		if unknownID := strconv.FormatInt(wire.FirstUnknownID, 10)[:5]; !p.Applying && strings.Contains(strings.Join(changes, " "), unknownID) {
