@@ -27,6 +27,10 @@ type Plan struct {
 	Changes bool `json:"changes"`
 	// Report has each change with its hosts and its diff, and with secrets masked. Its schema is plan_report.json.
 	Report json.RawMessage `json:"report"`
+	// Outcomes says how planning ended on each target. Unfinished are those on which it did not come to the playbook's end, so that
+	// the report may lack some of their changes.
+	Outcomes   []Target     `json:"outcomes"`
+	Unfinished []Unfinished `json:"unfinished,omitempty"`
 }
 
 // ApplyOptions say how a plan is applied.
@@ -34,6 +38,10 @@ type ApplyOptions struct {
 	// Lock is how long to wait for a host that another run is on, such as "10m", after which that host is unreachable. The
 	// default is not to wait, and "off" does without the lock.
 	Lock string `json:"lock,omitempty"`
+	// ApprovedBy names who allowed the plan, and Schedule the schedule that made it, for the run's record. They are the
+	// word of the calling program, so JSON cannot give them.
+	ApprovedBy string `json:"-"`
+	Schedule   string `json:"-"`
 }
 
 // UnmarshalJSON refuses unknown fields, since a client would take them to be in force.
@@ -86,5 +94,18 @@ func (s *Service) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (
 	case plan.Failed:
 		return nil, refusal(PlanFailed, "launch", "This plan fails, as its report says. Mend that, or review again without those hosts.")
 	}
-	return s.launch(ctx, order{Op: ipc.Apply, PlanID: plan.ID, Lock: lock}, plan.Review)
+	o := order{Op: ipc.Apply, PlanID: plan.ID, Lock: lock, ApprovedBy: options.ApprovedBy, Schedule: options.Schedule}
+	if o.Schedule != "" {
+		o.Project = s.Dir
+	}
+	return s.launch(ctx, o, plan.Review)
+}
+
+// Discard removes what is kept for applying a plan, which would otherwise stay for 30 days. A plan that is gone is no error.
+func (s *Service) Discard(ctx context.Context, plan *Plan) error {
+	if plan == nil || plan.Review == nil {
+		return refusal(InvalidRequest, "request", "There is no plan.")
+	}
+	_, err := ask[struct{}](ctx, s, order{Op: ipc.Discard, Review: &Review{ID: plan.Review.ID}, PlanID: plan.ID})
+	return err
 }

@@ -273,7 +273,7 @@ func TestServePlansAndApplies(t *testing.T) {
 	equal(t, s.get(path, s.operator), string(asJSON(plan))+"\n")
 	page := s.get(path+"/page", s.operator)
 	mentions(t, page, "3 certain changes", "site.yml:3", "+hello")
-	equal(t, s.get("/plans/"+plan.ID, s.reader), page)
+	mentions(t, s.get("/plans/"+plan.ID, s.reader), `"certain":3`, "+hello")
 	s.refuses(401, service.Unauthorized, "GET", "/plans/"+plan.ID, "", "Authorization", "")
 	s.refuses(401, service.Unauthorized, "POST", path+"/apply", unlocked, "Authorization", s.reader)
 	s.refuses(404, service.NotFound, "POST", "/v1/plans/unknown/apply", "")

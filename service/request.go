@@ -69,6 +69,14 @@ func (v *Variables) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// Validate finds the faults of a request that can be seen without the project, as [Service.Review] does first.
+func (r *Request) Validate() error {
+	if err := r.validate(); err != nil {
+		return err
+	}
+	return nil
+}
+
 // validate finds the faults that can be seen without the project.
 func (r *Request) validate() *ServiceError {
 	invalid := func(format string, args ...any) *ServiceError {

@@ -66,6 +66,12 @@ func runsCommand(a *app) *cobra.Command {
 	}, &cobra.Command{
 		Use: "import [FILE]", Short: "Copy a SQLite record (default: this machine's) into the PostgreSQL one at record_url", Args: cobra.MaximumNArgs(1),
 		RunE: h.importRuns,
+	}, &cobra.Command{
+		Use: "drift [HOST]", Short: "Show which hosts are failing or have drifted, or one host's history", Args: cobra.MaximumNArgs(1),
+		RunE: h.reading(h.drift),
+	}, &cobra.Command{
+		Use: "forget HOST...", Short: "Take hosts that are gone off the fleet, with their histories", Args: cobra.MinimumNArgs(1),
+		RunE: h.reading(h.forget),
 	})
 	return runs
 }

@@ -156,7 +156,7 @@ func originText(r record.Request) string {
 	if r.Dirty {
 		r.Commit += ", with changes that were not committed"
 	}
-	for _, line := range [][]string{{"commit", r.Commit}, {"with", strings.Join(r.Flags(), " ")}, {"resumes", r.Resumes}} {
+	for _, line := range [][]string{{"commit", r.Commit}, {"with", strings.Join(r.Flags(), " ")}, {"resumes", r.Resumes}, {"schedule", r.Schedule}, {"approved by", r.ApprovedBy}} {
 		if line[1] != "" {
 			lines = append(lines, line)
 		}

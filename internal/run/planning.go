@@ -25,6 +25,9 @@ type Plan struct {
 	Report *planreport.Report
 	// Failed is the exit code of a plan in which a host failed or could not be reached.
 	Failed exit.Code
+	// Targets says how planning ended on each, and Unfinished on which it did not come to the playbooks' end.
+	Targets    []runresult.Target
+	Unfinished []runresult.Unfinished
 
 	operator *Operator
 	request  Request
@@ -97,6 +100,10 @@ func (p *Plan) forecast(ctx context.Context, r *Run, keep bool, review func() er
 	err = r.Execute(ctx)
 	if code, hostsFailed := errors.AsType[exit.Code](err); hostsFailed && r.summary != nil {
 		p.Failed, err = code, nil
+	}
+	if c := r.recording; r.summary != nil && c != nil {
+		c.lookAgain(r.Project.Vars.Inventory)
+		p.Targets, p.Unfinished = runresult.Finished(c.start.Targets, c.final.Hosts, 0).Targets, c.tracker.Ledger().Unfinished()
 	}
 	if err != nil || !keep {
 		return err

@@ -99,6 +99,7 @@ func (c *recording) describe(o *Operator, r *Request) {
 		kept.Command, kept.Module, kept.Pattern, c.arguments = "adhoc", r.Adhoc.Module, r.Adhoc.Pattern, r.Adhoc.Args
 	case r.Reviewed != nil:
 		kept.Command, kept.Limit = "service", r.Reviewed.Limit
+		kept.Sanction = r.Reviewed.Sanction
 	case r.Undoes != nil:
 		kept.Command, kept.Undoes = "undo", r.Undoes.ID
 	case r.Resumes != nil: // its own limit only says which of that run's hosts to take this time

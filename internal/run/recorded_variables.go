@@ -23,10 +23,6 @@ var (
 	secretAssignment = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)((?:` + secretWords + `)[\w-]*["']?\s*[=:]\s*(?:bearer |basic )?|sshpass -p ?|--[\w-]*(?:password|secret|token) )("[^"]*"|'[^']*'|\S+)`)
 	})
-	// credentialName is narrower, since what it finds is masked wherever it turns up.
-	credentialName = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)(?:pass(?:word|wd|phrase)|secret|token|(?:api|secret|access)_?key|(?:^|_)(?:pass|pw))$`)
-	})
 	// sshSecret is narrower, since ssh has many options with such words in their names.
 	sshSecret = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)((?:pass|password|passphrase|secret|token)=|sshpass -p ?|--[\w-]*(?:password|secret|token) )("[^"]*"|'[^']*'|\S+)`)
@@ -117,11 +113,14 @@ func (g *givenVariables) follow(in Inputs, dicts []*value.Dict) {
 	}
 }
 
-// addCredentials notes the values that are passwords or tokens by their names, since a command's stderr may repeat them.
+// addCredentials notes the values whose names give them away, since a command's stderr may repeat them.
 func (g *givenVariables) addCredentials(secrets *mask.Secrets) {
 	for _, given := range g.given {
 		for name, v := range given.values.All() {
-			if text, isText := v.(string); isText && credentialName().MatchString(name) {
+			if !secretName().MatchString(name) {
+				continue
+			}
+			for text := range mask.Texts(v) {
 				secrets.AddDerived(text)
 			}
 		}

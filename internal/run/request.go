@@ -117,6 +117,8 @@ type Reviewed struct {
 	Targets []string
 	// Limit is only for the record: the caller confines the inventory to the targets.
 	Limit string
+	// Sanction is for the record too.
+	Sanction record.Sanction
 }
 
 func (r *Request) contactsHosts() bool { return r.Purpose != ToInspect && !r.List.Wanted() }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 
 	"github.com/muster/muster/internal/base/diag"
@@ -40,6 +41,22 @@ func KeptPlan(o *Operator, name string) (*Plan, error) {
 		return nil, exit.With(exit.Stale, err)
 	}
 	return p, nil
+}
+
+// DiscardPlan removes a plan that [Plan.Keep] has saved, if it is there, and its key.
+func DiscardPlan(o *Operator, name string) error {
+	keys, err := planKeys(o.Config)
+	if err != nil {
+		return err
+	}
+	path := keptPath(keys, name)
+	if file, _, _ := keys.Load(path); file.ID != "" { // one that can no longer be applied has a key too
+		_ = keys.Spend(file.ID) // which fails where it is gone
+	}
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }
 
 func keptPath(keys plan.Keys, name string) string {

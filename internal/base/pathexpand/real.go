@@ -2,6 +2,7 @@ package pathexpand
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 )
 
@@ -40,4 +41,13 @@ func RealHere(path string) string {
 		path = dir + "/" + path
 	}
 	return Real(path, os.Readlink)
+}
+
+// Existing is [RealHere] for a path that must lead somewhere.
+func Existing(path string) (string, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(absolute)
 }

@@ -215,10 +215,10 @@ func TestALargeRunDrawsOnlyWhatIsInSight(t *testing.T) {
 
 func TestTheLivePageFollowsRuns(t *testing.T) {
 	store := newStore(t)
-	server := httptest.NewServer(Handler(store))
+	server := httptest.NewServer(Handler(store, nil))
 	t.Cleanup(server.Close)
 	b := newTab(t)
-	b.do(chromedp.Navigate(server.URL))
+	b.do(chromedp.Navigate(server.URL + "/runs"))
 	b.shows("trouble", "No run has been recorded")
 
 	f := begin(t, store, "first.yml", "a", "b")
@@ -272,16 +272,14 @@ func TestThePageSaysWhatIsLeftAndKeepsItsWidth(t *testing.T) {
 	if err := errors.Join(f.recorder.Close(), f.run.Amend(request, false), f.run.Finish(result, record.Notes{Gates: []string{"drift"}})); err != nil {
 		t.Fatal(err)
 	}
-	server := httptest.NewServer(Handler(store))
+	server := httptest.NewServer(Handler(store, nil))
 	t.Cleanup(server.Close)
 	b := newTab(t)
-	b.do(chromedp.Navigate(server.URL))
+	b.do(chromedp.Navigate(server.URL + "/runs"))
 	b.shows("headline", `by ann on W+ · commit c0ffee with changes.*--limit W+ --check.*gate drift`)
 	b.shows("summary", `Unfinished: W+, mate\s+Owed the handler “RestartW+”: mate`)
 	b.shows("failures", `delegated to balancerW+.*rc 3 · stderr:\s+no room`)
 	b.shows("history", `failed · check · gate failed · 2 unfinished`)
-	for _, width := range []int64{1280, 400} {
-		must(chromedp.Call(b.ctx, emulation.SetDeviceMetricsOverride, emulation.SetDeviceMetricsOverrideParams{Width: width, Height: 900}))
-		b.until(`innerWidth + " " + (document.documentElement.scrollWidth <= document.documentElement.clientWidth)`, fmt.Sprint(width, " true"))
-	}
+	b.resize(1280)
+	b.resize(400)
 }

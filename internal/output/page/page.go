@@ -1,7 +1,8 @@
-// Package page shows recorded runs in a browser: one run as a file that needs nothing else, or all of them live.
+// Package page shows the record in a browser: one run as a file that needs nothing else, and live the runs, the fleet, a
+// host and a plan.
 //
-// Both are the same document. A run reaches it only as JSON, which its script puts on the screen as text nodes, and
-// its content security policy allows that one script and no network beyond the server that it came from.
+// There are two documents, one for runs and one for the rest. Data reaches them only as JSON, which their scripts put on the
+// screen as text nodes. Their content security policies allow that one script, and no network beyond the server that they came from.
 package page
 
 import (
@@ -39,7 +40,7 @@ func Report(store *record.Store, run *record.Info) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	html, _ := document(escapeControls(data), "'none'")
+	html, _ := runsDocument(escapeControls(data), "'none'")
 	return html, nil
 }
 
@@ -57,22 +58,32 @@ func escapeControls(data []byte) string {
 	}
 }
 
-// document returns the page around data, and its content security policy.
-func document(data, connectTo string) (html []byte, policy string) {
-	style := asset("page.css")
-	script := asset("dom.js") + asset("model.js") + asset("grid.js") + asset("summary.js") + asset("findings.js") + asset("main.js")
+func runsDocument(data, connectTo string) (html []byte, policy string) {
+	return document("page.html", asset("page.css"), asset("dom.js", "model.js", "grid.js", "summary.js", "findings.js", "main.js"), data, connectTo)
+}
+
+func fleetDocument(data string) (html []byte, policy string) {
+	return document("fleet.html", asset("page.css", "fleet.css"), asset("dom.js", "standing.js", "host.js", "plan.js", "fleet.js"), data, "'self'")
+}
+
+// document returns a page around data, and its content security policy.
+func document(name, style, script, data, connectTo string) (html []byte, policy string) {
 	policy = fmt.Sprintf("default-src 'none'; script-src %s; style-src %s; img-src data:; connect-src %s; "+
 		"base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'", digest(script), digest(style), connectTo)
 	fill := strings.NewReplacer("{{policy}}", policy, "{{style}}", style, "{{script}}", script, "{{data}}", data)
-	return []byte(fill.Replace(asset("page.html"))), policy
+	return []byte(fill.Replace(asset("head.html", name))), policy
 }
 
-func asset(name string) string {
-	text, err := assets.ReadFile("assets/" + name)
-	if err != nil {
-		panic(err) // they are compiled in
+// asset returns some files, joined.
+func asset(names ...string) (all string) {
+	for _, name := range names {
+		text, err := assets.ReadFile("assets/" + name)
+		if err != nil {
+			panic(err) // they are compiled in
+		}
+		all += string(text)
 	}
-	return string(text)
+	return all
 }
 
 func digest(text string) string {

@@ -109,7 +109,10 @@ func TestHandler(t *testing.T) {
 	f.task("first", func(int, *event.Result) {})
 	f.finish(nil, 0, record.Notes{})
 	for request, want := range map[string]string{
-		"GET /":                                 `200 .*<canvas>`,
+		"GET /":                                 `200 .*id="tiles"`,
+		"GET /fleet.json?offset=-5":             `200 .*"hosts":\[\],"matching":0`,
+		"GET /host.json?name=b":                 `404 `,
+		"GET /runs":                             `200 .*<canvas>`,
 		"GET /runs.json":                        `200 .*site.yml`,
 		"GET /run.json?after=0&id=" + f.run.ID:  `200 .*"first"`,
 		"GET /run.json?after=99&id=" + f.run.ID: `200 .*"journal":\{"cells":\[\],"position":99\}`,
@@ -120,7 +123,7 @@ func TestHandler(t *testing.T) {
 	} {
 		method, target, _ := strings.Cut(request, " ")
 		w := httptest.NewRecorder()
-		Handler(f.store).ServeHTTP(w, httptest.NewRequest(method, target, http.NoBody))
+		Handler(f.store, nil).ServeHTTP(w, httptest.NewRequest(method, target, http.NoBody))
 		got := fmt.Sprintf("%d %s %s", w.Code, w.Header().Get("Content-Type"), w.Body)
 		if !regexp.MustCompile("(?s)^"+want).MatchString(got) || !strings.Contains(w.Header().Get("Content-Security-Policy"), "frame-ancestors 'none'") {
 			t.Errorf("%s: got %.300s", request, got)

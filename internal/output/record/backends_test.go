@@ -45,6 +45,9 @@ var forEveryBackend = map[string]func(*testing.T, site){
 	"ARunIsStoppedAndRemembersItsRoutes": testARunIsStoppedAndRemembersItsRoutes,
 	"ALostRunKeepsItsLedger":             testALostRunKeepsItsLedger,
 	"OddTextIsKept":                      testOddTextIsKept,
+	"TheFleetTakesInEachRunOnce":         testTheFleetTakesInEachRunOnce,
+	"AHistoryIsBounded":                  testAHistoryIsBounded,
+	"NotesAndNews":                       testNotesAndNews,
 	"LatestLooksFarBack":                 testLatestLooksFarBack,
 }
 

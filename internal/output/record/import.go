@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"errors"
 	"slices"
+	"strings"
 )
 
 // Imported counts the runs of a store that [Store.Import] has read.
@@ -25,7 +26,11 @@ func (s *Store) Import(from *Store) (n Imported, err error) {
 		return n, err
 	}
 	// The reviews go first, so that none can be executed again whatever comes of the rest.
-	if err := s.importRows(from, "reviews", "id, run"); err != nil {
+	if err := errors.Join(s.importRows(s.db, from, "reviews", "id, run"), s.importRows(s.db, from, "notes", "name, revision, note")); err != nil {
+		return n, err
+	}
+	sighted, err := s.importFleet(from)
+	if err != nil {
 		return n, err
 	}
 	for _, run := range slices.Backward(runs) {
@@ -33,7 +38,7 @@ func (s *Store) Import(from *Store) (n Imported, err error) {
 			n.Open++
 			continue
 		}
-		switch err := s.importRun(from, run.ID); {
+		switch err := s.importRun(from, run.ID, sighted); {
 		case err == nil:
 			n.Copied++
 		case errors.Is(err, errPresent):
@@ -47,25 +52,46 @@ func (s *Store) Import(from *Store) (n Imported, err error) {
 
 var errPresent = errors.New("the run is there already")
 
+// importFleet copies what is known of the hosts, unless the team knows of some. The runs then tell it what they can.
+func (s *Store) importFleet(from *Store) (copied bool, err error) {
+	if err := from.CatchUp(); err != nil {
+		return false, err
+	}
+	err = s.alone(func(tx session) error {
+		if err := tx.row("SELECT NOT EXISTS (SELECT FROM hosts)").Scan(&copied); err != nil || !copied {
+			return err
+		}
+		return errors.Join(s.importRows(tx, from, "hosts", "name, standing"), s.importRows(tx, from, "history", "host, slot, entry"))
+	})
+	return copied, err
+}
+
 // importRows copies those rows of a table whose keys are not there.
-func (s *Store) importRows(from *Store, table, columns string) error {
-	var all [][]any
+func (s *Store) importRows(to session, from *Store, table, columns string) error {
+	var batch [][]any
+	flush := func() error {
+		defer func() { batch = nil }()
+		return to.insert("INSERT INTO "+table+" ("+columns+")", batch, "ON CONFLICT DO NOTHING")
+	}
+	width := strings.Count(columns, ",") + 1
 	err := from.db.each(func(rows *sql.Rows) error {
-		names, _ := rows.Columns() // the rows are open
-		values, into := make([]any, len(names)), make([]any, len(names))
+		values, into := make([]any, width), make([]any, width)
 		for i := range values {
 			into[i] = &values[i]
 		}
-		all = append(all, values)
-		return rows.Scan(into...)
+		batch = append(batch, values)
+		if err := rows.Scan(into...); err != nil || len(batch) < rowsAtOnce {
+			return err
+		}
+		return flush()
 	}, "SELECT "+columns+" FROM "+table)
-	if err != nil {
-		return from.named(err)
+	if err == nil {
+		err = flush()
 	}
-	return s.named(s.db.insert("INSERT INTO "+table+" ("+columns+")", all, "ON CONFLICT DO NOTHING"))
+	return s.named(err)
 }
 
-func (s *Store) importRun(from *Store, id string) error {
+func (s *Store) importRun(from *Store, id string, sighted bool) error {
 	run, err := from.Get(id)
 	if err != nil {
 		return err
@@ -85,9 +111,9 @@ func (s *Store) importRun(from *Store, id string) error {
 	}
 	return s.named(s.write(survivesCrash, func(tx session) error {
 		var seq int64
-		err := tx.row(`INSERT INTO runs (id, started, ended, launched, request, ending, targets, result, files)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING seq`, run.ID, run.Started.UnixMicro(), ended.UnixMicro(),
-			run.Launched, asJSON{run.Request}, asJSON{run.Ending}, asJSON{run.Targets}, asJSON{run.Result}, asJSON{files}).Scan(&seq)
+		err := tx.row(`INSERT INTO runs (id, started, ended, launched, request, ending, targets, result, files, sighted)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING seq`, run.ID, run.Started.UnixMicro(), ended.UnixMicro(),
+			run.Launched, asJSON{run.Request}, asJSON{run.Ending}, asJSON{run.Targets}, asJSON{run.Result}, asJSON{files}, sighted).Scan(&seq)
 		if errors.Is(err, sql.ErrNoRows) {
 			return errPresent
 		} else if err != nil {

@@ -47,7 +47,7 @@ func (o Options) Files() (files []string) {
 	}
 	own, _ := ownPath(o.Path)
 	for _, path := range []string{o.Path, own} {
-		files = append(files, path, path+"-journal", path+"-wal", path+"-shm", path+"-live", path+"-plans")
+		files = append(files, path, path+"-journal", path+"-wal", path+"-shm", path+"-live", path+"-plans", path+"-schedules")
 	}
 	return files
 }

@@ -83,5 +83,5 @@ func (p *postgres) orphans() (map[int64]bool, error) {
 
 // reclaim gives the last word to a run that was only cut off from the server for longer than its lease.
 func (*postgres) reclaim(tx session, run int64) error {
-	return tx.exec("UPDATE runs SET ended = NULL, alive_until = NULL WHERE seq = ? AND alive_until IS NOT NULL", run)
+	return tx.exec("UPDATE runs SET ended = NULL, alive_until = NULL, sighted = FALSE WHERE seq = ? AND alive_until IS NOT NULL", run)
 }

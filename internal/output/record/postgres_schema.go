@@ -51,6 +51,14 @@ CREATE TABLE routes (
 	route  text NOT NULL,
 	PRIMARY KEY (run, number)
 );
+`, `
+ALTER TABLE runs ADD COLUMN sighted boolean NOT NULL DEFAULT false;
+CREATE INDEX unsighted_runs ON runs (ended) WHERE NOT sighted;
+
+CREATE TABLE hosts (name text PRIMARY KEY, standing text NOT NULL);
+CREATE TABLE history (host text NOT NULL, slot integer NOT NULL, entry text NOT NULL, PRIMARY KEY (host, slot));
+CREATE TABLE news (seq bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, at bigint NOT NULL, item text NOT NULL);
+CREATE TABLE notes (name text PRIMARY KEY, revision bigint NOT NULL, note text NOT NULL);
 `}
 }
 

@@ -221,4 +221,8 @@ func testImport(t *testing.T, server *testbed.Postgres, at site) {
 		t.Errorf("of the killed run: %v", got)
 	}
 	neverSaw(t, server, "unwiped")
+	_, was, _ := from.Host("a")
+	if _, now, err := team.Host("a"); err != nil || len(was) == 0 || !gocmp.Equal(now[1:], was) && !gocmp.Equal(now[1:], was[1:]) {
+		t.Errorf("the history was %+v, and is %+v, %v", was, now, err)
+	}
 }

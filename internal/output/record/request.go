@@ -32,6 +32,7 @@ type Request struct {
 	Resumes string `json:"resumes,omitempty"`
 	// Planned says that it was kept to a plan.
 	Planned bool `json:"planned,omitempty"`
+	Sanction
 	// Undoable says that its hosts kept what it replaced, and Undoes is the id of the run that it was to take back.
 	Undoable bool   `json:"undoable,omitempty"`
 	Undoes   string `json:"undoes,omitempty"`
@@ -49,6 +50,15 @@ func (r Request) Subject() string {
 		return r.Module + " on " + r.Pattern
 	}
 	return strings.Join(r.Playbooks, " ")
+}
+
+// Sanction is on whose word a server applied a plan.
+type Sanction struct {
+	// Schedule made the plan, and is one of those of the folder Project.
+	Schedule string `json:"schedule,omitempty"`
+	Project  string `json:"project,omitempty"`
+	// ApprovedBy is the owner of the token that allowed it.
+	ApprovedBy string `json:"approved_by,omitempty"`
 }
 
 // Origin is who started a run, and from what.

@@ -119,6 +119,13 @@ func (s *Store) Begin(start Start) (*Run, error) {
 	return r, nil
 }
 
+// Void keeps a review from ever being executed. It returns [ErrExecuted] if that is too late.
+func (s *Store) Void(review string) error {
+	return s.named(s.write(survivesPowerLoss, func(tx session) error {
+		return tx.changeOne(ErrExecuted, "INSERT INTO reviews VALUES (?, '') ON CONFLICT DO NOTHING", review)
+	}))
+}
+
 // Retarget replaces the run's targets, and waits for the disk as a launch does.
 func (r *Run) Retarget(targets []string) error {
 	return r.store.named(r.store.write(survivesPowerLoss, func(tx session) error {

@@ -52,9 +52,12 @@ func (s session) changeOne(ifNone error, statement string, args ...any) error {
 	return ifNone
 }
 
+// rowsAtOnce is how many rows a statement names.
+const rowsAtOnce = 250
+
 // insert adds rows, many to a statement. That has their values between its start and its end.
 func (s session) insert(start string, rows [][]any, end string) error {
-	for some := range slices.Chunk(rows, 250) {
+	for some := range slices.Chunk(rows, rowsAtOnce) {
 		one := "(" + strings.Repeat(", ?", len(some[0]))[2:] + ")"
 		if err := s.exec(start+" VALUES "+strings.Repeat(", "+one, len(some))[2:]+" "+end, slices.Concat(some...)...); err != nil {
 			return err

@@ -55,6 +55,19 @@ CREATE TABLE routes (
 	route  TEXT NOT NULL,         -- JSON: Route
 	PRIMARY KEY (run, number)
 ) STRICT, WITHOUT ROWID;
+`, `
+ALTER TABLE runs ADD COLUMN sighted INTEGER NOT NULL DEFAULT 0; -- the hosts have taken it in
+CREATE INDEX unsighted_runs ON runs (ended) WHERE NOT sighted;
+
+CREATE TABLE hosts (name TEXT PRIMARY KEY, standing TEXT NOT NULL) STRICT; -- JSON: standing.Dossier
+CREATE TABLE history (
+	host  TEXT NOT NULL,
+	slot  INTEGER NOT NULL, -- a host's slots are used in turn, again and again
+	entry TEXT NOT NULL,    -- JSON: standing.Entry
+	PRIMARY KEY (host, slot)
+) STRICT;
+CREATE TABLE news (seq INTEGER PRIMARY KEY AUTOINCREMENT, at INTEGER NOT NULL, item TEXT NOT NULL) STRICT; -- JSON: standing.News
+CREATE TABLE notes (name TEXT PRIMARY KEY, revision INTEGER NOT NULL, note TEXT NOT NULL) STRICT;          -- JSON: its writer's own
 `}
 }
 

@@ -22,7 +22,7 @@ import (
 const Flag = "--muster-service-child"
 
 // Version changes whenever a parent and a child of different releases would misunderstand each other.
-const Version = 4
+const Version = 5
 
 // StopSignal has a child, like any muster that runs playbooks, end its run after the current batch.
 const StopSignal = syscall.SIGUSR1
@@ -48,6 +48,8 @@ const (
 	Plan         Op = "plan"
 	// Apply makes the review's run under the guard of a plan.
 	Apply Op = "apply"
+	// Discard removes a plan.
+	Discard Op = "discard"
 	// Settle gives the result of the review's run. If there is none, it records one that was never launched.
 	Settle Op = "settle"
 )
@@ -60,6 +62,10 @@ type Order[Request, Review any] struct {
 	// PlanID names the plan that is to be made or applied, and Lock is for the latter.
 	PlanID string `json:"plan_id,omitempty"`
 	Lock   Lock   `json:"lock,omitzero"`
+	// ApprovedBy, Schedule and the folder of that schedule's Project are for the record of an apply.
+	ApprovedBy string `json:"approved_by,omitempty"`
+	Schedule   string `json:"schedule,omitempty"`
+	Project    string `json:"project,omitempty"`
 	// Cancelled says that the caller had cancelled before the order was given.
 	Cancelled bool `json:"cancelled,omitempty"`
 }

@@ -182,7 +182,7 @@ func (p *Planner) Report() *planreport.Report {
 		}
 		if s.shown.Diff = s.shownDiff(closed); s.shown.Kind != "" {
 			task := planreport.Task{Name: s.title(), File: s.start.Pos.File, Line: s.start.Pos.Line, Handler: s.start.Handler}
-			report.Add(task, s.Turn, s.Host, s.shown)
+			report.Add(task, s.Turn, s.Host, masked(s.shown, p.secrets.Masker(false)))
 		}
 	}
 	report.Finish()

@@ -2,11 +2,13 @@ package plan
 
 import (
 	"path"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/muster/muster/internal/output/planreport"
 	"github.com/muster/muster/internal/run/job"
+	"github.com/muster/muster/internal/secret/mask"
 	"github.com/muster/muster/internal/wire"
 )
 
@@ -86,4 +88,13 @@ func (s *planned) shownDiff(closed map[file]bool) string {
 		}
 	}
 	return s.shown.Diff
+}
+
+// masked hides the secrets that have become known only after a step.
+func masked(o planreport.Outcome, m mask.Masker) planreport.Outcome {
+	o.Reason, o.Diff, o.Changes = m.Text(o.Reason), m.Text(o.Diff), slices.Clone(o.Changes)
+	for i, change := range o.Changes {
+		o.Changes[i] = m.Text(change)
+	}
+	return o
 }

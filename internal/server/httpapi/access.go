@@ -5,21 +5,14 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"crypto/x509"
-	"errors"
-	"fmt"
-	"io/fs"
 	"net"
 	"net/http"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
 
-	"github.com/muster/muster/internal/base/bom"
+	"github.com/muster/muster/internal/secret/tokenfile"
 	"github.com/muster/muster/service"
 )
-
-const minToken = 20
 
 // token is the hash of a token, so that comparing two takes the same time whatever their lengths.
 type token [sha256.Size]byte
@@ -31,29 +24,21 @@ func (t token) matches(given string) bool {
 
 // loadToken reads a token from a private file. If there is no such file, it makes one with a new token.
 func loadToken(path string) (token, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return token{}, err
+	word, err := tokenfile.Load(path, rand.Text())
+	return sha256.Sum256([]byte(word)), err
+}
+
+// approvers has the tokens that may apply a waiting plan, by their owners' names.
+type approvers map[string]token
+
+// owner is empty for a token that is none of theirs.
+func (a approvers) owner(given string) (owner string) {
+	for name, t := range a {
+		if t.matches(given) {
+			owner = name
+		}
 	}
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err == nil {
-		_, err = fmt.Fprintln(f, rand.Text())
-		err = errors.Join(err, f.Close())
-	}
-	if err != nil && !errors.Is(err, fs.ErrExist) {
-		return token{}, err
-	}
-	if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o077 != 0 {
-		return token{}, fmt.Errorf("The token file %s is open to other accounts. Give it the mode 0600.", path)
-	}
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return token{}, err
-	}
-	words := strings.Fields(bom.Trim(string(content)))
-	if len(words) != 1 || len(words[0]) < minToken {
-		return token{}, fmt.Errorf("The token file %s must hold one word of at least %d characters. Remove it to have one made.", path, minToken)
-	}
-	return sha256.Sum256([]byte(words[0])), nil
+	return owner
 }
 
 func bearer(r *http.Request) string {
@@ -75,15 +60,18 @@ func forOperators(t token, next http.Handler) http.Handler {
 	})
 }
 
-// forReaders admits the records' token, also as the password that a browser asks for. Unlike a cookie, that password is
-// not sent to the other ports of this machine.
-func forReaders(t token, next http.Handler) http.Handler {
+// readersToken also takes the password that a browser asks for. Unlike a cookie, that is not sent to the other ports of this machine.
+func readersToken(r *http.Request) string {
+	if _, password, ok := r.BasicAuth(); ok {
+		return password
+	}
+	return bearer(r)
+}
+
+// forReaders admits the records' token, and those of the approvers.
+func forReaders(t token, others approvers, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		given := bearer(r)
-		if _, password, ok := r.BasicAuth(); ok {
-			given = password
-		}
-		if !t.matches(given) {
+		if given := readersToken(r); !t.matches(given) && others.owner(given) == "" {
 			w.Header().Set("WWW-Authenticate", `Basic realm="muster records"`)
 			refuse(w, errorf(service.Unauthorized, "This page needs the records token, as the password of any user name."))
 			return

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/muster/muster/internal/base/pathexpand"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/service"
 )
@@ -87,7 +88,7 @@ var playKey = sync.OnceValue(func() *regexp.Regexp {
 // admitPlaybook refuses a file that is no playbook. A parser's error would quote a piece of it, decrypted if need be,
 // and the plugins beside it would be loaded. It goes by the text, so that a broken playbook still gets its own error.
 func (p project) admitPlaybook(path string) error {
-	resolved, err := realPath(filepath.Join(string(p), path))
+	resolved, err := pathexpand.Existing(filepath.Join(string(p), path))
 	if info, _ := os.Stat(resolved); err == nil && info != nil && info.Mode().IsRegular() && !isHidden(strings.TrimPrefix(resolved, string(p))) {
 		if f, err := os.Open(resolved); err == nil {
 			defer f.Close()
@@ -124,7 +125,7 @@ func (p project) admitLinks(path string, seen map[string]bool) error {
 
 // holds reports whether a path exists and, after every link, lies in the project.
 func (p project) holds(path string) bool {
-	resolved, err := realPath(path)
+	resolved, err := pathexpand.Existing(path)
 	if err == nil {
 		resolved, err = filepath.Rel(string(p), resolved)
 	}
@@ -139,14 +140,6 @@ func (p project) relative(paths []string) (inside []string) {
 		}
 	}
 	return inside
-}
-
-func realPath(path string) (string, error) {
-	absolute, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(absolute)
 }
 
 // reserved reports whether a variable is a connection setting, or one that muster itself gives and such settings are

@@ -100,22 +100,30 @@ func (a *api) apply(w http.ResponseWriter, r *http.Request) error {
 	if err := decodeOptions(r.Body, &options); err != nil {
 		return err
 	}
-	kept, err := a.findPlan(r.PathValue("plan"))
+	state, err := a.applyKept(r.Context(), r.PathValue("plan"), options)
 	if err != nil {
 		return err
+	}
+	return reply(w, http.StatusOK, state)
+}
+
+func (g *registry) applyKept(ctx context.Context, planID string, options service.ApplyOptions) (*runState, error) {
+	kept, err := g.findPlan(planID)
+	if err != nil {
+		return nil, err
 	}
 	id := kept.Review.ID
-	x, launched, err := a.start(id, func(ctx context.Context, review *service.Review) (*service.Run, error) {
+	x, launched, err := g.start(id, func(ctx context.Context, review *service.Review) (*service.Run, error) {
 		plan := *kept
 		plan.Review = review
-		return a.service.Apply(ctx, &plan, options)
+		return g.service.Apply(ctx, &plan, options)
 	})
 	if err != nil {
-		return err
+		return nil, err
 	} else if !launched {
-		return a.refuseUsed(r.Context(), id, x)
+		return nil, g.refuseUsed(ctx, id, x)
 	}
-	return a.replyState(w, r, id, x)
+	return g.state(ctx, id, x)
 }
 
 // refuseUsed says why a review that is not waiting cannot be planned or applied.

@@ -5,17 +5,21 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"log"
+	"maps"
 	"net"
 	"net/http"
+	"slices"
 	"time"
 
+	"github.com/muster/muster/internal/base/pathexpand"
 	"github.com/muster/muster/internal/output/record"
+	"github.com/muster/muster/internal/server/watch"
 	"github.com/muster/muster/service"
 )
 
@@ -32,6 +36,12 @@ type Options struct {
 	Inventories, DefaultInventories []string
 	// Pages serves whatever is not under /v1, to those who have the records token.
 	Pages http.Handler
+	// Watcher, if set, has the plans of schedules.
+	Watcher *watch.Watcher
+	// ApproverFiles has the token file of each who may apply a plan from its page, by name. They are made too.
+	ApproverFiles map[string]string
+	// Private lists other files that must not be in the project.
+	Private []string
 	// Address is host:port. Without CertFile and KeyFile it must be loopback.
 	Address           string
 	CertFile, KeyFile string
@@ -87,7 +97,7 @@ func newHTTPServer() *http.Server {
 }
 
 func (s *Server) handler(ctx context.Context, o *Options) (http.Handler, error) {
-	root, err := realPath(o.Service.Dir)
+	root, err := pathexpand.Existing(o.Service.Dir)
 	if err != nil {
 		return nil, fmt.Errorf("The project's folder cannot be used: %w", err)
 	}
@@ -97,7 +107,7 @@ func (s *Server) handler(ctx context.Context, o *Options) (http.Handler, error) 
 			return nil, err
 		}
 	}
-	operators, readers, err := o.tokens()
+	operators, readers, deciders, err := o.tokens()
 	if err != nil {
 		return nil, err
 	}
@@ -111,24 +121,34 @@ func (s *Server) handler(ctx context.Context, o *Options) (http.Handler, error) 
 	}
 	mux := http.NewServeMux()
 	mux.Handle("/v1/", forOperators(operators, a.handler()))
-	mux.Handle("GET /plans/{plan}", forReaders(readers, route(a.getPlanPage)))
-	mux.Handle("/", forReaders(readers, o.Pages))
+	plans, pages := &planPages{a, o.Watcher, deciders}, http.NewServeMux()
+	pages.Handle("GET /plans/{plan}", route(plans.show))
+	pages.Handle("POST /plans/{plan}/apply", route(plans.approve))
+	pages.Handle("/", o.Pages)
+	mux.Handle("/", forReaders(readers, deciders, pages))
 	return mux, nil
 }
 
-func (o *Options) tokens() (operators, readers token, err error) {
-	if operators, err = loadToken(o.APITokenFile); err == nil {
-		readers, err = loadToken(o.RecordsTokenFile)
+func (o *Options) tokens() (operators, readers token, deciders approvers, err error) {
+	files := map[token]string{}
+	load := func(file string) token {
+		t, failure := loadToken(file)
+		if other := files[t]; failure == nil && other != "" {
+			failure = fmt.Errorf("The tokens in %s and %s are the same. They are separate permissions, so give each its own.", other, file)
+		}
+		files[t], err = file, cmp.Or(err, failure)
+		return t
 	}
-	if err == nil && operators == readers {
-		err = errors.New("The API token and the records token are the same. They are separate permissions, so give each its own.")
+	operators, readers, deciders = load(o.APITokenFile), load(o.RecordsTokenFile), approvers{}
+	for name, file := range o.ApproverFiles {
+		deciders[name] = load(file)
 	}
-	for _, file := range []string{o.APITokenFile, o.RecordsTokenFile, o.KeyFile} {
+	for _, file := range slices.Concat(slices.Collect(maps.Values(files)), o.Private, []string{o.KeyFile}) {
 		if err == nil && file != "" && project(o.Service.Dir).holds(file) {
 			err = fmt.Errorf("%s is in the project, where a request could have it read. Keep it elsewhere.", file)
 		}
 	}
-	return operators, readers, err
+	return operators, readers, deciders, err
 }
 
 // Serve answers requests until the context that Listen was given ends. It then waits for the cancelled runs, and sends

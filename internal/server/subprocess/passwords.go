@@ -1,9 +1,9 @@
 package subprocess
 
 import (
-	"path/filepath"
 	"strings"
 
+	"github.com/muster/muster/internal/base/pathexpand"
 	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/project/userfile"
 	"github.com/muster/muster/internal/run/digest"
@@ -31,16 +31,7 @@ func passwordFiles(cfg *config.Config) []string {
 
 // reads reports whether an inventory is a file, or a folder in which that file is not hidden.
 func reads(source, file string) bool {
-	source, file = realPath(source), realPath(file)
-	if source == "" || file == "" {
-		return false
-	}
-	return digest.Within(source, file) && !strings.Contains(strings.TrimPrefix(file, source), "/.")
-}
-
-// realPath is empty for a path that leads nowhere.
-func realPath(path string) string {
-	absolute, _ := filepath.Abs(path)
-	resolved, _ := filepath.EvalSymlinks(absolute)
-	return resolved
+	source, errSource := pathexpand.Existing(source)
+	file, errFile := pathexpand.Existing(file)
+	return errSource == nil && errFile == nil && digest.Within(source, file) && !strings.Contains(strings.TrimPrefix(file, source), "/.")
 }

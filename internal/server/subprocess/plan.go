@@ -30,6 +30,7 @@ func (c *child) plan(ctx context.Context) (*service.Plan, error) {
 		return nil, err
 	}
 	plan := &service.Plan{ID: c.order.PlanID, Failed: made.Failed != 0, Changes: !made.Report.Empty(), Report: encodeReport(made.Report)}
+	plan.Outcomes, plan.Unfinished = made.Targets, made.Unfinished
 	if len(plan.Report) > service.MaxPlanSize {
 		return nil, refusal(service.RequestTooLarge, stageRequest, "The plan's report has %d bytes, and may have %d. Review fewer targets or tags at a time.", len(plan.Report), service.MaxPlanSize)
 	}

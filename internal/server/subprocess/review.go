@@ -13,6 +13,7 @@ import (
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/output/event"
+	"github.com/muster/muster/internal/output/record"
 	"github.com/muster/muster/internal/project/inventory"
 	"github.com/muster/muster/internal/project/playbook"
 	"github.com/muster/muster/internal/run"
@@ -99,6 +100,7 @@ func (c *child) newRun() (*prepared, error) {
 	case ipc.Apply:
 		request.Lock = run.Lock{Wait: c.order.Lock.Wait, Off: c.order.Lock.Off}
 		request = request.ToApply()
+		request.Reviewed.Sanction = record.Sanction{ApprovedBy: c.order.ApprovedBy, Schedule: c.order.Schedule, Project: c.order.Project}
 	default:
 	}
 	p := &prepared{Review: service.Review{Request: *given}, run: run.New(c.Operator, request), progress: progress{send: c.send, plays: map[int]int{}}}

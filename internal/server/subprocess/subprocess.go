@@ -90,6 +90,8 @@ func (c *child) answer(ctx context.Context) (answer ipc.Answer[service.ServiceEr
 		answer.Value, err = c.review(ctx)
 	} else if c.order.Op == ipc.Plan {
 		answer.Value, err = c.plan(ctx)
+	} else if c.order.Op == ipc.Discard {
+		answer.Value, err = struct{}{}, run.DiscardPlan(c.Operator, c.planName())
 	} else {
 		answer.Value, err = c.execute(ctx)
 	}

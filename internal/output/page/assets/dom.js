@@ -104,3 +104,25 @@ function diffBlock(diff) {
     /^(@@|--- before|\+\+\+ after)/.test(line) ? ".hunk" : line[0] === "+" ? ".added" : line[0] === "-" ? ".removed" : "";
   return block(...diff.trimEnd().split("\n").map((line) => el("span" + kind(line), line || " ")));
 }
+
+/** @param {string} path */
+async function fetchJSON(path) {
+  // A page that was opened with a password in its address may not pass that on to fetch.
+  const response = await fetch(new URL(path, location.origin + location.pathname));
+  if (!response.ok) throw new Error(await response.text());
+  return response.json();
+}
+
+/** @param {string} spec @param {string} address @param {...Child} children */
+function link(spec, address, ...children) {
+  const node = el(spec, ...children);
+  node.setAttribute("href", address);
+  node.dataset.key = address;
+  return node;
+}
+
+/** Says that the page is stale, or with nothing that it no longer is. @param {string} trouble */
+function showTrouble(trouble) {
+  byId("trouble").hidden = !trouble;
+  if (byId("trouble").textContent !== visible(trouble)) fill(byId("trouble"), trouble);
+}

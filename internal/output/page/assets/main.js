@@ -79,14 +79,6 @@ class Page {
 
 const POLL_MS = 1000;
 
-/** @param {string} path */
-async function fetchJSON(path) {
-  // A page that was opened with a password in its address may not pass that on to fetch.
-  const response = await fetch(new URL(path, location.origin + location.pathname));
-  if (!response.ok) throw new Error(await response.text());
-  return response.json();
-}
-
 /** Keeps the page on the run that the address names, or on the latest. @param {Page} page */
 async function follow(page) {
   let listed = "", wake = () => {};
@@ -105,8 +97,7 @@ async function follow(page) {
     } catch (error) {
       trouble = "The page is not up to date. " + (error instanceof Error ? error.message : "");
     }
-    byId("trouble").hidden = !trouble;
-    if (byId("trouble").textContent !== visible(trouble)) fill(byId("trouble"), trouble);
+    showTrouble(trouble);
     if (location.hash === hash) await new Promise((resolve) => setTimeout(wake = () => resolve(undefined), POLL_MS));
   }
 }

@@ -20,7 +20,7 @@ function headline(info, flags) {
     el("p.quiet", dotted("muster run " + info.id, moment(info.started),
       !!info.ended && duration(1000 * (Date.parse(info.ended) - Date.parse(info.started))),
       r.user && `by ${r.user} on ${r.machine}`, r.commit && `commit ${r.commit.slice(0, 12)}${r.dirty ? " with changes" : ""}`,
-      r.resumes && "resumes " + r.resumes)),
+      r.resumes && "resumes " + r.resumes, r.schedule && "schedule " + r.schedule, r.approved_by && "approved by " + r.approved_by)),
     flags.length > 0 && el("p.quiet.flags", flags.join(" ")),
     e?.gates && el("p.banner", "It failed the gate " + e.gates.join(", ") + "."),
     e?.lost && el("p.banner", "The run's process vanished. The last results before that may be missing."),
@@ -117,13 +117,12 @@ const told = (d, withOutput) => [
 
 /** @param {Info[]} runs @param {string | undefined} current @returns {Child[]} */
 function historyList(runs, current) {
-  return [el("h2", "Runs"), ...runs.map((info) => {
+  return [el("h2", link("a.up", "./", "Fleet"), " / Runs"), ...runs.map((info) => {
     const status = info.ending?.status ?? "running";
-    const link = el("a", mark(status), el("b", subject(info)), el("span.quiet", dotted(status, info.request.check && "check", info.ending?.gates && "gate failed",
-      !!info.ending?.unfinished && info.ending.unfinished + " unfinished", moment(info.started))));
-    link.setAttribute("href", "#" + encodeURIComponent(info.id));
-    link.ariaCurrent = String(info.id === current);
-    link.dataset.key = info.id;
-    return link;
+    const entry = link("a.run", "#" + encodeURIComponent(info.id), mark(status), el("b", subject(info)),
+      el("span.quiet", dotted(status, info.request.check && "check", info.ending?.gates && "gate failed",
+        !!info.ending?.unfinished && info.ending.unfinished + " unfinished", moment(info.started))));
+    entry.ariaCurrent = String(info.id === current);
+    return entry;
   })];
 }
