@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -125,6 +126,28 @@ func TestWhatCannotBeKeptIsNotChanged(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAKilledRunWhoseJournalIsGoneIsNotTakenForHarmless(t *testing.T) {
+	l := newLab(t)
+	l.play(`
+    - copy: {dest: "{{ root }}/file", content: new}
+    - wait_for: {path: "{{ root }}/never", timeout: 600}
+      vars: {ansible_connection: "{{ lookup('pipe', 'touch waiting; echo local') }}"}`)
+	cmd := l.command("playbook", "--undoable", "site.yml")
+	l.must(cmd.Start())
+	for deadline := time.Now().Add(5 * time.Minute); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		if _, err := os.Stat(l.dir + "/waiting"); err == nil {
+			break
+		}
+	}
+	started := descendants(cmd.Process.Pid)
+	l.must(cmd.Process.Kill())
+	for _ = cmd.Wait(); slices.ContainsFunc(started, isAlive); {
+		time.Sleep(time.Millisecond)
+	}
+	l.must(os.RemoveAll(l.journals), os.Mkdir(l.journals, 0o755))
+	l.says(l.muster(2, "undo --yes"), "no longer has all of the run's journal")
 }
 
 func TestJournalsArePrivateAndGoWithAge(t *testing.T) {

@@ -87,12 +87,18 @@ func (k *Keeper) take(ctx context.Context, to *fleet.Target) (*keptRoute, wire.J
 	return r, j, err
 }
 
-// learn notes how much is known of a route's journal.
+// learn notes how much is known of a route's journal. That it has something goes into the record at once: a run that is cut
+// short gets no other chance, and its undo would take a journal that has been removed for one that never was.
 func (k *Keeper) learn(r *keptRoute, kept record.Kept) {
 	k.mu.Lock()
-	defer k.mu.Unlock()
-	if r.Kept != record.KeptSome {
+	news := r.Kept != record.KeptSome
+	if news {
 		r.Kept = kept
+	}
+	route := r.Route.Route
+	k.mu.Unlock()
+	if news && kept == record.KeptSome {
+		_ = k.Remember(route) // the run's end tries again
 	}
 }
 
