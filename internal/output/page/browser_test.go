@@ -238,7 +238,7 @@ func TestTheLivePageFollowsRuns(t *testing.T) {
 	crashed.run.Close()
 	b.shows("summary", `1 indeterminate`)
 	b.shows("history", `second.yml\s+failed.*first.yml\s+succeeded`)
-	b.eval(`document.querySelector("#history a:last-child").click()`)
+	b.eval(`document.querySelector("#history .run:last-child").click()`)
 	b.shows("headline", `first.yml`)
 	b.shows("shown", `4 results`)
 }

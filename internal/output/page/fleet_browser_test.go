@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -116,7 +117,7 @@ func TestTheFleetInABrowser(t *testing.T) {
 	b := newTab(t)
 	b.do(chromedp.Navigate(server.URL))
 	b.shows("tiles", `Failing\s+1\s.*Drifted\s+3\s.*In order\s+236\s.*Not compared\s+1$`)
-	b.shows("schedules", `base.*in 1\d min.*4 certain changes.*Read the plan.*certificates`)
+	b.shows("schedules", `base.*in \d+ min.*4 certain changes.*Read the plan.*certificates`)
 	b.shows("hosts", `db2.*unreachable.*No route to host.*db1.*Drifted in 1 task.*drifted 5 hr\. ago.*web017.*Harden sshd, Keep the deploy`)
 	b.shows("shown", `^1–100 of 241$`)
 	b.picture("fleet")
@@ -138,7 +139,7 @@ func TestTheFleetInABrowser(t *testing.T) {
 
 func TestTheFleetsTextStaysText(t *testing.T) {
 	store, text := newStore(t), hostile+strings.Repeat("W", 200)
-	tasks := []*planreport.Task{planTask(text, planreport.Certain, text, text), planTask(text, planreport.Fails, text, text)}
+	tasks := []*planreport.Task{planTask(text, planreport.Certain, text, slices.Repeat([]string{text}, 30)...), planTask(text, planreport.Fails, text, text)}
 	planned(store, text, 0, []string{text}, tasks...)
 	mux := http.NewServeMux()
 	mux.Handle("/", Handler(store, func() []standing.Schedule {

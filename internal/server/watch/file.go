@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/lang/value"
@@ -132,8 +133,11 @@ func lineOf(content []byte, number int) string {
 
 func (s section) schedule(zone *time.Location, project string) Schedule {
 	out := Schedule{Name: s.required("name"), Mode: Mode(s.required("mode")), Lock: cmp.Or(s.lock(), defaultLock), StartWithin: s.duration("start_within")}
-	if len(out.Name) > 64 || strings.Trim(strings.ToLower(out.Name), "abcdefghijklmnopqrstuvwxyz0123456789._-") != "" {
-		s.fault("name", "", "A name has at most 64 letters, digits, dots, dashes and underscores.")
+	odd := func(r rune) bool {
+		return !unicode.In(r, unicode.Letter, unicode.Mark, unicode.Digit) && !strings.ContainsRune("._- ", r)
+	}
+	if len(out.Name) > 128 || strings.ContainsFunc(out.Name, odd) {
+		s.fault("name", "", "A name has letters, digits, spaces, dots, dashes and underscores, in at most 128 bytes.")
 	}
 	if out.Mode != Plan && out.Mode != Apply && out.Mode != "" {
 		s.fault("mode", "", "The mode is plan or apply, and not %s.", value.Repr(string(out.Mode)))

@@ -29,8 +29,8 @@ function planGroup(g) {
   const [kind, text] = g.kind === "certain" ? ["changed", "changes " + where]
     : g.kind === "fails" ? [g.ignored ? "ignored" : "failed", `fails ${where}${g.ignored ? ", which is ignored" : ""}: ${g.reason}`]
     : ["indeterminate", `known only when applied, ${where}: ${g.reason}` + (g.changes ? ". As things stand:" : "")];
-  return el("div.group", marked(kind, text), g.changes && el("ul.reasons", ...g.changes.map((change) => el("li", change))),
-    g.diff && diffBlock(g.diff), hostChips(g.hosts));
+  return el("div.group", marked(kind, text), hostChips(g.hosts), g.changes && el("ul.reasons", ...g.changes.map((change) => el("li", change))),
+    g.diff && diffBlock(g.diff));
 }
 
 /** @param {string[]} hosts */
