@@ -15,6 +15,8 @@ type Plugins interface {
 	ReplacesPlugin(kind, name string) bool
 	// FindPlugin returns nil, [ErrNoPlugin], or why the plugin cannot be loaded.
 	FindPlugin(kind, name string) error
+	// MayCarry reports whether a plugin is one that the helper is meant to ride.
+	MayCarry(kind, name string) bool
 	// Carrier asks a connection plugin for a command that ends in a shell on the host. It is zero if there is none.
 	Carrier(host string, s Settings, vars config.Vars) (Carrier, error)
 	// Escalation completes s.Become from its plugin. It has no Line where no stream can pass that.

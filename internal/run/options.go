@@ -68,7 +68,7 @@ func (r *Run) engineOptions(ctx context.Context) (_ *engine.Options, err error) 
 		Check: request.Check, Diff: request.Diff, ForceHandlers: request.ForceHandlers, Live: request.Live, Forks: forks,
 		Verbosity: o.Display.Verbosity, TaskTimeout: config.TaskTimeout.In(cfg), Connection: flags, Interactive: o.Interactive(),
 	}
-	if options.Slow = (&slowway.Hosts{Ansible: r.Project.Bridge}); request.Lock.Wanted {
+	if options.Slow = (&slowway.Hosts{Ansible: r.Project.Bridge}); request.Lock.Wanted && !request.Lock.Implied {
 		options.Slow.Gates = append(options.Slow.Gates, slowway.RefuseLock)
 	}
 	options.StopWanted = func() bool { return o.stop.Load() || r.recording != nil && r.recording.stopWanted() }

@@ -167,6 +167,7 @@ func LoadPlan(ctx context.Context, o *Operator, path string, given Request) (*Pl
 // ToApply returns the request as the run of a plan has it: that holds the lock on its hosts, and can be undone.
 func (r *Request) ToApply() Request {
 	request := *r
+	request.Lock.Implied = !request.Lock.Wanted && request.Lock.Wait == 0
 	request.Lock.Wanted, request.Undoable, request.FlushCache, request.planned = !request.Lock.Off, true, false, true
 	return request
 }

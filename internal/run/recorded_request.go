@@ -29,6 +29,7 @@ type keptOptions struct {
 	ModulePaths   []string `json:"module-path,omitempty"`
 	FailOn        []string `json:"fail-on,omitempty"`
 	Lock          string   `json:"lock,omitempty"`
+	LockImplied   bool     `json:"lock_implied,omitempty"`
 	Undoable      bool     `json:"undoable,omitempty"`
 	UndoOnFailure bool     `json:"undo-on-failure,omitempty"`
 	ConfirmWithin string   `json:"confirm-within,omitempty"`
@@ -63,7 +64,7 @@ func optionsOf(r *Request) keptOptions {
 		AskPass: r.Login.Ask, AskBecomePass: r.Login.AskBecome, PasswordFile: r.Login.File, BecomePasswordFile: r.Login.BecomeFile,
 	}
 	if r.Lock.Wanted {
-		k.Lock = r.Lock.Wait.String()
+		k.Lock, k.LockImplied = r.Lock.Wait.String(), r.Lock.Implied
 	}
 	if r.ConfirmWithin > 0 {
 		k.ConfirmWithin = r.ConfirmWithin.String()
@@ -78,7 +79,7 @@ func (k keptOptions) request() Request {
 	return Request{
 		Undoing: Undoing{Undoable: k.Undoable, UndoOnFailure: k.UndoOnFailure, ConfirmWithin: confirm},
 		StartAt: k.StartAt, Step: k.Step, ForceHandlers: k.ForceHandlers, Diff: k.Diff, Live: k.Live, Forks: k.Forks,
-		ModulePaths: k.ModulePaths, FailOn: k.FailOn, Lock: Lock{Wanted: err == nil, Wait: wait},
+		ModulePaths: k.ModulePaths, FailOn: k.FailOn, Lock: Lock{Wanted: err == nil, Wait: wait, Implied: k.LockImplied},
 		Connection: connection.Flags{
 			Connection: k.Connection, User: k.User, Timeout: k.Timeout, PrivateKeyFile: k.PrivateKey, SSHCommonArgs: k.SSHCommonArgs,
 			SSHExtraArgs: k.SSHExtraArgs, Become: k.Become, BecomeMethod: k.BecomeMethod, BecomeUser: k.BecomeUser,

@@ -99,8 +99,11 @@ type Undoing struct {
 
 // Lock says whether a run must be alone on its hosts, and how long it waits for that at each.
 type Lock struct {
-	Wanted bool
-	Wait   time.Duration
+	// Implied is true of the lock that an apply takes unasked, to guard its plan. Of a host that goes the slow way a plan
+	// knows nothing, so that host does without.
+	Implied bool
+	Wanted  bool
+	Wait    time.Duration
 	// Off does without the lock that apply and undo take by themselves.
 	Off bool
 }

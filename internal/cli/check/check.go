@@ -39,6 +39,8 @@ type checker struct {
 	named bool
 	// makers are the tasks of that playbook which add hosts and groups, as far as it has been read.
 	makers []*playbook.Task
+	// choices are the places that say how hosts are reached.
+	choices []choice
 }
 
 // roleUse is a role's folder, with that of a play which uses it.
@@ -85,6 +87,7 @@ func (r *Report) Read(run *engine.Engine, content *Content, hasInventory bool, t
 	c.reviewer.Finish()
 	c.checkTags(tags)
 	c.checkVariables()
+	c.checkChoices()
 }
 
 func (c *checker) finding(f review.Finding) {
@@ -251,6 +254,7 @@ func (c *checker) task(t *engine.Reviewed) {
 		c.makers = append(c.makers, t.Task)
 	}
 	c.taskVariables(t)
+	c.chooseByKeywords(t.Task)
 	if !c.first(c.place(t.Pos)) {
 		return
 	}

@@ -53,7 +53,7 @@ type Finding struct {
 	Hint    string `json:"hint,omitempty"`
 }
 
-// Name is a module, filter, test or lookup.
+// Name is a module, or a plugin of some other kind.
 type Name struct{ Kind, Name string }
 
 // Report is what a check has found.

@@ -59,6 +59,9 @@ func (c *checker) define(dicts ...*value.Dict) {
 		}
 		for name, v := range d.All() {
 			c.variables.declare(name)
+			if kind := choosingVariables[name]; kind != "" {
+				c.choose(kind, v, d.Where(name).Value)
+			}
 			if !review.Fixed(v) && !userfile.Encrypted(d.Pos.File) { // no message may quote what a vault holds
 				c.variables.defined[name] = append(c.variables.defined[name], c.Vars.Templates.Survey(v, false, d.Where(name).Value))
 			}

@@ -12,6 +12,7 @@ import (
 	"github.com/muster/muster/internal/connection"
 	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/project/collection"
 	"github.com/muster/muster/internal/run/action"
 	"github.com/muster/muster/internal/run/fleet"
 	"github.com/muster/muster/internal/run/slowway"
@@ -62,19 +63,19 @@ func (a *attempt) runEitherWay(ctx context.Context, req *request, t *action.Task
 		return a.runSlowly(ctx, req, t, hosts.Route(to))
 	}
 	why := notNative(result, err)
-	if why == "" || !act.Native {
+	if why == "" {
 		return result, err
+	}
+	*t, why = given, "for "+act.Name+": "+slowway.Reason(why)
+	if (!act.Native || act.NeedsNoHelper) && hosts.Ansible.Ready() == nil { // no module under the helper would do
+		slow := *to
+		slow.Settings = to.Settings.Slowly(why)
+		return a.runSlowly(ctx, req, t, hosts.Route(&slow))
 	}
 	original, missing := hosts.Ansible.Original(a.task, req.name)
 	if missing != nil {
 		a.warnings.warn(diag.Warning{Msg: "Ansible's own " + act.Name + " cannot stand in: " + missing.Error(), Pos: a.task.Pos})
 		return result, err
-	}
-	*t, why = given, "for "+act.Name+": "+slowway.Reason(why)
-	if act.NeedsNoHelper { // Ansible's own reaches into the connection plugin
-		byPlugin := *to
-		byPlugin.Settings.Slow = connection.Slow{Why: why, ByPlugin: true}
-		return a.runSlowly(ctx, req, t, &byPlugin)
 	}
 	hosts.Note(to.Machine, why)
 	return a.runGuided(ctx, original, t)
@@ -102,6 +103,7 @@ func notNative(result *wire.Result, err error) string {
 func (a *attempt) runSlowly(ctx context.Context, req *request, t *action.Task, to *fleet.Target) (*wire.Result, error) {
 	a.progress.pipeline.settle()
 	native := req.action
+	to.Settings.Slow.ByPlugin = to.Settings.Slow.ByPlugin || native.NeedsNoHelper // Ansible's own reach into the connection plugin
 	act := &action.Action{
 		Name: native.Name, Waits: native.Waits, WritesHere: native.WritesHere, GathersFacts: native.GathersFacts,
 		OnlyReads: native.OnlyReads || native.GathersFacts, Unforeseen: "the host goes the slow way",
@@ -148,6 +150,9 @@ func (a *attempt) slow(name string) action.Slow {
 	how := action.Slow{Name: name, Collections: a.task.Collections(), Machine: a.machine.name, Delegated: a.onMachine != a.templar}
 	if role := a.task.Role; role != nil && role.Collection != "" {
 		how.Collections = append([]string{role.Collection}, how.Collections...)
+	}
+	if len(how.Collections) > 0 {
+		how.Collections = append(slices.Clip(how.Collections), collection.Legacy)
 	}
 	for _, variable := range connectionVarNames {
 		if _, declared, _ := a.declared(variable); !declared { // one that is broken has failed the settings

@@ -17,6 +17,7 @@ import (
 	"github.com/muster/muster/internal/base/shell"
 	"github.com/muster/muster/internal/base/version"
 	"github.com/muster/muster/internal/host/external"
+	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/collection"
 	"github.com/muster/muster/internal/project/config"
@@ -56,7 +57,7 @@ func styleOf(content []byte) external.Style {
 // prepare reads a module and, if it is written on module_utils, has it packed with them.
 func (b *Bridge) prepare(r *route) (*program, error) {
 	if filepath.Ext(r.module) == ".ps1" {
-		return nil, fmt.Errorf("%s is a PowerShell module, and this host's ansible_shell_type is not powershell or cmd", r.name)
+		return nil, fail.NotNative("it is a PowerShell module")
 	}
 	content, err := os.ReadFile(r.module)
 	if err != nil {

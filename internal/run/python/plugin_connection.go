@@ -1,9 +1,6 @@
 package python
 
 import (
-	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -21,8 +18,8 @@ import (
 
 // A description is what muster must know of a connection, become, shell or cache plugin.
 type description struct {
-	// name is the full one.
-	name string
+	// carries is true where the helper is meant to ride it.
+	carries bool
 	// variables set its options, or say how any host is reached.
 	variables []string
 }
@@ -44,6 +41,12 @@ func (b *Bridge) FindPlugin(kind, name string) error {
 	return err
 }
 
+// MayCarry is part of [connection.Plugins].
+func (b *Bridge) MayCarry(kind, name string) bool {
+	d, err := b.describe(kind, name)
+	return err == nil && d.carries
+}
+
 func (b *Bridge) describe(kind, name string) (*description, error) {
 	return b.descriptions.get(pluginKey{template.Kind(kind), name, b.version()}, func() (*description, error) {
 		answer, err := b.request().do("describe", "kind", kind, "name", name)
@@ -53,7 +56,11 @@ func (b *Bridge) describe(kind, name string) (*description, error) {
 		} else if !ok {
 			return nil, connection.ErrNoPlugin
 		}
-		d := &description{value.Str(found.At("name")), value.Strings(found.At("variables"))}
+		d := &description{kind == "become" && found.At("passes_input") == true, value.Strings(found.At("variables"))}
+		// What else a connection plugin does for each command or file would be lost, so it must be known to do nothing.
+		if listed := config.StreamConnections.In(b.opts.Config); kind == "connection" {
+			d.carries = slices.Contains(listed, name) || slices.Contains(listed, value.Str(found.At("name")))
+		}
 		vars.Restrict(d.variables, value.Strings(found.At("prefixes")))
 		return d, nil
 	})
@@ -99,10 +106,7 @@ func (b *Bridge) Carrier(host string, s connection.Settings, variable config.Var
 		return connection.Carrier{}, err
 	}
 	settings, err := b.settingsOf(d, variable)
-	trusted := slices.ContainsFunc(config.StreamConnections.In(b.opts.Config), func(name string) bool {
-		return name == d.name || name == s.Connection
-	})
-	if err != nil || !trusted || s.Slow.Why != "" {
+	if err != nil || !d.carries || s.Slow.Why != "" {
 		return connection.Carrier{}, err
 	}
 	if !settings.Has("ansible_host") { // inventory_hostname is another's where the task is delegated
@@ -123,18 +127,13 @@ func (b *Bridge) Carrier(host string, s connection.Settings, variable config.Var
 		} else if found.At("relays") != true { // one that does is the host's until the run ends
 			b.workers.give(w)
 		}
-		if found == nil { // the plugin will say what is wrong when it is given a task
-			return connection.Carrier{}, cmp.Or(b.Err(), only(err, context.Canceled))
+		if found == nil && usable { // if the plugin has failed, it will say why when it is given a task
+			return connection.Carrier{}, b.Err()
+		} else if found == nil {
+			return connection.Carrier{}, err
 		}
 		return connection.Carrier{Argv: shell.Join(value.Strings(found.At("argv"))), Env: shell.Join(value.Strings(found.At("env")))}, nil
 	})
-}
-
-func only(err, wanted error) error {
-	if errors.Is(err, wanted) {
-		return err
-	}
-	return nil
 }
 
 // Escalation is part of [connection.Plugins].
@@ -144,7 +143,7 @@ func (b *Bridge) Escalation(s connection.Settings, variable config.Vars) (connec
 		return s.Become, err
 	}
 	settings, err := b.settingsOf(d, variable)
-	if err != nil || s.Slow.Why != "" {
+	if err != nil || !d.carries || s.Slow.Why != "" {
 		return s.Become, err
 	}
 	given := login(connection.Settings{Endpoint: connection.Endpoint{Connection: connection.Local}, Become: s.Become})

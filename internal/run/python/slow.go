@@ -52,10 +52,12 @@ func (b *Bridge) Original(t *playbook.Task, name string) (*action.Action, error)
 	return b.actionOf(r), nil
 }
 
-// A visit keeps its worker from the first use of a connection plugin to the end of the task.
+// A visit that uses a connection plugin has a new worker, which ends with it. A device's modules run in that process,
+// and keep what they have read, such as its configuration, where the next host's task would find it.
 type visit struct {
-	bridge *Bridge
-	worker *worker
+	bridge   *Bridge
+	worker   *worker
+	byPlugin bool
 }
 
 // NewVisit is part of [action.Ansible].
@@ -123,7 +125,11 @@ func (v *visit) do(ctx context.Context, what string, t *action.Task, how action.
 		host.Set("view", machine)
 	}
 	if v.worker == nil {
-		if v.worker, err = b.workers.take(); err != nil {
+		take := b.workers.take
+		if settings.Slow.ByPlugin {
+			take = b.workers.fork
+		}
+		if v.worker, err = take(); err != nil {
 			return nil, nil, diag.Locate(fmt.Errorf("%s goes the slow way (%s): %w", how.Machine, settings.Slow.Why, err), diag.Payload, t.Pos)
 		}
 	}
@@ -131,7 +137,7 @@ func (v *visit) do(ctx context.Context, what string, t *action.Task, how action.
 	if !usable {
 		b.workers.drop(v.worker)
 		v.worker = nil
-	} else if !settings.Slow.ByPlugin {
+	} else if v.byPlugin = v.byPlugin || settings.Slow.ByPlugin; !v.byPlugin {
 		b.workers.give(v.worker)
 		v.worker = nil
 	}
@@ -147,11 +153,8 @@ func (v *visit) Close() {
 	}
 	r, cancel := v.bridge.lastRequest()
 	defer cancel()
-	if _, usable, _ := r.on(v.worker, "hang_up"); usable { // the task has its result
-		v.bridge.workers.give(v.worker)
-	} else {
-		v.bridge.workers.drop(v.worker)
-	}
+	_, _, _ = r.on(v.worker, "hang_up") // the task has its result
+	v.bridge.workers.drop(v.worker)
 }
 
 // lastRequest is for tidying up, which a run that has been cancelled needs too.

@@ -38,7 +38,7 @@ func (p packageFacts) listers() (chosen []lister, err error) {
 			}
 		}
 		if len(chosen) == before {
-			return nil, fail.Errorf("Unsupported package managers requested: %s", name)
+			return nil, fail.NotNative("Unsupported package managers requested: %s", name)
 		}
 	}
 	return chosen, nil

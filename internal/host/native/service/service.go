@@ -42,7 +42,7 @@ func (s service) Stages(stages *module.Stages) error {
 		manager = facts.ServiceManager(stages.Host)
 	case "systemd", "systemd_service", "sysvinit", "openrc":
 	default:
-		return fail.Errorf("muster has no service manager named %s. It has systemd, sysvinit and openrc.", s.Use)
+		return fail.NotNative("muster has no service manager named %s. It has systemd, sysvinit and openrc.", s.Use)
 	}
 	if strings.HasPrefix(manager, "systemd") || manager != s.Use && facts.SystemdBooted(stages.Host) {
 		if args := s.ByManager.Dict("systemd_service"); args != nil {

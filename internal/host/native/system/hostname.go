@@ -37,7 +37,7 @@ func (h hostname) Read(task *module.Task) (have hostnameState, err error) {
 	case "openrc":
 		path, have.variable = "/etc/conf.d/hostname", "hostname"
 	default:
-		return have, fail.Errorf("muster cannot set the host name the %s way.", h.Use)
+		return have, fail.NotNative("muster cannot set the host name the %s way.", h.Use)
 	}
 	if len(h.Name) > 64 || h.Name == "" || h.Name[0] == '-' || strings.ContainsAny(h.Name, " \t\n\"'`$;") {
 		return have, fail.Errorf("%q cannot be a host name: it must be one word of at most 64 characters.", h.Name)

@@ -3,7 +3,6 @@ package web
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/muster/muster/internal/base/httpclient"
 	"github.com/muster/muster/internal/host/module"
+	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/lang/value"
 )
 
@@ -32,7 +32,7 @@ type options struct {
 	Password       string      `arg:"url_password,secret" aliases:"password" doc:"That user's password."`
 	ForceBasicAuth bool        `arg:"force_basic_auth" default:"false" doc:"Send the credentials at once, without waiting to be asked."`
 	UseNetrc       bool        `arg:"use_netrc" default:"true" doc:"Take credentials from ~/.netrc."`
-	UseGSSAPI      bool        `arg:"use_gssapi" default:"false" doc:"Kerberos authentication, which muster refuses."`
+	UseGSSAPI      bool        `arg:"use_gssapi" default:"false" doc:"Kerberos authentication, which is left to Ansible's own module."`
 	UseProxy       bool        `arg:"use_proxy" default:"true" doc:"Obey http_proxy, https_proxy and no_proxy."`
 	ValidateCerts  bool        `arg:"validate_certs" default:"true" doc:"Check the server's certificate and name."`
 	ClientCert     string      `arg:"client_cert,path" doc:"A PEM file with the client's certificate, and perhaps its key."`
@@ -81,7 +81,7 @@ func (r *request) send() (*httpclient.Response, error) {
 		return nil, err
 	}
 	if r.gssapi {
-		return nil, errors.New("muster does not support use_gssapi")
+		return nil, fail.NotNative("muster has no use_gssapi of its own")
 	}
 	for name, v := range r.headers.All() {
 		r.Header.Set(name, httpclient.HeaderBytes(value.Str(v)))

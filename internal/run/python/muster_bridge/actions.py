@@ -8,9 +8,10 @@ from collections.abc import Callable
 from enum import Enum
 from typing import Any
 
+from ansible._internal._templating._transform import _type_transform_mapping
 from ansible.errors import AnsibleActionFail, AnsibleActionSkip, AnsibleError
 from ansible.executor import module_common
-from ansible.module_utils._internal._messages import DeprecationSummary, ErrorSummary, SummaryBase
+from ansible.module_utils._internal._messages import ErrorSummary
 from ansible.playbook.play_context import PlayContext
 from ansible.plugins import loader as plugin_loaders
 from ansible.plugins.action import ActionBase
@@ -20,7 +21,7 @@ from ansible.utils.display import Display
 from .link import Link, View, refuse
 from .process import is_plugin
 from .proxies import ProxyRole, ProxyTask, Unchanged, give_keywords
-from .session import Session
+from .session import Session, told
 
 # The keywords that a plugin may change before it reaches the host, and those that Ansible reads after it has run.
 FREE = ("action", "args", "name", "check_mode", "diff", "no_log", "async_val", "collections")
@@ -180,7 +181,11 @@ def run(session: Session, plugin: str, keywords: dict[str, Any], view: View, con
 def perform(session: Session, action: ActionBase, variables: dict[str, Any], exports: dict[str, Any], guarded: bool) -> object:
     """Run an action plugin. A guarded one has a connection of muster's, which would not follow a change of the keywords."""
     task, host = action._task, action._connection
-    guards = [Unchanged("task", task, FREE), Unchanged("play_context", action._play_context, ("check_mode", "diff", "no_log"))] if guarded else []
+    guards = (
+        [Unchanged("task", task, FREE), Unchanged("play_context", action._play_context, ("check_mode", "diff", "no_log"))]
+        if guarded
+        else []
+    )
     verdict = Unchanged("task", task, tuple(name for name in task.fattributes if name not in VERDICT))
 
     def settle() -> None:
@@ -202,7 +207,9 @@ def perform(session: Session, action: ActionBase, variables: dict[str, Any], exp
         raise AnsibleError(f"The action plugin {task.action} returned a {type(result).__name__}, not a dict.")
     if task.no_log:
         result["_ansible_no_log"] = True
-    if not isinstance(result.get("exception", ""), str):
+    if isinstance(result.get("exception"), ErrorSummary) and result.get("failed"):
+        result.setdefault("msg", "Task failed: Module failed: " + told(result["exception"]))
+    if not isinstance(result.get("exception", ""), (str, ErrorSummary)):
         del result["exception"]
     if not result.get("unreachable"):
         result.pop("unreachable", None)
@@ -210,13 +217,10 @@ def perform(session: Session, action: ActionBase, variables: dict[str, Any], exp
 
 
 def plain(thing: Any) -> object:
-    """Put words in the place of the objects in which Ansible keeps a result's errors and warnings."""
+    """Put what a template would see in the place of the objects in which Ansible keeps a result's errors and warnings."""
     if isinstance(thing, dict):
         return {key: plain(item) for key, item in thing.items()}
     if isinstance(thing, list):
         return [plain(item) for item in thing]
-    if isinstance(thing, DeprecationSummary):
-        return {"msg": thing.event.msg, "version": thing.version} if thing.version else {"msg": thing.event.msg, "date": thing.date}
-    if isinstance(thing, ErrorSummary):
-        return "(traceback unavailable)"
-    return thing.event.msg if isinstance(thing, SummaryBase) else thing
+    transform = _type_transform_mapping.get(type(thing))
+    return plain(transform(thing)) if transform else thing

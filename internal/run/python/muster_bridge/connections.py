@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import shlex
 from typing import Any
@@ -29,7 +30,12 @@ def describe(session: Session, kind: str, name: str) -> dict[str, object] | None
         if kind == "connection" or kind == "become" and attribute.startswith("become"):
             variables.update(names)
     extras = getattr(plugin, "allow_extras", False) and (plugin._extras_prefix or plugin._load_name.rpartition(".")[2])
-    return {"name": found.resolved_fqcn, "variables": sorted(variables), "prefixes": [f"ansible_{extras}_"] if extras else []}
+    return {
+        "name": found.resolved_fqcn,
+        "variables": sorted(variables),
+        "prefixes": [f"ansible_{extras}_"] if extras else [],
+        "passes_input": kind == "become" and plugin.pipelining and not plugin.require_tty,
+    }
 
 
 class Executor(TaskExecutor):
@@ -66,24 +72,18 @@ class Executor(TaskExecutor):
         return self._connection
 
 
-_lock: list[int] = []
-
-
+@functools.lru_cache(maxsize=None)
 def lock_descriptor() -> int:
     """Return the file on which the connection plugins of all workers take turns, as they do to ask about a host key."""
-    if not _lock:
-        _lock.append(os.open(os.path.join(constants.DEFAULT_LOCAL_TMP, "connections.lock"), os.O_CREAT | os.O_RDWR, 0o600))
-    return _lock[0]
+    return os.open(os.path.join(constants.DEFAULT_LOCAL_TMP, "connections.lock"), os.O_CREAT | os.O_RDWR, 0o600)
 
 
 def escalation(session: Session, login: dict[str, Any], variables: dict[str, Any], shell: str) -> dict[str, str] | None:
-    """Return the line with which a become plugin starts a shell, or None if what it starts cannot be given a stream."""
+    """Return the line with which a become plugin starts a shell, or None if nothing would tell when that has started."""
     session.link.plugin = f"become {login['keywords']['become_method']}"
     login["keywords"]["connection"] = "ansible.builtin.local"
     connection = Executor(session, ProxyTask(), login, variables).connect()
     plugin, connection._shell.executable = connection.become, shell
-    if plugin.require_tty or not plugin.pipelining:
-        return None
     line = plugin.build_become_command("exec " + shlex.quote(shell), connection._shell)
     if not plugin.success or plugin.success not in line:
         return None

@@ -22,6 +22,15 @@ from .process import Process, export
 from .run import Run
 
 
+def told(summary: Any) -> str:
+    """Return the message of an error or a warning, with those of its causes."""
+    event, messages = summary.event, []
+    while event:
+        messages.append(event.msg)
+        event = event.chain and event.chain.event
+    return ": ".join(messages)
+
+
 class Session:
     def __init__(self, link: Link) -> None:
         self.link = link
@@ -52,11 +61,7 @@ class Session:
         VaultSecretsContext.initialize(VaultSecretsContext([]))
 
     def _warn(self, summary: Any, deprecated: bool) -> None:
-        event, messages = summary.event, []
-        while event:
-            messages.append(event.msg)
-            event = event.chain and event.chain.event
-        self.link.ask("warn", msg=": ".join(messages), hint=summary.event.help_text or "", deprecated=deprecated)
+        self.link.ask("warn", msg=told(summary), hint=summary.event.help_text or "", deprecated=deprecated)
 
     def update(self, dirs: list[str], playbook_dirs: list[str], verbosity: int, exports: dict[str, str | None], version: int) -> None:
         """Catch up with the run. The lists of folders only grow."""

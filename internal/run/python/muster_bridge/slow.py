@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import shlex
 import sys
 from typing import Any
@@ -23,7 +24,7 @@ class Login(actions.Connection):
 
     has_helper = False
     allow_executable = False  # a shell reads the command already, and so it is among no program's arguments
-    cwd = b""
+    cwd: bytes | str = ""
 
     def set_option(self, option: str, value: object) -> None:
         if option != "connection_timeout":  # reboot's limit for one try, for which the login's own stands
@@ -31,7 +32,7 @@ class Login(actions.Connection):
 
     def ask(self, question: str, **details: Any) -> Any:
         if question == "raw" and self.cwd:
-            details["command"] = f"cd {shlex.quote(self.cwd.decode(errors='surrogateescape'))} 2>/dev/null\n{details['command']}"
+            details["command"] = f"cd {shlex.quote(os.fsdecode(self.cwd))} 2>/dev/null\n{details['command']}"
         return super().ask(question, **details)
 
 
@@ -119,11 +120,14 @@ def compute_environment(self: ActionBase, raw_environment_out: dict[str, Any] | 
     """Move an environment that may hold a secret from the command line, which all users see, into a file."""
     prefix: str = ansible_compute_environment(self, raw_environment_out)
     shell = self._connection._shell
-    if not prefix or raw_environment_out is not None or not vars(self._connection).get("hides_environment") or shell.SHELL_FAMILY != "sh":
+    if not prefix or not vars(self._connection).get("hides_environment") or shell.SHELL_FAMILY != "sh":
         return prefix
     folder = shell.tmpdir or self._make_tmp_path()
-    path = self._transfer_data(shell.join_path(folder, "environment"), f"set -a; {prefix}; set +a\n")
-    self._fixup_perms2([folder, path], execute=False)
+    path = shell.join_path(folder, "environment")
+    if vars(self).get("_environment_sent") != (path, prefix):
+        self._transfer_data(path, f"set -a; {prefix}; set +a\n")
+        self._fixup_perms2([folder, path], execute=False)
+        self._environment_sent = path, prefix
     return f". {shlex.quote(path)} &&"
 
 
