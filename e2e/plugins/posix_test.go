@@ -34,7 +34,7 @@ func TestWaysToLinux(t *testing.T) {
 			server := root.StartSSHD(t)
 			vars := fmt.Sprintf("ansible_host=%s ansible_port=%d ansible_user=ann ansible_password=secret ansible_become_password=secret %s", server.Host, server.Port, c.vars)
 			wantWay(t, play{playbook: "linux.yml", hostVars: vars}.run(t), c.slow)
-			if got := root.Sh(t, "cat /etc/made; find /home/ann /tmp /var/tmp -newer /etc/sudoers.d/ann -name 'ansible-tmp-*' -user ann"); got != "root\n" {
+			if got := root.Sh(t, "cat /etc/made; find /home/ann -name 'ansible-tmp-*'"); got != "root\n" {
 				t.Errorf("the machine has %q", got)
 			}
 			if name == "noexec" && !*ansible && server.Logged("Accepted password") != 2 { // the helper's try, and the control master

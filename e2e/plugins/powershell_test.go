@@ -32,7 +32,7 @@ func TestPowerShell(t *testing.T) {
 	for name, reach := range map[string]func(*testing.T) (vars, why string){
 		"ssh": func(t *testing.T) (string, string) {
 			server := testbed.StartSSHD(t, "SetEnv "+strings.Join(powershell(t), " "))
-			return fmt.Sprintf("ansible_host=%s ansible_port=%d ansible_private_key_file=%s ansible_shell_type=cmd", server.Host, server.Port, server.KeyFile), "the shell cmd"
+			return fmt.Sprintf("ansible_host=%s ansible_port=%d ansible_private_key_file=%s ansible_connection=ssh ansible_shell_type=cmd", server.Host, server.Port, server.KeyFile), "the shell cmd"
 		},
 		"winrm": func(t *testing.T) (string, string) {
 			return overHTTP(t, "ansible_connection=winrm ansible_winrm_scheme=http ansible_winrm_transport=basic ansible_winrm_connection_timeout=300"), "the connection winrm"

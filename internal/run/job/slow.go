@@ -106,7 +106,7 @@ func (a *attempt) runSlowly(ctx context.Context, req *request, t *action.Task, t
 	to.Settings.Slow.ByPlugin = to.Settings.Slow.ByPlugin || native.NeedsNoHelper // Ansible's own reach into the connection plugin
 	act := &action.Action{
 		Name: native.Name, Waits: native.Waits, WritesHere: native.WritesHere, GathersFacts: native.GathersFacts,
-		OnlyReads: native.OnlyReads || native.GathersFacts, Unforeseen: "the host goes the slow way",
+		OnlyReads: native.OnlyReads && !native.WritesHere || native.GathersFacts, Unforeseen: "the host goes the slow way",
 	}
 	act.Run = func(ctx context.Context, t *action.Task) (*wire.Result, error) {
 		mayAct := !t.Check && !act.OnlyReads

@@ -97,6 +97,9 @@ func (e *actionRun) serve(question string, details *value.Dict) (any, error) {
 		return e.task.Inventory.AddHost(value.Str(details.At("name")), value.Strings(details.At("groups")), details.Dict("variables").Clone()), nil
 	case "add_group":
 		return e.task.Inventory.GroupBy(e.task.Host, value.Str(details.At("name")), value.Strings(details.At("groups")))
+	case "say":
+		e.task.Console.Say(value.Str(details.At("text")))
+		return nil, nil
 	case "defaults":
 		defaults, err := e.task.Engine.Defaults(value.Str(details.At("name")))
 		return defaults.Clone(), err

@@ -111,11 +111,11 @@ func (h *Hosts) News() string {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	defer clear(h.untold)
-	return Line(h.untold)
+	return line(h.untold)
 }
 
-// Line says which hosts go the slow way, given them by their reason. It is empty where none does.
-func Line(hosts map[string][]string) string {
+// line says which hosts go the slow way, given them by their reason. It is empty where none does.
+func line(hosts map[string][]string) string {
 	if len(hosts) == 0 {
 		return ""
 	}

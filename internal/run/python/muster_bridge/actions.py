@@ -8,10 +8,12 @@ from collections.abc import Callable
 from enum import Enum
 from typing import Any
 
+from ansible._internal._event_formatting import format_event
 from ansible._internal._templating._transform import _type_transform_mapping
 from ansible.errors import AnsibleActionFail, AnsibleActionSkip, AnsibleError
 from ansible.executor import module_common
 from ansible.module_utils._internal._messages import ErrorSummary
+from ansible.module_utils._internal._traceback import TracebackEvent, is_traceback_enabled
 from ansible.playbook.play_context import PlayContext
 from ansible.plugins import loader as plugin_loaders
 from ansible.plugins.action import ActionBase
@@ -209,6 +211,8 @@ def perform(session: Session, action: ActionBase, variables: dict[str, Any], exp
         result["_ansible_no_log"] = True
     if isinstance(result.get("exception"), ErrorSummary) and result.get("failed"):
         result.setdefault("msg", "Task failed: Module failed: " + told(result["exception"]))
+        if is_traceback_enabled(TracebackEvent.ERROR) and not task.no_log:
+            session.link.ask("say", text=format_event(result["exception"].event, include_traceback=True))
     if not isinstance(result.get("exception", ""), (str, ErrorSummary)):
         del result["exception"]
     if not result.get("unreachable"):

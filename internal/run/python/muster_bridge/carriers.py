@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import gc
 import os
 import secrets
@@ -74,11 +75,19 @@ def watching(mark: str) -> Iterator[None]:
         subprocess.Popen.__init__ = start  # type: ignore[method-assign]
 
 
+@functools.lru_cache(maxsize=None)
+def temporary_files() -> list[str]:
+    """Return a list that grows by each temporary file or folder which is made from now on."""
+    made: list[str] = []
+    sys.addaudithook(lambda event, details: made.append(details[0]) if event.startswith("tempfile.mk") else None)
+    return made
+
+
 def command_of(connection: Any, shell: str) -> dict[str, object] | None:
     """Learn from a plugin that starts a program for each command, as kubectl's does, how it would start a shell."""
     mark = "muster-" + secrets.token_hex(8)
-    made: list[str] = []
-    sys.addaudithook(lambda event, details: made.append(details[0]) if event.startswith("tempfile.mk") else None)
+    made = temporary_files()
+    made.clear()
     try:
         with watching(mark):
             connection.exec_command(f"{shlex.quote(shell)} -s {mark}", in_data=b"exit\n", sudoable=False)

@@ -11,6 +11,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.executor.module_common import modify_module
 from ansible.module_utils.common.parameters import PASS_VARS
+from ansible.parsing.mod_args import RAW_PARAM_MODULES
 from ansible.playbook.base import _validate_action_group_metadata
 from ansible.plugins.loader import action_loader, module_loader
 from ansible.utils.collection_loader._collection_finder import _get_collection_metadata
@@ -44,7 +45,7 @@ def resolve(session: Session, name: str, collections: list[str]) -> dict[str, An
         "module": module.plugin_resolved_path,
         "action": action.resolved_fqcn if action.resolved else None,
         "defaults_of": _shared_action(module, action),
-        "free_form": bool(getattr(plugin, "supports_raw_params", False)),
+        "free_form": bool(getattr(plugin, "supports_raw_params", False)) or found.resolved_fqcn in RAW_PARAM_MODULES,
         "once": bool(getattr(plugin, "BYPASS_HOST_LOOP", False)),
     }
 

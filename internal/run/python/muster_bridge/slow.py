@@ -10,7 +10,7 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from . import actions
+from . import actions, askpass
 from .connections import Executor, close_sockets
 from .link import View
 from .process import is_plugin
@@ -68,6 +68,8 @@ def plugin_connection(session: Session, executor: Executor) -> Any:
         hang_up(session)
     Kept.destination = executor.destination
     Kept.connection = executor.connect(Kept.connection)
+    if Kept.connection.has_option("password_mechanism") and Kept.connection.get_option("password"):
+        askpass.prepare()
     return Kept.connection
 
 
