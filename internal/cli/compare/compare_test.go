@@ -105,6 +105,8 @@ func TestDiffs(t *testing.T) {
 		{"lineinfile", `{"before": "", "after": "a\nb\n"}`, `{"before": "", "after": "b\na\n"}`, differs},
 		{"file", `{"before": {"owner": 0}, "after": {"owner": 33}}`, `{"before": {"owner": "root"}, "after": {"owner": "www"}}`, apart},
 		{"file", `{"before": {"mode": "0644"}, "after": {"mode": "0600"}}`, `{"before": {"mode": "0644"}, "after": {"mode": "0640"}}`, differs},
+		{"hostname", `{"before": "hostname = a\n", "after": "hostname = b\n"}`, `{"before": "a\n", "after": "b\n"}`, same},
+		{"hostname", `{"before": "hostname = a\n", "after": "hostname = b\n"}`, `{"before": {"hostname": "a"}, "after": {"hostname": "b"}}`, apart},
 		{"user", `null`, `{"before": {}, "after": {"name": "a"}}`, apart},
 	} {
 		r := (&Comparison{Ansible: runOf(c.module, c.ansible), Muster: runOf(c.module, c.muster), Secrets: &mask.Secrets{}}).Report()

@@ -19,6 +19,7 @@ func (p *pair) compareDiffs(theirs, ours *call, again []*result) {
 		part := s.key(name)
 		switch {
 		case literal(v) == literal(part.ours):
+		case name == content && p.ours.module == "hostname": // Ansible's is no file, and only repeats the argument
 		case name == content && ourParts.Has(name):
 			p.compareTexts(KindDiff, name, part, excuseContent(p.ours.module, text(v), text(part.ours)))
 		default:
