@@ -90,9 +90,12 @@ func troubleText(hosts ...*standing.Host) string {
 	names := map[trouble][]string{}
 	add := func(host, title, body string) {
 		t := trouble{joinLines(title), body}
-		if names[t] = append(names[t], host); len(names[t]) == 1 {
+		if listed := names[t]; listed == nil {
 			order = append(order, t)
+		} else if listed[len(listed)-1] == host { // it has come to the task more than once
+			return
 		}
+		names[t] = append(names[t], host)
 	}
 	for _, h := range hosts {
 		if h.Last != nil && h.Last.Schedule == "" && h.Last.Failure != nil {

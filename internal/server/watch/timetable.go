@@ -28,7 +28,7 @@ func parseTimetable(expression string, zone *time.Location) (timetable, error) {
 	case strings.Contains(fields[0], "="):
 		return t, errors.New("its zone belongs under the key timezone")
 	}
-	parsed, err := cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom).Parse(t.expression)
+	parsed, err := cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom).Parse(t.expression)
 	switch parsed := parsed.(type) {
 	case cron.ConstantDelaySchedule:
 		t.interval = parsed.Delay
