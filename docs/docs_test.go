@@ -12,7 +12,6 @@ import (
 
 	"github.com/muster/muster/internal/host/native/catalog/full"
 	"github.com/muster/muster/internal/project/collection"
-	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/project/inventory"
 	"github.com/muster/muster/internal/project/playbook"
 	"github.com/muster/muster/internal/project/template"
@@ -53,7 +52,7 @@ func tables(t *testing.T) string {
 	}
 	text += rows("inventory plugins", inventory.PluginNames())
 	text += "\nKeywords: " + list(slices.Collect(maps.Keys(playbook.KeywordPlaces()))) + ", and every `with_` lookup.\n"
-	return text + "\nSettings that Ansible obeys and muster does not, each of which draws a warning when it is set: " + list(unsupportedSettings(t)) + ".\n\n"
+	return text + "\n"
 }
 
 func modules() []string {
@@ -65,20 +64,6 @@ func modules() []string {
 		}
 		if !strings.Contains("."+name, "._") {
 			names = append(names, name)
-		}
-	}
-	return names
-}
-
-func unsupportedSettings(t *testing.T) []string {
-	cfg, err := config.LoadFile(nil, t.TempDir(), "")
-	if err != nil {
-		t.Fatal(err)
-	}
-	var names []string
-	for setting := range cfg.All() {
-		if setting.Use == config.Unsupported {
-			names = append(names, setting.ID())
 		}
 	}
 	return names

@@ -60,6 +60,7 @@ func (e Endpoint) ssh(overrides ...string) []string {
 	option(e.AcceptAnyHostKey, "StrictHostKeyChecking=no")
 	option(e.Port != 0, "Port="+strconv.Itoa(e.Port))
 	option(e.KeyFile != "", `IdentityFile="`+e.KeyFile+`"`)
+	option(e.KeyInAgent, "IdentitiesOnly=yes", "IdentityAgent=SSH_AUTH_SOCK")
 	option(e.Password == "", "KbdInteractiveAuthentication=no", "PasswordAuthentication=no",
 		"PreferredAuthentications=gssapi-with-mic,gssapi-keyex,hostbased,publickey")
 	option(e.Password != "", "NumberOfPasswordPrompts=1")
@@ -92,6 +93,13 @@ func (e Endpoint) containerExec() []string {
 // folders lists where the helper may be put, as words of shell. It loses its name there at once.
 func (e Endpoint) folders() []string {
 	usual := []string{`"$TMPDIR"`, "/tmp", "/var/tmp", "/dev/shm", `"$HOME"`, `"$XDG_RUNTIME_DIR"`, "/run"}
+	if e.SystemTempDirs != "" {
+		var system []string
+		for _, dir := range words(e.SystemTempDirs) {
+			system = append(system, folderWord(dir))
+		}
+		usual = slices.Replace(usual, 1, 3, system...)
+	}
 	if e.TempDir == "" {
 		return usual
 	}

@@ -79,6 +79,17 @@ func (in *optionReader) truth(o option, given string) bool {
 	return truth
 }
 
+// list returns a list, or text with commas, as words.
+func (in *optionReader) list(o option) string {
+	v, found := in.variable(o)
+	if text, isText := v.(string); isText {
+		return shell.Join(strings.FieldsFunc(strings.ReplaceAll(text, ", ", ","), func(r rune) bool { return r == ',' }))
+	} else if found {
+		return shell.Join(value.Strings(v))
+	}
+	return o.fallback
+}
+
 // pairs returns a mapping as NAME=value words.
 func (in *optionReader) pairs(o option) string {
 	v, found := in.variable(o)

@@ -3,6 +3,7 @@ package connection
 import (
 	"slices"
 
+	"github.com/muster/muster/internal/base/shell"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/config"
 )
@@ -43,11 +44,20 @@ func ifSet(cfg *config.Config, key config.Key[string]) option {
 	return o
 }
 
+// listIfSet is [ifSet] for a list, which is to be read with [optionReader.list].
+func listIfSet(cfg *config.Config, key config.Key[[]string]) option {
+	o := option{vars: key.Variables(cfg)}
+	if key.IsSet(cfg) {
+		o.fallback = shell.Join(key.In(cfg))
+	}
+	return o
+}
+
 // options holds those of one kind of connection or one become method. What it lacks reads as empty.
 type options struct {
 	host, port, user, password, program, args, commonArgs, extraArgs, timeout option
 	prompt, keyFile, key, pkcs11, checkHostKey, retries, verbosity            option
-	dir, env, privileged                                                      option
+	passphrase, mechanism, dir, env, privileged                               option
 }
 
 func connectionOptions(cfg *config.Config) map[string]*options {
@@ -59,7 +69,7 @@ func connectionOptions(cfg *config.Config) map[string]*options {
 			program: text(config.SSHExecutable), args: ifSet(cfg, config.SSHArgs),
 			commonArgs: text(config.SSHCommonArgs), extraArgs: text(config.SSHExtraArgs),
 			keyFile: text(config.SSHPrivateKeyFile), pkcs11: text(config.SSHPKCS11Provider),
-			key:     option{vars: []string{"ansible_ssh_private_key", "ansible_private_key"}},
+			key: text(config.SSHPrivateKey), passphrase: text(config.SSHPrivateKeyPassphrase), mechanism: text(config.SSHPasswordMechanism),
 			timeout: optionOf(cfg, config.SSHTimeout, "ansible_timeout"), retries: optionOf(cfg, config.SSHReconnectionRetries),
 			checkHostKey: optionOf(cfg, config.SSHHostKeyChecking), verbosity: optionOf(cfg, config.SSHVerbosity),
 		},
@@ -95,19 +105,21 @@ func becomeOptions(cfg *config.Config) map[string]*options {
 // general holds the options that belong to no one plugin.
 type general struct {
 	connection, become, method, sameUser, shell, shellType, tempDir, asyncDir, cacheDir, slowWay option
+	systemTempDirs                                                                               option
 }
 
 func generalOptions(cfg *config.Config) general {
 	return general{
-		connection: optionOf(cfg, config.Transport, "ansible_connection"),
-		become:     optionOf(cfg, config.Become, "ansible_become"),
-		method:     optionOf(cfg, config.BecomeMethod, "ansible_become_method"),
-		sameUser:   optionOf(cfg, config.BecomeAllowSameUser),
-		shell:      optionOf(cfg, config.Executable, "ansible_shell_executable"),
-		shellType:  option{vars: []string{"ansible_shell_type"}, fallback: "sh"},
-		tempDir:    ifSet(cfg, config.ShellRemoteTmp),
-		asyncDir:   optionOf(cfg, config.ShellAsyncDir),
-		cacheDir:   optionOf(cfg, config.HelperCache),
-		slowWay:    optionOf(cfg, config.SlowWay),
+		connection:     optionOf(cfg, config.Transport, "ansible_connection"),
+		become:         optionOf(cfg, config.Become, "ansible_become"),
+		method:         optionOf(cfg, config.BecomeMethod, "ansible_become_method"),
+		sameUser:       optionOf(cfg, config.BecomeAllowSameUser),
+		shell:          optionOf(cfg, config.Executable, "ansible_shell_executable"),
+		shellType:      option{vars: []string{"ansible_shell_type"}, fallback: "sh"},
+		tempDir:        ifSet(cfg, config.ShellRemoteTmp),
+		asyncDir:       optionOf(cfg, config.ShellAsyncDir),
+		cacheDir:       optionOf(cfg, config.HelperCache),
+		slowWay:        optionOf(cfg, config.SlowWay),
+		systemTempDirs: listIfSet(cfg, config.ShellSystemTmpdirs),
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/connection/sshagent"
 	"github.com/muster/muster/internal/project/config"
 )
 
@@ -21,6 +22,8 @@ type Flags struct {
 	BecomeMethod, BecomeUser         string
 	// Password and BecomePassword were typed, or read from files.
 	Password, BecomePassword string
+	// Agent, if the run has one, takes the keys that are given in variables.
+	Agent *sshagent.Agent
 }
 
 // Keywords is what a task says or inherits, evaluated. A zero field was not given.
@@ -93,7 +96,7 @@ func (r *Resolver) Resolve(host string, vars config.Vars, keywords Keywords) (Se
 	if err != nil {
 		return Settings{}, cmp.Or(in.err, err)
 	}
-	s := Settings{Endpoint: r.endpoint(in, kind, host, keywords), AsyncDir: in.text(r.general.asyncDir)}
+	s := Settings{Endpoint: r.endpoint(in, kind, host, keywords), AsyncDir: in.text(r.general.asyncDir), Agent: r.flags.Agent}
 	wanted := ""
 	if keywords.Become != nil || r.flags.Become {
 		wanted = strconv.FormatBool(keywords.Become == nil || *keywords.Become)
@@ -111,13 +114,14 @@ func (r *Resolver) endpoint(in *optionReader, kind, host string, keywords Keywor
 		return r.pluginEndpoint(in, kind, host, keywords)
 	}
 	e := Endpoint{
-		Connection: kind,
-		Host:       cmp.Or(in.text(o.host), host),
-		Program:    in.text(o.program),
-		Args:       in.line(o.args),
-		Timeout:    time.Duration(cmp.Or(in.number(o.timeout, r.flags.Timeout), 10)) * time.Second,
-		Shell:      cmp.Or(in.text(r.general.shell), "/bin/sh"),
-		TempDir:    in.text(r.general.tempDir),
+		Connection:     kind,
+		Host:           cmp.Or(in.text(o.host), host),
+		Program:        in.text(o.program),
+		Args:           in.line(o.args),
+		Timeout:        time.Duration(cmp.Or(in.number(o.timeout, r.flags.Timeout), 10)) * time.Second,
+		Shell:          cmp.Or(in.text(r.general.shell), "/bin/sh"),
+		TempDir:        in.text(r.general.tempDir),
+		SystemTempDirs: in.list(r.general.systemTempDirs),
 	}
 	if kind == Local {
 		return e
@@ -139,11 +143,26 @@ func (r *Resolver) endpoint(in *optionReader, kind, host string, keywords Keywor
 	e.KeyFile, e.PKCS11Provider = in.text(o.keyFile, r.flags.PrivateKeyFile), in.text(o.pkcs11)
 	e.AcceptAnyHostKey = !in.truth(o.checkHostKey, "")
 	e.Retries, e.Verbosity = in.number(o.retries, 0), in.number(o.verbosity, 0)
-	if in.text(o.key) != "" {
-		in.fail(diag.Errorf(diag.Variables, diag.Pos{}, "muster does not support ansible_private_key").
-			WithHint("Add the key to your ssh-agent, or name its file in ansible_private_key_file."))
+	if in.text(o.mechanism) == "disable" {
+		e.Password = ""
+	}
+	if key := in.text(o.key); key != "" {
+		e.KeyFile, e.KeyInAgent = r.offerKey(in, key, in.text(o.passphrase)), true
 	}
 	return e
+}
+
+func (r *Resolver) offerKey(in *optionReader, key, passphrase string) (file string) {
+	if r.flags.Agent == nil {
+		in.fail(diag.Errorf(diag.Variables, diag.Pos{}, "ansible_private_key needs an agent to hold it, and SSH_AGENT is none").
+			WithHint("Set ANSIBLE_SSH_AGENT=auto, or ssh_agent = auto under [connection] in ansible.cfg."))
+		return ""
+	}
+	file, err := r.flags.Agent.Offer(key, passphrase)
+	if err != nil {
+		in.failf("ansible_private_key cannot be used: %w", err)
+	}
+	return file
 }
 
 func (r *Resolver) become(in *optionReader, e Endpoint, keywords Keywords) Become {

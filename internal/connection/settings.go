@@ -2,7 +2,11 @@
 // distinct set of them, and starts helpers at its far end as they are needed.
 package connection
 
-import "time"
+import (
+	"time"
+
+	"github.com/muster/muster/internal/connection/sshagent"
+)
 
 // The kinds of connection.
 const (
@@ -21,6 +25,8 @@ type Settings struct {
 	AsyncDir string
 	// NeverSlow fails a task that would go the slow way.
 	NeverSlow bool
+	// Agent is the run's, or nil.
+	Agent *sshagent.Agent
 }
 
 // Endpoint is all that makes one login differ from another. Tasks with equal endpoints share a stream.
@@ -40,6 +46,8 @@ type Endpoint struct {
 	Shell string
 	// TempDir, if set, is the first folder in which to try to run the helper.
 	TempDir string
+	// SystemTempDirs, if set, take the place of /tmp and /var/tmp after that. They are quoted as by a shell.
+	SystemTempDirs string
 	// CacheDir, if set, is the folder in which the host keeps helpers between logins.
 	CacheDir string
 	// Carrier is set where the helper rides a Python plugin.
@@ -49,8 +57,10 @@ type Endpoint struct {
 	// For ssh.
 	Password, PasswordPrompt string
 	KeyFile, PKCS11Provider  string
-	AcceptAnyHostKey         bool
-	Retries, Verbosity       int
+	// KeyInAgent says that KeyFile is the public half of a key which the run's agent holds.
+	KeyInAgent         bool
+	AcceptAnyHostKey   bool
+	Retries, Verbosity int
 
 	// For containers. Env is NAME=value pairs, quoted as by a shell.
 	WorkingDir, Env string

@@ -36,7 +36,10 @@ func (r *Run) engineOptions(ctx context.Context) (_ *engine.Options, err error) 
 	o.NameConfigFile()
 	flags := request.Connection
 	if request.contactsHosts() {
-		if flags.Password, flags.BecomePassword, err = o.LoginPasswords(ctx, request.Login); err != nil {
+		if flags.Password, flags.BecomePassword, err = o.LoginPasswords(ctx, request.Login, flags.BecomeMethod); err != nil {
+			return nil, err
+		}
+		if flags.Agent, err = r.openAgent(ctx); err != nil {
 			return nil, err
 		}
 	}

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -76,7 +77,7 @@ type LoginSources struct {
 type loginPasswords struct{ login, become string }
 
 // LoginPasswords returns the passwords to log in and to become another user. It asks for none twice.
-func (o *Operator) LoginPasswords(ctx context.Context, from LoginSources) (login, become string, err error) {
+func (o *Operator) LoginPasswords(ctx context.Context, from LoginSources, becomeMethod string) (login, become string, err error) {
 	if from.None {
 		return "", "", nil
 	} else if o.login != nil {
@@ -94,12 +95,16 @@ func (o *Operator) LoginPasswords(ctx context.Context, from LoginSources) (login
 		}
 		return o.passwordFrom(ctx, file)
 	}
-	ask, prompt := from.Ask || config.AskPass.In(o.Config), "BECOME password: "
+	method := "BECOME"
+	if !config.AgnosticBecomePrompt.In(o.Config) {
+		method = strings.ToUpper(cmp.Or(becomeMethod, config.BecomeMethod.In(o.Config)))
+	}
+	ask, prompt := from.Ask || config.AskPass.In(o.Config), method+" password: "
 	if login, err = get(ask, "SSH password: ", from.File, config.ConnectionPasswordFile); err != nil {
 		return "", "", err
 	}
 	if ask {
-		prompt = "BECOME password[defaults to SSH password]: "
+		prompt = method + " password[defaults to SSH password]: "
 	}
 	askBecome := from.AskBecome || config.BecomeAskPass.In(o.Config)
 	if become, err = get(askBecome, prompt, from.BecomeFile, config.BecomePasswordFile); err != nil {

@@ -59,6 +59,8 @@ type Run struct {
 	summary *engine.Summary
 	// onlyConflicts is true of an undo whose hosts failed in nothing else.
 	onlyConflicts bool
+	// closeAgent is nil unless the run has an ssh agent.
+	closeAgent func()
 }
 
 // New returns a run that has done nothing yet. It must be closed.
@@ -254,6 +256,9 @@ func (r *Run) Close(ctx context.Context, err error) error {
 	}
 	if r.Project != nil {
 		r.Project.Close()
+	}
+	if r.closeAgent != nil {
+		r.closeAgent()
 	}
 	return err
 }

@@ -21,6 +21,10 @@ type Call struct {
 	// Ahead says that the call has come before its turn. It may only read, and is declined where that is not enough.
 	Ahead     bool
 	Verbosity int
+	// DiffLimit is the size past which a file has no diff; zero for no limit.
+	DiffLimit int64
+	// Log, if set, is a datagram for the host's syslog.
+	Log string
 	// Journal, if set, has the host keep what the call replaces.
 	Journal *Journal
 	// Env holds NAME=value pairs that this call sees on top of the helper's own environment.

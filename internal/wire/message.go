@@ -130,6 +130,8 @@ func (e *encoder) call(call *Call) {
 	e.strings(call.Env)
 	e.string(call.Dir)
 	e.plan(call.Plan)
+	e.int(call.DiffLimit)
+	e.string(call.Log)
 	e.bool(call.Download != nil)
 	e.bool(call.Live != nil)
 	if e.bool(call.Job != nil); call.Job != nil {
@@ -144,7 +146,7 @@ func (e *encoder) call(call *Call) {
 func (d *decoder) call(ch io.Writer) *Call {
 	call := &Call{
 		Module: d.string(), Args: d.dict(), Check: d.bool(), Diff: d.bool(), Ahead: d.bool(), Journal: d.journal(),
-		Verbosity: int(d.int()), Env: d.strings(), Dir: d.string(), Plan: d.plan(),
+		Verbosity: int(d.int()), Env: d.strings(), Dir: d.string(), Plan: d.plan(), DiffLimit: d.int(), Log: d.string(),
 	}
 	if d.bool() {
 		call.Download = chunkWriter{ch, kindDownload}

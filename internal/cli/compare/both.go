@@ -41,8 +41,8 @@ func Do(ctx context.Context, o *run.Operator, request run.Request, arguments []s
 		theirs.Prompts.Secrets = both.Secrets
 	}
 	theirs.Python, theirs.Vault, theirs.Secrets = ours.Project.Bridge.Interpreter(), files.Keyring.Secrets, both.Secrets
-	theirs.Password, theirs.BecomePassword, _ = o.LoginPasswords(ctx, request.Login) // opening the run has fetched them
-	if both.Dir, err = syscall.Getwd(); err == nil {                                 // without links, as Python has it
+	theirs.Password, theirs.BecomePassword, _ = o.LoginPasswords(ctx, request.Login, "") // opening the run has fetched them
+	if both.Dir, err = syscall.Getwd(); err == nil {                                     // without links, as Python has it
 		status("Ansible is starting")
 		both.Ansible, err = theirs.Run(ctx)
 	}

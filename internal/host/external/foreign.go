@@ -52,12 +52,16 @@ type Request struct {
 	// Import and Profile are a Python module's name in its archive, and its dialect of JSON.
 	Import  string `arg:"import"`
 	Profile string `arg:"profile"`
+	// OpenFiles, unless it is zero, is a Python module's soft limit on open files.
+	OpenFiles int `arg:"open_files"`
+	// Keep leaves the module's folder on the host.
+	Keep bool `arg:"keep"`
 }
 
 // Call returns the call that runs a module with the given content.
 func (r *Request) Call(content wire.Payload) *wire.Call {
 	args := value.DictOf("name", r.Name, "style", r.Style, "args", r.Args, "interpreter", r.Interpreter,
-		"candidates", r.Candidates, "import", r.Import, "profile", r.Profile)
+		"candidates", r.Candidates, "import", r.Import, "profile", r.Profile, "open_files", r.OpenFiles, "keep", r.Keep)
 	return &wire.Call{Module: Module, Args: args, Payloads: []wire.Payload{content}}
 }
 
@@ -118,7 +122,9 @@ func (r *Runner) run(ctx context.Context, host inspect.Reader, call *wire.Call) 
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(dir)
+	if !request.Keep {
+		defer os.RemoveAll(dir)
+	}
 	request.Args = request.Args.Clone()
 	request.Args.Set("_ansible_tmpdir", dir+"/")
 	var out process.Output

@@ -19,6 +19,7 @@ import importlib.machinery
 import io
 import json
 import os
+import resource
 import signal
 import site
 import socket
@@ -185,6 +186,10 @@ def run(request: dict[str, Any]) -> int:
     """Run the module, and return its exit status."""
     try:
         os.chdir(request["dir"])
+        if request["open_files"]:
+            with contextlib.suppress(ValueError, OSError):
+                hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+                resource.setrlimit(resource.RLIMIT_NOFILE, (min(request["open_files"], hard) if hard >= 0 else request["open_files"], hard))
         importlib.invalidate_caches()
         sys.argv = [os.path.join(os.path.dirname(request["archive"]), "AnsiballZ_" + request["fqn"].rpartition(".")[2] + ".py")]
         importlib.import_module(PRELOADED).run_module(

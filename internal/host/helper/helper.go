@@ -189,9 +189,9 @@ func (h *helper) Run(ctx context.Context, call *wire.Call) *wire.Result {
 	}
 	call.Dir = cmp.Or(call.Dir, h.dir)
 	if call.Job != nil {
-		return h.startJob(ctx, call)
+		return logged(ctx, call, h.startJob)
 	}
-	return h.execute(ctx, call)
+	return logged(ctx, call, h.execute)
 }
 
 // longCall is the time after which a call has shown that the helper has use for every processor.

@@ -21,7 +21,8 @@ type File struct {
 	act.Found
 	act.FileOptions
 
-	host inspect.Reader
+	host      inspect.Reader
+	diffLimit int64
 	// named is the path by which the task reached the file, and behind the file that this link is to take after.
 	named  string
 	behind *act.Found
@@ -48,7 +49,7 @@ func (t *Task) File(path string, options act.FileOptions) (*File, error) {
 		warn = t.warn
 	}
 	options.Mode = fileattr.DeclaredMode(options.Mode)
-	f := &File{Found: act.Found{Path: path, Inode: inode}, FileOptions: options, host: t.Host, named: path}
+	f := &File{Found: act.Found{Path: path, Inode: inode}, FileOptions: options, host: t.Host, named: path, diffLimit: t.call.DiffLimit}
 	f.resolved, f.problem = options.Resolve(t.Host, path, inode, warn)
 	return f, nil
 }
@@ -247,14 +248,11 @@ func (f *File) CompareAbsent() []Difference {
 	return differences
 }
 
-// maxDiffSize is the size past which Ansible shows no diff of a file.
-const maxDiffSize = 104448
-
 func (f *File) contentDiff(content wire.Payload) *value.Dict {
 	diff := TextDiff(f.Path, "", "")()
 	side := func(name, prefix string, p wire.Payload) {
-		if p.Size > maxDiffSize {
-			diff.Set(prefix+"_larger", maxDiffSize)
+		if f.diffLimit > 0 && p.Size > f.diffLimit {
+			diff.Set(prefix+"_larger", f.diffLimit)
 		} else if text, _ := p.Text(); strings.Contains(text, "\x00") { // writing reports what cannot be read
 			diff.Set(prefix+"_binary", 1)
 		} else {

@@ -101,7 +101,11 @@ func (d *Display) printCommon(e event.Event) {
 		if e.Host != "" {
 			where = "<" + e.Host + "> "
 		}
-		d.Verbose(3, fmt.Sprintf("%s[%s, on the %s] %s", where, e.Stage, e.Stage.Machine(), e.Msg))
+		level := 3
+		if d.Debug {
+			level = 0
+		}
+		d.Verbose(level, fmt.Sprintf("%s[%s, on the %s] %s", where, e.Stage, e.Stage.Machine(), e.Msg))
 	}
 }
 

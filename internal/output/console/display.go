@@ -31,6 +31,8 @@ type Display struct {
 	Verbosity int
 	// VerboseToErr sends what only a verbose run shows to Err.
 	VerboseToErr bool
+	// Debug shows the trace at any verbosity.
+	Debug bool
 	// Log, if set, gets a copy of every line, and of those up to LogVerbosity that the terminal does not.
 	Log          io.Writer
 	LogUser      string

@@ -12,7 +12,7 @@ import (
 func (t *Terminal) Configure(cfg *config.Config) error {
 	d := t.Display
 	d.Verbosity, d.HideDeprecations = cmp.Or(d.Verbosity, config.Verbosity.In(cfg)), !config.DeprecationWarnings.In(cfg)
-	d.VerboseToErr = config.VerboseToStderr.In(cfg)
+	d.VerboseToErr, d.Debug = config.VerboseToStderr.In(cfg), config.Debug.In(cfg)
 	looks := t.Looks()
 	if d.Terminal = looks.Stdout || looks.Stderr; looks.Columns > 0 {
 		d.Columns = looks.Columns - 1

@@ -156,7 +156,6 @@ func (c *Config) add(table []Setting) error {
 		}
 		c.index[v.ID()] = len(c.values)
 		c.values = append(c.values, v)
-		c.warnIfUnsupported(v)
 	}
 	return nil
 }
@@ -222,17 +221,6 @@ func (c *Config) assign(v *Value, raw any, dir string) (err error) {
 		return diag.Errorf(diag.Config, v.Pos, "Config '%s' from '%s' has an invalid value: %w", v.Name, v.Origin, err)
 	}
 	return nil
-}
-
-func (c *Config) warnIfUnsupported(v Value) {
-	if v.Use != Unsupported || v.Origin == FromDefault {
-		return
-	}
-	if set, usual := v.Data(), c.Default(v.Setting); !value.Equal(set, usual) && (value.Truth(set) || value.Truth(usual)) {
-		c.Warnings = append(c.Warnings, diag.Warning{
-			Msg: "muster does not obey the setting " + v.ID() + " (from " + v.Origin + ").", Pos: v.Pos,
-		})
-	}
 }
 
 // SplitPlace divides one of a setting's places in the file into its section, which may have dots, and its key.

@@ -42,14 +42,13 @@ type Use uint8
 
 // The uses of a setting.
 const (
-	Obeyed      Use = iota
-	Moot            // it tunes machinery that muster does not have
-	Unsupported     // setting it draws a warning
-	Foreign         // it belongs to a Python plugin, which reads it itself
+	Obeyed  Use = iota
+	Moot        // it tunes machinery that muster does not have
+	Foreign     // it belongs to a Python plugin, which reads it itself
 )
 
 func (u Use) String() string {
-	return [...]string{"obeyed", "moot", "unsupported", "left to Python"}[u]
+	return [...]string{"obeyed", "moot", "left to Python"}[u]
 }
 
 // Type says how a setting's text is read.

@@ -18,6 +18,8 @@ type Loader struct {
 	Collections collection.Path
 	// PrivateRoleVars hides each role's variables from the rest of its play. Where it is nil, only include_role does.
 	PrivateRoleVars *bool
+	// Lenient makes a warning of a keyword that a task cannot have.
+	Lenient bool
 	// Evaluate works out a value with the variables that are known without a host.
 	Evaluate func(c *Context, v any) (any, error)
 	// Entered, if set, is told of the folder of each playbook and role that is read, since it may hold plugins.

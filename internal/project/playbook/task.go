@@ -23,6 +23,9 @@ func (l *Loader) task(d *value.Dict, outer Context) (*Task, error) {
 	if t.Handler {
 		on, what = onHandler, "Handler"
 	}
+	if l.Lenient {
+		d = l.withoutInvalid(d, t.Handler)
+	}
 	others, err := t.read(d, on)
 	if err != nil {
 		return nil, err
@@ -113,14 +116,36 @@ func (t *Task) readRegister(v any, pos diag.Pos) error {
 	return nil
 }
 
+// suitsInclude reports whether include_tasks or include_role can have a keyword.
+func suitsInclude(action string, keyword Keyword) bool {
+	return keywordTable[keyword].on&onInclude != 0 || keyword == Listen || action == includeRole && (keyword == DelegateTo || keyword == DelegateFacts)
+}
+
+// withoutInvalid leaves out, with a warning, the keywords that are not for this kind of task.
+func (l *Loader) withoutInvalid(d *value.Dict, handler bool) *value.Dict {
+	include := ""
+	for _, name := range d.Names() {
+		if action := (&Task{Action: name}).Builtin(); action == includeTasks || action == includeRole {
+			include = action
+		}
+	}
+	valid := d.Clone()
+	for _, name := range d.Names() {
+		if keyword, ok := keywordsByName()[name]; ok && (keyword == Listen && !handler || include != "" && !suitsInclude(include, keyword)) {
+			l.Warn.Warnf(d.Where(name).Key, "Ignoring invalid attribute: %s", name)
+			valid.Delete(name)
+		}
+	}
+	return valid
+}
+
 // checkStructural holds imports and includes to their own keywords and options.
 func (t *Task) checkStructural(d *value.Dict) error {
 	name := t.Builtin()
 	if t.Includes() {
 		what := map[string]string{includeTasks: "TaskInclude", includeRole: "IncludeRole"}[name]
 		for _, key := range d.Names() {
-			if keyword, ok := keywordsByName()[key]; ok && keywordTable[keyword].on&onInclude == 0 && keyword != Listen &&
-				(name != includeRole || keyword != DelegateTo && keyword != DelegateFacts) {
+			if keyword, ok := keywordsByName()[key]; ok && !suitsInclude(name, keyword) {
 				return errorf(d.Where(key).Key, "'%s' is not a valid attribute for a %s", key, what).
 					WithHint("To give a keyword to the included tasks, put it under the option 'apply'.")
 			}

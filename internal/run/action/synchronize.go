@@ -30,7 +30,7 @@ func synchronize(ctx context.Context, t *Task) (*wire.Result, error) {
 	}
 	target, delegated := runner, t.Remote.Vars() != t.Templar
 	if delegated {
-		if target, err = connection.NewResolver(t.Config, connection.Flags{}).Resolve(t.Host, t.Templar.Var, connection.Keywords{}); err != nil {
+		if target, err = connection.NewResolver(t.Config, connection.Flags{Agent: runner.Agent}).Resolve(t.Host, t.Templar.Var, connection.Keywords{}); err != nil {
 			return nil, err
 		}
 	}
@@ -93,6 +93,9 @@ func reachByRsync(t *Task, args rsync.Synchronize, target connection.Settings, p
 	}
 	if key := cmp.Or(args.PrivateKey, target.KeyFile); key != "" {
 		ssh = append(ssh, "-i", key)
+	}
+	if target.KeyInAgent && args.PrivateKey == "" {
+		ssh = append(ssh, "-o", "IdentitiesOnly=yes")
 	}
 	if port := cmp.Or(args.Port, target.Port); port != 0 {
 		ssh = append(ssh, "-o", "Port="+strconv.Itoa(port))

@@ -149,7 +149,7 @@ func New(options Options) *Engine {
 		settings: settings{
 			strategy: config.Strategy.In(cfg), gathering: gathering(config.Gathering.In(cfg)),
 			anyErrorsFatal: config.AnyErrorsFatal.In(cfg), noLog: config.NoLog.In(cfg), needHandlers: config.ErrorOnMissingHandler.In(cfg),
-			tracing: max(options.Verbosity, config.LogVerbosity.In(cfg)) >= 3,
+			tracing: max(options.Verbosity, config.LogVerbosity.In(cfg)) >= 3 || config.Debug.In(cfg),
 		},
 		seeking: options.StartAt != "", stepping: options.Step, metTags: map[string]bool{},
 		ids: map[any]int{}, factsTasks: map[*playbook.Play]*playbook.Task{}, staticScopes: map[*playbook.Play]*staticScope{},
@@ -172,7 +172,7 @@ func New(options Options) *Engine {
 	e.warn = func(w diag.Warning) { e.emit(&event.Warning{Warning: w}) }
 	e.loader = &playbook.Loader{
 		Files: e.Files, RolesPath: config.RolesPath.In(cfg), Collections: e.Collections,
-		Evaluate: e.evaluateStatic, Warn: e.warn,
+		Evaluate: e.evaluateStatic, Lenient: !config.InvalidTaskAttributeFailed.In(cfg), Warn: e.warn,
 	}
 	if config.PrivateRoleVars.IsSet(cfg) {
 		e.loader.PrivateRoleVars = new(config.PrivateRoleVars.In(cfg))

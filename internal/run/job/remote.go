@@ -78,6 +78,12 @@ func (a *attempt) target() (*fleet.Target, error) {
 	if err != nil {
 		return nil, diag.Locate(err, diag.Variables, a.task.Pos)
 	}
+	if settings.KeyInAgent {
+		for _, setting := range []config.Key[string]{config.SSHPrivateKey, config.SSHPrivateKeyPassphrase} {
+			secret, _ := setting.For(a.runner.Config, a.declared) // resolving has read it
+			a.runner.Files.Secrets.Add(secret)
+		}
+	}
 	a.runner.Files.Secrets.Add(settings.Password)
 	a.runner.Files.Secrets.Add(settings.Become.Password)
 	return &fleet.Target{Task: a.task, Host: a.job.Host, Machine: a.machine.name, Settings: settings}, nil
@@ -114,7 +120,10 @@ func (to *remote) Call(ctx context.Context, call *wire.Call) (*wire.Result, erro
 	}
 	a, run := to.attempt, to.attempt.runner
 	call.Check, call.Diff, call.Verbosity = call.Check || to.check, to.diff, run.Verbosity
-	call.Env = slices.Concat(to.env, call.Env)
+	call.Env, call.DiffLimit = slices.Concat(to.env, call.Env), int64(config.MaxFileSizeForDiff.In(run.Config))
+	if err := to.addLog(call); err != nil {
+		return nil, err
+	}
 	if target.Settings.Connection == connection.Local {
 		call.Dir, call.Env = cmp.Or(call.Dir, a.job.assigned.Dir), append(plugin.Pairs(&a.job.exports), call.Env...)
 	}

@@ -4,6 +4,7 @@ import (
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/output/event"
+	"github.com/muster/muster/internal/project/config"
 )
 
 // warningKeys are those under which a result lists its warnings.
@@ -81,7 +82,7 @@ func (a *attempt) passOnWarnings(r *Result) {
 // reportWarnings reports the warnings that are new. Under no_log they may quote a secret.
 func (a *attempt) reportWarnings(noLog bool) {
 	for _, w := range a.warnings.list[a.warnings.reported:] {
-		if !noLog {
+		if !noLog && (w.said.Deprecated || config.ActionWarnings.In(a.runner.Config)) {
 			a.job.report(&event.Warning{Warning: w.said})
 		}
 	}

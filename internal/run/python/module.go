@@ -22,6 +22,7 @@ import (
 	"github.com/muster/muster/internal/project/collection"
 	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/run/action"
+	"github.com/muster/muster/internal/run/targetlog"
 	"github.com/muster/muster/internal/wire"
 )
 
@@ -100,18 +101,38 @@ func (b *Bridge) runModule(ctx context.Context, t *action.Task, r *route, args *
 	if request.Interpreter, request.Candidates, err = b.interpreterFor(p.shebang, t.Remote.Vars().Var); err != nil {
 		return nil, err
 	}
+	log, err := targetlog.For(b.opts.Config, t.Remote.Vars().Var, t.NoLog)
+	if err != nil {
+		return nil, err
+	}
+	openFiles, err := config.PythonModuleRlimitNofile.For(b.opts.Config, t.Remote.Vars().Var)
+	if err != nil {
+		return nil, err
+	}
+	request.OpenFiles, request.Keep = max(0, openFiles), config.KeepRemoteFiles.In(b.opts.Config)
+	// A module logs its arguments, and knows nothing of vaults.
+	masker := t.Files.Secrets.Masker(t.Templar.HasReadSecret())
+	hasSecret := !value.Equal(masker.Value(args), args)
 	request.Args = args.Clone()
 	request.Args.Update(value.DictOf(
-		"_ansible_check_mode", t.Check, "_ansible_diff", t.Diff, "_ansible_no_log", t.NoLog, "_ansible_debug", false,
+		"_ansible_check_mode", t.Check, "_ansible_diff", t.Diff, "_ansible_no_log", log.Off || hasSecret, "_ansible_debug", config.Debug.In(b.opts.Config),
+		"_ansible_syslog_facility", log.Facility, "_ansible_keep_remote_files", request.Keep,
 		"_ansible_verbosity", t.Verbosity, "_ansible_version", version.Ansible(), "_ansible_module_name", request.Name,
 		"_ansible_selinux_special_fs", config.SELinuxSpecialFS.In(b.opts.Config),
 		"_ansible_shell_executable", config.Executable.In(b.opts.Config),
 	))
+	if log.Info != "" {
+		request.Args.Set("_ansible_target_log_info", masker.Text(log.Info))
+	}
 	inject, _ := config.InjectInvocation.For(b.opts.Config, t.Remote.Vars().Var)
 	if inject && p.onRequest {
 		request.Args.Set("_ansible_inject_invocation", true)
 	}
-	result, err := t.Remote.Call(ctx, request.Call(p.content))
+	call := request.Call(p.content)
+	if hasSecret {
+		call.Log = log.Line(request.Name, args, nil, masker)
+	}
+	result, err := t.Remote.Call(ctx, call)
 	if err == nil {
 		finish(t, result.Values, inject)
 	}
