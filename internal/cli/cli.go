@@ -49,6 +49,7 @@ func commands() []command {
 		{"doc", "ansible-doc", docCommand},
 		{"galaxy", "ansible-galaxy", galaxyCommand},
 		{"pull", "ansible-pull", pullCommand},
+		{"console", "ansible-console", consoleCommand},
 		{"undo", "", undoCommand},
 		{"runs", "", runsCommand},
 		{"report", "", reportCommand},

@@ -10,14 +10,13 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/cli/galaxy"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/config"
-	"github.com/muster/muster/internal/project/userfile"
 	"github.com/muster/muster/internal/run"
-	"github.com/muster/muster/internal/run/exit"
 )
 
 // galaxyTool is one run of an action of the galaxy command.
@@ -29,19 +28,20 @@ type galaxyTool struct {
 	timeout              int
 	paths                []string
 	requirements, format string
+	signatures           signatureFlags
 }
 
 func galaxyCommand(a *app) *cobra.Command {
 	t := &galaxyTool{app: a}
-	cmd := &cobra.Command{Use: "galaxy", Short: "Install and list roles and collections"}
+	cmd := &cobra.Command{Use: "galaxy", Short: "Install, list and make roles and collections"}
 	flags := cmd.PersistentFlags()
 	flags.StringVarP(&t.server, "server", "s", "", "the `URL` or name of the only Galaxy server to ask")
 	flags.StringVar(&t.token, "token", "", "the `token` for that server")
 	flags.BoolVarP(&t.ignoreCerts, "ignore-certs", "c", false, "do not check TLS certificates")
 	flags.IntVar(&t.timeout, "timeout", 0, "how many `seconds` to wait for a server (default 60)")
 	alias(flags, "token", "api-key")
-	role := &cobra.Command{Use: "role", Short: "Install, list and remove roles"}
-	collection := &cobra.Command{Use: "collection", Short: "Install, list and verify collections"}
+	role := &cobra.Command{Use: "role", Short: "Install, list, remove and make roles"}
+	collection := &cobra.Command{Use: "collection", Short: "Install, list, verify, download, make and build collections"}
 	cmd.AddCommand(role, collection)
 	t.addRoleActions(cmd, true)
 	t.addRoleActions(role, false)
@@ -56,13 +56,9 @@ func (t *galaxyTool) action(parent *cobra.Command, use, short, pathFlag string, 
 	return cmd
 }
 
-// refuse adds the actions that are for authors and publishers, so that they are refused by name.
-func refuse(parent *cobra.Command, names ...string) {
-	for _, name := range names {
-		parent.AddCommand(&cobra.Command{Use: name, Hidden: true, DisableFlagParsing: true, RunE: func(*cobra.Command, []string) error {
-			return exit.Optionsf("muster does not have the galaxy action '%s'. Use Ansible's own ansible-galaxy for it.", name)
-		}})
-	}
+func cacheFlags(flags *pflag.FlagSet) {
+	flags.Bool("no-cache", false, "accepted, and not needed: muster keeps no cache")
+	flags.Bool("clear-response-cache", false, "the same")
 }
 
 func (t *galaxyTool) installFlags(cmd *cobra.Command, requirementsFlag string) {
@@ -84,7 +80,11 @@ func (t *galaxyTool) addRoleActions(parent *cobra.Command, implicit bool) {
 	install.Flags().BoolVarP(&t.installer.KeepSCM, "keep-scm-meta", "g", false, "leave a role from git as a repository")
 	t.action(parent, "list [ROLE]", "List the installed roles", "roles-path", t.listRoles).Args = cobra.MaximumNArgs(1)
 	t.action(parent, "remove ROLE...", "Remove installed roles", "roles-path", t.removeRoles).Args = cobra.MinimumNArgs(1)
-	refuse(parent, "init", "delete", "search", "import", "setup", "info")
+	if implicit {
+		t.signatures.add(install.Flags())
+	}
+	t.addInit(parent, "role")
+	t.leaveToAnsible(parent, "delete", "search", "import", "setup", "info")
 }
 
 func (t *galaxyTool) addCollectionActions(parent *cobra.Command) {
@@ -95,21 +95,22 @@ func (t *galaxyTool) addCollectionActions(parent *cobra.Command) {
 	flags.BoolVarP(&in.Upgrade, "upgrade", "U", false, "take newer versions of what is installed")
 	flags.BoolVar(&in.Prereleases, "pre", false, "take pre-releases too")
 	flags.BoolVar(&in.Offline, "offline", false, "ask no server")
-	flags.Bool("no-cache", false, "accepted, and not needed: muster keeps no cache")
-	flags.Bool("clear-response-cache", false, "the same")
-	flags.Bool("disable-gpg-verify", false, "accepted, and not needed: muster checks no signatures")
+	cacheFlags(flags)
+	t.signatures.add(flags)
 	list := t.action(parent, "list [COLLECTION]", "List the installed collections", "collections-path", t.listCollections)
 	list.Flags().StringVar(&t.format, "format", "human", "the `format`: human, yaml or json")
 	list.Args = cobra.MaximumNArgs(1)
 	t.addVerify(parent)
-	refuse(parent, "init", "build", "publish", "download")
+	t.addDownload(parent)
+	t.addInit(parent, "collection")
+	t.addBuild(parent)
+	t.leaveToAnsible(parent, "publish")
 }
 
 // searchPath returns the folders given with -p, and then those of a setting.
 func (t *galaxyTool) searchPath(setting config.Key[[]string]) (dirs []string) {
 	for _, dir := range filepath.SplitList(strings.Join(t.paths, ":")) {
-		dir, _ = filepath.Abs(userfile.Expand(dir, os.LookupEnv))
-		dirs = append(dirs, dir)
+		dirs = append(dirs, absolute(dir))
 	}
 	for _, dir := range setting.In(t.Config) {
 		if !slices.Contains(dirs, dir) {

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
 	"time"
 
@@ -48,6 +47,7 @@ func (t *galaxyTool) servers() (servers []*galaxy.Server) {
 }
 
 func (t *galaxyTool) wanted(args []string, asRoles bool) (wanted galaxy.Requirements, err error) {
+	args = t.signatures.withoutCodes(args)
 	switch {
 	case t.requirements != "" && len(args) > 0:
 		return wanted, exit.Optionsf("The names of what to install and a requirements file are mutually exclusive.")
@@ -97,7 +97,7 @@ func (t *galaxyTool) install(ctx context.Context, args []string, roles, collecti
 	if len(folders) == 0 {
 		return exit.Optionsf("There is no folder to install collections into: give one with -p.")
 	}
-	if err := t.refuseSignatures(); err != nil {
+	if err := t.trust(wanted); err != nil {
 		return err
 	}
 	if in.Dir = folders[0]; len(t.paths) == 0 {
@@ -115,11 +115,4 @@ func (t *galaxyTool) connectInstaller() *galaxy.Installer {
 	in := &t.installer
 	in.Servers, in.Warn, in.Say = t.servers(), t.Warn, func(line string) { t.Display.Print("", line) }
 	return in
-}
-
-func (t *galaxyTool) refuseSignatures() error {
-	if config.GalaxyGPGKeyring.In(t.Config) != "" && !config.GalaxyDisableGPGVerify.In(t.Config) {
-		return errors.New("muster cannot check the signatures of collections, which gpg_keyring asks for")
-	}
-	return nil
 }

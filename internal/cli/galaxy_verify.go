@@ -13,11 +13,12 @@ func (t *galaxyTool) addVerify(parent *cobra.Command) {
 	flags.StringVarP(&t.requirements, "requirements-file", "r", "", "a `file` that lists what to verify")
 	flags.BoolVarP(&t.installer.IgnoreErrors, "ignore-errors", "i", false, "go on after a collection that cannot be checked")
 	flags.BoolVar(&t.installer.Offline, "offline", false, "compare each only with its own manifest")
+	t.signatures.add(flags)
 }
 
 func (t *galaxyTool) verify(ctx context.Context, args []string) error {
 	wanted, err := t.wanted(args, false)
-	if err := cmp.Or(err, t.refuseSignatures()); err != nil {
+	if err := cmp.Or(err, t.trust(wanted)); err != nil {
 		return err
 	}
 	intact, err := t.connectInstaller().VerifyCollections(ctx, t.collectionFolders(), wanted.Collections)

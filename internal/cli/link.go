@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/project/userfile"
 )
 
 func linkCommand(a *app) *cobra.Command {
@@ -28,7 +29,8 @@ func (a *app) link(dir string, force bool) error {
 	var missing []string
 	for _, c := range commands() {
 		path := filepath.Join(dir, c.ansibleName)
-		if c.ansibleName == "" || sameFile(path, self) {
+		// A link named ansible-console could only start the command whose place it takes.
+		if c.ansibleName == "" || c.name == "console" || userfile.Same(path, self) {
 			continue
 		}
 		if _, err := os.Lstat(path); err == nil && !force {
@@ -48,10 +50,4 @@ func (a *app) link(dir string, force bool) error {
 		a.Display.Print("", fmt.Sprintf("%s -> %s", path, self))
 	}
 	return nil
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

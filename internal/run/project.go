@@ -80,7 +80,7 @@ func (p *Project) Open(ctx context.Context, o *Operator, in Inputs, playbookDirs
 	if files.Keyring, err = o.Keyring(ctx, in.Vault); err != nil {
 		return err
 	}
-	extra, err := extraVars(files, in.ExtraVars)
+	extra, err := ExtraVars(files, in.ExtraVars)
 	if err != nil {
 		return err
 	}
@@ -131,8 +131,8 @@ func (p *Project) Close() {
 	}
 }
 
-// extraVars reads the values of -e, each into a dict.
-func extraVars(files *userfile.Loader, given []string) ([]*value.Dict, error) {
+// ExtraVars reads the values of -e, each into a dict.
+func ExtraVars(files *userfile.Loader, given []string) ([]*value.Dict, error) {
 	var extra []*value.Dict
 	for _, text := range given {
 		var data any

@@ -71,7 +71,7 @@ func suppliedNames(texts []string) (names nameSet, anyFile bool) {
 			names.any = true
 			continue
 		}
-		dicts, _ := extraVars(&userfile.Loader{}, []string{text}) // opening the run says what is wrong with it
+		dicts, _ := ExtraVars(&userfile.Loader{}, []string{text}) // opening the run says what is wrong with it
 		for _, d := range dicts {
 			for name := range d.All() {
 				names.known[name] = true

@@ -103,14 +103,29 @@ func (in *Installer) InstallCollections(ctx context.Context, wanted []Collection
 	})
 }
 
-func (in *Installer) installCollection(ctx context.Context, c *candidate) (err error) {
+func (in *Installer) installCollection(ctx context.Context, c *candidate) error {
+	if err := in.stage(ctx, c); err != nil {
+		return err
+	}
+	in.sayf("Installing '%s' to '%s'", c, filepath.Join(in.Dir, relativeDir(c.name)))
+	if err := in.place(c.tree, relativeDir(c.name)); err != nil {
+		return err
+	}
+	if err := in.keepSignatures(c); err != nil {
+		return err
+	}
+	in.sayf("%s was installed successfully", c)
+	return nil
+}
+
+// stage fetches a collection that is still on its server, and checks that it is whole and may be trusted.
+func (in *Installer) stage(ctx context.Context, c *candidate) (err error) {
 	if c.tree == "" {
 		in.sayf("Downloading %s", urlcreds.Redact(c.url))
 		if c.tree, err = in.fetchArchive(ctx, c.server, c.url, c.checksum); err != nil {
 			return err
 		}
 	}
-	in.sayf("Installing '%s' to '%s'", c, filepath.Join(in.Dir, relativeDir(c.name)))
 	if err := checkLinks(c.tree); err != nil {
 		return err
 	}
@@ -119,11 +134,7 @@ func (in *Installer) installCollection(ctx context.Context, c *candidate) (err e
 	} else if len(mismatched) > 0 {
 		return fmt.Errorf("checksum mismatch for '%s' inside the collection", mismatched[0])
 	}
-	if err := in.place(c.tree, relativeDir(c.name)); err != nil {
-		return err
-	}
-	in.sayf("%s was installed successfully", c)
-	return nil
+	return in.checkSigned(ctx, c)
 }
 
 // fetchCollections stages the collections at a path or URL. A repository or a folder may hold several.
@@ -164,7 +175,7 @@ func (in *Installer) buildAll(ctx context.Context, want Collection) (trees []str
 	}
 	for _, source := range sources {
 		if isCollection(source) {
-			tree, err := in.build(source)
+			tree, err := in.build(source, false)
 			if err != nil {
 				return nil, err
 			}
@@ -203,6 +214,7 @@ func (c *candidate) complete(ctx context.Context) error {
 	var reply struct {
 		URL             string `json:"download_url"`
 		RequiresAnsible string `json:"requires_ansible"`
+		Signatures      []signature
 		Artifact        struct{ SHA256 string }
 		Metadata        struct{ Dependencies map[string]string }
 	}
@@ -210,6 +222,7 @@ func (c *candidate) complete(ctx context.Context) error {
 		return err
 	}
 	c.url, c.checksum, c.requiresAnsible = httpclient.Resolve(c.details, reply.URL), reply.Artifact.SHA256, reply.RequiresAnsible
+	c.signatures, c.versionURL = reply.Signatures, c.details
 	c.dependencies, c.details = value.Of(reply.Metadata.Dependencies).(*value.Dict), ""
 	if !isURL(c.url) {
 		return fmt.Errorf("the server offers %s at %s, which is not an HTTP URL", c, c.url)

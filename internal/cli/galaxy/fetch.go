@@ -48,11 +48,14 @@ type Installer struct {
 	Upgrade, Prereleases, Offline bool
 	// AnsibleVersion, if set, rules out the versions that need another release of ansible-core.
 	AnsibleVersion string
+	Trust          Trust
 
 	Say  func(line string)
 	Warn diag.Warner
 
 	staging string
+	// keepArchives has each archive that is unpacked saved beside its tree.
+	keepArchives bool
 }
 
 func (in *Installer) sayf(format string, args ...any) {
@@ -121,18 +124,21 @@ func (in *Installer) fetchOnce(ctx context.Context, server *Server, source, chec
 	if err != nil {
 		return "", err
 	}
-	var archive io.ReadCloser
-	if isURL(source) {
-		archive, err = server.open(ctx, source)
-	} else {
-		archive, err = os.Open(strings.TrimPrefix(source, "file://"))
-	}
+	archive, err := openSource(ctx, server, source)
 	if err != nil {
 		return "", err
 	}
 	defer archive.Close()
 	sum := sha256.New()
 	stream := io.TeeReader(archive, sum)
+	if in.keepArchives {
+		kept, err := os.Create(archiveOf(tree))
+		if err != nil {
+			return "", err
+		}
+		defer kept.Close()
+		stream = io.TeeReader(stream, kept)
+	}
 	if err := unpack(stream, tree); err != nil {
 		return "", fmt.Errorf("%s cannot be unpacked: %w", urlcreds.Redact(source), err)
 	}
@@ -143,6 +149,14 @@ func (in *Installer) fetchOnce(ctx context.Context, server *Server, source, chec
 		return "", fmt.Errorf("%s does not have the checksum that the server gave", urlcreds.Redact(source))
 	}
 	return tree, nil
+}
+
+// openSource opens a file or a URL.
+func openSource(ctx context.Context, server *Server, source string) (io.ReadCloser, error) {
+	if isURL(source) {
+		return server.open(ctx, source)
+	}
+	return os.Open(strings.TrimPrefix(source, "file://"))
 }
 
 func decompress(stream io.Reader) (io.Reader, error) {

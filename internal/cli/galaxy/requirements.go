@@ -1,4 +1,4 @@
-// Package galaxy installs and lists roles and collections: from Galaxy servers, git repositories, archives and folders.
+// Package galaxy makes, packs, installs and lists roles and collections. They come from Galaxy servers, git repositories, archives and folders.
 //
 // Whatever is fetched is unpacked through an [os.Root] into a staging folder, and takes the place of what was installed
 // only once it is whole.
@@ -25,6 +25,23 @@ import (
 type Requirements struct {
 	Roles       []Role
 	Collections []Collection
+	// Signatures has the URLs of signatures, by the name of their collection.
+	Signatures map[string][]string
+}
+
+// AddSignatures notes more signatures of a collection.
+func (r *Requirements) AddSignatures(c Collection, sources []string) error {
+	if len(sources) == 0 {
+		return nil
+	}
+	if c.Type != "galaxy" {
+		return failf(diag.Pos{}, "Signatures were provided for %s, but only a collection that is named as namespace.name can have them.", urlcreds.Redact(c.Name))
+	}
+	if r.Signatures == nil {
+		r.Signatures = map[string][]string{}
+	}
+	r.Signatures[c.Name] = append(r.Signatures[c.Name], sources...)
+	return nil
 }
 
 // Role says where a role comes from and what it is called once it is installed.
@@ -118,6 +135,9 @@ func readRequirements(file string, including []string) (r Requirements, err erro
 	}
 	for _, item := range value.Items(sections.At("collections")) {
 		c, err := ParseCollection(item)
+		if entry, _ := item.(*value.Dict); err == nil {
+			err = r.AddSignatures(c, value.Strings(entry.At("signatures")))
+		}
 		if err != nil {
 			return r, diag.Locate(err, diag.Config, diag.Pos{File: file})
 		}

@@ -26,6 +26,10 @@ type candidate struct {
 	server        *Server
 	details       string // the URL that has the rest, until that has been read
 	url, checksum string
+	versionURL    string
+
+	signatures []signature
+	signed     bool // one of them has been found good
 }
 
 func (c *candidate) String() string { return c.name + ":" + c.version }

@@ -64,12 +64,16 @@ func (in *Installer) verifyCollection(ctx context.Context, folders []string, wan
 		return false, nil
 	}
 	in.sayf("%s hash: %s", manifestFile, checksum(manifest))
-	modified, err := modifiedFiles(c.tree)
+	modified, err := modifiedFiles(c.tree, isCompiled)
 	if err != nil {
 		return false, err
 	}
 	agreement := "are internally consistent with its manifest"
-	if !in.Offline {
+	if in.Offline {
+		if c.signatures, err = keptSignatures(c); err != nil {
+			return false, err
+		}
+	} else {
 		published, err := in.publishedManifest(ctx, c, want.Server)
 		if err != nil {
 			return false, err
@@ -77,6 +81,9 @@ func (in *Installer) verifyCollection(ctx context.Context, folders []string, wan
 		if agreement = "match the remote collection"; !bytes.Equal(published, manifest) {
 			modified = slices.Insert(modified, 0, manifestFile)
 		}
+	}
+	if acceptable, err := in.judgeSignatures(ctx, c); !acceptable {
+		return false, err
 	}
 	if len(modified) > 0 {
 		in.sayf("Collection %s contains modified content in the following files:\n    %s", c.name, strings.Join(modified, "\n    "))
@@ -86,7 +93,7 @@ func (in *Installer) verifyCollection(ctx context.Context, folders []string, wan
 	return true, nil
 }
 
-// publishedManifest downloads the version that is installed.
+// publishedManifest downloads the version that is installed, and gives that its signatures.
 func (in *Installer) publishedManifest(ctx context.Context, installed *candidate, server string) ([]byte, error) {
 	offered, err := newResolver(ctx, in).offered(need{name: installed.name, server: server})
 	if err != nil {
@@ -100,6 +107,7 @@ func (in *Installer) publishedManifest(ctx context.Context, installed *candidate
 	if err := c.complete(ctx); err != nil {
 		return nil, err
 	}
+	installed.signatures, installed.server = c.signatures, c.server
 	tree, err := in.fetchArchive(ctx, c.server, c.url, c.checksum)
 	if err != nil {
 		return nil, err
@@ -108,8 +116,13 @@ func (in *Installer) publishedManifest(ctx context.Context, installed *candidate
 	return os.ReadFile(filepath.Join(tree, manifestFile))
 }
 
-// modifiedFiles returns what has been changed in, removed from or added to an installed collection.
-func modifiedFiles(tree string) ([]string, error) {
+// isCompiled is true of what Python leaves behind whenever it loads a plugin.
+func isCompiled(name string) bool {
+	return path.Base(name) == "__pycache__" || path.Base(path.Dir(name)) == "__pycache__" && path.Ext(name) == ".pyc"
+}
+
+// modifiedFiles returns what has been changed in, removed from or added to a collection, but for harmless additions.
+func modifiedFiles(tree string, harmless func(name string) bool) ([]string, error) {
 	manifest, err := readMapping(filepath.Join(tree, manifestFile))
 	if err != nil {
 		return nil, err
@@ -122,10 +135,8 @@ func modifiedFiles(tree string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = fs.WalkDir(os.DirFS(tree), ".", func(name string, entry fs.DirEntry, err error) error {
-		// Python leaves these behind whenever it loads a plugin.
-		compiled := err == nil && (entry.IsDir() && entry.Name() == "__pycache__" || path.Base(path.Dir(name)) == "__pycache__" && path.Ext(name) == ".pyc")
-		if !listed[name] && !compiled && !slices.Contains([]string{".", manifestFile, filesFile}, name) {
+	err = fs.WalkDir(os.DirFS(tree), ".", func(name string, _ fs.DirEntry, err error) error {
+		if !listed[name] && !harmless(name) && !slices.Contains([]string{".", manifestFile, filesFile}, name) {
 			modified = append(modified, name)
 		}
 		return err
@@ -146,6 +157,9 @@ func compareWithListing(tree string) (mismatched []string, listed map[string]boo
 		entry, _ := item.(*value.Dict)
 		name, want := text(entry, "name"), text(entry, "chksum_sha256")
 		if listed[path.Clean(name)] = true; want == "" {
+			if info, err := root.Stat(name); err == nil && !info.IsDir() && text(entry, "ftype") == "dir" {
+				mismatched = append(mismatched, name)
+			}
 			continue
 		}
 		if content, err := root.ReadFile(name); err != nil || checksum(content) != want {

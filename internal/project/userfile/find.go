@@ -154,3 +154,10 @@ func (l *Loader) varsUnder(dir string, ancestors []fs.FileInfo) ([]string, error
 	}
 	return files, nil
 }
+
+// Same reports whether two paths lead to one file or folder.
+func Same(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
