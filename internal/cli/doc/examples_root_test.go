@@ -12,8 +12,8 @@ import (
 
 func TestExamplesInRoot(t *testing.T) {
 	t.Parallel()
-	testbed.Need(t, "dnf", "rpmbuild", "createrepo_c", "gpg", "iptables", "ufw", "setcap", "locale-gen", "systemctl")
-	runInRoot(t, "/", inRoot, "testdata/debian.sh", "testdata/rpm.sh")
+	testbed.Need(t, "dnf", "rpmbuild", "createrepo_c", "gpg", "iptables", "ufw", "setcap", "locale-gen", "systemctl", "firewalld", "pacman", "zypper")
+	runInRoot(t, "/", inRoot, "testdata/debian.sh", "testdata/rpm.sh", "testdata/pacman.sh")
 }
 
 // runInRoot runs examples in a throwaway copy of a tree, after some scripts. They get a network of their own, which

@@ -20,7 +20,7 @@ import (
 var (
 	inRoot = strings.Fields(`alternatives apt apt_key apt_repository authorized_key capabilities cron deb822_repository debconf dnf
 		dpkg_divert dpkg_selections group hostname iptables locale_gen mount mount_facts package package_facts pam_limits pip rpm_key
-		service service_facts sysctl systemd_service sysvinit timezone ufw user yum_repository`)
+		service service_facts sysctl systemd_service sysvinit timezone ufw user yum_repository firewalld pacman zypper zypper_repository`)
 	// A throwaway root shares the kernel, so these run there in check mode.
 	checkedInRoot = []string{"modprobe", "reboot"}
 	withDnf5      = []string{"dnf5"}

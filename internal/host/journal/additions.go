@@ -46,7 +46,7 @@ func listing(host *inspect.Local, c process.Cmd, separator string) (rows, error)
 	return r, err
 }
 
-// rpms is the table of dnf's packages.
+// rpms is the table of dnf's and zypper's packages.
 type rpms struct{ onlyAdditions }
 
 func (rpms) read(host *inspect.Local, _ string) (rows, error) {
@@ -59,6 +59,22 @@ func (rpms) restore(host *inspect.Local, steps []*step) error {
 	if err != nil && strings.Contains(err.Error(), "is needed by") {
 		return conflict(strings.Join(strings.Fields(err.Error()), " "))
 	}
+	return err
+}
+
+// pacmanPackages is the table of pacman's.
+type pacmanPackages struct{ onlyAdditions }
+
+func (pacmanPackages) read(host *inspect.Local, _ string) (rows, error) {
+	return listing(host, process.Command("pacman", "--query"), " ")
+}
+
+func (pacmanPackages) restore(host *inspect.Local, steps []*step) error {
+	out, err := query(host, process.Command("pacman", "--remove", "--noconfirm", "--", stepNames(steps)))
+	if out.Code != 0 && strings.Contains(out.Stdout+out.Stderr, "required by") {
+		return conflict(strings.Join(strings.Fields(out.Stderr+out.Stdout), " "))
+	}
+	_, err = process.Succeeded(out, err)
 	return err
 }
 

@@ -14,13 +14,17 @@ func (s *scope) addPackages(k *Keeper, a act.Packages) error {
 	// With one of these, packages go where the manager does not list them unasked.
 	elsewhere := slices.ContainsFunc(a.Argv, func(word string) bool {
 		option, root, _ := strings.Cut(word, "=")
-		return option == "--installroot" && root != "/" || slices.Contains([]string{"--target", "-t", "--prefix", "--root"}, option) && a.Manager == "pip"
+		return option == "--installroot" && root != "/" ||
+			slices.Contains([]string{"--root", "--sysroot", "--dbpath"}, option) && (a.Manager == "zypper" || a.Manager == "pacman") ||
+			slices.Contains([]string{"--target", "-t", "--prefix", "--root"}, option) && a.Manager == "pip"
 	})
 	switch verb := slices.IndexFunc(a.Argv, func(word string) bool { return word == "install" || word == "uninstall" }); {
 	case elsewhere:
 		s.lose(k, "it installed packages under another root")
-	case a.Manager == "dnf":
+	case a.Manager == "dnf" || a.Manager == "zypper":
 		s.tables = append(s.tables, watchedTable{kind: kindRPM})
+	case a.Manager == "pacman":
+		s.tables = append(s.tables, watchedTable{kind: kindPacman})
 	case a.Manager == "pip" && verb > 0:
 		bare := a.Cmd
 		bare.Argv = bare.Argv[:verb]

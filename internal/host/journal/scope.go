@@ -88,6 +88,8 @@ func (s *scope) addProgram(k *Keeper, program act.Program) error {
 	case act.Sysctl:
 		s.addSysctl(k.host, a)
 		return nil
+	case act.Switch:
+		return s.addSwitch(k.host, a)
 	case act.Crontab:
 		return s.addCrontab(k.host, a)
 	}

@@ -21,12 +21,14 @@ const (
 	kindGroup   = "group"
 	kindPackage = "package"
 	kindRPM     = "rpm package"
+	kindPacman  = "pacman package"
 	kindPython  = "pip package"
 	kindService = "service"
 	kindUnit    = "unit"
 	kindCrontab = "crontab"
 	kindSysctl  = "sysctl"
 	kindMount   = "mount"
+	kindSwitch  = "setting"
 	kindChain   = "firewall chain"
 )
 
@@ -94,6 +96,10 @@ func tableOf(kind string) table {
 		return debs{}
 	case kindRPM:
 		return rpms{}
+	case kindPacman:
+		return pacmanPackages{}
+	case kindSwitch:
+		return switches{}
 	case kindPython:
 		return pythonPackages{}
 	case kindService:

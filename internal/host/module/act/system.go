@@ -17,6 +17,8 @@ type Run struct {
 	process.Cmd
 	// AnyStatus leaves it to the module to judge the status.
 	AnyStatus bool
+	// Passes are the statuses beside 0 that are no failure.
+	Passes []int
 	// FailOn has phrases in the standard error that mean a failure, whatever the status.
 	FailOn []string
 	// Retries say after which failures to run it again. The first that applies counts.
@@ -56,7 +58,7 @@ type Account struct {
 // Packages installs, upgrades or removes packages.
 type Packages struct {
 	Run
-	// Manager is apt, dnf or pip, and Names the packages that were asked for, if any were.
+	// Manager is apt, dnf, zypper, pacman or pip, and Names the packages that were asked for, if any were.
 	Manager string
 	Names   []string
 	// Upkeep says that no package changes, but only the manager's lists, marks or downloads.
@@ -83,6 +85,14 @@ type Mount struct {
 type Sysctl struct {
 	Run
 	Name, Value string
+}
+
+// Switch turns a setting of a running daemon on or off, such as a port in firewalld.
+type Switch struct {
+	Run
+	Name string
+	// Ask exits with 0 while it is on, and with 1 while it is off. Back puts it as it was found.
+	Ask, Back process.Cmd
 }
 
 // Crontab installs a user's table. It fails with [ErrChanged] unless List still prints Before, since other programs that
@@ -122,7 +132,7 @@ func (e *Executor) run(action Program) error {
 	for tries := make([]int, len(r.Retries)); ; {
 		out, err := located.Run(e.ctx, e.Live)
 		said := func(phrase string) bool { return strings.Contains(out.Stderr, phrase) }
-		if err != nil || (out.Code == 0 || r.AnyStatus) && !slices.ContainsFunc(r.FailOn, said) {
+		if err != nil || (out.Code == 0 || r.AnyStatus || slices.Contains(r.Passes, out.Code)) && !slices.ContainsFunc(r.FailOn, said) {
 			e.Done = append(e.Done, Done{Action: action, Output: out})
 			return err
 		}

@@ -24,7 +24,7 @@ func (v *View) run(action act.Program) (foreseen bool) {
 		v.doubtPaths(reason, append(slices.Clip(systemFolders), "/home")...)
 	case act.Packages:
 		if a.Upkeep {
-			v.doubtPaths("an earlier step refreshes what the package manager knows", "/var/lib/apt", "/var/cache")
+			v.doubtPaths("an earlier step refreshes what the package manager knows", "/var/lib/apt", "/var/lib/pacman", "/var/cache")
 			return false
 		}
 		v.doubtPaths("an earlier task changes packages, whose files are not known", systemFolders...)
@@ -34,6 +34,9 @@ func (v *View) run(action act.Program) (foreseen bool) {
 		return false
 	case act.Mount:
 		v.doubtPaths("an earlier task changes what is mounted at "+a.Point, a.Point, "/proc/self/mounts", "/proc/mounts", "/etc/mtab")
+		return false
+	case act.Switch:
+		v.doubtPaths("an earlier task changes "+a.Name, "/run")
 		return false
 	case act.Sysctl:
 		v.doubtSettings(a)

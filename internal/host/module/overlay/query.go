@@ -20,6 +20,8 @@ func looksAt(program string) (paths []string, known bool) {
 		return []string{"/etc"}, true
 	case "systemctl", "service", "rc-service":
 		return []string{"/etc/systemd", "/lib/systemd", "/usr/lib/systemd", "/run/systemd", "/etc/init.d"}, true
+	case "busctl", "firewall-cmd", "firewall-offline-cmd":
+		return []string{"/etc/firewalld", "/usr/lib/firewalld", "/run"}, true
 	case "apt-get", "apt-cache", "apt-config", "apt-key", "apt-helper", "dpkg-query", "dpkg-deb":
 		return []string{"/etc/apt", "/var/lib/apt", "/var/lib/dpkg"}, true
 	}

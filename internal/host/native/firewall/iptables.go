@@ -17,6 +17,7 @@ func Modules() module.Catalog {
 	return module.Catalog{
 		module.NewResource[iptables]("iptables", "Manage a rule, chain or policy in the running kernel."),
 		module.NewStaged[ufw]("community.general.ufw", "Manage Ubuntu's firewall."),
+		module.NewStaged[firewalld]("ansible.posix.firewalld", "Manage a zone of firewalld, or one of its settings.").WithReadAhead(),
 	}
 }
 
