@@ -5,7 +5,6 @@ package system
 import (
 	"flag"
 	"fmt"
-	"os"
 	"os/exec"
 	"testing"
 	"time"
@@ -16,31 +15,45 @@ import (
 var image = flag.String("image", "", "keep the guest's image in this `folder`")
 
 func TestGuest(t *testing.T) {
-	if *image == "" {
-		cache, err := os.UserCacheDir()
-		if err != nil {
-			t.Fatal(err)
-		}
-		*image = cache + "/muster-guest"
+	forEachScenario(t, "guest", func(t *testing.T) place { return boot(t, "") })
+}
+
+func TestSELinux(t *testing.T) {
+	forEachScenario(t, "selinux", func(t *testing.T) place {
+		return boot(t, "security=selinux "+bare("load_policy -i; restorecon -R /dev /run; runcon system_u:system_r:sshd_t:s0-s0:c0.c1023 /usr/sbin/sshd; setenforce 1"))
+	})
+}
+
+// bare returns the kernel options that start a script in the place of systemd, in a third of the time. It must start sshd.
+func bare(script string) string {
+	return `init=/bin/sh -- -c "export PATH=/usr/sbin:/usr/bin; modprobe virtio_net; ip addr add 10.0.2.15/24 dev eth0; ip link set eth0 up; ip link set lo up; ` +
+		`mkdir -p /run/sshd; ` + script + `; while :; do sleep 999; done"`
+}
+
+// muster runs in the guest here, since that is where the containers are.
+func TestDocker(t *testing.T) {
+	disk := t.TempDir() + "/disk.tar"
+	if out, err := exec.Command("tar", "-cf", disk, "-C", "testdata/containers", ".", "-C", testbed.Programs(t), ".").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
 	}
-	if _, err := os.Stat(*image + "/disk.img"); err != nil {
-		if out, err := exec.CommandContext(t.Context(), "./build-guest", *image).CombinedOutput(); err != nil {
-			t.Fatalf("%v\n%s", err, out)
-		}
+	p := boot(t, bare("mount -t cgroup2 cgroup2 /sys/fs/cgroup; /usr/sbin/sshd"), "-drive", "file="+disk+",format=raw,if=virtio,readonly=on")
+	if out, err := exec.Command("ssh", "-F", p.dir+"/ssh", "target", "cd /srv && tar -xf /dev/vdb && sh run docker").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
 	}
-	forEachScenario(t, "guest", boot)
 }
 
 // emulated are the kernel options that suit emulation. At fixed addresses, QEMU translates a program's code only once.
 const emulated = "norandmaps mitigations=off"
 
 // boot starts a guest that can reach nothing, and waits until it has finished starting.
-func boot(t *testing.T) place {
+func boot(t *testing.T, kernelOptions string, qemuOptions ...string) place {
+	*image = built(t, *image, "guest", "disk.img")
 	dir, port := t.TempDir(), testbed.FreePort(t)
 	qemu := exec.CommandContext(t.Context(), "qemu-system-x86_64", "-m", "1024", "-nodefaults", "-display", "none", "-serial", "file:"+dir+"/console",
-		"-kernel", *image+"/vmlinuz", "-initrd", *image+"/initrd.img", "-append", "root=/dev/vda rw console=ttyS0 net.ifnames=0 quiet "+emulated,
+		"-kernel", *image+"/vmlinuz", "-initrd", *image+"/initrd.img", "-append", "root=/dev/vda rw console=ttyS0 net.ifnames=0 quiet "+emulated+" "+kernelOptions,
 		"-drive", "file="+*image+"/disk.img,format=raw,if=virtio,snapshot=on", "-device", "virtio-rng-pci",
 		"-nic", fmt.Sprintf("user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:%d-:22", port))
+	qemu.Args = append(qemu.Args, qemuOptions...)
 	if err := qemu.Start(); err != nil {
 		t.Fatal(err)
 	}

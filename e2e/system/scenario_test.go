@@ -163,3 +163,20 @@ func write(t *testing.T, path, text string) {
 		t.Fatal(err)
 	}
 }
+
+// built returns the folder of a system, by default in the user's cache. Its script makes it unless that has left its last file.
+func built(t *testing.T, dir, name, last string) string {
+	if dir == "" {
+		cache, err := os.UserCacheDir()
+		if err != nil {
+			t.Fatal(err)
+		}
+		dir = cache + "/muster-" + name
+	}
+	if _, err := os.Stat(dir + "/" + last); err != nil {
+		if out, err := exec.CommandContext(t.Context(), "./build-"+name, dir).CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, out)
+		}
+	}
+	return dir
+}

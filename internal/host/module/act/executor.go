@@ -80,6 +80,9 @@ func (e *Executor) Do(action Action) error {
 func (e *Executor) step(action Action) error {
 	switch a := action.(type) {
 	case WriteFile:
+		if a.Path == "/etc/passwd" || a.Path == "/etc/group" {
+			defer e.host.ForgetAccounts()
+		}
 		return e.write(a)
 	case Restore:
 		return e.restore(a)

@@ -9,6 +9,7 @@ import (
 	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/param"
 	"github.com/muster/muster/internal/host/module/process"
+	"github.com/muster/muster/internal/host/native/conf"
 )
 
 type group struct {
@@ -31,8 +32,9 @@ func (group) Explain(failed *act.ExitError) error { return explain(failed) }
 
 type groupState struct {
 	*inspect.Group                // nil if there is none
-	rival          *inspect.Group // the holder of the declared id, where libuser would not object to it
+	rival          *inspect.Group // the holder of the declared id, where libuser or an edit would not object to it
 	suite          suite
+	list           conf.File // /etc/group, under BusyBox
 }
 
 func (g group) check() error {
@@ -52,7 +54,10 @@ func (g group) Read(task *module.Task) (have groupState, err error) {
 		return have, err
 	}
 	have.suite = suiteOf(task.Host, g.Local)
-	if g.Local && g.GID != nil {
+	if have.list, err = have.suite.readList(task, "/etc/group"); err != nil {
+		return have, err
+	}
+	if (g.Local || have.suite == busyBox && !g.NonUnique) && g.GID != nil {
 		if have.rival, err = inspect.FindGroup(task.Host, strconv.FormatInt(*g.GID, 10)); err != nil {
 			return have, err
 		}
@@ -85,7 +90,7 @@ func (g group) Compare(have groupState) ([]module.Difference, error) {
 		return module.Created(editGroup(g.Name, program("groupadd"), gid, process.Flag("-r", g.System && !busy), process.Flag("-S", g.System && busy),
 			loginDef("GID_MIN", g.GIDMin), loginDef("GID_MAX", g.GIDMax))), nil
 	case busy && g.GID != nil && *g.GID != have.GID:
-		return nil, needsShadow("gid")
+		return editLine(have.list, g.Name, module.Attribute("gid", have.GID, g.GID, nil))
 	}
 	return module.Attribute("gid", have.GID, g.GID, editGroup(g.Name, program("groupmod"), gid)), nil
 }
@@ -99,8 +104,4 @@ func (g group) Report(r *module.Report[groupState]) {
 	if after := r.After(); after.Group != nil {
 		r.Return("system", g.System, "gid", after.GID)
 	}
-}
-
-func needsShadow(attribute string) error {
-	return fail.Errorf("BusyBox has no program that changes an account's %s. Install the shadow package on the host.", attribute)
 }

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -16,6 +17,7 @@ import (
 	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/param"
 	"github.com/muster/muster/internal/host/module/process"
+	"github.com/muster/muster/internal/host/native/conf"
 )
 
 type user struct {
@@ -55,9 +57,11 @@ type userState struct {
 	checking      bool
 	*inspect.User // nil if there is none
 	suite         suite
+	list          conf.File // /etc/passwd, under BusyBox, for an account that is there
 	shadow        shadowEntry
 	memberOf      []string                  // sorted
 	groups        map[string]*inspect.Group // the declared groups and the user's namesake; nil for one that does not exist
+	primary       string                    // under BusyBox, which lists an account among the members of that group too
 	homeExists    bool
 	newHome       []string // the home that making the account would make, if any
 	selinux       bool
@@ -91,6 +95,14 @@ func (u user) Read(task *module.Task) (have userState, err error) {
 	}
 	if err := u.readGroups(task.Host, &have); err != nil || have.User == nil {
 		return have, err
+	}
+	if have.list, err = have.suite.readList(task, "/etc/passwd"); err != nil {
+		return have, err
+	}
+	if have.suite == busyBox {
+		if primary, _ := inspect.FindGroup(task.Host, strconv.FormatInt(have.GID, 10)); primary != nil { // it need have none
+			have.primary = primary.Name
+		}
 	}
 	have.homeExists = !errors.Is(task.Host.Access(u.homeOf(have.User), unix.F_OK), fs.ErrNotExist)
 	have.key = u.readKey(task.Host, u.homeOf(have.User))

@@ -81,14 +81,16 @@ func (u user) differences(have userState) ([]module.Difference, error) {
 	compare(&o, "comment", have.Comment, u.Comment, "-c")
 	compare(&o, "home", have.Home, u.Home, "-d", process.Flag("-m", u.MoveHome)...)
 	compare(&o, "shell", have.Shell, u.Shell, "-s")
-	if have.suite == busyBox && o.args != nil {
-		return nil, needsShadow(o.differences[0].What)
+	fields, err := o.by(have.suite.program("usermod"), u.Name), error(nil)
+	if have.suite == busyBox && o.scope.Trees != nil {
+		return nil, needsShadow("home with its files")
+	} else if have.suite == busyBox {
+		for i := range fields {
+			fields[i].Action = nil
+		}
+		fields, err = editLine(have.list, u.Name, fields)
 	}
-	return slices.Concat(
-		o.by(have.suite.program("usermod"), u.Name),
-		u.membership(have),
-		u.passwordDifferences(u.Name, have.shadow, have.suite),
-	), nil
+	return slices.Concat(fields, u.membership(have), u.passwordDifferences(u.Name, have.shadow, have.suite)), err
 }
 
 func (u user) needsKey(have userState) bool { return u.GenerateKey && (u.Force || !have.key.taken) }
@@ -98,6 +100,7 @@ func (u user) membership(have userState) []module.Difference {
 		return nil
 	}
 	want := slices.Clone(when(u.Append, have.memberOf))
+	want = append(want, when(slices.Contains(have.memberOf, have.primary), []string{have.primary})...)
 	for _, key := range u.otherGroups() {
 		want = append(want, have.groups[key].Name)
 	}
