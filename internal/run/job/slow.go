@@ -10,6 +10,7 @@ import (
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/connection"
+	"github.com/muster/muster/internal/host/module"
 	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/collection"
@@ -50,6 +51,12 @@ func (a *attempt) runEitherWay(ctx context.Context, req *request, t *action.Task
 	t.Args = t.Args.Clone()                     // the action may change them
 	actedBefore := req.remote.acted.Swap(false) // in an earlier try
 	result, err := a.runGuided(ctx, act, t)
+	if err == nil && act.Native && result.Values.Has(fail.NotNativeKey) && result.Values.Has(module.TryUnproved) && !req.remote.acted.Load() &&
+		(to.Settings.NeverSlow || hosts.Ansible.Ready() != nil) {
+		*t = given
+		t.Args, req.remote.env = t.Args.Clone(), append(slices.Clip(req.remote.env), module.TryUnproved+"=1")
+		result, err = a.runGuided(ctx, act, t)
+	}
 	acted := req.remote.acted.Load()
 	if req.remote.acted.Store(acted || actedBefore); acted || to.Settings.NeverSlow {
 		return result, err

@@ -109,7 +109,9 @@ func (r repository) Read(task *module.Task) (have sources, err error) {
 		have.known = have.known || found
 	}
 	if _, _, isPPA := r.ppa(); isPPA && !have.known && r.State == "present" && !task.CheckMode() {
-		have.trust, err = r.trustPPA(task)
+		if err = task.Unproved("Launchpad"); err == nil {
+			have.trust, err = r.trustPPA(task)
+		}
 	}
 	return have, err
 }

@@ -54,6 +54,9 @@ func (p packageFacts) Query(task *module.Task) error {
 		if asked[l.source] || p.Strategy == "first" && byName.Len() > 0 || inspect.Which(task.Host, l.program) == "" {
 			continue
 		}
+		if err := task.Unproved(l.source); err != nil && (l.source == "apk" || l.source == "portage") {
+			return err
+		}
 		asked[l.source] = true
 		found, err := l.list(task.Host)
 		if err != nil {
@@ -145,7 +148,10 @@ func listPacman(host inspect.Reader) (found []*value.Dict, err error) {
 			provides = append(provides, name)
 		}
 		if fields["Name"] != "" {
-			found = append(found, value.DictOf("name", fields["Name"], "version", fields["Version"], "arch", fields["Architecture"], "provides", provides))
+			found = append(found, value.DictOf("name", fields["Name"], "version", fields["Version"], "arch", fields["Architecture"], "provides", nil))
+			if provides != nil {
+				found[len(found)-1].Set("provides", provides)
+			}
 		}
 	}
 	return found, err

@@ -21,6 +21,10 @@ func (serviceFacts) Query(task *module.Task) error {
 		listOpenRC(task, services)
 	case inspect.Which(task.Host, "service") != "" && inspect.Which(task.Host, "chkconfig") == "":
 		listScripts(task, services)
+	case inspect.Which(task.Host, "chkconfig") != "" && slices.ContainsFunc(inspect.Glob(task.Host, "/etc/rc?.d/[SK]*"), func(link string) bool { return inspect.Exists(task.Host, link) }):
+		if err := task.Unproved("chkconfig"); err != nil {
+			return err
+		}
 	}
 	if facts.SystemdBooted(task.Host) {
 		listUnits(task, services)
@@ -59,9 +63,11 @@ func listScripts(task *module.Task, services *value.Dict) {
 }
 
 func listOpenRC(task *module.Task, services *value.Dict) {
-	runlevels := map[string][]string{}
+	runlevels := map[string]any{}
 	for words := range rows(task, "rc-update", "show", "-v") {
-		runlevels[words[0]] = words[2:]
+		if len(words) > 2 {
+			runlevels[words[0]] = words[2:]
+		}
 	}
 	for words := range rows(task, "rc-status", "--nocolor", "--servicelist") {
 		if len(words) > 2 && words[1] == "[" {

@@ -89,6 +89,9 @@ func (j initJob) Read(task *module.Task) (have initState, err error) {
 	if j.Enabled != nil {
 		have.enabled = j.enabled(host)
 		for _, c := range j.switchOver(host) {
+			if err := task.Unproved("chkconfig"); err != nil && c.Argv[0] == "chkconfig" {
+				return have, err
+			}
 			have.switchOver = append(have.switchOver, step(module.Either(*j.Enabled, "enable", "disable"), c))
 		}
 	}
