@@ -98,7 +98,7 @@ type MakeFolder struct {
 	fileattr.Attributes
 	Times
 	// Private makes one folder, which no other user can enter until it has its attributes. If it is there by then, the
-	// action fails with [ErrChanged].
+	// action fails with [ErrChanged]. It gets the label that SELinux's policy has for it, as a home and its .ssh must.
 	Private bool
 }
 

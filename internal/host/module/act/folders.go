@@ -1,6 +1,7 @@
 package act
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"iter"
@@ -48,6 +49,8 @@ func (e *Executor) makeFolder(a MakeFolder) error {
 		} else if err != nil {
 			return fail.Errorf("Failed to create directory %s : %w", a.Path, fail.Cause(err))
 		}
+		policy := new("_default")
+		a.SEUser, a.SERole, a.SEType = cmp.Or(a.SEUser, policy), cmp.Or(a.SERole, policy), cmp.Or(a.SEType, policy)
 		return e.dressNew(a.Path, a.Attributes, a.Times)
 	}
 	var made []string
