@@ -21,7 +21,7 @@ func TestWhatPacmanAndZypperAddedIsPlannedAndGoes(t *testing.T) {
 	}
 	l := newRootLab(t, setup+`pacman -Sy; sed -i s/hello/base/ .PKGINFO; tar -czf base.pkg.tar.gz .PKGINFO; pacman -U --noconfirm base.pkg.tar.gz
 zypper -q addrepo --no-gpgcheck /srv/rpms own`)
-	const state = "pacman -Q; pacman -Qd; rpm -qa; ls /etc/zypp/repos.d"
+	const state = "pacman -Q; pacman -Qd || true; rpm -qa; ls /etc/zypp/repos.d"
 	for _, c := range [][3]string{
 		{"pacman: {name: [hello, base], reason: dependency, reason_for: all}", "hello absent", "base 1-1\nhello 1-1\nbase 1-1\nhello 1-1\nown.repo\n"},
 		{"zypper: {name: hello}", "install hello-1.0-1", "base 1-1\nhello-1.0-1.noarch\nown.repo\n"},

@@ -111,9 +111,10 @@ func (p pacman) pairs(host inspect.Reader, args ...any) (found [][2]string, err 
 	return wordPairs(out.Stdout), err
 }
 
+// wordPairs passes over what pacman says of its progress.
 func wordPairs(text string) (found [][2]string) {
 	for line := range strings.Lines(text) {
-		if words := strings.Fields(line); len(words) == 2 && words[0] != "::" {
+		if words := strings.Fields(line); len(words) == 2 && words[0] != "::" && !strings.HasSuffix(words[1], "...") {
 			found = append(found, [2]string(words))
 		}
 	}
