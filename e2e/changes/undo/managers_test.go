@@ -30,7 +30,7 @@ zypper -q addrepo --no-gpgcheck /srv/rpms own`)
 		l.play("\n    - " + c[0])
 		l.says(l.muster(10, "plan site.yml -o site.plan"), c[1])
 		l.prints(state, "base 1-1\nown.repo\n", "")
-		l.prints(state, c[2], l.muster(0, "apply --undoable site.plan"))
+		l.prints(state, c[2], l.muster(0, "apply site.plan"))
 		l.prints(state, "base 1-1\nown.repo\n", l.muster(0, "undo --yes"))
 	}
 }

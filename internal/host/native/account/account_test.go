@@ -52,9 +52,9 @@ func TestUnlockingNeverEmptiesAPassword(t *testing.T) {
 }
 
 func TestBusyBoxRefusesWhatItCannotChange(t *testing.T) {
-	u := user{Name: "ann", State: "present", Shell: new("/bin/zsh")}
-	_, err := u.Compare(userState{User: &inspect.User{Shell: "/bin/sh"}, suite: busyBox})
-	if err == nil || !strings.Contains(err.Error(), "shell") {
+	u := user{Name: "ann", State: "present", UID: new(int64(7))}
+	_, err := u.Compare(userState{User: &inspect.User{}, suite: busyBox})
+	if err == nil || !strings.Contains(err.Error(), "uid") {
 		t.Errorf("got %v", err)
 	}
 	if got := value.Repr(value.Of([]string{busyBox.program("groupdel"), libuser.program("useradd")})); got != "['delgroup', 'luseradd']" {

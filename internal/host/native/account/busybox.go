@@ -28,6 +28,9 @@ func editLine(list conf.File, name string, differences []module.Difference) ([]m
 	if differences == nil {
 		return nil, nil
 	}
+	if i := slices.IndexFunc(differences, func(d module.Difference) bool { return columns[d.What] == 0 }); i >= 0 {
+		return nil, needsShadow(differences[i].What)
+	}
 	lines := list.Lines()
 	at := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, name+":") })
 	if at < 0 {
@@ -36,8 +39,8 @@ func editLine(list conf.File, name string, differences []module.Difference) ([]m
 	fields := strings.Split(lines[at], ":")
 	for _, d := range differences {
 		column, text := columns[d.What], value.Str(value.Of(d.After))
-		if column == 0 || column >= len(fields) {
-			return nil, needsShadow(d.What)
+		if column >= len(fields) {
+			return nil, fail.Errorf("The line of %s in %s has too few fields.", name, list.Path)
 		} else if strings.ContainsAny(text, ":\n") {
 			return nil, fail.Errorf("%q cannot be the %s of an account.", text, d.What)
 		}
