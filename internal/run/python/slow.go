@@ -110,7 +110,7 @@ func (v *visit) do(ctx context.Context, what string, t *action.Task, how action.
 		}
 		return answer, err
 	}
-	own, machine := t.Templar, (*sharedView)(nil)
+	own := t.Templar
 	if !how.ReadsVariables {
 		own = own.Apart()
 	}
@@ -120,9 +120,8 @@ func (v *visit) do(ctx context.Context, what string, t *action.Task, how action.
 	host := value.DictOf("name", how.Machine, "implied", how.Implied, "interpreter", interpreter, "login", login(settings),
 		"by_plugin", settings.Slow.ByPlugin, "shell", settings.Shell, "hide_environment", t.NoLog || t.Templar.HasReadSecret())
 	if how.Delegated {
-		machine = variables(t.Remote.Vars().Apart())
 		keywords.Set("delegate_to", how.Machine)
-		host.Set("view", machine)
+		host.Set("view", variables(t.Remote.Vars().Apart()))
 	}
 	if v.worker == nil {
 		take := b.workers.take
