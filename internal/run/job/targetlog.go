@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -25,6 +26,6 @@ func (to *remote) addLog(call *wire.Call) error {
 	if name[strings.LastIndexByte(name, '.')+1:] != call.Module && module != to.action || slices.Contains(behindActions, call.Module) || call.Module == "shell" {
 		name = collection.Legacy + "." + strings.Replace(call.Module, "shell", "command", 1)
 	}
-	call.Log = log.Line(name, call.Args, module.Schema(), run.Files.Secrets.Masker(a.templar.HasReadSecret()))
+	call.Log = log.Line(name, call.Args, module.Schema(), cmp.Or(run.seen, run).Files.Secrets.Masker(a.templar.HasReadSecret()))
 	return err
 }
