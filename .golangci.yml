@@ -116,10 +116,21 @@ linters:
           files: ["**/internal/run/**", "!$test"]
           deny:
             - {pkg: github.com/muster/muster/internal/cli, desc: imports point down}
+            - {pkg: github.com/muster/muster/internal/cluster, desc: imports point down}
             - {pkg: github.com/muster/muster/internal/server, desc: imports point down}
         server:
           files: ["**/internal/server/**", "!$test"]
+          deny:
+            - {pkg: github.com/muster/muster/internal/cli, desc: imports point down}
+            - {pkg: github.com/muster/muster/internal/cluster, desc: imports point down}
+        cluster:
+          files: ["**/internal/cluster/**", "!$test"]
           deny: [{pkg: github.com/muster/muster/internal/cli, desc: imports point down}]
+        start:
+          files: ["**/cmd/muster/*.go", "**/internal/cli/**", "!**/internal/cli/clustercmd/**", "!$test"]
+          deny:
+            - {pkg: github.com/muster/muster/internal/cluster, desc: "Temporal's library would slow muster's start"}
+            - {pkg: github.com/muster/muster/internal/cli/clustercmd, desc: "Temporal's library would slow muster's start"}
         engine:
           files: ["**/internal/run/{engine,action}/**", "!$test"]
           deny: [{pkg: github.com/muster/muster/internal/output/console, desc: the engine emits events and prints nothing}]

@@ -79,7 +79,7 @@ func release(number string, controllers []string) (map[string][]byte, error) {
 	}
 	products := map[string][]byte{}
 	for _, platform := range controllers {
-		muster, err := b.compile(platform, "muster")
+		muster, err := b.compile(platform, "muster", "muster-cluster")
 		if err != nil {
 			return nil, err
 		}

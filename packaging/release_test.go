@@ -77,6 +77,7 @@ func TestRelease(t *testing.T) {
 		link := filepath.Join(t.TempDir(), "muster")
 		sh(t, unpacked, `ln -s "$PWD/bin/muster" "$LINK"`, "LINK="+link)
 		works(t, link)
+		want(t, sh(t, unpacked, `"$LINK" cluster --version`, "LINK="+link), number)
 	})
 	t.Run("deb", func(t *testing.T) {
 		root := t.TempDir()
@@ -85,6 +86,7 @@ func TestRelease(t *testing.T) {
 			$dpkg --install ./*.deb; $dpkg --status muster`, "ROOT="+root)
 		want(t, out, "Status: install ok installed", "Version: 0.9.8~rc.7")
 		works(t, filepath.Join(root, "usr/bin/muster"))
+		want(t, sh(t, root, "usr/bin/muster cluster --version"), number)
 	})
 	t.Run("the same bytes again", func(t *testing.T) {
 		again, err := release(number, []string{platform})

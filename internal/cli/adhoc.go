@@ -15,6 +15,7 @@ import (
 func adhocCommand(a *app) *cobra.Command {
 	var adhoc run.Adhoc
 	var dir string
+	var place *placement
 	var grouped, asJSON bool
 	request := run.Request{Adhoc: &adhoc}
 	cmd := &cobra.Command{
@@ -24,14 +25,18 @@ func adhocCommand(a *app) *cobra.Command {
 			if adhoc.Pattern = args[0]; dir != "" {
 				request.Dirs = []string{dir}
 			}
-			if grouped || asJSON {
-				return a.gatherAnswers(cmd.Context(), request, grouped, asJSON)
+			switch {
+			case !grouped && !asJSON:
+				return a.do(cmd.Context(), place, request)
+			case place.cluster(a.Config) != "" || place.detach:
+				return exit.Optionsf("--group and --json need a run on this machine, which --cluster='' asks for.")
 			}
-			return run.New(a.Operator, request).Do(cmd.Context())
+			return a.gatherAnswers(cmd.Context(), request, grouped, asJSON)
 		},
 	}
 	flags := cmd.Flags()
 	runFlags(flags, &request)
+	place = placementFlags(flags)
 	flags.StringVarP(&adhoc.Module, "module-name", "m", "", "the `module` to run (default command)")
 	flags.StringVarP(&adhoc.Args, "args", "a", "", "its `arguments`, as key=value or JSON")
 	flags.IntVarP(&adhoc.Background, "background", "B", 0, "run it in the background, for at most this many `seconds`")

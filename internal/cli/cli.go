@@ -55,6 +55,7 @@ func commands() []command {
 		{"report", "", reportCommand},
 		{"service", "", serviceCommand},
 		{"serve", "", serveCommand},
+		{"cluster", "", clusterCommand},
 		{"link", "", linkCommand},
 	}
 }

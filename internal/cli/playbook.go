@@ -9,16 +9,20 @@ import (
 
 func playbookCommand(a *app) *cobra.Command {
 	var request run.Request
+	var place *placement
 	cmd := &cobra.Command{
 		Use: "playbook PLAYBOOK...", Short: "Run playbooks",
 		Args:   cobra.MinimumNArgs(1),
 		PreRun: func(*cobra.Command, []string) { run.DiscardResult(request.ResultPath) },
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			request.Playbooks = paths
-			return run.New(a.Operator, request).Do(cmd.Context())
+			return a.do(cmd.Context(), place, request)
 		},
 	}
 	playbookFlags(cmd.Flags(), &request)
+	place = placementFlags(cmd.Flags())
+	cmd.Flags().StringVar(&place.schedule, "schedule", "", "keep this run on the cluster under a `name`, in place of making it now")
+	cmd.Flags().StringVar(&place.cron, "cron", "", "`when` that schedule runs, as in crontab; CRON_TZ=ZONE may come first")
 	return cmd
 }
 

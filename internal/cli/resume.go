@@ -16,6 +16,7 @@ var notResumable = []string{"tags", "skip-tags", "start-at-task", "check", "synt
 func resumeCommand(a *app) *cobra.Command {
 	h := &history{app: a}
 	var given run.Request
+	var place *placement
 	cmd := &cobra.Command{
 		Use: "resume [RUN]", Short: "Finish a run that failed, was cancelled or was lost (default: the last)",
 		Long: "Resume runs the same playbooks, with the same options and variables, on every host that did not reach its end, and\n" +
@@ -34,9 +35,10 @@ func resumeCommand(a *app) *cobra.Command {
 			if err != nil || request == nil {
 				return err
 			}
-			return run.New(a.Operator, *request).Do(cmd.Context())
+			return a.do(cmd.Context(), place, *request)
 		},
 	}
+	place = placementFlags(cmd.Flags())
 	all := pflag.NewFlagSet("", pflag.ContinueOnError)
 	playbookFlags(all, &given)
 	all.VisitAll(func(flag *pflag.Flag) {

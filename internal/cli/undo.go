@@ -26,6 +26,7 @@ func undoCommand(a *app) *cobra.Command {
 	h := &history{app: a}
 	var given run.Request
 	var yes bool
+	var place *placement
 	cmd := &cobra.Command{
 		Use: "undo [RUN]", Short: "Take back a run of apply or of playbook --undoable (default: the last)",
 		Long: "Undo shows what it would put back on each host, asks, does so in reverse order, and then runs the handlers again.\n" +
@@ -45,9 +46,10 @@ func undoCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return run.New(a.Operator, *request).Do(cmd.Context())
+			return a.do(cmd.Context(), place, *request)
 		},
 	}
+	place = placementFlags(cmd.Flags())
 	all := pflag.NewFlagSet("", pflag.ContinueOnError)
 	runFlags(all, &given)
 	all.VisitAll(func(flag *pflag.Flag) {

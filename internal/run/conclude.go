@@ -42,8 +42,10 @@ func (r *Run) conclude(ctx context.Context, err error) error {
 			Hint: "MUSTER_RECORD_PATH or MUSTER_RECORD_URL names another, and MUSTER_RECORD=0 turns the record off.",
 		})
 	}
-	r.showUnfinished(&result)
-	if failure := writeResult(r.request.ResultPath, result); failure != nil {
+	if r.showUnfinished(&result); c.cluster != nil {
+		c.cluster.Concluded(&result)
+	}
+	if failure := WriteResult(r.request.ResultPath, result); failure != nil {
 		r.operator.Display.Error(failure)
 		return cmp.Or(err, error(exit.Failure))
 	}
@@ -60,6 +62,7 @@ func (r *Run) finished() (result runresult.RunResult, notes record.Notes) {
 	if r.summary.Stopped {
 		result = runresult.Stopped(slices.Clip(c.start.Targets), c.final.Hosts, int(code))
 	}
+	result = result.WithLost(r.operator.lostHosts())
 	if r.BeforeRecord != nil {
 		notes.Error = diag.Describe(r.BeforeRecord(&result, c.final))
 	}

@@ -30,6 +30,8 @@ type Operator struct {
 	OnWarning diag.Warner
 	// HideWarnings leaves the showing of warnings to OnWarning.
 	HideWarnings bool
+	// Cluster is nil but on a worker.
+	Cluster Cluster
 
 	// stop is set by [Operator.StopAfterBatch].
 	stop     atomic.Bool
@@ -44,13 +46,18 @@ func (o *Operator) Configure(file string) error {
 	if err != nil {
 		return err
 	}
-	if file != "" {
+	if o.Cluster != nil {
+		o.Config, err = config.LoadFile(os.Environ(), dir, o.Cluster.ConfigFile())
+	} else if file != "" {
 		o.Config, err = config.LoadFile(os.Environ(), dir, file)
 	} else {
 		o.Config, err = config.Load(os.Environ(), dir)
 	}
 	if err != nil {
 		return exit.With(exit.Options, err)
+	}
+	if o.Cluster != nil {
+		o.Cluster.Configured(o)
 	}
 	if err := o.Terminal.Configure(o.Config); err != nil {
 		o.Warn(diag.Warning{Msg: "Nothing is logged, since the log file cannot be written: " + err.Error()})

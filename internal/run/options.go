@@ -86,7 +86,7 @@ func (r *Run) engineOptions(ctx context.Context) (_ *engine.Options, err error) 
 	}
 	options.OpenFleet = func(with connection.Options) fleet.Fleet {
 		with.Presence, with.Wide, with.Warm, with.Warn = presence, options.Wide, warm, o.Warn
-		return options.Ahead.Over(fleet.Open(with))
+		return options.Ahead.Over(o.openFleet(with))
 	}
 	if request.Reviewed == nil {
 		options.Ask = o.Ask
@@ -98,6 +98,9 @@ func (r *Run) engineOptions(ctx context.Context) (_ *engine.Options, err error) 
 		options.Tags = []string{"all", "never"}
 	}
 	m.Run = runVars(options, r.Project.Bridge.Interpreter(), request.Limit)
+	if o.Cluster != nil {
+		o.Cluster.Prepare(options)
+	}
 	return options, nil
 }
 

@@ -12,7 +12,6 @@ import (
 	"github.com/muster/muster/internal/output/planreport"
 	"github.com/muster/muster/internal/output/record"
 	"github.com/muster/muster/internal/output/runresult"
-	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/run/digest"
 	"github.com/muster/muster/internal/run/engine"
 	"github.com/muster/muster/internal/run/exit"
@@ -76,6 +75,7 @@ func (p *Plan) make(ctx context.Context, r *Run, keep bool, open func(context.Co
 	}
 	p.Report = planner.Report()
 	p.file.Steps, p.file.Summary = planner.Steps(), p.Report.Summary()
+	p.operator.moveSteps(p.file.Steps, false)
 	return p, nil
 }
 
@@ -92,7 +92,7 @@ func (p *Plan) forecast(ctx context.Context, r *Run, keep bool, review func() er
 	basis, used := &p.file.Basis, digest.Watch(r.Engine)
 	defer used.Stop()
 	if keep {
-		basis.NoteInputs(p.key, r.Project.Vars)
+		basis.NoteInputs(p.key, r.Project.Vars, p.operator.Asked)
 	}
 	if err := review(); err != nil {
 		return err
@@ -117,11 +117,15 @@ func (p *Plan) forecast(ctx context.Context, r *Run, keep bool, review func() er
 	if basis.Sources, err = used.List(ctx); err != nil {
 		return err
 	}
+	p.operator.ForAnyWorker(basis.Sources)
 	return basis.NoteFiles(ctx, p.operator.Config, p.key, func(path string) bool { return needed[path] != "" || needed[fullPath(path)] != "" })
 }
 
-func planKeys(cfg *config.Config) (plan.Keys, error) {
-	store := record.OptionsFrom(cfg).Path
+func (o *Operator) planKeys() (plan.Keys, error) {
+	if o.Cluster != nil {
+		return plan.Keys(o.Cluster.PlanFolder()), nil
+	}
+	store := record.OptionsFrom(o.Config).Path
 	if store == "" {
 		return "", exit.Optionsf("There is no folder for a plan's key. Set HOME, XDG_STATE_HOME or MUSTER_RECORD_PATH.")
 	}
@@ -130,7 +134,7 @@ func planKeys(cfg *config.Config) (plan.Keys, error) {
 
 // Save writes the plan to a file.
 func (p *Plan) Save(path string) error {
-	keys, err := planKeys(p.operator.Config)
+	keys, err := p.operator.planKeys()
 	if err != nil {
 		return err
 	}
@@ -140,7 +144,7 @@ func (p *Plan) Save(path string) error {
 // LoadPlan reads a saved plan. Given holds what the operator has added: sources of passwords, the variables that were
 // withheld as secrets, and how to apply it.
 func LoadPlan(ctx context.Context, o *Operator, path string, given Request) (*Plan, error) {
-	keys, err := planKeys(o.Config)
+	keys, err := o.planKeys()
 	if err != nil {
 		return nil, err
 	}
@@ -174,7 +178,7 @@ func (r *Request) ToApply() Request {
 
 // Guard keeps a run, which is still to be opened, to the plan. Its result names the hosts that have moved.
 func (p *Plan) Guard(r *Run) {
-	r.alsoBeforeEngine(func(options *engine.Options) { p.guard = plan.NewGuard(options, p.key, p.file.Steps) })
+	r.alsoBeforeEngine(func(options *engine.Options) { p.guard = plan.NewGuard(options, p.key, p.operator.moveSteps(p.file.Steps, true)) })
 	amend := r.BeforeRecord
 	r.BeforeRecord = func(result *runresult.RunResult, final *event.Stats) error {
 		if result.Moved = p.guard.Stopped(); amend == nil {
@@ -191,7 +195,7 @@ func (p *Plan) Spend() error {
 	} else if p.kept != "" {
 		defer os.Remove(p.kept)
 	}
-	keys, _ := planKeys(p.operator.Config) // it was loaded with them
+	keys, _ := p.operator.planKeys() // it was loaded with them
 	return keys.Spend(p.file.ID)
 }
 
@@ -235,7 +239,7 @@ func (p *Plan) Apply(ctx context.Context) error {
 func (p *Plan) CheckBasis(ctx context.Context, r *Run) error {
 	was := &p.file.Basis
 	now := plan.Basis{Sources: was.Sources, Outputs: was.Outputs}
-	now.NoteInputs(p.key, r.Project.Vars)
+	now.NoteInputs(p.key, r.Project.Vars, p.operator.Asked)
 	if err := now.NoteFiles(ctx, p.operator.Config, p.key, func(path string) bool { return was.Files[path] != "" }); err != nil {
 		return err
 	}

@@ -93,7 +93,7 @@ func (k keptOptions) request() Request {
 func (c *recording) describe(o *Operator, r *Request) {
 	kept := record.Request{
 		Command: "playbook", Playbooks: r.Playbooks, Inventories: r.sources(o.Config), Limit: r.Limit, Tags: r.Tags, SkipTags: r.SkipTags, Check: r.Check,
-		Origin: record.Origin{User: userName(), Config: o.Config.File, Environment: settingsInEnvironment(), Interactive: o.Interactive()},
+		Origin: o.origin(),
 	}
 	switch {
 	case r.Adhoc != nil:
@@ -110,10 +110,14 @@ func (c *recording) describe(o *Operator, r *Request) {
 		kept.UndoDir = r.undoDir(o.Config)
 	}
 	kept.Dir, _ = os.Getwd() // the settings could not have been read without it
-	kept.Machine, _ = os.Hostname()
 	c.start.Request, c.options, c.concealed = kept, optionsOf(r), -1
 	c.variables.withholdAll = !config.RecordVariables.In(o.Config) || config.NoLog.In(o.Config)
 	c.variables.unread = len(r.ExtraVars) > 0 || r.Variables.Len() > 0
+}
+
+func (o *Operator) origin() record.Origin {
+	machine, _ := os.Hostname()
+	return record.Origin{User: userName(), Machine: machine, Config: o.Config.File, Environment: settingsInEnvironment(), Interactive: o.Interactive()}
 }
 
 // userName names this account and, under sudo, the one behind it.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -23,6 +24,7 @@ const storeTimeout = 2 * time.Second
 type recording struct {
 	start   record.Start
 	secrets *mask.Secrets
+	cluster Cluster
 
 	// files are nil until the project is open.
 	files     *userfile.Stamps
@@ -58,12 +60,15 @@ type recording struct {
 
 func newRecording(o *Operator, request *Request) *recording {
 	c := &recording{start: record.Start{ID: record.NewID()}, secrets: &mask.Secrets{}, unreached: map[string][]string{}}
-	c.describe(o, request)
+	if c.describe(o, request); o.Cluster != nil {
+		c.cluster = o.Cluster
+		c.cluster.Describe(&c.start)
+	}
 	if request.Resumes != nil {
 		c.inherit(request.Resumes.Result.Unfinished)
 	}
 	options := record.OptionsFrom(o.Config)
-	c.passwords = options.Passwords()
+	c.passwords, options.Root = options.Passwords(), strings.TrimSuffix(c.here("/"), "/")
 	switch reviewed := request.Reviewed; {
 	case request.Purpose == ToPlan: // it is followed only for what its request may keep
 		return c
@@ -76,7 +81,7 @@ func newRecording(o *Operator, request *Request) *recording {
 	}
 	c.store = sync.OnceValues(func() (*record.Store, error) { return record.Open(options) })
 	go func() { _, _ = c.store() }() // while the project loads
-	if len(request.Playbooks) > 0 {
+	if len(request.Playbooks) > 0 && o.Cluster == nil {
 		c.commit = askGit(filepath.Dir(request.Playbooks[0]))
 	}
 	return c
@@ -120,8 +125,10 @@ func (c *recording) Emit(e event.Event) {
 	case *event.Stats:
 		c.final = e
 	case *event.PlayStart:
-		if e.ID != c.playID && c.addTargets(e.Selected) && c.run != nil && c.err == nil {
-			c.err = c.run.Retarget(c.start.Targets)
+		if e.ID != c.playID && c.addTargets(e.Selected) {
+			if c.tellCluster(); c.run != nil && c.err == nil {
+				c.err = c.run.Retarget(c.start.Targets)
+			}
 		}
 		c.playID = e.ID
 		delete(c.unreached, e.Key)
@@ -152,7 +159,7 @@ func (c *recording) begin() {
 	if err == nil {
 		c.noteCommit(0)
 		c.conceal()
-		c.start.Files, c.start.Ledger = c.stamps(), c.tracker.Take()
+		c.start.Files, c.start.Ledger = c.asAsked(c.stamps()), c.tracker.Take()
 		c.run, err = store.Begin(c.start)
 	}
 	if c.err = err; err != nil {
@@ -172,8 +179,8 @@ func (c *recording) stamps() map[string]string {
 	}
 	stamps := c.files.All()
 	for _, path := range append(slices.Clip(c.start.Request.Inventories), c.start.Request.Config) {
-		if stamp := userfile.Stamp(path); stamp != "" {
-			stamps[path] = cmp.Or(c.start.Files[path], stamps[path], stamp)
+		if here := c.here(path); userfile.Stamp(here) != "" {
+			stamps[here] = cmp.Or(c.start.Files[path], stamps[here], userfile.Stamp(here))
 		}
 	}
 	return stamps
@@ -197,7 +204,7 @@ func (c *recording) finish(result runresult.RunResult, notes record.Notes) {
 		return
 	}
 	if c.amend(gitTimeout); len(result.Unfinished) > 0 {
-		c.run.Files = c.stamps()
+		c.run.Files = c.asAsked(c.stamps())
 	}
 	c.conceal() // which amend does not do once the store has failed
 	c.run.Request = &c.start.Request

@@ -3,9 +3,11 @@ package run
 import (
 	"encoding/json"
 	"os"
+	"slices"
 
 	"github.com/muster/muster/internal/base/atomicfile"
 	"github.com/muster/muster/internal/output/runresult"
+	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/run/exit"
 )
 
@@ -44,7 +46,8 @@ func DiscardResult(path string) {
 	}
 }
 
-func writeResult(path string, res runresult.RunResult) error {
+// WriteResult writes the file that --result names, if it names one.
+func WriteResult(path string, res runresult.RunResult) error {
 	if path == "" {
 		return nil
 	}
@@ -53,4 +56,12 @@ func writeResult(path string, res runresult.RunResult) error {
 		return err
 	}
 	return atomicfile.ReplacePlain(path, append(text, '\n'))
+}
+
+// ClearResult is [clearResult] for a request, and refuses one that will have no result.
+func (r *Request) ClearResult(cfg *config.Config) error {
+	if r.List.Wanted() && r.ResultPath != "" {
+		return exit.Optionsf("--result needs a run, and this command only lists or checks.")
+	}
+	return clearResult(r.ResultPath, slices.Concat(r.Playbooks, r.sources(cfg)))
 }

@@ -20,7 +20,7 @@ func PlanReviewed(ctx context.Context, r *Run, prepare func(context.Context) err
 
 // Keep saves the plan beside its key, where [KeptPlan] finds it by its name.
 func (p *Plan) Keep(name string) error {
-	keys, err := planKeys(p.operator.Config)
+	keys, err := p.operator.planKeys()
 	if err != nil {
 		return err
 	}
@@ -29,7 +29,7 @@ func (p *Plan) Keep(name string) error {
 
 // KeptPlan reads a plan that is to guard the run of a service's review.
 func KeptPlan(o *Operator, name string) (*Plan, error) {
-	keys, err := planKeys(o.Config)
+	keys, err := o.planKeys()
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,7 @@ func KeptPlan(o *Operator, name string) (*Plan, error) {
 
 // DiscardPlan removes a plan that [Plan.Keep] has saved, if it is there, and its key.
 func DiscardPlan(o *Operator, name string) error {
-	keys, err := planKeys(o.Config)
+	keys, err := o.planKeys()
 	if err != nil {
 		return err
 	}

@@ -110,10 +110,7 @@ func (r *Run) Open(ctx context.Context) (err error) {
 	if r.gates, err = newGates(request.FailOn, request.Check); err != nil {
 		return err
 	}
-	if request.List.Wanted() && request.ResultPath != "" {
-		return exit.Optionsf("--result needs a run, and this command only lists or checks.")
-	}
-	if err := clearResult(request.ResultPath, slices.Concat(request.Playbooks, request.sources(r.operator.Config))); err != nil {
+	if err := request.ClearResult(r.operator.Config); err != nil {
 		return err
 	}
 	if r.recording == nil && (request.Purpose == ToExecute || request.Purpose == ToPlan) && request.contactsHosts() {
@@ -190,7 +187,10 @@ func (r *Run) Review() error {
 	if r.request.List.Wanted() {
 		return review.Names(r.Engine, r.Playbooks)
 	}
-	return review.Preflight(r.Engine, r.Playbooks)
+	if err := review.Preflight(r.Engine, r.Playbooks); err != nil || r.operator.Cluster == nil {
+		return err
+	}
+	return r.operator.Cluster.Review(r)
 }
 
 // inventoryOptional is true where nobody named an inventory, and only the playbooks can tell whether that matters.
@@ -208,6 +208,9 @@ func needsInventory(pb *playbook.Playbook) bool {
 
 // Execute runs the playbooks. Where hosts failed, the error is only an [exit.Code].
 func (r *Run) Execute(ctx context.Context) error {
+	if r.recording != nil {
+		r.recording.tellCluster()
+	}
 	if r.request.Undoes != nil {
 		return r.executeUndo(ctx)
 	}
@@ -233,7 +236,7 @@ func (r *Run) Execute(ctx context.Context) error {
 // hostsCode returns the exit code of a run that came to its end.
 func (r *Run) hostsCode() exit.Code {
 	switch summary := r.summary; {
-	case len(summary.Unreachable) > 0:
+	case len(summary.Unreachable) > 0 || len(r.operator.lostHosts()) > 0:
 		return exit.Unreachable
 	case len(summary.Failed) > 0 && r.onlyConflicts:
 		return exit.Conflict

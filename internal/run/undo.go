@@ -25,9 +25,9 @@ import (
 // Undoes is the run that a request takes back.
 type Undoes struct {
 	*record.Info
-	routes []record.Route
-	// unasked says that the operator has agreed already.
-	unasked bool
+	Routes []record.Route
+	// Unasked says that the operator has agreed already.
+	Unasked bool
 }
 
 // Undo returns the request that takes an earlier run back. Given holds what the operator has added: flags, which take
@@ -59,7 +59,7 @@ func Undo(o *Operator, store *record.Store, earlier *record.Info, given Request,
 	request := &Request{
 		Playbooks: old.Playbooks, Inputs: Inputs{Inventories: old.Inventories, Vault: old.Vault, Limit: given.Limit}, Forks: old.Forks,
 		Connection: old.Connection, Login: old.Login, Check: given.Check, ResultPath: given.ResultPath, Lock: Lock{Wanted: !given.Lock.Off, Wait: given.Lock.Wait},
-		Undoing: Undoing{Undoable: true}, Undoes: &Undoes{Info: earlier, unasked: yes},
+		Undoing: Undoing{Undoable: true}, Undoes: &Undoes{Info: earlier, Unasked: yes},
 	}
 	// Variables serve only to reach the hosts, so one that is no longer known is no obstacle.
 	for _, v := range was.Variables {
@@ -68,7 +68,7 @@ func Undo(o *Operator, store *record.Store, earlier *record.Info, given Request,
 		}
 	}
 	request.ExtraVars = append(request.ExtraVars, given.ExtraVars...)
-	request.Undoes.routes, err = store.Routes(earlier)
+	request.Undoes.Routes, err = store.Routes(earlier)
 	return request, err
 }
 
@@ -93,7 +93,7 @@ func (r *Run) retrace() (routes []*undo.Route, dir string, err error) {
 		return nil, "", err
 	}
 	frames, resolver := r.playFrames(), r.Engine.Resolver()
-	for _, kept := range r.request.Undoes.routes {
+	for _, kept := range r.request.Undoes.Routes {
 		if limit != "" && !wanted[kept.Host] {
 			continue
 		}
@@ -205,7 +205,7 @@ func (r *Run) agree(ctx context.Context, plan undo.Outcomes) error {
 	if !slices.ContainsFunc(slices.Collect(maps.Values(plan)), func(o *undo.Outcome) bool { return len(o.Done) > 0 }) {
 		d.Print("", "\nThere is nothing that can be taken back.")
 	}
-	if earlier.unasked || r.request.Check || text == "" {
+	if earlier.Unasked || r.request.Check || text == "" {
 		return nil
 	}
 	answer, err := r.operator.Ask(ctx, "\nTake this back? Only 'yes' will: ", true)

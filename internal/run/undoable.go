@@ -63,7 +63,7 @@ func (r *Run) keepForUndo(options *engine.Options) error {
 	options.Slow.Gates = append(options.Slow.Gates, keeper.AdmitSlow)
 	open := options.OpenFleet
 	options.OpenFleet = func(with connection.Options) fleet.Fleet {
-		keeper.Fleet, keeper.Fresh = open(with), func() fleet.Fleet { return fleet.Open(with) }
+		keeper.Fleet, keeper.Fresh = open(with), func() fleet.Fleet { return r.operator.openFleet(with) }
 		return keeper
 	}
 	options.Epilogue = func(ctx context.Context, summary engine.Summary, err error) { r.settle(ctx, keeper, summary, err) }

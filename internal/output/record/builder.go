@@ -89,7 +89,7 @@ func (b *builder) build(batch []timed) *Journal {
 				b.upcoming(b.columnOf(e), b.host(e.Hosts[0]))
 			}
 		case *event.Excluded:
-			c := b.column(Task{Name: e.Title, Place: place(e.Pos), written: e.Title})
+			c := b.column(Task{Name: e.Title, Place: b.place(e.Pos), written: e.Title})
 			detail := Detail{State: taskresult.Skipped, Evidence: taskresult.None.String(), Skip: taskresult.ByTags}
 			for _, host := range e.Hosts {
 				b.cell(c, host, detail, t.at, 0)
@@ -118,7 +118,7 @@ func (b *builder) play(e *event.PlayStart) {
 	if e.ID != b.playID {
 		b.playID = e.ID
 		b.plays++
-		b.part.Plays = append(b.part.Plays, Play{Name: b.text(e.Name, maxText), Place: place(e.Pos), NoHosts: len(e.Hosts) == 0, written: b.text(e.Key, maxText)})
+		b.part.Plays = append(b.part.Plays, Play{Name: b.text(e.Name, maxText), Place: b.place(e.Pos), NoHosts: len(e.Hosts) == 0, written: b.text(e.Key, maxText)})
 		clear(b.columns)
 	}
 	b.expect(e.Hosts)
@@ -129,7 +129,7 @@ func (b *builder) play(e *event.PlayStart) {
 
 func (b *builder) columnOf(e *event.TaskStart) *column {
 	if e != b.latest {
-		task := Task{Name: e.Title, Action: e.Action, Place: place(e.Pos), Handler: e.Handler, Check: e.Check, written: e.RawName}
+		task := Task{Name: e.Title, Action: e.Action, Place: b.place(e.Pos), Handler: e.Handler, Check: e.Check, written: e.RawName}
 		if e.NoLog {
 			task.Name = e.RawName // the evaluated name may quote a variable
 		}
@@ -138,7 +138,8 @@ func (b *builder) columnOf(e *event.TaskStart) *column {
 	return b.latestColumn
 }
 
-func place(pos diag.Pos) string {
+func (b *builder) place(pos diag.Pos) string {
+	pos.File = strings.TrimPrefix(pos.File, b.options.Root)
 	if !pos.Known() {
 		return ""
 	}
@@ -251,7 +252,7 @@ func (b *builder) describe(d *Detail, e *event.Result) {
 		d.Delegate = b.machine(e)
 	}
 	if e.Failure != nil {
-		d.Message, d.Place = b.text(strings.TrimPrefix(e.Failure.Error(), "Task failed: "), maxText), place(e.Failure.Pos)
+		d.Message, d.Place = b.text(strings.TrimPrefix(e.Failure.Error(), "Task failed: "), maxText), b.place(e.Failure.Pos)
 		d.Advice = b.text(e.Advice, maxText)
 	}
 	if words := lastWords(e); words != nil {

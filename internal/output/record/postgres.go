@@ -32,7 +32,7 @@ type postgres struct {
 }
 
 func openPostgres(options Options) (*Store, error) {
-	config, err := parseURL(options.URL)
+	config, err := ParseURL(options.URL)
 	if err != nil {
 		return nil, fmt.Errorf("the URL of the run record: %w", err)
 	}

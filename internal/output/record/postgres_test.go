@@ -173,7 +173,7 @@ func TestNoErrorQuotesAPassword(t *testing.T) {
 		"postgres://u:hush", "postgres://u@h/d?password=%hush", "postgres://u@h/d?password=a&hush", "postgres://u:hush@h:port/d", "host=h password=hush",
 		"mysql://u:hush@h/d", "postgres://u@h/d?sslmode=no&password=hush", "postgres:/u:hush@h/d",
 	} {
-		if _, err := parseURL(url); err == nil || strings.Contains(err.Error(), "hush") {
+		if _, err := ParseURL(url); err == nil || strings.Contains(err.Error(), "hush") {
 			t.Errorf("%s: got %v", url, err)
 		}
 	}

@@ -16,9 +16,9 @@ var passwordParameter = sync.OnceValue(func() *regexp.Regexp { return regexp.Mus
 
 var errUnescaped = errors.New("in its user, password and parameters, write each of @ / ? # & % and the space as %XX, such as %40 for @")
 
-// parseURL reads a URL as libpq does, with the PG variables of the environment and ~/.pgpass. No error quotes a password,
+// ParseURL reads a URL as libpq does, with the PG variables of the environment and ~/.pgpass. No error quotes a password,
 // and it refuses a URL in which a part of one could be taken for something else, which a later error might quote.
-func parseURL(url string) (*pgx.ConnConfig, error) {
+func ParseURL(url string) (*pgx.ConnConfig, error) {
 	url = strings.TrimSpace(url)
 	scheme, rest, _ := strings.Cut(url, "://")
 	if scheme != "postgres" && scheme != "postgresql" {

@@ -29,6 +29,8 @@ type Options struct {
 	Keep int
 	// Diffs and Output ask for the diffs of files and the values that modules return.
 	Diffs, Output bool
+	// Root is taken off the names of files, for a run on a copy of them.
+	Root string
 	// Timeout is how long to wait for another process's lock. Zero means ten seconds.
 	Timeout time.Duration
 

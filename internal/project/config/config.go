@@ -28,6 +28,8 @@ type Config struct {
 	INI ini.File
 	// PluginOptions, if set, returns the options in the documentation of a plugin that is not native, or nil.
 	PluginOptions func(kind, name string) *value.Dict
+	// Elsewhere, if set, reports whether a variable is in the environment of a client that this process makes a run for.
+	Elsewhere func(name string) bool
 
 	dir     string
 	envLock sync.RWMutex

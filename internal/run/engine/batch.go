@@ -28,7 +28,7 @@ type batch struct {
 	outline *Outline
 	scope   *vars.Play
 	// forks bounds how many hosts are worked on at once, where each has its own interpreter.
-	forks chan struct{}
+	forks map[string]chan struct{}
 	// unseenUnits is to a [walk] what units is to the interpreters.
 	unseenUnits sync.Map
 
@@ -90,7 +90,7 @@ func (b *batch) run() {
 
 // interpretEach lets each host go through the play at its own pace.
 func (b *batch) interpretEach() {
-	b.forks = make(chan struct{}, b.engine.Forks)
+	b.shareForks()
 	pinned := len(b.hosts)
 	if b.outline.strategy == hostPinned {
 		pinned = b.engine.Forks

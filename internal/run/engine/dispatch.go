@@ -60,7 +60,7 @@ func (r *round) assignment() *job.Assignment {
 
 // runJob runs a job once throttle and forks have room for it. It needs no turn.
 func (r *round) runJob(j *job.Job) {
-	for _, limit := range [...]chan struct{}{r.throttle, r.batch.forks} {
+	for _, limit := range [...]chan struct{}{r.throttle, r.batch.forks[j.Host]} {
 		if limit != nil {
 			limit <- struct{}{}
 			defer func() { <-limit }()
@@ -85,16 +85,18 @@ func (r *round) finish(h *host, j *job.Job) {
 
 // sideBySide has workers do the jobs, and calls finish for each that is done.
 func (r *round) sideBySide(jobs []*job.Job, workers int, inOrder bool, finish func(job int)) {
-	var next atomic.Int64
 	done := make(chan int, len(jobs))
-	for range workers {
-		go func() {
-			for i := int(next.Add(1) - 1); i < len(jobs); i = int(next.Add(1) - 1) {
-				r.scout.begin(i)
-				r.runJob(jobs[i])
-				done <- i
-			}
-		}()
+	for _, lane := range r.engine.inLanes(jobs, r.action != nil && r.action.Local || r.throttle != nil) {
+		var next atomic.Int64
+		for range min(workers, len(lane)) {
+			go func() {
+				for i := int(next.Add(1) - 1); i < len(lane); i = int(next.Add(1) - 1) {
+					r.scout.begin(lane[i])
+					r.runJob(jobs[lane[i]])
+					done <- lane[i]
+				}
+			}()
+		}
 	}
 	ready, applied := make([]bool, len(jobs)), 0
 	for range jobs {

@@ -45,6 +45,8 @@ type Options struct {
 	Sink event.Sink
 	// Guide is set for a run that makes a plan, or applies one.
 	Guide job.Guide
+	// Lane, if set, gives equal values for the hosts that share a limit of Forks. Otherwise all do.
+	Lane func(host string) any
 	// OpenFleet gives the hosts, once the run starts. The default is [fleet.Open].
 	OpenFleet func(connection.Options) fleet.Fleet
 

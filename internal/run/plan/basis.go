@@ -28,9 +28,10 @@ type Basis struct {
 	Outputs []string `json:"outputs,omitempty"`
 }
 
-// NoteInputs takes in the inventory and the extra variables, before any task has added to them.
-func (b *Basis) NoteInputs(key []byte, m *vars.Manager) {
-	sum := func(parts ...any) string { return Sum(key, written(value.Of(parts))) }
+// NoteInputs takes in the inventory and the extra variables, before any task has added to them. Their text goes through
+// anywhere, which takes out what differs between the machines that may apply the plan.
+func (b *Basis) NoteInputs(key []byte, m *vars.Manager, anywhere func(string) string) {
+	sum := func(parts ...any) string { return Sum(key, anywhere(written(value.Of(parts)))) }
 	b.Inventory, b.Variables = map[string]string{}, sum(m.Extra())
 	for _, h := range m.Inventory.Hosts() {
 		b.Inventory["the host "+h.Name] = sum(h.GroupNames(), h.Vars())

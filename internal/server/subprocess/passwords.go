@@ -5,7 +5,7 @@ import (
 
 	"github.com/muster/muster/internal/base/pathexpand"
 	"github.com/muster/muster/internal/project/config"
-	"github.com/muster/muster/internal/project/userfile"
+	"github.com/muster/muster/internal/run"
 	"github.com/muster/muster/internal/run/digest"
 	"github.com/muster/muster/service"
 )
@@ -13,20 +13,12 @@ import (
 // keepOffPasswords refuses an inventory that is, or holds, a password file. A password reads as the name of a host,
 // and the review would hand it out as a target.
 func keepOffPasswords(cfg *config.Config, source string) error {
-	for _, file := range passwordFiles(cfg) {
+	for _, file := range run.PasswordFiles(cfg) {
 		if file != "" && reads(source, file) {
 			return refusal(service.InvalidRequest, stageRequest, "The inventory %q is, or holds, a password file. Name the inventory's own files.", source)
 		}
 	}
 	return nil
-}
-
-func passwordFiles(cfg *config.Config) []string {
-	files := []string{config.VaultPasswordFile.In(cfg), config.BecomePasswordFile.In(cfg), config.ConnectionPasswordFile.In(cfg)}
-	for _, id := range config.VaultIdentityList.In(cfg) {
-		files = append(files, userfile.Expand(id[strings.Index(id, "@")+1:], cfg.LookupEnv))
-	}
-	return files
 }
 
 // reads reports whether an inventory is a file, or a folder in which that file is not hidden.

@@ -29,7 +29,7 @@ func (c *child) plan(ctx context.Context) (*service.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := &service.Plan{ID: c.order.PlanID, Failed: made.Failed != 0, Changes: !made.Report.Empty(), Report: encodeReport(made.Report)}
+	plan := &service.Plan{ID: c.order.PlanID, Failed: made.Failed != 0, Changes: !made.Report.Empty(), Report: c.encodeReport(made.Report)}
 	plan.Outcomes, plan.Unfinished = made.Targets, made.Unfinished
 	if len(plan.Report) > service.MaxPlanSize {
 		return nil, refusal(service.RequestTooLarge, stageRequest, "The plan's report has %d bytes, and may have %d. Review fewer targets or tags at a time.", len(plan.Report), service.MaxPlanSize)
@@ -63,10 +63,10 @@ func alreadyApplied(info *record.Info) error {
 }
 
 // encodeReport names files from the project's folder, as the request does.
-func encodeReport(report *planreport.Report) json.RawMessage {
+func (c *child) encodeReport(report *planreport.Report) json.RawMessage {
 	project, _ := os.Getwd() // the settings could not have been read without it
 	for _, task := range report.Tasks {
-		task.File = strings.TrimPrefix(task.File, project+"/")
+		task.File = c.Asked(strings.TrimPrefix(task.File, project+"/"))
 	}
 	text, _ := json.Marshal(report) // it holds only text and numbers
 	return text

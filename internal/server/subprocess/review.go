@@ -59,7 +59,7 @@ func (c *child) warned() (lines []string) {
 	masker, seen := c.masker(), map[diag.Warning]bool{}
 	for _, w := range c.warnings {
 		if !seen[w] {
-			seen[w], lines = true, append(lines, masker.Text(diag.Line(w.Pos, w.Msg, w.Hint)))
+			seen[w], lines = true, append(lines, masker.Text(c.Asked(diag.Line(w.Pos, w.Msg, w.Hint))))
 		}
 	}
 	return lines
@@ -146,6 +146,7 @@ func (c *child) prepare(ctx context.Context, p *prepared) (err error) {
 	inv.Confine(p.Targets)
 	p.progress.targets = indexes(p.Targets)
 	p.Sources, err = used.List(ctx)
+	c.ForAnyWorker(p.Sources)
 	return err
 }
 

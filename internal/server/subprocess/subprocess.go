@@ -18,6 +18,7 @@ import (
 	"github.com/muster/muster/internal/base/version"
 	"github.com/muster/muster/internal/output/planreport"
 	"github.com/muster/muster/internal/output/runresult"
+	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/run"
 	"github.com/muster/muster/internal/run/ipc"
 	"github.com/muster/muster/internal/secret/mask"
@@ -46,7 +47,13 @@ func Main(ctx context.Context, operator *run.Operator) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { time.Sleep(stopTimeout); os.Exit(1) })
-	return serve(ctx, cancel, operator, inherit(ipc.OrderFD), inherit(ipc.FramesFD), inherit(ipc.AnswerFD))
+	orders, frames, answers := Pipes()
+	return serve(ctx, cancel, operator, orders, frames, answers)
+}
+
+// Pipes returns those that a child has from its parent.
+func Pipes() (orders, frames, answers *os.File) {
+	return inherit(ipc.OrderFD), inherit(ipc.FramesFD), inherit(ipc.AnswerFD)
 }
 
 // serve carries out one order. It calls cancel when the parent no longer wants that.
@@ -67,7 +74,11 @@ func serve(ctx context.Context, cancel func(), operator *run.Operator, orders io
 		cancel()
 	}()
 
-	document, err := json.Marshal(c.answer(ctx))
+	return c.end(c.answer(ctx), answers)
+}
+
+func (c *child) end(answer ipc.Answer[service.ServiceError, any], answers io.WriteCloser) error {
+	document, err := json.Marshal(answer)
 	if err == nil {
 		_, err = answers.Write(document)
 	}
@@ -86,6 +97,8 @@ func (c *child) answer(ctx context.Context) (answer ipc.Answer[service.ServiceEr
 		answer.Value = capabilities()
 	} else if err = c.Configure(""); err != nil {
 		err = diag.Locate(err, diag.Config, diag.Pos{})
+	} else if c.Cluster == nil && config.Cluster.In(c.Config) != "" {
+		err = c.handOver()
 	} else if c.order.Op == ipc.Review {
 		answer.Value, err = c.review(ctx)
 	} else if c.order.Op == ipc.Plan {
@@ -103,7 +116,7 @@ func (c *child) answer(ctx context.Context) (answer ipc.Answer[service.ServiceEr
 		stage := diag.Locate(err, diag.Playbook, diag.Pos{}).Stage
 		refused = refusal(service.InvalidProject, cmp.Or(stage, diag.Playbook), "%s", diag.Describe(err))
 	}
-	refused.Message = c.masker().Text(refused.Message)
+	refused.Message = c.masker().Text(c.Asked(refused.Message))
 	return ipc.Answer[service.ServiceError, any]{Error: refused}
 }
 

@@ -1,0 +1,160 @@
+package controller
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/muster/muster/internal/base/interrupt"
+	"github.com/muster/muster/internal/cluster/job"
+	"github.com/muster/muster/internal/cluster/relay"
+	"github.com/muster/muster/internal/connection"
+	"github.com/muster/muster/internal/output/record"
+	"github.com/muster/muster/internal/output/runresult"
+	"github.com/muster/muster/internal/output/terminal"
+	"github.com/muster/muster/internal/run"
+	"github.com/muster/muster/internal/run/exit"
+	"github.com/muster/muster/internal/run/fleet"
+	"github.com/muster/muster/internal/run/ipc"
+)
+
+// controller makes a job's run as its client would have. It implements [run.Cluster].
+type controller struct {
+	*child
+	// ctx outlasts a cancel, which has to reach the relays.
+	ctx    context.Context
+	router *relay.Router
+	zones  zones
+	// described is true once a run has the id that the client knows. A second pass gets another.
+	described        bool
+	links, questions atomic.Int32
+	// plans is the folder of a service's plan.
+	plans string
+	// result is that of the last run.
+	result *runresult.RunResult
+
+	reporting sync.Mutex
+	reports   *json.Encoder
+}
+
+// Control is the process of a controller.
+func Control(ctx context.Context, o *run.Operator) error {
+	started, err := start()
+	if err != nil {
+		return err
+	}
+	c := &controller{child: started, ctx: context.WithoutCancel(ctx), reports: json.NewEncoder(os.NewFile(ReportsFD, "the worker's pipe"))}
+	c.router = &relay.Router{Network: c, Place: c.place, Zone: c.zones.of, Patience: c.Patience}
+	o.Cluster, o.AsAnsible, o.Display.Verbosity = c, c.Task.AsAnsible, c.Task.Verbosity
+	o.Far = &terminal.Far{Looks: c.Task.Looks, Ask: c.ask}
+	interrupt.On(ipc.StopSignal, o.StopAfterBatch)
+	go func() {
+		if c.topic.Await(ctx, job.Stop, new(bool)) == nil {
+			o.StopAfterBatch()
+		}
+	}()
+	if c.Task.Order != nil {
+		err = c.serve(ctx, o)
+	} else if err = c.do(ctx, o); ctx.Err() != nil {
+		err = exit.With(exit.Interrupted, errors.New("User interrupted execution"))
+	}
+	c.report(Report{Ending: &job.Ending{Code: o.Finish(err), Result: c.result}})
+	return nil
+}
+
+func (c *controller) do(ctx context.Context, o *run.Operator) error {
+	request, err := c.Task.Restored()
+	if err != nil {
+		return err
+	}
+	if err := o.Configure(""); err != nil {
+		return err
+	}
+	here := func(path string) string {
+		if filepath.IsAbs(path) {
+			return c.Root + path
+		}
+		return path
+	}
+	if job.EachPath(&request, here); request.Adhoc != nil {
+		request.Adhoc.Tree = here(request.Adhoc.Tree)
+	}
+	if key := &request.Connection.PrivateKeyFile; *key != "" && exists(here(*key)) {
+		*key = here(*key)
+	}
+	request.ResultPath = "" // the client writes it, whatever becomes of this process
+	return run.New(o, request).Do(ctx)
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func (c *controller) report(r Report) {
+	c.reporting.Lock()
+	defer c.reporting.Unlock()
+	_ = c.reports.Encode(r) // without its worker, the process is about to end
+}
+
+func (c *controller) ask(ctx context.Context, prompt string, echo bool) (string, error) {
+	if !c.Task.Attended {
+		return "", io.EOF
+	}
+	q, reply := &job.Question{Number: int(c.questions.Add(1)), Prompt: prompt, Echo: echo}, job.Reply{}
+	c.report(Report{Question: q})
+	if err := c.topic.Await(ctx, job.Answer(c.Number, q.Number), &reply); err != nil {
+		return "", err
+	} else if reply.EOF {
+		return "", io.EOF
+	}
+	return string(reply.Line), nil
+}
+
+func (c *controller) ConfigFile() string {
+	if c.Task.ConfigFile == "" {
+		return ""
+	}
+	return c.Root + c.Task.ConfigFile
+}
+
+func (c *controller) Configured(o *run.Operator) {
+	os.Unsetenv(RecordVariable) //nolint:forbidigo // this process has one run, whose tasks are not to see the password
+	o.Config.SetEnv(RecordVariable, "", false)
+	o.Config.Elsewhere = func(name string) bool { return slices.Contains(c.Task.Withheld, name) }
+}
+
+func (c *controller) Describe(start *record.Start) {
+	if !c.described {
+		start.ID, c.described = c.Run, true
+	}
+	r := &start.Request
+	r.Origin, r.Dir, r.Limit = c.Task.Origin, c.Task.Dir, strings.ReplaceAll(r.Limit, c.Root, "")
+	for _, paths := range []*[]string{&r.Playbooks, &r.Inventories} {
+		*paths = slices.Clone(*paths)
+		for i, path := range *paths {
+			(*paths)[i] = strings.TrimPrefix(path, c.Root)
+		}
+	}
+}
+
+func (c *controller) FilesRoot() string { return c.Root }
+
+func (c *controller) Launch(targets []string) {
+	if job.Launch(c.ctx, c.topic, c.Number, targets) != nil {
+		os.Exit(1) // the run has been given up, or given to another
+	}
+}
+
+func (c *controller) OpenFleet(options connection.Options) fleet.Fleet { return c.router.Open(options) }
+
+func (c *controller) Lost() []string { return c.router.Lost() }
+
+func (c *controller) Concluded(result *runresult.RunResult) { c.result = result }

@@ -1,0 +1,117 @@
+package controller
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/connection"
+	"github.com/muster/muster/internal/project/playbook"
+	"github.com/muster/muster/internal/run"
+	"github.com/muster/muster/internal/run/action"
+	"github.com/muster/muster/internal/run/engine"
+	"github.com/muster/muster/internal/run/exit"
+	"github.com/muster/muster/internal/run/fleet"
+	"github.com/muster/muster/internal/wire"
+)
+
+// Prepare is part of [run.Cluster].
+func (c *controller) Prepare(options *engine.Options) {
+	c.zones.vars, c.zones.dir, options.Lane = options.Vars, ".", c.router.Lane
+	c.zones.known.Clear()
+	options.Slow.Gates = append(options.Slow.Gates, func(to *fleet.Target, _ bool) error {
+		if !to.Settings.Slow.ByPlugin || to.Settings.Connection == connection.Local {
+			return nil
+		}
+		return c.checkReach(to, "Ansible's connection plugin "+to.Settings.Connection, to.Task.Pos)
+	})
+	if synchronize := options.Actions.Find("synchronize"); synchronize != nil {
+		do := synchronize.Run
+		synchronize.Run = func(ctx context.Context, t *action.Task) (*wire.Result, error) {
+			if err := c.checkRsync(t); err != nil {
+				return nil, err
+			}
+			return do(ctx, t)
+		}
+	}
+}
+
+// checkRsync refuses an rsync that would log in from the controller, unless its worker is one of the host's zone.
+func (c *controller) checkRsync(t *action.Task) error {
+	runner, err := t.Remote.Settings()
+	if delegated := t.Remote.Vars() != t.Templar; err != nil || delegated != (runner.Connection == connection.Local) {
+		return err // it runs on a delegate, or both of its ends are here
+	}
+	return c.checkReach(&fleet.Target{Host: t.Host, Machine: t.Host}, "synchronize", t.Pos)
+}
+
+// checkReach refuses what logs in from the controller to a host of another zone. The host's address could be another
+// machine's there.
+func (c *controller) checkReach(to *fleet.Target, what string, pos diag.Pos) error {
+	zone, err := c.router.ZoneOf(to)
+	if err != nil || slices.Contains(c.Zones, zone) {
+		return err
+	}
+	return diag.Errorf(diag.Payload, pos, "%s logs in from the run's controller, which is not in the zone %s of %s.", what, zone, to.Machine).
+		WithHint("MUSTER_CLUSTER_ZONE=" + zone + " has a worker of that zone control the run.")
+}
+
+// Review is part of [run.Cluster]. It refuses, before any host is contacted, what is sure to be refused later.
+func (c *controller) Review(r *run.Run) error {
+	var refusals []error
+	for i, pb := range r.Playbooks {
+		for j, play := range pb.Plays {
+			if i+j == 0 {
+				c.zones.dir = play.Dir
+			}
+			refusals = append(refusals, c.reviewPlay(r.Engine, play))
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(r.Project.Vars.Files.Used.All())) {
+		refusals = append(refusals, c.checkSent(path))
+	}
+	return errors.Join(refusals...)
+}
+
+// checkSent refuses a file that a playbook names by its whole path, so that the worker's own is read, if the client has another.
+func (c *controller) checkSent(path string) error {
+	sent, err := os.ReadFile(c.Root + path)
+	if err != nil || !filepath.IsAbs(path) {
+		return nil // it is the worker's alone, or in the copy
+	}
+	if own, err := os.ReadFile(path); err == nil && bytes.Equal(own, sent) {
+		return nil
+	}
+	return diag.Errorf(diag.Playbook, diag.Pos{}, "The worker has another %s than the one that it was sent.", path).WithHint("Name it by a relative path.")
+}
+
+func (c *controller) reviewPlay(e *engine.Engine, play *playbook.Play) error {
+	var rsync *playbook.Task
+	_ = e.Review(play, func(t *engine.Reviewed) { // the preflight has told what else is wrong
+		if rsync == nil && t.Certain && !t.Rescuable && t.Action != nil && t.Action.Name == "synchronize" &&
+			t.Keywords[playbook.DelegateTo] == nil && t.Keywords[playbook.Connection] == nil {
+			rsync = t.Task
+		}
+	})
+	if rsync == nil || e.Connection.Connection == connection.Local {
+		return nil
+	}
+	outline, err := e.Outline(play)
+	if err != nil {
+		return nil // an earlier play may have to run first
+	}
+	for _, host := range outline.Hosts {
+		if kind, _, _ := e.Vars.InventoryVar(host, play.Dir, "ansible_connection"); kind == connection.Local {
+			continue
+		}
+		if err := c.checkReach(&fleet.Target{Host: host, Machine: host}, "synchronize", rsync.Pos); err != nil {
+			return exit.With(exit.Parser, err)
+		}
+	}
+	return nil
+}
