@@ -109,6 +109,10 @@ func (f *relayed) carry(ctx context.Context, to *fleet.Target, r *request) (err 
 		}
 	}
 	s := to.Settings
+	if s.KeyInAgent {
+		return diag.Errorf(diag.Variables, diag.Pos{}, "ansible_private_key stays in the controller's agent, which a cluster's relays cannot ask").
+			WithHint("Give the zone's workers the key as a file.")
+	}
 	r.Target = &target{to.Host, to.Machine, s.Endpoint, s.Become, s.AsyncDir}
 	for ctx.Err() == nil {
 		l, err := f.router.linkTo(ctx, to)
