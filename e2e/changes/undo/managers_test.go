@@ -24,8 +24,9 @@ zypper -q addrepo --no-gpgcheck /srv/rpms own`)
 	const state = "pacman -Q; pacman -Qd || true; rpm -qa; ls /etc/zypp/repos.d"
 	for _, c := range [][3]string{
 		{"pacman: {name: [hello, base], reason: dependency, reason_for: all}", "hello absent", "base 1-1\nhello 1-1\nbase 1-1\nhello 1-1\nown.repo\n"},
-		{"zypper: {name: hello}", "install hello-1.0-1", "base 1-1\nhello-1.0-1.noarch\nown.repo\n"},
 		{"zypper_repository: {name: renamed, repo: 'dir:/srv/rpms'}", "alias own", "base 1-1\nrenamed.repo\n"},
+		// This comes last, since zypper cannot read an rpm database that has been emptied.
+		{"zypper: {name: hello}", "install hello-1.0-1", "base 1-1\nhello-1.0-1.noarch\nown.repo\n"},
 	} {
 		l.play("\n    - " + c[0])
 		l.says(l.muster(10, "plan site.yml -o site.plan"), c[1])

@@ -124,7 +124,7 @@ func (s Skeleton) expand(tree string, vars *value.Dict, isRole bool) error {
 		} else if entry.IsDir() {
 			return os.Mkdir(dest, 0o777)
 		}
-		if plain, ok := strings.CutSuffix(dest, ".j2"); ok && !(isRole && strings.HasPrefix(name, "templates/")) {
+		if plain, ok := strings.CutSuffix(dest, ".j2"); ok && (!isRole || !strings.HasPrefix(name, "templates/")) {
 			text, err := s.Templates.With(vars).File(source, template.FileOptions{})
 			return cmp.Or(err, os.WriteFile(plain, []byte(text), 0o666))
 		}
