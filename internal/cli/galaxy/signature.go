@@ -157,19 +157,20 @@ func (in *Installer) gpgVerify(ctx context.Context, s signature, manifest string
 	if _, ran := errors.AsType[*exec.ExitError](err); err != nil && !ran {
 		return "", nil, fmt.Errorf("gpg is needed to check signatures: %w", err)
 	}
-	good := false // an expired or revoked key makes a signature that is valid, and not good
+	// An expired or revoked key makes a signature that is valid, and not good. One text may hold several, and all must be both.
+	good, valid := 0, 0
 	for line := range strings.Lines(string(status)) {
 		switch words := strings.Fields(line); {
 		case len(words) < 2:
 		case words[1] == "GOODSIG":
-			good = true
+			good++
 		case words[1] == "VALIDSIG":
-			signer = words[len(words)-1]
+			signer, valid = words[len(words)-1], valid+1
 		case slices.Contains(StatusCodes, words[1]) && !slices.Contains(codes, words[1]):
 			codes = append(codes, words[1])
 		}
 	}
-	if good && err == nil {
+	if good > 0 && good == valid && err == nil {
 		return signer, nil, nil
 	}
 	if codes == nil {

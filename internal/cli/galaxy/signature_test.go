@@ -52,6 +52,7 @@ func TestSignatures(t *testing.T) {
 	for _, key := range []string{"a", "b", "expired", "stranger"} {
 		made[key] = sign(key, manifest)
 	}
+	made["a+expired"] = made["a"] + made["expired"]
 	for _, c := range []struct {
 		signatures, count, ignored string
 		files                      []string
@@ -69,6 +70,8 @@ func TestSignatures(t *testing.T) {
 		{"stranger", "1", "ERRSIG NO_PUBKEY FAILURE", nil, "0 of 1"},
 		{"a b", "2", "", nil, ""},
 		{"a a", "2", "", nil, "1 of 2"},
+		{"a a+expired", "2", "", nil, "1 of 2"},
+		{"a+expired", "all", "", nil, "EXPKEYSIG"},
 		{"a", "1", "", []string{"FILES.json", "{}"}, "not vouch for 'FILES.json'"},
 		{"a", "1", "", []string{"d/__pycache__/m.pyc", ""}, "not vouch for 'd/__pycache__'"},
 		{"a", "1", "", []string{"d", ""}, "checksum mismatch for 'd'"},
@@ -112,6 +115,12 @@ func TestSignatures(t *testing.T) {
 		}
 		in.Trust.Strict = true
 		verify(true)
+		elsewhere := in.Dir + "/t/c/d" // a listed folder that has become a link out of the collection
+		if err := os.Symlink(t.TempDir(), elsewhere); err != nil {
+			t.Fatal(err)
+		}
+		verify(false)
+		os.Remove(elsewhere)
 		in.Trust.Count, in.Trust.Sources = 0, map[string][]string{"t.c": {server.URL + "/more.asc"}}
 		verify(false)
 	}

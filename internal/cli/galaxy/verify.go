@@ -157,7 +157,8 @@ func compareWithListing(tree string) (mismatched []string, listed map[string]boo
 		entry, _ := item.(*value.Dict)
 		name, want := text(entry, "name"), text(entry, "chksum_sha256")
 		if listed[path.Clean(name)] = true; want == "" {
-			if info, err := root.Stat(name); err == nil && !info.IsDir() && text(entry, "ftype") == "dir" {
+			info, err := root.Stat(name) // which refuses a link that leads outside
+			if err != nil && !errors.Is(err, fs.ErrNotExist) || err == nil && !info.IsDir() && text(entry, "ftype") == "dir" {
 				mismatched = append(mismatched, name)
 			}
 			continue
