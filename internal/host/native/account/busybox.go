@@ -51,7 +51,8 @@ func editLine(list conf.File, name string, differences []module.Difference) ([]m
 	return module.Together(edit[len(edit)-1].Action, differences), nil
 }
 
-// needsShadow is for a change that takes more than a line, since the account's files must follow it.
+// needsShadow is for a change that takes more than a line, since the account's files must follow it. Ansible's own
+// module is of no use here: it passes over such a change, and reports success.
 func needsShadow(attribute string) error {
-	return fail.NotNative("BusyBox has no program that changes an account's %s. Install the shadow package on the host.", attribute)
+	return fail.Errorf("BusyBox has no program that changes an account's %s. Install the shadow package on the host.", attribute)
 }
