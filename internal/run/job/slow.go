@@ -141,7 +141,7 @@ func (a *attempt) runSlowly(ctx context.Context, req *request, t *action.Task, t
 func (a *attempt) visit(ctx context.Context, req *request, t *action.Task, to *fleet.Target) (*wire.Result, error) {
 	how := a.slow(req.name)
 	how.Async, how.ReadsVariables = req.remote.async, req.action.Name == "template" || !req.action.Native && !req.action.OneCall
-	t.Remote = slowRemote{req.remote, to}
+	t.Remote = &slowRemote{remote: req.remote, to: to}
 	result, err := a.job.slowVisit().Run(ctx, t, how)
 	if err != nil || how.Async == 0 || req.remote.poll <= 0 || value.Truth(result.Values.At("failed")) || !result.Values.Has("ansible_job_id") {
 		return result, err
@@ -195,7 +195,7 @@ func (a *attempt) resetSlowly(ctx context.Context, remote *remote) error {
 	}
 	defer a.job.endVisit()
 	t := a.newTask(a.keywords(), Policy{})
-	t.Remote, t.Args = slowRemote{remote, slow}, &value.Dict{}
+	t.Remote, t.Args = &slowRemote{remote: remote, to: slow}, &value.Dict{}
 	return a.job.slowVisit().Reset(ctx, t, a.slow("meta"))
 }
 
@@ -209,14 +209,21 @@ func (r *Runner) sendsSlowly(to *remote) bool {
 type slowRemote struct {
 	*remote
 	to *fleet.Target
+	// begun says that one of the task's commands has run.
+	begun bool
 }
 
-func (r slowRemote) Settings() (connection.Settings, error) { return r.to.Settings, nil }
+func (r *slowRemote) Settings() (connection.Settings, error) { return r.to.Settings, nil }
 
-func (r slowRemote) Raw(ctx context.Context, line string, stdin io.Reader) (connection.Output, error) {
+func (r *slowRemote) Raw(ctx context.Context, line string, stdin io.Reader) (connection.Output, error) {
 	input, err := io.ReadAll(stdin)
 	if err != nil {
 		return connection.Output{}, err
 	}
-	return r.attempt.runner.Fleet.Raw(ctx, r.to, line, input, nil)
+	out, err := r.attempt.runner.Fleet.Raw(ctx, r.to, line, input, nil)
+	if r.begun && connection.NeedsTerminal(err) { // the task itself may have turned requiretty on, and must not start again
+		return connection.Output{Code: 1, Stderr: err.Error()}, nil
+	}
+	r.begun = r.begun || err == nil
+	return out, err
 }

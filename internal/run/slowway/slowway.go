@@ -42,6 +42,7 @@ func (h *Hosts) Route(to *fleet.Target) *fleet.Target {
 	if h.anyLearnt.Load() {
 		if slow, ok := h.learnt.Load(to.Settings.Endpoint); ok {
 			known = slow.(connection.Slow)
+			known.ByPlugin = known.ByPlugin || to.Settings.Slow.ByPlugin // the task's own become or shell plugin may need that
 		}
 	}
 	if known.Why == "" {

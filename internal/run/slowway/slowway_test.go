@@ -25,6 +25,11 @@ func TestAFailedHelperSendsOnlyItsHostSlowlyUntilThatIsForgotten(t *testing.T) {
 	if !h.Route(&su).Settings.Slow.ByPlugin {
 		t.Error("su gets no terminal for its password")
 	}
+	other := *mac
+	other.Settings.Slow = connection.Slow{Why: "the become method machinectl", ByPlugin: true}
+	if !h.Route(&other).Settings.Slow.ByPlugin {
+		t.Error("a task loses its become plugin")
+	}
 	h.Learn(mac, launch.Refusal("sudo: sorry, you must have a tty to run sudo"))
 	if slow := h.Route(mac).Settings.Slow; !slow.ByPlugin || slow.Why != "no helper: no room" {
 		t.Errorf("under requiretty: %+v", slow)

@@ -94,6 +94,8 @@ def run(session: Session, keywords: dict[str, Any], view: View, host: dict[str, 
     session.link.plugin = f"action {keywords['action']}"
     executor, variables = prepare(session, keywords, view, host)
     machine = variables["ansible_delegated_vars"][host["name"]] if "view" in host else variables
+    if host["hide_environment"]:  # a module logs its arguments, and knows nothing of vaults
+        variables["ansible_no_target_syslog"] = True
     with session.task(exports):
         connection = plugin_connection(session, executor) if host["by_plugin"] else bare_login(session, executor, host["shell"])
         connection.hides_environment = host["by_plugin"] and host["hide_environment"]
