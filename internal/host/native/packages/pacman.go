@@ -180,7 +180,7 @@ func (p pacman) Read(task *module.Task) (plan pacmanPlan, err error) {
 // foresee has pacman work a transaction out, and adds it to the plan unless it is empty.
 func (p pacman) foresee(host inspect.Reader, plan *pacmanPlan, extra string, operands []string, args ...any) error {
 	ask := p.command(extra, append(args, "--print-format", "%n %v", "--", operands)...)
-	ask.Argv = slices.DeleteFunc(ask.Argv, func(word string) bool { return word == "--nosave" || word == "-n" }) // which rule printing out
+	ask.Argv = onlyPrinting(ask.Argv)
 	out, err := host.Query(ask)
 	if err != nil {
 		return err
@@ -196,6 +196,20 @@ func (p pacman) foresee(host inspect.Reader, plan *pacmanPlan, extra string, ope
 		plan.steps = append(plan.steps, act.Packages{Manager: "pacman", Names: operands, Run: act.Run{Cmd: do}})
 	}
 	return nil
+}
+
+// onlyPrinting drops the flags that rule printing out, and the one that refreshes the lists in spite of it.
+func onlyPrinting(argv []string) (kept []string) {
+	end := slices.Index(argv, "--")
+	for _, word := range argv[:end] {
+		if strings.HasPrefix(word, "-") && !strings.HasPrefix(word, "--") && !strings.ContainsAny(word, "br") { // which take a path
+			word = strings.NewReplacer("n", "", "y", "").Replace(word)
+		}
+		if !slices.Contains([]string{"-", "--nosave", "--refresh"}, word) {
+			kept = append(kept, word)
+		}
+	}
+	return append(kept, argv[end:]...)
 }
 
 // mark adds the step that gives packages the declared reason.

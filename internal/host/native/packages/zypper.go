@@ -199,6 +199,7 @@ func (r zypperRun) Read(task *module.Task) (zypperForecast, error) {
 	if r.due && !task.CheckMode() && !task.Planned() {
 		return nil, nil
 	}
+	r.ImportKeys = r.ImportKeys && !task.CheckMode() && !task.Planned() // even a dry run would come to trust a key
 	out, err := task.Host.Query(r.transaction(true))
 	if err == nil && out.Code != 0 && !slices.Contains(r.passes(), out.Code) {
 		err = r.failure(out)
