@@ -67,15 +67,17 @@ func startAnsible(t *testing.T, dir string) *ansible {
 // ask returns the outcome of each template.
 func (a *ansible) ask(templates ...string) []string {
 	unknown := slices.DeleteFunc(slices.Clone(templates), func(text string) bool { return a.answers[text] != "" })
-	var outcomes []string
-	if err := a.in.Encode(append([]string{}, unknown...)); err != nil {
-		a.t.Fatal(err)
-	}
-	if err := a.out.Decode(&outcomes); err != nil {
-		a.t.Fatal("the reference has stopped: ", err)
-	}
-	for i, text := range unknown {
-		a.answers[text] = outcomes[i]
+	for batch := range slices.Chunk(unknown, 200) { // so that a template which crashes the reference can be found
+		var outcomes []string
+		if err := a.in.Encode(batch); err != nil {
+			a.t.Fatal(err)
+		}
+		if err := a.out.Decode(&outcomes); err != nil {
+			a.t.Fatalf("the reference has stopped: %v, at one of %q", err, batch)
+		}
+		for i, text := range batch {
+			a.answers[text] = outcomes[i]
+		}
 	}
 	return jinja.Map(templates, func(text string) string { return a.answers[text] })
 }
