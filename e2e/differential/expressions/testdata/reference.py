@@ -4,6 +4,7 @@ The first line of the input is the variables, as JSON. Each later one is a JSON 
 line with the list of their outcomes.
 """
 
+import contextlib
 import json
 import resource
 import sys
@@ -36,7 +37,9 @@ def outcome(text: str, variables: object) -> str:
     except AnsibleUndefinedVariable as error:
         return f"undefined: {error}"
     except Exception as error:  # noqa: BLE001 - any failure is an outcome
-        return f"error: {error}"
+        with contextlib.suppress(Exception):  # some of Ansible's errors cannot be printed
+            return f"error: {error}"
+        return f"error: {type(error).__name__}"
 
 
 def main() -> None:
