@@ -98,7 +98,8 @@ func StartCluster(t testing.TB, settings ...string) *Cluster {
 func (c *Cluster) Muster(t testing.TB, env []string, args ...string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.Command(filepath.Join(Programs(t), "muster"), args...)
-	cmd.Env = slices.Concat(c.Env, []string{"HOME=" + t.TempDir()}, env)
+	cmd.Dir = t.TempDir()
+	cmd.Env = slices.Concat(c.Env, []string{"HOME=" + cmd.Dir}, env)
 	return cmd
 }
 
