@@ -178,7 +178,9 @@ func (r *Request) ToApply() Request {
 
 // Guard keeps a run, which is still to be opened, to the plan. Its result names the hosts that have moved.
 func (p *Plan) Guard(r *Run) {
-	r.alsoBeforeEngine(func(options *engine.Options) { p.guard = plan.NewGuard(options, p.key, p.operator.moveSteps(p.file.Steps, true)) })
+	r.alsoBeforeEngine(func(options *engine.Options) {
+		p.guard = plan.NewGuard(options, p.key, p.operator.moveSteps(p.file.Steps, true))
+	})
 	amend := r.BeforeRecord
 	r.BeforeRecord = func(result *runresult.RunResult, final *event.Stats) error {
 		if result.Moved = p.guard.Stopped(); amend == nil {

@@ -32,7 +32,8 @@ func describeEnvironment(j *job.Job, cfg *config.Config, files *bundle.Set) {
 		}
 	}
 	sent := func(path string) bool {
-		for ; !userfile.Exists(path) && path != filepath.Dir(path); path = filepath.Dir(path) { // the run may be the first to write it
+		for !userfile.Exists(path) && path != filepath.Dir(path) { // the run may be the first to write it
+			path = filepath.Dir(path)
 		}
 		resolved, _ := filepath.EvalSymlinks(path)
 		return files.Has(resolved)

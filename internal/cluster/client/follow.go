@@ -155,9 +155,9 @@ func (f *Follower) watch(ctx context.Context) error {
 		if workers, err := c.DB.Workers(ctx); err == nil && len(workers) == 0 {
 			c.Warn(diag.Warning{Msg: "The cluster has no worker. The run gets its result once one is back."})
 		}
-		described, err := c.Temporal.DescribeWorkflowExecution(ctx, f.workflow(ctx), "")
+		described, err := c.Temporal.DescribeWorkflow(ctx, f.workflow(ctx), "")
 		_, unknown := errors.AsType[*serviceerror.NotFound](err)
-		if gone++; !unknown && (err != nil || described.WorkflowExecutionInfo.Status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING) {
+		if gone++; !unknown && (err != nil || described.Status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING) {
 			gone = 0
 		}
 		switch {

@@ -100,7 +100,7 @@ func (g *gathering) addUsed(ctx context.Context, o *run.Operator, request *run.R
 		Purpose: run.ToInspect, Playbooks: request.Playbooks, Dirs: request.Dirs, ModulePaths: request.ModulePaths,
 		Inputs: run.Inputs{Inventories: []string{"localhost,"}, ExtraVars: request.ExtraVars, Vault: run.VaultSources{Optional: true}},
 	})
-	defer r.Close(ctx, nil) //nolint:errcheck // it returns what it is given
+	defer r.Close(ctx, nil)
 	if r.Open(ctx) != nil {
 		return
 	}

@@ -100,8 +100,8 @@ func (w *worker) poller(queue string, limit int, fatal chan<- error) sdk.Worker 
 	const forever = 365 * 24 * time.Hour
 	return sdk.New(w.Temporal, queue, sdk.Options{
 		Identity: w.id, DisableWorkflowWorker: queue != flow.Queue, MaxConcurrentActivityExecutionSize: limit, WorkerStopTimeout: forever,
-		MaxConcurrentActivityTaskPollers: 1, // each one that a vanished machine leaves open swallows a task
-		StickyScheduleToStartTimeout: time.Second, DeadlockDetectionTimeout: time.Minute, // a busy machine is no deadlock
+		MaxConcurrentActivityTaskPollers: 1,                                                  // each one that a vanished machine leaves open swallows a task
+		StickyScheduleToStartTimeout:     time.Second, DeadlockDetectionTimeout: time.Minute, // a busy machine is no deadlock
 		OnFatalError: func(err error) {
 			select {
 			case fatal <- err:
