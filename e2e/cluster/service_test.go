@@ -3,11 +3,13 @@ package cluster
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/muster/muster/internal/lang/jinja"
+	"github.com/muster/muster/internal/output/planreport"
 	"github.com/muster/muster/internal/testbed"
 	"github.com/muster/muster/service"
 )
@@ -72,4 +74,15 @@ func (l *lab) service(t *testing.T) {
 	p.write("another", "file")
 	equal(t, code(second.Execute(ctx, review)), service.FilesChanged)
 	equal(t, code(p.service("MUSTER_CLUSTER_ZONE=nowhere").Review(ctx, request("five"))), service.Unavailable)
+}
+
+// oneAddress has hosts of two zones, which all the lab's hosts are, at one address. Neither's plan may build on the other's.
+func (l *lab) oneAddress(t *testing.T) {
+	p := l.project(t, map[string]string{"site.yml": `[{hosts: "a1,b1", serial: 1, tasks: [copy: {content: new, dest: "{{ out }}/file", mode: "0644"}]}]`})
+	s := p.service()
+	plan := jinja.Must(s.Plan(t.Context(), jinja.Must(s.Review(t.Context(), service.Request{Playbook: "site.yml"}))))
+	var report planreport.Report
+	jinja.Check(json.Unmarshal(plan.Report, &report))
+	first := report.Tasks[0].Groups[0]
+	equal(t, fmt.Sprintf("%s %s", first.Kind, first.Hosts), fmt.Sprintf("%s [a1 b1]", planreport.Certain))
 }

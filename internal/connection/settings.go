@@ -36,6 +36,8 @@ type Endpoint struct {
 	// Host is an address, a container or the folder of a chroot. A zero Port and an empty User are left to the program.
 	Host, User string
 	Port       int
+	// Zone is the network of a cluster in which Host is meant. Another may have another machine at that address.
+	Zone string
 	// Program is ssh, or what stands in its place.
 	Program string
 	// Args go before muster's own arguments to it, and CommonArgs and ExtraArgs after. Each is split as by a shell.

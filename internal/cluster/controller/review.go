@@ -22,7 +22,7 @@ import (
 
 // Prepare is part of [run.Cluster].
 func (c *controller) Prepare(options *engine.Options) {
-	c.zones.vars, c.zones.dir, options.Lane = options.Vars, ".", c.router.Lane
+	c.zones.vars, c.zones.dir, options.Lane, options.Zone = options.Vars, ".", c.router.Lane, c.router.ZoneOf
 	c.zones.known.Clear()
 	options.Slow.Gates = append(options.Slow.Gates, func(to *fleet.Target, _ bool) error {
 		if !to.Settings.Slow.ByPlugin || to.Settings.Connection == connection.Local {

@@ -47,6 +47,8 @@ type Options struct {
 	Guide job.Guide
 	// Lane, if set, gives equal values for the hosts that share a limit of Forks. Otherwise all do.
 	Lane func(host string) any
+	// Zone, if set, names the network in which a target's address is meant.
+	Zone func(*fleet.Target) (string, error)
 	// OpenFleet gives the hosts, once the run starts. The default is [fleet.Open].
 	OpenFleet func(connection.Options) fleet.Fleet
 
@@ -258,7 +260,7 @@ func (e *Engine) run(ctx context.Context, playbooks []*playbook.Playbook) (Summa
 func (e *Engine) newRunner(hosts fleet.Fleet) *job.Runner {
 	r := &job.Runner{
 		Config: e.Config, Files: e.Files, Templates: e.templates, Vars: e.Vars, Router: e.router, Resolver: e.Resolver(), Fleet: hosts, Slow: e.Slow,
-		Guide: e.Guide, Ahead: e.Ahead, Console: console{e}, Emit: e.emit, ValuesAreRead: func() bool { return event.ReadsValues(e.Sink) },
+		Zone: e.Zone, Guide: e.Guide, Ahead: e.Ahead, Console: console{e}, Emit: e.emit, ValuesAreRead: func() bool { return event.ReadsValues(e.Sink) },
 		Connection: e.Connection, Check: e.Check, Diff: e.Diff, NoLog: e.settings.noLog, Live: e.Live, Tracing: e.settings.tracing,
 		InjectFacts: config.InjectFactsAsVars.In(e.Config), Verbosity: e.Verbosity, Timeout: e.TaskTimeout,
 	}

@@ -41,6 +41,8 @@ type Runner struct {
 	Resolver  *connection.Resolver
 	Fleet     fleet.Fleet
 	Console   action.Console
+	// Zone is nil but on a cluster.
+	Zone func(*fleet.Target) (string, error)
 	// Slow is nil where no host may go the slow way.
 	Slow *slowway.Hosts
 	// Emit may be called from any goroutine.

@@ -86,7 +86,11 @@ func (a *attempt) target() (*fleet.Target, error) {
 	}
 	a.runner.Files.Secrets.Add(settings.Password)
 	a.runner.Files.Secrets.Add(settings.Become.Password)
-	return &fleet.Target{Task: a.task, Host: a.job.Host, Machine: a.machine.name, Settings: settings}, nil
+	to := &fleet.Target{Task: a.task, Host: a.job.Host, Machine: a.machine.name, Settings: settings}
+	if a.runner.Zone != nil && settings.Connection != connection.Local {
+		to.Settings.Zone, _ = a.runner.Zone(to) // its first call says what is wrong
+	}
+	return to, nil
 }
 
 // declared reads a variable of the machine, unless it only repeats a keyword or a flag.

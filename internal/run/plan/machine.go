@@ -65,7 +65,7 @@ type overlays struct {
 func (p *Planner) machineOf(s connection.Settings) *machine {
 	at := connection.Endpoint{Connection: s.Connection}
 	if s.Connection != connection.Local {
-		at.Host, at.Port, at.Args, at.CommonArgs, at.ExtraArgs = s.Host, s.Port, s.Args, s.CommonArgs, s.ExtraArgs
+		at.Zone, at.Host, at.Port, at.Args, at.CommonArgs, at.ExtraArgs = s.Zone, s.Host, s.Port, s.Args, s.CommonArgs, s.ExtraArgs
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
