@@ -86,3 +86,20 @@ func (l *lab) schedule(t *testing.T) {
 	p.muster(0, "cluster", "unschedule", "often")
 	contains(t, p.muster(5, "cluster", "unschedule", "never"), "has no schedule never")
 }
+
+func (l *lab) scheduledPassword(t *testing.T) {
+	p := l.project(t, map[string]string{"kept": "sesame\n", "site.yml": `
+- hosts: localhost
+  tasks:
+    - block:
+        - copy: {content: "{{ lookup('password', 'kept') }}", dest: "{{ out }}/kept"}
+        - copy: {content: "{{ lookup('password', 'new') }}", dest: "{{ out }}/said"}
+      rescue:
+        - copy: {content: "{{ ansible_failed_result.msg }}", dest: "{{ out }}/said"}
+`})
+	p.muster(0, "playbook", "site.yml", "--schedule", "password", "--cron", "@every 2s")
+	p.awaitFile("said")
+	p.muster(0, "cluster", "unschedule", "password")
+	equal(t, p.read(p.out+"/kept"), "sesame")
+	contains(t, p.read(p.out+"/said"), "each run of this schedule would make another")
+}

@@ -129,6 +129,9 @@ func (c *controller) Configured(o *run.Operator) {
 	os.Unsetenv(RecordVariable) //nolint:forbidigo // this process has one run, whose tasks are not to see the password
 	o.Config.SetEnv(RecordVariable, "", false)
 	o.Config.Elsewhere = func(name string) bool { return slices.Contains(c.Task.Withheld, name) }
+	if c.Task.Schedule != "" { // whose runs all start from the same files
+		o.Config.Fleeting = func(path string) bool { return !filepath.IsAbs(path) || strings.HasPrefix(path, c.Root+"/") }
+	}
 }
 
 func (c *controller) Describe(start *record.Start) {

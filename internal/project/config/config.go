@@ -30,6 +30,8 @@ type Config struct {
 	PluginOptions func(kind, name string) *value.Dict
 	// Elsewhere, if set, reports whether a variable is in the environment of a client that this process makes a run for.
 	Elsewhere func(name string) bool
+	// Fleeting, if set, reports whether the next run will lack what this one writes to a path.
+	Fleeting func(path string) bool
 
 	dir     string
 	envLock sync.RWMutex
