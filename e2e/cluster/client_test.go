@@ -1,13 +1,16 @@
 package cluster
 
 import (
+	"fmt"
 	"io"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/creack/pty"
 
+	"github.com/muster/muster/internal/cluster/flow"
 	"github.com/muster/muster/internal/lang/jinja"
 	"github.com/muster/muster/internal/testbed"
 )
@@ -102,4 +105,19 @@ func (l *lab) scheduledPassword(t *testing.T) {
 	p.muster(0, "cluster", "unschedule", "password")
 	equal(t, p.read(p.out+"/kept"), "sesame")
 	contains(t, p.read(p.out+"/said"), "each run of this schedule would make another")
+}
+
+// secondWorkflow starts a workflow for a request whose run is under way, as one can in Temporal's own interface.
+func (l *lab) secondWorkflow(t *testing.T) {
+	p := l.project(t, map[string]string{"site.yml": "- hosts: b1\n  tasks:\n    - " + held})
+	client := p.start("playbook", "site.yml")
+	p.awaitFile("b1")
+	client.Await(t, "TASK")
+	input := fmt.Sprintf(`{"Job": %q, "Zone": "a", "Patience": %d}`, runID.FindString(client.Output()), time.Minute)
+	second := testbed.Start(t, l.Temporal.Command("workflow", "execute", "--type", flow.Workflow, "--task-queue", flow.Queue, "--input", input))
+	testbed.Eventually(t, "it has ended, or run the task", func() bool { return second.Ended() || p.read(p.out+"/b1") != "begun\n" })
+	p.write(p.out+"/go", "")
+	p.ends(client, 0)
+	equal(t, p.read(p.out+"/b1"), "begun\n")
+	contains(t, p.ends(second, 0), `"ExitCode":1`)
 }

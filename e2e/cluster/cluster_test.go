@@ -41,6 +41,7 @@ func TestCluster(t *testing.T) {
 		"attach": l.attach, "cancel": l.cancel, "stop and resume": l.stopAndResume, "prompts": l.prompts, "schedule": l.schedule,
 		"one address in two zones": l.oneAddress,
 		"scheduled password": l.scheduledPassword,
+		"second workflow": l.secondWorkflow,
 		"service": l.service, "tls": l.tls, "many targets": l.manyTargets, "generated": l.generated,
 		"lost relay": l.lostRelay, "lost controller": l.lostController, "controller lost before the launch": l.controllerLostEarly, "drain": l.drain,
 	} {

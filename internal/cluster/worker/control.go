@@ -77,6 +77,10 @@ func (c *controlling) run(wanted, lasting context.Context) (*job.Ending, error) 
 		remove(files.Root)
 		err = fmt.Errorf("it has muster %s, and the client has %s", version.Muster(), j.Version)
 	}
+	if err == nil && j.Schedule == "" && c.Job != c.Run { // the server has the ids, and could pair any two
+		remove(files.Root)
+		return &job.Ending{Code: exit.Failure, Problem: fmt.Sprintf("The request %s has a run of its own, and gets no other.", c.Job)}, nil
+	}
 	if err != nil && c.Number == flow.MaxAttempts {
 		return &job.Ending{Code: exit.Failure, Problem: fmt.Sprintf("The worker %s cannot take the run: %v.", c.Name, err)}, nil
 	} else if err != nil {
