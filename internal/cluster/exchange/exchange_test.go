@@ -114,6 +114,7 @@ func taken(f *fixture) {
 	w, r := topic.Writer(ctx, "relay/requests"), topic.Reader(ctx, "relay/requests", Take)
 	jinja.Must(io.WriteString(w, "first"))
 	jinja.Must(io.ReadFull(r, make([]byte, 5)))
+	must(f.T, (&reader{topic: topic, name: "relay/requests", ctx: ctx, how: Take}).advance(2)) // a statement that was given up, and arrives late
 	jinja.Must(io.WriteString(w, "second"))
 	must(f.T, w.Flush())
 	if n, rest := jinja.Must(topic.Shut(ctx, "relay/requests")), jinja.Must(io.ReadAll(r)); n != 5 || len(rest) > 0 {

@@ -181,7 +181,7 @@ func (r *reader) advance(to int64) error {
 	case r.how == Take:
 		r.removed = to
 		return endedIfNoRows(t.db.row(r.ctx, []any{nil}, `WITH removed AS (`+remove+`) INSERT INTO muster_cluster.streams (topic, name, taken) VALUES ($1, $2, $3)
-			ON CONFLICT (topic, name) DO UPDATE SET taken = excluded.taken WHERE NOT streams.shut RETURNING taken`, t.id, r.name, to, from))
+			ON CONFLICT (topic, name) DO UPDATE SET taken = greatest(streams.taken, excluded.taken) WHERE NOT streams.shut RETURNING taken`, t.id, r.name, to, from))
 	case r.how == Drain && to-from > maxChunk:
 		r.removed = to
 		return t.db.exec(r.ctx, remove, t.id, r.name, to, from)
