@@ -5,6 +5,7 @@ package bundle
 
 import (
 	"archive/tar"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -42,7 +43,7 @@ type Set struct {
 	err     error
 }
 
-// Add takes in a path, the way to it, all under it, and wherever its links lead. What cannot be read is left out.
+// Add takes in a path, the way to it, all under it, and wherever its links lead. What is not there is left out.
 func (s *Set) Add(path string) {
 	path, err := filepath.Abs(path)
 	if s.files == nil {
@@ -98,7 +99,8 @@ func (s *Set) walk(path string) {
 		s.Add(path)
 	case info.IsDir():
 		s.note(path, info)
-		entries, _ := os.ReadDir(path) // a run could not list it either
+		entries, err := os.ReadDir(path)
+		s.err = cmp.Or(s.err, unreadable(err))
 		for _, entry := range entries {
 			s.walk(filepath.Join(path, entry.Name()))
 		}
@@ -107,6 +109,15 @@ func (s *Set) walk(path string) {
 			s.Visit(path, info)
 		}
 	}
+}
+
+// unreadable refuses what is there and cannot be read. Without it, a run would not fail as it does here, but go on without
+// a file of variables, or copy a part of a folder.
+func unreadable(err error) error {
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return diag.Errorf(diag.Config, diag.Pos{}, "A file of the project cannot be sent: %w", err).WithHint("Make it readable, or keep it outside the project.")
 }
 
 func (s *Set) note(path string, info fs.FileInfo) bool {
@@ -170,7 +181,7 @@ func pack(archive *tar.Writer, root, path string, info fs.FileInfo, records map[
 	}
 	file, err := os.Open(root + path)
 	if err != nil {
-		return nil // a run could not read it either
+		return unreadable(err)
 	}
 	defer file.Close()
 	header.Typeflag, header.Size = tar.TypeReg, info.Size()

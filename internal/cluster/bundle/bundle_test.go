@@ -87,3 +87,18 @@ func TestChangesComeBackAndCostNothingThatChangedMeanwhile(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatCannotBeReadIsNotLeftOut(t *testing.T) {
+	if os.Getuid() == 0 {
+		t.Skip("root reads everything")
+	}
+	for _, closed := range []string{"/host_vars", "/host_vars/web"} {
+		dir, set := testbed.Tree(t, map[string]string{"host_vars/web": "port: 1"}), &Set{}
+		must(t, os.Chmod(dir+closed, 0))
+		set.Add(dir)
+		if _, err := set.Pack(t.Context(), &bytes.Buffer{}); !errors.Is(err, fs.ErrPermission) {
+			t.Errorf("with %s closed: %v", closed, err)
+		}
+		must(t, os.Chmod(dir+closed, 0o700))
+	}
+}
