@@ -39,9 +39,7 @@ func TestCluster(t *testing.T) {
 	for name, test := range map[string]func(*testing.T){
 		"ties": l.ties, "rolling update": l.rollingUpdate, "files": l.files, "secrets": l.secrets, "refusals": l.refusals,
 		"attach": l.attach, "cancel": l.cancel, "stop and resume": l.stopAndResume, "prompts": l.prompts, "schedule": l.schedule,
-		"one address in two zones": l.oneAddress,
-		"scheduled password": l.scheduledPassword,
-		"second workflow": l.secondWorkflow,
+		"one address in two zones": l.oneAddress, "scheduled password": l.scheduledPassword, "second workflow": l.secondWorkflow,
 		"service": l.service, "tls": l.tls, "many targets": l.manyTargets, "generated": l.generated,
 		"lost relay": l.lostRelay, "lost controller": l.lostController, "controller lost before the launch": l.controllerLostEarly, "drain": l.drain,
 	} {

@@ -135,12 +135,24 @@ func (s *Set) Pack(ctx context.Context, w io.Writer) (digest string, err error) 
 	}
 	return write(w, func(archive *tar.Writer) error {
 		for _, path := range sorted(s.files) {
-			if err := errors.Join(ctx.Err(), pack(archive, "", path, s.files[path], nil)); err != nil {
+			var records map[string]string
+			if s.files[path].Mode()&fs.ModeSymlink != 0 && dangles(path) {
+				records = map[string]string{recordDangling: "true"}
+			}
+			if err := errors.Join(ctx.Err(), pack(archive, "", path, s.files[path], records)); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+}
+
+// recordDangling marks a link that leads nowhere for its sender. Such a link is meant for the hosts, so its text must stay.
+const recordDangling = "MUSTER.dangling"
+
+func dangles(link string) bool {
+	_, err := os.Stat(link)
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // sorted puts each folder before what it holds.
@@ -243,7 +255,7 @@ func Unpack(r io.Reader, dir, digest string) (*Copy, error) {
 		switch c.sent[path] = headerStamp(header); {
 		case header.Typeflag == tar.TypeDir:
 			folders = append(folders, header)
-		case filepath.IsAbs(header.Linkname): // it must stay under the root, and be the same under any
+		case filepath.IsAbs(header.Linkname) && header.PAXRecords[recordDangling] == "": // it must stay under the root, and be the same under any
 			header.Linkname, _ = filepath.Rel(filepath.Dir(path), header.Linkname)
 		}
 		return create(root, header.Name, header, content)

@@ -102,3 +102,10 @@ func TestWhatCannotBeReadIsNotLeftOut(t *testing.T) {
 		must(t, os.Chmod(dir+closed, 0o700))
 	}
 }
+
+func TestALinkForTheHostsKeepsItsText(t *testing.T) {
+	dir, _, c := send(t, map[string]string{"project/file": ""}, "project/current", "$DIR/only/on/hosts")
+	if got := jinja.Must(os.Readlink(c.Root + dir + "/project/current")); got != dir+"/only/on/hosts" {
+		t.Errorf("it leads to %s", got)
+	}
+}
