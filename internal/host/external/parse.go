@@ -54,7 +54,7 @@ func Untagged(v any) any {
 			v.Items[i] = Untagged(item)
 		}
 	case *value.Dict:
-		if kind, _ := v.At(typeKey).(string); strings.HasPrefix(kind, "_AnsibleTagged") || kind != "" && v.Has("tags") && v.Has("value") {
+		if kind, _ := v.At(typeKey).(string); strings.HasPrefix(kind, "_AnsibleTagged") || v.Has(typeKey) && v.Has("tags") && v.Has("value") {
 			return Untagged(v.At("value"))
 		}
 		for _, e := range v.Entries() {

@@ -217,15 +217,19 @@ def learnt(before: set[str]) -> dict[str, list[str]]:
     return {"preload": imported, "watched": [sys.executable, site.getusersitepackages(), *site.getsitepackages(), *SEARCHED, *libraries]}
 
 
+def flush_files() -> None:
+    for made in [sys.__stdout__, sys.__stderr__, *gc.get_objects()]:  # which leaves out what is frozen
+        if issubclass(type(made), (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)):
+            with contextlib.suppress(OSError, ValueError):
+                made.flush()
+
+
 def tidy(before: set[str]) -> None:
     """Do what Python does as it ends, but for taking apart what was there before the fork, which costs as much as a short task."""
     if "threading" in sys.modules:
         sys.modules["threading"]._shutdown()
     atexit._run_exitfuncs()
-    for made in [sys.__stdout__, sys.__stderr__, *gc.get_objects()]:  # which leaves out what is frozen
-        if issubclass(type(made), (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)):
-            with contextlib.suppress(OSError, ValueError):
-                made.flush()
+    flush_files()
     for name in set(sys.modules) - before:
         del sys.modules[name]
     gc.collect()
