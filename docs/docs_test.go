@@ -32,7 +32,7 @@ func TestTablesAreCurrent(t *testing.T) {
 	}
 	before, rest, _ := strings.Cut(string(data), begin)
 	have, after, found := strings.Cut(rest, end)
-	switch want := tables(t); {
+	switch want := tables(); {
 	case !found:
 		t.Fatalf("%s has lost its markers", page)
 	case *update:
@@ -44,7 +44,7 @@ func TestTablesAreCurrent(t *testing.T) {
 	}
 }
 
-func tables(t *testing.T) string {
+func tables() string {
 	text := "\n| kind | collection | native names |\n|---|---|---|\n"
 	text += rows("modules", modules())
 	for _, kind := range []template.Kind{template.Filter, template.Test, template.Lookup} {

@@ -110,7 +110,12 @@ func (k *keeper) plan(ctx context.Context) (found findings, err error) {
 				found.leftOut = append(found.leftOut, host)
 			}
 		}
-		if !touches(&report, found.sighting) {
+		if !touches(&report, rest.Targets) {
+			return found, nil
+		}
+		// A run would do that work before the host fails, and the others may count on it, as on a database's migration.
+		if k.Mode == Apply && touches(&report, found.leftOut) {
+			found.summary += " A host that fails has work to do before that, so nothing is applied without it."
 			return found, nil
 		}
 		if plan, err = k.watcher.Runner.Plan(ctx, rest); err != nil {
@@ -133,11 +138,16 @@ func (k *keeper) plan(ctx context.Context) (found findings, err error) {
 	return found, nil
 }
 
-// touches reports whether a plan has anything for a host that came to its end.
-func touches(report *planreport.Report, s *standing.Sighting) bool {
-	finished := func(host string) bool { return s.Hosts[host] != nil && s.Hosts[host].Finished }
+// touches reports whether a plan has anything but a failure for one of some hosts.
+func touches(report *planreport.Report, hosts []string) bool {
+	among := map[string]bool{}
+	for _, host := range hosts {
+		among[host] = true
+	}
 	return slices.ContainsFunc(report.Tasks, func(task *planreport.Task) bool {
-		return slices.ContainsFunc(task.Groups, func(g *planreport.Group) bool { return slices.ContainsFunc(g.Hosts, finished) })
+		return slices.ContainsFunc(task.Groups, func(g *planreport.Group) bool {
+			return g.Kind != planreport.Fails && slices.ContainsFunc(g.Hosts, func(host string) bool { return among[host] })
+		})
 	})
 }
 

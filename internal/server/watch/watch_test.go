@@ -37,6 +37,8 @@ type bench struct {
 	orphan     bool
 	refusal    error
 	processes  sync.WaitGroup
+	// failing, if set, is what a second host has before it fails.
+	failing []planreport.Kind
 }
 
 func onBench(t *testing.T, mode Mode, test func(*bench)) {
@@ -95,7 +97,7 @@ func success() runresult.RunResult {
 	return runresult.Finished([]string{"h"}, runresult.Stats{"h": {OK: 1}}, 0)
 }
 
-func (b *bench) Plan(ctx context.Context, _ service.Request) (*service.Plan, error) {
+func (b *bench) Plan(ctx context.Context, request service.Request) (*service.Plan, error) {
 	b.note("plan", 0)
 	if err := errors.Join(b.refusal, pass(ctx, b.planTakes)); err != nil {
 		return nil, err
@@ -103,7 +105,16 @@ func (b *bench) Plan(ctx context.Context, _ service.Request) (*service.Plan, err
 	b.note("", 1)
 	report := planreport.New([]string{"h"})
 	report.Add(planreport.Task{Name: "t"}, 1, "h", planreport.Outcome{Kind: planreport.Certain, Changes: []string{b.change}})
-	return &service.Plan{ID: rand.Text(), Review: &service.Review{ID: rand.Text(), Targets: []string{"h"}}, Changes: true, Report: report.JSON(), Outcomes: success().Targets}, nil
+	plan := &service.Plan{ID: rand.Text(), Review: &service.Review{ID: rand.Text(), Targets: []string{"h"}}, Changes: true, Outcomes: success().Targets}
+	if plan.Failed = b.failing != nil && request.Targets == nil; plan.Failed {
+		for i, kind := range b.failing {
+			report.Add(planreport.Task{Name: "db", Line: i + 1}, 1, "db", planreport.Outcome{Kind: kind})
+		}
+		plan.Review.Targets = append(plan.Review.Targets, "db")
+		plan.Outcomes = append(plan.Outcomes, runresult.Target{Host: "db", Outcome: runresult.Failed})
+	}
+	plan.Report = report.JSON()
+	return plan, nil
 }
 
 func (b *bench) Discard(context.Context, *service.Plan) error { b.note("", -1); return nil }
@@ -174,6 +185,20 @@ func TestTimesThatComeDuringATurnAreSkipped(t *testing.T) {
 			b.Errorf("a second server gave %v", err)
 		}
 	})
+}
+
+func TestAHostThatFailsIsLeftOutOnlyIfItHasNothingToDoFirst(t *testing.T) {
+	for want, failing := range map[string][]planreport.Kind{
+		"plan@01:00 plan@01:00 apply@01:00": {planreport.Fails},
+		"plan@01:00":                        {planreport.Unknown, planreport.Fails},
+	} {
+		onBench(t, Apply, func(b *bench) {
+			b.failing = failing
+			b.start()
+			b.until("1m10s")
+			b.expect(want)
+		})
+	}
 }
 
 func TestARestart(t *testing.T) {
