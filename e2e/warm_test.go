@@ -70,12 +70,11 @@ func (l *warmLab) awaitNothingLeft(helper int) {
 
 func TestWarmLoginServesTheNextRunsAndThenLeavesNothing(t *testing.T) {
 	l := newWarmLab(t)
-	first := l.helper("--warm", "1m", "--lock")
-	// The lock of the first run would keep the second off, and a rare module needs what is known of the host.
-	if second := l.helper("--warm", "1m", "--lock"); second != first {
+	first := l.helper("--warm", "1m")
+	if second := l.helper("--warm", "1m"); second != first {
 		t.Errorf("the helper %d came after %d", second, first)
 	}
-	l.run("-m", "wait_for", "-a", "timeout=0", "--warm", "1m")
+	l.run("-m", "wait_for", "-a", "timeout=0", "--warm", "1m") // a rare module needs what is known of the host
 	if last := l.helper("--warm", "200ms"); last != first || l.server.Logged("Accepted publickey") != 1 {
 		t.Errorf("the helper %d came after %d, with %d logins", last, first, l.server.Logged("Accepted publickey"))
 	}

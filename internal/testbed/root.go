@@ -27,6 +27,7 @@ for d in null zero full random urandom tty; do touch dev/$d; mount --bind /dev/$
 mount -t devpts -o newinstance,ptmxmode=666,gid=5,mode=620 devpts dev/pts; ln -s pts/ptmx dev/ptmx; chmod 1777 dev/shm
 ln -s /proc/self/fd dev/fd; ln -s fd/0 dev/stdin; ln -s fd/1 dev/stdout; ln -s fd/2 dev/stderr
 for f in hosts hostname resolv.conf; do [ ! -f /etc/$f ] || { rm -f etc/$f; cp /etc/$f etc/$f; }; done
+rm -f root/.bashrc # which could start anything at each login, or wait for a lock that the copy has caught
 for dir; do mkdir -p ".$dir"; mount --bind "$dir" ".$dir"; done
 mkdir .old; pivot_root . .old; cd /; umount -l .old; rmdir .old
 echo "$pid"; cat
