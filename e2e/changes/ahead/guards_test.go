@@ -169,3 +169,22 @@ class BecomeModule(BecomeBase):
 		t.Error("the plugin ran")
 	}
 }
+
+// The first host reads its last task ahead, and then the second, which shares its files, acts.
+func TestAnActionOnAnotherHostDiscardsWhatWasRead(t *testing.T) {
+	t.Parallel()
+	for _, act := range []string{"copy: {dest: '{{ dir }}/shared', content: text}", "{command: 'touch {{ dir }}/shared', changed_when: false}"} {
+		l := newLab(t)
+		out := l.want(l.play(2, fmt.Sprintf(`
+    - ping:
+    - block: [%s]
+      when: inventory_hostname == 'h2'
+    - stat: {path: '{{ dir }}/shared'}
+      register: seen
+      failed_when: not seen.stat.exists
+`, act), "-f", "1"), 0)
+		if out.count("READ AHEAD") == 0 {
+			t.Errorf("nothing was read ahead:\n%s", out.text)
+		}
+	}
+}
