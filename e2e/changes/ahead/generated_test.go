@@ -66,7 +66,7 @@ func (w *weaver) reading() []any {
 
 // unannounced returns a task that changes a path without saying so.
 func (w *weaver) unannounced() object {
-	line := "echo more >>'" + pick(w, w.paths...) + "' 2>/dev/null; true"
+	line := "echo more 2>/dev/null >>'" + pick(w, w.paths...) + "'; true"
 	return pick(w,
 		object{"shell": line, "changed_when": false},
 		object{"raw": line, "changed_when": false},
@@ -128,7 +128,7 @@ func weave(c *generate.Case, seed uint64, shape object) map[string]string {
 }
 
 // varying is what differs between any two runs.
-var varying = regexp.MustCompile(`"(atime|mtime|ctime|inode|version|start|end|delta|blocks|backup|backup_file)": [^,}\n]*|\.\d+\.\d{4}-\d\d-\d\d@[\d:]+~|muster-\w+`)
+var varying = regexp.MustCompile(`"(atime|mtime|ctime|inode|version|start|end|delta|blocks|backup|backup_file)": [^,}\n]*|\.\d+\.\d{4}-\d\d-\d\d@[\d:]+~|muster-\w+|\d{4}-\d\d-\d\d \d\d:\d\d:\d\d`)
 
 // A setting is a way to run a case.
 type setting struct {

@@ -38,7 +38,7 @@ type output struct {
 func (l *lab) run(dir string, env []string, args ...string) output {
 	l.t.Helper()
 	cmd := exec.CommandContext(l.t.Context(), filepath.Join(testbed.Programs(l.t), "muster"), args...)
-	cmd.Dir, cmd.Env = dir, slices.Concat(os.Environ(), []string{"HOME=" + l.dir, "XDG_STATE_HOME=" + l.dir, "MUSTER_UNDO_DIR=" + l.dir}, env)
+	cmd.Dir, cmd.Env = dir, slices.Concat(os.Environ(), []string{"MUSTER_HOST_NOTICE=0", "HOME=" + l.dir, "XDG_STATE_HOME=" + l.dir, "MUSTER_UNDO_DIR=" + l.dir}, env)
 	text, err := cmd.CombinedOutput()
 	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
 		l.t.Fatal(err)
