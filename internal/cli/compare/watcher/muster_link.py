@@ -13,10 +13,28 @@ from typing import Any, Callable
 REQUESTS, REPORTS, LIFELINE = 3, 4, 5
 
 
+def _leave_sweeper(folder: str) -> None:
+    """Starts a process that removes the folder once this one and all its forks have ended, for when muster was killed.
+
+    None of those can do it: Ansible may end by itself halfway through, and a worker may still be writing there.
+    """
+    ended, alive = os.pipe()
+    if os.fork():
+        os.close(ended)
+        return
+    os.setsid()
+    for descriptor in (0, 1, 2, REQUESTS, REPORTS, LIFELINE, alive):
+        os.close(descriptor)
+    os.read(ended, 1)
+    shutil.rmtree(folder, ignore_errors=True)
+    os._exit(0)
+
+
 class Link:
     """Only the main process uses it. A worker's findings travel with its results."""
 
     def __init__(self) -> None:
+        _leave_sweeper(os.path.dirname(__file__))
         for descriptor in (REQUESTS, REPORTS, LIFELINE):
             os.set_inheritable(descriptor, False)
         self._incoming, self._outgoing = os.fdopen(REQUESTS, "rb"), os.fdopen(REPORTS, "wb", buffering=0)
@@ -34,9 +52,7 @@ class Link:
         threading.Thread(target=watch, daemon=True).start()
 
     def _end(self) -> None:
-        if not self.in_worker():
-            shutil.rmtree(os.path.dirname(__file__), ignore_errors=True)
-        elif os.getpgrp() == os.getpid():
+        if self.in_worker() and os.getpgrp() == os.getpid():
             os.killpg(0, signal.SIGKILL)  # with the ssh or the command that it waits for
         os._exit(1)
 
