@@ -7,7 +7,7 @@ import (
 	"github.com/muster/muster/internal/lang/value"
 )
 
-// Declined returns the answer to a call that came ahead, and must wait for its turn.
+// Declined returns the answer to a call that must wait for its turn.
 func Declined() *Result { return &Result{Values: &value.Dict{}, Declined: true} }
 
 // Question is equal for the calls to which a host gives the same answer, as long as nothing acts.

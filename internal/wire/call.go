@@ -98,6 +98,9 @@ type Escalation struct {
 	Success string
 }
 
+// NotNativeKey is among the values of a module that leaves its task to Ansible's own. The controller drops it.
+const NotNativeKey = "_ansible_not_native"
+
 // Result is a module's answer.
 type Result struct {
 	// Values is what register keeps, under Ansible's keys: changed, failed, skipped, msg, diff, warnings,
@@ -108,7 +111,7 @@ type Result struct {
 	Evidence taskresult.Evidence
 	// Acted says that something was done that may have changed the host, whatever Values says of changed.
 	Acted bool
-	// Declined says that a call which came ahead has done nothing, and must come again at its turn.
+	// Declined says that a call has done nothing, and must come again at its turn: it came ahead, or behind one that was not native.
 	Declined bool
 	// Forecast is set where the call had a Plan.
 	Forecast *Forecast

@@ -88,10 +88,10 @@ func (s *server) run(ctx context.Context, ch *Channel, d *decoder) error {
 		_, _ = ch.Read(make([]byte, 1)) // the controller has nothing more to say but "stop"
 		cancel()
 	}()
-	room := maxAnswersAhead
+	room, gaveWay := maxAnswersAhead, false
 	for _, call := range calls {
 		result := Declined()
-		if !call.Ahead || room > 0 {
+		if !gaveWay && (!call.Ahead || room > 0) {
 			if s.handler.Stale() {
 				return sayStale(ch)
 			}
@@ -110,6 +110,7 @@ func (s *server) run(ctx context.Context, ch *Channel, d *decoder) error {
 		if room -= len(message); result.Declined || value.Truth(result.Values.At("failed")) {
 			room = 0
 		}
+		gaveWay = gaveWay || result.Values.Has(NotNativeKey) // Ansible's module must have done that task before the next begins
 	}
 	ch.release()
 	return nil

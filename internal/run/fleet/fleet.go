@@ -27,6 +27,7 @@ type Target struct {
 // An error for which [connection.Unreachable] is true makes the target unreachable, and any other fails its task.
 type Fleet interface {
 	// Call runs modules in order, whether or not some fail, and delivers each result on the caller's goroutine.
+	// Those that follow one which is not native are declined.
 	Call(ctx context.Context, to *Target, calls []*wire.Call, deliver func(i int, result *wire.Result)) error
 	// Start runs a module in the background, for no longer than limit. The result names the job for async_status.
 	Start(ctx context.Context, to *Target, call *wire.Call, limit time.Duration) (*wire.Result, error)

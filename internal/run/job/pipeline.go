@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 
+	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/project/playbook"
 	"github.com/muster/muster/internal/run/fleet"
 	"github.com/muster/muster/internal/wire"
@@ -86,19 +87,34 @@ func (p *pipeline) settle() {
 	}
 	p.settling = true
 	defer func() { p.settling, p.waiting, p.target = false, nil, nil }()
+	var err error
+	for p.finishUpToCall(); len(p.waiting) > 0 && err == nil; {
+		err = p.call()
+	}
+	for len(p.waiting) > 0 {
+		p.answer(nil, err)
+	}
+}
+
+// call makes the waiting calls. Those that the host declines, so that Ansible's module can do an earlier item, go on waiting.
+func (p *pipeline) call() error {
 	var calls []*wire.Call
 	for _, q := range p.waiting {
 		if q.call != nil {
 			calls = append(calls, q.call)
 		}
 	}
-	var err error
-	if p.finishUpToCall(); len(calls) > 0 {
-		err = p.fleet.Call(p.ctx, p.target, calls, func(_ int, answer *wire.Result) { p.answer(answer, nil) })
+	answered := 0
+	err := p.fleet.Call(p.ctx, p.target, calls, func(i int, answer *wire.Result) {
+		if i == answered && !answer.Declined {
+			answered++
+			p.answer(answer, nil)
+		}
+	})
+	if err == nil && answered == 0 {
+		return diag.Errorf(diag.Result, diag.Pos{}, "%w: a call was declined at its turn", wire.ErrProtocol)
 	}
-	for len(p.waiting) > 0 {
-		p.answer(nil, err)
-	}
+	return err
 }
 
 // answer lets the first waiting item go on from its call.

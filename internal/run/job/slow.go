@@ -51,7 +51,7 @@ func (a *attempt) runEitherWay(ctx context.Context, req *request, t *action.Task
 	t.Args = t.Args.Clone()                     // the action may change them
 	actedBefore := req.remote.acted.Swap(false) // in an earlier try
 	result, err := a.runGuided(ctx, act, t)
-	if err == nil && act.Native && result.Values.Has(fail.NotNativeKey) && result.Values.Has(module.TryUnproved) && !req.remote.acted.Load() &&
+	if err == nil && act.Native && result.Values.Has(wire.NotNativeKey) && result.Values.Has(module.TryUnproved) && !req.remote.acted.Load() &&
 		(to.Settings.NeverSlow || hosts.Ansible.Ready() != nil) {
 		*t = given
 		t.Args, req.remote.env = t.Args.Clone(), append(slices.Clip(req.remote.env), module.TryUnproved+"=1")
@@ -98,9 +98,9 @@ func (a *attempt) runGuided(ctx context.Context, act *action.Action, t *action.T
 
 // notNative returns the message of a native action that has left its task to Ansible's own, or "".
 func notNative(result *wire.Result, err error) string {
-	if failure, ok := errors.AsType[*fail.Error](err); ok && failure.Values.Has(fail.NotNativeKey) {
+	if failure, ok := errors.AsType[*fail.Error](err); ok && failure.Values.Has(wire.NotNativeKey) {
 		return failure.Error()
-	} else if err == nil && result.Values.Has(fail.NotNativeKey) {
+	} else if err == nil && result.Values.Has(wire.NotNativeKey) {
 		return value.Str(result.Values.At("msg"))
 	}
 	return ""

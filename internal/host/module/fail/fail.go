@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/wire"
 )
 
 // Error is an error with return values. Any other error fails a task too, with its text as the message.
@@ -22,13 +23,10 @@ func Errorf(format string, args ...any) *Error {
 	return &Error{err: fmt.Errorf(format, args...), Values: &value.Dict{}}
 }
 
-// NotNativeKey is among the values of a task that [NotNative] has failed. The controller drops it.
-const NotNativeKey = "_ansible_not_native"
-
 // NotNative is [Errorf] for a system or a way that only Ansible's own module knows. It must come before any action,
 // since the controller then has that module do the task.
 func NotNative(format string, args ...any) *Error {
-	return Errorf(format, args...).With(NotNativeKey, true)
+	return Errorf(format, args...).With(wire.NotNativeKey, true)
 }
 
 // With adds return values, as alternating keys and values, and returns e. A path or dest among them is described
