@@ -166,6 +166,10 @@ func (d dnfRun) run() error {
 		_, err := module.Converge(d.stages, dnfCache{d})
 		return err
 	}
+	names, err := fetchPrivateRPMs(d.stages.Task, names, d.Validate && d.SSLVerify)
+	if err != nil {
+		return err
+	}
 	return d.carryOut(d.plan(names))
 }
 

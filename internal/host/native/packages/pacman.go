@@ -67,7 +67,12 @@ func (p pacman) Stages(stages *module.Stages) (err error) {
 
 func (p pacman) command(extra string, args ...any) process.Cmd {
 	words, _ := shell.Split(extra) // Stages has checked it
-	return process.Command(p.Executable, append([]any{"--noconfirm", "--color=never", words}, args...)...)
+	c := process.Command(p.Executable, append([]any{"--noconfirm", "--color=never", words}, args...)...)
+	if operands := slices.Index(c.Argv, "--") + 1; operands > 0 && slices.ContainsFunc(c.Argv[operands:], hasLogin) {
+		c = c.WithStdin(strings.Join(c.Argv[operands:], "\n") + "\n") // arguments are public, and go to its log
+		c.Argv = append(c.Argv[:operands], "-")
+	}
+	return c
 }
 
 // pacmanLists is the resource of the package lists, of which only fetching them shows whether they are current.

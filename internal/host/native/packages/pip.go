@@ -109,6 +109,9 @@ func (p pip) Stages(stages *module.Stages) error {
 		stages.Warnf("No valid name or requirements file found.")
 		return nil
 	}
+	if d.shown, d.hidden, err = hidePipLogins(stages.Task, args); err != nil {
+		return err
+	}
 	d.pip = p
 	_, err = module.Converge(stages, d)
 	return err

@@ -18,6 +18,8 @@ type distributions struct {
 	pip
 	// program has the words that start pip, and args those that follow.
 	program, args, wanted []string
+	// shown are the arguments that pip is given, and hidden the variables that stand for others.
+	shown, hidden []string
 	// env is the virtual environment, if any, and fresh says that the task has made it.
 	env   string
 	fresh bool
@@ -67,7 +69,7 @@ func (d distributions) Compare(r rehearsal) ([]module.Difference, error) {
 	if r.plan == "" {
 		return nil, nil
 	}
-	return module.Needs(r.plan, act.Packages{Manager: "pip", Names: d.wanted, Run: act.Run{Cmd: d.command(d.program, d.args)}}), nil
+	return module.Needs(r.plan, act.Packages{Manager: "pip", Names: d.wanted, Run: act.Run{Cmd: d.command(d.program, d.shown).WithEnv(d.hidden...)}}), nil
 }
 
 func (d distributions) Report(r *module.Report[rehearsal]) {

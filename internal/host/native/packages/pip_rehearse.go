@@ -19,14 +19,14 @@ var (
 // rehearse returns the command that makes pip say what it would do, and whether to run it. It fetches all that an
 // installation does, so a real run does without where it is plain that pip will install something.
 func (d distributions) rehearse(task *module.Task) (process.Cmd, bool) {
-	args := slices.DeleteFunc(slices.Clone(d.args), quietFlag.MatchString)
+	args := slices.DeleteFunc(slices.Clone(d.shown), quietFlag.MatchString)
 	if d.State == "absent" {
 		return d.command(d.program, slices.DeleteFunc(args, yesFlag.MatchString)).WithEnv("PIP_YES=0").WithStdin(strings.Repeat("n\n", 10000)), true
 	}
-	words := d.withRequirements(task.Host, args, d.Dir, 10)
+	words := d.withRequirements(task.Host, d.args, d.Dir, 10)
 	due := d.fresh || d.State == "forcereinstall" || slices.ContainsFunc(words, isSource) || d.plainlyDue(task.Host)
 	inPlace := slices.ContainsFunc(words, func(word string) bool { return d.buildsInPlace(task.Host, word) })
-	return d.command(d.program, args, []string{"--dry-run"}), !inPlace && (!due || task.CheckMode())
+	return d.command(d.program, args, []string{"--dry-run"}).WithEnv(d.hidden...), !inPlace && (!due || task.CheckMode())
 }
 
 var (

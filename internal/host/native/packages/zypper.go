@@ -88,6 +88,10 @@ func (z zypper) Stages(stages *module.Stages) error {
 	if err := r.choose(stages.Host); err != nil {
 		return err
 	}
+	var err error
+	if r.operands, err = fetchPrivateRPMs(stages.Task, r.operands, true); err != nil {
+		return err
+	}
 	stages.Return("rc", 0)
 	if r.verb != "" {
 		if _, err := module.Converge(stages, r); err != nil {

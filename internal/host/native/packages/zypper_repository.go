@@ -2,6 +2,7 @@ package packages
 
 import (
 	"cmp"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -154,6 +155,8 @@ func sameURL(a, b string) bool {
 type zyppRepositories struct {
 	matching []zyppSection
 	dir      string
+	// source is what addrepo is told of the URL and the alias.
+	source []string
 }
 
 func (z zypperRepository) Read(task *module.Task) (have zyppRepositories, err error) {
@@ -177,7 +180,20 @@ func (z zypperRepository) Read(task *module.Task) (have zyppRepositories, err er
 		return have, fail.Errorf(`More than one repo matched "%s" or "%s". Use overwrite_multiple to allow more than one repo to be overwritten`,
 			z.Alias, urlcreds.Redact(z.URL))
 	}
-	return have, nil
+	have.source, err = z.source(task)
+	return have, err
+}
+
+// source keeps a URL that has credentials out of zypper's arguments, which are public and go to its log.
+func (z zypperRepository) source(task *module.Task) ([]string, error) {
+	if !hasLogin(z.URL) || z.State == "absent" {
+		return []string{z.URL, z.Alias}, nil
+	} else if strings.ContainsAny(z.URL+z.Alias, "\r\n") {
+		return nil, fail.Errorf("A repository's URL or alias cannot hold a line break.")
+	}
+	text := fmt.Sprintf("[%s]\nbaseurl=%s\nenabled=%s\nautorefresh=%s\n", z.Alias, z.URL, digit(z.Enabled), digit(z.AutoRefresh))
+	file, _, err := task.TempFile("", ".repo", strings.NewReader(text))
+	return []string{file}, err
 }
 
 func (z zypperRepository) Compare(have zyppRepositories) ([]module.Difference, error) {
@@ -197,7 +213,7 @@ func (z zypperRepository) Compare(have zyppRepositories) ([]module.Difference, e
 	}
 	// zypper cannot change a URL in place. A repository that cannot be added does not cost the one that it was to replace.
 	replace := append(steps, act.Try{Undo: undo, Do: run("addrepo", process.Setting("--name", z.Description), process.Option("--priority", z.Priority),
-		process.Flag("--disable", !z.Enabled), module.Either(z.NoGPG, "--no-gpgcheck", "--gpgcheck"), process.Flag("--refresh", z.AutoRefresh), "--check", "--", z.URL, z.Alias)})
+		process.Flag("--disable", !z.Enabled), module.Either(z.NoGPG, "--no-gpgcheck", "--gpgcheck"), process.Flag("--refresh", z.AutoRefresh), "--check", "--", have.source)})
 	if len(have.matching) != 1 {
 		return module.About(z.Alias, module.Created(replace)), nil
 	}

@@ -1,0 +1,62 @@
+//go:build privileged
+
+package system
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/muster/muster/internal/testbed"
+)
+
+// Each package manager stands behind a script that notes its arguments, and the server lets nobody in without the password.
+func TestCredentialsInAURLReachNoArguments(t *testing.T) {
+	t.Parallel()
+	dir, programs := t.TempDir(), testbed.Programs(t)
+	root := testbed.NewRoot(t, dir, programs)
+	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, password, _ := r.BasicAuth(); password != "open/sesame" {
+			w.Header().Set("WWW-Authenticate", `Basic realm="packages"`)
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		http.FileServer(http.Dir(root.Path("/srv"))).ServeHTTP(w, r)
+	}))
+	defer web.Close()
+	write(t, dir+"/play.yml", `- hosts: localhost
+  gather_facts: false
+  environment: {PIP_BREAK_SYSTEM_PACKAGES: 1, PIP_DISABLE_PIP_VERSION_CHECK: 1, no_proxy: 127.0.0.1}
+  tasks:
+    - dnf: {name: "{{ web }}/noarch/one-1-1.noarch.rpm", disable_gpg_check: true}
+    - zypper: {name: "{{ web }}/noarch/two-1-1.noarch.rpm", disable_gpg_check: true}
+    - zypper_repository: &repo {name: own, repo: "{{ web }}/noarch", description: Ours, priority: 7, disable_gpg_check: true, autorefresh: false, runrefresh: true}
+    - {zypper_repository: *repo, register: again, failed_when: again is changed or again is failed}
+    - pacman: {name: "{{ web }}/three.pkg.tar.gz"}
+    - pip: {name: [four, "{{ web }}/five/five-1-py3-none-any.whl"], executable: pip3, extra_args: "-i {{ web }}"}
+`)
+	root.Sh(t, `mkdir -p /srv /etc/dnf/vars /etc/rpm /etc/zypp/repos.d /var/lib/pacman /var/cache/pacman/pkg; cd /srv
+		echo 1 >/etc/dnf/vars/releasever; echo '%_dbpath /var/lib/rpm' >/etc/rpm/macros; rpm --initdb
+		for name in one two; do
+			printf 'Name: %s\nVersion: 1\nRelease: 1\nSummary: t\nLicense: MIT\nBuildArch: noarch\n%%description\nt\n%%files\n' $name >spec
+			rpmbuild --quiet -bb --define '_rpmdir /srv' spec
+		done
+		createrepo_c -q noarch
+		printf 'pkgname = three\npkgver = 1-1\narch = any\n' >.PKGINFO; tar -czf three.pkg.tar.gz .PKGINFO
+		printf '[options]\nSigLevel = Never\n' >/etc/pacman.conf
+		for name in four five; do
+			info=$name-1.dist-info; mkdir $info $name; : >$info/RECORD; printf 'Metadata-Version: 2.1\nName: %s\nVersion: 1\n' $name >$info/METADATA
+			printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n' >$info/WHEEL; python3 -m zipfile -c $name/$name-1-py3-none-any.whl $info
+		done
+		for name in dnf zypper pacman pip3 rpm; do
+			printf '#!/bin/sh\necho "$0 $*" >>/var/log/arguments\nexec /usr/bin/%s "$@"\n' $name >/usr/local/bin/$name; chmod +x /usr/local/bin/$name
+		done`)
+	root.Sh(t, "cd "+dir+"; HOME=/root PATH=/usr/local/bin:/usr/bin:/bin "+programs+"/muster playbook play.yml -e web="+strings.Replace(web.URL, "//", "//ann:open%2Fsesame@", 1))
+	if got := root.Sh(t, "rpm -q one two; pacman -Q three; /usr/bin/python3 -m pip freeze | grep -Ec '^(four|five)\\b'"); got != "one-1-1.noarch\ntwo-1-1.noarch\nthree 1-1\n2\n" {
+		t.Errorf("installed are:\n%s", got)
+	}
+	if got := root.Sh(t, "grep -o '^/usr/local/bin/[a-z]*' /var/log/arguments | sort -u | wc -l; grep -rs sesame /var/log/arguments /var/log/dnf* /var/log/zypp* /var/log/pacman.log || true"); got != "5\n" {
+		t.Errorf("want the arguments of 5 programs, and no password in a log:\n%s", got)
+	}
+}
