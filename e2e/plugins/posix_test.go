@@ -4,9 +4,12 @@ package plugins
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/muster/muster/internal/testbed"
@@ -63,6 +66,34 @@ shift 6; exec nsenter --target `+pid+` --mount --pid "$@"
 		wantWay(t, play{playbook: "linux.yml", hostVars: vars + " ansible_become=false", env: []string{"PATH=" + bin + ":/usr/bin:/bin"}}.run(t), "")
 		if got := root.Sh(t, "cat /etc/made"); got != "root\n" {
 			t.Errorf("%s: the machine has %q", vars, got)
+		}
+	}
+}
+
+// TestKubectlLogsIn has the real kubectl ask a server that knows no pod.
+func TestKubectlLogsIn(t *testing.T) {
+	testbed.Need(t, "kubectl")
+	var seen sync.Map
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		seen.Store(r.Header.Get("Authorization"), nil)
+		http.NotFound(w, r)
+	}))
+	defer server.Close()
+	theirs := filepath.Join(t.TempDir(), "config")
+	check(t, os.WriteFile(theirs, []byte(`{current-context: c, contexts: [{name: c, context: {cluster: k, user: u}}], users: [{name: u, user: {token: other}}],
+  clusters: [{name: k, cluster: {server: "`+server.URL+`", insecure-skip-tls-verify: true}}]}`), 0o600))
+	for _, way := range []string{"auto", "always"} {
+		for vars, want := range map[string]string{
+			"ansible_kubectl_token=sesame ansible_kubectl_verify_ssl=false ansible_kubectl_host=" + server.URL: "Bearer sesame",
+			"ansible_kubectl_token=sesame ansible_kubectl_kubeconfig=" + theirs:                                "Bearer sesame",
+			"ansible_kubectl_user=ann ansible_kubectl_password=pw ansible_kubectl_kubeconfig=" + theirs:        "Basic YW5uOnB3",
+		} {
+			seen.Clear()
+			play{playbook: "linux.yml", hostVars: vars + " ansible_connection=kubernetes.core.kubectl ansible_become=false ansible_muster_slow_way=" + way, exitCode: 4}.run(t)
+			_, found := seen.LoadAndDelete(want)
+			if _, other := seen.Load("Bearer other"); !found || other {
+				t.Errorf("%s, %s: the server did not get %s alone", way, vars, want)
+			}
 		}
 	}
 }

@@ -54,6 +54,10 @@ func TestSyslog(t *testing.T) {
     - {mine: {x: 1}, vars: *audit}
     - {mine: {x: hidden}, vars: {ansible_no_target_syslog: true}}
     - mine: {x: "{{ token }}"}
+    - {mine: {x: 2}, vars: &slow {<<: *audit, ansible_muster_slow_way: always}}
+    - {mine: {x: "{{ token }}"}, vars: *slow}
+    - {mine: {x: "{{ token }}"}, vars: *slow, no_log: true}
+    - {mine: {x: "{{ token }}"}, vars: {<<: *slow, ansible_no_target_syslog: true}}
     - ping: {data: last}
 `)
 	root.Sh(t, "cd "+dir+"; export HOME=$PWD MUSTER_PYTHON="+testbed.AnsiblePython(t)+" PATH="+programs+`:$PATH
@@ -68,6 +72,8 @@ func TestSyslog(t *testing.T) {
 <14>ansible-ansible.legacy.command: Invoked with _raw_params=true
 <158>ansible-mine: ticket 7 Invoked with x=1
 <14>ansible-mine: Invoked with x=NOT_LOGGING_PARAMETER
+<158>ansible-mine: ticket 7 Invoked with x=2
+<158>ansible-mine: ticket 7 Invoked with x=NOT_LOGGING_PARAMETER
 <14>ansible-ping: Invoked with data=last
 `
 	if diff := udiff.Unified("want", "got", want, <-logged); diff != "" {

@@ -13,6 +13,7 @@ import (
 	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/project/playbook"
 	"github.com/muster/muster/internal/run/action"
+	"github.com/muster/muster/internal/run/targetlog"
 	"github.com/muster/muster/internal/wire"
 )
 
@@ -99,6 +100,8 @@ func (v *visit) do(ctx context.Context, what string, t *action.Task, how action.
 		case "socket":
 			b.slow.sockets.Store(value.Str(details.At("path")), nil)
 			return nil, nil
+		case "log":
+			return b.logInstead(t, value.Str(details.At("name")), details.Dict("args"))
 		}
 		answer, err := e.serve(question, details)
 		if err != nil && diag.Locate(err, "", diag.Pos{}).Stage == diag.Become {
@@ -144,6 +147,16 @@ func (v *visit) do(ctx context.Context, what string, t *action.Task, how action.
 		err = refusal
 	}
 	return e, answer, err
+}
+
+// logInstead returns nil where a module may log its own arguments, and else the command, if any, that writes its line.
+func (b *Bridge) logInstead(t *action.Task, module string, args *value.Dict) (any, error) {
+	masker := t.Files.Secrets.Masker(t.Templar.HasReadSecret())
+	if !t.Templar.HasReadSecret() && value.Equal(masker.Value(args), args) {
+		return nil, nil
+	}
+	log, err := targetlog.For(b.opts.Config, t.Remote.Vars().Var, t.NoLog)
+	return log.Command(module, args, masker), err
 }
 
 func (v *visit) Close() {

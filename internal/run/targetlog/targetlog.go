@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/muster/muster/internal/base/shell"
 	"github.com/muster/muster/internal/host/module/param"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/config"
@@ -50,6 +51,19 @@ func (l Log) Line(module string, args *value.Dict, schema *param.Schema, masker 
 	line := append(make([]byte, 0, 256), '<')
 	line = strconv.AppendInt(line, int64(facility(l.Facility)<<3|info), 10)
 	line = append(append(append(line, ">ansible-"...), plain(module)...), ": "...)
+	return cut(string(l.appendMessage(line, args, schema, masker)), maxLine)
+}
+
+// Command returns a line of shell that logs a module with only the names of its arguments, for a host without a helper.
+func (l Log) Command(module string, args *value.Dict, masker mask.Masker) string {
+	if l.Off {
+		return ""
+	}
+	message := cut(string(l.appendMessage(nil, args, nil, masker)), maxLine)
+	return shell.Join([]string{"logger", "-t", "ansible-" + plain(module), "-p", facilities[facility(l.Facility)] + ".info", "--", message})
+}
+
+func (l Log) appendMessage(line []byte, args *value.Dict, schema *param.Schema, masker mask.Masker) []byte {
 	if l.Info != "" {
 		line = append(append(line, plain(masker.Text(l.Info))...), ' ')
 	}
@@ -64,7 +78,7 @@ func (l Log) Line(module string, args *value.Dict, schema *param.Schema, masker 
 		}
 		line = append(append(append(append(line, ' '), plain(masker.Text(name))...), '='), plain(text)...)
 	}
-	return cut(string(line), maxLine)
+	return line
 }
 
 // isLogged is false of secrets, of what a module does not know, and of the content in which secrets travel unmarked.
@@ -95,12 +109,13 @@ func plain(text string) string {
 	return safe.String()
 }
 
+// facilities are in the order of their numbers. Only the kernel can log under the first.
+var facilities = []string{
+	1: "user", "mail", "daemon", "auth", "syslog", "lpr", "news", "uucp", "cron", "authpriv", "ftp",
+	16: "local0", "local1", "local2", "local3", "local4", "local5", "local6", "local7",
+}
+
 // facility returns the number of a facility. As in Ansible, one that is not known is LOG_USER.
 func facility(name string) int {
-	name = strings.TrimPrefix(name, "LOG_")
-	if digit, ok := strings.CutPrefix(name, "LOCAL"); ok && len(digit) == 1 && '0' <= digit[0] && digit[0] <= '7' {
-		return 16 + int(digit[0]-'0')
-	}
-	// Only the kernel can log as KERN, which is 0.
-	return 1 + max(0, slices.Index([]string{"USER", "MAIL", "DAEMON", "AUTH", "SYSLOG", "LPR", "NEWS", "UUCP", "CRON", "AUTHPRIV", "FTP"}, name))
+	return max(1, slices.Index(facilities, strings.ToLower(strings.TrimPrefix(name, "LOG_"))))
 }

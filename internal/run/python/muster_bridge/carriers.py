@@ -15,11 +15,12 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 from ansible.utils.display import Display
 
+from . import programs
 from .connections import Executor
 from .proxies import ProxyTask
 from .session import Session
@@ -56,25 +57,6 @@ class Started(BaseException):
     """A plugin was about to start the program that runs a command on its host."""
 
 
-@contextlib.contextmanager
-def watching(mark: str) -> Iterator[None]:
-    """Raise Started in the place of starting a program that has the mark among its arguments."""
-    start = subprocess.Popen.__init__
-
-    def look(self: Any, args: Any, *more: Any, **options: Any) -> None:
-        args = args if isinstance(args, (str, bytes, os.PathLike)) else list(args)
-        argv = [os.fsdecode(word) for word in (args if isinstance(args, list) else [args])]
-        if any(mark in word for word in argv):
-            raise Started([os.fsdecode(options.get("executable") or "/bin/sh"), "-c", *argv] if options.get("shell") else argv, options)
-        start(self, args, *more, **options)
-
-    subprocess.Popen.__init__ = look  # type: ignore[method-assign]
-    try:
-        yield
-    finally:
-        subprocess.Popen.__init__ = start  # type: ignore[method-assign]
-
-
 @functools.lru_cache(maxsize=None)
 def temporary_files() -> list[str]:
     """Return a list that grows by each temporary file or folder which is made from now on."""
@@ -88,8 +70,15 @@ def command_of(connection: Any, shell: str) -> dict[str, object] | None:
     mark = "muster-" + secrets.token_hex(8)
     made = temporary_files()
     made.clear()
+
+    def stop(argv: list[str], options: programs.Options) -> None:
+        if options.get("shell"):
+            argv = [os.fsdecode(options.get("executable") or "/bin/sh"), "-c", *argv]
+        if any(mark in word for word in argv):
+            raise Started(*programs.without_login(argv, options) or (argv, options))
+
     try:
-        with watching(mark):
+        with programs.starting(stop):
             connection.exec_command(f"{shlex.quote(shell)} -s {mark}", in_data=b"exit\n", sudoable=False)
     except Started as started:
         argv, options = started.args

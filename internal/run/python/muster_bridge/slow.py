@@ -10,9 +10,9 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from . import actions, askpass
+from . import actions, askpass, programs
 from .connections import Executor, close_sockets
-from .link import View
+from .link import Link, View
 from .process import is_plugin
 from .session import Session
 
@@ -94,19 +94,19 @@ def run(session: Session, keywords: dict[str, Any], view: View, host: dict[str, 
     session.link.plugin = f"action {keywords['action']}"
     executor, variables = prepare(session, keywords, view, host)
     machine = variables["ansible_delegated_vars"][host["name"]] if "view" in host else variables
-    if host["hide_environment"]:  # a module logs its arguments, and knows nothing of vaults
-        variables["ansible_no_target_syslog"] = True
     with session.task(exports):
         connection = plugin_connection(session, executor) if host["by_plugin"] else bare_login(session, executor, host["shell"])
         connection.hides_environment = host["by_plugin"] and host["hide_environment"]
         if getattr(connection, "_remote_is_local", False) and "ansible_network_os" in machine:
             machine.setdefault("ansible_python_interpreter", sys.executable)  # a device's modules run here
         action = executor._get_action_handler(session.templar(variables)._engine)
+    connection.logs_modules = True
     if connection.socket_path:
         session.link.ask("socket", path=connection.socket_path)
     try:
         guarded = not host["by_plugin"] and is_plugin(vars(sys.modules[type(action).__module__]))
-        return actions.perform(session, action, variables, exports, guarded)
+        with programs.starting(programs.without_login):
+            return actions.perform(session, action, variables, exports, guarded)
     finally:
         if (found := machine["ansible_facts"].get(DISCOVERED)) and not host["interpreter"]:
             session.link.ask("interpreter", path=found)
@@ -135,5 +135,15 @@ def compute_environment(self: ActionBase, raw_environment_out: dict[str, Any] | 
     return f". {shlex.quote(path)} &&"
 
 
-ansible_compute_environment = ActionBase._compute_environment_string
-ActionBase._compute_environment_string = compute_environment
+def update_module_args(self: ActionBase, module_name: str, module_args: dict[str, Any], *more: Any, **options: Any) -> None:
+    """Write a module's line to the host's log where it has a secret: it would log its arguments, and knows nothing of vaults."""
+    command = Link.current.ask("log", name=module_name, args=module_args) if vars(self._connection).get("logs_modules") else None
+    ansible_update_module_args(self, module_name, module_args, *more, **options)
+    if command and not self._task.no_log and not getattr(self._connection._shell, "_IS_WINDOWS", False):
+        self._low_level_execute_command(command, sudoable=False)  # a task does not fail for want of a log
+    if command is not None:
+        module_args["_ansible_no_log"] = True
+
+
+ansible_compute_environment, ansible_update_module_args = ActionBase._compute_environment_string, ActionBase._update_module_args
+ActionBase._compute_environment_string, ActionBase._update_module_args = compute_environment, update_module_args
