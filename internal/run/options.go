@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -56,9 +54,6 @@ func (r *Run) engineOptions(ctx context.Context) (_ *engine.Options, err error) 
 	m := r.Project.Vars
 	if err := r.checkHosts(m.Inventory); err != nil {
 		return nil, err
-	}
-	if request.contactsHosts() {
-		tuneCollector(len(m.Inventory.Hosts()))
 	}
 	for _, secret := range m.Files.Keyring.Secrets {
 		m.Files.Secrets.Add(secret.Password)
@@ -131,14 +126,6 @@ func (r *Run) presence() *connection.Presence {
 				o.Warn(diag.Warning{Msg: message})
 			}
 		},
-	}
-}
-
-// tuneCollector has the garbage collector run three times as often for a large fleet, whose facts make the heap large and
-// whose logins take far longer than collecting does.
-func tuneCollector(hosts int) {
-	if hosts > 500 && os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(33)
 	}
 }
 

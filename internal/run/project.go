@@ -21,17 +21,13 @@ import (
 	"github.com/muster/muster/internal/run/vars"
 )
 
-// headroom is memory that is never touched, and so costs nothing. The collector counts it as live, which keeps it from
-// running again and again while the heap is small. GOGC would do that too, but also multiply a large heap.
-const headroom = 16 << 20
-
 // Project is the user's files, variables and inventory, once they are open. It must be closed, even if opening failed.
 type Project struct {
 	Vars   *vars.Manager
 	Bridge *python.Bridge
 
-	actions  *action.Catalog
-	headroom []byte
+	actions   *action.Catalog
+	collector collector
 	// arguments are the command line as Python plugins see it.
 	arguments *value.Dict
 	// inventoryOptional spares the warnings about an inventory that nobody named.
@@ -56,7 +52,8 @@ func (p *Project) Open(ctx context.Context, o *Operator, in Inputs, playbookDirs
 		Duplicates: yaml.Duplicates(config.DuplicateYAMLDictKey.In(cfg)), Extensions: config.YAMLFilenameExtensions.In(cfg), Warn: o.Warn,
 	}
 	m := &vars.Manager{Config: cfg, Files: files, Warn: o.Warn, Merge: config.HashBehaviour.In(cfg) == "merge"}
-	p.Vars, p.actions, p.headroom = m, action.NewCatalog(full.Catalog()), make([]byte, headroom)
+	p.collector.relax()
+	p.Vars, p.actions, m.ManyFacts = m, action.NewCatalog(full.Catalog()), p.collector.tighten
 	p.arguments = p.arguments.Clone()
 	p.arguments.Update(in.pluginArguments(cfg, o.Display.Verbosity))
 	p.Bridge = python.New(python.Options{

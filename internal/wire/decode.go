@@ -94,6 +94,9 @@ func (d *decoder) admit(depth int) {
 	}
 }
 
+// maxRoom bounds what is set aside on the sender's word alone.
+const maxRoom = 128
+
 func (d *decoder) value(depth int) any {
 	d.admit(depth)
 	switch byte(min(d.uint(), math.MaxUint8)) {
@@ -124,8 +127,11 @@ func (d *decoder) value(depth int) any {
 	case tagTuple:
 		return value.Tuple(d.items(depth))
 	case tagDict:
-		dict := &value.Dict{}
-		d.each(func() { dict.Put(value.Entry{Key: d.key(depth + 1), Value: d.value(depth + 1)}) })
+		n := d.count()
+		dict := value.NewDict(min(n, maxRoom))
+		for ; n > 0 && d.err == nil; n-- {
+			dict.Put(value.Entry{Key: d.key(depth + 1), Value: d.value(depth + 1)})
+		}
 		return dict
 	}
 	d.fail(errMalformed)

@@ -13,11 +13,12 @@ import (
 // Dict is Python's dict: it keeps its keys in the order in which they arrived. The zero Dict is empty, and a nil one
 // can be read.
 type Dict struct {
-	entries  []Entry
-	names    map[string]int // the string keys, once there are too many to scan
-	others   map[any]int    // all other keys, by hashKey
-	holes    int32          // how many of the entries Pop has emptied
-	borrowed bool           // names is a [Pool]'s, and must be copied before it is changed
+	entries []Entry
+	names   map[string]int // the string keys, once there are too many to scan
+	others  map[any]int    // all other keys, by hashKey
+	holes   int32          // how many of the entries Pop has emptied
+	// These say that names or entries is a [Pool]'s, and must be copied before it is changed.
+	borrowedNames, borrowedEntries bool
 	// Pos is where the mapping starts, if it was read from a file.
 	Pos diag.Pos
 }
@@ -35,9 +36,12 @@ type Span struct{ Key, Value diag.Pos }
 // scanLimit is the size up to which comparing every key beats hashing one.
 const scanLimit = 8
 
+// NewDict returns an empty dict with room for some entries.
+func NewDict(room int) *Dict { return &Dict{entries: make([]Entry, 0, room)} }
+
 // DictOf makes a dict from alternating keys and values, converting each as [Of] does.
 func DictOf(pairs ...any) *Dict {
-	d := &Dict{entries: make([]Entry, 0, len(pairs)/2)}
+	d := NewDict(len(pairs) / 2)
 	for pair := range slices.Chunk(pairs, 2) {
 		d.Put(Entry{Key: Of(pair[0]), Value: Of(pair[1])})
 	}
@@ -129,6 +133,7 @@ func (d *Dict) Set(name string, v any) { d.Put(Entry{Key: name, Value: Of(v)}) }
 
 // Put stores an entry as it is. A key that is already present keeps its place in the order.
 func (d *Dict) Put(e Entry) {
+	d.ownEntries()
 	if i := d.find(e.Key); i >= 0 {
 		e.Key = d.entries[i].Key
 		d.entries[i] = e
@@ -188,6 +193,7 @@ func (d *Dict) Pop(key any) (any, bool) {
 	} else {
 		delete(d.others, hashKey(key))
 	}
+	d.ownEntries()
 	d.entries[i] = Entry{Key: tombstone{}}
 	for d.holes++; d.holes > 0 && d.entries[len(d.entries)-1].Key == any(tombstone{}); d.holes-- {
 		d.entries = d.entries[:len(d.entries)-1]
@@ -200,6 +206,7 @@ func (d *Dict) Last() Entry { return d.entries[len(d.entries)-1] }
 
 // DeleteFunc removes the entries for which f holds. It costs no more than one [Dict.Delete].
 func (d *Dict) DeleteFunc(f func(Entry) bool) {
+	d.ownEntries()
 	d.entries = slices.DeleteFunc(d.Entries(), f)
 	d.reindex()
 }
@@ -210,7 +217,7 @@ func (d *Dict) Clone() *Dict {
 		return &Dict{}
 	}
 	other := &Dict{entries: slices.Clone(d.Entries()), others: maps.Clone(d.others), Pos: d.Pos}
-	if other.names, other.borrowed = d.names, d.borrowed; !d.borrowed {
+	if other.names, other.borrowedNames = d.names, d.borrowedNames; !d.borrowedNames {
 		other.names = maps.Clone(d.names)
 	}
 	return other
@@ -249,10 +256,16 @@ func (d *Dict) find(key any) int {
 }
 
 func (d *Dict) ownNames() map[string]int {
-	if d.borrowed {
-		d.names, d.borrowed = maps.Clone(d.names), false
+	if d.borrowedNames {
+		d.names, d.borrowedNames = maps.Clone(d.names), false
 	}
 	return d.names
+}
+
+func (d *Dict) ownEntries() {
+	if d.borrowedEntries {
+		d.entries, d.borrowedEntries = slices.Clone(d.entries), false
+	}
 }
 
 // index records entry i. Both maps count from 1, so that a missing key reads as entry -1.
@@ -274,7 +287,7 @@ func (d *Dict) reindex() {
 	if d.holes > 0 {
 		d.entries, d.holes = slices.DeleteFunc(d.entries, func(e Entry) bool { return e.Key == any(tombstone{}) }), 0
 	}
-	d.names, d.others, d.borrowed = nil, nil, false
+	d.names, d.others, d.borrowedNames = nil, nil, false
 	if len(d.entries) > scanLimit {
 		d.names = make(map[string]int, cap(d.entries))
 	}

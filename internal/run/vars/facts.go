@@ -69,12 +69,19 @@ func (h *Host) Facts() *value.Dict {
 	return h.facts.gathered.Clone()
 }
 
+// manyHosts is how many have facts by the time that those fill most of the heap.
+const manyHosts = 300
+
 // AddFacts stores facts, in the fact cache too.
 func (m *Manager) AddFacts(h *Host, facts *value.Dict) {
 	h.facts.change(func(d *value.Dict) {
-		first := d.Len() == 0 // or many small additions would each cost the whole
-		if d.Update(facts); first {
-			m.Pool.Trim(d)
+		if d.Len() > 0 {
+			d.Update(facts) // and no more, or many small additions would each cost the whole
+			return
+		}
+		*d = *facts.Clone()
+		if m.Pool.Trim(d); m.gathered.Add(1) == manyHosts && m.ManyFacts != nil {
+			m.ManyFacts()
 		}
 	})
 	m.withNewFacts.change(func(d *value.Dict) { d.Set(h.name, nil) })

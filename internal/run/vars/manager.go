@@ -25,6 +25,8 @@ type Manager struct {
 	Position Position
 	// Pool is for facts.
 	Pool value.Pool
+	// ManyFacts, if set, is called once when those of hundreds of hosts have come.
+	ManyFacts func()
 	// Merge is hash_behaviour=merge.
 	Merge bool
 
@@ -32,6 +34,8 @@ type Manager struct {
 	extra atomic.Pointer[value.Dict]
 	// withNewFacts is the set that [Manager.TakeHostsWithNewFacts] returns.
 	withNewFacts lockedLayer
+	// gathered counts the hosts that have been given facts.
+	gathered atomic.Int64
 	// expired counts the times that the hosts' layers have gone out of date.
 	expired atomic.Uint64
 	// parts holds what each flattened layer was made of, after [Manager.KeepOverridden].
