@@ -38,8 +38,14 @@ type interpreter struct {
 	said    strings.Builder // its own complaints, to be read once it has ended
 
 	// These are guarded by the runner's lock.
-	preload []string         // what the last task imported, for it to import too
+	lessons lessons
 	watched map[string]stamp // where it finds packages, and what it has read
+}
+
+// lessons are what the last tasks have imported and compiled, for the interpreter to do once for all the later ones.
+type lessons struct {
+	imports  []string
+	patterns []any
 }
 
 // readOnce are the files that Python, or the C library under it, does not look at again after its start.
@@ -68,8 +74,8 @@ func (in *interpreter) stale() bool {
 	return in.server.Ended()
 }
 
-// connect returns a socket to a fork of the right interpreter, and what that should import first.
-func (r *Runner) connect(host inspect.Reader, argv []string, outputs ...*os.File) (*interpreter, *os.File, []string, error) {
+// connect returns a socket to a fork of the right interpreter, and what that should learn first.
+func (r *Runner) connect(host inspect.Reader, argv []string, outputs ...*os.File) (*interpreter, *os.File, lessons, error) {
 	name, _ := os.Hostname() // some of the standard library asks for it as it is imported
 	key := strings.Join(slices.Concat(argv, host.Env().All(), []string{name}), "\x00")
 	r.mu.Lock()
@@ -89,17 +95,17 @@ func (r *Runner) connect(host inspect.Reader, argv []string, outputs ...*os.File
 			in.watched[path] = stampOf(path)
 		}
 		if err := in.start(host, argv); err != nil {
-			return nil, nil, nil, err
+			return nil, nil, lessons{}, err
 		}
 	}
 	if r.interpreters = append(r.interpreters, in); len(r.interpreters) > maxInterpreters {
 		go r.interpreters[0].server.Close()
 		r.interpreters = r.interpreters[1:]
 	}
-	preload := in.preload
-	in.preload = nil
+	learnt := in.lessons
+	in.lessons = lessons{}
 	link, err := in.server.Connect(outputs...)
-	return in, link, preload, err
+	return in, link, learnt, err
 }
 
 // Close ends the interpreters, so that no process of this user outlasts the helper.
@@ -138,7 +144,7 @@ func (r *Runner) runPython(ctx context.Context, host inspect.Reader, call *wire.
 		printed, complained, lost := outputs.Finish()
 		out.Stdout, out.Stderr, err = printed, out.Stderr+complained, cmp.Or(err, lost)
 	}()
-	in, link, preload, err := r.connect(host, request.Interpreter, outputs.Stdout(), outputs.Stderr())
+	in, link, learnt, err := r.connect(host, request.Interpreter, outputs.Stdout(), outputs.Stderr())
 	if in == nil {
 		return out, err
 	}
@@ -147,8 +153,8 @@ func (r *Runner) runPython(ctx context.Context, host inspect.Reader, call *wire.
 		defer link.Close()
 		params := value.JSON(value.DictOf("ANSIBLE_MODULE_ARGS", request.Args), value.JSONStyle{})
 		ending, err = converse(ctx, link, value.DictOf("archive", archive, "sha1", call.Payloads[0].SHA1,
-			"fqn", request.Import, "profile", request.Profile, "params", params, "dir", inspect.WorkDir(host), "preload", preload,
-			"open_files", request.OpenFiles))
+			"fqn", request.Import, "profile", request.Profile, "params", params, "dir", inspect.WorkDir(host), "open_files", request.OpenFiles,
+			"preload", learnt.imports, "patterns", &value.List{Items: learnt.patterns}))
 	}
 	switch {
 	case ctx.Err() != nil:
@@ -187,7 +193,10 @@ func converse(ctx context.Context, link *os.File, request *value.Dict) (*value.D
 func (r *Runner) learn(in *interpreter, ending *value.Dict) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	in.preload = append(in.preload, value.Strings(ending.At("preload"))...)
+	in.lessons.imports = append(in.lessons.imports, value.Strings(ending.At("preload"))...)
+	if patterns, ok := ending.At("patterns").(*value.List); ok {
+		in.lessons.patterns = append(in.lessons.patterns, patterns.Items...)
+	}
 	for _, path := range value.Strings(ending.At("watched")) {
 		if _, known := in.watched[path]; known {
 			continue

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ast
 import base64
+import functools
 import gc
 import re
 from typing import Any
 
 from ansible.errors import AnsibleError
-from ansible.executor.module_common import modify_module
+from ansible.executor import module_common
 from ansible.module_utils.common.parameters import PASS_VARS
 from ansible.parsing.mod_args import RAW_PARAM_MODULES
 from ansible.playbook.base import _validate_action_group_metadata
@@ -17,6 +18,9 @@ from ansible.plugins.loader import action_loader, module_loader
 from ansible.utils.collection_loader._collection_finder import _get_collection_metadata
 
 from .session import Session
+
+# Packing parses each of a module's module_utils, and most modules have the same sixty.
+vars(module_common)["compile"] = functools.lru_cache(maxsize=512)(compile)
 
 
 def _find(name: str, **options: Any) -> tuple[Any, Any]:
@@ -91,7 +95,7 @@ def build(session: Session, name: str, path: str) -> dict[str, object]:
     variables = {"ansible_python_interpreter": "/usr/bin/python3"}
     gc.disable()  # searching the syntax trees for cycles would take a third of the time
     try:
-        built = modify_module(
+        built = module_common.modify_module(
             module_name=name,
             module_path=path,
             module_args={},
@@ -100,6 +104,7 @@ def build(session: Session, name: str, path: str) -> dict[str, object]:
             module_compression="ZIP_DEFLATED",
         )
     finally:
+        gc.freeze()
         gc.enable()
 
     def field(key: str) -> Any:
