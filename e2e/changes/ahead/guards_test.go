@@ -40,6 +40,21 @@ func TestConvergedTasksTravelTogether(t *testing.T) {
 	}
 }
 
+func TestTasksThatAskTheSameShareAnAnswer(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	tasks := `
+    - {stat: {path: '{{ dir }}'}, register: first}
+    - {stat: {path: '{{ dir }}/missing'}, register: second, changed_when: false, failed_when: true, ignore_errors: true}
+    - {stat: {path: '{{ dir }}'}, register: third}
+    - {stat: {path: '{{ dir }}/missing'}, register: fourth}
+    - assert: {that: [first == third, fourth is succeeded, "'failed_when_result' not in fourth"]}
+`
+	if out := l.want(l.play(1, tasks), 0); out.trips() != 1 {
+		t.Errorf("%d trips:\n%s", out.trips(), out.text)
+	}
+}
+
 func TestNothingOfATaskThatNeverComesReachesTheHost(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)

@@ -99,11 +99,16 @@ func (r *Reads) Discard() {
 
 // pose returns a call as a question, if reading may be enough to answer it and there is a round trip to save.
 func (r *Reads) pose(to *fleet.Target, call *wire.Call) (*answer, bool) {
-	if to.Host != to.Machine || to.Settings.Connection == connection.Local || !r.onlyReads(call) {
+	if !r.onlyReads(call) || !savesATrip(to) {
 		return nil, false
 	}
 	early, asks, ok := call.AsAhead()
 	return &answer{question: question{to.Settings, asks}, to: to, call: early, done: make(chan struct{})}, ok
+}
+
+// savesATrip reports whether a target is one that is read ahead.
+func savesATrip(to *fleet.Target) bool {
+	return to.Host == to.Machine && to.Settings.Connection != connection.Local
 }
 
 // onlyReads reports whether a call may well end without acting.
@@ -118,7 +123,7 @@ func (r *Reads) Call(ctx context.Context, to *fleet.Target, calls []*wire.Call, 
 	if err != nil || done == len(calls) {
 		return err
 	}
-	if err := r.land(ctx, to.Machine); err != nil {
+	if err := r.land(ctx, to.Machine); err != nil { // the guesses behind a call that was declined
 		return err
 	}
 	if plan := calls[done].Plan; done > 0 && plan != nil { // the helper has not seen the call that it builds on
@@ -162,9 +167,9 @@ func (r *Reads) answer(ctx context.Context, to *fleet.Target, calls []*wire.Call
 		if a.result == nil || !r.stillGood(a) {
 			break
 		}
-		deliver(done, a.result)
+		deliver(done, a.given())
 	}
-	if done == len(calls) {
+	if done == len(calls) || !savesATrip(to) {
 		return done, nil
 	}
 	// What is on its way also lets a scout see further.
@@ -176,7 +181,7 @@ func (r *Reads) answer(ctx context.Context, to *fleet.Target, calls []*wire.Call
 		if err := a.wait(ctx); err != nil || a.result == nil || a.result.Declined {
 			return done, a.trip.failure(err)
 		}
-		deliver(done, a.result)
+		deliver(done, a.given())
 		done++
 	}
 	return done, nil
@@ -188,7 +193,11 @@ func (r *Reads) take(name string, q question) *answer {
 	defer r.mu.Unlock()
 	h := r.host(name)
 	a := h.answers[q]
-	delete(h.answers, q)
+	if a != nil && a.taken < a.repeats {
+		a.taken++
+	} else {
+		delete(h.answers, q)
+	}
 	// Behind a wrong guess, such as of a search that is never made, it could be any time in coming.
 	if a == nil || !a.ended() && a.before != nil && !a.before.ended() {
 		return nil

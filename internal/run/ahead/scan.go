@@ -72,7 +72,7 @@ type Scan struct {
 	// first is where the current task's first call goes. Guessing never logs in elsewhere.
 	first     *fleet.Target
 	questions []*answer
-	asked     map[question]bool
+	asked     map[question]*answer
 	// steps is how many tasks have been begun.
 	steps, credit, room int
 }
@@ -111,7 +111,12 @@ func (s *Scan) Ask(to *fleet.Target, call *wire.Call, earliest Earliest) (*wire.
 	switch {
 	case !r.onlyReads(call) || len(s.questions) >= s.room:
 		return nil, ErrEnough
-	case !ok || earliest == AtItsTurn || s.asked[a.question] || to.Settings.Endpoint != s.first.Settings.Endpoint:
+	case !ok || earliest == AtItsTurn || to.Settings.Endpoint != s.first.Settings.Endpoint:
+		return nil, ErrUnanswered
+	case s.asked[a.question] != nil:
+		if !current {
+			s.asked[a.question].repeats++
+		}
 		return nil, ErrUnanswered
 	}
 	r.mu.Lock()
@@ -130,7 +135,7 @@ func (s *Scan) Ask(to *fleet.Target, call *wire.Call, earliest Earliest) (*wire.
 }
 
 func (s *Scan) note(a *answer) {
-	s.questions, s.asked[a.question] = append(s.questions, a), true
+	s.questions, s.asked[a.question] = append(s.questions, a), a
 }
 
 // mayTry reports whether a way may be taken for a task that may never come. One that needs a password is left to its task.
@@ -141,7 +146,7 @@ func (h *host) mayTry(way connection.Settings) bool {
 
 // explore runs a scan that starts with some questions. It returns nil where the host has no credit.
 func (r *Reads) explore(ctx context.Context, scout Scout, name string, first []*answer) *Scan {
-	s := &Scan{reads: r, name: name, asked: map[question]bool{}}
+	s := &Scan{reads: r, name: name, asked: map[question]*answer{}}
 	r.mu.Lock()
 	h := r.host(name)
 	for q, a := range h.answers {
@@ -167,7 +172,7 @@ func (r *Reads) explore(ctx context.Context, scout Scout, name string, first []*
 	return s
 }
 
-// keep sends questions off, and keeps the answers to all but the first so many for later.
+// keep sends questions off, of which the first so many are the current task's, and keeps the answers that later tasks want.
 func (r *Reads) keep(name string, questions []*answer, own int) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -179,8 +184,13 @@ func (r *Reads) keep(name string, questions []*answer, own int) bool {
 	if h.answers == nil {
 		h.answers = make(map[question]*answer, len(questions))
 	}
-	for _, a := range questions[own:] {
-		h.answers[a.question] = a
+	for i, a := range questions {
+		if i < own {
+			a.taken++
+		}
+		if a.taken <= a.repeats {
+			h.answers[a.question] = a
+		}
 	}
 	return true
 }
@@ -189,7 +199,7 @@ func (r *Reads) keep(name string, questions []*answer, own int) bool {
 // calls, which can act without a second trip.
 func (r *Reads) scout(ctx context.Context, to *fleet.Target, own []*answer) bool {
 	scout, _ := ctx.Value(scoutKey{}).(Scout)
-	if scout == nil || to.Host != to.Machine || to.Settings.Connection == connection.Local {
+	if scout == nil {
 		return false
 	}
 	if scout.Travelling(); len(own) == 0 {

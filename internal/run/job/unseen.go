@@ -32,14 +32,14 @@ func (r *Runner) Unseen() *Runner {
 type guess struct {
 	scan *ahead.Scan
 	// enough ends the job's loop.
-	enough context.CancelCauseFunc
+	enough context.CancelFunc
 }
 
 // Guess does a job before its turn, with a copy of its host's variables, and gives its calls to a scan. The error is a
 // [value.Unknown] where the result is not known, and [ahead.ErrEnough] where the tasks after it are not worth guessing.
 func (r *Runner) Guess(ctx context.Context, assigned *Assignment, host string, known *vars.Host, scan *ahead.Scan) (*Result, error) {
-	ctx, enough := context.WithCancelCause(ctx)
-	defer enough(nil)
+	ctx, enough := context.WithCancel(ctx)
+	defer enough()
 	j := &Job{Host: host, runner: r, assigned: assigned, hostVars: known, guess: &guess{scan, enough}}
 	if j.Run(ctx); ctx.Err() != nil {
 		return nil, ahead.ErrEnough
@@ -54,7 +54,7 @@ func (r *Runner) Guess(ctx context.Context, assigned *Assignment, host string, k
 
 // giveUp ends a guess, and the scan with it.
 func (g *guess) giveUp() error {
-	g.enough(ahead.ErrEnough)
+	g.enough()
 	return ahead.ErrEnough
 }
 
