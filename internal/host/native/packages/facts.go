@@ -3,7 +3,6 @@ package packages
 import (
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/muster/muster/internal/host/module"
@@ -107,13 +106,10 @@ func table(host inspect.Reader, c process.Cmd, columns ...string) (rows []*value
 func listRPMs(host inspect.Reader) ([]*value.Dict, error) {
 	rows, err := table(host, process.Command("rpm", "-qa", "--qf", `%{NAME} %{VERSION} %{RELEASE} %{EPOCH} %{ARCH}\n`), "name", "version", "release", "epoch", "arch")
 	for _, row := range rows {
-		if epoch, err := strconv.Atoi(value.Str(row.At("epoch"))); err == nil {
-			row.Set("epoch", epoch)
-		} else {
-			row.Set("epoch", nil)
-		}
-		if row.At("arch") == "(none)" {
-			row.Set("arch", nil)
+		for _, column := range []string{"epoch", "arch"} {
+			if row.At(column) == "(none)" {
+				row.Set(column, "None") // Ansible gives every field as text
+			}
 		}
 	}
 	return rows, err
