@@ -16,6 +16,7 @@ import (
 	"github.com/muster/muster/internal/cli/galaxy"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/project/userfile"
 	"github.com/muster/muster/internal/run"
 )
 
@@ -110,7 +111,7 @@ func (t *galaxyTool) addCollectionActions(parent *cobra.Command) {
 // searchPath returns the folders given with -p, and then those of a setting.
 func (t *galaxyTool) searchPath(setting config.Key[[]string]) (dirs []string) {
 	for _, dir := range filepath.SplitList(strings.Join(t.paths, ":")) {
-		dirs = append(dirs, absolute(dir))
+		dirs = append(dirs, userfile.Abs(cmp.Or(dir, ".")))
 	}
 	for _, dir := range setting.In(t.Config) {
 		if !slices.Contains(dirs, dir) {

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -25,11 +23,6 @@ func (t *galaxyTool) leaveToAnsible(parent *cobra.Command, names ...string) {
 			RunE: func(*cobra.Command, []string) error { return t.handOver("galaxy", "the galaxy action '"+name+"'") },
 		})
 	}
-}
-
-func absolute(path string) string {
-	path, _ = filepath.Abs(userfile.Expand(path, os.LookupEnv)) // without a working folder, nothing can be written there
-	return path
 }
 
 // addInit adds the action that makes a new role or a new collection.
@@ -54,12 +47,12 @@ func (t *galaxyTool) addInit(parent *cobra.Command, kind string) {
 			Templates: template.New(template.Options{Context: cmd.Context(), Project: files, Config: t.Config, Warn: t.Warn}),
 		}
 		if skeleton != "" {
-			from.Dir = absolute(skeleton)
+			from.Dir = userfile.Abs(skeleton)
 		}
 		for _, vars := range extra {
 			from.Vars.Update(vars)
 		}
-		t.connectInstaller().Dir = absolute(dir)
+		t.connectInstaller().Dir = userfile.Abs(cmp.Or(dir, "."))
 		return create(args[0], from)
 	}}
 	flags := cmd.Flags()
@@ -81,13 +74,13 @@ func (t *galaxyTool) addBuild(parent *cobra.Command) {
 			sources = []string{"."}
 		}
 		for _, source := range sources {
-			if galaxy.HasDirectives(absolute(source)) {
+			if galaxy.HasDirectives(userfile.Abs(source)) {
 				return t.handOver("galaxy", "the key 'manifest' of galaxy.yml")
 			}
 		}
-		t.connectInstaller().Dir = absolute(dir)
+		t.connectInstaller().Dir = userfile.Abs(cmp.Or(dir, "."))
 		for _, source := range sources {
-			if err := t.installer.BuildCollection(absolute(source)); err != nil {
+			if err := t.installer.BuildCollection(userfile.Abs(source)); err != nil {
 				return err
 			}
 		}
@@ -119,6 +112,6 @@ func (t *galaxyTool) download(ctx context.Context, args []string) error {
 		return err
 	}
 	in := t.connectInstaller()
-	in.Dir = absolute(cmp.Or(append(t.paths, "collections")...))
+	in.Dir = userfile.Abs(cmp.Or(append(t.paths, "collections")...))
 	return in.DownloadCollections(ctx, wanted.Collections)
 }

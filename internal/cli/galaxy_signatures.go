@@ -8,6 +8,7 @@ import (
 
 	"github.com/muster/muster/internal/cli/galaxy"
 	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/project/userfile"
 	"github.com/muster/muster/internal/run/exit"
 )
 
@@ -54,7 +55,7 @@ func (t *galaxyTool) trust(wanted galaxy.Requirements) error {
 		Ignored: slices.Concat(config.GalaxyIgnoreSignatureCodes.In(t.Config), s.ignored), Sources: wanted.Signatures,
 	}
 	if s.keyring != "" {
-		trust.Keyring = absolute(s.keyring)
+		trust.Keyring = userfile.Abs(s.keyring)
 	}
 	return cmp.Or(trust.Require(cmp.Or(s.count, config.GalaxyRequiredSignatures.In(t.Config))), trust.Check())
 }

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/base/filestamp"
 	"github.com/muster/muster/internal/base/glob"
 	"github.com/muster/muster/internal/connection/warm"
 	"github.com/muster/muster/internal/wire/launch"
@@ -31,7 +32,7 @@ func (p *Pool) warmKey(e Endpoint) string {
 	}
 	helper, _ := p.helpers.find(everydayHelper, ownPlatform) // the login says what is wrong
 	dir, _ := os.Getwd()                                     // one that is gone has no name
-	parts := []string{config, helper, changedAt(helper), dir, os.Getenv("SSH_AUTH_SOCK")}
+	parts := []string{config, helper, filestamp.Text(helper), dir, os.Getenv("SSH_AUTH_SOCK")}
 	for line := range strings.Lines(config) {
 		switch setting, text, _ := strings.Cut(strings.TrimSpace(line), " "); setting {
 		case "sendenv":
@@ -45,19 +46,11 @@ func (p *Pool) warmKey(e Endpoint) string {
 			}
 			fallthrough
 		case "proxycommand": // which may go by anything, such as AWS_PROFILE or another name in ssh's own file
-			parts = append(parts, changedAt(os.ExpandEnv("$HOME/.ssh/config")))
+			parts = append(parts, filestamp.Text(os.ExpandEnv("$HOME/.ssh/config")))
 			parts = append(parts, environment(func(name string) bool { return !fleeting(name) })...)
 		}
 	}
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%#v %q", e, parts)))
-}
-
-func changedAt(path string) string {
-	info, err := os.Stat(path)
-	if err != nil {
-		return ""
-	}
-	return info.ModTime().UTC().String()
 }
 
 // fleeting reports whether a shell changes a variable from one command to the next.

@@ -12,6 +12,7 @@ import (
 	"github.com/muster/muster/internal/output/planreport"
 	"github.com/muster/muster/internal/output/record"
 	"github.com/muster/muster/internal/output/runresult"
+	"github.com/muster/muster/internal/project/userfile"
 	"github.com/muster/muster/internal/run/digest"
 	"github.com/muster/muster/internal/run/engine"
 	"github.com/muster/muster/internal/run/exit"
@@ -57,7 +58,7 @@ func MakePlan(ctx context.Context, o *Operator, request Request, keep bool, outp
 		return nil
 	}
 	for _, path := range outputs {
-		p.file.Basis.Outputs = append(p.file.Basis.Outputs, fullPath(path))
+		p.file.Basis.Outputs = append(p.file.Basis.Outputs, userfile.Abs(path))
 	}
 	return p.make(ctx, r, keep, r.Open, r.Review)
 }
@@ -118,7 +119,7 @@ func (p *Plan) forecast(ctx context.Context, r *Run, keep bool, review func() er
 		return err
 	}
 	p.operator.ForAnyWorker(basis.Sources)
-	return basis.NoteFiles(ctx, p.operator.Config, p.key, func(path string) bool { return needed[path] != "" || needed[fullPath(path)] != "" })
+	return basis.NoteFiles(ctx, p.operator.Config, p.key, func(path string) bool { return needed[path] != "" || needed[userfile.Abs(path)] != "" })
 }
 
 func (o *Operator) planKeys() (plan.Keys, error) {

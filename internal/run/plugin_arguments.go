@@ -2,7 +2,6 @@ package run
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,10 +19,10 @@ func (in *Inputs) pluginArguments(cfg *config.Config, verbosity int) *value.Dict
 		if strings.Contains(source, ",") {
 			return source
 		}
-		return fullPath(source)
+		return userfile.Abs(source)
 	})
 	return value.DictOf("inventory", sources, "subset", orNone(in.Limit), "extra_vars", in.ExtraVars, "flush_cache", in.FlushCache,
-		"verbosity", verbosity, "vault_ids", in.Vault.IDs, "vault_password_files", jinja.Map(in.Vault.Files, fullPath), "ask_vault_pass", in.Vault.Ask)
+		"verbosity", verbosity, "vault_ids", in.Vault.IDs, "vault_password_files", jinja.Map(in.Vault.Files, userfile.Abs), "ask_vault_pass", in.Vault.Ask)
 }
 
 func (r *Request) pluginArguments(cfg *config.Config, forks int) *value.Dict {
@@ -31,11 +30,11 @@ func (r *Request) pluginArguments(cfg *config.Config, forks int) *value.Dict {
 	arguments := value.DictOf("args", r.Playbooks, "check", r.Check, "diff", r.Diff, "forks", forks,
 		"listhosts", r.List.Hosts, "module_path", orNone(value.ListOf(r.moduleFolders())),
 		"connection", cmp.Or(c.Connection, config.Transport.In(cfg)), "timeout", orNone(int64(c.Timeout)),
-		"remote_user", orNone(cmp.Or(c.User, config.RemoteUser.In(cfg))), "private_key_file", orNone(fullPath(c.PrivateKeyFile)),
+		"remote_user", orNone(cmp.Or(c.User, config.RemoteUser.In(cfg))), "private_key_file", orNone(userfile.Abs(c.PrivateKeyFile)),
 		"ssh_common_args", orNone(c.SSHCommonArgs), "ssh_extra_args", orNone(c.SSHExtraArgs), "scp_extra_args", nil, "sftp_extra_args", nil,
-		"ask_pass", r.Login.Ask, "connection_password_file", orNone(fullPath(r.Login.File)),
+		"ask_pass", r.Login.Ask, "connection_password_file", orNone(userfile.Abs(r.Login.File)),
 		"become", c.Become, "become_method", cmp.Or(c.BecomeMethod, "sudo"), "become_user", orNone(c.BecomeUser),
-		"become_ask_pass", r.Login.AskBecome, "become_password_file", orNone(fullPath(r.Login.BecomeFile)))
+		"become_ask_pass", r.Login.AskBecome, "become_password_file", orNone(userfile.Abs(r.Login.BecomeFile)))
 	if len(r.Playbooks) == 0 {
 		return arguments
 	}
@@ -58,14 +57,7 @@ func orNone(v any) any {
 // moduleFolders returns those of -M, of which a later one comes first.
 func (r *Request) moduleFolders() (folders []string) {
 	for _, list := range slices.Backward(r.ModulePaths) {
-		folders = append(folders, jinja.Map(filepath.SplitList(list), fullPath)...)
+		folders = append(folders, jinja.Map(filepath.SplitList(list), userfile.Abs)...)
 	}
 	return folders
-}
-
-func fullPath(path string) string {
-	if path != "" {
-		path, _ = filepath.Abs(userfile.Expand(path, os.LookupEnv)) // without a working folder nothing has been read
-	}
-	return path
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/muster/muster/internal/base/filestamp"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/output/event"
 	"github.com/muster/muster/internal/output/record"
@@ -96,7 +97,7 @@ func (g *givenVariables) follow(in Inputs, dicts []*value.Dict) {
 		}
 		if file, isFile := strings.CutPrefix(given.Text, "@"); isFile {
 			path := userfile.Expand(file, os.LookupEnv)
-			if given.Text, given.File, given.Stamp = "", file, userfile.Stamp(path); userfile.Encrypted(path) {
+			if given.Text, given.File, given.Stamp = "", file, filestamp.Text(path); userfile.Encrypted(path) {
 				given.Names = nil
 			}
 		} else {

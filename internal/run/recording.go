@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/muster/muster/internal/base/filestamp"
 	"github.com/muster/muster/internal/output/event"
 	"github.com/muster/muster/internal/output/record"
 	"github.com/muster/muster/internal/output/runresult"
@@ -179,8 +180,8 @@ func (c *recording) stamps() map[string]string {
 	}
 	stamps := c.files.All()
 	for _, path := range append(slices.Clip(c.start.Request.Inventories), c.start.Request.Config) {
-		if here := c.here(path); userfile.Stamp(here) != "" {
-			stamps[here] = cmp.Or(c.start.Files[path], stamps[here], userfile.Stamp(here))
+		if here := c.here(path); filestamp.Text(here) != "" {
+			stamps[here] = cmp.Or(c.start.Files[path], stamps[here], filestamp.Text(here))
 		}
 	}
 	return stamps

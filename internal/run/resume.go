@@ -11,12 +11,12 @@ import (
 	"time"
 
 	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/base/filestamp"
 	"github.com/muster/muster/internal/output/console"
 	"github.com/muster/muster/internal/output/record"
 	"github.com/muster/muster/internal/output/runresult"
 	"github.com/muster/muster/internal/output/unfinished"
 	"github.com/muster/muster/internal/project/inventory"
-	"github.com/muster/muster/internal/project/userfile"
 	"github.com/muster/muster/internal/run/engine"
 	"github.com/muster/muster/internal/run/exit"
 	"github.com/muster/muster/internal/secret/mask"
@@ -193,7 +193,7 @@ func changesSince(was record.Request, files map[string]string) (lines []string) 
 	}
 	var changed []string
 	for path, stamp := range files {
-		if userfile.Stamp(path) != stamp {
+		if filestamp.Text(path) != stamp {
 			changed = append(changed, strings.TrimPrefix(path, was.Dir+"/"))
 		}
 	}

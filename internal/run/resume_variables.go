@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/base/filestamp"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/output/console"
 	"github.com/muster/muster/internal/output/record"
@@ -26,7 +27,7 @@ func restoreVariables(ctx context.Context, o *Operator, was record.Request, comm
 			return supplied.any || supplied.known[name] || name == unreadVariables && len(added) > 0
 		})
 		switch {
-		case v.File != "" && v.Stamp != "" && v.Stamp == userfile.Stamp(userfile.Expand(v.File, os.LookupEnv)), v.Text != "" && !v.Data:
+		case v.File != "" && v.Stamp != "" && v.Stamp == filestamp.Text(userfile.Expand(v.File, os.LookupEnv)), v.Text != "" && !v.Data:
 			in.ExtraVars = append(in.ExtraVars, v.String())
 		case v.File != "" && len(v.Names) == 0 && !anyFile:
 			unknown = append(unknown, "those in "+v.File+", which has changed")
@@ -67,7 +68,7 @@ func suppliedNames(texts []string) (names nameSet, anyFile bool) {
 	for _, text := range texts {
 		file, isFile := strings.CutPrefix(text, "@")
 		anyFile, file = anyFile || isFile, userfile.Expand(file, os.LookupEnv)
-		if isFile && (userfile.Stamp(file) == "" || userfile.Encrypted(file)) {
+		if isFile && (filestamp.Text(file) == "" || userfile.Encrypted(file)) {
 			names.any = true
 			continue
 		}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/base/filestamp"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/output/record"
 	"github.com/muster/muster/internal/project/inventory"
@@ -63,7 +64,7 @@ func Undo(o *Operator, store *record.Store, earlier *record.Info, given Request,
 	}
 	// Variables serve only to reach the hosts, so one that is no longer known is no obstacle.
 	for _, v := range was.Variables {
-		if v.File != "" && userfile.Stamp(userfile.Expand(v.File, os.LookupEnv)) != "" || v.Text != "" && !v.Data {
+		if v.File != "" && filestamp.Text(userfile.Expand(v.File, os.LookupEnv)) != "" || v.Text != "" && !v.Data {
 			request.ExtraVars = append(request.ExtraVars, v.String())
 		}
 	}

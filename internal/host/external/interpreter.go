@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/muster/muster/internal/base/filestamp"
 	"github.com/muster/muster/internal/host/external/forkserver"
 	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/process"
@@ -39,7 +40,7 @@ type interpreter struct {
 
 	// These are guarded by the runner's lock.
 	lessons lessons
-	watched map[string]stamp // where it finds packages, and what it has read
+	watched map[string]filestamp.Stamp // where it finds packages, and what it has read
 }
 
 // lessons are what the last tasks have imported and compiled, for the interpreter to do once for all the later ones.
@@ -51,23 +52,10 @@ type lessons struct {
 // readOnce are the files that Python, or the C library under it, does not look at again after its start.
 var readOnce = []string{"/etc/localtime", "/etc/nsswitch.conf", "/etc/resolv.conf", "/etc/ld.so.cache", "/usr/lib/locale/locale-archive"}
 
-// A stamp tells apart the states of a file, and the files that a link may lead to.
-type stamp struct {
-	inode    uint64
-	modified time.Time
-}
-
-func stampOf(path string) (t stamp) {
-	if info, err := os.Stat(path); err == nil {
-		t = stamp{info.Sys().(*syscall.Stat_t).Ino, info.ModTime()}
-	}
-	return t
-}
-
 // stale reports whether packages have come or gone. Some of that, Python notices only as it starts.
 func (in *interpreter) stale() bool {
 	for path, seen := range in.watched {
-		if stampOf(path) != seen {
+		if filestamp.Of(path) != seen {
 			return true
 		}
 	}
@@ -90,9 +78,9 @@ func (r *Runner) connect(host inspect.Reader, argv []string, outputs ...*os.File
 		return other.key == key
 	})
 	if in == nil {
-		in = &interpreter{key: key, started: time.Now(), watched: map[string]stamp{}}
+		in = &interpreter{key: key, started: time.Now(), watched: map[string]filestamp.Stamp{}}
 		for _, path := range readOnce {
-			in.watched[path] = stampOf(path)
+			in.watched[path] = filestamp.Of(path)
 		}
 		if err := in.start(host, argv); err != nil {
 			return nil, nil, lessons{}, err
@@ -201,8 +189,8 @@ func (r *Runner) learn(in *interpreter, ending *value.Dict) {
 		if _, known := in.watched[path]; known {
 			continue
 		}
-		if in.watched[path] = stampOf(path); in.watched[path].modified.After(in.started) {
-			in.watched[path] = stamp{} // a task has changed it since
+		if in.watched[path] = filestamp.Of(path); in.watched[path].Modified > in.started.UnixNano() {
+			in.watched[path] = filestamp.Stamp{} // a task has changed it since
 		}
 	}
 }

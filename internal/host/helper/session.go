@@ -8,8 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/muster/muster/internal/base/filestamp"
 	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/wire/launch"
 )
@@ -30,34 +29,19 @@ type session struct {
 
 type stampedFile struct {
 	path  string
-	stamp stamp
-}
-
-// A stamp changes whenever a file does. That of a missing file is zero.
-type stamp struct {
-	inode   uint64
-	size    int64
-	changed unix.Timespec
-}
-
-func stampOf(path string) stamp {
-	var st unix.Stat_t
-	if unix.Stat(path, &st) != nil {
-		return stamp{}
-	}
-	return stamp{st.Ino, st.Size, st.Ctim}
+	stamp filestamp.Stamp
 }
 
 func stampAll(paths ...string) []stampedFile {
 	files := make([]stampedFile, len(paths))
 	for i, path := range paths {
-		files[i] = stampedFile{path, stampOf(path)}
+		files[i] = stampedFile{path, filestamp.Of(path)}
 	}
 	return files
 }
 
 func anyChanged(files []stampedFile) bool {
-	return slices.ContainsFunc(files, func(f stampedFile) bool { return stampOf(f.path) != f.stamp })
+	return slices.ContainsFunc(files, func(f stampedFile) bool { return filestamp.Of(f.path) != f.stamp })
 }
 
 func inHome(names ...string) (paths []string) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/base/shorten"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/output/diff"
 	"github.com/muster/muster/internal/output/event"
@@ -335,5 +336,5 @@ func cut(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	return fmt.Sprintf("%s… (%d more bytes)", strings.ToValidUTF8(text[:limit], ""), len(text)-limit)
+	return shorten.To(text, limit, fmt.Sprintf("… (%d more bytes)", len(text)-limit))
 }

@@ -3,8 +3,8 @@ package standing
 import (
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/muster/muster/internal/base/shorten"
 	"github.com/muster/muster/internal/output/planreport"
 	"github.com/muster/muster/internal/output/runresult"
 )
@@ -98,9 +98,4 @@ func clipAll(changes []string) []string {
 	return kept
 }
 
-func clip(text string) string {
-	if len(text) <= maxText {
-		return text
-	}
-	return strings.ToValidUTF8(text[:maxText], "") + "…"
-}
+func clip(text string) string { return shorten.To(text, maxText, "…") }

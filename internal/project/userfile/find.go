@@ -93,6 +93,14 @@ func Expand(path string, lookupEnv func(string) (string, bool)) string {
 	return pathexpand.All(path, lookupEnv, HomeOf)
 }
 
+// Abs returns a path that the user gave, expanded and from the root. No path stays none.
+func Abs(path string) string {
+	if path != "" {
+		path, _ = filepath.Abs(Expand(path, os.LookupEnv)) // without a working folder, not even the settings have been read
+	}
+	return path
+}
+
 // HomeOf returns the home folder of an account on the controller, or for "" that of the current one.
 func HomeOf(name string) (string, bool) {
 	account, err := user.Current()

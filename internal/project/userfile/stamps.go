@@ -1,9 +1,9 @@
 package userfile
 
 import (
-	"fmt"
-	"os"
 	"sync"
+
+	"github.com/muster/muster/internal/base/filestamp"
 )
 
 // Stamps remembers some files as they first were, so that a later run can tell which have changed. It is safe for
@@ -12,18 +12,9 @@ type Stamps struct {
 	first sync.Map // path → stamp
 }
 
-// Stamp returns text that changes when a plain file is written. It is empty for anything else.
-func Stamp(path string) string {
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	return fmt.Sprint(info.Size(), "@", info.ModTime().UnixNano())
-}
-
 func (s *Stamps) note(path string) {
 	if _, known := s.first.Load(path); !known {
-		s.first.LoadOrStore(path, Stamp(path))
+		s.first.LoadOrStore(path, filestamp.Text(path))
 	}
 }
 

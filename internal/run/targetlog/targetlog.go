@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/muster/muster/internal/base/shell"
+	"github.com/muster/muster/internal/base/shorten"
 	"github.com/muster/muster/internal/host/module/param"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/config"
@@ -51,7 +52,7 @@ func (l Log) Line(module string, args *value.Dict, schema *param.Schema, masker 
 	line := append(make([]byte, 0, 256), '<')
 	line = strconv.AppendInt(line, int64(facility(l.Facility)<<3|info), 10)
 	line = append(append(append(line, ">ansible-"...), plain(module)...), ": "...)
-	return cut(string(l.appendMessage(line, args, schema, masker)), maxLine)
+	return shorten.To(string(l.appendMessage(line, args, schema, masker)), maxLine, "...")
 }
 
 // Command returns a line of shell that logs a module with only the names of its arguments, for a host without a helper.
@@ -59,7 +60,7 @@ func (l Log) Command(module string, args *value.Dict, masker mask.Masker) string
 	if l.Off {
 		return ""
 	}
-	message := cut(string(l.appendMessage(nil, args, nil, masker)), maxLine)
+	message := shorten.To(string(l.appendMessage(nil, args, nil, masker)), maxLine, "...")
 	return shell.Join([]string{"logger", "-t", "ansible-" + plain(module), "-p", facilities[facility(l.Facility)] + ".info", "--", message})
 }
 
@@ -74,7 +75,7 @@ func (l Log) appendMessage(line []byte, args *value.Dict, schema *param.Schema, 
 		}
 		text := Withheld
 		if schema != nil && isLogged(schema.Find(name)) {
-			text = cut(value.Str(masker.Value(v)), maxValue)
+			text = shorten.To(value.Str(masker.Value(v)), maxValue, "...")
 		}
 		line = append(append(append(append(line, ' '), plain(masker.Text(name))...), '='), plain(text)...)
 	}
@@ -84,13 +85,6 @@ func (l Log) appendMessage(line []byte, args *value.Dict, schema *param.Schema, 
 // isLogged is false of secrets, of what a module does not know, and of the content in which secrets travel unmarked.
 func isLogged(p *param.Param) bool {
 	return p != nil && !p.Secret && !slices.Contains([]string{"content", "body", "headers", "stdin", "responses"}, p.Name)
-}
-
-func cut(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "..."
 }
 
 // plain escapes the characters with which a value could pass for another line of the log.
