@@ -12,18 +12,22 @@ import (
 // apart gives each host a login of its own.
 const apart = "ansible_ssh_extra_args='-o SendEnv={{ inventory_hostname }}'"
 
+// countedSSH returns the setting for an ssh that adds a line to the file logins for each.
+func (l *lab) countedSSH() string {
+	return "ansible_ssh_executable=" + l.write("ssh", "#!/bin/sh\ncase $* in *' -T '*) echo >>"+l.dir+`/logins; esac; exec ssh "$@"`+"\n")
+}
+
 // The first five hosts' tasks end only once all have been logged in to, so this ends only if logins go wider than forks.
 func TestLoginsGoWiderThanForksAndActionsDoNot(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)
-	ssh := l.write("ssh", "#!/bin/sh\ncase $* in *' -T '*) echo >>"+l.dir+`/logins; esac; exec ssh "$@"`+"\n")
 	l.want(l.play(12, `
     - shell: |
         cd {{ dir }}; mkdir -p busy/{{ inventory_hostname }}; ls busy | wc -l >>counts
         until [ $(wc -l <logins) -ge 12 ]; do sleep 0.05; done
         rmdir busy/{{ inventory_hostname }}
       timeout: 60
-`, "-e", apart, "-e", "ansible_ssh_executable="+ssh), 0)
+`, "-e", apart, "-e", l.countedSSH()), 0)
 	for count := range strings.FieldsSeq(l.read("counts")) {
 		if len(count) > 1 || count > "5" {
 			t.Errorf("%s commands ran at once", count)
@@ -37,9 +41,9 @@ func TestLoginsGoWiderThanForksAndActionsDoNot(t *testing.T) {
 func TestForksThatWereSetBoundLoginsToo(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)
-	out := l.want(l.play(6, "    - ping:\n", "-e", apart, "-f", "2"), 0)
-	if before, _, _ := strings.Cut(out.text, "ok: [h"); strings.Count(before, "ESTABLISH") > 2 {
-		t.Errorf("more than two logins began at once:\n%s", out.text)
+	l.want(l.play(6, "    - shell: wc -l <{{ dir }}/logins >>{{ dir }}/counts\n", "-e", apart, "-e", l.countedSSH(), "-f", "2"), 0)
+	if first := strings.Fields(l.read("counts"))[0]; first > "2" {
+		t.Errorf("%s logins had begun before any task had ended", first)
 	}
 }
 
