@@ -147,6 +147,9 @@ func (j *Job) Run(ctx context.Context) {
 			j.Result.Policy.NoLog = j.assigned.Start.NoLog
 		}
 		j.endVisit()
+		if j.machine != nil {
+			j.machine = new(*j.machine) // or it would keep its attempt, with two copies of any facts, until the round ends
+		}
 		j.Took = time.Since(began)
 	}()
 	if err := ctx.Err(); err != nil {

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/muster/muster/internal/wire"
 )
@@ -82,13 +84,10 @@ func (p *Process) deliver(spec *Spec, image *Image, more string, progress func()
 			return "", ErrNotCached
 		}
 	}
-	content, err := image.Bytes()
-	if err != nil {
-		return "", fmt.Errorf("reading the helper: %w", err)
-	}
+	content, size := image.Open(), int(image.Size())
 	pieces, window := 1, 1
 	if spec.Choose != nil && (p.Host.exact || !p.Host.far) {
-		pieces = (len(content) + pieceSize - 1) / pieceSize
+		pieces = (size + pieceSize - 1) / pieceSize
 	}
 	if p.Host.far && p.Host.exact {
 		window = max(2, (pieces+2)/3)
@@ -96,12 +95,15 @@ func (p *Process) deliver(spec *Spec, image *Image, more string, progress func()
 	// The stub answers each piece but the last with a request for more.
 	for sent, answered := 0, 0; ; answered++ {
 		for ; sent < min(pieces, answered+window); sent++ {
-			piece := content[len(content)/pieces*sent:]
-			if sent < pieces-1 {
-				piece = piece[:len(content)/pieces]
+			piece, last := size/pieces, sent == pieces-1
+			if last {
+				piece += size % pieces
 			}
-			_, _ = fmt.Fprintln(p, len(piece), sent < pieces-1) // if no one reads it, no answer comes
-			if p.feed(piece, progress); sent == pieces-1 && p.Host.exact && spec.Listening != nil {
+			_, _ = fmt.Fprintln(p, piece, !last) // if no one reads it, no answer comes
+			if err := p.feed(content, piece, progress); err != nil {
+				return "", fmt.Errorf("reading the helper: %w", err)
+			}
+			if last && p.Host.exact && spec.Listening != nil {
 				spec.Listening(p)
 			}
 		}
@@ -111,12 +113,23 @@ func (p *Process) deliver(spec *Spec, image *Image, more string, progress func()
 	}
 }
 
-// feed sends part of the helper. Where the far end stops taking it, the reason is on its way, so that is no error here.
-func (p *Process) feed(content []byte, progress func()) {
-	for chunk := range slices.Chunk(content, 64<<10) {
+const chunkSize = 64 << 10
+
+var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
+
+// feed sends so many bytes of the helper. Where the far end stops taking them, the reason is on its way, so that is no error here.
+func (p *Process) feed(content io.Reader, size int, progress func()) error {
+	buffer := chunks.Get().(*[chunkSize]byte)
+	defer chunks.Put(buffer)
+	for ; size > 0; size -= chunkSize {
 		progress()
+		chunk := buffer[:min(size, chunkSize)]
+		if _, err := io.ReadFull(content, chunk); err != nil {
+			return err
+		}
 		if _, err := p.Write(chunk); err != nil {
-			return
+			break
 		}
 	}
+	return nil
 }
