@@ -94,10 +94,15 @@ func snapshot(b *testing.B, root string) map[string]string {
 func (f *fleet) race(b *testing.B, others []runner, prepare func()) sample {
 	args, ours := f.args(b), muster(b)
 	ours.run(b, args...)
-	var own, unrecorded, floor samples
+	// What is left with the helper already on the hosts bounds what a smaller one could save.
+	caching := ours.with("", "MUSTER_HELPER_CACHE="+filepath.Join(b.TempDir(), "helpers"))
+	caching.run(b, args...)
+	var own, unrecorded, cached, floor samples
 	for b.Loop() {
 		prepare()
 		unrecorded = append(unrecorded, ours.with("", "MUSTER_RECORD=0").run(b, args...))
+		prepare()
+		cached = append(cached, caching.run(b, args...))
 		prepare()
 		own, floor = append(own, ours.run(b, args...)), append(floor, f.logIn(b))
 	}
@@ -105,6 +110,7 @@ func (f *fleet) race(b *testing.B, others []runner, prepare func()) sample {
 	typical.report(b)
 	typical.beside(b, "logins", floor.median())
 	typical.beside(b, "unrecorded", unrecorded.median())
+	typical.beside(b, "cached", cached.median())
 	for _, peer := range others {
 		prepare()
 		typical.beside(b, peer.name, peer.run(b, args...))

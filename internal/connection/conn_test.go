@@ -113,12 +113,13 @@ func TestHelpersArePackedAcrossANetwork(t *testing.T) {
 	testbed.Need(t, "zstd")
 	t.Parallel()
 	server := testbed.StartSSHD(t)
-	for _, c := range []struct{ peer, has, want string }{
-		{"127.0.0.1", "dd gzip zstd", ""},
-		{"192.0.2.1", "dd gzip zstd", "zstd zstd"},
-		{"192.0.2.1", "dd gzip", "gzip gzip"},
-		{"192.0.2.1", "gzip", "gzip gzip"},
-		{"192.0.2.1", "dd", ""},
+	for _, c := range []struct{ peer, tunnel, has, want string }{
+		{"127.0.0.1", "", "dd gzip zstd", ""},
+		{"127.0.0.1", through(server, ""), "dd gzip zstd", "zstd zstd"},
+		{"192.0.2.1", "", "dd gzip zstd", "zstd zstd"},
+		{"192.0.2.1", "", "dd gzip", "gzip gzip"},
+		{"192.0.2.1", "", "gzip", "gzip gzip"},
+		{"192.0.2.1", "", "dd", ""},
 	} {
 		bin := t.TempDir()
 		for _, name := range strings.Fields("uname head chmod rm xargs echo " + c.has) {
@@ -131,7 +132,7 @@ func TestHelpersArePackedAcrossANetwork(t *testing.T) {
 			}
 		}
 		shell := script(t, "sh", "SSH_CONNECTION='"+c.peer+" 1' PATH="+bin+` exec /bin/sh "$@"`)
-		conn := newBed(t, connection.Options{}).ssh(server, "shell_executable", shell)
+		conn := newBed(t, connection.Options{}).ssh(server, "shell_executable", shell, "ssh_extra_args", c.tunnel)
 		for _, module := range []string{"ping", "needs_the_full_helper"} {
 			if _, err := conn.Call(t.Context(), &wire.Call{Module: module}); err != nil {
 				t.Fatal(c, err)

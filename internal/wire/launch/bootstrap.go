@@ -24,7 +24,7 @@ func (p *Process) bootstrap(spec *Spec, avoid []string, progress func()) (err er
 	if err != nil {
 		return err
 	}
-	p.Host = hostOf(description)
+	p.Host = hostOf(description, p.noise())
 	p.forgetNoise()
 	image := spec.Image
 	if spec.Choose != nil {
@@ -53,14 +53,16 @@ func (p *Process) bootstrap(spec *Spec, avoid []string, progress func()) (err er
 	return err
 }
 
-// hostOf reads what [describeHost] has printed.
-func hostOf(description string) Host {
+// hostOf reads what [describeHost] has printed, and what ssh has said of the login. A tunnel, such as that of a cloud's
+// session manager, ends on the host's loopback however long it is.
+func hostOf(description, said string) Host {
 	words := append(strings.Fields(description), "", "")
 	has := func(word string) bool {
 		return slices.ContainsFunc(words[2:], func(path string) bool { return path[strings.LastIndexByte(path, '/')+1:] == word })
 	}
-	host := Host{System: words[0], Machine: words[1], far: has("far"), exact: has("exact")}
+	host := Host{System: words[0], Machine: words[1], far: has("far") || strings.Contains(said, " (via proxy)"), exact: has("exact")}
 	switch {
+	case !host.far: // unpacking would cost as much as it saves
 	case has("zstd"):
 		host.Packing = wire.Zstd
 	case has("gzip"):

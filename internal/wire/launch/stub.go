@@ -37,9 +37,8 @@ func (o Opening) script(describe bool, skip string) string {
 // probe succeeds where dd can count bytes. It then takes half the time that head does, and never too much.
 const probe = `dd iflag=fullblock,count_bytes status=none count=0 </dev/null 2>/dev/null`
 
-// describeHost prints the platform, and then what is worth knowing of the way there. Unpacking costs as much as it saves
-// unless a network lies between the two ends.
-const describeHost = `$(uname -sm; echo $exact; case $SSH_CONNECTION in (""|127.*|"::1 "*) ;; (*) echo far; command -v zstd || command -v gzip; esac)`
+// describeHost prints the platform, and then what is worth knowing of the way there.
+const describeHost = `$(uname -sm; echo $exact; case $SSH_CONNECTION in (""|127.*|"::1 "*) ;; (*) echo far; esac; command -v zstd || command -v gzip)`
 
 // stub is the shell script that receives a helper and becomes it. It travels as one line.
 //
