@@ -93,12 +93,14 @@ func (f *follower) end(frame ipc.Frame, c channels) error {
 	switch {
 	case answer.Error != nil && f.opening != ipc.Started:
 		f.refusal = answer.Error
-	case ending == nil || f.opening == "" || ending.Final && ending.ExitCode == nil:
+	case ending == nil || f.opening == "" || ending.Final && ending.ExitCode == nil && f.opening != ipc.Joined:
 		return errBadFrame
 	case !ending.Launched:
 		f.result = new(runresult.NotLaunched(targets, statusOf(ending.Cancelled)))
 	case !ending.Final:
 		f.result = new(runresult.Interrupted(targets, statusOf(ending.Cancelled), ending.ExitCode))
+	case ending.ExitCode == nil:
+		f.result = new(runresult.Abandoned(targets, f.stats, statusOf(ending.Cancelled)))
 	case ending.Cancelled:
 		f.result = new(runresult.Stopped(targets, f.stats, *ending.ExitCode).WithReports(answer.Value.Valid, answer.Value.Problems))
 	default:

@@ -2,6 +2,7 @@
 package cluster
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -32,7 +34,7 @@ type lab struct {
 // TestCluster shares the servers, which take seconds to start.
 func TestCluster(t *testing.T) {
 	t.Parallel()
-	l := &lab{Cluster: testbed.StartCluster(t), sshd: testbed.StartSSHD(t), vaultFile: filepath.Join(testbed.Tree(t, map[string]string{"vault": vaultPassword}), "vault")}
+	l := &lab{Cluster: testbed.StartCluster(t, "max_connections=1000"), sshd: testbed.StartSSHD(t), vaultFile: filepath.Join(testbed.Tree(t, map[string]string{"vault": vaultPassword}), "vault")}
 	l.Env = append(l.Env, "MUSTER_HOST_NOTICE=0") // the tests' hosts are all one machine
 	l.StartWorker(t, "a", []string{"ANSIBLE_VAULT_PASSWORD_FILE=" + l.vaultFile}, "--zone", "a")
 	l.StartWorker(t, "b", nil, "--zone", "b", "--max-runs", "0")
@@ -41,6 +43,7 @@ func TestCluster(t *testing.T) {
 		"attach": l.attach, "cancel": l.cancel, "stop and resume": l.stopAndResume, "prompts": l.prompts, "schedule": l.schedule,
 		"one address in two zones": l.oneAddress, "scheduled password": l.scheduledPassword, "second workflow": l.secondWorkflow,
 		"service": l.service, "tls": l.tls, "many targets": l.manyTargets, "generated": l.generated,
+		"whole folders": l.wholeFolders, "environment": l.environment, "unclaimed": l.unclaimed,
 		"lost relay": l.lostRelay, "lost controller": l.lostController, "controller lost before the launch": l.controllerLostEarly, "drain": l.drain,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -48,6 +51,13 @@ func TestCluster(t *testing.T) {
 			test(t)
 		})
 	}
+}
+
+// bounded is the context of what a test waits for, other than through its testbed.
+func bounded(t testing.TB) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
+	t.Cleanup(cancel)
+	return ctx
 }
 
 // project is a folder in which muster is run.
@@ -58,6 +68,8 @@ type project struct {
 	// out is a folder outside it, which the playbooks know as a variable.
 	out string
 	env []string
+	// running is the command that was last started to run beside the test.
+	running *testbed.Process
 }
 
 func newProject(t testing.TB, c *testbed.Cluster, files map[string]string) *project {
@@ -104,13 +116,14 @@ func (p *project) command(args ...string) *exec.Cmd {
 }
 
 func (p *project) start(args ...string) *testbed.Process {
-	return testbed.Start(p.t, p.command(args...))
+	p.running = testbed.Start(p.t, p.command(args...))
+	return p.running
 }
 
 // muster runs a command, requires its exit code, and returns all that it has printed.
 func (p *project) muster(code int, args ...string) string {
 	p.t.Helper()
-	return p.ends(p.start(args...), code)
+	return p.ends(testbed.Start(p.t, p.command(args...)), code)
 }
 
 func (p *project) ends(process *testbed.Process, code int) string {
@@ -125,7 +138,11 @@ func (p *project) ends(process *testbed.Process, code int) string {
 func (p *project) awaitFile(name string) {
 	p.t.Helper()
 	testbed.Eventually(p.t, name+" exists", func() bool {
+		ended := p.running != nil && p.running.Ended()
 		_, err := os.Stat(filepath.Join(p.out, name))
+		if err != nil && ended {
+			p.t.Fatalf("the run has ended without %s:\n%s", name, p.running.Output())
+		}
 		return err == nil
 	})
 }
@@ -146,9 +163,9 @@ func outcomes(result runresult.RunResult) string {
 }
 
 var (
-	runID     = regexp.MustCompile(`\b[0-9a-f]{12}\b`)
-	banner    = regexp.MustCompile(`\*{20,}\n`)
-	firstLine = regexp.MustCompile(`^This is the run .*\n`)
+	runID    = regexp.MustCompile(`\b[0-9a-f]{12}\b`)
+	banner   = regexp.MustCompile(`\*{20,}\n`)
+	ownLines = regexp.MustCompile(`(?m)^(This is the run|The play '.*' ties hosts together) .*\n`)
 )
 
 // same runs a playbook on the cluster and on this machine, requires the same of both, and returns the console. The
@@ -158,7 +175,7 @@ func (p *project) same(code int, args ...string) string {
 	var consoles, results []string
 	for _, where := range []string{"--cluster=" + p.cluster.Temporal.Address(), "--cluster="} {
 		result := filepath.Join(p.t.TempDir(), "result.json")
-		console := firstLine.ReplaceAllString(p.muster(code, slices.Concat([]string{"playbook", where, "--result", result}, args)...), "")
+		console := ownLines.ReplaceAllString(p.muster(code, slices.Concat([]string{"playbook", where, "--result", result}, args)...), "")
 		sections := banner.Split(runID.ReplaceAllString(console, "RUN"), -1)
 		for i, section := range sections {
 			sections[i] = strings.Join(slices.Sorted(strings.SplitSeq(section, "\n")), "\n")

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/muster/muster/e2e/changes/generate"
 	"github.com/muster/muster/internal/lang/jinja"
+	"github.com/muster/muster/internal/testbed"
 )
 
 var (
@@ -51,7 +53,9 @@ func (p *project) changes(c *generate.Case, hosts []string, args ...string) (tex
 	if err := c.WriteProject(p.dir); err != nil {
 		p.t.Fatal(err)
 	}
-	out, _ := p.command(append([]string{"playbook", "site.yml", "-l", strings.Join(hosts, ","), "-e", `{root: "` + root + `/{{ inventory_hostname }}"}`}, args...)...).Output()
+	cmd, out := p.command(append([]string{"playbook", "site.yml", "-l", strings.Join(hosts, ","), "-e", `{root: "` + root + `/{{ inventory_hostname }}"}`}, args...)...), &bytes.Buffer{}
+	cmd.Stdout = out
+	testbed.Start(p.t, cmd).Wait(p.t)
 	var run struct {
 		Plays []struct {
 			Tasks []struct {
@@ -63,7 +67,7 @@ func (p *project) changes(c *generate.Case, hosts []string, args ...string) (tex
 		}
 		Stats map[string]map[string]int
 	}
-	if err := json.Unmarshal(out, &run); err != nil || len(run.Stats) != len(hosts) || run.Stats[hosts[0]]["ok"] == 0 {
+	if err := json.Unmarshal(out.Bytes(), &run); err != nil || len(run.Stats) != len(hosts) || run.Stats[hosts[0]]["ok"] == 0 {
 		p.t.Fatalf("%v: %s", err, out)
 	}
 	for _, task := range run.Plays[0].Tasks {

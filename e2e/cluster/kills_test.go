@@ -61,7 +61,7 @@ func TestKills(t *testing.T) {
   vars: {log: "{{ out }}/{{ round }}-{{ inventory_hostname }}"}
 `})}
 	o.simulated()
-	o.env = []string{impatient}
+	o.env = []string{"MUSTER_CLUSTER_PATIENCE=5"} // a worker that is only slow may be taken for lost, which no result may suffer from
 	for _, name := range []string{"controller", "a1", "a2", "b1"} {
 		o.startWorker(name)
 	}

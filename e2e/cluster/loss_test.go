@@ -9,7 +9,7 @@ import (
 )
 
 // impatient has a lost worker noticed soon, and still leaves a busy machine time for its heartbeats.
-const impatient = "MUSTER_CLUSTER_PATIENCE=6"
+const impatient = "MUSTER_CLUSTER_PATIENCE=10"
 
 // lostRelay kills the worker of a host in the middle of a command, and of another that is waiting for its batch.
 func (l *lab) lostRelay(t *testing.T) {
@@ -36,20 +36,6 @@ func (l *lab) lostRelay(t *testing.T) {
 	equal(t, outcomes(p.result(p.out+"/result")), "busy=indeterminate other=successful idle=successful never=unreachable")
 	equal(t, p.read(p.out+"/busy")+p.read(p.out+"/idle"), "begun\nbegun\nnext\n")
 	contains(t, p.muster(0, "runs", "show", runID.FindString(console)), "1 indeterminate")
-}
-
-func (l *lab) lostController(t *testing.T) {
-	p := l.project(t, map[string]string{"site.yml": "- hosts: b\n  tasks:\n    - " + held + "\n"})
-	doomed := l.StartWorker(t, "lonely", nil, "--zone", "lonely")
-	p.env = []string{impatient, "MUSTER_CLUSTER_ZONE=lonely"}
-	client := p.start("playbook", "site.yml", "--result", p.out+"/result")
-	p.awaitFile("b1")
-	p.awaitFile("b2")
-	l.StartWorker(t, "second", nil, "--zone", "lonely")
-	doomed.Kill()
-	contains(t, p.ends(client, 1), "The worker that controlled the run was lost")
-	equal(t, outcomes(p.result(p.out+"/result")), "b1=indeterminate b2=indeterminate")
-	equal(t, p.read(p.out+"/b1")+p.read(p.out+"/b2"), "begun\nbegun\n")
 }
 
 // controllerLostEarly freezes a worker while it reads the inventory, and lets it wake when another has made the run.

@@ -42,6 +42,8 @@ func (l *lab) ties(t *testing.T) {
 	console := p.same(2, "site.yml")
 	contains(t, console, "I am b2, says a1 in "+p.dir+`"`, `"hostvars.b2.given": "once"`, "changed: [a1 -> b1(")
 	equal(t, strings.Contains(console, "never"), false)
+	contains(t, p.muster(0, "check", "site.yml"), "The play 'all' ties hosts together by hostvars (site.yml:5), run_once (site.yml:6), delegate_to (site.yml:6), throttle (site.yml:7), add_host (site.yml:11).",
+		"The play 'a:b' ties hosts together by any_errors_fatal")
 	contains(t, p.muster(0, "adhoc", "b", "-a", "echo hello"), "b2 | CHANGED | rc=0 >>\nhello")
 }
 
@@ -56,7 +58,7 @@ func (l *lab) rollingUpdate(t *testing.T) {
     - ping:
 `})
 	p.same(2, "site.yml")
-	p.muster(2, "playbook", "site.yml", "--result", p.out+"/result")
+	contains(t, p.muster(2, "playbook", "site.yml", "--result", p.out+"/result"), "by serial (site.yml:2), max_fail_percentage (site.yml:2), delegate_to (site.yml:6).")
 	equal(t, outcomes(p.result(p.out+"/result")), "a1=successful b1=successful a2=successful b2=failed b3=not_started")
 	equal(t, strings.Contains(p.read(p.out+"/drained"), "b3"), false)
 }
@@ -101,7 +103,7 @@ func (l *lab) secrets(t *testing.T) {
   tasks:
     - {shell: "echo {{ vaulted }} {{ db_password }}; cat {{ out }}/printed", register: said}
     - debug: {var: said.stdout}
-    - {stat: {path: .vault}, delegate_to: localhost, register: sent, failed_when: sent.stat.exists}
+    - {command: cat .vault, delegate_to: localhost, register: sent, failed_when: sent.rc == 0}
 `})
 	p.write(p.out+"/printed", printed)
 	p.muster(0, "vault", "encrypt", "--vault-password-file", l.vaultFile, "secret.yml")
@@ -136,18 +138,13 @@ func (l *lab) secrets(t *testing.T) {
 // refusals has what a cluster cannot do as one machine would be an error.
 func (l *lab) refusals(t *testing.T) {
 	p := l.project(t, map[string]string{
-		"env.yml":   `[{hosts: localhost, tasks: [debug: {msg: "release {{ lookup('env', 'RELEASE') }}"}]}]`,
 		"rsync.yml": `[{hosts: b, tasks: [{file: {path: "{{ out }}/touched", state: touch}}, synchronize: {src: hosts, dest: "{{ out }}"}]}]`,
 		"late.yml":  `[{hosts: b1, tasks: [{synchronize: {src: hosts, dest: "{{ out }}"}, when: true}]}]`,
 	})
-	p.env = append(p.env, "RELEASE=7")
-	contains(t, p.muster(2, "playbook", "env.yml"), "'RELEASE' is set where this run was asked for")
-	p.env = append(p.env, "MUSTER_CLUSTER_ENV=RELEASE")
-	contains(t, p.muster(0, "playbook", "env.yml"), "release 7")
 	contains(t, p.muster(4, "playbook", "rsync.yml"), "synchronize logs in from the run's controller, which is not in the zone b of b1")
 	contains(t, p.muster(2, "playbook", "late.yml"), "synchronize logs in from the run's controller")
 	equal(t, len(jinja.Must(os.ReadDir(p.out))), 0)
-	contains(t, p.muster(5, "playbook", "env.yml", "--vault-password-file", l.vaultFile), "workers hold their own")
+	contains(t, p.muster(5, "playbook", "late.yml", "--vault-password-file", l.vaultFile), "workers hold their own")
 	contains(t, p.muster(2, "adhoc", "a1", "-m", "ping", "-e", "{muster_zone: [a]}"), "The muster_zone of a1 must be a name")
 
 	p.muster(0, "cluster", "key", p.out+"/key")
@@ -157,6 +154,6 @@ func (l *lab) refusals(t *testing.T) {
 	} {
 		other := *p
 		other.env = []string{setting}
-		contains(t, other.muster(1, "playbook", "env.yml"), want)
+		contains(t, other.muster(1, "playbook", "late.yml"), want)
 	}
 }

@@ -21,7 +21,7 @@ func (p *project) service(env ...string) *service.Service {
 
 // story returns a run's events and its result, without its id and the times.
 func story(t *testing.T, run *service.Run) (text string) {
-	for e := range run.Events(t.Context(), service.Detail, 0) {
+	for e := range run.Events(bounded(t), service.Detail, 0) {
 		e.RunID, e.Time = "", time.Time{}
 		text += string(jinja.Must(json.Marshal(e))) + "\n"
 	}
@@ -42,7 +42,7 @@ func (l *lab) service(t *testing.T) {
 	// Each call is made by another worker than the one before.
 	l.StartWorker(t, "service", nil, "--zone", "service")
 	first, second, here := p.service(), p.service("MUSTER_CLUSTER_ZONE=service"), p.service("MUSTER_CLUSTER=")
-	ctx := t.Context()
+	ctx := bounded(t)
 	request := func(word string) service.Request {
 		return service.Request{Playbook: "site.yml", SecretVariables: service.Variables{"word": word}, Reports: map[string]json.RawMessage{"last": []byte("{}")}}
 	}
@@ -80,7 +80,7 @@ func (l *lab) service(t *testing.T) {
 func (l *lab) oneAddress(t *testing.T) {
 	p := l.project(t, map[string]string{"site.yml": `[{hosts: "a1,b1", serial: 1, tasks: [copy: {content: new, dest: "{{ out }}/file", mode: "0644"}]}]`})
 	s := p.service()
-	plan := jinja.Must(s.Plan(t.Context(), jinja.Must(s.Review(t.Context(), service.Request{Playbook: "site.yml"}))))
+	plan := jinja.Must(s.Plan(bounded(t), jinja.Must(s.Review(bounded(t), service.Request{Playbook: "site.yml"}))))
 	var report planreport.Report
 	jinja.Check(json.Unmarshal(plan.Report, &report))
 	first := report.Tasks[0].Groups[0]

@@ -15,6 +15,7 @@ import (
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/output/record"
 	"github.com/muster/muster/internal/output/runresult"
+	"github.com/muster/muster/internal/output/unfinished"
 	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/project/userfile"
 	"github.com/muster/muster/internal/run/engine"
@@ -36,12 +37,41 @@ type Cluster interface {
 	// Prepare may change what the engine is given, and Review may refuse playbooks that one machine could run.
 	Prepare(*engine.Options)
 	Review(*Run) error
+	// Follow is given a new run's ledger.
+	Follow(*unfinished.Tracker)
+	// TakesOver reports whether an earlier controller has launched the run.
+	TakesOver() bool
 	// Launch comes before any host is contacted, and again if the targets grow. It does not return if the run may not go on.
 	Launch(targets []string)
 	OpenFleet(connection.Options) fleet.Fleet
-	// Lost returns the hosts on which a task was under way when its worker was lost.
+	// Lost returns the hosts whose outcomes went with a worker.
 	Lost() []string
-	Concluded(*runresult.RunResult)
+	// Conclude comes before the result is recorded, and adds what earlier controllers did. It does not return if the run is another's.
+	Conclude(result *runresult.RunResult, notes *record.Notes, cutShort bool)
+}
+
+// Targets returns the hosts that a run is known to have so far.
+func (r *Run) Targets() []string {
+	if r.recording == nil {
+		return nil
+	}
+	return r.recording.start.Targets
+}
+
+// Immovable says why only the engine that begins a run can go on with it, or nothing. It is provisional if its hosts take it
+// back unless it comes to its end.
+func (r *Run) Immovable() (why string, provisional bool) {
+	switch request := &r.request; {
+	case request.undoable():
+		why = "the run is one that can be undone"
+	case r.Engine.Guide != nil:
+		why = "the run keeps to a plan"
+	case len(request.FailOn) > 0:
+		why = "--fail-on judges all hosts together"
+	case request.StartAt != "" || request.Step:
+		why = "--start-at-task and --step go by the tasks of all hosts"
+	}
+	return why, r.request.ConfirmWithin > 0
 }
 
 func (o *Operator) openFleet(options connection.Options) fleet.Fleet {

@@ -34,6 +34,9 @@ func (r *Run) conclude(ctx context.Context, err error) error {
 	if sum := c.tracker.Ledger(); !sum.Empty() {
 		result.Unfinished = sum.Unfinished()
 	}
+	if c.cluster != nil {
+		c.cluster.Conclude(&result, &notes, r.summary == nil)
+	}
 	notes.Gates = r.failedGates
 	r.Result, notes.Error = &result, c.secrets.Masker(true).Text(notes.Error)
 	if c.finish(result, notes); c.err != nil {
@@ -42,9 +45,7 @@ func (r *Run) conclude(ctx context.Context, err error) error {
 			Hint: "MUSTER_RECORD_PATH or MUSTER_RECORD_URL names another, and MUSTER_RECORD=0 turns the record off.",
 		})
 	}
-	if r.showUnfinished(&result); c.cluster != nil {
-		c.cluster.Concluded(&result)
-	}
+	r.showUnfinished(&result)
 	if failure := WriteResult(r.request.ResultPath, result); failure != nil {
 		r.operator.Display.Error(failure)
 		return cmp.Or(err, error(exit.Failure))

@@ -64,6 +64,7 @@ func newRecording(o *Operator, request *Request) *recording {
 	if c.describe(o, request); o.Cluster != nil {
 		c.cluster = o.Cluster
 		c.cluster.Describe(&c.start)
+		c.cluster.Follow(&c.tracker)
 	}
 	if request.Resumes != nil {
 		c.inherit(request.Resumes.Result.Unfinished)
@@ -210,7 +211,7 @@ func (c *recording) finish(result runresult.RunResult, notes record.Notes) {
 	c.conceal() // which amend does not do once the store has failed
 	c.run.Request = &c.start.Request
 	err := c.recorder.Close()
-	notes.Partial = err != nil
+	notes.Partial = notes.Partial || err != nil
 	c.err = cmp.Or(c.err, err, c.run.Finish(result, notes))
 	c.run.Close()
 }

@@ -159,6 +159,13 @@ func (r *Run) Load() (err error) {
 
 // Review reads the playbooks, and refuses them if a task that is sure to run cannot. It contacts no host.
 func (r *Run) Review() error {
+	if err := r.review(); err != nil || r.operator.Cluster == nil || r.request.List.Wanted() {
+		return err
+	}
+	return r.operator.Cluster.Review(r)
+}
+
+func (r *Run) review() error {
 	if r.request.Adhoc != nil {
 		return r.reviewAdhoc()
 	}
@@ -187,10 +194,7 @@ func (r *Run) Review() error {
 	if r.request.List.Wanted() {
 		return review.Names(r.Engine, r.Playbooks)
 	}
-	if err := review.Preflight(r.Engine, r.Playbooks); err != nil || r.operator.Cluster == nil {
-		return err
-	}
-	return r.operator.Cluster.Review(r)
+	return review.Preflight(r.Engine, r.Playbooks)
 }
 
 // inventoryOptional is true where nobody named an inventory, and only the playbooks can tell whether that matters.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/project/playbook"
 	"github.com/muster/muster/internal/project/template"
 	"github.com/muster/muster/internal/project/userfile"
@@ -162,6 +163,7 @@ func (c *checker) playbook(path string) {
 		}
 		return
 	}
+	keys := c.PlayKeys([]*playbook.Playbook{pb})
 	for _, play := range pb.Plays {
 		c.setting = review.Whole
 		if c.damaged[play] {
@@ -171,6 +173,17 @@ func (c *checker) playbook(path string) {
 		c.playVariables(play)
 		c.noteRoles(play.Roles, play)
 		c.reviewer.Play(play, c.setting)
+		c.noteTies(play, keys[play])
+	}
+}
+
+// noteTies says what ties a play's hosts together, where the settings send runs to a cluster.
+func (c *checker) noteTies(play *playbook.Play, key string) {
+	if config.Cluster.In(c.Config) == "" {
+		return
+	}
+	if ties := review.Ties(c.Engine, play, key); len(ties) > 0 {
+		c.Add(Notice, Note, diag.Errorf("", play.Pos, "%s", review.DescribeTies(ties)))
 	}
 }
 

@@ -126,6 +126,7 @@ func (t *takeover) serve(ctx context.Context, cancel func()) error {
 	defer c.Close()
 	f := c.Follower(s)
 	f.Outputs = map[int]io.Writer{ipc.FramesFD: &afterHello{frames: frames}, ipc.AnswerFD: answer}
+	f.OnlyFirst = true // the caller then has the result from the record
 	return t.follow(ctx, f)
 }
 

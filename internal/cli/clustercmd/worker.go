@@ -12,6 +12,7 @@ import (
 	"github.com/muster/muster/internal/cluster/relay"
 	"github.com/muster/muster/internal/cluster/worker"
 	"github.com/muster/muster/internal/output/record"
+	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/run"
 	"github.com/muster/muster/internal/run/exit"
 )
@@ -32,6 +33,7 @@ func (a *app) workerCommand() *cobra.Command {
 			} else if o.Dir == "" {
 				o.Dir = filepath.Join(filepath.Dir(state), "workers", filepath.Base(o.Name))
 			}
+			o.OwnEnv = config.ClusterWorkerEnv.In(a.Config)
 			o.Log = slog.New(slog.NewTextHandler(a.Stderr, nil))
 			quieter := slog.New(slog.NewTextHandler(a.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 			servers, err := cluster.Connect(cmd.Context(), a.Config, a.address, quieter)

@@ -36,7 +36,10 @@ type Set struct {
 	Visit func(path string, info fs.FileInfo)
 	// Roots are the places, with no link in them, that have been added with all that is under them.
 	Roots []string
+	// Left are the files that stay behind, and the links that lead to one. In a copy, each of the former is there and cannot be read.
+	Left []string
 
+	// files has nil for one that stays behind.
 	files   map[string]fs.FileInfo
 	entered map[string]bool
 	bytes   int64
@@ -69,7 +72,7 @@ func (s *Set) way(path string, links int) string {
 	for name := range strings.SplitSeq(path, "/") {
 		at = filepath.Join(at, name)
 		info, err := os.Lstat(at)
-		if err != nil || links > maxLinks || s.skips(at, info) {
+		if err != nil || links > maxLinks || s.leaves(at, info) {
 			return ""
 		}
 		if info.IsDir() || info.Mode()&fs.ModeSymlink != 0 {
@@ -87,16 +90,41 @@ func (s *Set) way(path string, links int) string {
 	return at
 }
 
-func (s *Set) skips(path string, info fs.FileInfo) bool { return s.Skip != nil && s.Skip(path, info) }
+// leaves reports whether a file stays behind, and notes that.
+func (s *Set) leaves(path string, info fs.FileInfo) bool {
+	special := info.Mode().Type()&^(fs.ModeDir|fs.ModeSymlink) != 0
+	if !special && (s.Skip == nil || !s.Skip(path, info)) {
+		return false
+	}
+	if _, known := s.files[path]; !known {
+		s.files[path], s.Left = nil, append(s.Left, path)
+	}
+	return true
+}
+
+// AbsoluteLinks returns the links that a copy has with another text.
+func (s *Set) AbsoluteLinks() (links []string) {
+	for _, path := range sorted(s.files) {
+		if info := s.files[path]; info == nil || info.Mode()&fs.ModeSymlink == 0 {
+			continue
+		}
+		if target, _ := os.Readlink(path); filepath.IsAbs(target) && !dangles(path) {
+			links = append(links, path)
+		}
+	}
+	return links
+}
 
 func (s *Set) walk(path string) {
 	info, err := os.Lstat(path)
-	if err != nil || s.err != nil || s.entered[path] || s.skips(path, info) {
+	if err != nil || s.err != nil || s.entered[path] || s.leaves(path, info) {
 		return
 	}
 	switch s.entered[path] = true; {
 	case info.Mode()&fs.ModeSymlink != 0:
-		s.Add(path)
+		if s.Add(path); s.way(path, 0) == "" && !dangles(path) {
+			s.Left = append(s.Left, path)
+		}
 	case info.IsDir():
 		s.note(path, info)
 		entries, err := os.ReadDir(path)
@@ -135,6 +163,13 @@ func (s *Set) Pack(ctx context.Context, w io.Writer) (digest string, err error) 
 	}
 	return write(w, func(archive *tar.Writer) error {
 		for _, path := range sorted(s.files) {
+			if s.files[path] == nil {
+				header := &tar.Header{Typeflag: tar.TypeReg, Name: path[1:], PAXRecords: map[string]string{recordLeft: "true"}}
+				if err := archive.WriteHeader(header); err != nil {
+					return err
+				}
+				continue
+			}
 			var records map[string]string
 			if s.files[path].Mode()&fs.ModeSymlink != 0 && dangles(path) {
 				records = map[string]string{recordDangling: "true"}
@@ -149,6 +184,9 @@ func (s *Set) Pack(ctx context.Context, w io.Writer) (digest string, err error) 
 
 // recordDangling marks a link that leads nowhere for its sender. Such a link is meant for the hosts, so its text must stay.
 const recordDangling = "MUSTER.dangling"
+
+// recordLeft marks what stands in for a file that has stayed behind, so that a program which reads it fails.
+const recordLeft = "MUSTER.left"
 
 func dangles(link string) bool {
 	_, err := os.Stat(link)
@@ -255,6 +293,8 @@ func Unpack(r io.Reader, dir, digest string) (*Copy, error) {
 		switch c.sent[path] = headerStamp(header); {
 		case header.Typeflag == tar.TypeDir:
 			folders = append(folders, header)
+		case header.PAXRecords[recordLeft] != "" && os.Geteuid() == 0: // whom no mode stops
+			header.Typeflag, header.Linkname = tar.TypeSymlink, filepath.Base(path)
 		case filepath.IsAbs(header.Linkname) && header.PAXRecords[recordDangling] == "": // it must stay under the root, and be the same under any
 			header.Linkname, _ = filepath.Rel(filepath.Dir(path), header.Linkname)
 		}

@@ -51,14 +51,14 @@ func TestLinksLeadWhereTheyDid(t *testing.T) {
 			t.Errorf("%s has %q, not %q", path, got, want)
 		}
 	}
-	if mode := jinja.Must(os.Stat(c.Root + dir + "/project/run")).Mode(); mode&0o100 == 0 || !jinja.Must(c.Changes(skipGit)).Empty() {
+	if mode := jinja.Must(os.Stat(c.Root + dir + "/project/run")).Mode(); mode&0o100 == 0 || !jinja.Must(c.Changes(func(string) bool { return false })).Empty() {
 		t.Errorf("the copy is not as it was sent: %v", mode)
 	}
 }
 
 func TestChangesComeBackAndCostNothingThatChangedMeanwhile(t *testing.T) {
 	dir, set, c := send(t, map[string]string{
-		"project/edited": "old", "project/both": "old", "project/gone/file": "old", "project/wanted": "old", "project/.git/config": "old", "private": "old",
+		"project/edited": "old", "project/both": "old", "project/gone/file": "old", "project/wanted": "old", "private": "old",
 	})
 	write := func(root, path, text string) {
 		must(t, os.MkdirAll(filepath.Dir(root+dir+path), 0o755), os.WriteFile(root+dir+path, []byte(text), 0o600))
@@ -70,7 +70,7 @@ func TestChangesComeBackAndCostNothingThatChangedMeanwhile(t *testing.T) {
 	write("", "/project/wanted", "the user's")
 	must(t, os.RemoveAll(c.Root+dir+"/project/gone"), os.Remove(c.Root+dir+"/project/wanted"), os.Symlink("..", c.Root+dir+"/project/link"), os.Symlink("..", dir+"/project/way"))
 	var packed bytes.Buffer
-	must(t, jinja.Must(c.Changes(func(string, fs.FileInfo) bool { return false })).Pack(&packed))
+	must(t, jinja.Must(c.Changes(func(string) bool { return false })).Pack(&packed))
 	aside := t.TempDir()
 	for range 2 { // as a client that attaches again does
 		putAside := jinja.Must(Apply(bytes.NewReader(packed.Bytes()), set.Roots, skipGit, aside))

@@ -25,11 +25,13 @@ type Changes struct {
 	files map[string]fs.FileInfo
 }
 
-// Changes looks at each file, but for those that skip names.
-func (c *Copy) Changes(skip func(path string, info fs.FileInfo) bool) (*Changes, error) {
+// Changes looks at each file, but for the caches that skip names. A file among those counts in a folder that is new.
+func (c *Copy) Changes(skip func(path string) bool) (*Changes, error) {
 	changes := &Changes{c, map[string]fs.FileInfo{}}
 	for path := range c.unpacked {
-		changes.files[path] = nil
+		if !skip(path) {
+			changes.files[path] = nil
+		}
 	}
 	err := filepath.Walk(c.Root, func(here string, info fs.FileInfo, err error) error {
 		path := strings.TrimPrefix(here, c.Root)
@@ -37,9 +39,10 @@ func (c *Copy) Changes(skip func(path string, info fs.FileInfo) bool) (*Changes,
 		switch {
 		case err != nil || path == "":
 			return err
-		case skip(path, info) && info.IsDir():
+		case skip(path) && info.IsDir():
 			return filepath.SkipDir
-		case !skip(path, info) && info.Mode().Type()&^(fs.ModeDir|fs.ModeSymlink) == 0 && stamp(here) != c.unpacked[path]:
+		case skip(path) && c.sent[filepath.Dir(path)] != "":
+		case info.Mode().Type()&^(fs.ModeDir|fs.ModeSymlink) == 0 && stamp(here) != c.unpacked[path]:
 			changes.files[path] = info
 		}
 		return nil

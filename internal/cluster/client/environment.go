@@ -20,6 +20,7 @@ func isWorkers(name string) bool {
 
 // describeEnvironment gives a job the settings that this process has from its environment, and those that name files.
 func describeEnvironment(j *job.Job, cfg *config.Config, files *bundle.Set) {
+	j.Withheld, j.Workers = map[string]string{}, config.ClusterWorkerEnv.In(cfg)
 	for _, pair := range os.Environ() {
 		switch name, _, _ := strings.Cut(pair, "="); {
 		case name == "ANSIBLE_PRIVATE_KEY_FILE":
@@ -28,7 +29,12 @@ func describeEnvironment(j *job.Job, cfg *config.Config, files *bundle.Set) {
 			(strings.HasPrefix(name, "ANSIBLE_") || strings.HasPrefix(name, "MUSTER_")) && !isWorkers(name):
 			j.Env = append(j.Env, pair)
 		default:
-			j.Withheld = append(j.Withheld, name)
+			j.Withheld[name] = job.Fingerprint(pair)
+		}
+	}
+	for _, name := range config.ClusterEnv.In(cfg) {
+		if _, set := os.LookupEnv(name); !set {
+			j.Unset = append(j.Unset, name)
 		}
 	}
 	sent := func(path string) bool {

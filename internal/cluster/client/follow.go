@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -16,11 +14,9 @@ import (
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/base/interrupt"
-	"github.com/muster/muster/internal/cluster/bundle"
 	"github.com/muster/muster/internal/cluster/exchange"
 	"github.com/muster/muster/internal/cluster/flow"
 	"github.com/muster/muster/internal/cluster/job"
-	"github.com/muster/muster/internal/output/console"
 	"github.com/muster/muster/internal/run"
 )
 
@@ -28,6 +24,8 @@ import (
 type Follower struct {
 	// Outputs take what the controller writes to each of its descriptors.
 	Outputs map[int]io.Writer
+	// OnlyFirst leaves out what later controllers write, for a reader that cannot start again.
+	OnlyFirst bool
 	// ResultPath is a file to write the result to.
 	ResultPath string
 
@@ -37,6 +35,8 @@ type Follower struct {
 	// own is true where this client has started the run, and roots are then the places that it has sent.
 	own   bool
 	roots []string
+	// first is the first attempt to have written anything.
+	first int
 }
 
 func (c *Client) follower(id string) *Follower {
@@ -85,6 +85,7 @@ func (f *Follower) Follow(ctx context.Context) error {
 	watching, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	go func() { stop(f.watch(watching)) }()
+	go f.tellIfQueued(watching)
 	for attempt := 1; attempt <= flow.MaxAttempts; attempt++ {
 		if err := f.show(watching, attempt); err != nil {
 			return cmp.Or(context.Cause(watching), err)
@@ -120,7 +121,8 @@ func (f *Follower) show(ctx context.Context, attempt int) error {
 		if p.Question != nil {
 			endPrompt()
 			endPrompt = f.prompt(ctx, job.Answer(attempt, p.Question.Number), p.Question)
-		} else if out := f.Outputs[p.Descriptor]; out != nil {
+		} else if out := f.Outputs[p.Descriptor]; out != nil && (!f.OnlyFirst || cmp.Or(f.first, attempt) == attempt) {
+			f.first = cmp.Or(f.first, attempt)
 			_, _ = out.Write(p.Data) // the stream itself reports what is lost
 		}
 	}
@@ -172,6 +174,14 @@ func (f *Follower) watch(ctx context.Context) error {
 	return nil
 }
 
+// tellIfQueued says why nothing is shown of a run that no worker has taken after a while.
+func (f *Follower) tellIfQueued(ctx context.Context) {
+	const while = 20 * time.Second
+	if interrupt.Sleep(ctx, while) == nil && errors.Is(f.topic.Get(ctx, job.Began, &job.Beginning{}), exchange.ErrMissing) {
+		f.client.Warn(diag.Warning{Msg: "The run waits for a worker that has room for it.", Hint: "'muster cluster cancel " + f.id + "' withdraws it."})
+	}
+}
+
 // workflow returns the id of the run's.
 func (f *Follower) workflow(ctx context.Context) string {
 	began := job.Beginning{Workflow: flow.WorkflowID(f.id)}
@@ -179,32 +189,4 @@ func (f *Follower) workflow(ctx context.Context) string {
 		_ = f.topic.Get(ctx, job.Began, &began) // only one that a schedule has started has another
 	}
 	return began.Workflow
-}
-
-// bringBack makes the changes here that the run has made to its copy of the files.
-func (f *Follower) bringBack(ctx context.Context) error {
-	var began job.Beginning
-	if _, err := f.topic.Reader(ctx, job.Changes, exchange.Share).Read(make([]byte, 1)); err != nil || f.topic.Get(ctx, job.Began, &began) != nil {
-		return ctx.Err()
-	}
-	dir, _ := os.Getwd()
-	if machine, _ := os.Hostname(); dir != began.Dir || machine != began.Machine {
-		f.client.Warn(diag.Warning{Msg: fmt.Sprintf("The run has changed files of its project. To have them, attach in %s on %s.", began.Dir, began.Machine)})
-		return nil
-	}
-	if resolved, err := filepath.EvalSymlinks(dir); f.roots == nil && err == nil {
-		f.roots = []string{resolved}
-	}
-	aside := "muster-" + f.id
-	putAside, err := bundle.Apply(f.topic.Reader(ctx, job.Changes, exchange.Share), f.roots, staysBehind(f.client.Config), aside)
-	if len(putAside) > 0 {
-		f.client.Warn(diag.Warning{
-			Msg: fmt.Sprintf("The run wrote files that have changed here meanwhile, or lie outside its project: %s. Its own are under %s.", console.Listed(putAside), aside),
-		})
-	}
-	if err != nil {
-		return diag.Errorf("", diag.Pos{}, "Not all the files that the run wrote could be brought back: %w", err).
-			WithHint("'muster cluster attach " + f.id + "' tries again.")
-	}
-	return nil
 }

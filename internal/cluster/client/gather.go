@@ -186,6 +186,6 @@ func staysBehind(cfg *config.Config) func(path string, info fs.FileInfo) bool {
 			userfile.Exists(filepath.Join(filepath.Dir(path), "MANIFEST.json")) {
 			return true // most of an installed collection, and nothing that a run reads
 		}
-		return job.Incidental(path, info) || info != nil && slices.ContainsFunc(private, func(p fs.FileInfo) bool { return os.SameFile(p, info) })
+		return info != nil && slices.ContainsFunc(private, func(p fs.FileInfo) bool { return os.SameFile(p, info) })
 	}
 }

@@ -21,14 +21,14 @@ func TestWhatIsSent(t *testing.T) {
 	sent := map[string]string{
 		"project/ansible.cfg": "[defaults]\nvault_password_file = .vault\nlog_path = logs/run.log\n",
 		"project/site.yml":    `[{hosts: all, vars_files: ["../vars/{{ os }}.yml"], roles: [my.used.role]}, import_playbook: ../other/site.yml]`,
-		"vars/debian.yml":     "", "other/site.yml": "[hosts: all]", "other/files/beside": "", "inventory/hosts": "", "inventory/group_vars/all.yml": "",
+		"project/.git/config": "", "vars/debian.yml": "", "other/site.yml": "[hosts: all]", "other/files/beside": "", "inventory/hosts": "", "inventory/group_vars/all.yml": "",
 		"home/.ansible/roles/any/tasks/main.yml":        "",
 		installed + "my/used/roles/role/tasks/main.yml": "",
 		installed + "my/used/MANIFEST.json":             `{"collection_info": {"dependencies": {"my.needed": "*"}}}`,
 		installed + "my/needed/MANIFEST.json":           `{"collection_info": {"dependencies": {"my.used": "*"}}}`,
 	}
 	all := map[string]string{
-		"project/.vault": "password", "project/.git/config": "", "project/cluster.key": "", "inventory/unrelated": "", "home/.ssh/id": "",
+		"project/.vault": "password", "project/cluster.key": "", "inventory/unrelated": "", "home/.ssh/id": "",
 		installed + "my/used/tests/big": "", installed + "my/unused/MANIFEST.json": "{}",
 	}
 	for path, content := range sent {
@@ -52,7 +52,7 @@ func TestWhatIsSent(t *testing.T) {
 	root := jinja.Must(bundle.Unpack(packed, t.TempDir(), digest)).Root
 	for path := range all {
 		_, want := sent[path]
-		if _, err := os.Stat(filepath.Join(root, dir, path)); (err == nil) != want {
+		if _, err := os.ReadFile(filepath.Join(root, dir, path)); (err == nil) != want {
 			t.Errorf("%s is to be sent: %t", path, want)
 		}
 	}
@@ -65,7 +65,7 @@ func TestWhatIsSent(t *testing.T) {
 			t.Errorf("no %s in %q", want, environ)
 		}
 	}
-	if text := strings.Join(environ, " "); strings.Contains(text, "TOKEN=") || strings.Contains(text, "MUSTER_CLUSTER") || !slices.Contains(j.Withheld, "TOKEN") {
+	if text := strings.Join(environ, " "); strings.Contains(text, "TOKEN=") || strings.Contains(text, "MUSTER_CLUSTER") || j.Withheld["TOKEN"] == "" {
 		t.Errorf("too much is sent: %s", text)
 	}
 	if _, err := gather(t.Context(), o, dir, request); err == nil {

@@ -36,10 +36,9 @@ func (c *Client) Schedule(ctx context.Context, name, cron string, s *Submission)
 	defer cancel()
 	options := temporal.ScheduleOptions{
 		ID: schedulePrefix + name, Spec: temporal.ScheduleSpec{CronExpressions: []string{cron}},
-		Action:  &temporal.ScheduleWorkflowAction{ID: schedulePrefix + name, Workflow: flow.Workflow, TaskQueue: flow.Queue, Args: []any{s.Input}},
-		Overlap: enums.SCHEDULE_OVERLAP_POLICY_SKIP,
-		// A run that was due in the night, while the server was down, must not start at noon.
-		CatchupWindow: 10 * time.Minute,
+		Action:        &temporal.ScheduleWorkflowAction{ID: schedulePrefix + name, Workflow: flow.Workflow, TaskQueue: flow.Queue, Args: []any{s.Input}},
+		Overlap:       enums.SCHEDULE_OVERLAP_POLICY_SKIP,
+		CatchupWindow: flow.Lateness,
 	}
 	_, err := c.Temporal.ScheduleClient().Create(ctx, options)
 	if errors.Is(err, sdk.ErrScheduleAlreadyRunning) {

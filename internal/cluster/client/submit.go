@@ -57,11 +57,14 @@ func (c *Client) Submit(ctx context.Context, h run.Handover) (*Submission, error
 	if j.Dir, err = os.Getwd(); err != nil {
 		return nil, err
 	}
+	if err := c.collect(ctx, job.Beginning{Dir: j.Dir, Machine: j.Origin.Machine}); err != nil {
+		return nil, err
+	}
 	files, err := gather(ctx, c.Operator, j.Dir, request)
 	if err != nil {
 		return nil, err
 	}
-	s.roots = files.Roots
+	s.roots, j.Left, j.AbsoluteLinks = files.Roots, files.Left, files.AbsoluteLinks()
 	describeEnvironment(j, c.Config, files)
 	topic := c.DB.Topic(s.Job)
 	defer topic.Close()
@@ -75,7 +78,7 @@ func (c *Client) Submit(ctx context.Context, h run.Handover) (*Submission, error
 	return s, cmp.Or(stream.Close(), topic.Set(ctx, job.Request, j))
 }
 
-// unstarted is how long a job stays that no worker has taken up.
+// unstarted is how long a job stays whose client has not come to start it.
 const unstarted = 24 * time.Hour
 
 // requestOf returns as much of a request as it takes to find its files, and refuses what cannot be sent.
@@ -126,13 +129,16 @@ func (c *Client) checkWorkers(ctx context.Context, zone string) error {
 func (c *Client) Start(ctx context.Context, s *Submission) error {
 	s.Run = s.Job
 	lasting := context.WithoutCancel(ctx)
+	topic := c.DB.Topic(s.Run)
+	defer topic.Close()
+	if err := topic.Keep(ctx, job.KeptOpen); err != nil {
+		return err
+	}
 	_, err := c.Temporal.ExecuteWorkflow(ctx, temporal.StartWorkflowOptions{ID: flow.WorkflowID(s.Run), TaskQueue: flow.Queue}, flow.Workflow, s.Input)
 	if err == nil {
 		return nil
 	}
 	// The server may have started it all the same.
-	topic := c.DB.Topic(s.Run)
-	defer topic.Close()
 	if tooLate, unknown := job.Withdraw(lasting, topic); tooLate {
 		return nil
 	} else if unknown != nil {

@@ -44,6 +44,20 @@ type Setup struct {
 	Zones []string
 	// Task is nil for a relay.
 	Task *job.Job
+	// Unshared is as [job.Job.Unshared] returns it.
+	Unshared map[string]bool
+}
+
+// UnsharedForPython returns the NAME=value that tells the bridge which variables the client has otherwise. Those that only
+// the worker has are left to plugins, which take their credentials from them.
+func (s *Setup) UnsharedForPython() string {
+	pair := "_MUSTER_UNSHARED="
+	for name, clientHas := range s.Unshared {
+		if clientHas {
+			pair += name + "="
+		}
+	}
+	return pair
 }
 
 // Report is something that a controller needs of its worker. One field is set.

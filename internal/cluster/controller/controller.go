@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -12,10 +13,13 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/base/interrupt"
 	"github.com/muster/muster/internal/cluster/job"
+	"github.com/muster/muster/internal/cluster/progress"
 	"github.com/muster/muster/internal/cluster/relay"
 	"github.com/muster/muster/internal/connection"
+	"github.com/muster/muster/internal/output/console"
 	"github.com/muster/muster/internal/output/record"
 	"github.com/muster/muster/internal/output/runresult"
 	"github.com/muster/muster/internal/output/terminal"
@@ -28,10 +32,12 @@ import (
 // controller makes a job's run as its client would have. It implements [run.Cluster].
 type controller struct {
 	*child
+	custody
 	// ctx outlasts a cancel, which has to reach the relays.
-	ctx    context.Context
-	router *relay.Router
-	zones  zones
+	ctx      context.Context
+	router   *relay.Router
+	zones    zones
+	operator *run.Operator
 	// described is true once a run has the id that the client knows. A second pass gets another.
 	described        bool
 	links, questions atomic.Int32
@@ -51,7 +57,11 @@ func Control(ctx context.Context, o *run.Operator) error {
 		return err
 	}
 	c := &controller{child: started, ctx: context.WithoutCancel(ctx), reports: json.NewEncoder(os.NewFile(ReportsFD, "the worker's pipe"))}
-	c.router = &relay.Router{Network: c, Place: c.place, Zone: c.zones.of, Patience: c.Patience}
+	c.router = &relay.Router{Network: c, Place: c.place, Zone: c.zones.of, Starting: c.starting, Patience: c.Patience}
+	c.log, c.busy, c.operator = progress.NewLog(c.ctx, c.topic, c.Number), map[string]bool{}, o
+	if c.earlier, err = progress.Close(c.ctx, c.topic, c.Number-1); err != nil {
+		return err
+	}
 	o.Cluster, o.AsAnsible, o.Display.Verbosity = c, c.Task.AsAnsible, c.Task.Verbosity
 	o.Far = &terminal.Far{Looks: c.Task.Looks, Ask: c.ask}
 	interrupt.On(ipc.StopSignal, o.StopAfterBatch)
@@ -65,7 +75,11 @@ func Control(ctx context.Context, o *run.Operator) error {
 	} else if err = c.do(ctx, o); ctx.Err() != nil {
 		err = exit.With(exit.Interrupted, errors.New("User interrupted execution"))
 	}
-	c.report(Report{Ending: &job.Ending{Code: o.Finish(err), Result: c.result}})
+	code := o.Finish(err)
+	if c.result != nil || !c.TakesOver() { // or else it has not come to the run, which still has to be accounted for
+		c.note(progress.Entry{Closing: true})
+		c.report(Report{Ending: &job.Ending{Code: code, Result: c.result}})
+	}
 	return nil
 }
 
@@ -88,6 +102,9 @@ func (c *controller) do(ctx context.Context, o *run.Operator) error {
 	}
 	if key := &request.Connection.PrivateKeyFile; *key != "" && exists(here(*key)) {
 		*key = here(*key)
+	}
+	if c.TakesOver() {
+		o.Warn(diag.Warning{Msg: fmt.Sprintf("The worker that controlled the run was lost. Another goes on with the hosts that had not started: %s.", console.Listed(c.earlier.Waiting()))})
 	}
 	request.ResultPath = "" // the client writes it, whatever becomes of this process
 	return run.New(o, request).Do(ctx)
@@ -128,15 +145,12 @@ func (c *controller) ConfigFile() string {
 func (c *controller) Configured(o *run.Operator) {
 	os.Unsetenv(RecordVariable) //nolint:forbidigo // this process has one run, whose tasks are not to see the password
 	o.Config.SetEnv(RecordVariable, "", false)
-	o.Config.Elsewhere = func(name string) bool { return slices.Contains(c.Task.Withheld, name) }
-	if c.Task.Schedule != "" { // whose runs all start from the same files
-		o.Config.Fleeting = func(path string) bool { return !filepath.IsAbs(path) || strings.HasPrefix(path, c.Root+"/") }
-	}
+	o.Config.Elsewhere, o.Config.MakesPassword = c.checkVariable, c.checkPassword
 }
 
 func (c *controller) Describe(start *record.Start) {
 	if !c.described {
-		start.ID, c.described = c.Run, true
+		start.ID, start.Controller, c.described = c.Run, c.Number, true
 	}
 	r := &start.Request
 	r.Origin, r.Dir, r.Limit = c.Task.Origin, c.Task.Dir, strings.ReplaceAll(r.Limit, c.Root, "")
@@ -150,14 +164,4 @@ func (c *controller) Describe(start *record.Start) {
 
 func (c *controller) FilesRoot() string { return c.Root }
 
-func (c *controller) Launch(targets []string) {
-	if job.Launch(c.ctx, c.topic, c.Number, targets) != nil {
-		os.Exit(1) // the run has been given up, or given to another
-	}
-}
-
 func (c *controller) OpenFleet(options connection.Options) fleet.Fleet { return c.router.Open(options) }
-
-func (c *controller) Lost() []string { return c.router.Lost() }
-
-func (c *controller) Concluded(result *runresult.RunResult) { c.result = result }

@@ -30,7 +30,7 @@ func (c *controller) serve(ctx context.Context, o *run.Operator) (err error) {
 	if err := json.Unmarshal(c.Task.Order, &order); err != nil {
 		return err
 	}
-	c.Launch(nil) // the service has its own way to a run's result, and to trying again
+	c.Launch(nil) // the caller has frames of this attempt from now on, so no other can start afresh
 	if order.PlanID == "" {
 		return subprocess.Main(ctx, o)
 	}

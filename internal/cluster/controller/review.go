@@ -2,43 +2,43 @@ package controller
 
 import (
 	"bytes"
-	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/cluster/progress"
 	"github.com/muster/muster/internal/connection"
+	"github.com/muster/muster/internal/output/console"
 	"github.com/muster/muster/internal/project/playbook"
 	"github.com/muster/muster/internal/run"
 	"github.com/muster/muster/internal/run/action"
 	"github.com/muster/muster/internal/run/engine"
 	"github.com/muster/muster/internal/run/exit"
 	"github.com/muster/muster/internal/run/fleet"
-	"github.com/muster/muster/internal/wire"
+	"github.com/muster/muster/internal/run/review"
 )
 
 // Prepare is part of [run.Cluster].
 func (c *controller) Prepare(options *engine.Options) {
 	c.zones.vars, c.zones.dir, options.Lane, options.Zone = options.Vars, ".", c.router.Lane, c.router.ZoneOf
 	c.zones.known.Clear()
+	if options.Custody, options.Foreign = c, (watched{options.Foreign, &c.custody}); c.TakesOver() {
+		// A task that is only guessed at must not count as having read what is gone.
+		options.Vars.Readable, options.Ahead = c.readable, nil
+	}
 	options.Slow.Gates = append(options.Slow.Gates, func(to *fleet.Target, _ bool) error {
 		if !to.Settings.Slow.ByPlugin || to.Settings.Connection == connection.Local {
 			return nil
 		}
+		defer c.starting(to.Host)
 		return c.checkReach(to, "Ansible's connection plugin "+to.Settings.Connection, to.Task.Pos)
 	})
-	if synchronize := options.Actions.Find("synchronize"); synchronize != nil {
-		do := synchronize.Run
-		synchronize.Run = func(ctx context.Context, t *action.Task) (*wire.Result, error) {
-			if err := c.checkRsync(t); err != nil {
-				return nil, err
-			}
-			return do(ctx, t)
-		}
-	}
+	c.guardFiles(options)
+	options.Files.Vet = c.checkPath
 }
 
 // checkRsync refuses an rsync that would log in from the controller, unless its worker is one of the host's zone.
@@ -64,18 +64,32 @@ func (c *controller) checkReach(to *fleet.Target, what string, pos diag.Pos) err
 // Review is part of [run.Cluster]. It refuses, before any host is contacted, what is sure to be refused later.
 func (c *controller) Review(r *run.Run) error {
 	var refusals []error
+	found, keys := &progress.Review{Targets: r.Targets()}, r.Engine.PlayKeys(r.Playbooks)
 	for i, pb := range r.Playbooks {
 		for j, play := range pb.Plays {
 			if i+j == 0 {
 				c.zones.dir = play.Dir
 			}
 			refusals = append(refusals, c.reviewPlay(r.Engine, play))
+			if ties := review.Ties(r.Engine, play, keys[play]); len(ties) > 0 {
+				found.Ties = append(found.Ties, ties...)
+				c.tell(review.DescribeTies(ties))
+			}
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(r.Project.Vars.Files.Used.All())) {
 		refusals = append(refusals, c.checkSent(path))
 	}
-	return errors.Join(refusals...)
+	found.Immovable, c.provisional = r.Immovable()
+	c.log.Add(progress.Entry{Review: found})
+	return errors.Join(append(refusals, c.sameTargets(found.Targets))...)
+}
+
+// tell shows what the review has found, beside the run's own output and only once.
+func (c *controller) tell(text string) {
+	if !c.TakesOver() && c.Task.Order == nil && !c.operator.ExactOutput() {
+		fmt.Fprintln(c.operator.Stderr, console.Printable(text))
+	}
 }
 
 // checkSent refuses a file that a playbook names by its whole path, so that the worker's own is read, if the client has another.

@@ -59,7 +59,8 @@ func (db *DB) Close() { db.pool.Close() }
 // migrations bring the schema from each version to the next.
 func migrations() []string {
 	return []string{`
-		CREATE TABLE muster_cluster.topics (id text PRIMARY KEY, ended boolean NOT NULL DEFAULT false, expires timestamptz);
+		CREATE TABLE muster_cluster.topics (id text PRIMARY KEY, ended boolean NOT NULL DEFAULT false, expires timestamptz, unclaimed text);
+		CREATE INDEX ON muster_cluster.topics (unclaimed) WHERE unclaimed IS NOT NULL;
 		CREATE INDEX ON muster_cluster.topics (expires);
 		CREATE TABLE muster_cluster.notes (topic text, name text, body bytea NOT NULL, PRIMARY KEY (topic, name));
 		CREATE TABLE muster_cluster.streams (
@@ -164,38 +165,15 @@ func rows[Row any](ctx context.Context, db *DB, sql string, args ...any) (all []
 	return all, err
 }
 
-// hold keeps a connection of its own until ctx ends. Each time that it has connected, it calls start.
-func (db *DB) hold(ctx context.Context, start func(*pgx.Conn) error, notified func(payload string)) {
-	for ctx.Err() == nil {
-		if conn, err := pgx.ConnectConfig(ctx, db.config); err == nil {
-			for err = start(conn); err == nil; {
-				err = listen(ctx, conn, notified)
-			}
-			_ = conn.Close(context.WithoutCancel(ctx))
-		}
-		_ = interrupt.Sleep(ctx, 100*time.Millisecond)
-	}
-}
-
-// listen waits for a notification, or else makes sure that the server is still there.
-func listen(ctx context.Context, conn *pgx.Conn, notified func(payload string)) error {
-	const quiet = 15 * time.Second
-	waiting, cancel := context.WithTimeout(ctx, quiet)
-	defer cancel()
-	n, err := conn.WaitForNotification(waiting)
-	if err == nil {
-		notified(n.Payload)
-	} else if waiting.Err() != nil {
-		asking, cancel := context.WithTimeout(ctx, quiet)
-		defer cancel()
-		err = conn.Ping(asking)
-	}
-	return err
+// Unclaimed returns the topics that have ended and are set aside for someone, the oldest first.
+func (db *DB) Unclaimed(ctx context.Context, whose string) (ids []string, err error) {
+	err = db.row(ctx, []any{&ids}, "SELECT array_agg(id ORDER BY expires) FROM muster_cluster.topics WHERE unclaimed = $1 AND ended", whose)
+	return ids, err
 }
 
 // Prune removes the topics whose time is up.
 func (db *DB) Prune(ctx context.Context) error {
-	return db.exec(ctx, `WITH old AS (DELETE FROM muster_cluster.topics WHERE expires < now() RETURNING id),
+	return db.exec(ctx, `WITH old AS (DELETE FROM muster_cluster.topics WHERE expires < now() AND unclaimed IS NULL RETURNING id),
 		notes AS (DELETE FROM muster_cluster.notes WHERE topic IN (SELECT id FROM old)),
 		streams AS (DELETE FROM muster_cluster.streams WHERE topic IN (SELECT id FROM old))
 		DELETE FROM muster_cluster.chunks WHERE topic IN (SELECT id FROM old)`)

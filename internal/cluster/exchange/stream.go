@@ -21,6 +21,9 @@ func chunkPlace(name string, start int64) string { return fmt.Sprint("chunk ", n
 // Writer is the one writer of a stream. What is written while a statement is on its way goes with the next, so a busy
 // stream costs few of them.
 type Writer struct {
+	// Fenced makes sure that whoever shuts the stream can then read all that was flushed without an error.
+	Fenced bool
+
 	topic *Topic
 	name  string
 	ctx   context.Context
@@ -63,7 +66,12 @@ func (w *Writer) send() {
 	for t := w.topic; len(w.backlog) > 0 && w.err == nil; {
 		chunk := w.backlog[:min(len(w.backlog), maxChunk)]
 		w.mu.Unlock()
-		err := t.db.row(w.ctx, []any{nil}, `WITH open AS (SELECT WHERE `+isWritable+`),
+		open := "SELECT WHERE " + isWritable
+		if w.Fenced { // by the lock on its row
+			open = `INSERT INTO muster_cluster.streams (topic, name) SELECT $1, $2 WHERE ` + isOpen + `
+				ON CONFLICT (topic, name) DO UPDATE SET shut = false WHERE NOT streams.shut RETURNING 1`
+		}
+		err := t.db.row(w.ctx, []any{nil}, `WITH open AS (`+open+`),
 			added AS (INSERT INTO muster_cluster.chunks SELECT $1, $2, $3, $4 FROM open ON CONFLICT DO NOTHING)
 			SELECT pg_notify($5, $2) FROM open`, t.id, w.name, w.sent, t.sealer.seal(chunkPlace(w.name, w.sent), chunk), t.channel(w.name))
 		w.mu.Lock()
@@ -74,11 +82,11 @@ func (w *Writer) send() {
 	w.drained.Broadcast()
 }
 
-// Flush returns once all that was written is in the database.
+// Flush returns once all that was written before is in the database.
 func (w *Writer) Flush() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for w.sending {
+	for end := w.sent + int64(len(w.backlog)); w.sent < end && w.err == nil; {
 		w.drained.Wait()
 	}
 	return w.err

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/muster/muster/internal/base/pgsession"
 )
 
 var (
@@ -50,6 +52,17 @@ func (t *Topic) Close() { t.close() }
 func (t *Topic) Keep(ctx context.Context, time time.Duration) error {
 	return t.db.exec(ctx, `INSERT INTO muster_cluster.topics (id, expires) VALUES ($1, now() + nullif($2::float8, 0) * interval '1 second')
 		ON CONFLICT (id) DO UPDATE SET expires = excluded.expires WHERE NOT topics.ended`, t.id, time.Seconds())
+}
+
+// SetAside keeps the topic past its time, until it is claimed.
+func (t *Topic) SetAside(ctx context.Context, whose string) error {
+	return t.db.exec(ctx, "UPDATE muster_cluster.topics SET unclaimed = $2 WHERE id = $1", t.id, whose)
+}
+
+// Claimed has a topic that was set aside removed after a time.
+func (t *Topic) Claimed(ctx context.Context, keep time.Duration) error {
+	return t.db.exec(ctx, `UPDATE muster_cluster.topics SET unclaimed = NULL, expires = now() + $2::float8 * interval '1 second'
+		WHERE id = $1 AND unclaimed IS NOT NULL`, t.id, keep.Seconds())
 }
 
 // End writes a last note, unless the topic has ended already. From then on nothing can be written or taken. All goes
@@ -184,7 +197,7 @@ func (t *Topic) listen(name string) {
 		return
 	}
 	t.listening[readerOf(name)] = true
-	go t.db.hold(t.open, func(conn *pgx.Conn) error {
+	go pgsession.Keep(t.open, t.db.config, func(conn *pgx.Conn) error {
 		defer t.wake("") // for all that was missed before
 		_, err := conn.Exec(t.open, "LISTEN "+t.channel("")+"; LISTEN "+t.channel(name))
 		return err

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/muster/muster/internal/base/pgsession"
 )
 
 // Worker is an entry in the directory, which says whom to ask. Whether one is alive is for its heartbeats to say.
@@ -27,11 +29,9 @@ const listed = `lock IN (SELECT objid::bigint FROM pg_locks WHERE locktype = 'ad
 // Announce lists a worker for as long as ctx lasts and the process is connected. It calls announced each time that begins.
 func (db *DB) Announce(ctx context.Context, w Worker, announced func()) {
 	text, _ := json.Marshal(w) // it holds only text
-	db.hold(ctx, func(conn *pgx.Conn) error {
+	pgsession.Keep(ctx, db.config, func(conn *pgx.Conn) error {
 		lock := 1 + rand.N[int32](math.MaxInt32-1)
 		batch := &pgx.Batch{}
-		// The server must notice a machine that has vanished.
-		batch.Queue("SELECT set_config('tcp_keepalives_idle', '20', false), set_config('tcp_keepalives_interval', '5', false), set_config('tcp_keepalives_count', '3', false)")
 		batch.Queue("SELECT pg_advisory_lock($1, $2)", lockClass, lock)
 		batch.Queue("DELETE FROM muster_cluster.workers WHERE NOT "+listed, lockClass)
 		batch.Queue("INSERT INTO muster_cluster.workers VALUES ($1, $2)", lock, db.key.sealer("").seal(fmt.Sprint("worker ", lock), text))

@@ -3,9 +3,11 @@ package flow
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"time"
 
+	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
@@ -36,7 +38,7 @@ const (
 	Settle  = "Settle"
 )
 
-// MaxAttempts is how many controllers a run may have, of which all but the last were lost before they contacted a host.
+// MaxAttempts is how many controllers a run may have, of which all but the last were lost.
 // A machine that has vanished can cost two: the server gives its last request for work the next attempt too.
 const MaxAttempts = 5
 
@@ -66,6 +68,8 @@ type Summons struct {
 // Loss is an attempt that has not ended its run.
 type Loss struct {
 	Attempt
+	// Links is the highest number of its relays.
+	Links     int
 	Cancelled bool
 	// Last is true where no other is to follow.
 	Last bool
@@ -73,25 +77,50 @@ type Loss struct {
 
 // Outcome is what the history says of a run.
 type Outcome struct {
-	// Ended is false where another controller is to take the run.
+	// Ended is false where another controller is to take the run, and Launched then true if it has been under way.
 	Ended    bool
+	Launched bool `json:",omitempty"`
 	ExitCode int
 	Targets  *runresult.TargetSummary `json:",omitempty"`
 }
 
+// How long a run waits for a controller, which may be busy with others.
+const (
+	longest = 30 * 24 * time.Hour
+	// Lateness is for a schedule's: one that was due in the night must not start at noon.
+	Lateness = 10 * time.Minute
+	// movingPatiences is for one that has lost its controller, and whose result is waited for.
+	movingPatiences = 10
+)
+
+// controller is what the workflow knows of the one that has the run.
+type controller struct {
+	Attempt
+	links int
+	lost  bool
+}
+
 // Run is the workflow.
 func Run(ctx workflow.Context, in Input) (outcome Outcome, err error) {
+	wait := longest
 	if in.Run == "" {
-		in.Run = fmt.Sprintf("%.6x", sha256.Sum256([]byte(workflow.GetInfo(ctx).WorkflowExecution.RunID)))
+		in.Run, wait = fmt.Sprintf("%.6x", sha256.Sum256([]byte(workflow.GetInfo(ctx).WorkflowExecution.RunID))), Lateness
 	}
 	// The relays outlast a cancel, since it is through them that the controller stops what is under way.
 	lasting, _ := workflow.NewDisconnectedContext(ctx)
-	relays := workflow.NewWaitGroup(ctx)
-	workflow.Go(lasting, func(ctx workflow.Context) { answerSummonses(ctx, relays, func() bool { return outcome.Ended }) })
-	for attempt := (Attempt{in, 1}); !outcome.Ended && err == nil; attempt.Number++ {
-		lost := workflow.ExecuteActivity(once(ctx, ControlQueue(in.Zone), 10*in.Patience, in.Patience), Control, attempt).Get(lasting, &outcome)
-		if lost != nil {
-			loss := Loss{attempt, ctx.Err() != nil, ctx.Err() != nil || attempt.Number == MaxAttempts}
+	relays, current := workflow.NewWaitGroup(ctx), &controller{}
+	workflow.Go(lasting, func(ctx workflow.Context) {
+		answerSummonses(ctx, relays, current, func() bool { return outcome.Ended })
+	})
+	for number := 1; !outcome.Ended && err == nil; number++ {
+		if *current = (controller{Attempt: Attempt{in, number}}); outcome.Launched {
+			wait = movingPatiences * in.Patience
+		}
+		lost := workflow.ExecuteActivity(once(ctx, ControlQueue(in.Zone), wait, in.Patience), Control, current.Attempt).Get(lasting, &outcome)
+		if current.lost = lost != nil; current.lost {
+			timeout, _ := errors.AsType[*temporal.TimeoutError](lost)
+			untaken := timeout != nil && timeout.TimeoutType() == enums.TIMEOUT_TYPE_SCHEDULE_TO_START
+			loss := Loss{current.Attempt, current.links, ctx.Err() != nil, ctx.Err() != nil || untaken || number == MaxAttempts}
 			err = workflow.ExecuteActivity(untilDone(lasting, in.Patience), Settle, loss).Get(lasting, &outcome)
 		}
 	}
@@ -101,13 +130,14 @@ func Run(ctx workflow.Context, in Input) (outcome Outcome, err error) {
 	return outcome, err
 }
 
-func answerSummonses(ctx workflow.Context, relays workflow.WaitGroup, ended func() bool) {
+func answerSummonses(ctx workflow.Context, relays workflow.WaitGroup, current *controller, ended func() bool) {
 	seen := map[Summons]bool{} // a signal may be sent again
 	for signals := workflow.GetSignalChannel(ctx, Summon); ; {
 		var s Summons
-		if signals.Receive(ctx, &s); seen[s] || ended() {
+		if signals.Receive(ctx, &s); seen[s] || ended() || current.lost || s.Number != current.Number {
 			continue
 		}
+		current.links = max(current.links, s.Link)
 		seen[s] = true
 		relays.Go(ctx, func(ctx workflow.Context) {
 			// However the relay has ended, the controller learns of that from the end of its link.
@@ -121,7 +151,6 @@ func answerSummonses(ctx workflow.Context, relays workflow.WaitGroup, ended func
 
 // once is for an activity that may touch hosts, and so is never tried again.
 func once(ctx workflow.Context, queue string, wait, patience time.Duration) workflow.Context {
-	const longest = 30 * 24 * time.Hour
 	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		TaskQueue: queue, ScheduleToStartTimeout: wait, StartToCloseTimeout: longest, HeartbeatTimeout: patience,
 		WaitForCancellation: true, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
@@ -130,6 +159,6 @@ func once(ctx workflow.Context, queue string, wait, patience time.Duration) work
 
 func untilDone(ctx workflow.Context, patience time.Duration) workflow.Context {
 	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		StartToCloseTimeout: patience, RetryPolicy: &temporal.RetryPolicy{InitialInterval: 200 * time.Millisecond, MaximumInterval: patience},
+		StartToCloseTimeout: max(patience, time.Minute), HeartbeatTimeout: patience, RetryPolicy: &temporal.RetryPolicy{InitialInterval: 200 * time.Millisecond, MaximumInterval: patience},
 	})
 }

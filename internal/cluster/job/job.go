@@ -3,10 +3,6 @@ package job
 
 import (
 	"fmt"
-	"io/fs"
-	"maps"
-	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -24,19 +20,9 @@ type Job struct {
 	Looks       terminal.Looks
 	// Attended is true where a client is to answer prompts, and Merged where its two outputs are one file.
 	Attended, Merged bool
-
-	// Env goes over the worker's environment, and Defaults under it.
-	Env, Defaults []string
-	// Paths are the settings, by their variables, that must lead into the worker's copy of the files.
-	Paths map[string]PathList
-	// Withheld names the rest of the client's environment.
-	Withheld []string
-}
-
-// PathList is the value of a setting.
-type PathList struct {
-	Paths     []string
-	Separator string
+	Environment
+	// Left are the files that have stayed behind, and AbsoluteLinks those links which a worker has as relative ones.
+	Left, AbsoluteLinks []string
 }
 
 // The names in a job's topic, and in a run's.
@@ -44,7 +30,6 @@ const (
 	Request = "worker/job"
 	Files   = "worker/files"
 	Stop    = "worker/stop"
-	Targets = "worker/targets"
 
 	Began   = "client/began"
 	Changes = "client/changes"
@@ -53,6 +38,9 @@ const (
 
 // Output names the stream of an attempt's [Packet]s.
 func Output(attempt int) string { return fmt.Sprint("client/output ", attempt) }
+
+// GivenUp names the note which says that an attempt counts as lost.
+func GivenUp(attempt int) string { return fmt.Sprint("worker/given up ", attempt) }
 
 // Answer names the [Reply] to a prompt.
 func Answer(attempt, question int) string {
@@ -65,8 +53,9 @@ func Link(attempt, link int) (requests, answers string) {
 }
 
 // KeptOpen is how long a run that nobody ends stays in the database, and KeptEnded how long its output does after its end.
+// One that has written files stays until a client has them.
 const (
-	KeptOpen  = 31 * 24 * time.Hour
+	KeptOpen  = 61 * 24 * time.Hour
 	KeptEnded = 7 * 24 * time.Hour
 )
 
@@ -74,6 +63,9 @@ const (
 type Beginning struct {
 	Workflow, Dir, Machine string
 }
+
+// Folder is equal for the runs that were started in one folder of one machine.
+func (b Beginning) Folder() string { return Fingerprint(b.Machine + ":" + b.Dir) }
 
 // Packet is something that the controller has written to one of its descriptors, or a prompt.
 type Packet struct {
@@ -93,19 +85,6 @@ type Question struct {
 type Reply struct {
 	Line []byte
 	EOF  bool
-}
-
-// Environ returns the environment of the job's controller, given the worker's and the root of its copy of the files.
-func (j *Job) Environ(worker []string, root string) []string {
-	environ := slices.Concat(j.Defaults, worker, j.Env, []string{"PWD=" + filepath.Join(root, j.Dir)})
-	for _, name := range slices.Sorted(maps.Keys(j.Paths)) {
-		list := slices.Clone(j.Paths[name].Paths)
-		for i := range list {
-			list[i] = root + list[i]
-		}
-		environ = append(environ, name+"="+strings.Join(list, j.Paths[name].Separator))
-	}
-	return environ
 }
 
 // EachPath lets change replace each file or folder that a request names.
@@ -138,7 +117,7 @@ func EachPath(r *run.Request, change func(path string) string) {
 	r.Limit = each(r.Limit, ",", "@")
 }
 
-// Incidental reports whether a file is one that no run reads, and none is to write for its client.
-func Incidental(path string, _ fs.FileInfo) bool {
-	return slices.Contains([]string{".git", ".hg", ".svn", "__pycache__"}, filepath.Base(path))
+// Incidental reports whether a file is a cache that Python or git renews in passing, which is no work of a run's.
+func Incidental(path string) bool {
+	return strings.Contains(path+"/", "/__pycache__/") || strings.HasSuffix(path, "/.git/index")
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/muster/muster/internal/cluster/exchange"
 	"github.com/muster/muster/internal/cluster/flow"
+	"github.com/muster/muster/internal/cluster/progress"
 	"github.com/muster/muster/internal/lang/jinja"
 	"github.com/muster/muster/internal/run"
 	"github.com/muster/muster/internal/testbed"
@@ -25,32 +26,54 @@ func TestEachPathOfARequest(t *testing.T) {
 }
 
 func TestTheClientsSettingsStandBetweenDefaultsAndPaths(t *testing.T) {
-	j := &Job{Dir: "/p", Defaults: []string{"A=default"}, Env: []string{"A=client"}, Paths: map[string]PathList{"A": {[]string{"/x", "/y"}, ":"}}}
+	j := &Job{Dir: "/p", Environment: Environment{Defaults: []string{"A=default"}, Env: []string{"A=client"}, Paths: map[string]PathList{"A": {[]string{"/x", "/y"}, ":"}}}}
 	if got := j.Environ([]string{"A=worker"}, "/r"); !slices.Equal(got, []string{"A=default", "A=worker", "A=client", "PWD=/r/p", "A=/r/x:/r/y"}) {
 		t.Error(got)
 	}
 }
 
-func TestAnAttemptEitherLaunchesOrIsRepeated(t *testing.T) {
+func TestALostAttemptIsCutOffAndItsUnstartedWorkMoves(t *testing.T) {
 	ctx, url := t.Context(), testbed.StartPostgres(t).NewDatabase(t)
 	db := jinja.Must(exchange.New(jinja.Must(pgx.ParseConfig(url)), exchange.Key{}))
 	defer db.Close()
 	if err := db.Prepare(ctx); err != nil {
 		t.Fatal(err)
 	}
-	topic, targets := db.Topic("run"), []string{"a", "b"}
-	settle := func(attempt int) *Ending {
+	topic := db.Topic("run")
+	settle := func(attempt int) flow.Outcome {
 		return jinja.Must(Settle(ctx, topic, flow.Loss{Attempt: flow.Attempt{Input: flow.Input{Run: "run"}, Number: attempt}}, url))
 	}
-	if settle(1) != nil || Launch(ctx, topic, 1, targets) == nil {
+	start := func(attempt int, host string) error {
+		log, targets := progress.NewLog(ctx, topic, attempt), []string{"a", "b"}
+		for _, e := range []progress.Entry{{Review: &progress.Review{}}, {Launch: true, Targets: targets}, {Started: host}} {
+			log.Add(e)
+		}
+		return log.Commit()
+	}
+	if settle(1) != (flow.Outcome{}) || start(1, "a") == nil {
 		t.Fatal("an attempt that was given up has ended the run, or launched it")
 	}
-	if err := Launch(ctx, topic, 2, targets); err != nil || !jinja.Must(Withdraw(ctx, topic)) {
+	jinja.Must(Claim(ctx, topic, AttemptPart(2)))
+	if err := start(2, "a"); err != nil || !jinja.Must(Withdraw(ctx, topic)) {
 		t.Fatalf("the second did not launch, or was withdrawn after that: %v", err)
 	}
+	if outcome := settle(2); outcome.Ended || !outcome.Launched || start(3, "b") != nil {
+		t.Fatalf("the host that had not started does not move: %+v", outcome)
+	}
 	for range 2 {
-		if ending := settle(2); ending == nil || ending.Result.TargetSummary.Indeterminate != 2 {
-			t.Fatalf("got %+v", ending)
+		if outcome := settle(3); !outcome.Ended || outcome.Targets.Indeterminate != 2 {
+			t.Fatalf("got %+v", outcome)
 		}
+	}
+}
+
+func TestWhichVariablesAreUnshared(t *testing.T) {
+	j := &Job{Environment: Environment{Env: []string{"SENT=1"}, Unset: []string{"UNSET"}, Workers: []string{"THEIRS"}, Withheld: map[string]string{}}}
+	for _, pair := range []string{"SAME=1", "OTHER=1", "CLIENTS=1", "THEIRS=1", "PWD=/"} {
+		j.Withheld[nameOf(pair)] = Fingerprint(pair)
+	}
+	got := j.Unshared([]string{"SAME=1", "OTHER=2", "WORKERS=1", "SENT=2", "UNSET=2", "THEIRS=2", "OWN=1"}, []string{"OWN"})
+	if fmt.Sprint(got) != "map[CLIENTS:true OTHER:true WORKERS:false]" {
+		t.Error(got)
 	}
 }

@@ -36,6 +36,14 @@ func (f *relayed) opened(l *link) {
 
 func isLocal(to *fleet.Target) bool { return to.Settings.Connection == connection.Local }
 
+// startsHere reports whether a request stays on the controller, and if so says that it is about to start.
+func (f *relayed) startsHere(to *fleet.Target, mayAct bool) bool {
+	if isLocal(to) && mayAct {
+		f.router.Starting(to.Host)
+	}
+	return isLocal(to)
+}
+
 // request is something for a relay to do.
 type request struct {
 	frame
@@ -49,15 +57,15 @@ type request struct {
 }
 
 func (f *relayed) Call(ctx context.Context, to *fleet.Target, calls []*wire.Call, deliver func(int, *wire.Result)) error {
-	if isLocal(to) {
+	mayAct := slices.ContainsFunc(calls, func(call *wire.Call) bool { return !call.Ahead })
+	if f.startsHere(to, mayAct) {
 		return f.Fleet.Call(ctx, to, calls, deliver)
 	}
-	mayAct := slices.ContainsFunc(calls, func(call *wire.Call) bool { return !call.Ahead })
 	return f.carry(ctx, to, &request{frame: frame{Kind: kindCall}, calls: calls, deliver: deliver, harmless: !mayAct})
 }
 
 func (f *relayed) Start(ctx context.Context, to *fleet.Target, call *wire.Call, limit time.Duration) (result *wire.Result, err error) {
-	if isLocal(to) {
+	if f.startsHere(to, true) {
 		return f.Fleet.Start(ctx, to, call, limit)
 	}
 	err = f.carry(ctx, to, &request{frame: frame{Kind: kindStart, Limit: limit}, calls: []*wire.Call{call}, deliver: func(_ int, r *wire.Result) { result = r }})
@@ -65,7 +73,7 @@ func (f *relayed) Start(ctx context.Context, to *fleet.Target, call *wire.Call, 
 }
 
 func (f *relayed) Raw(ctx context.Context, to *fleet.Target, line string, stdin []byte, live io.Writer) (connection.Output, error) {
-	if isLocal(to) {
+	if f.startsHere(to, true) {
 		return f.Fleet.Raw(ctx, to, line, stdin, live)
 	}
 	r := &request{frame: frame{Kind: kindRaw, Text: line, Data: stdin, Live: live != nil}, live: live}
@@ -118,6 +126,9 @@ func (f *relayed) carry(ctx context.Context, to *fleet.Target, r *request) (err 
 		l, err := f.router.linkTo(ctx, to)
 		if err != nil {
 			return err
+		}
+		if !r.harmless {
+			f.router.Starting(to.Host)
 		}
 		switch err = f.through(ctx, l, r); {
 		case errors.Is(err, errUnstarted):

@@ -39,6 +39,8 @@ type Router struct {
 	Place   Place
 	// Zone returns a host's zone, or nothing for a name that the inventory does not have.
 	Zone func(host string) (string, error)
+	// Starting is called before each request that may change a host.
+	Starting func(host string)
 	// Patience is how long hosts wait for their zone to have a worker.
 	Patience time.Duration
 
@@ -86,6 +88,13 @@ func (r *Router) Lost() []string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.Sorted(maps.Keys(r.lost))
+}
+
+// IsLost reports whether a host is one of [Router.Lost].
+func (r *Router) IsLost(host string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.lost[host]
 }
 
 func (r *Router) lose(host string) {

@@ -3,13 +3,13 @@ package worker
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"syscall"
 	"time"
 
+	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/activity"
 
 	"github.com/muster/muster/internal/base/interrupt"
@@ -19,6 +19,7 @@ import (
 	"github.com/muster/muster/internal/cluster/exchange"
 	"github.com/muster/muster/internal/cluster/flow"
 	"github.com/muster/muster/internal/cluster/job"
+	"github.com/muster/muster/internal/cluster/progress"
 	"github.com/muster/muster/internal/run/exit"
 	"github.com/muster/muster/internal/run/ipc"
 )
@@ -47,12 +48,17 @@ func (w *worker) control(ctx context.Context, attempt flow.Attempt) (flow.Outcom
 	if err := c.topic.Keep(wanted, job.KeptOpen); err != nil {
 		return flow.Outcome{}, err
 	}
-	if err := w.claim(wanted, c.topic, fmt.Sprint("attempt ", attempt.Number)); err != nil {
+	if err := w.claim(wanted, c.topic, job.AttemptPart(attempt.Number)); err != nil {
 		return flow.Outcome{}, err
 	}
 	ending, err := c.run(wanted, lasting)
 	if err == nil {
 		ending, err = job.End(lasting, c.topic, ending)
+	}
+	if err == nil {
+		err = job.CloseRecord(w.Database.URL, c.Run, ending, false) // which the controller may have failed to do
+	} else if errors.Is(context.Cause(wanted), errGivenUp) {
+		err = errors.Join(err, c.settleIfOrphaned(lasting))
 	}
 	if err != nil {
 		return flow.Outcome{}, err
@@ -62,9 +68,18 @@ func (w *worker) control(ctx context.Context, attempt flow.Attempt) (flow.Outcom
 	return ending.Outcome(), nil
 }
 
-// claim makes sure that a part of a run is done once, even if someone resets its workflow.
+// settleIfOrphaned ends a run whose workflow has been terminated, and so will not.
+func (c *controlling) settleIfOrphaned(ctx context.Context) error {
+	described, err := c.Temporal.DescribeWorkflow(ctx, c.workflow, "")
+	if err == nil && described.Status != enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
+		_, err = job.Settle(ctx, c.topic, flow.Loss{Attempt: c.Attempt, Last: true}, c.Database.URL)
+	}
+	return err
+}
+
+// claim is [job.Claim], with an error for a part that is not this worker's.
 func (w *worker) claim(ctx context.Context, run *exchange.Topic, part string) error {
-	own, err := run.Decide(ctx, "worker/"+part, rand.Text())
+	own, err := job.Claim(ctx, run, part)
 	if err == nil && !own {
 		err = fmt.Errorf("the %s has been started before", part)
 	}
@@ -81,18 +96,20 @@ func (c *controlling) run(wanted, lasting context.Context) (*job.Ending, error) 
 		remove(files.Root)
 		return &job.Ending{Code: exit.Failure, Problem: fmt.Sprintf("The request %s has a run of its own, and gets no other.", c.Job)}, nil
 	}
-	if err != nil && c.Number == flow.MaxAttempts {
+	if err != nil {
+		if earlier, _ := progress.Close(wanted, c.topic, c.Number-1); c.Number < flow.MaxAttempts || earlier == nil || earlier.Launched {
+			return nil, err
+		}
 		return &job.Ending{Code: exit.Failure, Problem: fmt.Sprintf("The worker %s cannot take the run: %v.", c.Name, err)}, nil
-	} else if err != nil {
-		return nil, err
 	}
 	c.Log.Info("controlling", "run", c.Run, "user", j.Origin.User, "digest", j.Digest)
-	if err := c.topic.Set(wanted, job.Began, job.Beginning{Workflow: c.workflow, Dir: j.Dir, Machine: j.Origin.Machine}); err != nil {
+	began := job.Beginning{Workflow: c.workflow, Dir: j.Dir, Machine: j.Origin.Machine}
+	if err := c.topic.Set(wanted, job.Began, began); err != nil {
 		remove(files.Root)
 		return nil, err
 	}
 	ending, err := c.supervise(wanted, lasting, j, files.Root)
-	if failure := c.sendChanges(lasting, files, err == nil); failure != nil {
+	if failure := c.sendChanges(lasting, files, cmp.Or(j.Schedule, began.Folder()), err == nil); failure != nil {
 		c.copies.keep(files.Root)
 		if ending != nil {
 			ending.Code = cmp.Or(ending.Code, exit.Failure)
@@ -105,7 +122,7 @@ func (c *controlling) run(wanted, lasting context.Context) (*job.Ending, error) 
 }
 
 // sendChanges leaves what the run has written for its client. That of a crashed attempt stays here, as another may follow.
-func (c *controlling) sendChanges(ctx context.Context, files *bundle.Copy, ended bool) error {
+func (c *controlling) sendChanges(ctx context.Context, files *bundle.Copy, whose string, ended bool) error {
 	changes, err := files.Changes(job.Incidental)
 	if err != nil || changes.Empty() {
 		return err
@@ -113,7 +130,7 @@ func (c *controlling) sendChanges(ctx context.Context, files *bundle.Copy, ended
 		return errNoEnding
 	}
 	stream := c.topic.Writer(ctx, job.Changes)
-	return errors.Join(changes.Pack(stream), stream.Flush())
+	return errors.Join(changes.Pack(stream), stream.Flush(), c.topic.SetAside(ctx, whose))
 }
 
 var errNoEnding = errors.New("the controller did not come to its end")
@@ -125,7 +142,8 @@ func (c *controlling) supervise(wanted, lasting context.Context, j *job.Job, roo
 		outputs = append(outputs[:1], outputs[2:]...)
 	}
 	setup := &controller.Setup{Summons: flow.Summons{Attempt: c.Attempt}, Database: c.Database, Root: root, Zones: c.Zones, Task: j}
-	env := append(j.Environ(environ(), root), controller.RecordVariable+"="+c.Database.URL)
+	setup.Unshared = j.Unshared(environ(), c.OwnEnv)
+	env := append(j.Environ(environ(), root), controller.RecordVariable+"="+c.Database.URL, setup.UnsharedForPython())
 	child, err := start(controller.ControlCommand, filepath.Join(root, j.Dir), env, setup, outputs...)
 	if err != nil {
 		return nil, err
@@ -135,15 +153,16 @@ func (c *controlling) supervise(wanted, lasting context.Context, j *job.Job, roo
 	defer gone()
 	go func() { _, _ = child.pipes[ipc.OrderFD].Write(j.Order) }() // a child that is gone shows as one
 	go func() {
-		if errors.Is(c.topic.Await(alive, "worker/nothing", nil), exchange.ErrEnded) { // it has been given up for lost
+		if err := c.topic.Await(alive, job.GivenUp(c.Number), new(bool)); err == nil || errors.Is(err, exchange.ErrEnded) {
 			child.kill()
 		}
 	}()
 	defer context.AfterFunc(wanted, func() {
-		_ = child.cmd.Process.Signal(syscall.SIGTERM)
-		if interrupt.Sleep(alive, stopTime) == nil {
-			child.kill()
+		if !errors.Is(context.Cause(wanted), errGivenUp) {
+			_ = child.cmd.Process.Signal(syscall.SIGTERM)
+			_ = interrupt.Sleep(alive, stopTime)
 		}
+		child.kill()
 	})()
 	var ending *job.Ending
 	stream := c.topic.Writer(lasting, job.Output(c.Number))

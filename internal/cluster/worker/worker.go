@@ -34,7 +34,9 @@ type Options struct {
 	MaxRuns int
 	// Dir holds its copies of the runs' files.
 	Dir string
-	Log *slog.Logger
+	// OwnEnv names the environment variables that playbooks are meant to have from the worker.
+	OwnEnv []string
+	Log    *slog.Logger
 }
 
 type worker struct {
@@ -123,36 +125,41 @@ func register[In, Out any](to sdk.Worker, name string, do func(context.Context, 
 	}, activity.RegisterOptions{Name: name})
 }
 
+// errGivenUp ends an activity that the server no longer has.
+var errGivenUp = errors.New("the server has given the activity up")
+
 // heartbeat tells the server that an activity is alive, and returns a context that ends once it no longer wants that.
 // The library's own way would end it whenever one heartbeat did not get through.
 func (w *worker) heartbeat(ctx context.Context) (context.Context, context.CancelFunc) {
 	info := activity.GetInfo(ctx)
-	wanted, cancel := context.WithCancel(ctx)
+	wanted, cancel := context.WithCancelCause(ctx)
 	beating, stop := context.WithCancel(ctx)
 	go func() {
 		for interrupt.Sleep(beating, min(time.Second, info.HeartbeatTimeout/4)) == nil {
 			brief, done := context.WithTimeout(beating, info.HeartbeatTimeout/2)
 			err := w.Temporal.RecordActivityHeartbeat(brief, info.TaskToken)
 			done()
-			if _, gone := errors.AsType[*serviceerror.NotFound](err); gone || temporal.IsCanceledError(err) {
-				cancel()
+			if _, gone := errors.AsType[*serviceerror.NotFound](err); gone {
+				cancel(errGivenUp)
+			} else if temporal.IsCanceledError(err) {
+				cancel(nil)
 			}
 		}
 	}()
-	return wanted, func() { stop(); cancel() }
+	return wanted, func() { stop(); cancel(nil) }
 }
 
 func (w *worker) settle(ctx context.Context, loss flow.Loss) (flow.Outcome, error) {
+	ctx, stop := w.heartbeat(ctx)
+	defer stop()
 	topic := w.DB.Topic(loss.Run)
 	defer topic.Close()
-	ending, err := job.Settle(ctx, topic, loss, w.Database.URL)
-	if ending == nil || err != nil {
-		return flow.Outcome{}, err
-	}
-	return ending.Outcome(), nil
+	return job.Settle(ctx, topic, loss, w.Database.URL)
 }
 
 func (w *worker) hangUp(ctx context.Context, s flow.Summons) (struct{}, error) {
+	ctx, stop := w.heartbeat(ctx)
+	defer stop()
 	topic := w.DB.Topic(s.Run)
 	defer topic.Close()
 	_, err := job.HangUp(ctx, topic, s)

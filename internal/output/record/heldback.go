@@ -90,6 +90,8 @@ type heldBack struct {
 	run       *Run
 	file      *os.File
 	stretches int
+	// before counts those of the run's earlier controllers.
+	before int
 	// written counts the stretches whose outlines the store has. After a failure it gets no more, which would leave a gap.
 	written int
 }
@@ -120,7 +122,7 @@ func (h *heldBack) add(part *Journal, strangers map[string]bool, live bool) (err
 
 func (h *heldBack) write(nth int, texts Texts, cells string) error {
 	s := h.run.store
-	return s.addStretch(s.db, h.run.seq, nth, texts, cells)
+	return s.addStretch(s.db, h.run, h.before+nth, texts, cells)
 }
 
 // release gives the store every stretch, masked once more.

@@ -122,7 +122,7 @@ func (s *Store) importRun(from *Store, id string, sighted bool) error {
 		if err := remember(tx, seq, routes); err != nil {
 			return err
 		}
-		return s.addStretch(tx, seq, 1, journal.Texts, journal.Cells.text())
+		return s.addStretch(tx, &Run{seq: seq}, 1, journal.Texts, journal.Cells.text())
 	}))
 }
 

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
@@ -24,9 +25,10 @@ const (
 
 // postgres is the backend of a team.
 type postgres struct {
-	pool  *sql.DB
-	db    session
-	lease time.Duration
+	pool   *sql.DB
+	db     session
+	config *pgx.ConnConfig
+	grace  time.Duration
 	// locks is empty where this machine has no place for them.
 	locks lockFile
 }
@@ -38,7 +40,7 @@ func openPostgres(options Options) (*Store, error) {
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, max(connectTime, options.Timeout))
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "muster")
-	p := &postgres{pool: stdlib.OpenDB(*config), lease: cmp.Or(options.lease, defaultLease)}
+	p := &postgres{pool: stdlib.OpenDB(*config), config: config, grace: cmp.Or(options.grace, defaultGrace)}
 	p.pool.SetMaxOpenConns(maxConnections)
 	p.db = session{to: p.pool, adapt: forPostgres, limit: max(statementTime, options.Timeout)}
 	if options.Path != "" {
@@ -101,9 +103,9 @@ func (*postgres) exclude(tx session) error {
 	return tx.exec("SELECT pg_advisory_xact_lock(" + strconv.Itoa(applicationID) + ")")
 }
 
-func (*postgres) addStretch(tx session, run int64, nth int, texts Texts, cells string) error {
-	return tx.exec("INSERT INTO journal (run, seq, texts, cells) VALUES (?, ?, ?, ?) ON CONFLICT (run, seq) DO UPDATE SET texts = excluded.texts",
-		run, nth, asJSON{texts}, cells)
+func (*postgres) addStretch(tx session, run *Run, nth int, texts Texts, cells string) error {
+	return tx.exec(`INSERT INTO journal (run, seq, texts, cells) SELECT seq, ?, ?, ? FROM runs WHERE seq = ? AND controller = ? FOR SHARE
+		ON CONFLICT (run, seq) DO UPDATE SET texts = excluded.texts`, nth, asJSON{texts}, cells, run.seq, run.controller)
 }
 
 // newestFirst goes by the time, since runs that were imported are added late.

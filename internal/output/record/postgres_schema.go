@@ -22,8 +22,8 @@ CREATE TABLE runs (
 	result      text,
 	files       text,
 	stop        boolean NOT NULL DEFAULT false,
-	alive_until timestamptz,             -- the end of its lease; NULL once its own process has finished it
-	holder      text NOT NULL DEFAULT '' -- the identity of the lock file that its process holds
+	holder      text,                      -- the identity of the lock file that its process holds; NULL once it has let go
+	controller  integer NOT NULL DEFAULT 0 -- the number of its latest, if it is a cluster's
 );
 CREATE INDEX open_runs ON runs (seq) WHERE ended IS NULL;
 CREATE INDEX runs_by_start ON runs (started, seq);

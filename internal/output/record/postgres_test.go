@@ -23,9 +23,9 @@ import (
 func TestTeam(t *testing.T) {
 	server := testbed.StartPostgres(t, "log_statement=mod")
 	for name, test := range map[string]func(*testing.T, *testbed.Postgres, site){
-		"NoLateSecretReachesTheServer": testNoLateSecretReachesTheServer, "AnotherMachineGoesByTheLease": testAnotherMachineGoesByTheLease,
+		"NoLateSecretReachesTheServer": testNoLateSecretReachesTheServer, "AnotherMachineGoesByTheLock": testAnotherMachineGoesByTheLock,
 		"ManyWritersPrune": testManyWritersPrune, "Refusals": testPostgresRefusals, "Import": testImport,
-		"ARunOutlivesARestart": testARunOutlivesARestart,
+		"ARunOutlivesARestart": testARunOutlivesARestart, "AClustersRunOutlivesItsController": testAClustersRunOutlivesItsController,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, server, newSite(t, server.NewDatabase(t))) })
 	}
@@ -69,25 +69,21 @@ func testNoLateSecretReachesTheServer(t *testing.T, server *testbed.Postgres, at
 	neverSaw(t, server, "hushhush")
 }
 
-func testAnotherMachineGoesByTheLease(t *testing.T, server *testbed.Postgres, at site) {
-	s, elsewhere := open(t, at.with(Options{lease: 60 * time.Millisecond})), open(t, newSite(t, at.options.URL).with(Options{lease: time.Microsecond}))
+func testAnotherMachineGoesByTheLock(t *testing.T, server *testbed.Postgres, at site) {
+	s, elsewhere := open(t, at.options), open(t, newSite(t, at.options.URL).with(Options{grace: time.Microsecond}))
 	r := begin(t, s, Start{Targets: []string{"a"}, Launch: true})
-	until := func() string { return server.SQL(t, at.options.URL, "SELECT alive_until FROM runs") }
-	first := until()
-	await(t, "a renewal", func() bool { return until() != first })
-	check(t, r.Finish(fine(), Notes{}))
-
-	s = open(t, at.with(Options{lease: time.Hour}))
-	r = begin(t, s, Start{Targets: []string{"a"}, Launch: true})
+	const locks = " FROM pg_locks JOIN pg_database d ON d.oid = database WHERE locktype = 'advisory' AND datname = current_database()"
+	holder := func() string { return strings.TrimSpace(server.SQL(t, at.options.URL, "SELECT pid"+locks)) }
+	first := holder()
+	server.SQL(t, at.options.URL, "SELECT pg_terminate_backend(pid)"+locks)
+	await(t, "the lock to be taken again", func() bool { return !slices.Contains([]string{"", first}, holder()) })
 	if info := must(elsewhere.Get(r.ID)); info.Ending != nil {
-		t.Errorf("within its lease: %+v", info.Ending)
+		t.Errorf("while it has its lock: %+v", info.Ending)
 	}
-	check(t, s.db.exec("UPDATE runs SET alive_until = now() - interval '1 s' WHERE ended IS NULL"))
-	if info := must(s.Get(r.ID)); info.Ending != nil {
-		t.Errorf("on its own machine, which sees its lock: %+v", info.Ending)
-	}
+	check(t, s.db.exec("UPDATE runs SET id = 'whose lock nobody has'"))
+	r.ID = "whose lock nobody has"
 	if info := must(elsewhere.Get(r.ID)); info.Ending == nil || !info.Ending.Lost || info.Ending.TargetSummary.Indeterminate != 1 {
-		t.Errorf("past its lease: %+v", info.Ending)
+		t.Errorf("without its lock: %+v", info.Ending)
 	}
 	check(t, r.Finish(fine(), Notes{}))
 	if info := must(elsewhere.Get(r.ID)); info.Ending.Lost || info.Result.Status != runresult.StatusSucceeded {
@@ -97,14 +93,13 @@ func testAnotherMachineGoesByTheLease(t *testing.T, server *testbed.Postgres, at
 	r = begin(t, s, Start{})
 	r.Close()
 	if info := must(elsewhere.Get(r.ID)); info.Ending == nil {
-		t.Error("a run that was let go waits for its lease")
+		t.Error("a run that was let go is taken to be alive")
 	}
 }
 
 func testARunOutlivesARestart(t *testing.T, server *testbed.Postgres, at site) {
-	s := open(t, at.with(Options{lease: time.Hour}))
+	s := open(t, at.options)
 	r := begin(t, s, Start{Launch: true})
-	check(t, s.db.exec("UPDATE runs SET alive_until = now() - interval '1 s'"))
 	server.Stop()
 	journal := &heldBack{run: r}
 	defer journal.close()
@@ -112,13 +107,37 @@ func testARunOutlivesARestart(t *testing.T, server *testbed.Postgres, at site) {
 	check(t, journal.add(part, nil, true))
 	server.Restart(t)
 	check(t, journal.add(part, nil, true))
-	elsewhere := open(t, newSite(t, at.options.URL).with(Options{lease: time.Hour}))
+	elsewhere := open(t, newSite(t, at.options.URL).with(Options{grace: time.Hour}))
 	if info := must(elsewhere.Get(r.ID)); info.Ending != nil || len(journalNow(elsewhere, r.ID).Hosts) != 0 {
 		t.Errorf("it was taken for lost, or its journal has a gap: %+v", info.Ending)
 	}
 	check(t, errors.Join(journal.release(mask.Masker{}, nil), r.Finish(fine(), Notes{})))
 	if hosts := journalNow(elsewhere, r.ID).Hosts; len(hosts) != 2 {
 		t.Errorf("the journal has %v", hosts)
+	}
+}
+
+func testAClustersRunOutlivesItsController(t *testing.T, _ *testbed.Postgres, at site) {
+	s := open(t, at.with(Options{grace: time.Microsecond}))
+	write := func(r *Run, before int, host string) {
+		journal := &heldBack{run: r, before: before}
+		defer journal.close()
+		check(t, journal.add(&Journal{Texts: Texts{Hosts: []string{host}}}, nil, true))
+	}
+	first := begin(t, s, Start{Targets: []string{"a", "b"}, Launch: true, Controller: 1})
+	write(first, 0, "a")
+	first.Close()
+	second := begin(t, s, Start{ID: first.ID, Launch: true, Controller: 2})
+	write(first, 1, "too late")
+	write(second, int(second.earlier.Position), "b")
+	write(first, 1, "too late")
+	if runs, hosts := must(s.List(-1)), journalNow(s, first.ID).Hosts; len(runs) != 1 || runs[0].Ending != nil || !slices.Equal(hosts, []string{"a", "b"}) {
+		t.Errorf("%d runs, of which the first has %+v and %v", len(runs), runs[0].Ending, hosts)
+	}
+	for _, status := range []runresult.Status{runresult.StatusCancelled, runresult.StatusFailed} {
+		if got := must(s.Abandon(first.ID, runresult.RunResult{Status: status}, "")); got.Status != runresult.StatusCancelled || got.TargetSummary.NotStarted != 2 {
+			t.Errorf("got %+v", got)
+		}
 	}
 }
 

@@ -134,12 +134,16 @@ func selectRuns(q session, whole bool, clause string, args ...any) (infos []*Inf
 // Journal returns what a run has written after a position, which starts at zero. Read the run's [Info] first: the
 // journal of a run that had ended by then is whole. Its texts may have been replaced at the end, so read it all again then.
 func (s *Store) Journal(run *Info, after int64) (*Journal, error) {
+	j, err := readJournal(s.db, run.seq, after)
+	return j, s.named(err)
+}
+
+func readJournal(q session, run, after int64) (*Journal, error) {
 	j := &Journal{Position: after}
-	err := s.db.each(func(rows *sql.Rows) error {
+	return j, q.each(func(rows *sql.Rows) error {
 		var part Journal
 		err := rows.Scan(&j.Position, asJSON{&part.Texts}, asJSON{&part.Cells})
 		j.append(&part)
 		return err
-	}, "SELECT seq, texts, cells FROM journal WHERE run = ? AND seq > ? ORDER BY seq", run.seq, after)
-	return j, s.named(err)
+	}, "SELECT seq, texts, cells FROM journal WHERE run = ? AND seq > ? ORDER BY seq", run, after)
 }

@@ -62,6 +62,10 @@ func (r *Run) Record(secrets *mask.Secrets) *Recorder {
 	if r.store.Shared() {
 		rec.heldBack = &heldBack{run: r}
 	}
+	if r.earlier != nil {
+		rec.builder.follow(r.earlier)
+		rec.heldBack.before = int(r.earlier.Position)
+	}
 	rec.builder.expect(r.targets)
 	rec.drained.L = &rec.mu
 	go rec.work()
@@ -162,7 +166,7 @@ func (r *Recorder) flush(batch []timed, last bool) (err error) {
 	}
 	part := r.builder.build(batch)
 	s := r.run.store
-	return s.write(survivesCrash, func(tx session) error { return s.addStretch(tx, r.run.seq, 0, part.Texts, part.Cells.text()) })
+	return s.write(survivesCrash, func(tx session) error { return s.addStretch(tx, r.run, 0, part.Texts, part.Cells.text()) })
 }
 
 // flushOutline is [Recorder.flush] for a store that cannot wipe a secret.

@@ -18,6 +18,8 @@ type Start struct {
 	Review  string
 	Request Request
 	Targets []string
+	// Controller numbers, from 1, those that a cluster's run has had. A later one takes the run over, if it is open.
+	Controller int
 	// Launch puts on the disk that remote work may have started. No host may be contacted before that has succeeded.
 	Launch bool
 	// Files holds the stamps of the files that the run has used so far, and Ledger its entries.
@@ -74,6 +76,9 @@ type Run struct {
 	started time.Time
 	// targets are those that it began with.
 	targets []string
+	// controller is as in [Start], and earlier the journal of those before it, or nil.
+	controller int
+	earlier    *Journal
 	// release lets go of the run, and finished says that it has been given its end.
 	release  func(finished bool)
 	finished bool
@@ -88,7 +93,7 @@ func NewID() string {
 
 // Begin adds a run. If its review has one already, it returns [ErrExecuted], and [Store.ByReview] finds that one.
 func (s *Store) Begin(start Start) (*Run, error) {
-	r, d := &Run{ID: start.ID, store: s, started: time.Now(), targets: start.Targets}, survivesCrash
+	r, d := &Run{ID: start.ID, store: s, started: time.Now(), targets: start.Targets, controller: start.Controller}, survivesCrash
 	if r.ID == "" {
 		r.ID = NewID()
 	}
@@ -96,6 +101,11 @@ func (s *Store) Begin(start Start) (*Run, error) {
 		d = survivesPowerLoss
 	}
 	err := s.write(d, func(tx session) error {
+		if r.controller > 1 {
+			if found, err := r.takeOver(tx); found || err != nil {
+				return err
+			}
+		}
 		if start.Review != "" {
 			if err := tx.changeOne(ErrExecuted, "INSERT INTO reviews VALUES (?, ?) ON CONFLICT DO NOTHING", start.Review, r.ID); err != nil {
 				return err

@@ -127,8 +127,8 @@ func (s *sqlite) overwrite(change func(session) error) error {
 // exclude has nothing to do, since SQLite has one writer at a time.
 func (*sqlite) exclude(session) error { return nil }
 
-func (*sqlite) addStretch(tx session, run int64, _ int, texts Texts, cells string) error {
-	return tx.exec("INSERT INTO journal (run, texts, cells) VALUES (?, ?, ?)", run, asJSON{texts}, cells)
+func (*sqlite) addStretch(tx session, run *Run, _ int, texts Texts, cells string) error {
+	return tx.exec("INSERT INTO journal (run, texts, cells) VALUES (?, ?, ?)", run.seq, asJSON{texts}, cells)
 }
 
 func (*sqlite) newestFirst() string { return "seq DESC" }

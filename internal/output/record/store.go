@@ -34,8 +34,8 @@ type Options struct {
 	// Timeout is how long to wait for another process's lock. Zero means ten seconds.
 	Timeout time.Duration
 
-	// lease takes the place of [defaultLease] in tests.
-	lease time.Duration
+	// grace takes the place of [defaultGrace] in tests.
+	grace time.Duration
 }
 
 // OptionsFrom reads the settings. The path is empty where neither they nor the environment give a folder.
@@ -78,7 +78,7 @@ type backend interface {
 	// exclude keeps every other transaction that calls it waiting, until this one has ended.
 	exclude(tx session) error
 	// addStretch gives a run's journal its nth stretch.
-	addStretch(tx session, run int64, nth int, texts Texts, cells string) error
+	addStretch(tx session, run *Run, nth int, texts Texts, cells string) error
 	// newestFirst is the terms by which runs are sorted so.
 	newestFirst() string
 	// pastKeep is the condition for a run to be older than the newest so many, which is its one parameter.

@@ -63,6 +63,11 @@ func Interrupted(targets []string, status Status, exitCode *int) RunResult {
 	return build(status, PhaseExecution, exitCode, targets, nil)
 }
 
+// Abandoned is the result of a run whose cluster has lost its controller. The stats are those of the hosts that had ended.
+func Abandoned(targets []string, known Stats, status Status) RunResult {
+	return build(status, PhaseExecution, nil, targets, &known)
+}
+
 func build(status Status, phase Phase, exitCode *int, targets []string, final *Stats) RunResult {
 	r := RunResult{
 		Status: status, Stage: phase, ExitCode: exitCode, RemoteWorkMayHaveStarted: phase != PhaseLaunch,

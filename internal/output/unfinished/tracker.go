@@ -10,6 +10,9 @@ import (
 
 // Tracker is a sink that keeps a run's ledger. It is safe for concurrent use, and the zero Tracker is ready.
 type Tracker struct {
+	// Also, if set, is given each entry as it is made.
+	Also func(Entry)
+
 	mu     sync.Mutex
 	ledger Ledger
 	// unsaved are the entries that [Tracker.Take] has not handed out.
@@ -39,7 +42,9 @@ func (t *Tracker) Add(e Entry) {
 
 func (t *Tracker) add(e Entry) {
 	t.ledger.Add(e)
-	t.unsaved = append(t.unsaved, e)
+	if t.unsaved = append(t.unsaved, e); t.Also != nil {
+		t.Also(e)
+	}
 }
 
 // Emit implements [event.Sink].
@@ -123,7 +128,7 @@ func (t *Tracker) Take() (entries []Entry) {
 	return entries
 }
 
-// Ledger returns the ledger of a run that has ended.
+// Ledger enters all that is pending. What it returns may be read once the run has ended.
 func (t *Tracker) Ledger() *Ledger {
 	t.mu.Lock()
 	defer t.mu.Unlock()

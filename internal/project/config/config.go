@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/base/pathexpand"
 	"github.com/muster/muster/internal/base/shell"
 	"github.com/muster/muster/internal/lang/ini"
 	"github.com/muster/muster/internal/lang/value"
@@ -28,10 +29,10 @@ type Config struct {
 	INI ini.File
 	// PluginOptions, if set, returns the options in the documentation of a plugin that is not native, or nil.
 	PluginOptions func(kind, name string) *value.Dict
-	// Elsewhere, if set, reports whether a variable is in the environment of a client that this process makes a run for.
-	Elsewhere func(name string) bool
-	// Fleeting, if set, reports whether the next run will lack what this one writes to a path.
-	Fleeting func(path string) bool
+	// Elsewhere, if set, refuses an environment variable that is not as the client has it for whom this process makes a run.
+	Elsewhere func(name string) error
+	// MakesPassword, if set, comes before a new password is written to a file, and refuses one that would not last.
+	MakesPassword func(path string) error
 
 	dir     string
 	envLock sync.RWMutex
@@ -105,6 +106,26 @@ func (c *Config) LookupEnv(name string) (string, bool) {
 	defer c.envLock.RUnlock()
 	text, found := c.env[name]
 	return text, found
+}
+
+// CheckVariable is [Config.Elsewhere], where that is set.
+func (c *Config) CheckVariable(name string) error {
+	if c == nil || c.Elsewhere == nil {
+		return nil
+	}
+	return c.Elsewhere(name)
+}
+
+// CheckExpansion is [Config.CheckVariable] for each $NAME of a text, and for the HOME behind its leading ~.
+func (c *Config) CheckExpansion(text string) (err error) {
+	check := func(name string) (string, bool) {
+		err = cmp.Or(err, c.CheckVariable(name))
+		return "", false
+	}
+	if pathexpand.Variables(text, check); text == "~" || strings.HasPrefix(text, "~/") {
+		check("HOME")
+	}
+	return err
 }
 
 // SetEnv sets or removes a variable for [Config.LookupEnv]. The settings stay as they were read.

@@ -12,5 +12,6 @@ const (
 	ClusterTLSKey     Key[string]   = "muster/cluster_tls_key"
 	ClusterZone       Key[string]   = "muster/cluster_zone"
 	ClusterPatience   Key[int]      = "muster/cluster_patience"
+	ClusterWorkerEnv  Key[[]string] = "muster/cluster_worker_env"
 	ClusterEnv        Key[[]string] = "muster/cluster_env"
 )

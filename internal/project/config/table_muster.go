@@ -48,4 +48,5 @@ var ofMuster = [...]Setting{
 	{Plugin: "muster", Name: "cluster_zone", Env: "MUSTER_CLUSTER_ZONE", INI: "muster.cluster_zone"},
 	{Plugin: "muster", Name: "cluster_patience", Type: Int, Default: 30, Env: "MUSTER_CLUSTER_PATIENCE", INI: "muster.cluster_patience"},
 	{Plugin: "muster", Name: "cluster_env", Type: List, Env: "MUSTER_CLUSTER_ENV", INI: "muster.cluster_env"},
+	{Plugin: "muster", Name: "cluster_worker_env", Type: List, Env: "MUSTER_CLUSTER_WORKER_ENV", INI: "muster.cluster_worker_env"},
 }

@@ -60,7 +60,7 @@ func (l *Loader) Include(t *Task, in Inclusion) (*Unit, error) {
 	var block *Block
 	if t.Builtin() == includeRole {
 		block, err = r.roleTask(t, in, outer)
-	} else {
+	} else if err = r.Files.Refuses(fileName(in.Args)); err == nil {
 		block, err = r.taskFile(t.Target(in.Args), t.Pos, t.through(outer, in.Args))
 	}
 	r.Steps = []Step{block}
@@ -71,6 +71,9 @@ func (r *reader) importTasks(t *Task) (*Block, error) {
 	args, err := r.staticArgs(t)
 	if err != nil {
 		return nil, err
+	}
+	if err := r.Files.Refuses(fileName(args)); err != nil {
+		return nil, diag.Locate(err, diag.Playbook, t.Pos)
 	}
 	path := t.Target(args)
 	if r.importing[path] {

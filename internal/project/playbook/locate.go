@@ -33,6 +33,9 @@ func (r *reader) locateInFolders(use roleUse, outer *Context) error {
 		dirs = append(dirs, filepath.Dir(use.Dependent.Path))
 	}
 	dirs = append(dirs, outer.Play.Dir)
+	if err := r.Files.Refuses(use.name); err != nil {
+		return err
+	}
 	expanded := userfile.Expand(use.name, os.LookupEnv)
 	for _, dir := range append(dirs, ".") {
 		if path := absolute(dir, expanded); use.name != "" && isDir(path) {

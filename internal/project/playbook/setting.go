@@ -172,3 +172,12 @@ func Unevaluated(v any) any {
 		return leaf
 	})
 }
+
+// MayHold reports whether a flag is set to anything but false.
+func (s *Setting) MayHold() bool {
+	if s == nil {
+		return false
+	}
+	truth, fixed := value.Bool(s.Value)
+	return truth || !fixed
+}

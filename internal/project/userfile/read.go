@@ -1,6 +1,7 @@
 package userfile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,7 +31,7 @@ type stream struct {
 }
 
 func (l *Loader) read(path string) (content []byte, err error) {
-	if err := l.unsettled(path); err != nil {
+	if err := cmp.Or(l.Refuses(path), l.unsettled(path)); err != nil {
 		return nil, err
 	}
 	l.Used.note(path)

@@ -75,11 +75,11 @@ func (b *batch) abort(err error) {
 	}
 }
 
-func (b *batch) run() {
+func (b *batch) run(hosts []*host) {
 	if b.outline.strategy == linear {
-		b.interpret(b.hosts)
+		b.interpret(hosts)
 	} else {
-		b.interpretEach()
+		b.interpretEach(hosts)
 	}
 	for _, h := range b.hosts {
 		if h.failing() && !b.engine.unreachable[h.name] {
@@ -89,7 +89,7 @@ func (b *batch) run() {
 }
 
 // interpretEach lets each host go through the play at its own pace.
-func (b *batch) interpretEach() {
+func (b *batch) interpretEach(hosts []*host) {
 	b.shareForks()
 	pinned := len(b.hosts)
 	if b.outline.strategy == hostPinned {
@@ -97,7 +97,7 @@ func (b *batch) interpretEach() {
 	}
 	room := make(chan struct{}, pinned)
 	var wg sync.WaitGroup
-	for _, h := range b.hosts {
+	for _, h := range hosts {
 		room <- struct{}{}
 		wg.Go(func() {
 			defer func() { <-room }()
@@ -133,6 +133,7 @@ func (b *batch) interpret(hosts []*host) {
 	for _, h := range b.active(hosts) {
 		h.through = true
 	}
+	b.tellEnds(hosts)
 }
 
 func sections(all [][]playbook.Step) *remaining {

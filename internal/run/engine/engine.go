@@ -49,6 +49,8 @@ type Options struct {
 	Lane func(host string) any
 	// Zone, if set, names the network in which a target's address is meant.
 	Zone func(*fleet.Target) (string, error)
+	// Custody is set for a run that may outlive its engine.
+	Custody Custody
 	// OpenFleet gives the hosts, once the run starts. The default is [fleet.Open].
 	OpenFleet func(connection.Options) fleet.Fleet
 

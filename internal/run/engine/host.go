@@ -67,6 +67,9 @@ func (h *host) failing() bool { return h.state != running && h.state != left }
 
 func (h *host) gone() bool { return h.state == left || h.state == leftFailed }
 
+// finished reports whether a host that has not failed has no more to do in the play.
+func (h *host) finished() bool { return !h.cleared && (h.state == left || h.through) }
+
 // lost reports whether the host has failed past any rescue.
 func (h *host) lost() bool {
 	return h.suspended == suspendedFailure || h.failing() && h.state != awaitingRescue

@@ -205,7 +205,7 @@ func (b *batch) close(dropped, waiting []string) {
 	e, end := b.engine, &event.BatchEnd{}
 	out := func(name string) bool { return e.failed[name] || e.unreachable[name] }
 	for _, h := range b.hosts {
-		if out(h.name) || h.cleared || h.state != left && !h.through {
+		if out(h.name) || !h.finished() {
 			continue
 		}
 		end.Finished = append(end.Finished, h.name)

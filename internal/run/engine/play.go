@@ -209,11 +209,17 @@ func (e *Engine) play(ctx context.Context, play *playbook.Play) (bool, error) {
 		start.Hosts, waiting = names, waiting[len(planned):]
 		lost := len(e.failed) + len(e.unreachable)
 		b := e.newBatch(ctx, play, outline, scope, names, lists)
+		own := b.takeOver()
 		b.listHosts()
 		e.Vars.Position.Open(b.scope, names)
-		e.emit(new(start))
+		if i == 0 || len(own) > 0 || len(names) == 0 {
+			e.emit(new(start))
+		}
+		if len(own) < len(names) {
+			b.checkMaxFailed(place{})
+		}
 		if len(names) > 0 {
-			b.run()
+			b.run(own)
 		}
 		b.close(dropped, waiting)
 		lists.after(b)

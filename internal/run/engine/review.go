@@ -117,7 +117,7 @@ func (r *reviewer) task(t *playbook.Task, outer Reviewed) error {
 	seen.Reached = outer.Certain && !r.mayEnd && seen.Selected && err == nil
 	seen.Certain = seen.Reached && t.Keywords[playbook.When] == nil && (t.Keywords[playbook.Loop] == nil || len(t.WrittenItems()) > 0)
 	seen.Conditional = outer.Conditional || t.Keywords[playbook.When] != nil
-	seen.Rescuable = outer.Rescuable || mayHold(t.Keywords[playbook.IgnoreErrors]) || mayHold(t.Keywords[playbook.IgnoreUnreachable])
+	seen.Rescuable = outer.Rescuable || t.Keywords[playbook.IgnoreErrors].MayHold() || t.Keywords[playbook.IgnoreUnreachable].MayHold()
 	seen.Opaque = t.Includes() && (t.ArgSources != nil || value.HasMarkup(value.Repr(includeOptions(t))))
 	seen.Problems = r.checkAction(&seen)
 	seen.Problems = append(seen.Problems, r.checkKeywords(t, seen.Action != nil && !seen.Action.Local)...)
@@ -132,15 +132,6 @@ func (r *reviewer) task(t *playbook.Task, outer Reviewed) error {
 	}
 	seen.Included, seen.Rescuable = true, outer.Rescuable
 	return errors.Join(r.steps(unit.Steps, seen), r.handlers(unit.Handlers, seen))
-}
-
-// mayHold reports whether a flag is set to anything but false.
-func mayHold(flag *playbook.Setting) bool {
-	if flag == nil {
-		return false
-	}
-	truth, fixed := value.Bool(flag.Value)
-	return truth || !fixed
 }
 
 func includeOptions(t *playbook.Task) *value.Dict {

@@ -59,11 +59,12 @@ func (b *batch) task(t *playbook.Task, hosts []*host, at place) {
 		b.abort(err)
 		return
 	}
+	all := hosts
 	if r.once && !t.IsMeta() { // whose action decides who takes it
 		hosts = hosts[:1]
 	}
 	r.announce(templar, hosts)
-	if !r.confirmed() {
+	if r.refused(all) || !r.confirmed() {
 		return
 	}
 	if t.IsMeta() {

@@ -111,6 +111,9 @@ func Skipped(condition any, pairs ...any) *Result {
 	return r
 }
 
+// Refused returns the result of a task that may not run.
+func Refused(err error, pos diag.Pos) *Result { return failedWith(err, diag.Execution, pos) }
+
 // failedWith returns the result of a task that an error kept from giving one.
 func failedWith(err error, stage diag.Stage, pos diag.Pos) *Result {
 	r := newResult("changed", false)

@@ -29,6 +29,8 @@ type Manager struct {
 	ManyFacts func()
 	// Merge is hash_behaviour=merge.
 	Merge bool
+	// Readable, if set, returns why hostvars cannot give a host's variables, or nil.
+	Readable func(host string) error
 
 	hosts sync.Map // of name to *Host
 	extra atomic.Pointer[value.Dict]

@@ -47,7 +47,10 @@ func (c *child) runOnce(ctx context.Context, p *prepared) (*runresult.RunResult,
 		return nil, storeRefusal(err)
 	}
 	// The record comes before the files, which the first run may itself have changed.
-	executed := func() bool { _, err := store.ByReview(c.order.Review.ID); return !errors.Is(err, record.ErrNotFound) }
+	executed := func() bool {
+		_, err := store.ByReview(c.order.Review.ID)
+		return !errors.Is(err, record.ErrNotFound) && (c.Cluster == nil || !c.Cluster.TakesOver())
+	}
 	if executed() {
 		return c.join(ctx, store)
 	}

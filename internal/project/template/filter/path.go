@@ -30,10 +30,13 @@ func addPaths(l jinja.Library) {
 		if !strings.HasPrefix(c.String(0), "~") {
 			return c.Args[0]
 		}
+		if name, _, _ := strings.Cut(c.String(0), "/"); name == "~" {
+			jinja.Check(plugin.Of(c.State).Config.CheckVariable("HOME"))
+		}
 		return pathexpand.Tilde(c.String(0), plugin.Of(c.State).Config.LookupEnv, userfile.HomeOf)
 	})
 	l.Add("expandvars(path)", jinja.Impure, func(c jinja.Call) any {
-		return pathexpand.Variables(c.String(0), plugin.Of(c.State).Config.LookupEnv)
+		return pathexpand.Variables(c.String(0), func(name string) (string, bool) { return plugin.LookupEnv(c.State, name) })
 	})
 	l.Add("realpath(path)", jinja.Impure, func(c jinja.Call) any { return pathexpand.RealHere(c.String(0)) })
 	l.Add("relpath(path, start='.')", jinja.Impure, func(c jinja.Call) any {

@@ -80,10 +80,10 @@ func keep(c jinja.Call, name string, options *value.Dict) passwordFile {
 		jinja.Failf("%s is encrypted; read it with the lookup file", path)
 	}
 	old := parsePasswordFile(string(data))
-	if cfg := plugin.Of(c.State).Config; old.password == "" && options.At("seed") == nil && cfg != nil && cfg.Fleeting != nil && cfg.Fleeting(path) {
-		jinja.Failf("%s has no password, and each run of this schedule would make another. Run the playbook once, and then make the schedule again.", name)
-	}
 	s := complete(c, old, options)
+	if cfg := plugin.Of(c.State).Config; old.password == "" && options.At("seed") == nil && cfg != nil && cfg.MakesPassword != nil {
+		jinja.Check(cfg.MakesPassword(path))
+	}
 	if s != old {
 		plugin.Varies(c.State, "a new password", true)
 		defer plugin.Of(c.State).Effects.Add(1)

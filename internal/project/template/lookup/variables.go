@@ -49,8 +49,6 @@ func addVariables(l jinja.Library) {
 			name, _, _ := strings.Cut(strings.TrimSpace(c.Str(term)), " ")
 			if text, ok := plugin.LookupEnv(c.State, name); ok {
 				return text
-			} else if cfg := plugin.Of(c.State).Config; cfg != nil && cfg.Elsewhere != nil && cfg.Elsewhere(name) {
-				jinja.Failf("The environment variable '%s' is set where this run was asked for, and not on its worker. MUSTER_CLUSTER_ENV=%[1]s sends it along.", name)
 			} else if jinja.IsUndefined(c.Args[0]) {
 				return jinja.Undefinedf("The environment variable '%s' is not set.", name)
 			}

@@ -34,5 +34,6 @@ func LookupEnv(s *jinja.State, name string) (string, bool) {
 		text, set := v.(string)
 		return text, set
 	}
+	jinja.Check(Of(s).Config.CheckVariable(name))
 	return Of(s).Config.LookupEnv(name)
 }

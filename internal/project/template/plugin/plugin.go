@@ -3,6 +3,7 @@ package plugin
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync/atomic"
 
@@ -53,7 +54,9 @@ func Deprecatef(s *jinja.State, format string, args ...any) {
 }
 
 // Expand replaces $NAME and a leading ~ in a path.
-func Expand(s *jinja.State, path string) string { return userfile.Expand(path, Of(s).Config.LookupEnv) }
+func Expand(s *jinja.State, path string) string {
+	return userfile.Expand(path, func(name string) (string, bool) { return LookupEnv(s, name) })
+}
 
 // BaseDir returns the playbook's folder.
 func BaseDir(s *jinja.State) string {
@@ -77,10 +80,15 @@ func SearchPath(s *jinja.State) []string {
 
 // Find looks for a file along the search path, in subdir first.
 func Find(s *jinja.State, subdir, name string) (string, error) {
+	find := Of(s).Project.Find
 	if jinja.IsDefined(s.Var("role_path")) {
-		return Of(s).Project.FindInRole(SearchPath(s), subdir, name)
+		find = Of(s).Project.FindInRole
 	}
-	return Of(s).Project.Find(SearchPath(s), subdir, name)
+	path, err := find(SearchPath(s), subdir, name)
+	if refused, ok := errors.AsType[userfile.RefusedError](err); ok {
+		jinja.Check(refused)
+	}
+	return path, err
 }
 
 // ReadFile returns the text of a file. One that is encrypted is decrypted, and makes the evaluation secret.

@@ -15,6 +15,7 @@ from ansible.plugins.loader import init_plugin_loader
 from . import actions, caches, callbacks, carriers, connections, inventory, modules, slow, templates
 from .link import Link, Refusal, View
 from .session import Session
+from .unshared import guard
 
 REQUESTS: dict[str, Callable[..., object]] = {
     "resolve": modules.resolve,
@@ -44,6 +45,7 @@ register_known_types(View)
 def work(connection: socket.socket) -> None:
     link = Link(connection)
     session = Session(link)
+    guard()
     link.send(pid=os.getpid())
     while not session.afterwards and (request := link.receive()):
         try:
