@@ -13,9 +13,11 @@ import (
 	"net/http"
 	"os/exec"
 	"path"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
 // wsman stands in for Windows's remote management service. It gives the commands of winrm to sh, and the messages of psrp
@@ -33,6 +35,8 @@ type wsman struct {
 type stream struct {
 	input  io.WriteCloser
 	output chan string
+	// acks has one for each packet that PowerShell has taken in.
+	acks chan struct{}
 }
 
 // An envelope is the part of a request that counts here.
@@ -66,6 +70,10 @@ func (s *wsman) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusUnauthorized)
 		return
 	}
+	e.Sent.Data = withSlashes(e.Sent.Data)
+	for i, argument := range e.Line.Arguments {
+		e.Line.Arguments[i] = withSlashes(argument)
+	}
 	var body string
 	switch remoting := strings.Contains(e.Resource, "/powershell/"); path.Base(e.Action) {
 	case "Create":
@@ -79,7 +87,7 @@ func (s *wsman) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case "Command":
 		if id := strings.ToLower(e.Line.ID); remoting {
 			s.add(e.ShellID+id, nil)
-			fmt.Fprintf(s.stream(e.ShellID+noCommand).input, "<Command PSGuid='%s' />\n", id)
+			s.send(e.ShellID, id, "<Command PSGuid='"+id+"' />")
 			s.tell(e.ShellID, id, e.Line.Arguments[0])
 		} else {
 			e.Line.ID = rand.Text()
@@ -109,6 +117,17 @@ func (s *wsman) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		`<s:Header><a:RelatesTo>%s</a:RelatesTo></s:Header><s:Body>%s</s:Body></s:Envelope>`, e.ID, body)
 }
 
+var windowsPath = regexp.MustCompile(`(\\+[\w.-]+)*\\+ansible-tmp-[\w.-]+(\\+[\w.-]+)*`)
+
+// withSlashes turns the backslashes of Ansible's temporary paths, which .NET on Linux takes for part of a name, in base64 text.
+func withSlashes(encoded string) string {
+	data, err := base64.StdEncoding.DecodeString(encoded)
+	if err != nil || !windowsPath.Match(data) {
+		return encoded
+	}
+	return base64.StdEncoding.EncodeToString(windowsPath.ReplaceAllFunc(data, func(path []byte) []byte { return bytes.ReplaceAll(path, []byte(`\`), []byte("/")) }))
+}
+
 func commandID(given string) string {
 	if given == "" {
 		return noCommand
@@ -125,13 +144,13 @@ func (s *wsman) stream(id string) *stream {
 func (s *wsman) add(id string, input io.WriteCloser) *stream {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.streams[id] = &stream{input, make(chan string, 1024)}
+	s.streams[id] = &stream{input, make(chan string, 1024), make(chan struct{}, 1024)}
 	return s.streams[id]
 }
 
 func (s *wsman) start(id, line string, stdout, stderr io.Writer) (*exec.Cmd, *stream) {
 	cmd := exec.CommandContext(s.t.Context(), "sh", "-c", "exec "+line)
-	cmd.Env, cmd.Stdout, cmd.Stderr = s.env, stdout, stderr
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.t.TempDir(), s.env, stdout, stderr
 	input, _ := cmd.StdinPipe() // it has not started
 	if err := cmd.Start(); err != nil {
 		s.t.Error(err)
@@ -151,7 +170,17 @@ func (s *wsman) startCommand(id, line string) {
 }
 
 func (s *wsman) tell(shell, command, data string) {
-	fmt.Fprintf(s.stream(shell+noCommand).input, "<Data Stream='Default' PSGuid='%s'>%s</Data>\n", command, data)
+	s.send(shell, command, "<Data Stream='Default' PSGuid='"+command+"'>"+data+"</Data>")
+}
+
+// send waits until a packet has been taken in, since PowerShell would handle the next at the same time.
+func (s *wsman) send(shell, command, packet string) {
+	fmt.Fprintln(s.stream(shell+noCommand).input, packet)
+	select {
+	case <-s.stream(shell + command).acks:
+	case <-time.After(2 * time.Minute):
+		s.t.Errorf("PowerShell has not acknowledged %.80s", packet)
+	}
 }
 
 func (s *wsman) startRemoting(shell string) {
@@ -162,11 +191,14 @@ func (s *wsman) startRemoting(shell string) {
 		lines := bufio.NewScanner(said)
 		for lines.Buffer(nil, 1<<24); lines.Scan(); {
 			var packet struct {
+				XMLName xml.Name
 				Command string `xml:"PSGuid,attr"`
 				Data    string `xml:",chardata"`
 			}
 			if xml.Unmarshal(lines.Bytes(), &packet) == nil && packet.Data != "" {
 				s.stream(shell + packet.Command).output <- `<rsp:Stream Name="stdout">` + packet.Data + "</rsp:Stream>"
+			} else if strings.HasSuffix(packet.XMLName.Local, "Ack") {
+				s.stream(shell + packet.Command).acks <- struct{}{}
 			}
 		}
 	}()

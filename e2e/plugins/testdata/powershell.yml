@@ -6,11 +6,13 @@
     - ansible.windows.win_template: {src: host.j2, dest: "{{ work }}/rendered"}
       loop: [first, again]
       register: rendered
-      when: ansible_connection == "ssh" # the other two move files in ways that take Windows
+    - ansible.windows.win_copy: {src: /bin/bash, dest: "{{ work }}/sent"}
+    - bring: {src: "{{ work }}/sent", dest: "{{ work }}/fetched"}
+    - {command: "cmp /bin/bash {{ work }}/fetched", delegate_to: localhost}
     - {ansible.windows.win_shell: "echo a=b", check_mode: true, register: free_form} # to run it takes Windows
     - assert:
         that:
           - pinged.ping == 'pong' and greeted.greeting == 'hello Zoë'
           - free_form is skipped
-          - rendered is skipped or rendered.results | map(attribute='changed') == [true, false]
-          - ansible_connection != 'ssh' or lookup('file', work ~ '/rendered') == 'host target'
+          - rendered.results | map(attribute='changed') == [true, false]
+          - lookup('file', work ~ '/rendered') == 'host target'
