@@ -152,10 +152,15 @@ func (r *Resolver) endpoint(in *optionReader, kind, host string, keywords Keywor
 	return e
 }
 
+// NoAgent returns the error of a key in a variable that nothing can hold.
+func NoAgent() error {
+	return diag.Errorf(diag.Variables, diag.Pos{}, "ansible_private_key needs an agent to hold it, and SSH_AGENT is none").
+		WithHint("Set ANSIBLE_SSH_AGENT=auto, or ssh_agent = auto under [connection] in ansible.cfg.")
+}
+
 func (r *Resolver) offerKey(in *optionReader, key, passphrase string) (file string) {
 	if r.flags.Agent == nil {
-		in.fail(diag.Errorf(diag.Variables, diag.Pos{}, "ansible_private_key needs an agent to hold it, and SSH_AGENT is none").
-			WithHint("Set ANSIBLE_SSH_AGENT=auto, or ssh_agent = auto under [connection] in ansible.cfg."))
+		in.fail(NoAgent())
 		return ""
 	}
 	file, err := r.flags.Agent.Offer(key, passphrase)

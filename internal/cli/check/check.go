@@ -274,6 +274,7 @@ func (c *checker) task(t *engine.Reviewed) {
 	if c.Tasks++; t.Action != nil {
 		c.use(Name{"module", t.Action.Name}, t.Pos, t.Action.Native)
 		c.checkByManual(t)
+		c.checkNative(t)
 		if !t.Action.Native { // a Python module mostly names its facts after itself
 			name := t.Action.Name[strings.LastIndexByte(t.Action.Name, '.')+1:]
 			c.variables.declare(name, strings.TrimSuffix(name, "_facts"))

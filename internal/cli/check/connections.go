@@ -5,10 +5,12 @@ import (
 	"fmt"
 
 	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/connection"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/project/playbook"
 	"github.com/muster/muster/internal/project/userfile"
+	"github.com/muster/muster/internal/run/engine"
 	"github.com/muster/muster/internal/run/review"
 )
 
@@ -85,4 +87,32 @@ func (c *checker) foresee(ch choice) (slow bool, err error) {
 	}
 	c.use(Name{ch.kind, ch.name}, ch.pos, false)
 	return !c.Foreign.MayCarry(ch.kind, ch.name), nil
+}
+
+// checkNative reports an argument for which the task goes to Ansible's own module.
+func (c *checker) checkNative(t *engine.Reviewed) {
+	if t.Action.Schema == nil {
+		return
+	}
+	fixed := t.Args.Clone()
+	fixed.DeleteFunc(func(e value.Entry) bool { return !review.Fixed(e.Value) })
+	unknown := t.Action.Schema().NotNative(fixed)
+	if unknown == "" {
+		return
+	}
+	subject := fmt.Sprintf("With %s, %s needs Ansible's own module", unknown, t.Action.Name)
+	if config.SlowWay.In(c.Config) == "never" {
+		c.Add(review.Plugin, Error, diag.Errorf(diag.Playbook, t.Pos, "%s, and slow_way is never.", subject))
+	} else if err := c.Slow.Ansible.Ready(); err != nil {
+		c.Add(review.Plugin, Error, diag.Errorf(diag.Playbook, t.Pos, "%s: %w", subject, err))
+	} else {
+		c.Add(Notice, Note, diag.Errorf("", t.Pos, "%s.", subject))
+	}
+}
+
+// checkKey reports a variable that holds a private key, where no agent would take that.
+func (c *checker) checkKey(name string, pos diag.Pos) {
+	if (name == "ansible_private_key" || name == "ansible_ssh_private_key") && config.SSHAgent.In(c.Config) == "none" {
+		c.Add(review.Plugin, Warning, diag.Locate(connection.NoAgent(), diag.Variables, pos))
+	}
 }

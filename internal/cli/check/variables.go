@@ -59,6 +59,7 @@ func (c *checker) define(dicts ...*value.Dict) {
 		}
 		for name, v := range d.All() {
 			c.variables.declare(name)
+			c.checkKey(name, d.Where(name).Key)
 			if kind := choosingVariables[name]; kind != "" {
 				c.choose(kind, v, d.Where(name).Value)
 			}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/host/module/act"
+	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/param"
 	"github.com/muster/muster/internal/lang/value"
@@ -75,5 +76,9 @@ func (t *Task) Claim(program string) {
 
 // Decode reads arguments into the parameters of M.
 func Decode[M any](t *Task, name string, args *value.Dict) (M, error) {
-	return param.Decode[M](args, param.Context{Module: name, Expand: t.Expand, Warn: func(w diag.Warning) { t.warn(w.Msg) }})
+	m, err := param.Decode[M](args, param.Context{Module: name, Expand: t.Expand, Warn: func(w diag.Warning) { t.warn(w.Msg) }})
+	if unknown := param.Of[M]().NotNative(args); err == nil && unknown != "" {
+		err = fail.NotNative("muster's own module has no %s.", unknown)
+	}
+	return m, err
 }

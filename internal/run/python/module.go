@@ -58,7 +58,7 @@ func styleOf(content []byte) external.Style {
 // prepare reads a module and, if it is written on module_utils, has it packed with them.
 func (b *Bridge) prepare(r *route) (*program, error) {
 	if filepath.Ext(r.module) == ".ps1" {
-		return nil, fail.NotNative("it is a PowerShell module")
+		return nil, fail.NotNative("a PowerShell module runs only the slow way")
 	}
 	content, err := os.ReadFile(r.module)
 	if err != nil {

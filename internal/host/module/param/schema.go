@@ -11,7 +11,7 @@
 //
 // After the name, the arg tag may hold "required", "secret" (masked in all output), "url" (the credentials of each URL
 // in it are masked), "path" (~ and $VAR are expanded, in each item of a list too) and "blank" (an empty string is a list
-// of one item, and not of none).
+// of one item, and not of none). A native tag lists the values that the module knows, where Ansible's own knows more.
 // A field's Go type gives the parameter's: string, bool, int, int64, float64,
 // any (raw), *value.Dict, a struct (suboptions), or a slice of or pointer to one of those. A type tag names another,
 // such as "bytes" or "json". A pointer or slice is nil where the argument was not given. Embedded structs add their
@@ -42,6 +42,7 @@ type Param struct {
 	Elements string // the type of a list's items, if they have one
 	Default  any
 	Choices  []any
+	Native   []any
 	Required bool
 	Secret   bool
 	URL      bool
@@ -135,11 +136,15 @@ func paramOf(field reflect.StructField) Param {
 		*itemType = "path"
 	}
 	*itemType = cmp.Or(field.Tag.Get("type"), *itemType)
-	if choices, ok := field.Tag.Lookup("choices"); ok {
-		for choice := range strings.SplitSeq(choices, ",") {
-			p.Choices = append(p.Choices, tagValue(*itemType, choice))
+	listed := func(tag string) (values []any) {
+		if text, ok := field.Tag.Lookup(tag); ok {
+			for item := range strings.SplitSeq(text, ",") {
+				values = append(values, tagValue(*itemType, item))
+			}
 		}
+		return values
 	}
+	p.Choices, p.Native = listed("choices"), listed("native")
 	if text, ok := field.Tag.Lookup("default"); ok {
 		p.Default = tagValue(p.Type, text)
 	}

@@ -21,14 +21,12 @@ type acl struct {
 	Recursive   bool   `arg:"recursive" aliases:"recurse" default:"false" doc:"Apply to everything inside a folder too."`
 	Follow      bool   `arg:"follow" default:"true" doc:"Follow links."`
 	Mask        string `arg:"recalculate_mask" choices:"default,mask,no_mask" default:"default" doc:"Whether to work out the mask again."`
-	NFSv4       bool   `arg:"use_nfsv4_acls" default:"false" doc:"NFSv4 lists, which are left to Ansible's own module."`
+	NFSv4       bool   `arg:"use_nfsv4_acls" default:"false" native:"false" doc:"NFSv4 lists, which are left to Ansible's own module."`
 }
 
 // entry returns the declared entry as setfacl takes it.
 func (a acl) entry() (string, error) {
 	switch {
-	case a.NFSv4:
-		return "", fail.NotNative("The native acl has no use_nfsv4_acls.")
 	case a.State == "query" && (a.Recursive || a.Mask != "default" || a.Entry != ""):
 		return "", fail.Errorf("'recursive', 'recalculate_mask' and 'entry' MUST NOT be set when 'state=query'.")
 	case a.State == "query":

@@ -14,7 +14,7 @@ import (
 )
 
 type packageFacts struct {
-	Managers []string `arg:"manager" default:"auto" doc:"The managers to ask: auto, apt, rpm (or dnf, dnf5, yum, zypper), apk, pacman or portage."`
+	Managers []string `arg:"manager" default:"auto" native:"auto,apk,apt,pacman,portage,rpm,dnf,dnf5,yum,zypper" doc:"The managers to ask: auto, apt, rpm (or dnf, dnf5, yum, zypper), apk, pacman or portage."`
 	Strategy string   `arg:"strategy" choices:"first,all" default:"first" doc:"Whether to stop at the first that lists any package."`
 }
 
@@ -24,32 +24,24 @@ type lister struct {
 	list            func(inspect.Reader) ([]*value.Dict, error)
 }
 
-func (p packageFacts) listers() (chosen []lister, err error) {
+func (p packageFacts) listers() (chosen []lister) {
 	all := []lister{{"apk", "apk", listApk}, {"apt", "dpkg", listDebs}, {"pacman", "pacman", listPacman}, {"portage", "qlist", listPortage}, {"rpm", "rpm", listRPMs}}
 	for _, name := range p.Managers {
 		if name = strings.ToLower(name); slices.Contains([]string{"dnf", "dnf5", "yum", "zypper"}, name) {
 			name = "rpm"
 		}
-		before := len(chosen)
 		for _, l := range all {
 			if name == "auto" || name == l.source {
 				chosen = append(chosen, l)
 			}
 		}
-		if len(chosen) == before {
-			return nil, fail.NotNative("Unsupported package managers requested: %s", name)
-		}
 	}
-	return chosen, nil
+	return chosen
 }
 
 func (p packageFacts) Query(task *module.Task) error {
-	chosen, err := p.listers()
-	if err != nil {
-		return err
-	}
 	byName, asked := &value.Dict{}, map[string]bool{}
-	for _, l := range chosen {
+	for _, l := range p.listers() {
 		if asked[l.source] || p.Strategy == "first" && byName.Len() > 0 || inspect.Which(task.Host, l.program) == "" {
 			continue
 		}

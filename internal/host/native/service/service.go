@@ -27,7 +27,7 @@ type service struct {
 	systemd
 	script
 	Runlevel string `arg:"runlevel" default:"default" doc:"With OpenRC, the runlevel to enable it in."`
-	Use      string `arg:"use" default:"auto" doc:"The manager to use, if not the host's own: systemd, sysvinit or openrc."`
+	Use      string `arg:"use" default:"auto" native:"auto,service,systemd,systemd_service,sysvinit,openrc" doc:"The manager to use, if not the host's own: systemd, sysvinit or openrc."`
 
 	ByManager *value.Dict `arg:"_by_manager" doc:"For each manager whose own module has module_defaults, the arguments over those."`
 }
@@ -37,12 +37,8 @@ func (service) Rules() param.Rules { return param.Rules{By: systemd{}.Rules().By
 
 func (s service) Stages(stages *module.Stages) error {
 	manager := strings.ToLower(s.Use[strings.LastIndexByte(s.Use, '.')+1:])
-	switch manager {
-	case "auto", "service":
+	if manager == "auto" || manager == "service" {
 		manager = facts.ServiceManager(stages.Host)
-	case "systemd", "systemd_service", "sysvinit", "openrc":
-	default:
-		return fail.NotNative("muster has no service manager named %s. It has systemd, sysvinit and openrc.", s.Use)
 	}
 	if strings.HasPrefix(manager, "systemd") || manager != s.Use && facts.SystemdBooted(stages.Host) {
 		if args := s.ByManager.Dict("systemd_service"); args != nil {

@@ -14,7 +14,7 @@ import (
 
 type hostname struct {
 	Name string `arg:"name,required" doc:"The host's name, now and after a reboot."`
-	Use  string `arg:"use" choices:"alpine,darwin,debian,freebsd,generic,macos,macosx,openbsd,openrc,redhat,sles,solaris,systemd" doc:"Where the name is kept, if not where this host keeps it. Only the Linux ways work."`
+	Use  string `arg:"use" choices:"alpine,darwin,debian,freebsd,generic,macos,macosx,openbsd,openrc,redhat,sles,solaris,systemd" native:"alpine,debian,openrc,redhat,sles,systemd" doc:"Where the name is kept, if not where this host keeps it. Only the Linux ways work."`
 }
 
 type hostnameState struct {
@@ -29,15 +29,12 @@ func (h hostname) Read(task *module.Task) (have hostnameState, err error) {
 	switch h.Use {
 	case "", "debian", "systemd":
 		have.systemd = facts.SystemdBooted(task.Host)
-	case "alpine":
 	case "sles":
 		path = "/etc/HOSTNAME"
 	case "redhat":
 		path, have.variable = "/etc/sysconfig/network", "HOSTNAME"
 	case "openrc":
 		path, have.variable = "/etc/conf.d/hostname", "hostname"
-	default:
-		return have, fail.NotNative("muster cannot set the host name the %s way.", h.Use)
 	}
 	if len(h.Name) > 64 || h.Name == "" || h.Name[0] == '-' || strings.ContainsAny(h.Name, " \t\n\"'`$;") {
 		return have, fail.Errorf("%q cannot be a host name: it must be one word of at most 64 characters.", h.Name)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/muster/muster/internal/base/httpclient"
 	"github.com/muster/muster/internal/host/module"
-	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/lang/value"
 )
 
@@ -32,7 +31,7 @@ type options struct {
 	Password       string      `arg:"url_password,secret" aliases:"password" doc:"That user's password."`
 	ForceBasicAuth bool        `arg:"force_basic_auth" default:"false" doc:"Send the credentials at once, without waiting to be asked."`
 	UseNetrc       bool        `arg:"use_netrc" default:"true" doc:"Take credentials from ~/.netrc."`
-	UseGSSAPI      bool        `arg:"use_gssapi" default:"false" doc:"Kerberos authentication, which is left to Ansible's own module."`
+	UseGSSAPI      bool        `arg:"use_gssapi" default:"false" native:"false" doc:"Kerberos authentication, which is left to Ansible's own module."`
 	UseProxy       bool        `arg:"use_proxy" default:"true" doc:"Obey http_proxy, https_proxy and no_proxy."`
 	ValidateCerts  bool        `arg:"validate_certs" default:"true" doc:"Check the server's certificate and name."`
 	ClientCert     string      `arg:"client_cert,path" doc:"A PEM file with the client's certificate, and perhaps its key."`
@@ -48,11 +47,10 @@ type request struct {
 	client  httpclient.Client
 	task    *module.Task
 	headers *value.Dict
-	gssapi  bool
 }
 
 func (o options) request(task *module.Task, method string, seconds int) *request {
-	r := &request{task: task, headers: o.Headers, gssapi: o.UseGSSAPI}
+	r := &request{task: task, headers: o.Headers}
 	r.Request = httpclient.Request{
 		Method: method, URL: o.URL, Header: http.Header{"User-Agent": {o.Agent}}, Username: o.Username, Password: o.Password,
 		BasicAtOnce: o.ForceBasicAuth, Unredirected: o.Unredirected, Decompress: o.Decompress,
@@ -79,9 +77,6 @@ func (r *request) path(given string) string {
 func (r *request) send() (*httpclient.Response, error) {
 	if err := r.task.InTurn(); err != nil {
 		return nil, err
-	}
-	if r.gssapi {
-		return nil, fail.NotNative("muster has no use_gssapi of its own")
 	}
 	for name, v := range r.headers.All() {
 		r.Header.Set(name, httpclient.HeaderBytes(value.Str(v)))
