@@ -34,6 +34,8 @@ const steps = "1\n2\n3\n4\n"
 type ordeal struct {
 	*project
 	workers map[string]*testbed.Process
+	// args are added to those of each run.
+	args []string
 }
 
 func (o *ordeal) startWorker(name string) {
@@ -54,6 +56,7 @@ func TestKills(t *testing.T) {
 		"site.yml": `
 - hosts: all
   serial: 3
+  strategy: "{{ strategy | default('linear') }}"
   tasks:
     - shell: echo 1 >> {{ log }}; sleep 0.1
     - {shell: "echo {{ item }} >> {{ log }}; sleep 0.05", loop: [2, 3]}
@@ -84,6 +87,8 @@ func TestKills(t *testing.T) {
 		}
 		random, seen := rand.New(rand.NewPCG(*seed, uint64(i))), map[string]int{}
 		for n := range *kills {
+			// Hosts that wait for a fork are the ones that can move when the controller is killed.
+			o.args = [][]string{nil, {"-e", "strategy=host_pinned", "--forks", "2"}}[n%2]
 			verdict := o.round(fmt.Sprint(part.name, n), time.Duration(random.Int64N(int64(span))), part.kill)
 			seen[verdict]++
 			t.Log(part.name, n, verdict)
@@ -105,7 +110,7 @@ func (o *ordeal) round(name string, after time.Duration, kill func(client *testb
 	testbed.Eventually(t, "all workers are listed", func() bool { return strings.Count(o.muster(0, "cluster", "workers"), "\n") == 1+len(o.workers) })
 	before := pg.SQL(t, o.cluster.URL, "SELECT id FROM muster_cluster.topics")
 	result := o.out + "/" + name
-	client := o.start("playbook", "site.yml", "-e", "round="+name, "--result", result)
+	client := o.start(append([]string{"playbook", "site.yml", "-e", "round=" + name, "--result", result}, o.args...)...)
 	if after >= 0 {
 		time.Sleep(after)
 		kill(client)
@@ -129,6 +134,9 @@ func (o *ordeal) round(name string, after time.Duration, kill func(client *testb
 		} else if n := r.TargetSummary.Indeterminate; n > 0 {
 			verdict = fmt.Sprint(n, " indeterminate")
 		}
+	}
+	if strings.Contains(client.Output(), "Another goes on") {
+		verdict += ", moved"
 	}
 	// A run that was taken for ended must also have ended by the time that all is over.
 	t.Cleanup(func() {

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"bufio"
 	"context"
 	"encoding/gob"
 	"errors"
@@ -21,6 +22,7 @@ type server struct {
 
 	sending sync.Mutex
 	encoder *gob.Encoder
+	out     *bufio.Writer
 	// broken has the first failure to answer.
 	broken chan error
 
@@ -36,7 +38,8 @@ type served struct {
 // Serve carries out the requests that it reads, on the fleets that open gives, until either stream ends. What is still
 // under way then must end with the process.
 func Serve(in io.Reader, out io.Writer, here Place, open func(connection.Options) fleet.Fleet) error {
-	s := &server{here: here, open: open, encoder: gob.NewEncoder(out), broken: make(chan error, 1)}
+	s := &server{here: here, open: open, out: bufio.NewWriterSize(out, 64<<10), broken: make(chan error, 1)}
+	s.encoder = gob.NewEncoder(s.out)
 	go func() { s.fail(s.receive(gob.NewDecoder(in))) }()
 	if err := <-s.broken; !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 		return err
@@ -51,10 +54,17 @@ func (s *server) fail(err error) {
 	}
 }
 
-func (s *server) send(message *frame) {
+func (s *server) send(message *frame) { s.encode(message, true) }
+
+// encode without flush is for a frame that another is about to follow. Each write costs the link a commit.
+func (s *server) encode(message *frame, flush bool) {
 	s.sending.Lock()
 	defer s.sending.Unlock()
-	if err := s.encoder.Encode(message); err != nil {
+	err := s.encoder.Encode(message)
+	if err == nil && flush {
+		err = s.out.Flush()
+	}
+	if err != nil {
 		s.fail(err)
 	}
 }
@@ -122,7 +132,7 @@ func (s *server) do(ctx context.Context, hosts *served, r *frame) (*connection.O
 		return nil, err
 	}
 	deliver := func(i int, result *wire.Result) {
-		s.send(&frame{Kind: kindResult, ID: r.ID, Call: i, Data: wire.EncodeResult(result)})
+		s.encode(&frame{Kind: kindResult, ID: r.ID, Call: i, Data: wire.EncodeResult(result)}, i < len(calls)-1)
 	}
 	if r.Kind == kindCall {
 		return nil, hosts.Call(ctx, to, calls, deliver)
