@@ -12,6 +12,8 @@ const (
 	maxChunk = 1 << 20
 	// maxBacklog is how much a writer holds before it waits for the database.
 	maxBacklog = 4 * maxChunk
+	// maxChunks is how many a reader fetches at once.
+	maxChunks = 1024
 )
 
 const isWritable = isOpen + " AND NOT EXISTS (SELECT FROM muster_cluster.streams WHERE topic = $1 AND name = $2 AND shut)"
@@ -130,6 +132,8 @@ type reader struct {
 
 	unread           []byte
 	fetched, removed int64
+	// news is set where the last fetch got all that there was, so that another is of no use before it.
+	news <-chan struct{}
 }
 
 // Reader reads a stream from its start, and waits for more until it is shut.
@@ -139,6 +143,9 @@ func (t *Topic) Reader(ctx context.Context, name string, how Reading) io.Reader 
 
 func (r *reader) Read(p []byte) (int, error) {
 	if len(r.unread) == 0 {
+		if r.news != nil {
+			_ = r.topic.waitFor(r.ctx, r.name, r.news) // the fetch has the same error
+		}
 		if err := r.topic.await(r.ctx, r.name, r.fetch); errors.Is(err, ErrEnded) {
 			return 0, io.EOF
 		} else if err != nil {
@@ -151,13 +158,13 @@ func (r *reader) Read(p []byte) (int, error) {
 }
 
 func (r *reader) fetch() error {
-	t := r.topic
+	t, news := r.topic, r.topic.newsOf(r.name)
 	found, err := rows[struct {
 		Writable bool
 		Body     []byte
 	}](r.ctx, t.db, `SELECT writable, body FROM (SELECT `+isWritable+` AS writable) state LEFT JOIN
-		(SELECT start, body FROM muster_cluster.chunks WHERE topic = $1 AND name = $2 AND start >= $3 AND start < $3 + $4 ORDER BY start LIMIT 1024) next
-		ON true ORDER BY start`, t.id, r.name, r.fetched, maxBacklog)
+		(SELECT start, body FROM muster_cluster.chunks WHERE topic = $1 AND name = $2 AND start >= $3 AND start < $3 + $4 ORDER BY start LIMIT $5) next
+		ON true ORDER BY start`, t.id, r.name, r.fetched, maxBacklog, maxChunks)
 	switch {
 	case err != nil:
 		return err
@@ -177,7 +184,9 @@ func (r *reader) fetch() error {
 	if err := r.advance(r.fetched + int64(len(all))); err != nil {
 		return err
 	}
-	r.unread, r.fetched = all, r.fetched+int64(len(all))
+	if r.unread, r.fetched, r.news = all, r.fetched+int64(len(all)), nil; found[0].Writable && len(found) < maxChunks && len(all) < maxBacklog {
+		r.news = news
+	}
 	return nil
 }
 

@@ -155,20 +155,27 @@ func (t *Topic) Await(ctx context.Context, name string, into any) error {
 
 // await looks again each time that there may be news of a name, until look returns something else than [ErrMissing].
 func (t *Topic) await(ctx context.Context, name string, look func() error) error {
-	const anyway = 3 * time.Second // a connection may have died unnoticed
 	for {
 		news := t.newsOf(name)
 		if err := look(); !errors.Is(err, ErrMissing) {
 			return err
 		}
-		t.listen(name)
-		select {
-		case <-news:
-		case <-time.After(anyway):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := t.waitFor(ctx, name, news); err != nil {
+			return err
 		}
 	}
+}
+
+// waitFor returns once there may be more of a name than when news was asked for.
+func (t *Topic) waitFor(ctx context.Context, name string, news <-chan struct{}) error {
+	const anyway = 3 * time.Second // a connection may have died unnoticed
+	t.listen(name)
+	select {
+	case <-news:
+	case <-time.After(anyway):
+	case <-ctx.Done():
+	}
+	return ctx.Err()
 }
 
 func readerOf(name string) string {
