@@ -37,13 +37,13 @@ func (l *lab) ties(t *testing.T) {
   any_errors_fatal: true
   tasks:
     - assert: {that: inventory_hostname != 'b2', quiet: true}
-    - debug: {msg: never}
+    - debug: {msg: "never {{ ansible_play_batch }} {{ hostvars[inventory_hostname].me }}"}
 `})
 	console := p.same(2, "site.yml")
 	contains(t, console, "I am b2, says a1 in "+p.dir+`"`, `"hostvars.b2.given": "once"`, "changed: [a1 -> b1(")
 	equal(t, strings.Contains(console, "never"), false)
 	contains(t, p.muster(0, "check", "site.yml"), "The play 'all' ties hosts together by hostvars (site.yml:5), run_once (site.yml:6), delegate_to (site.yml:6), throttle (site.yml:7), add_host (site.yml:11).",
-		"The play 'a:b' ties hosts together by any_errors_fatal")
+		"The play 'a:b' ties hosts together by any_errors_fatal (site.yml:22), ansible_play_hosts (site.yml:23).")
 	contains(t, p.muster(0, "adhoc", "b", "-a", "echo hello"), "b2 | CHANGED | rc=0 >>\nhello")
 }
 

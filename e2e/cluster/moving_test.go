@@ -50,6 +50,10 @@ func (l *lab) lostController(t *testing.T) {
 			site:     pinned + "    - include_tasks: '{{ \"more\" }}.yml'\n",
 			included: "[{debug: {msg: '{{ hostvars.b1.x | default(1) }}'}, ignore_errors: true}, ping: {}]", code: 4, outcomes: met, said: "The variables of b1 went with a lost worker",
 		},
+		"the first of the play": {
+			site:     pinned + "    - include_tasks: '{{ \"more\" }}.yml'\n",
+			included: "[{ping: {}, when: \"inventory_hostname == ansible_play_hosts[0]\"}]", code: 4, outcomes: met, said: "Who was in the play at this task",
+		},
 		"a tie that is met": {
 			site:     pinned + "    - {include_tasks: '{{ \"more\" }}.yml', when: inventory_hostname != 'b1'}\n",
 			included: "[{block: [{ping: {}, delegate_to: b1}], rescue: [ping: {}]}]", code: 4, outcomes: met, said: "delegate_to ties this task",

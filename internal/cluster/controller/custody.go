@@ -111,12 +111,23 @@ func (c *controller) Meet(play string, t *playbook.Task, a *action.Action) error
 	return nil
 }
 
-// readable refuses the variables of a host that an earlier controller had.
-func (c *custody) readable(host string) error {
-	if !c.earlier.Taken(host) {
+// VariablesOf is part of [vars.Gone].
+func (c *custody) VariablesOf(host string) error {
+	return c.refuseRead(c.earlier.Taken(host), "The variables of %s went with a lost worker.", host)
+}
+
+// ActiveHosts is part of [vars.Gone].
+func (c *custody) ActiveHosts() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.refuseRead(c.earlier.Binds(review.Tie{Kind: review.ActiveHosts, Play: c.play}), "Who was in the play at this task went with a lost worker.")
+}
+
+func (c *custody) refuseRead(gone bool, format string, args ...any) error {
+	if !gone {
 		return nil
 	}
-	err := tied("The variables of %s went with a lost worker.", host)
+	err := tied(format, args...)
 	c.broken.CompareAndSwap(nil, err)
 	return err
 }

@@ -28,7 +28,7 @@ func (c *controller) Prepare(options *engine.Options) {
 	c.zones.known.Clear()
 	if options.Custody, options.Foreign = c, (watched{options.Foreign, &c.custody}); c.TakesOver() {
 		// A task that is only guessed at must not count as having read what is gone.
-		options.Vars.Readable, options.Ahead = c.readable, nil
+		options.Vars.Gone, options.Ahead = &c.custody, nil
 	}
 	options.Slow.Gates = append(options.Slow.Gates, func(to *fleet.Target, _ bool) error {
 		if !to.Settings.Slow.ByPlugin || to.Settings.Connection == connection.Local {

@@ -42,7 +42,7 @@ func (a *Account) Binds(tie review.Tie) bool {
 	switch tie.Kind {
 	case review.AnyErrorsFatal:
 		return p.hasLost
-	case review.RunOnce:
+	case review.RunOnce, review.ActiveHosts:
 		return p.begun && p.hasTaken && p.hasWaiting
 	case review.OthersFacts:
 		return anyTaken && p.hasWaiting

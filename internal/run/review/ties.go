@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/lang/value"
@@ -56,6 +57,7 @@ const (
 	RunOnce           TieKind = "run_once"
 	Delegation        TieKind = "delegate_to"
 	OthersFacts       TieKind = "hostvars"
+	ActiveHosts       TieKind = "ansible_play_hosts"
 	AddHost           TieKind = "add_host"
 	GroupBy           TieKind = "group_by"
 	SetStats          TieKind = "set_stats"
@@ -100,7 +102,15 @@ func Ties(e *engine.Engine, play *playbook.Play, key string) (ties []Tie) {
 	add(MaxFailPercentage, play.Pos, own[playbook.MaxFailPercentage] != nil)
 	add(Shuffle, play.Pos, own[playbook.Serial] != nil && own[playbook.Order].Text() == "shuffle")
 	add(ControllersFiles, play.Pos, inventory.IsLocalName(own[playbook.Hosts].Text()))
-	add(OthersFacts, play.Pos, namesOthers(play.PlayVars))
+	read := func(pos diag.Pos, written any) {
+		eachText(written, func(text string) {
+			for _, name := range ofOthers().FindAllString(text, -1) {
+				add(OthersFacts, pos, name == "hostvars")
+				add(ActiveHosts, pos, !strings.HasPrefix(name, "hostvars"))
+			}
+		})
+	}
+	read(play.Pos, play.PlayVars)
 	roles := map[*playbook.Role]bool{nil: true}
 	_ = e.Review(play, func(t *engine.Reviewed) { // the preflight tells what is wrong
 		if !t.Selected {
@@ -109,33 +119,44 @@ func Ties(e *engine.Engine, play *playbook.Play, key string) (ties []Tie) {
 		for _, kind := range TiesOf(e.Config, t.Task, t.Action) {
 			add(kind, t.Pos, true)
 		}
-		variables := slices.Concat(t.Vars, t.Params)
+		written := slices.Concat(t.Vars, t.Params, []*value.Dict{t.Args})
 		if !roles[t.Role] {
-			roles[t.Role], variables = true, slices.Concat(variables, t.Role.Defaults, t.Role.FileVars)
+			roles[t.Role], written = true, slices.Concat(written, t.Role.Defaults, t.Role.FileVars)
 		}
-		add(OthersFacts, t.Pos, namesOthers(t.Args) || namesOthers(templateOf(e, t)) ||
-			slices.ContainsFunc(variables, func(d *value.Dict) bool { return namesOthers(d) }) ||
-			slices.ContainsFunc(t.Keywords[:], func(s *playbook.Setting) bool {
-				return slices.ContainsFunc(s.All(), func(s playbook.Setting) bool { return namesOthers(s.Value) })
-			}))
+		for _, d := range written {
+			read(t.Pos, d)
+		}
+		for _, setting := range t.Keywords {
+			for _, level := range setting.All() {
+				read(t.Pos, level.Value)
+			}
+		}
+		read(t.Pos, templateOf(e, t))
 	})
 	return ties
 }
 
-var hostvars = regexp.MustCompile(`\bhostvars\b(\s*\[\s*inventory_hostname\s*\])?`)
+// ofOthers finds the variables that tell of other hosts. A host's own entry in hostvars comes with its index.
+var ofOthers = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\b(hostvars\b(\s*\[\s*inventory_hostname\s*\])?|(ansible_play_hosts|ansible_play_batch|play_hosts)\b)`)
+})
 
-// namesOthers reports whether a value, as it was written, may read the variables of another host.
-func namesOthers(v any) bool {
+// eachText visits the texts in a value, as they were written, that may name one of those.
+func eachText(v any, visit func(string)) {
 	switch v := v.(type) {
 	case *value.Dict:
-		return slices.ContainsFunc(v.Entries(), func(e value.Entry) bool { return namesOthers(e.Value) })
+		for _, e := range v.Entries() {
+			eachText(e.Value, visit)
+		}
 	case *value.List:
-		return slices.ContainsFunc(v.Items, namesOthers)
+		for _, item := range v.Items {
+			eachText(item, visit)
+		}
 	case *value.Template, string:
-		text, _ := value.Text(v)
-		return strings.Contains(text, "hostvars") && slices.ContainsFunc(hostvars.FindAllStringSubmatch(text, -1), func(found []string) bool { return found[1] == "" })
+		if text, _ := value.Text(v); strings.Contains(text, "hostvars") || strings.Contains(text, "play_") {
+			visit(text)
+		}
 	}
-	return false
 }
 
 // templateOf returns the text of the template file that a task names outright, if it does.

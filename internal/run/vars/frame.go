@@ -78,7 +78,9 @@ func (f *Frame) fill(s *Stack, host *Host) error {
 		magic = append(magic, f.role.magic)
 	}
 	magic = append(magic, computedMagic{f, s})
-	if hosts := f.hosts.Load(); hosts != nil {
+	if hosts := f.hosts.Load(); hosts != nil && f.m.Gone != nil {
+		magic = append(magic, doubtfulHosts{hosts, f.m.Gone})
+	} else if hosts != nil {
 		magic = append(magic, hosts)
 	}
 	if host != nil {

@@ -110,3 +110,19 @@ func (p *PlayHosts) Get(name string) (any, bool) {
 func (p *PlayHosts) Names() []string {
 	return []string{"ansible_play_hosts_all", "ansible_play_hosts", "ansible_play_batch", "play_hosts", "ansible_current_hosts", "ansible_failed_hosts"}
 }
+
+// doubtfulHosts are lists that may not be what they were when other hosts took the same task.
+type doubtfulHosts struct {
+	*PlayHosts
+	gone Gone
+}
+
+func (d doubtfulHosts) Get(name string) (any, bool) {
+	list, found := d.PlayHosts.Get(name)
+	if found && name != "ansible_play_hosts_all" {
+		if err := d.gone.ActiveHosts(); err != nil {
+			return &value.Failure{Err: err}, true
+		}
+	}
+	return list, found
+}

@@ -21,8 +21,8 @@ func (v hostVars) Get(name string) (any, bool) {
 	}
 	h := v.m.Host(name)
 	layers, err := v.m.inventoryOf(h, []string{v.dir})
-	if err == nil && v.m.Readable != nil {
-		err = v.m.Readable(h.name)
+	if err == nil && v.m.Gone != nil {
+		err = v.m.Gone.VariablesOf(h.name)
 	}
 	if err != nil {
 		return &value.Failure{Err: err}, true

@@ -29,8 +29,8 @@ type Manager struct {
 	ManyFacts func()
 	// Merge is hash_behaviour=merge.
 	Merge bool
-	// Readable, if set, returns why hostvars cannot give a host's variables, or nil.
-	Readable func(host string) error
+	// Gone is set in a run that has lost some hosts' state with an earlier engine.
+	Gone Gone
 
 	hosts sync.Map // of name to *Host
 	extra atomic.Pointer[value.Dict]
@@ -43,6 +43,13 @@ type Manager struct {
 	// parts holds what each flattened layer was made of, after [Manager.KeepOverridden].
 	parts      map[*value.Dict][]*value.Dict
 	extraParts []*value.Dict
+}
+
+// Gone says why something that the run once knew cannot be read, or returns nil.
+type Gone interface {
+	VariablesOf(host string) error
+	// ActiveHosts is for the variables that list who is still in the current play.
+	ActiveHosts() error
 }
 
 // Host returns what the run knows of a host, which need not be in the inventory. A name for the controller that no host
