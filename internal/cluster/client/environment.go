@@ -57,7 +57,7 @@ func describeEnvironment(j *job.Job, cfg *config.Config, files *bundle.Set) {
 		case isWorkers(name):
 			// A password that stays behind is not missed by a run that needs none.
 			if setting.Origin == cfg.File && (setting.Type == config.Path && sent(path) || setting.ID() == string(config.VaultIdentityList) && slices.ContainsFunc(list, func(id string) bool {
-				return sent(absolute(id[strings.Index(id, "@")+1:]))
+				return sent(userfile.Abs(id[strings.Index(id, "@")+1:]))
 			})) {
 				j.Defaults = append(j.Defaults, name+"=")
 			}
@@ -69,9 +69,4 @@ func describeEnvironment(j *job.Job, cfg *config.Config, files *bundle.Set) {
 			j.Paths[name] = job.PathList{Paths: []string{path}}
 		}
 	}
-}
-
-func absolute(path string) string {
-	path, _ = filepath.Abs(userfile.Expand(path, os.LookupEnv)) // the settings could not have been read without a working folder
-	return path
 }
