@@ -135,7 +135,12 @@ func (v *visit) do(ctx context.Context, what string, t *action.Task, how action.
 			return nil, nil, diag.Locate(fmt.Errorf("%s goes the slow way (%s): %w", how.Machine, settings.Slow.Why, err), diag.Payload, t.Pos)
 		}
 	}
-	answer, usable, err := e.on(v.worker, what, "keywords", keywords, "view", variables(own), "host", host, "exports", e.taskExports)
+	exports := e.taskExports
+	if agent := settings.Agent; agent != nil { // Ansible's ssh plugin takes the setting for the socket, even where it says auto
+		exports = exports.Clone()
+		exports.Update(value.DictOf("ANSIBLE_SSH_AGENT", agent.Socket, "SSH_AUTH_SOCK", agent.Socket))
+	}
+	answer, usable, err := e.on(v.worker, what, "keywords", keywords, "view", variables(own), "host", host, "exports", exports)
 	if !usable {
 		b.workers.drop(v.worker)
 		v.worker = nil

@@ -113,11 +113,12 @@ def run(session: Session, keywords: dict[str, Any], view: View, host: dict[str, 
 
 
 def reset(session: Session, keywords: dict[str, Any], view: View, host: dict[str, Any], exports: dict[str, Any]) -> None:
-    connection = plugin_connection(session, prepare(session, keywords, view, host)[0])
-    if connection.socket_path:
-        close_sockets(session, [connection.socket_path])
-    else:
-        connection.reset()
+    with session.task(exports):
+        connection = plugin_connection(session, prepare(session, keywords, view, host)[0])
+        if connection.socket_path:
+            close_sockets(session, [connection.socket_path])
+        else:
+            connection.reset()
 
 
 def compute_environment(self: ActionBase, raw_environment_out: dict[str, Any] | None = None) -> str:
