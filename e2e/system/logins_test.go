@@ -12,6 +12,7 @@ import (
 )
 
 // Each package manager stands behind a script that notes its arguments, and the server lets nobody in without the password.
+// The run is planned first, which must foresee what they do.
 func TestCredentialsInAURLReachNoArguments(t *testing.T) {
 	t.Parallel()
 	dir, programs := t.TempDir(), testbed.Programs(t)
@@ -43,8 +44,8 @@ func TestCredentialsInAURLReachNoArguments(t *testing.T) {
 			rpmbuild --quiet -bb --define '_rpmdir /srv' spec
 		done
 		createrepo_c -q noarch
-		printf 'pkgname = three\npkgver = 1-1\narch = any\n' >.PKGINFO; tar -czf three.pkg.tar.gz .PKGINFO
-		printf '[options]\nSigLevel = Never\n' >/etc/pacman.conf
+		for name in base three; do printf 'pkgname = %s\npkgver = 1-1\narch = any\n' $name >.PKGINFO; tar -czf $name.pkg.tar.gz .PKGINFO; done
+		printf '[options]\nSigLevel = Never\n' >/etc/pacman.conf; pacman -U --noconfirm base.pkg.tar.gz
 		for name in four five; do
 			info=$name-1.dist-info; mkdir $info $name; : >$info/RECORD; printf 'Metadata-Version: 2.1\nName: %s\nVersion: 1\n' $name >$info/METADATA
 			printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n' >$info/WHEEL; python3 -m zipfile -c $name/$name-1-py3-none-any.whl $info
@@ -52,11 +53,11 @@ func TestCredentialsInAURLReachNoArguments(t *testing.T) {
 		for name in dnf zypper pacman pip3 rpm; do
 			printf '#!/bin/sh\necho "$0 $*" >>/var/log/arguments\nexec /usr/bin/%s "$@"\n' $name >/usr/local/bin/$name; chmod +x /usr/local/bin/$name
 		done`)
-	root.Sh(t, "cd "+dir+"; HOME=/root PATH=/usr/local/bin:/usr/bin:/bin "+programs+"/muster playbook play.yml -e web="+strings.Replace(web.URL, "//", "//ann:open%2Fsesame@", 1))
+	root.Sh(t, "cd "+dir+"; HOME=/root PATH=/usr/local/bin:/usr/bin:/bin "+programs+"/muster apply --yes play.yml -e web="+strings.Replace(web.URL, "//", "//ann:open%2Fsesame@", 1))
 	if got := root.Sh(t, "rpm -q one two; pacman -Q three; /usr/bin/python3 -m pip freeze | grep -Ec '^(four|five)\\b'"); got != "one-1-1.noarch\ntwo-1-1.noarch\nthree 1-1\n2\n" {
 		t.Errorf("installed are:\n%s", got)
 	}
-	if got := root.Sh(t, "grep -o '^/usr/local/bin/[a-z]*' /var/log/arguments | sort -u | wc -l; grep -rs sesame /var/log/arguments /var/log/dnf* /var/log/zypp* /var/log/pacman.log || true"); got != "5\n" {
+	if got := root.Sh(t, "grep -o '^/usr/local/bin/[a-z]*' /var/log/arguments | sort -u | wc -l; grep -rs sesame /var/log/arguments /var/log/dnf* /var/log/zypp* /var/log/pacman.log /var/lib/muster || true"); got != "5\n" {
 		t.Errorf("want the arguments of 5 programs, and no password in a log:\n%s", got)
 	}
 }

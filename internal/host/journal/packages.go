@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster/muster/internal/base/urlcreds"
 	"github.com/muster/muster/internal/host/module/act"
 	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/process"
@@ -28,6 +29,7 @@ func (s *scope) addPackages(k *Keeper, a act.Packages) error {
 	case a.Manager == "pip" && verb > 0:
 		bare := a.Cmd
 		bare.Argv = bare.Argv[:verb]
+		bare.Env = slices.DeleteFunc(slices.Clone(bare.Env), func(pair string) bool { return urlcreds.Spellings(pair) != nil }) // they stand for arguments
 		how, err := packCommand(k.host, bare)
 		s.tables = append(s.tables, watchedTable{kind: kindPython, how: how})
 		return err

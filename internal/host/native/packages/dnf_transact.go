@@ -51,7 +51,7 @@ type forecast struct {
 // Read has dnf work the transaction out. That takes as long as a small installation, so a real run does without where
 // it is known to be due.
 func (t transaction) Read(task *module.Task) (f forecast, err error) {
-	if !t.due || task.CheckMode() {
+	if !t.due || task.CheckMode() || task.Planned() {
 		out, err := t.decline(task)
 		if err != nil {
 			return f, err
@@ -114,7 +114,7 @@ func (t transaction) Compare(f forecast) (differences []module.Difference, _ err
 
 // Report says what became of each package, dependencies included.
 func (t transaction) Report(r *module.Report[forecast]) {
-	out, acted := r.Before.declined, !r.Before.idle && !r.CheckMode()
+	out, acted := r.Before.declined, !r.Before.idle && len(r.Done()) > 0 // a plan, like check mode, runs nothing
 	if acted {
 		out = &r.Done()[len(r.Done())-1].Output
 	}

@@ -74,7 +74,7 @@ func (d distributions) Compare(r rehearsal) ([]module.Difference, error) {
 
 func (d distributions) Report(r *module.Report[rehearsal]) {
 	out, argv := r.Before.said, slices.Concat(d.program, d.args)
-	if r.CheckMode() {
+	if r.CheckMode() || r.Before.plan != "" && len(r.Done()) == 0 { // a plan runs nothing either
 		r.Return("cmd", argv, "stdout", out.Stdout, "stderr", out.Stderr)
 		return
 	}
