@@ -3,10 +3,13 @@ package apt
 import (
 	"os/exec"
 	"reflect"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
 
+	"github.com/muster/muster/internal/host/module/param"
+	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/testbed"
 	"github.com/muster/muster/internal/wire/taskresult"
 )
@@ -97,5 +100,12 @@ func TestPolicyWithRemarks(t *testing.T) {
 `)["a"]
 	if want := (&offer{"1", []string{"2", "1"}}); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestASourceIncludesOrExcludes(t *testing.T) {
+	_, err := param.Decode[deb822](value.DictOf("name", "a", "include", "b", "exclude", "c"), param.Context{})
+	if err == nil || !strings.Contains(err.Error(), "mutually exclusive: exclude|include") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/host/module/fileattr"
 	"github.com/muster/muster/internal/host/module/inspect"
+	"github.com/muster/muster/internal/host/module/param"
 	"github.com/muster/muster/internal/lang/value"
 )
 
@@ -44,6 +45,8 @@ type deb822 struct {
 	Mode            any      `arg:"mode" default:"0644" doc:"The mode of the sources file."`
 	InstallPython   bool     `arg:"install_python_debian" default:"false" doc:"No effect: the module needs nothing installed."`
 }
+
+func (deb822) Rules() param.Rules { return param.Rules{Exclusive: [][]string{{"exclude", "include"}}} }
 
 type deb822State struct {
 	file *module.File
