@@ -26,6 +26,7 @@ import (
 
 var (
 	record     = flag.String("record", "", "a `file` to which to add each shrunk difference, with Ansible's answer")
+	kept       = flag.String("answers", "", "keep Ansible's answers in this `file`, and ask only for those that it lacks")
 	showListed = flag.Bool("listed", false, "show the differences that the manual lists too")
 )
 
@@ -66,7 +67,7 @@ func startAnsible(t *testing.T, dir string) *ansible {
 
 // ask returns the outcome of each template.
 func (a *ansible) ask(templates ...string) []string {
-	unknown := slices.DeleteFunc(slices.Clone(templates), func(text string) bool { return a.answers[text] != "" })
+	unknown := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(templates))), func(text string) bool { return a.answers[text] != "" })
 	for batch := range slices.Chunk(unknown, 200) { // so that a template which crashes the reference can be found
 		var outcomes []string
 		if err := a.in.Encode(batch); err != nil {
@@ -80,6 +81,21 @@ func (a *ansible) ask(templates ...string) []string {
 		}
 	}
 	return jinja.Map(templates, func(text string) string { return a.answers[text] })
+}
+
+// remember takes the answers that a file has, and puts all there at the end of the test.
+func (a *ansible) remember(file string) {
+	if text, err := os.ReadFile(file); err == nil {
+		jinja.Check(json.Unmarshal(text, &a.answers))
+	}
+	a.t.Cleanup(func() { jinja.Check(os.WriteFile(file, jinja.Must(json.Marshal(a.answers)), 0o644)) })
+}
+
+// agreesNow asks again about a template, since it may read the clock.
+func (a *ansible) agreesNow(text string, own func(string) string) bool {
+	delete(a.answers, text)
+	before, want := own(text), a.ask(text)[0]
+	return want == before || want == own(text)
 }
 
 // maxOutcome is how many characters of an outcome are compared. reference.py cuts its answers there too.
@@ -125,6 +141,9 @@ func TestGenerated(t *testing.T) {
 	if *record != "" {
 		*record = jinja.Must(filepath.Abs(*record))
 	}
+	if *kept != "" {
+		reference.remember(jinja.Must(filepath.Abs(*kept)))
+	}
 	own := evaluator(t)
 	differs := func(cases []*node) []bool {
 		texts := jinja.Map(cases, (*node).template)
@@ -155,7 +174,7 @@ func TestGenerated(t *testing.T) {
 			if excused[reason]++; *showListed {
 				t.Logf("%q\n   got %.200s\n  want %.200s", text, got, want)
 			}
-		} else if !seen[text] {
+		} else if !seen[text] && !reference.agreesNow(text, own) {
 			seen[text] = true
 			t.Errorf("%q\n   got %.200s\n  want %.200s", text, got, want)
 			keep(t, text, want)

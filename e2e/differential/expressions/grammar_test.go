@@ -51,6 +51,8 @@ type node struct {
 	children []*node
 	// statements is true of a whole template, and mistyped of a value that is not of the kind which its place asks for.
 	statements, mistyped bool
+	// inTag is true of an expression between {% and %}, where a backslash in quotes is an escape.
+	inTag bool
 }
 
 func leaf(text string) *node { return &node{pieces: []string{text}} }
@@ -72,7 +74,17 @@ func (n *node) template() string {
 	if n.statements {
 		return strings.ReplaceAll(n.String(), "¶", "\n")
 	}
+	if n.inTag {
+		return "{% set x = " + n.String() + " %}{{ x }}"
+	}
 	return "{{ " + n.String() + " }}"
+}
+
+func (n *node) putInTag() {
+	n.inTag = true
+	for _, child := range n.children {
+		child.putInTag()
+	}
 }
 
 // mistypeOneIn is how often a place gets a value of any type.
@@ -90,6 +102,11 @@ func (g grammar) generate(random *rand.Rand) *node {
 	name := differential.Pick(random, kinds...)
 	n := g.fill(random, differential.Pick(random, g[name].forms...), random.IntN(3))
 	n.statements = name == "statements"
+	for i, child := range n.children {
+		if before := strings.Join(n.pieces[:i+1], ""); n.statements && strings.LastIndex(before, "{%") > strings.LastIndex(before, "{{") {
+			child.putInTag()
+		}
+	}
 	return n
 }
 

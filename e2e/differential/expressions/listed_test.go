@@ -72,7 +72,7 @@ var listed = []struct {
 	}},
 	{"Where Ansible trips over its own code", func(d difference) bool {
 		return failed(d.want) && matches(`unhashable type|not taggable|a string or stream input|can only concatenate .*_AnsibleLazy|__init__\(\) missing|'LooseVersion' object|multiple values for keyword argument 'allow_unicode'|`+
-			`'[DFTe]' is a bad directive|valid IP address from -|'env' failed: list index`, d.want)
+			`cannot represent an object', \(|'[DFTe]' is a bad directive|valid IP address from -|'env' failed: list index`, d.want)
 	}},
 	{"are not valid in an encoding other than UTF-8", func(d difference) bool {
 		return d.calls(`decode\(_`) && failed(d.got) && matches(`\\udc|\\\\x`, d.want)

@@ -247,12 +247,23 @@ type group struct {
 }
 
 func (g *group) pair() value.Tuple { return value.Tuple{g.key, NewList(g.items)} }
-func (g *group) TypeName() string  { return "tuple" }
+func (g *group) TypeName() string  { return "GroupTuple" }
 func (g *group) String() string    { return value.Repr(g.pair()) }
 
 func (g *group) Attr(name string) (any, bool) {
 	if name == "list" {
 		return NewList(g.items), true
 	}
-	return g.key, name == "grouper"
+	if name == "grouper" {
+		return g.key, true
+	}
+	return attribute(g.pair(), name)
+}
+
+// ungrouped returns the tuple that a group is, and any other value as it is.
+func ungrouped(v any) any {
+	if g, ok := v.(*group); ok {
+		return g.pair()
+	}
+	return v
 }

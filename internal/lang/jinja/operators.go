@@ -49,7 +49,7 @@ func (s *State) Binary(op string, a, b any) any {
 	if op == "+" && (isMarkup(a) && TypeName(b) == "str" || isMarkup(b) && (isMarkup(a) || TypeName(a) == "str")) {
 		return s.escape(a) + s.escape(b)
 	}
-	a, b = Need(a), Need(b)
+	a, b = ungrouped(Need(a)), ungrouped(Need(b))
 	if IsNumber(a) && IsNumber(b) {
 		return arithmetic(op, numeric(a), numeric(b))
 	}

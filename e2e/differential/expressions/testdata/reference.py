@@ -5,13 +5,14 @@ line with the list of their outcomes.
 """
 
 import contextlib
+import functools
 import json
 import resource
 import sys
 
 from ansible.errors import AnsibleUndefinedVariable
 from ansible.parsing.dataloader import DataLoader
-from ansible.plugins.loader import init_plugin_loader
+from ansible.plugins.loader import filter_loader, init_plugin_loader, test_loader
 from ansible.template import Templar, trust_as_template
 
 MAX_MEMORY = 600 << 20
@@ -47,6 +48,8 @@ def main() -> None:
     # A list times a large number should end as an error, as it does in muster.
     resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
     init_plugin_loader()
+    for loader in (filter_loader, test_loader):  # each template would look its plugins up again, for a third of the time
+        loader.get = functools.cache(loader.get)
     variables = trust(json.loads(sys.stdin.readline()))
     for line in sys.stdin:
         sys.stdout.write(json.dumps([outcome(text, variables)[:MAX_OUTCOME] for text in json.loads(line)]) + "\n")

@@ -160,7 +160,10 @@ func takeList(d *value.Dict, path []string, skipMissing bool) (*value.Dict, []an
 }
 
 func addGeneral(l jinja.Library) {
-	l.Add("flattened(*terms, **ignored)", 0, func(c jinja.Call) any { return jinja.NewList(flattened(nil, c.Rest)) })
+	l.Add("flattened(*terms, **ignored)", jinja.Lazy, func(c jinja.Call) any {
+		c.Plain(value.Tuple(c.Rest)) // only to raise what is undefined: its result would make plain tuples of groups
+		return jinja.NewList(flattened(c.State, nil, c.Rest))
+	})
 	l.Add("cartesian(*terms, **ignored)", jinja.Lazy, func(c jinja.Call) any {
 		for i, term := range trimmed(c.Rest) {
 			if _, isText := term.(string); isText || !jinja.IsIterable(term) {
@@ -182,10 +185,10 @@ func trimmed(terms []any) []any {
 }
 
 // flattened opens lists and not tuples. It keeps null, and leaves out the words for it.
-func flattened(flat, items []any) []any {
-	for _, item := range trimmed(items) {
+func flattened(s *jinja.State, flat, items []any) []any {
+	for _, item := range trimmed(s.Items(value.Tuple(items))) {
 		if list, ok := item.(*value.List); ok {
-			flat = flattened(flat, list.Items)
+			flat = flattened(s, flat, list.Items)
 		} else if item != "None" && item != "null" {
 			flat = append(flat, item)
 		}

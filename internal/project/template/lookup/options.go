@@ -29,13 +29,18 @@ func words(term string) []string {
 	})
 }
 
-// flag reads an option that may be written as a word, such as "no".
+// flag reads an option that may be written as a word, such as "yes". As in Ansible, all that does not say yes says no.
 func flag(v any) bool {
-	truth, ok := value.Bool(v)
-	if !ok && v != nil {
+	truth, _ := value.Bool(v)
+	return truth
+}
+
+// strictFlag is [flag] for an option that a slip of the pen must not turn off.
+func strictFlag(v any) bool {
+	if _, ok := value.Bool(v); !ok && v != nil {
 		jinja.Failf("%s is not a valid boolean", value.Repr(v))
 	}
-	return truth
+	return flag(v)
 }
 
 func whole(name string, v any) int {

@@ -45,7 +45,7 @@ func get(c jinja.Call, address string, options *value.Dict) (*httpclient.Respons
 	}
 	client := httpclient.Client{
 		LookupEnv: plugin.Of(c.State).Config.LookupEnv, Timeout: time.Duration(seconds * float64(time.Second)),
-		NoProxy: !flag(options.At("use_proxy")), NoNetrc: !flag(options.At("use_netrc")), Insecure: !flag(options.At("validate_certs")),
+		NoProxy: !flag(options.At("use_proxy")), NoNetrc: !flag(options.At("use_netrc")), Insecure: !strictFlag(options.At("validate_certs")),
 		CAPath: text("ca_path"), Ciphers: text("ciphers"), Socket: text("unix_socket"),
 	}
 	r := httpclient.Request{

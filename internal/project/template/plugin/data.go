@@ -6,7 +6,10 @@ import (
 )
 
 // IsList reports whether v is a list or a tuple.
-func IsList(v any) bool { return jinja.TypeName(v) == "list" || jinja.TypeName(v) == "tuple" }
+func IsList(v any) bool {
+	name := jinja.TypeName(v)
+	return name == "list" || name == "tuple" || name == "GroupTuple"
+}
 
 // IsDict reports whether v is a mapping.
 func IsDict(v any) bool {
