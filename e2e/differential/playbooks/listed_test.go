@@ -65,7 +65,9 @@ var excused = map[string]func(*trial) bool{
 	},
 	"prefers the role's own file": func(c *trial) bool {
 		_, want, _ := c.parting()
-		return c.uses("-- tasks/", "import_tasks", "include_tasks") && regexp.MustCompile(`TASK \[r\d : debug]`).MatchString(want)
+		// The file from the working folder has one task, which has no name and prints where it is.
+		return c.hasFile(`^roles/r\d/\w+/(sub/)*(tasks|handler)\d+`, "import_tasks") && c.uses("-- tasks/") && regexp.MustCompile(`TASK \[r\d : debug]`).MatchString(want) &&
+			!slices.ContainsFunc(c.got, func(line string) bool { return strings.Contains(line, `{"msg":"tasks/`) })
 	},
 	"leaves the handlers notified": func(c *trial) bool {
 		got, _, _ := c.parting()
