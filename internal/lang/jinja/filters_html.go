@@ -28,7 +28,8 @@ func addHTMLFilters(l Library) {
 	l.Add("urlize(value, trim_url_limit=None, nofollow=False, target=None, rel=None, extra_schemes=None)", 0, urlize)
 }
 
-// withSortedKeys copies plain data with the keys of each dict in the order of their values, so 9 comes before 10.
+// withSortedKeys copies plain data with the keys of each dict in the order of their values, so 9 comes before 10. It
+// refuses what JSON has no form for.
 func (s *State) withSortedKeys(v any) any {
 	switch v := v.(type) {
 	case *value.List, value.Tuple:
@@ -39,6 +40,8 @@ func (s *State) withSortedKeys(v any) any {
 			s.Put(sorted, value.Items(pair)[0], s.withSortedKeys(value.Items(pair)[1]))
 		}
 		return sorted
+	case value.Time, value.Bytes:
+		Failf("Object of type %s is not JSON serializable", TypeName(v))
 	}
 	return v
 }

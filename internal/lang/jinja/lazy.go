@@ -267,7 +267,9 @@ func (s *State) Final(v any) any { return resolver{State: s, final: true}.resolv
 type resolver struct {
 	*State
 	final bool
-	fill  func(*Undefined) any
+	// keepsGroups is for text, in which Ansible leaves a group, and all in it, as it is.
+	keepsGroups bool
+	fill        func(*Undefined) any
 }
 
 func (r resolver) resolve(v any, depth int) any {
@@ -291,6 +293,7 @@ func (r resolver) resolve(v any, depth int) any {
 			v = &value.List{Items: container}
 		}
 	case *group:
+		r.final = r.final && !r.keepsGroups
 		return r.resolve(container.pair(), depth)
 	default:
 		if r.final && !isScalar(v) && v != value.Omit {

@@ -65,7 +65,7 @@ func (s *State) Text(v any) string {
 	case value.Bytes:
 		return string(v)
 	case *value.List, value.Tuple, value.View, *Undefined:
-		return value.Str(s.Final(v))
+		return value.Str(resolver{State: s, final: true, keepsGroups: true}.resolve(v, 0))
 	}
 	if v == value.Omit {
 		return ""

@@ -7,6 +7,7 @@ line with the list of their outcomes.
 import contextlib
 import functools
 import json
+import os
 import resource
 import sys
 
@@ -51,9 +52,11 @@ def main() -> None:
     for loader in (filter_loader, test_loader):  # each template would look its plugins up again, for a third of the time
         loader.get = functools.cache(loader.get)
     variables = trust(json.loads(sys.stdin.readline()))
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # whatever Ansible prints must not pass for an answer
     for line in sys.stdin:
-        sys.stdout.write(json.dumps([outcome(text, variables)[:MAX_OUTCOME] for text in json.loads(line)]) + "\n")
-        sys.stdout.flush()
+        answers.write(json.dumps([outcome(text, variables)[:MAX_OUTCOME] for text in json.loads(line)]) + "\n")
+        answers.flush()
 
 
 if __name__ == "__main__":

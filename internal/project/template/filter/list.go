@@ -106,8 +106,9 @@ func filterSets(a, b []any, keep func(inA, inB bool) bool) (kept []any) {
 	for _, item := range b {
 		inB.Add(item)
 	}
-	for _, item := range slices.Concat(a, b) {
-		if keep(inA.Has(item), inB.Has(item)) && seen.Add(item) {
+	for i, item := range slices.Concat(a, b) {
+		// NaN equals nothing, and so is found not even in its own list.
+		if keep(i < len(a) || inA.Has(item), i >= len(a) || inB.Has(item)) && seen.Add(item) {
 			kept = append(kept, item)
 		}
 	}
