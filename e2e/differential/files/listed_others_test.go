@@ -94,6 +94,22 @@ var fileExcuses = []excuse{
 		},
 	},
 	{
+		words: "`find` stops at `limit` where it has several `paths` too",
+		restate: func(c *call) bool {
+			paths, _ := c.Args["paths"].([]any)
+			applies := c.is("find") && c.has("limit") && len(paths) > 1
+			if applies {
+				c.Args["paths"] = paths[:1]
+			}
+			return applies
+		},
+		mend: func(_ call, theirs, _ *outcome) {
+			if theirs.Values["msg"] != "Limit of matches reached" {
+				theirs.Verdict = "short of the limit" // so the other paths do count
+			}
+		},
+	},
+	{
 		words: "`find` skips a file that `contains` cannot decode, with a warning, and goes on",
 		restate: func(c *call) bool {
 			n := c.Given["f/lines"]
