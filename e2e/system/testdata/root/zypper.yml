@@ -7,6 +7,7 @@ setup: |
   package zz-lib 1.0; package zz-app 1.0 'Requires: zz-lib'; package zz-app 1.1 'Requires: zz-lib'; package zz-other 1.0 'Provides: zz-virtual'
   package zz-broken 1.0 'Requires: zz-nothing'; package zz-weak 1.0 'Recommends: zz-extra'; package zz-extra 1.0; package zz-rival 1.0 'Conflicts: zz-other'
   package patterns-zz 1.0 'Provides: pattern() = zz'
+  package zz-script 1.0 '' '%post -p <lua>\nerror("no")'
   package zz-file 1.0; mv RPMS/noarch/zz-file* /srv; cp RPMS/noarch/* /srv/repo; createrepo_c -q /srv/repo
   printf '[local]\nbaseurl=file:///srv/repo\ngpgcheck=0\n' >/etc/zypp/repos.d/local.repo; zypper -q refresh
 state: |
@@ -35,3 +36,4 @@ tasks:
   - zypper: {name: zz-app, state: absent, clean_deps: true}
   - zypper: {name: [zz-weak, zz-app, zz-file], state: removed, extra_args_precommand: --no-refresh}
   - zypper: {name: []}
+  - zypper: {name: zz-script, skip_post_errors: true}

@@ -235,7 +235,9 @@ func (r zypperRun) Report(report *module.Report[zypperForecast]) {
 		changes = append(changes, taskresult.Change{What: what})
 	}
 	report.Amend(changes)
-	report.Return("rc", out.Code)
+	if out.Code == zypperWantsReboot || out.Code == zypperSkippedSource {
+		report.Return("rc", out.Code, "failed", false) // by itself, such an rc would fail the task
+	}
 }
 
 func (r zypperRun) Explain(failed *act.ExitError) error { return r.failure(failed.Output) }

@@ -32,8 +32,6 @@ type zypperRepository struct {
 	Overwrite   bool   `arg:"overwrite_multiple" default:"false" doc:"Replace both, where one repository has the alias and another the URL."`
 }
 
-const zyppDir = "/etc/zypp/"
-
 func isRepoFile(name string) bool { return strings.HasSuffix(name, ".repo") }
 
 func (z zypperRepository) check() error {
@@ -89,34 +87,6 @@ func (z zypperRepository) Stages(stages *module.Stages) (err error) {
 
 func digit(on bool) string { return module.Either(on, "1", "0") }
 
-// zyppSection is a section of one of zypp's files.
-type zyppSection struct {
-	name    string
-	options map[string]string
-	file    conf.File
-}
-
-// parseZypp is as lenient as zypp. Of several lines for one option, as baseurl may have, it keeps the first.
-func parseZypp(text string) (sections []zyppSection) {
-	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
-		line = strings.TrimSpace(line)
-		name, setting, isOption := strings.Cut(line, "=")
-		if strings.HasPrefix(line, "[") && strings.HasSuffix(line, "]") {
-			sections = append(sections, zyppSection{name: line[1 : len(line)-1], options: map[string]string{}})
-		} else if name = strings.TrimSpace(name); isOption && sections != nil && sections[len(sections)-1].options[name] == "" {
-			sections[len(sections)-1].options[name] = strings.TrimSpace(setting)
-		}
-	}
-	return sections
-}
-
-func (s zyppSection) flag(name string, usual bool) bool {
-	if on, ok := value.Bool(s.options[name]); ok {
-		return on
-	}
-	return usual
-}
-
 // fromFile returns the task with what a .repo file says in the place of its own parameters.
 func (z zypperRepository) fromFile(task *module.Task) (_ zypperRepository, err error) {
 	path := strings.TrimPrefix(z.URL, "file://")
@@ -142,26 +112,18 @@ func (z zypperRepository) fromFile(task *module.Task) (_ zypperRepository, err e
 	return z, nil
 }
 
-// sameURL allows for how zypper writes one down: with one slash after file:, and without the password.
-func sameURL(a, b string) bool {
-	plain := func(url string) string {
-		url, _ = urlcreds.Cut(url)
-		return strings.TrimRight(strings.Replace(url, ":///", ":/", 1), "/")
-	}
-	return plain(a) == plain(b)
-}
-
 // zyppRepositories are those that have the task's alias or its URL, and the folder that they are in.
 type zyppRepositories struct {
 	matching []zyppSection
 	dir      string
+	vars     zyppVars
 	// source is what addrepo is told of the URL and the alias.
 	source []string
 }
 
 func (z zypperRepository) Read(task *module.Task) (have zyppRepositories, err error) {
 	settings, _ := task.Host.ReadFile(cmp.Or(task.Host.Env().Get("ZYPP_CONF"), zyppDir+"zypp.conf")) // without it, all is as usual
-	have.dir = zyppDir + "repos.d"
+	have.dir, have.vars = zyppDir+"repos.d", readZyppVars(task.Host)
 	for _, s := range parseZypp(settings) {
 		have.dir = cmp.Or(s.options["reposdir"], have.dir)
 	}
@@ -171,7 +133,7 @@ func (z zypperRepository) Read(task *module.Task) (have zyppRepositories, err er
 			return have, err
 		}
 		for _, s := range parseZypp(f.Text) {
-			if s.file = f; s.name == z.Alias || z.URL != "" && sameURL(s.options["baseurl"], z.URL) {
+			if s.file = f; s.name == z.Alias || z.URL != "" && have.vars.sameURL(s.options["baseurl"], z.URL) {
 				have.matching = append(have.matching, s)
 			}
 		}
@@ -221,7 +183,7 @@ func (z zypperRepository) Compare(have zyppRepositories) ([]module.Difference, e
 	priority, _ := strconv.Atoi(cmp.Or(s.options["priority"], "99")) // another is a difference
 	return module.About(z.Alias, module.Together(replace,
 		module.Attribute("alias", s.name, &z.Alias, nil),
-		module.Attribute("url", urlcreds.Redact(s.options["baseurl"]), pointerIf(!sameURL(s.options["baseurl"], z.URL), urlcreds.Redact(z.URL)), nil),
+		module.Attribute("url", urlcreds.Redact(s.options["baseurl"]), pointerIf(!have.vars.sameURL(s.options["baseurl"], z.URL), urlcreds.Redact(z.URL)), nil),
 		module.Attribute("description", cmp.Or(s.options["name"], s.name), pointerIf(z.Description != "", z.Description), nil),
 		module.Attribute("priority", priority, z.Priority, nil),
 		module.Attribute("enabled", s.flag("enabled", true), &z.Enabled, nil),
