@@ -165,6 +165,15 @@ var copyExcuses = []excuse{
 		},
 	},
 	{
+		words: "`copy` with `remote_src` refuses a link to a folder where `dest` is a file",
+		mend: func(c call, theirs, ours *outcome) {
+			if c.copiesOnHost() && c.copiesTree() && c.Given[c.path("src")].Kind == link && c.Given[c.Given.resolve(c.path("dest"))].Kind == file &&
+				ours.refused("is not a folder") {
+				accept(theirs, ours)
+			}
+		},
+	},
+	{
 		words: "It never changes its source",
 		mend: func(c call, theirs, _ *outcome) {
 			if c.copiesOnHost() && c.text("validate") != "" {

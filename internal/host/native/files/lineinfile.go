@@ -56,6 +56,8 @@ func (l lineInFile) Read(task *module.Task) (*edit, error) {
 		return nil, err
 	}
 	switch {
+	case l.State == "absent" && !e.Exists():
+		return e, nil
 	case l.State == "absent":
 		return e, l.remove(e)
 	case !e.Exists() && !l.Create:
