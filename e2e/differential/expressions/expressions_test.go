@@ -176,7 +176,7 @@ func TestGenerated(t *testing.T) {
 			}
 		} else if !seen[text] && !reference.agreesNow(text, own) {
 			seen[text] = true
-			t.Errorf("%q\n   got %.200s\n  want %.200s", text, got, want)
+			t.Errorf("case %d: %q\n   got %.200s\n  want %.200s", i+1, text, got, want)
 			keep(t, text, want)
 		}
 	}

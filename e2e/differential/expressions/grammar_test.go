@@ -133,9 +133,19 @@ func (g grammar) fill(random *rand.Rand, form string, depth int) *node {
 	return n
 }
 
+// asText returns n written out, which shows a difference in a value that cannot be a template's result, such as a range.
+func (n *node) asText() *node {
+	text := *n
+	text.pieces = slices.Clone(n.pieces)
+	text.pieces[0] = "(" + text.pieces[0]
+	text.pieces[len(text.pieces)-1] += ") | string"
+	return &text
+}
+
 // simpler returns the expressions inside n, and then n with each of those made simpler or replaced by its value.
 func (n *node) simpler(literal func(*node) (string, bool)) []*node {
 	all := slices.DeleteFunc(slices.Clone(n.children), func(child *node) bool { return child.children == nil })
+	all = append(all, jinja.Map(all, (*node).asText)...)
 	for i, child := range n.children {
 		if child.children == nil {
 			continue

@@ -38,8 +38,26 @@ func titleCase(s string) string {
 
 func caseFold(s string) string { return cases.Fold().String(s) }
 func isCased(r rune) bool      { return unicode.IsUpper(r) || unicode.IsLower(r) || unicode.IsTitle(r) }
-func isLower(s string) bool    { return s == lower(s) && strings.ContainsFunc(s, isCased) }
-func isUpper(s string) bool    { return s == upper(s) && strings.ContainsFunc(s, isCased) }
+
+func isLower(s string) bool { return onlyInCase(s, unicode.IsLower) }
+func isUpper(s string) bool { return onlyInCase(s, unicode.IsUpper) }
+
+// onlyInCase reports whether s has letters with a case, and all in that one.
+func onlyInCase(s string, is func(rune) bool) bool {
+	return strings.ContainsFunc(s, is) && !strings.ContainsFunc(s, func(r rune) bool { return isCased(r) && !is(r) })
+}
+
+// isTitle reports whether s has words, and the first letter of each is its only capital.
+func isTitle(s string) bool {
+	inWord := false
+	for _, r := range s {
+		if isCased(r) && unicode.IsLower(r) != inWord {
+			return false
+		}
+		inWord = isCased(r)
+	}
+	return strings.ContainsFunc(s, isCased)
+}
 
 func swapCase(s string) string {
 	return strings.Join(Map(strings.Split(s, ""), func(letter string) string {

@@ -62,7 +62,7 @@ func addPredicates(l Library) {
 	}
 	for name, f := range map[string]func(string) bool{
 		"islower": isLower, "isupper": isUpper,
-		"istitle":     func(s string) bool { return s == title(s) && strings.ContainsFunc(s, isCased) },
+		"istitle":     isTitle,
 		"isascii":     isASCII,
 		"isprintable": func(s string) bool { return all(s, unicode.IsPrint) },
 		"isidentifier": func(s string) bool {
