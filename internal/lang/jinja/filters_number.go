@@ -115,10 +115,14 @@ func round(c Call) any {
 	}
 	f, digits := c.Float(0), min(max(c.Int(1), -308), 308)
 	switch c.Args[2] {
-	case "ceil":
-		return (math.Ceil(f*math.Pow10(digits)) + 0) / math.Pow10(digits)
-	case "floor":
-		return (math.Floor(f*math.Pow10(digits)) + 0) / math.Pow10(digits)
+	case "ceil", "floor":
+		scaled, toWhole := f*math.Pow10(digits), math.Floor
+		if math.IsInf(scaled, 0) || math.IsNaN(scaled) {
+			Failf("cannot convert float %s to integer", value.FormatFloat(scaled))
+		} else if c.Args[2] == "ceil" {
+			toWhole = math.Ceil
+		}
+		return (toWhole(scaled) + 0) / math.Pow10(digits)
 	case "common":
 	default:
 		Failf("method must be common, ceil or floor")

@@ -351,7 +351,7 @@ func (sp spec) float(f float64) string {
 	}
 	var text string
 	switch kind := sp.kind | 0x20; {
-	case math.IsInf(f, 0) || math.IsNaN(f) || sp.kind == 0 && sp.precision < 0:
+	case math.IsInf(size, 0) || math.IsNaN(f) || sp.kind == 0 && sp.precision < 0:
 		text = value.FormatFloat(size)
 	case kind == 'e' || kind == 'f':
 		text = strconv.FormatFloat(size, kind, precision, 64)

@@ -36,7 +36,11 @@ func Log(x float64) float64 {
 // Go's Log and Pow may be off in the last digit, where C's are not: 8 ** (1/3) must be 2.0. One step of Newton's
 // method doubles the precision.
 func preciseLog(x float64) *big.Float {
-	log := big.NewFloat(math.Log(x)).SetPrec(precision)
+	rough := math.Log(x)
+	if x < 0x1p-1022 { // on amd64, Go's Log misreads a subnormal number
+		rough = math.Log(x*0x1p64) - 64*math.Ln2
+	}
+	log := big.NewFloat(rough).SetPrec(precision)
 	step := exp(new(big.Float).Neg(log))
 	return log.Add(log, step.Sub(step.Mul(step, big.NewFloat(x)), big.NewFloat(1)))
 }
