@@ -7,7 +7,7 @@ setup: |
   package zz-lib 1.0; cp RPMS/noarch/* /srv/repo; createrepo_c -q /srv/repo; cp -r /srv/repo /srv/other
   printf '[filed]\nname=From a file\nbaseurl=file:/srv/other\nenabled=1\ngpgcheck=0\n' >/srv/filed.repo
   mkdir -p /etc/products.d; cp -r /srv/repo /srv/15.6-15
-  echo '<product><vendor>zz</vendor><name>zz</name><version>15.6</version><arch>x86_64</arch></product>' >/etc/products.d/baseproduct
+  echo '<product><vendor>zz</vendor><name>zz</name><version>15.6</version><release>0</release><arch>x86_64</arch></product>' >/etc/products.d/baseproduct
   printf '[released]\nbaseurl=file:/srv/$releasever-${releasever_major}\ngpgcheck=0\n' >/etc/zypp/repos.d/released.repo
 state: |
   cd /etc/zypp/repos.d; grep -r = . | sort; ls /var/cache/zypp/solv 2>/dev/null | grep -v @System || true
