@@ -57,7 +57,7 @@ func TestCredentialsInAURLReachNoArguments(t *testing.T) {
 	if got := root.Sh(t, "rpm -q one two; pacman -Q three; /usr/bin/python3 -m pip freeze | grep -Ec '^(four|five)\\b'"); got != "one-1-1.noarch\ntwo-1-1.noarch\nthree 1-1\n2\n" {
 		t.Errorf("installed are:\n%s", got)
 	}
-	if got := root.Sh(t, "grep -o '^/usr/local/bin/[a-z]*' /var/log/arguments | sort -u | wc -l; grep -rs sesame /var/log/arguments /var/log/dnf* /var/log/zypp* /var/log/pacman.log /var/lib/muster || true"); got != "5\n" {
+	if got := root.Sh(t, "grep -o '^/usr/local/bin/[a-z]*' /var/log/arguments | sort -u | wc -l; grep -rs sesame /var/log/arguments /var/log/dnf* /var/log/zypp* /var/log/pacman.log /var/lib/muster-undo-0 || true"); got != "5\n" {
 		t.Errorf("want the arguments of 5 programs, and no password in a log:\n%s", got)
 	}
 }
