@@ -45,21 +45,27 @@ func TestDocker(t *testing.T) {
 // emulated are the kernel options that suit emulation. At fixed addresses, QEMU translates a program's code only once.
 const emulated = "norandmaps mitigations=off"
 
-// boot starts a guest that can reach nothing, and waits until it has finished starting.
+// boot starts the Debian guest.
 func boot(t *testing.T, kernelOptions string, qemuOptions ...string) place {
 	*image = built(t, *image, "guest", "disk.img")
+	return startGuest(t, "qemu-system-x86_64", *image, "root=/dev/vda rw console=ttyS0 "+kernelOptions,
+		append([]string{"-drive", "file=" + *image + "/disk.img,format=raw,if=virtio,snapshot=on"}, qemuOptions...)...)
+}
+
+// startGuest starts one that can reach nothing, from a folder with its kernel and key, and waits until it has finished starting.
+func startGuest(t *testing.T, emulator, folder, kernelOptions string, qemuOptions ...string) place {
 	dir, port := t.TempDir(), testbed.FreePort(t)
-	qemu := exec.CommandContext(t.Context(), "qemu-system-x86_64", "-m", "1024", "-nodefaults", "-display", "none", "-serial", "file:"+dir+"/console",
-		"-kernel", *image+"/vmlinuz", "-initrd", *image+"/initrd.img", "-append", "root=/dev/vda rw console=ttyS0 net.ifnames=0 quiet "+emulated+" "+kernelOptions,
-		"-drive", "file="+*image+"/disk.img,format=raw,if=virtio,snapshot=on", "-device", "virtio-rng-pci",
-		"-nic", fmt.Sprintf("user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:%d-:22", port))
+	qemu := exec.CommandContext(t.Context(), emulator, "-m", "1024", "-nodefaults", "-display", "none", "-serial", "file:"+dir+"/console",
+		"-kernel", folder+"/vmlinuz", "-initrd", folder+"/initrd.img", "-append", "net.ifnames=0 quiet "+emulated+" "+kernelOptions,
+		"-device", "virtio-rng-pci", "-netdev", fmt.Sprintf("user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:%d-:22", port),
+		"-device", "virtio-net-pci,netdev=net,romfile=")
 	qemu.Args = append(qemu.Args, qemuOptions...)
 	if err := qemu.Start(); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = qemu.Wait() })
 	write(t, dir+"/ssh", fmt.Sprintf("HostName 127.0.0.1\nPort %d\nUser root\nIdentityFile %s/id\nStrictHostKeyChecking accept-new\n"+
-		"UserKnownHostsFile %s/known\nLogLevel error\nConnectTimeout 60\nControlMaster auto\nControlPersist 600\nControlPath %[3]s/master\n", port, *image, dir))
+		"UserKnownHostsFile %s/known\nLogLevel error\nConnectTimeout 60\nControlMaster auto\nControlPersist 600\nControlPath %[3]s/master\n", port, folder, dir))
 	for deadline := time.Now().Add(10 * time.Minute); ; time.Sleep(2 * time.Second) {
 		if exec.Command("ssh", "-F", dir+"/ssh", "-S", "none", "target", "systemctl is-system-running --wait; true").Run() == nil {
 			return place{dir, "ansible_ssh_timeout=60 ansible_ssh_args='-F " + dir + "/ssh'", exec.Command}
