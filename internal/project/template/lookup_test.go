@@ -65,7 +65,7 @@ func TestURL(t *testing.T) {
 		"{{ q('url', u) }}":                                                                                     "error: Error validating the server's certificate",
 		"{{ q('url', u | replace('//', '//token@'), validate_certs=false) }}":                                   "error: https://********@127",
 		"{{ q('url', u | replace('//', '//u:p@'), validate_certs=false, use_netrc=true, headers={'X': 'b'}) }}": "['a', 'b']",
-		"{{ q('url', u, use_gssapi=true) }}":                                                                    "error: does not support",
+		"{{ q('url', u, use_gssapi=true) }}":                                                                    "error: needs Ansible's own lookup",
 	})
 }
 

@@ -51,6 +51,12 @@ func find(name string) (scheme, error) {
 	return scheme{}, fmt.Errorf("%s is not in the list of supported passlib algorithms: md5, blowfish, sha256, sha512", name)
 }
 
+// Has reports whether [Hash] knows a scheme.
+func Has(name string) bool {
+	_, err := find(name)
+	return err == nil
+}
+
 // Salt returns a random salt for a scheme, of the usual size if size is 0.
 func Salt(name string, size int) (string, error) {
 	s, err := find(name)

@@ -44,6 +44,11 @@ func (s passwordFile) String() string {
 func password(c jinja.Call, term string) []any {
 	name, options := nameAndOptions(c, term, map[string]any{"length": 20, "encrypt": nil, "chars": nil, "ident": nil, "seed": nil},
 		"Unrecognized parameter(s) given to password lookup: %s.")
+	scheme := c.Text(options.At("encrypt"))
+	foreign := scheme != "" && !crypt.Has(scheme)
+	if foreign { // Ansible adds the salt to the file that is made here
+		options.Set("encrypt", nil)
+	}
 	var s passwordFile
 	if name == os.DevNull {
 		s = complete(c, s, options)
@@ -51,12 +56,15 @@ func password(c jinja.Call, term string) []any {
 		s = keep(c, name, options)
 	}
 	c.ReadSecret(s.password)
-	if scheme := c.Text(options.At("encrypt")); scheme != "" {
-		hash := jinja.Must(crypt.Hash(scheme, s.password, crypt.Options{Salt: s.salt, Ident: s.ident}))
-		c.ReadSecret(hash)
-		return []any{hash}
+	text := s.password
+	if foreign {
+		plugin.Varies(c.State, "a random salt", s.salt == "")
+		text = value.Str(leaveToAnsible(c, "password", term, "encrypt="+scheme)[0])
+	} else if scheme != "" {
+		text = jinja.Must(crypt.Hash(scheme, s.password, crypt.Options{Salt: s.salt, Ident: s.ident}))
 	}
-	return []any{s.password}
+	c.ReadSecret(text)
+	return []any{text}
 }
 
 // keep reads a password file and adds what it lacks. The lock on its folder makes all hosts and runs agree.

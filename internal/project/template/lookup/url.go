@@ -31,9 +31,7 @@ func urlOptions(c jinja.Call) *value.Dict {
 		"unredirected_headers use_gssapi use_netrc") {
 		options.Set(name, value.Of(jinja.Must(config.Key[any]("lookup/url/"+name).For(cfg, variable))))
 	}
-	if options.Update(c.More); flag(options.At("use_gssapi")) {
-		jinja.Failf("muster does not support the option use_gssapi")
-	}
+	options.Update(c.More)
 	return options
 }
 
@@ -67,6 +65,9 @@ func get(c jinja.Call, address string, options *value.Dict) (*httpclient.Respons
 
 func fetch(c jinja.Call, term string) []any {
 	options, shown := urlOptions(c), urlcreds.Redact(term)
+	if flag(options.At("use_gssapi")) {
+		return leaveToAnsible(c, "url", term, "use_gssapi")
+	}
 	response, err := get(c, term, options)
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		jinja.Failf("Error validating the server's certificate for %s: %w", shown, err)
