@@ -13,7 +13,7 @@ from .process import is_plugin
 
 # What describes a machine, and libraries read at every turn. These count only where a plugin itself asks.
 MACHINE = re.compile(
-    r"HOME|USER|LOGNAME|SHELL|HOSTNAME|LANG(UAGE)?|TZ|TMP(DIR)?|TEMP|DISPLAY|COLUMNS|LINES|EDITOR|PAGER|VIRTUAL_ENV"
+    r"HOME|USER(NAME)?|LOGNAME|SHELL|HOSTNAME|LANG(UAGE)?|TZ|TMP(DIR)?|TEMP|DISPLAY|COLUMNS|LINES|EDITOR|PAGER|VIRTUAL_ENV"
     r"|(LC_|XDG_|SSH_|SSL_|PYTHON).*|.*(_CA_BUNDLE|_PROXY|_proxy)"
 )
 # What is always the worker's.
