@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/muster/muster/internal/lang/jinja"
@@ -72,4 +73,34 @@ func TestURL(t *testing.T) {
 func TestInventoryHostnames(t *testing.T) {
 	engine := template.New(template.Options{Hosts: func(pattern string) ([]string, error) { return []string{pattern}, nil }})
 	expect(t, engine.With(nil), map[string]string{"{{ q('inventory_hostnames', 'web', ['!a']) }}": "['web,!a']"})
+}
+
+// ansibleLookup stands for Ansible's own lookups.
+type ansibleLookup struct {
+	plugins
+	run func(term any) (any, error)
+}
+
+func (l ansibleLookup) Call(_ *template.Templar, _ template.Kind, _ string, terms []any, _ *value.Dict) (any, error) {
+	return l.run(terms[0])
+}
+
+func TestAPasswordFileStaysLockedWhileAnsibleRewritesIt(t *testing.T) {
+	dir := t.TempDir()
+	locked := func(any) (any, error) {
+		folder := jinja.Must(os.Open(dir))
+		defer folder.Close()
+		return value.Of([]any{fmt.Sprint(syscall.Flock(int(folder.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil)}), nil
+	}
+	templar := template.New(template.Options{Plugins: ansibleLookup{run: locked}}).With(value.DictOf("playbook_dir", dir))
+	expect(t, templar, map[string]string{"{{ lookup('password', 'db encrypt=apr_md5_crypt') }}": "'true'"})
+}
+
+func TestAnsiblesURLLookupFailsWithoutCredentials(t *testing.T) {
+	fail := func(term any) (any, error) { return nil, fmt.Errorf("no answer from %s today", term) }
+	templar := template.New(template.Options{Plugins: ansibleLookup{run: fail}}).With(&value.Dict{})
+	_, err := templar.Value(tmpl("{{ lookup('url', 'http://ann:sesame@web.invalid/', use_gssapi=true) }}"))
+	if err == nil || !strings.Contains(err.Error(), "no answer from http://********@web.invalid/ today") {
+		t.Error(err)
+	}
 }

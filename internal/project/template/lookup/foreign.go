@@ -1,6 +1,9 @@
 package lookup
 
 import (
+	"errors"
+
+	"github.com/muster/muster/internal/base/urlcreds"
 	"github.com/muster/muster/internal/lang/jinja"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/template/plugin"
@@ -14,6 +17,9 @@ func leaveToAnsible(c jinja.Call, name, term, option string) []any {
 	}
 	result, err := foreign(c.State, "ansible.builtin."+name, []any{term}, c.More)
 	if err != nil {
+		if text := urlcreds.RedactText(err.Error()); text != err.Error() { // Ansible quotes a URL whole
+			err = errors.New(text)
+		}
 		jinja.Failf("with %s: %w", option, err)
 	}
 	return value.Items(result)

@@ -53,7 +53,12 @@ func password(c jinja.Call, term string) []any {
 	if name == os.DevNull {
 		s = complete(c, s, options)
 	} else {
-		s = keep(c, name, options)
+		path, lock := lockFolder(c, name)
+		defer lock.Close()
+		// Ansible empties the file as it rewrites it, and whoever read it then would make a new password.
+		if s = keep(c, path, options); !foreign {
+			lock.Close()
+		}
 	}
 	c.ReadSecret(s.password)
 	text := s.password
@@ -67,19 +72,24 @@ func password(c jinja.Call, term string) []any {
 	return []any{text}
 }
 
-// keep reads a password file and adds what it lacks. The lock on its folder makes all hosts and runs agree.
-func keep(c jinja.Call, name string, options *value.Dict) passwordFile {
-	path := plugin.Expand(c.State, name)
+// lockFolder finds a password file, and takes the lock on its folder that makes all hosts and runs agree.
+func lockFolder(c jinja.Call, name string) (path string, lock *os.File) {
+	path = plugin.Expand(c.State, name)
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(plugin.BaseDir(c.State), path)
 	}
 	_, missing := os.Stat(path)
 	plugin.Varies(c.State, "a new password", missing != nil)
 	jinja.Check(os.MkdirAll(filepath.Dir(path), 0o700))
-	dir := jinja.Must(os.Open(filepath.Dir(path)))
-	defer dir.Close()
-	jinja.Check(syscall.Flock(int(dir.Fd()), syscall.LOCK_EX))
+	lock = jinja.Must(os.Open(filepath.Dir(path)))
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
+		jinja.Check(errors.Join(err, lock.Close()))
+	}
+	return path, lock
+}
 
+// keep reads a password file and adds what it lacks.
+func keep(c jinja.Call, path string, options *value.Dict) passwordFile {
 	data, encrypted, err := plugin.Of(c.State).Project.Read(path)
 	if !errors.Is(err, fs.ErrNotExist) && !encrypted {
 		jinja.Check(err)
