@@ -131,7 +131,8 @@ func TestHelpersArePackedAcrossANetwork(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		shell := script(t, "sh", "SSH_CONNECTION='"+c.peer+" 1' PATH="+bin+` exec /bin/sh "$@"`)
+		// What ssh says of a proxy comes through another pipe, and over a real tunnel a round trip sooner.
+		shell := script(t, "sh", "sleep 0.3; SSH_CONNECTION='"+c.peer+" 1' PATH="+bin+` exec /bin/sh "$@"`)
 		conn := newBed(t, connection.Options{}).ssh(server, "shell_executable", shell, "ssh_extra_args", c.tunnel)
 		for _, module := range []string{"ping", "needs_the_full_helper"} {
 			if _, err := conn.Call(t.Context(), &wire.Call{Module: module}); err != nil {

@@ -40,7 +40,7 @@ func TestConvergedTasksTravelTogether(t *testing.T) {
 	}
 }
 
-func TestTasksThatAskTheSameShareAnAnswer(t *testing.T) {
+func TestTasksThatAskTheSameTravelTogether(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)
 	tasks := `

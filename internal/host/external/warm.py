@@ -198,7 +198,7 @@ def preload(name: str) -> None:
 
 def patterns() -> set[tuple[str, int]]:
     """Return the regular expressions that re has compiled, which can be a third of a short task."""
-    return {key[1:] for key in getattr(re, "_cache", ()) if key[0] is str and len(key[1]) < 4096 and not key[2] & re.DEBUG.value}
+    return {key[1:] for key in list(getattr(re, "_cache", ())) if key[0] is str and len(key[1]) < 4096 and not key[2] & re.DEBUG.value}
 
 
 def tell(link: int, news: object) -> None:

@@ -167,7 +167,7 @@ func (r *Reads) answer(ctx context.Context, to *fleet.Target, calls []*wire.Call
 		if a.result == nil || !r.stillGood(a) {
 			break
 		}
-		deliver(done, a.given())
+		deliver(done, a.result)
 	}
 	if done == len(calls) || !savesATrip(to) {
 		return done, nil
@@ -181,7 +181,7 @@ func (r *Reads) answer(ctx context.Context, to *fleet.Target, calls []*wire.Call
 		if err := a.wait(ctx); err != nil || a.result == nil || a.result.Declined {
 			return done, a.trip.failure(err)
 		}
-		deliver(done, a.given())
+		deliver(done, a.result)
 		done++
 	}
 	return done, nil
@@ -193,10 +193,8 @@ func (r *Reads) take(name string, q question) *answer {
 	defer r.mu.Unlock()
 	h := r.host(name)
 	a := h.answers[q]
-	if a != nil && a.taken < a.repeats {
-		a.taken++
-	} else {
-		delete(h.answers, q)
+	if delete(h.answers, q); a != nil && a.again != nil {
+		h.answers[q] = a.again
 	}
 	// Behind a wrong guess, such as of a search that is never made, it could be any time in coming.
 	if a == nil || !a.ended() && a.before != nil && !a.before.ended() {

@@ -72,7 +72,7 @@ type Scan struct {
 	// first is where the current task's first call goes. Guessing never logs in elsewhere.
 	first     *fleet.Target
 	questions []*answer
-	asked     map[question]*answer
+	asked     map[question]bool
 	// steps is how many tasks have been begun.
 	steps, credit, room int
 }
@@ -111,12 +111,7 @@ func (s *Scan) Ask(to *fleet.Target, call *wire.Call, earliest Earliest) (*wire.
 	switch {
 	case !r.onlyReads(call) || len(s.questions) >= s.room:
 		return nil, ErrEnough
-	case !ok || earliest == AtItsTurn || to.Settings.Endpoint != s.first.Settings.Endpoint:
-		return nil, ErrUnanswered
-	case s.asked[a.question] != nil:
-		if !current {
-			s.asked[a.question].repeats++
-		}
+	case !ok || earliest == AtItsTurn || current && s.asked[a.question] || to.Settings.Endpoint != s.first.Settings.Endpoint:
 		return nil, ErrUnanswered
 	}
 	r.mu.Lock()
@@ -135,7 +130,7 @@ func (s *Scan) Ask(to *fleet.Target, call *wire.Call, earliest Earliest) (*wire.
 }
 
 func (s *Scan) note(a *answer) {
-	s.questions, s.asked[a.question] = append(s.questions, a), a
+	s.questions, s.asked[a.question] = append(s.questions, a), true
 }
 
 // mayTry reports whether a way may be taken for a task that may never come. One that needs a password is left to its task.
@@ -146,7 +141,7 @@ func (h *host) mayTry(way connection.Settings) bool {
 
 // explore runs a scan that starts with some questions. It returns nil where the host has no credit.
 func (r *Reads) explore(ctx context.Context, scout Scout, name string, first []*answer) *Scan {
-	s := &Scan{reads: r, name: name, asked: map[question]*answer{}}
+	s := &Scan{reads: r, name: name, asked: map[question]bool{}}
 	r.mu.Lock()
 	h := r.host(name)
 	for q, a := range h.answers {
@@ -172,7 +167,7 @@ func (r *Reads) explore(ctx context.Context, scout Scout, name string, first []*
 	return s
 }
 
-// keep sends questions off, of which the first so many are the current task's, and keeps the answers that later tasks want.
+// keep sends questions off, and keeps the answers to all but the first so many for later.
 func (r *Reads) keep(name string, questions []*answer, own int) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -184,13 +179,8 @@ func (r *Reads) keep(name string, questions []*answer, own int) bool {
 	if h.answers == nil {
 		h.answers = make(map[question]*answer, len(questions))
 	}
-	for i, a := range questions {
-		if i < own {
-			a.taken++
-		}
-		if a.taken <= a.repeats {
-			h.answers[a.question] = a
-		}
+	for _, a := range slices.Backward(questions[own:]) {
+		a.again, h.answers[a.question] = h.answers[a.question], a
 	}
 	return true
 }

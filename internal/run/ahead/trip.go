@@ -35,21 +35,13 @@ type answer struct {
 	trip *trip
 	// before is the one that its trip brings first, until it has come itself.
 	before *answer
-	// repeats is how many later tasks ask the same, as roles do that each refresh apt's lists, and taken how many have had it.
-	repeats, taken int
+	// again is the next with the same question, as of two roles that each refresh apt's lists.
+	again *answer
 
 	// done is closed once the rest is set. Without a result, its trip has failed or stopped short of it.
 	done    chan struct{}
 	result  *wire.Result
 	arrived time.Time
-}
-
-// given returns the result for one task to keep.
-func (a *answer) given() *wire.Result {
-	if a.repeats > 0 {
-		return a.result.Clone()
-	}
-	return a.result
 }
 
 func (a *answer) ended() bool {
