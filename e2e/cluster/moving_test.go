@@ -46,6 +46,9 @@ func (l *lab) lostController(t *testing.T) {
 		"a password": {
 			site: pinned + "    - debug: {msg: \"{{ lookup('password', 'new') }}\"}\n", code: 1, outcomes: stayed, said: "the controller's files",
 		},
+		"a local connection": {
+			site: pinned + "    - {copy: {content: made, dest: '{{ playbook_dir }}/{{ inventory_hostname }}'}, connection: local}\n", code: 1, outcomes: stayed, said: "the controller's files",
+		},
 		"facts that are gone": {
 			site:     pinned + "    - include_tasks: '{{ \"more\" }}.yml'\n",
 			included: "[{debug: {msg: '{{ hostvars.b1.x | default(1) }}'}, ignore_errors: true}, ping: {}]", code: 4, outcomes: met, said: "The variables of b1 went with a lost worker",

@@ -60,15 +60,16 @@ func (c *custody) Launch(targets []string) { c.note(progress.Entry{Launch: true,
 // TakesOver is part of [run.Cluster].
 func (c *custody) TakesOver() bool { return c.earlier.Launched }
 
-// starting comes before all that may change something for a host, and waits until the log says so.
-func (c *custody) starting(host string) {
+// starting comes before all that may change something for a host, and waits until the log says so. What a local
+// task writes goes with this controller, whatever its host is called.
+func (c *custody) starting(host string, local bool) {
 	c.mu.Lock()
 	if !c.busy[host] {
 		c.busy[host] = true
 		c.log.Add(progress.Entry{Started: host})
 	}
 	c.mu.Unlock()
-	if inventory.IsLocalName(host) {
+	if local || inventory.IsLocalName(host) {
 		c.meet(review.ControllersFiles, diag.Pos{})
 	}
 	c.commit()
@@ -208,7 +209,7 @@ func (w watched) Action(t *playbook.Task, name string, native *action.Action) (*
 	}
 	wrapped := *found
 	wrapped.Run = before(found.Run, func(t *action.Task) error {
-		w.custody.starting(t.Host)
+		w.custody.starting(t.Host, false)
 		return nil
 	})
 	return &wrapped, err

@@ -34,7 +34,7 @@ func (c *controller) Prepare(options *engine.Options) {
 		if !to.Settings.Slow.ByPlugin || to.Settings.Connection == connection.Local {
 			return nil
 		}
-		defer c.starting(to.Host)
+		defer c.starting(to.Host, false)
 		return c.checkReach(to, "Ansible's connection plugin "+to.Settings.Connection, to.Task.Pos)
 	})
 	c.guardFiles(options)

@@ -39,7 +39,7 @@ func isLocal(to *fleet.Target) bool { return to.Settings.Connection == connectio
 // startsHere reports whether a request stays on the controller, and if so says that it is about to start.
 func (f *relayed) startsHere(to *fleet.Target, mayAct bool) bool {
 	if isLocal(to) && mayAct {
-		f.router.Starting(to.Host)
+		f.router.Starting(to.Host, true)
 	}
 	return isLocal(to)
 }
@@ -128,7 +128,7 @@ func (f *relayed) carry(ctx context.Context, to *fleet.Target, r *request) (err 
 			return err
 		}
 		if !r.harmless {
-			f.router.Starting(to.Host)
+			f.router.Starting(to.Host, false)
 		}
 		switch err = f.through(ctx, l, r); {
 		case errors.Is(err, errUnstarted):

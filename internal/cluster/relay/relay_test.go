@@ -73,7 +73,7 @@ func open(t *testing.T, n *network) (*Router, fleet.Fleet) {
 	if n.life == nil {
 		n.life = func() int64 { return 1 << 40 }
 	}
-	r := &Router{Network: n, Place: Place{Root: "/controller", Home: "/home/c"}, Zone: func(string) (string, error) { return "z", nil }, Starting: func(string) {}, Patience: time.Minute}
+	r := &Router{Network: n, Place: Place{Root: "/controller", Home: "/home/c"}, Zone: func(string) (string, error) { return "z", nil }, Starting: func(string, bool) {}, Patience: time.Minute}
 	f := r.Open(connection.Options{})
 	t.Cleanup(f.Close)
 	return r, f

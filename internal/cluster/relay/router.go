@@ -39,8 +39,8 @@ type Router struct {
 	Place   Place
 	// Zone returns a host's zone, or nothing for a name that the inventory does not have.
 	Zone func(host string) (string, error)
-	// Starting is called before each request that may change a host.
-	Starting func(host string)
+	// Starting is called before each request that may change a host. A local one runs on the controller.
+	Starting func(host string, local bool)
 	// Patience is how long hosts wait for their zone to have a worker.
 	Patience time.Duration
 
