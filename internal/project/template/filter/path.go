@@ -47,7 +47,7 @@ func addPaths(l jinja.Library) {
 	})
 	l.Add("path_join(paths)", 0, pathJoin)
 	l.Add("commonpath(paths)", 0, commonPath)
-	l.Add("fileglob(pathname)", jinja.Impure, func(c jinja.Call) any { return value.ListOf(plugin.GlobFiles(c.String(0))) })
+	l.Add("fileglob(pathname)", jinja.Impure, func(c jinja.Call) any { return value.ListOf(plugin.GlobFiles(c.State, c.String(0))) })
 }
 
 func dirname(p, separators string) string {

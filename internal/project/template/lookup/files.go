@@ -71,7 +71,7 @@ func fileGlob(c jinja.Call, term string) []any {
 		plugin.Warnf(c.State, "Unable to find '%s' in expected paths (use -vvvvv to see paths)", filepath.Clean(dir))
 	}
 	for _, dir := range dirs {
-		if found := plugin.GlobFiles(filepath.Join(dir, pattern)); len(found) > 0 {
+		if found := plugin.GlobFiles(c.State, filepath.Join(dir, pattern)); len(found) > 0 {
 			return texts(found)
 		}
 	}

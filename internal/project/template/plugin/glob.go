@@ -8,10 +8,16 @@ import (
 	"github.com/muster/muster/internal/lang/jinja"
 )
 
+// Vet fails for a path of which this machine cannot tell what the user's would, as on a cluster's worker.
+func Vet(s *jinja.State, path string) string {
+	jinja.Check(Of(s).Project.Refuses(path))
+	return path
+}
+
 // GlobFiles returns the regular files that match a pattern, in order. A wildcard does not match a leading dot.
-func GlobFiles(pattern string) []string {
+func GlobFiles(s *jinja.State, pattern string) []string {
 	isFile := func(path string) bool {
-		info, err := os.Stat(path)
+		info, err := os.Stat(Vet(s, path))
 		return err == nil && info.Mode().IsRegular()
 	}
 	names := func(dir string) []string {

@@ -136,7 +136,7 @@ func addFiles(l jinja.Library) {
 	l.Add("abs|is_abs(path)", 0, func(c jinja.Call) any { return path.IsAbs(c.String(0)) })
 	add := func(names string, stat func(string) (os.FileInfo, error), holds func(path string, info os.FileInfo) bool) {
 		l.Add(names+"(path)", jinja.Impure, func(c jinja.Call) any {
-			info, err := stat(c.String(0))
+			info, err := stat(plugin.Vet(c.State, c.String(0)))
 			return err == nil && holds(c.String(0), info)
 		})
 	}
