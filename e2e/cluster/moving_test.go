@@ -46,6 +46,9 @@ func (l *lab) lostController(t *testing.T) {
 		"a password": {
 			site: pinned + "    - debug: {msg: \"{{ lookup('password', 'new') }}\"}\n", code: 1, outcomes: stayed, said: "the controller's files",
 		},
+		"a command in a lookup": {
+			site: pinned + "    - debug: {msg: \"{{ lookup('pipe', 'touch made') }}\"}\n", code: 1, outcomes: stayed, said: "the controller's files",
+		},
 		"a local connection": {
 			site: pinned + "    - {copy: {content: made, dest: '{{ playbook_dir }}/{{ inventory_hostname }}'}, connection: local}\n", code: 1, outcomes: stayed, said: "the controller's files",
 		},

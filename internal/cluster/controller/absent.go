@@ -9,12 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/run/action"
 	"github.com/muster/muster/internal/run/digest"
 	"github.com/muster/muster/internal/run/engine"
-	"github.com/muster/muster/internal/run/review"
 	"github.com/muster/muster/internal/wire"
 )
 
@@ -39,8 +37,7 @@ func (c *controller) checkPassword(path string) error {
 	case c.Task.Schedule != "": // whose runs all start from the same files
 		return fmt.Errorf("%s has no password, and each run of this schedule would make another. Run the playbook once, and then make the schedule again.", path)
 	}
-	c.meet(review.ControllersFiles, diag.Pos{})
-	c.commit()
+	c.writingHere()
 	return nil
 }
 

@@ -145,7 +145,7 @@ func (c *controller) ConfigFile() string {
 func (c *controller) Configured(o *run.Operator) {
 	os.Unsetenv(RecordVariable) //nolint:forbidigo // this process has one run, whose tasks are not to see the password
 	o.Config.SetEnv(RecordVariable, "", false)
-	o.Config.Elsewhere, o.Config.MakesPassword = c.checkVariable, c.checkPassword
+	o.Config.Elsewhere, o.Config.MakesPassword, o.Config.MayWriteHere = c.checkVariable, c.checkPassword, c.writingHere
 }
 
 func (c *controller) Describe(start *record.Start) {

@@ -75,6 +75,12 @@ func (c *custody) starting(host string, local bool) {
 	c.commit()
 }
 
+// writingHere comes before what may write a file on the controller, which another would lack.
+func (c *custody) writingHere() {
+	c.meet(review.ControllersFiles, diag.Pos{})
+	c.commit()
+}
+
 // enter notes that a play has begun, unless that is known.
 func (c *custody) enter(play string) {
 	c.mu.Lock()
@@ -209,7 +215,7 @@ func (w watched) Action(t *playbook.Task, name string, native *action.Action) (*
 	}
 	wrapped := *found
 	wrapped.Run = before(found.Run, func(t *action.Task) error {
-		w.custody.starting(t.Host, false)
+		w.custody.starting(t.Host, !found.OneCall) // or it is only a module
 		return nil
 	})
 	return &wrapped, err

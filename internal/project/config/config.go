@@ -33,6 +33,8 @@ type Config struct {
 	Elsewhere func(name string) error
 	// MakesPassword, if set, comes before a new password is written to a file, and refuses one that would not last.
 	MakesPassword func(path string) error
+	// MayWriteHere, if set, comes before a lookup runs a program or a Python plugin.
+	MayWriteHere func()
 
 	dir     string
 	envLock sync.RWMutex

@@ -55,7 +55,7 @@ func foreignLookup(s *jinja.State, name string, terms []any, options *value.Dict
 func callForeign(s *jinja.State, kind Kind, name string, args []any, kwargs *value.Dict) (any, error) {
 	t := templarOf(s).Apart()
 	if kind == Lookup {
-		defer t.engine.effects.Add(1)
+		defer env{t}.Run().Acting()()
 	}
 	result, err := t.engine.opts.Plugins.Call(t, kind, name, value.Items(s.Origin().MarkTrusted(&value.List{Items: args})), kwargs)
 	if t.HasReadSecret() {

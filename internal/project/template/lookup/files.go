@@ -82,7 +82,7 @@ func fileGlob(c jinja.Call, term string) []any {
 func output(c jinja.Call, name, command string) string {
 	plugin.Varies(c.State, "a command, through the lookup "+name, true)
 	jinja.Check(plugin.Of(c.State).Config.CheckExpansion(command))
-	defer plugin.Of(c.State).Effects.Add(1)
+	defer plugin.Of(c.State).Acting()()
 	cmd := exec.CommandContext(plugin.Of(c.State).Context, "/bin/sh", "-c", command)
 	cmd.Env = append(os.Environ(), plugin.Pairs(plugin.Exports(c.Vars()))...)
 	var stdout bytes.Buffer

@@ -111,3 +111,11 @@ func Qualified(collection string, add ...func(jinja.Library)) jinja.Library {
 	}
 	return l
 }
+
+// Acting comes before a lookup runs code of which nothing tells what it changes, and what it returns comes after.
+func (r Run) Acting() (done func()) {
+	if r.Config != nil && r.Config.MayWriteHere != nil {
+		r.Config.MayWriteHere()
+	}
+	return func() { r.Effects.Add(1) }
+}
