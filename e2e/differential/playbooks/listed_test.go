@@ -32,15 +32,16 @@ var avoided = map[string]string{
 // excused holds the other differences that are meant, likewise.
 var excused = map[string]func(*trial) bool{
 	"Nor does it bring a host back into the play": func(c *trial) bool {
-		return c.uses("meta: clear_host_errors") && (c.uses("always:") || c.uses("force_handlers: true") || c.uses("--force-handlers")) &&
-			(c.uses("always:") && c.agreesOn(`(?s)\n(fatal|failed): .*\nTASK \[meta]`) || c.failedHostGoesOn("") || c.unreachableHostReturns())
+		hasStepsLeft := c.uses("always:") || c.uses("force_handlers: true") || c.uses("--force-handlers")
+		return c.uses("meta: clear_host_errors") && (c.agreesOn(`included: .*\(item=`) && c.lostHostReturns("FAILED!") ||
+			hasStepsLeft && (c.uses("always:") && c.agreesOn(`(?s)\n(fatal|failed): .*\nTASK \[meta]`) || c.failedHostGoesOn("") || c.lostHostReturns("UNREACHABLE!")))
 	},
 	delegateLabel: func(c *trial) bool { return slices.Equal(c.got, c.want) },
 	"ends the run when it meets a host that is unreachable": func(c *trial) bool {
 		got, want, _ := c.parting()
 		stops := c.agreesOn("UNREACHABLE|\nfailed: ") &&
 			(recapPattern.MatchString(got) && strings.HasPrefix(want, "PLAY") || want == "exit 2" && c.uses("max_fail_percentage"))
-		return (c.uses("run_once: true") || c.uses("any_errors_fatal: true")) && (stops || c.stopsEarly()) && c.got[len(c.got)-1] == "exit 4"
+		return (c.uses("run_once: true") || c.uses("any_errors_fatal: true")) && (stops || c.stopsEarly("UNREACHABLE")) && c.got[len(c.got)-1] == "exit 4"
 	},
 	"unless `ignore_unreachable` excuses that": func(c *trial) bool {
 		return (c.uses("run_once: true") || c.uses("any_errors_fatal: true")) && c.uses("ignore_unreachable: true") && c.agreesOn(`(UNREACHABLE!|\nfailed: .*)(\n(skipping|ok|changed): .*)*$`)
@@ -50,6 +51,9 @@ var excused = map[string]func(*trial) bool{
 		goesOn := c.failedHostGoesOn(`\nTASK \[(r\d : )?meta].*\nPLAY `)
 		// An outline that goes host by host has no line for meta.
 		goesOn = goesOn || strings.HasPrefix(want, "PLAY [all] TASK [debug]") && c.hasFile("", `always:\s+- meta: end_`) && c.failedHostGoesOn("")
+		// Where all the hosts of a batch have failed, muster ends the run.
+		goesOn = goesOn || c.hasFile("", `(?s)always:.*meta: end_`) && c.got[len(c.got)-1] == "exit 2" &&
+			(recapPattern.MatchString(got) && strings.HasPrefix(want, "PLAY") && c.agreesOn(`(?s)(fatal|failed): .*meta]$`) || c.stopsEarly("FAILED!"))
 		return c.uses("meta: end_", "always:") && (goesOn || got == "exit 2" && want == "exit 0" && c.agreesOn(`failed=[1-9]`))
 	},
 	"whose name comes from a host's variables may import": func(c *trial) bool {
@@ -80,7 +84,7 @@ var excused = map[string]func(*trial) bool{
 	},
 	"The hosts stay in step after handlers": func(c *trial) bool {
 		_, want, _ := c.parting()
-		twice := (c.uses("run_once: true") || c.uses("add_host:")) && strings.HasPrefix(want, "TASK [task") && c.agreesOn(regexp.QuoteMeta(want)+`\n.*\nRUNNING HANDLER`)
+		twice := (c.uses("run_once: true") || c.uses("add_host:")) && strings.HasPrefix(want, "TASK [task") && c.agreesOn(regexp.QuoteMeta(want)+`(\n[a-z].*)+\nRUNNING HANDLER`)
 		return c.agreesOn("RUNNING HANDLER") && (twice || c.overtaken() || c.agreesByHost())
 	},
 	"a `group_by` that would put a group inside itself": func(c *trial) bool {
@@ -110,8 +114,9 @@ var excused = map[string]func(*trial) bool{
 	"takes every host through its `always`": func(c *trial) bool {
 		got, _, _ := c.parting()
 		host := resultPattern.FindStringSubmatch(got)
-		return c.hasFile("", `(?s)run_once: true.*always:`) && host != nil && c.agreesOn(`\nTASK .*(\n[a-z].*)*\n(fatal|failed): `) &&
-			!c.agreesOn(`(fatal|failed): \[`+regexp.QuoteMeta(host[2])+`[] ]`) && c.want[len(c.want)-1] == "exit 2" && c.onlyAddsResults()
+		ofAnother := strings.HasSuffix(got, "meta]") || host != nil && !c.agreesOn(`(fatal|failed): \[`+regexp.QuoteMeta(host[2])+`[] ]`)
+		return c.hasFile("", `(?s)run_once: true.*always:`) && ofAnother && c.agreesOn(`\nTASK .*(\n[a-z].*)*\n(fatal|failed): `) &&
+			c.want[len(c.want)-1] == "exit 2" && c.onlyAddsResults()
 	},
 	"The handlers of a role that another role imports": func(c *trial) bool {
 		got, want, _ := c.parting()
@@ -137,7 +142,7 @@ var excused = map[string]func(*trial) bool{
 	},
 	"`end_role` ends the whole role": func(c *trial) bool {
 		_, want, _ := c.parting()
-		return c.hasFile(`^roles/`, `(?s)meta: end_role.*import_role:`) && c.agreesOn(`TASK \[r\d : meta]`) &&
+		return c.uses("meta: end_role") && c.hasFile(`^roles/`, `(?s)(meta: end_role|include_tasks:).*import_role:`) && c.agreesOn(`TASK \[r\d : meta]`) &&
 			(roleTask.MatchString(want) || resultPattern.MatchString(want) && c.agreesOn(roleTask.String()+`(\n[a-z].*)*$`))
 	},
 	"`end_role` in an `always` section": func(c *trial) bool {
@@ -163,11 +168,11 @@ func (c *trial) dependencyHasDefaults() bool {
 	return banners != nil && c.hasFile(`/meta/main\.yml$`, `- role: `+banners[len(banners)-1][1]+`\n(    .*\n)*    module_defaults:`)
 }
 
-// unreachableHostReturns reports whether the reference's first line that differs begins a task for a host that was unreachable.
-func (c *trial) unreachableHostReturns() bool {
+// lostHostReturns reports whether the reference's first line that differs begins a task for a host that was lost in some way.
+func (c *trial) lostHostReturns(how string) bool {
 	rest := strings.Join(c.want[parting(c.got, c.want):], "\n")
 	host := regexp.MustCompile(`^TASK .*\n(?:\w+: \[|included: .* for )([\w.]+)`).FindStringSubmatch(rest)
-	return host != nil && c.agreesOn(`(?s)fatal: \[`+regexp.QuoteMeta(host[1])+`]: UNREACHABLE!.*\nTASK \[meta]`)
+	return host != nil && c.agreesOn(`(?s)fatal: \[`+regexp.QuoteMeta(host[1])+`]: `+how+`.*\nTASK \[meta]`)
 }
 
 // failedHostGoesOn reports whether the reference's first line that differs is a result of a host that has failed, with what
@@ -198,11 +203,11 @@ func (c *trial) overtaken() bool {
 	return regexp.MustCompile(late).MatchString("\n" + strings.Join(c.want[i:], "\n"))
 }
 
-// stopsEarly reports whether, in outlines that go host by host, muster has met an unreachable host and only lacks results.
-func (c *trial) stopsEarly() bool {
+// stopsEarly reports whether, in outlines that go host by host, muster has lost a host in some way and only lacks results.
+func (c *trial) stopsEarly(how string) bool {
 	results := slices.DeleteFunc(slices.Clone(c.got[:len(c.got)-1]), recapPattern.MatchString)
 	return unorderedPattern.Match(txtar.Format(c.project.archive())) && c.uses("serial:") && len(c.got) < len(c.want) &&
-		strings.Contains(strings.Join(results, "\n"), "UNREACHABLE") &&
+		strings.Contains(strings.Join(results, "\n"), how) &&
 		!slices.ContainsFunc(results, func(line string) bool { return !slices.Contains(c.want, line) })
 }
 
