@@ -53,6 +53,9 @@ func (l *Loader) Include(t *Task, in Inclusion) (*Unit, error) {
 		outer.Keywords[DelegateTo], outer.Keywords[DelegateFacts] = t.Keywords[DelegateTo], t.Keywords[DelegateFacts]
 		outer.Keywords[Collections] = t.Keywords[Collections]
 	}
+	if t.Keywords[Loop] != nil && t.Builtin() == "include_tasks" {
+		in.Applied = nil // as in Ansible, that has only divided the hosts, and each task evaluates it anew
+	}
 	outer, err := r.blockContext(cmp.Or(in.Applied, t.Args.Dict("apply")), outer)
 	if err != nil {
 		return nil, err
