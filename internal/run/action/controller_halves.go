@@ -24,7 +24,7 @@ func withControllerHalf() []*Action {
 		{Name: "package", Summary: "Manage packages with the module of the host's own manager, or the one that use names.", Run: anyPackage, Async: true},
 		{Name: "service", Run: anyService, OneCall: true, Async: true},
 		{Name: "setup", Run: withInterpreter("setup"), OneCall: true, Async: true, GathersFacts: true},
-		{Name: "ping", Run: withInterpreter("ping"), OneCall: true, Async: true},
+		{Name: "ping", Run: ping, OneCall: true, Async: true},
 		{Name: "pip", Run: withInterpreter("pip"), OneCall: true, Async: true},
 		deprecated("apt_key", "2.25", "deb822_repository"),
 		deprecated("apt_repository", "2.25", "deb822_repository"),
