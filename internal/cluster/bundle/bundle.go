@@ -20,6 +20,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/run/digest"
 )
 
 // The most that a bundle holds.
@@ -62,7 +63,7 @@ func (s *Set) Add(path string) {
 func (s *Set) Has(path string) bool { return within(s.Roots, path) }
 
 func within(roots []string, path string) bool {
-	return slices.ContainsFunc(roots, func(root string) bool { return strings.HasPrefix(path+"/", strings.TrimSuffix(root, "/")+"/") })
+	return slices.ContainsFunc(roots, func(root string) bool { return digest.Within(root, path) })
 }
 
 // way takes in the folders and links that lead to a path, and returns where that is; nothing, if nowhere.

@@ -84,13 +84,15 @@ func (c *controller) checkFolder(t *action.Task, links bool) error {
 	if _, missing := os.Stat(path); err != nil || missing != nil {
 		return nil // the action says so
 	}
-	inside := func(other string) bool {
-		return digest.Within(c.asSent(path), other) || links && c.Root+other == absolute(path)
+	sent, here := c.asSent(path), absolute(path)
+	if sent == "" {
+		return nil
 	}
-	if i := slices.IndexFunc(c.Task.Left, inside); i >= 0 && c.asSent(path) != "" {
+	inside := func(other string) bool { return digest.Within(sent, other) || links && c.Root+other == here }
+	if i := slices.IndexFunc(c.Task.Left, inside); i >= 0 {
 		return stayedBehind(c.Task.Left[i])
 	}
-	if i := slices.IndexFunc(c.Task.AbsoluteLinks, inside); i >= 0 && c.asSent(path) != "" && links {
+	if i := slices.IndexFunc(c.Task.AbsoluteLinks, inside); i >= 0 && links {
 		return fmt.Errorf("%s is a link with an absolute path, which a worker's copy has as a relative one. Make it relative, or have the task follow links.", c.Task.AbsoluteLinks[i])
 	}
 	return nil

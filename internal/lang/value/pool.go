@@ -7,7 +7,7 @@ import (
 )
 
 // Pool lets values that are alike share their strings, the indexes of their keys, and the entries of equal dicts of scalars.
-// The facts of a fleet then take a third of the room. No two share a list or a dict, so nothing can tell. The zero Pool is
+// The facts of a fleet then take under half the room. No two share a list or a dict, so nothing can tell. The zero Pool is
 // ready, and safe for concurrent use.
 type Pool struct {
 	mu sync.Mutex

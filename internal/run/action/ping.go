@@ -15,8 +15,12 @@ func ping(ctx context.Context, t *Task) (*wire.Result, error) {
 		return nil, err
 	}
 	python, err := config.InterpreterPython.For(t.Config, t.Remote.Vars().Var)
-	if own, _ := t.Vars.Get("ansible_playbook_python"); err == nil && own == python && settings.Connection == connection.Local {
-		return t.Remote.Call(ctx, &wire.Call{Module: "ping", Args: t.Args})
+	if err != nil {
+		return nil, err
 	}
-	return withInterpreter("ping")(ctx, t)
+	if own, _ := t.Vars.Get("ansible_playbook_python"); own == python && settings.Connection == connection.Local {
+		python = ""
+	}
+	t.Args.Set("_python", python)
+	return t.Remote.Call(ctx, &wire.Call{Module: "ping", Args: t.Args})
 }
