@@ -17,7 +17,8 @@ const StrictVariable = "MUSTER_TEST_STRICT"
 // debianPackages gives the package of each program that is not named after it.
 var debianPackages = map[string]string{
 	"/usr/sbin/sshd": "openssh-server", "ssh": "openssh-client", "ssh-keygen": "openssh-client", "setfacl": "acl",
-	"svn": "subversion", "svnadmin": "subversion", "flock": "util-linux", "/usr/bin/python3": "python3", "xz": "xz-utils",
+	"svn": "subversion", "svnadmin": "subversion", "svnserve": "subversion", "apt-key": "apt", "/usr/bin/pip3": "python3-pip",
+	"flock": "util-linux", "/usr/bin/python3": "python3", "xz": "xz-utils",
 	"ps": "procps", "pgrep": "procps", "gpg": "gnupg", "/usr/share/zoneinfo/UTC": "tzdata",
 }
 

@@ -1,7 +1,6 @@
 package urlcreds
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -22,33 +21,78 @@ type Git struct {
 	address string
 }
 
-// ForGit prepares for a repository. It asks for a private folder only if the address has credentials for HTTP. It
-// leaves them there where git would otherwise log in differently: with netrc's, or without those of GIT_ASKPASS.
+// ForGit prepares for a repository. It asks for a private folder only if the address has credentials for HTTP. A user
+// alone stays in the URL where GIT_ASKPASS is to give the password, since git names that user to the program anyway.
 func ForGit(address string, getenv func(string) string, privateDir func() (string, error)) (Git, error) {
-	bare, login := Cut(address)
-	scheme, rest, _ := strings.Cut(bare, "://")
-	server, _, _ := strings.Cut(rest, "/")
-	user, password := login.Decoded()
-	if login == "" || scheme != "http" && scheme != "https" || password == "" && getenv("GIT_ASKPASS") != "" || inNetrc(getenv("HOME"), server) {
-		return Git{URL: address, address: address}, nil
+	all, settings, err := forGit([]string{address}, getenv, privateDir)
+	if settings != "" {
+		all[0].Options = []string{"-c", "include.path=" + settings}
 	}
-	if strings.ContainsAny(address+user+password, "\n\r\x00") {
-		return Git{}, errors.New("the repository's URL holds a line break")
+	return all[0], err
+}
+
+// ForGitUnder is [ForGit] where another program starts git. The variables for that program take the place of Options.
+func ForGitUnder(addresses []string, getenv func(string) string, privateDir func() (string, error)) (all []Git, env []string, err error) {
+	all, settings, err := forGit(addresses, getenv, privateDir)
+	if settings != "" { // it is how git hands -c to its own subprograms, and older than GIT_CONFIG_COUNT
+		option := "'include.path=" + strings.ReplaceAll(settings, "'", `'\''`) + "'"
+		env = []string{"GIT_CONFIG_PARAMETERS=" + strings.TrimSpace(getenv("GIT_CONFIG_PARAMETERS")+" "+option)}
+	}
+	return all, env, err
+}
+
+// forGit returns the path of a file of git's settings too, unless none is needed.
+func forGit(addresses []string, getenv func(string) string, privateDir func() (string, error)) (all []Git, settings string, err error) {
+	var private []Git
+	for _, address := range addresses {
+		bare, login := Cut(address)
+		user, password := login.Decoded()
+		if all = append(all, Git{URL: address, address: address}); login == "" || !IsHTTP(bare) || password == "" && getenv("GIT_ASKPASS") != "" {
+			continue
+		} else if strings.ContainsAny(address+user+password, "\n\r\x00") {
+			return all, "", errors.New("the repository's URL holds a line break")
+		}
+		all[len(all)-1].URL = bare
+		private = append(private, all[len(all)-1])
+	}
+	if private == nil {
+		return all, "", nil
 	}
 	dir, err := privateDir()
 	if err != nil {
-		return Git{}, err
+		return all, "", err
 	}
-	settings, answer := filepath.Join(dir, "gitconfig"), filepath.Join(dir, "login")
-	// The second rule keeps the user's own rules, which the credentials would not have matched, from the bare URL.
-	text := fmt.Sprintf("[url %s]\ninsteadOf = %s\ninsteadOf = %[1]s\n[credential %[3]s]\nusername = %[4]s\n",
-		quoted(bare), quoted(address), quoted(scheme+"://"+server), quoted(user))
-	if password != "" { // or else the user's own helpers may know it
-		text += "helper =\n"
+	// The last section that matches counts, so those of whole servers, which submodules need, come first.
+	var servers, repositories string
+	for i, g := range private {
+		_, login := Cut(g.address)
+		user, password := login.Decoded()
+		answer := filepath.Join(dir, fmt.Sprint("login-", i))
+		if err := os.WriteFile(answer, []byte("username="+user+"\npassword="+password+"\n"), 0o600); err != nil {
+			return all, "", err
+		}
+		credential := func(scope string, alone bool) string {
+			text := fmt.Sprintf("[credential %s]\nusername = %s\n", quoted(scope), quoted(user))
+			if alone {
+				text += "helper =\n"
+			}
+			return text + "helper = " + quoted("!f() { cat "+shell.Quote(answer)+"; }; f") + "\n"
+		}
+		scheme, _, _ := strings.Cut(g.URL, "://")
+		server := scheme + "://" + Server(g.URL)
+		// The second rule keeps the user's own rules, which the credentials would not have matched, from the bare URL.
+		servers += fmt.Sprintf("[url %s]\ninsteadOf = %s\ninsteadOf = %[1]s\n[url %[3]s]\ninsteadOf = %[4]s\n",
+			quoted(g.URL), quoted(g.address), quoted(server+"/"), quoted(scheme+"://"+string(login)+"@"+Server(g.URL)+"/"))
+		servers += credential(server, password != "") // without one, the user's own helpers may know it
+		if inNetrc(getenv("HOME"), Server(g.URL)) {
+			servers += "[http " + quoted(server) + "]\nemptyAuth = true\n" // given a user, even an empty one, curl leaves netrc's alone
+		}
+		if len(private) > 1 {
+			repositories += credential(g.URL, true)
+		}
 	}
-	text += "helper = " + quoted("!f() { cat "+shell.Quote(answer)+"; }; f") + "\n"
-	return Git{URL: bare, Options: []string{"-c", "include.path=" + settings}, address: address}, cmp.Or(
-		os.WriteFile(answer, []byte("username="+user+"\npassword="+password+"\n"), 0o600), os.WriteFile(settings, []byte(text), 0o600))
+	settings = filepath.Join(dir, "gitconfig")
+	return all, settings, os.WriteFile(settings, []byte(servers+repositories), 0o600)
 }
 
 func inNetrc(home, server string) bool {
@@ -75,11 +119,17 @@ func (g Git) Restore(settings string) error {
 
 // Restored returns the text of those settings as [Git.Restore] leaves it.
 func (g Git) Restored(settings string) string {
-	line := func(address string) string {
-		if strings.ContainsAny(address, "#;") {
-			return "\turl = " + quoted(address) + "\n"
-		}
-		return "\turl = " + escaper.Replace(address) + "\n"
+	return strings.ReplaceAll(settings, urlLine(g.URL), urlLine(g.address))
+}
+
+// Bare is the opposite of [Git.Restored].
+func (g Git) Bare(settings string) string {
+	return strings.ReplaceAll(settings, urlLine(g.address), urlLine(g.URL))
+}
+
+func urlLine(address string) string {
+	if strings.ContainsAny(address, "#;") {
+		return "\turl = " + quoted(address) + "\n"
 	}
-	return strings.ReplaceAll(settings, line(g.URL), line(g.address))
+	return "\turl = " + escaper.Replace(address) + "\n"
 }

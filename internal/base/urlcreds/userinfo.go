@@ -27,6 +27,18 @@ func Cut(address string) (bare string, login Login) {
 	return scheme + "://" + rest[at+1:], Login(rest[:at])
 }
 
+// Server returns the host of a URL that has no credentials, with any port.
+func Server(bare string) string {
+	_, rest, _ := strings.Cut(bare, "://")
+	return rest[:strings.IndexAny(rest+"/", "/?#")]
+}
+
+// IsHTTP reports whether a URL's scheme is http or https.
+func IsHTTP(address string) bool {
+	scheme, _, _ := strings.Cut(strings.ToLower(address), "://")
+	return scheme == "http" || scheme == "https"
+}
+
 // Decoded returns the user and the password.
 func (l Login) Decoded() (user, password string) {
 	user, password, _ = strings.Cut(string(l), ":")

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/muster/muster/internal/base/urlcreds"
 	"github.com/muster/muster/internal/host/module/act"
 	"github.com/muster/muster/internal/host/module/inspect"
 	"github.com/muster/muster/internal/host/module/process"
@@ -19,18 +18,15 @@ func (s *scope) addPackages(k *Keeper, a act.Packages) error {
 			slices.Contains([]string{"--root", "--sysroot", "--dbpath"}, option) && (a.Manager == "zypper" || a.Manager == "pacman") ||
 			slices.Contains([]string{"--target", "-t", "--prefix", "--root"}, option) && a.Manager == "pip"
 	})
-	switch verb := slices.IndexFunc(a.Argv, func(word string) bool { return word == "install" || word == "uninstall" }); {
+	switch {
 	case elsewhere:
 		s.lose(k, "it installed packages under another root")
 	case a.Manager == "dnf" || a.Manager == "zypper":
 		s.tables = append(s.tables, watchedTable{kind: kindRPM})
 	case a.Manager == "pacman":
 		s.tables = append(s.tables, watchedTable{kind: kindPacman})
-	case a.Manager == "pip" && verb > 0:
-		bare := a.Cmd
-		bare.Argv = bare.Argv[:verb]
-		bare.Env = slices.DeleteFunc(slices.Clone(bare.Env), func(pair string) bool { return urlcreds.Spellings(pair) != nil }) // they stand for arguments
-		how, err := packCommand(k.host, bare)
+	case a.Manager == "pip":
+		how, err := packCommand(k.host, a.Bare)
 		s.tables = append(s.tables, watchedTable{kind: kindPython, how: how})
 		return err
 	case a.Manager == "apt":

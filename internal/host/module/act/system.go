@@ -63,6 +63,8 @@ type Packages struct {
 	Names   []string
 	// Upkeep says that no package changes, but only the manager's lists, marks or downloads.
 	Upkeep bool
+	// Bare starts the same pip, of which a host has many, without the arguments and the variables that stand for them.
+	Bare process.Cmd
 }
 
 // Unit tells an init system to do something with a service, or with no Name to itself.

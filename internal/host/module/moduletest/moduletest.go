@@ -250,16 +250,20 @@ func requireUndeclaredKept(t *testing.T, args *value.Dict, start, end map[string
 }
 
 // Sh runs a script in a folder, with that folder as $DIR. The test fails if any command does.
-func Sh(t testing.TB, dir, script string) {
+func Sh(t testing.TB, dir, script string) (stdout string) {
 	t.Helper()
 	if script == "" {
-		return
+		return ""
 	}
 	cmd := exec.CommandContext(t.Context(), "sh", "-exc", script)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "DIR="+dir)
-	if out, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("%v:\n%s", err, out)
+	var trace strings.Builder
+	cmd.Stderr = &trace
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%v:\n%s%s", err, &trace, out)
 	}
+	return string(out)
 }
 
 // YAML reads a mapping as plain data. Empty text is an empty mapping.

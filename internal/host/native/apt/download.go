@@ -23,10 +23,11 @@ func download(task *module.Task, url, name string, verify bool) (file string, er
 	bare, login := urlcreds.Cut(url)
 	scheme, rest, _ := strings.Cut(bare, "://")
 	options := []string{"-o", "APT::Sandbox::User=root"} // the folder is private
-	// In the URL, the credentials would show in the list of processes. Apt's netrc has no way to write a space.
-	if user, password := login.Decoded(); login != "" && !strings.ContainsFunc(user+password, unicode.IsSpace) {
-		server, _, _ := strings.Cut(rest, "/")
-		netrc, _, err := task.TempFile("", "", strings.NewReader(fmt.Sprintf("machine %s://%s login %s password %s\n", scheme, server, user, password)))
+	// In the URL, the credentials would show in the list of processes.
+	if user, password := login.Decoded(); strings.ContainsFunc(user+password, unicode.IsSpace) {
+		return "", fail.NotNative("The credentials of %s hold a space, which apt takes only as an argument. Fetch the file with get_url.", url)
+	} else if login != "" {
+		netrc, _, err := task.TempFile("", "", strings.NewReader(fmt.Sprintf("machine %s://%s login %s password %s\n", scheme, urlcreds.Server(bare), user, password)))
 		if err != nil {
 			return "", err
 		}

@@ -2,9 +2,11 @@ package apt
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
+	"github.com/muster/muster/internal/base/urlcreds"
 	"github.com/muster/muster/internal/host/module"
 	"github.com/muster/muster/internal/host/module/act"
 	"github.com/muster/muster/internal/host/module/fail"
@@ -68,8 +70,33 @@ func (k aptKey) material(task *module.Task) (string, error) {
 		return fetch(task, k.URL, k.ValidateCerts)
 	case k.File != "":
 		return task.Host.ReadFile(k.File)
+	case k.privateServer() && !task.CheckMode():
+		return k.receive(task)
 	}
 	return k.Data, nil
+}
+
+func (k aptKey) privateServer() bool { return urlcreds.Spellings(k.Keyserver) != nil }
+
+// receive asks a key server whose URL has credentials. The gpg of apt-key reads no file of options, and so could only get
+// them as an argument.
+func (k aptKey) receive(task *module.Task) (string, error) {
+	if strings.ContainsAny(k.Keyserver, "\r\n") {
+		return "", fail.Errorf("The key server's URL holds a line break.")
+	}
+	options, _, err := task.TempFile("", "", strings.NewReader("keyserver "+k.Keyserver+"\n"))
+	if err != nil {
+		return "", err
+	}
+	home := path.Dir(options)
+	defer task.Host.Query(process.Command("gpgconf", "--kill", "all").WithEnv("GNUPGHOME=" + home)) //nolint:errcheck // they end with their folder too
+	gpg := func(args ...string) (string, error) {
+		return process.Succeeded(task.Host.Query(process.Command("gpg", "--homedir", home, "--options", options, "--batch", args)))
+	}
+	if _, err := gpg("--recv-keys", k.ID); err != nil {
+		return "", err
+	}
+	return gpg("--armor", "--export")
 }
 
 func (k aptKey) Read(task *module.Task) (have keyState, err error) {
@@ -104,6 +131,7 @@ func (k aptKey) Compare(have keyState) ([]module.Difference, error) {
 		return nil, nil
 	case k.State == "absent":
 		return module.Removed(act.Run{Cmd: k.command("del", tail(have.id, 8))}), nil
+	case k.privateServer():
 	case k.Keyserver != "":
 		add = k.command("adv", "--no-tty", "--keyserver", k.Keyserver, "--recv", have.id)
 	case have.material == "":

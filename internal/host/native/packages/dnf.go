@@ -166,7 +166,7 @@ func (d dnfRun) run() error {
 		_, err := module.Converge(d.stages, dnfCache{d})
 		return err
 	}
-	names, err := fetchPrivateRPMs(d.stages.Task, names, d.Validate && d.SSLVerify)
+	names, err := fetchPrivateRPMs(d.stages.Task, names, d.Validate && d.SSLVerify, d.proxy)
 	if err != nil {
 		return err
 	}

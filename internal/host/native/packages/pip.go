@@ -109,12 +109,13 @@ func (p pip) Stages(stages *module.Stages) error {
 		stages.Warnf("No valid name or requirements file found.")
 		return nil
 	}
-	if d.shown, d.hidden, err = hidePipLogins(stages.Task, args); err != nil {
+	d.pip = p
+	call := d.newCall(stages.Task)
+	if d.shown, err = call.hideLogins(p.State != "absent"); err != nil {
 		return err
 	}
-	d.pip = p
-	_, err = module.Converge(stages, d)
-	return err
+	d.hidden = call.env
+	return d.install(stages, call.editables)
 }
 
 func tempFolder(host inspect.Reader) string {

@@ -69,7 +69,8 @@ func (d distributions) Compare(r rehearsal) ([]module.Difference, error) {
 	if r.plan == "" {
 		return nil, nil
 	}
-	return module.Needs(r.plan, act.Packages{Manager: "pip", Names: d.wanted, Run: act.Run{Cmd: d.command(d.program, d.shown).WithEnv(d.hidden...)}}), nil
+	return module.Needs(r.plan, act.Packages{Manager: "pip", Names: d.wanted, Bare: d.command(d.program),
+		Run: act.Run{Cmd: d.command(d.program, d.shown).WithEnv(d.hidden...)}}), nil
 }
 
 func (d distributions) Report(r *module.Report[rehearsal]) {

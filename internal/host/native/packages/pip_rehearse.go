@@ -94,6 +94,9 @@ var (
 	separators = strings.NewReplacer("-", "_", ".", "_")
 )
 
+// plainName is equal for the spellings of a package's name.
+func plainName(name string) string { return separators.Replace(strings.ToLower(name)) }
+
 // plainlyDue reports whether an environment's folders show that a package is missing, or that its pip has no dry run.
 func (d distributions) plainlyDue(host inspect.Reader) bool {
 	if d.env == "" {
@@ -101,7 +104,7 @@ func (d distributions) plainlyDue(host inspect.Reader) bool {
 	}
 	var have []string
 	for _, path := range inspect.Glob(host, d.env+"/lib*/*/site-packages/*[.-]*") {
-		have = append(have, separators.Replace(strings.ToLower(filepath.Base(path))))
+		have = append(have, plainName(filepath.Base(path)))
 	}
 	if slices.ContainsFunc(have, pipWithoutDryRun.MatchString) {
 		return true
@@ -110,7 +113,7 @@ func (d distributions) plainlyDue(host inspect.Reader) bool {
 	return have != nil && strings.Contains(settings, "include-system-site-packages = false") && slices.ContainsFunc(d.wanted, func(spec string) bool {
 		m := plainSpec.FindStringSubmatch(spec)
 		return m != nil && !strings.HasSuffix(spec, ".whl") &&
-			!slices.ContainsFunc(have, func(name string) bool { return strings.HasPrefix(name, separators.Replace(strings.ToLower(m[1]))+"_") })
+			!slices.ContainsFunc(have, func(name string) bool { return strings.HasPrefix(name, plainName(m[1])+"_") })
 	})
 }
 

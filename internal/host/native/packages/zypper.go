@@ -89,7 +89,7 @@ func (z zypper) Stages(stages *module.Stages) error {
 		return err
 	}
 	var err error
-	if r.operands, err = fetchPrivateRPMs(stages.Task, r.operands, true); err != nil {
+	if r.operands, err = fetchPrivateRPMs(stages.Task, r.operands, true, func() []string { return zyppProxy(stages.Host) }); err != nil {
 		return err
 	}
 	stages.Return("rc", 0)

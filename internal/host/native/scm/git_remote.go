@@ -224,5 +224,7 @@ func (c refs) Compare(f fetch) ([]module.Difference, error) {
 	if !f.due {
 		return nil, nil
 	}
-	return module.Quietly(module.Needs("fetched", c.run("fetch", f.depth, process.Flag("--tags", f.tags), process.Flag("--force", c.Force), c.Remote, f.refspecs))), nil
+	// Submodules may still have an earlier password in their URLs. Their own stage fetches what they lack.
+	alone := process.Flag("--no-recurse-submodules", c.login.Options != nil && c.Recursive)
+	return module.Quietly(module.Needs("fetched", c.run("fetch", alone, f.depth, process.Flag("--tags", f.tags), process.Flag("--force", c.Force), c.Remote, f.refspecs))), nil
 }

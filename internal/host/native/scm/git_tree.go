@@ -196,10 +196,19 @@ func (c submodules) Compare(have submoduleState) ([]module.Difference, error) {
 	if !have.due {
 		return nil, nil
 	}
-	return module.Quietly(module.Needs("submodules", act.Steps{
-		c.run("submodule", "sync", "--recursive"),
-		c.run("submodule", "update", "--init", "--recursive", process.Flag("--remote", c.TrackSubmodules), process.Flag("--force", c.Force)),
-	})), nil
+	sync := c.run("submodule", "sync", "--recursive")
+	update := c.run("submodule", "update", "--init", "--recursive", process.Flag("--remote", c.TrackSubmodules), process.Flag("--force", c.Force))
+	steps := act.Steps{sync, update}
+	if c.login.Options != nil {
+		// A relative URL takes the remote's credentials, and is an argument of its clone. So it has none until the last
+		// step. The setting would reach the submodules too, and is only for commands that do not enter them.
+		bare := []string{"-c", "remote." + c.Remote + ".url=" + c.login.URL}
+		steps = act.Steps{
+			c.run(bare, "submodule", "sync"), c.run(bare, "submodule", "init"),
+			c.run("submodule", "foreach", "git submodule sync --recursive"), update, sync,
+		}
+	}
+	return module.Quietly(module.Needs("submodules", steps)), nil
 }
 
 func (c submodules) Report(r *module.Report[submoduleState]) {

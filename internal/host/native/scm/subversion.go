@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/muster/muster/internal/base/urlcreds"
 	"github.com/muster/muster/internal/host/module"
 	"github.com/muster/muster/internal/host/module/act"
 	"github.com/muster/muster/internal/host/module/fail"
@@ -33,13 +34,34 @@ type workingCopy struct {
 	// uneven says that an update may have work though the top is current: parts are at other revisions, or external.
 	uneven     bool
 	have, want position
+	// source is how to name repo to a switch.
+	source string
 }
 
 type position struct{ revision, url string }
 
 func (p position) lines() []string { return []string{"Revision: " + p.revision, "URL: " + p.url} }
 
+// withoutPassword returns a URL for svn's arguments. It takes no credentials from a URL, but for the user of a tunnel.
+func withoutPassword(address string) string {
+	bare, login := urlcreds.Cut(address)
+	switch user, _, has := strings.Cut(string(login), ":"); {
+	case !has:
+		return address
+	case strings.HasPrefix(address, "svn+"):
+		return strings.Replace(bare, "://", "://"+user+"@", 1)
+	}
+	return bare
+}
+
+func (s subversion) repo() string { return withoutPassword(s.Repo) }
+
 func (s subversion) command(args ...any) process.Cmd {
+	if _, login := urlcreds.Cut(s.Repo); s.repo() != s.Repo && s.Username+s.Password == "" {
+		if s.Username, s.Password = login.Decoded(); s.Password == "" || s.Password == "x-oauth-basic" {
+			s.Username, s.Password = "", "" // the user is a token then, and could only be an argument
+		}
+	}
 	general := []any{"--non-interactive", "--no-auth-cache", process.Flag("--trust-server-cert", !s.ValidateCerts),
 		process.Setting("--username", s.Username), process.Flag("--password-from-stdin", s.Password != "")}
 	// In the plain C locale, svn refuses file names that are not ASCII.
@@ -76,7 +98,7 @@ func (s subversion) Read(task *module.Task) (w workingCopy, _ error) {
 	c := &svnClient{subversion: s, host: task.Host}
 	switch {
 	case s.onlyAsks():
-		w.want.revision = c.item("revision", "--", s.Repo)
+		w.want.revision = c.item("revision", "--", s.repo())
 		return w, c.err
 	case s.Dest == "":
 		return w, fail.Errorf("the destination directory must be specified unless checkout=no, update=no, and export=no")
@@ -89,6 +111,9 @@ func (s subversion) Read(task *module.Task) (w workingCopy, _ error) {
 		}
 		return workingCopy{missing: true}, nil
 	}
+	for _, spelling := range urlcreds.Spellings(w.have.url) { // it may be an earlier password than the task's
+		task.Hide(spelling)
+	}
 	if w.want = w.have; !s.Update {
 		return w, nil
 	}
@@ -98,8 +123,15 @@ func (s subversion) Read(task *module.Task) (w workingCopy, _ error) {
 	if w.modified && !s.Force {
 		return w, fail.Errorf("ERROR: modified files exist in the repository.")
 	}
-	url := module.Either(s.Switch, s.Repo, w.have.url)
-	if w.want = (position{c.item("revision", "-r", s.Revision, "--", url), c.item("url", "--", url)}); w.want == w.have {
+	url := withoutPassword(module.Either(s.Switch, s.Repo, w.have.url))
+	w.want, w.source = position{c.item("revision", "-r", s.Revision, "--", url), c.item("url", "--", url)}, s.repo()
+	if withoutPassword(w.have.url) != w.have.url { // to svn, the repository is another one without it
+		root := c.item("repos-root-url", "--", s.Dest)
+		if path, within := strings.CutPrefix(w.want.url+"/", withoutPassword(root)+"/"); within {
+			w.want.url, w.source = strings.TrimSuffix(root+"/"+path, "/"), "^/"+path
+		}
+	}
+	if w.want == w.have {
 		for line := range strings.Lines(c.item("revision", "-R", "--", s.Dest)) {
 			w.uneven = w.uneven || !strings.HasPrefix(line, w.have.revision+" ")
 		}
@@ -112,11 +144,11 @@ func (s subversion) Compare(w workingCopy) (differences []module.Difference, _ e
 	revert := s.run("revert", "-R", "--", s.Dest)
 	switch {
 	case s.Export:
-		return module.Created(s.run("export", process.Flag("--force", s.Force), "-r", s.Revision, "--", s.Repo, s.Dest)), nil
+		return module.Created(s.run("export", process.Flag("--force", s.Force), "-r", s.Revision, "--", s.repo(), s.Dest)), nil
 	case !s.Checkout && (w.missing || !s.Update):
 		return nil, nil
 	case w.missing:
-		differences = module.Created(s.run("checkout", process.Flag("--force", s.InPlace), "-r", s.Revision, "--", s.Repo, s.Dest))
+		differences = module.Created(s.run("checkout", process.Flag("--force", s.InPlace), "-r", s.Revision, "--", s.repo(), s.Dest))
 		if s.InPlace && s.Force {
 			differences = module.Then(differences, revert)
 		}
@@ -126,9 +158,9 @@ func (s subversion) Compare(w workingCopy) (differences []module.Difference, _ e
 	}
 	update := s.run("update", "-r", s.Revision, "--", s.Dest)
 	if s.Switch {
-		update = s.run("switch", "-r", s.Revision, "--", s.Repo, s.Dest)
+		update = s.run("switch", "-r", s.Revision, "--", w.source, s.Dest)
 	}
-	moves := module.Together(update, module.Attribute("revision", w.have.revision, &w.want.revision, nil), module.Attribute("url", w.have.url, &w.want.url, nil))
+	moves := module.Together(update, module.Attribute("revision", w.have.revision, &w.want.revision, nil), module.Attribute("url", withoutPassword(w.have.url), new(withoutPassword(w.want.url)), nil))
 	if moves == nil && (w.uneven || w.modified) {
 		moves = module.Quietly(module.Needs("updated", update))
 	}

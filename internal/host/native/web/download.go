@@ -5,6 +5,7 @@ import (
 	"mime"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/base/httpclient"
@@ -16,9 +17,13 @@ import (
 )
 
 // Download saves what a URL gives in a file that lasts until the call ends, for modules that take a URL for a path.
-func Download(task *module.Task, address string, validateCerts bool) (path string, err error) {
+// The NAME=value pairs of env go over the task's environment.
+func Download(task *module.Task, address string, validateCerts bool, env ...string) (path string, err error) {
 	o := options{URL: address, Agent: "ansible-httpget", UseNetrc: true, UseProxy: true, ValidateCerts: validateCerts}
-	return o.request(task, http.MethodGet, 10).download()
+	r, environment := o.request(task, http.MethodGet, 10), *task.Host.Env()
+	environment.Vars = slices.Concat(environment.Vars, env)
+	r.client.LookupEnv = environment.Lookup
+	return r.download()
 }
 
 func (r *request) download() (string, error) {
