@@ -146,3 +146,34 @@ func TestNoLoginIsKeptWhereOthersCouldTakeIt(t *testing.T) {
 		t.Errorf("there are %v", sockets)
 	}
 }
+
+// A run first looks for a login under the contents of ssh's files, which must not outdo what ssh makes of them.
+func TestWarmLoginGoesByWhatSSHMakesOfItsFiles(t *testing.T) {
+	for name, c := range map[string]struct {
+		config, other string
+		taken         bool
+	}{
+		"an included file has appeared":    {config: "Include DIR/oth*", other: "SendEnv OTHER"},
+		"a command answers anew":           {config: `Match exec "test -e DIR/other"\nSendEnv OTHER`},
+		"another host has been set up":     {config: "Include DIR/oth*", other: "Host elsewhere\nPort 1", taken: true},
+		"a command answers as it has done": {config: `Match exec "test -e DIR"\nSendEnv OTHER`, taken: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newWarmLab(t)
+			f, _ := os.OpenFile(l.server.Config, os.O_APPEND|os.O_WRONLY, 0)
+			fmt.Fprintln(f, strings.NewReplacer("DIR", l.dir, `\n`, "\n").Replace(c.config))
+			f.Close()
+			kept := l.helper("--warm", "1m")
+			if err := os.WriteFile(l.dir+"/other", []byte(c.other+"\n"), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			if taken := l.helper("--warm", "1m") == kept; taken != c.taken {
+				t.Errorf("taken is %t", taken)
+			}
+			if !c.taken {
+				os.Remove(l.dir + "/other")
+				l.helper("--warm", "1ms")
+			}
+		})
+	}
+}

@@ -120,7 +120,11 @@ func (e Endpoint) door() door {
 func (e Endpoint) askSSH(ctx context.Context, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, e.Timeout)
 	defer cancel()
-	argv := slices.Concat(e.ssh(), args, []string{e.Host})
-	out, err := exec.CommandContext(ctx, argv[0], argv[1:]...).Output()
+	out, err := e.sshCommand(ctx, args...).Output()
 	return string(out), err
+}
+
+func (e Endpoint) sshCommand(ctx context.Context, args ...string) *exec.Cmd {
+	argv := slices.Concat(e.ssh(), args, []string{e.Host})
+	return exec.CommandContext(ctx, argv[0], argv[1:]...)
 }

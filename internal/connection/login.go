@@ -17,6 +17,7 @@ import (
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/base/shell"
+	"github.com/muster/muster/internal/connection/warm"
 	"github.com/muster/muster/internal/host/helper"
 	"github.com/muster/muster/internal/wire/launch"
 )
@@ -31,11 +32,13 @@ func (c *Conn) login(ctx context.Context, listening func(io.Writer)) (remoteHelp
 		process *launch.Process
 		helper  remoteHelper
 	)
-	var key string
+	var keys warm.Keys
 	if c.pool.keepsWarm(c.settings.Endpoint) {
-		key = c.pool.warmKey(c.settings.Endpoint) // before the login, since the run may change what a name means
-		if kept, ok := c.resume(ctx, key, listening); ok {
-			return kept, nil
+		var kept *warm.Login
+		keys, kept = c.pool.takeWarm(c.settings.Endpoint) // before the login, since the run may change what a name means
+		if woken, ok := c.resume(ctx, kept, listening); ok {
+			woken.warmKeys = keys
+			return woken, nil
 		}
 	}
 	opening := launch.NewOpening()
@@ -63,7 +66,7 @@ func (c *Conn) login(ctx context.Context, listening func(io.Writer)) (remoteHelp
 		helper, err = greeted(process, process.Greeting, process.Host)
 	}
 	if image != nil {
-		helper.sum, helper.warmKey = image.Sum, key
+		helper.sum, helper.warmKeys = image.Sum, keys
 	}
 	switch {
 	case errors.Is(err, launch.ErrCannotRun):

@@ -11,7 +11,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/connection/warm"
 	"github.com/muster/muster/internal/wire"
 	"github.com/muster/muster/internal/wire/launch"
 )
@@ -46,6 +49,7 @@ type Pool struct {
 	met      sync.Map // the ids of the other runs that have been told of
 	dialing  dialAttempts
 	masters  controlMasters
+	sshFiles singleflight.Group
 
 	mu       sync.Mutex // also guards the bookkeeping of every link
 	logins   links
@@ -81,11 +85,11 @@ type link struct {
 
 // remoteHelper is a helper that has started.
 type remoteHelper struct {
-	stream  io.ReadWriteCloser
-	host    launch.Host
-	modules []string
-	sum     string // of its program, where the host has a cache
-	warmKey string // of a login that may be kept for the next run
+	stream   io.ReadWriteCloser
+	host     launch.Host
+	modules  []string
+	sum      string    // of its program, where the host has a cache
+	warmKeys warm.Keys // of a login that may be kept for the next run
 }
 
 // NewPool returns a pool that has connected to nothing.

@@ -17,7 +17,7 @@ type Handler interface {
 	Run(ctx context.Context, call *Call) *Result
 	// Launch starts another helper, and returns its stream and its greeting. Closing the stream ends that helper.
 	Launch(ctx context.Context, l *Launch) (io.ReadWriteCloser, string, error)
-	// Stale is asked before each call and launch. If it is true, the controller takes them to a new helper.
+	// Stale is asked before each launch, and each call but one behind a call that only read. If it is true, the controller takes them to a new helper.
 	Stale() bool
 }
 
@@ -89,10 +89,10 @@ func (s *server) run(ctx context.Context, ch *Channel, d *decoder) error {
 		cancel()
 	}()
 	room, gaveWay := maxAnswersAhead, false
-	for _, call := range calls {
+	for i, call := range calls {
 		result := Declined()
 		if !gaveWay && (!call.Ahead || room > 0) {
-			if s.handler.Stale() {
+			if (i == 0 || !calls[i-1].Ahead) && s.handler.Stale() {
 				return sayStale(ch)
 			}
 			pulls := newPuller(ctx, ch, &s.tickets, call.Payloads)

@@ -2,6 +2,7 @@ package warm
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"net"
 	"os"
@@ -36,7 +37,7 @@ func Main() int {
 	}
 	places := map[string]int{}
 	for i, l := range logins {
-		places[l.Key] = i
+		places[l.Key], places[cmp.Or(l.Shortcut, l.Key)] = i, i
 	}
 	ctx, stop := interrupt.Context()
 	defer stop()
@@ -55,13 +56,14 @@ func Main() int {
 		}
 		_ = conn.SetDeadline(time.Now().Add(patience)) // it is open
 		line, _ := bufio.NewReader(conn).ReadString('\n')
-		key := strings.TrimSuffix(line, "\n")
-		if i, kept := places[key]; kept {
+		if i, kept := places[strings.TrimSuffix(line, "\n")]; kept {
 			input := socketFD + 1 + 2*i
-			_, _, _ = conn.(*net.UnixConn).WriteMsgUnix([]byte(logins[i].Note), unix.UnixRights(input, input+1), nil) // or the login ends here
+			text, _ := json.Marshal(logins[i])                                                      // it is plain data
+			_, _, _ = conn.(*net.UnixConn).WriteMsgUnix(text, unix.UnixRights(input, input+1), nil) // or the login ends here
 			unix.Close(input)
 			unix.Close(input + 1)
-			delete(places, key)
+			delete(places, logins[i].Key)
+			delete(places, logins[i].Shortcut)
 		}
 		conn.Close()
 	}

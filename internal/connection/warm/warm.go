@@ -24,10 +24,14 @@ import (
 
 // Login is the two ends of a stream.
 type Login struct {
-	// Key says which tasks it is for. Note is for whoever takes it.
-	Key, Note     string
+	Keys
+	// Note is for whoever takes it.
+	Note          string
 	Input, Output *os.File `json:"-"`
 }
+
+// Keys say which tasks a login is for. It can be taken under either, and the second may be empty.
+type Keys struct{ Key, Shortcut string }
 
 // Close ends the login, unless someone else has it too.
 func (l *Login) Close() {
@@ -131,8 +135,8 @@ func ask(conn *net.UnixConn, key string) *Login {
 	defer conn.Close()
 	_ = conn.SetDeadline(time.Now().Add(patience)) // it is open
 	_, _ = fmt.Fprintln(conn, key)                 // if no one reads it, no answer comes
-	note, rights := make([]byte, 4096), make([]byte, unix.CmsgSpace(8))
-	n, size, _, _, _ := conn.ReadMsgUnix(note, rights) // likewise
+	text, rights := make([]byte, 4096), make([]byte, unix.CmsgSpace(8))
+	n, size, _, _, _ := conn.ReadMsgUnix(text, rights) // likewise
 	messages, _ := unix.ParseSocketControlMessage(rights[:size])
 	if len(messages) != 1 {
 		return nil
@@ -144,7 +148,9 @@ func ask(conn *net.UnixConn, key string) *Login {
 		}
 		return nil
 	}
-	return &Login{Key: key, Note: string(note[:n]), Input: pipe(ends[0]), Output: pipe(ends[1])}
+	l := &Login{Input: pipe(ends[0]), Output: pipe(ends[1])}
+	_ = json.Unmarshal(text[:n], l) // only a keeper of this very build knows the key
+	return l
 }
 
 // pipe returns a file that can be closed while it is being read.

@@ -112,8 +112,11 @@ type Finder interface {
 
 // Find returns an entry of a view, with its origin if the view knows it.
 func Find(view View, name string) (any, *Origin, bool) {
-	if finder, ok := view.(Finder); ok {
-		return finder.Find(name)
+	switch view := view.(type) {
+	case *Dict: // most are, and it costs far less to tell than an interface does
+		return view.Find(name)
+	case Finder:
+		return view.Find(name)
 	}
 	v, ok := view.Get(name)
 	return v, nil, ok

@@ -95,10 +95,11 @@ func (a *attempt) target() (*fleet.Target, error) {
 
 // declared reads a variable of the machine, unless it only repeats a keyword or a flag.
 func (a *attempt) declared(name string) (any, bool, error) {
-	if _, ok := a.onMachine.Vars().Get(name); !ok {
-		return nil, false, nil
+	in := a.onMachine.Vars()
+	if a.onMachine == a.templar && slices.Contains(connectionVarNames, name) {
+		in = a.job.taskVars
 	}
-	if _, ok := a.job.taskVars.Get(name); !ok && a.onMachine == a.templar && slices.Contains(connectionVarNames, name) {
+	if _, ok := in.Get(name); !ok {
 		return nil, false, nil
 	}
 	v, found, err := a.onMachine.Apart().Var(name) // a password that only opens the connection is in no result
