@@ -32,12 +32,11 @@ func (p *Process) bootstrap(spec *Spec, avoid []string, progress func()) (err er
 			return fmt.Errorf("%w: %w", ErrCannotRun, err)
 		}
 	}
-	script := p.script(spec, image, marker, avoid)
-	if strings.Contains(script, "\n") {
+	scripts := p.scripts(spec, image, marker, avoid)
+	if strings.Contains(strings.Join(scripts, ""), "\n") {
 		return fmt.Errorf("%w: the name of a folder for it has a line break", ErrCannotRun)
 	}
-	_, _ = fmt.Fprintln(p, script) // if no one reads it, no answer comes
-	line, err := p.deliver(spec, image, marker+" more", progress)
+	line, err := p.deliver(spec, scripts, image, marker+" more", progress)
 	verdict, fromStub := strings.CutPrefix(Greeting+line, marker+" ")
 	exit, exited := errors.AsType[*Exit](err)
 	switch folder, full := strings.CutPrefix(verdict, "full "); {
@@ -75,16 +74,18 @@ func hostOf(description, said string) Host {
 // of that anew for each packet that arrives: 2 MB at once cost it as much as the login did.
 const pieceSize = 640 << 10
 
-// deliver sends as much of the helper as the stub asks for, and returns the line that follows. The stub's own lines
+// deliver sends the scripts and as much of the helper as they ask for, and returns the line that follows. The stub's own lines
 // start as a greeting does, so whichever comes first is found.
-func (p *Process) deliver(spec *Spec, image *Image, more string, progress func()) (line string, err error) {
-	if spec.Cache.Dir != "" || spec.Lend {
+func (p *Process) deliver(spec *Spec, scripts []string, image *Image, more string, progress func()) (line string, err error) {
+	_, _ = fmt.Fprintln(p, scripts[0]) // if no one reads it, no answer comes
+	for _, stub := range scripts[1:] {
 		if line, err = p.await(Greeting); Greeting+line != more {
 			return line, err
 		}
 		if spec.Cache.Only {
 			return "", ErrNotCached
 		}
+		_, _ = fmt.Fprintln(p, stub) // likewise
 	}
 	content, size := image.Open(), int(image.Size())
 	pieces, window := 1, 1

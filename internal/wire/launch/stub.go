@@ -40,13 +40,17 @@ const probe = `dd iflag=fullblock,count_bytes status=none count=0 </dev/null 2>/
 // describeHost prints the platform, and then what is worth knowing of the way there.
 const describeHost = `$(uname -sm; echo $exact; case $SSH_CONNECTION in (""|127.*|"::1 "*) ;; (*) echo far; esac; command -v zstd || command -v gzip)`
 
+// preamble starts the first line that follows an opening.
+const preamble = `[ -z "${ZSH_VERSION-}" ] || emulate sh; keep=; `
+
+// readStub ends a shortcut that has not led to a helper. A shell reads a line byte by byte, so the stub comes only then.
+const readStub = ` echo MARKER more; read -r stub && eval "$stub"`
+
 // stub is the shell script that receives a helper and becomes it. It travels as one line.
 //
 // The file is created exclusively, in a folder where no other account can replace it, and test -x also fails on a
 // noexec mount. Where there is a /proc, it loses its name before it has any content; elsewhere the helper removes it.
-const stub = `[ -z "${ZSH_VERSION-}" ] || emulate sh;
-mask=$(umask); umask 077; set -C; file= keep=;
-SHORTCUT
+const stub = `mask=$(umask); umask 077; set -C; file=;
 trap '[ -z "$file" ] || rm -f "$file"' EXIT; trap 'exit 1' HUP INT TERM PIPE;
 for dir in FOLDERS; do
   [ -d "$dir" ] && [ -w "$dir" ] && { [ -O "$dir" ] || [ -k "$dir" ]; } || continue;
@@ -76,28 +80,26 @@ exec 3>&-;
 "$file" ARGS ` + RemoveSelf + `;
 exit`
 
-// lookup is the part of the stub that runs a helper from the cache, or else asks for it. The folder is held open, so
+// lookup is the shortcut that runs a helper from the cache. The folder is held open, so
 // it stays the one that was checked, whoever owns the folders above it. It must belong to the user or to root, and
 // let no one else replace the user's files; the helper must be the user's, with one name, and writable by no one.
-const lookup = `[ -d CACHE ] || mkdir -p CACHE 2>/dev/null;
+const lookup = `[ -d CACHE ] || (umask 077; mkdir -p CACHE) 2>/dev/null;
 if [ -d /proc/self/fd ] && { command exec 5<CACHE; } 2>/dev/null; then
   user=$(id -u); kept=/proc/self/fd/5/` + CachePrefix + `$user-SUM;
   case $(find /proc/self/fd/5/. "$kept" -prune \(
     -name . \( -user 0 -o -user "$user" \) \( -perm -1000 -o ! -perm -020 ! -perm -002 \)
     -o -type f -user "$user" -perm 500 -links 1 \) 2>/dev/null) in
   */.) keep=$kept ;;
-  */.?"$kept") [ -x "$kept" ] && { umask "$mask"; exec 4<"$kept"; exec ` + StubDescriptor + ` ARGS; };
+  */.?"$kept") [ -x "$kept" ] && { exec 4<"$kept"; exec ` + StubDescriptor + ` ARGS; };
   esac;
-fi;
-echo MARKER more;`
+fi;`
 
-// borrow is the part of the stub that runs the very file of the helper which started it, or else asks for a copy. Only
+// borrow is the shortcut that runs the very file of the helper which started it. Only
 // root and that helper's own account can open it. The process is known by holding the other end of the stub's input,
 // since its id alone could be another's in another namespace.
 const borrow = `if { command exec 4<LENDER/exe; } 2>/dev/null && [ LENDER/fd/INPUT -ef /proc/self/fd/0 ] && [ -x ` + StubDescriptor + ` ]; then
-  umask "$mask"; exec ` + StubDescriptor + ` ARGS;
-fi;
-echo MARKER more;`
+  exec ` + StubDescriptor + ` ARGS;
+fi;`
 
 // CachePrefix starts the name of a cached helper. The user's id and the helper's hash follow.
 const CachePrefix = ".muster-helper-"
@@ -118,18 +120,20 @@ func random() string {
 	return strconv.FormatUint(rand.Uint64(), 36) + strconv.FormatUint(rand.Uint64(), 36)
 }
 
-// script fills in the stub. The file's name is not the marker, which may have shown in a log.
-func (p *Process) script(spec *Spec, image *Image, marker string, avoid []string) string {
-	var shortcut string
+// scripts returns the lines for a shell: any shortcut, and then the stub. The file's name is not the marker, which may
+// have shown in a log.
+func (p *Process) scripts(spec *Spec, image *Image, marker string, avoid []string) []string {
+	lines := []string{stub}
 	switch {
 	case spec.Cache.Dir != "":
-		shortcut = lookup
+		lines = []string{lookup + readStub, stub}
 	case spec.Lend:
 		p.in.control(func(fd uintptr) {
-			shortcut = strings.NewReplacer("LENDER", "/proc/"+strconv.Itoa(os.Getpid()), "INPUT", strconv.Itoa(int(fd))).Replace(borrow)
+			lines = []string{strings.NewReplacer("LENDER", "/proc/"+strconv.Itoa(os.Getpid()), "INPUT", strconv.Itoa(int(fd))).Replace(borrow) + readStub, stub}
 		})
 	}
-	return strings.NewReplacer(
+	lines[0] = preamble + lines[0]
+	fill := strings.NewReplacer(
 		"CACHE", spec.Cache.Dir,
 		"MARKER", marker,
 		"SUM", shell.Quote(cmp.Or(spec.Cache.Sum, image.Sum)),
@@ -138,7 +142,11 @@ func (p *Process) script(spec *Spec, image *Image, marker string, avoid []string
 		"AVOID", strings.Join(append(avoid, "''"), "|"),
 		"NAME", ".muster-"+random(),
 		"ARGS", Flag+" "+string(spec.Role),
-	).Replace(strings.ReplaceAll(strings.Replace(stub, "SHORTCUT", shortcut, 1), "\n", " "))
+	)
+	for i, line := range lines {
+		lines[i] = fill.Replace(strings.ReplaceAll(line, "\n", " "))
+	}
+	return lines
 }
 
 // Tether returns a line of POSIX shell that has sh run another with size bytes of the input, and ends all that it
