@@ -6,14 +6,15 @@ fork answers with its process id and then, if it lives that long, with how it en
 
 from __future__ import annotations
 
+import gc
 import sys
 
 del sys.path[0]  # the working folder
+gc.disable()  # all that the server makes, it keeps
 
 import array
 import atexit
 import contextlib
-import gc
 import importlib
 import importlib.machinery
 import io
@@ -147,7 +148,6 @@ class Server:
 
     def serve(self) -> None:
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-        gc.disable()  # all that it makes, it keeps
         with socket.socket(fileno=3) as control:
             while True:
                 _, rights, _, _ = control.recvmsg(1, socket.CMSG_SPACE(12))

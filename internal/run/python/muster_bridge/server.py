@@ -10,6 +10,7 @@ import signal
 import socket
 import sys
 from collections.abc import Callable
+from typing import NoReturn
 
 OLDEST = (2, 19)
 
@@ -29,8 +30,10 @@ def load() -> Callable[[socket.socket], None]:
 
 
 def main() -> None:
+    gc.disable()  # all that importing makes, it keeps
     work = load()
     gc.freeze()
+    gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     control = socket.socket(fileno=3)
     while fds := socket.recv_fds(control, 1, 1)[1]:
@@ -38,6 +41,16 @@ def main() -> None:
             if os.fork() == 0:
                 control.close()
                 become_worker(work, connection)
+    end()
+
+
+def end() -> NoReturn:
+    """Exit without taking ansible-core apart, which the run would wait a tenth of a second for."""
+    try:
+        atexit._run_exitfuncs()
+        sys.stdout.flush()
+    finally:
+        os._exit(0)
 
 
 def become_worker(work: Callable[[socket.socket], None], connection: socket.socket) -> None:
@@ -47,7 +60,5 @@ def become_worker(work: Callable[[socket.socket], None], connection: socket.sock
     atexit._clear()  # those are the server's
     try:
         work(connection)
-        atexit._run_exitfuncs()
-        sys.stdout.flush()
     finally:
-        os._exit(0)
+        end()
