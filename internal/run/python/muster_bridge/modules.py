@@ -19,8 +19,23 @@ from ansible.utils.collection_loader._collection_finder import _get_collection_m
 
 from .session import Session
 
-# Packing parses each of a module's module_utils, and most modules have the same sixty.
+
+def _remember_instances(kind: Any) -> None:
+    """Have a class whose constructor does all its work do that once for the same arguments."""
+    construct = kind.__init__
+
+    @functools.lru_cache(maxsize=512)
+    def state(*args: object, **kwargs: object) -> dict[str, object]:
+        made = object.__new__(kind)
+        construct(made, *args, **kwargs)
+        return dict(vars(made))
+
+    kind.__init__ = lambda self, *args, **kwargs: vars(self).update(state(*args, **kwargs))
+
+
+# Packing parses each of a module's module_utils and searches it for imports, and most modules have the same sixty.
 vars(module_common)["compile"] = functools.lru_cache(maxsize=512)(compile)
+_remember_instances(module_common.ModuleDepFinder)
 
 
 def _find(name: str, **options: Any) -> tuple[Any, Any]:
