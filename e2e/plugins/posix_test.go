@@ -75,23 +75,33 @@ func TestKubectlLogsIn(t *testing.T) {
 	testbed.Need(t, "kubectl")
 	var seen sync.Map
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		seen.Store(r.Header.Get("Authorization"), nil)
+		testbed.NoArgumentHas(t, "sesame")
+		seen.Store(r.Header.Get("Authorization")+" as "+r.Header.Get("Impersonate-User"), nil)
 		http.NotFound(w, r)
 	}))
 	defer server.Close()
-	theirs := filepath.Join(t.TempDir(), "config")
-	check(t, os.WriteFile(theirs, []byte(`{current-context: c, contexts: [{name: c, context: {cluster: k, user: u}}], users: [{name: u, user: {token: other}}],
-  clusters: [{name: k, cluster: {server: "`+server.URL+`", insecure-skip-tls-verify: true}}]}`), 0o600))
+	// Without a server, kubectl would ask whatever listens on port 8080.
+	nowhere := httptest.NewServer(http.NotFoundHandler())
+	defer nowhere.Close()
+	dir := testbed.Tree(t, map[string]string{"empty": "", "theirs": `{current-context: c, contexts: [{name: c, context: {cluster: k, user: u}}],
+  users: [{name: u, user: {as: reader}}, {name: v, user: {token: other, as: writer}}],
+  clusters: [{name: k, cluster: {server: "` + server.URL + `", insecure-skip-tls-verify: true}}]}`})
+	host, port, _ := strings.Cut(server.Listener.Addr().String(), ":")
+	env := []string{"KUBERNETES_MASTER=" + nowhere.URL, "KUBECONFIG=" + dir + "/empty", "KUBERNETES_SERVICE_HOST=" + host, "KUBERNETES_SERVICE_PORT=" + port}
+	const token, trusting = "ansible_kubectl_token=sesame ", "ansible_kubectl_verify_ssl=false "
+	theirs := "ansible_kubectl_kubeconfig=" + dir + "/theirs "
 	for _, way := range []string{"auto", "always"} {
 		for vars, want := range map[string]string{
-			"ansible_kubectl_token=sesame ansible_kubectl_verify_ssl=false ansible_kubectl_host=" + server.URL: "Bearer sesame",
-			"ansible_kubectl_token=sesame ansible_kubectl_kubeconfig=" + theirs:                                "Bearer sesame",
-			"ansible_kubectl_user=ann ansible_kubectl_password=pw ansible_kubectl_kubeconfig=" + theirs:        "Basic YW5uOnB3",
+			token + trusting + "ansible_kubectl_host=" + server.URL: "Bearer sesame as ",
+			token + trusting: "Bearer sesame as ", // in a pod
+			token + theirs:   "Bearer sesame as reader",
+			token + theirs + "ansible_kubectl_extra_args=--user=v":              "Bearer sesame as writer",
+			theirs + "ansible_kubectl_user=ann ansible_kubectl_password=sesame": "Basic YW5uOnNlc2FtZQ== as reader",
 		} {
 			seen.Clear()
-			play{playbook: "linux.yml", hostVars: vars + " ansible_connection=kubernetes.core.kubectl ansible_become=false ansible_muster_slow_way=" + way, exitCode: 4}.run(t)
+			play{playbook: "linux.yml", hostVars: vars + " ansible_connection=kubernetes.core.kubectl ansible_become=false ansible_muster_slow_way=" + way, env: env, exitCode: 4}.run(t)
 			_, found := seen.LoadAndDelete(want)
-			if _, other := seen.Load("Bearer other"); !found || other {
+			if _, other := seen.Load("Bearer other as writer"); !found || other {
 				t.Errorf("%s, %s: the server did not get %s alone", way, vars, want)
 			}
 		}

@@ -12,14 +12,10 @@ import (
 )
 
 // StartPrivateServer serves those who log in with a USER:PASSWORD that logins has for the start of the path, to the server
-// or to it as a proxy. The test fails if, while a request waits, a program that it has started has secret among its arguments.
+// or to it as a proxy. While a request waits, it requires [NoArgumentHas].
 func StartPrivateServer(t testing.TB, secret string, logins map[string]string, serve http.Handler) *httptest.Server {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		for _, line := range commandLinesBelow(strconv.Itoa(os.Getpid())) {
-			if strings.Contains(line, secret) {
-				t.Errorf("every account can read: %s", line)
-			}
-		}
+		NoArgumentHas(t, secret)
 		for start, login := range logins {
 			want := "Basic " + base64.StdEncoding.EncodeToString([]byte(login))
 			if strings.HasPrefix(r.URL.Path, start) && (r.Header.Get("Authorization") == want || r.Header.Get("Proxy-Authorization") == want) {
@@ -36,6 +32,15 @@ func StartPrivateServer(t testing.TB, secret string, logins map[string]string, s
 	}))
 	t.Cleanup(server.Close)
 	return server
+}
+
+// NoArgumentHas fails the test if any program that it has started, and that still runs, has a secret among its arguments.
+func NoArgumentHas(t testing.TB, secret string) {
+	for _, line := range commandLinesBelow(strconv.Itoa(os.Getpid())) {
+		if strings.Contains(line, secret) {
+			t.Errorf("every account can read: %s", line)
+		}
+	}
 }
 
 // commandLinesBelow returns those of a process's descendants. A process may end at any time, so no error counts.

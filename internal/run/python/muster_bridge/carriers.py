@@ -20,7 +20,7 @@ from typing import Any, NoReturn
 
 from ansible.utils.display import Display
 
-from . import programs
+from . import kubectl, programs
 from .connections import Executor
 from .proxies import ProxyTask
 from .session import Session
@@ -75,7 +75,7 @@ def command_of(connection: Any, shell: str) -> dict[str, object] | None:
         if options.get("shell"):
             argv = [os.fsdecode(options.get("executable") or "/bin/sh"), "-c", *argv]
         if any(mark in word for word in argv):
-            raise Started(*programs.without_login(argv, options) or (argv, options))
+            raise Started(*kubectl.without_login(argv, options) or (argv, options))
 
     try:
         with programs.starting(stop):

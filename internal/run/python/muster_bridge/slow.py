@@ -10,7 +10,7 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from . import actions, askpass, programs
+from . import actions, askpass, kubectl, programs
 from .connections import Executor, close_sockets
 from .link import Link, View
 from .process import is_plugin
@@ -105,7 +105,7 @@ def run(session: Session, keywords: dict[str, Any], view: View, host: dict[str, 
         session.link.ask("socket", path=connection.socket_path)
     try:
         guarded = not host["by_plugin"] and is_plugin(vars(sys.modules[type(action).__module__]))
-        with programs.starting(programs.without_login):
+        with programs.starting(kubectl.without_login):
             return actions.perform(session, action, variables, exports, guarded)
     finally:
         if (found := machine["ansible_facts"].get(DISCOVERED)) and not host["interpreter"]:
