@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -114,4 +115,48 @@ func (l *lab) unclaimed(t *testing.T) {
 	console := p.muster(2, "playbook", "outside.yml")
 	contains(t, console, "would stay on this worker")
 	equal(t, strings.Contains(console, "has written files"), false)
+}
+
+// overlappingPasswords has two runs that both lack a password's file agree on one, and a run after its removal make another.
+func (l *lab) overlappingPasswords(t *testing.T) {
+	const say = `shell: "echo {{ lookup('password', 'secrets/new chars=digits') }} >> {{ out }}/said"`
+	p := l.project(t, map[string]string{
+		"early.yml": "- hosts: b1\n  tasks:\n    - " + say + "\n    - " + held,
+		"late.yml":  "- hosts: b2\n  tasks:\n    - " + held + "\n    - " + say,
+		"brief.yml": "[{hosts: b1, tasks: [" + say + ", {file: {path: secrets, state: absent}, delegate_to: localhost}]}]",
+		"site.yml":  "[{hosts: b1, tasks: [" + say + "]}]",
+	})
+	l.StartWorker(t, "overlap", nil, "--zone", "overlap") // with room for three runs, whatever the other tests hold
+	p.env = []string{"MUSTER_CLUSTER_ZONE=overlap"}
+	early := p.start("playbook", "early.yml")
+	p.awaitFile("b1")
+	late := p.start("playbook", "late.yml")
+	p.awaitFile("b2")
+	equal(t, strings.Contains(p.muster(0, "playbook", "site.yml"), "Its own are under"), false)
+	p.write(p.out+"/go", "")
+	equal(t, strings.Contains(p.ends(early, 0)+p.ends(late, 0), "Its own are under"), false)
+	equal(t, p.read(p.out+"/said"), strings.Repeat(p.read("secrets/new"), 3))
+
+	if err := os.RemoveAll(p.path("secrets")); err != nil {
+		t.Fatal(err)
+	}
+	p.muster(0, "playbook", "brief.yml")
+	p.muster(0, "playbook", "site.yml")
+	equal(t, len(slices.Compact(strings.Fields(p.read(p.out+"/said")))), 3)
+}
+
+// absolutePaths has the worker's own file never stand in for one that was sent. Here the two machines are one, and the
+// file changes once the run has its copy.
+func (l *lab) absolutePaths(t *testing.T) {
+	const other = "/conf/changed than the one that it was sent"
+	tasks := map[string]string{
+		`debug: msg={{ lookup('file', at + '/changed') }}`:              other,
+		`debug: msg={{ (at + '/gone') is file }}`:                       "/conf/gone than the one that it was sent",
+		`copy: src={{ at }} dest={{ out }}`:                             other,
+		`template: src={{ at }}/changed dest={{ out }}`:                 other,
+		`debug: msg={{ lookup('file', at + '/same', 'conf/changed') }}`: "alike,sent",
+	}
+	p := l.project(t, map[string]string{"conf/changed": "sent", "conf/gone": "", "conf/same": "alike"})
+	p.write("site.yml", "- {hosts: b1, tasks: [shell: 'cd {{ at }}; echo own >changed; rm gone']}\n"+tries(tasks))
+	eachSays(t, p.muster(0, "playbook", "site.yml", "-e", "at="+p.path("conf")), tasks)
 }

@@ -44,6 +44,7 @@ func TestCluster(t *testing.T) {
 		"one address in two zones": l.oneAddress, "scheduled password": l.scheduledPassword, "second workflow": l.secondWorkflow,
 		"service": l.service, "tls": l.tls, "many targets": l.manyTargets, "generated": l.generated,
 		"whole folders": l.wholeFolders, "environment": l.environment, "unclaimed": l.unclaimed,
+		"overlapping passwords": l.overlappingPasswords, "absolute paths": l.absolutePaths,
 		"lost relay": l.lostRelay, "lost controller": l.lostController, "controller lost before the launch": l.controllerLostEarly, "drain": l.drain,
 	} {
 		t.Run(name, func(t *testing.T) {

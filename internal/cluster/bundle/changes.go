@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"archive/tar"
+	"bytes"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -88,6 +89,10 @@ func Apply(r io.Reader, roots []string, skip func(path string, info fs.FileInfo)
 		case free:
 			return replace(filepath.Dir(path), filepath.Base(path), header, content)
 		case header.Typeflag != tar.TypeDir:
+			content, here, err := isHere(path, header, content)
+			if here || err != nil {
+				return err
+			}
 			putAside = append(putAside, path)
 			if err := os.MkdirAll(aside, 0o700); err != nil {
 				return err
@@ -97,6 +102,18 @@ func Apply(r io.Reader, roots []string, skip func(path string, info fs.FileInfo)
 		return nil
 	})
 	return putAside, err
+}
+
+// isHere reports whether a small file is at its path already, as a password is that two runs have agreed on. It returns
+// the content unread.
+func isHere(path string, header *tar.Header, content io.Reader) (io.Reader, bool, error) {
+	const small = 1 << 16
+	if info, err := os.Lstat(path); err != nil || header.Size > small || header.Size != info.Size() || info.Mode() != header.FileInfo().Mode() || !info.Mode().IsRegular() {
+		return content, false, nil
+	}
+	theirs, err := io.ReadAll(content)
+	ours, _ := os.ReadFile(path) // or it counts as another
+	return bytes.NewReader(theirs), bytes.Equal(theirs, ours), err
 }
 
 // mayWrite reports whether a path lies in the roots, with no link and nothing that was left behind on the way to it.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/cluster/bundle"
+	"github.com/muster/muster/internal/cluster/exchange"
 	"github.com/muster/muster/internal/cluster/job"
 	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/project/userfile"
@@ -19,7 +20,7 @@ func isWorkers(name string) bool {
 }
 
 // describeEnvironment gives a job the settings that this process has from its environment, and those that name files.
-func describeEnvironment(j *job.Job, cfg *config.Config, files *bundle.Set) {
+func describeEnvironment(j *job.Job, cfg *config.Config, files *bundle.Set, controllers []exchange.Worker) {
 	j.Withheld, j.Workers = map[string]string{}, config.ClusterWorkerEnv.In(cfg)
 	for _, pair := range os.Environ() {
 		switch name, _, _ := strings.Cut(pair, "="); {
@@ -29,7 +30,7 @@ func describeEnvironment(j *job.Job, cfg *config.Config, files *bundle.Set) {
 			(strings.HasPrefix(name, "ANSIBLE_") || strings.HasPrefix(name, "MUSTER_")) && !isWorkers(name):
 			j.Env = append(j.Env, pair)
 		default:
-			j.Withheld[name] = job.Fingerprint(pair)
+			j.Withhold(pair, controllers)
 		}
 	}
 	for _, name := range config.ClusterEnv.In(cfg) {

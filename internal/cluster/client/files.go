@@ -2,11 +2,13 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/cluster/bundle"
@@ -56,7 +58,23 @@ func (f *Follower) bringBack(ctx context.Context) error {
 		return diag.Errorf("", diag.Pos{}, "Not all the files that the run wrote could be brought back: %w", err).
 			WithHint("'muster cluster attach " + f.id + "' tries again.")
 	}
+	if err := f.retirePasswords(ctx); err != nil {
+		return err
+	}
 	return f.topic.Claimed(ctx, job.KeptEnded)
+}
+
+// retirePasswords follows the arrival of their files. A run that lacks one from now on does so because it was removed.
+func (f *Follower) retirePasswords(ctx context.Context) error {
+	var passwords []job.Password
+	err := f.topic.Get(ctx, job.Passwords, &passwords)
+	if errors.Is(err, exchange.ErrEnded) {
+		return nil // it has made none
+	}
+	for _, p := range passwords {
+		err = errors.Join(err, p.Retire(ctx, f.client.DB, time.Now()))
+	}
+	return err
 }
 
 // notWritten returns what says that a run may not write a file here: one that stays behind, or one in a repository that was

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/muster/muster/internal/cluster/bundle"
+	"github.com/muster/muster/internal/cluster/exchange"
 	"github.com/muster/muster/internal/cluster/job"
 	"github.com/muster/muster/internal/lang/jinja"
 	"github.com/muster/muster/internal/output/terminal"
@@ -58,7 +59,13 @@ func TestWhatIsSent(t *testing.T) {
 	}
 
 	j := &job.Job{}
-	describeEnvironment(j, o.Config, files)
+	t.Setenv("ALIKE", "1")
+	describeEnvironment(j, o.Config, files, []exchange.Worker{{Env: []string{job.Fingerprint("ALIKE=1"), job.Fingerprint("TOKEN=the worker's")}}})
+	for _, pair := range os.Environ() {
+		if name, _, _ := strings.Cut(pair, "="); (j.Withheld[name] == job.Fingerprint(pair)) != (name == "ALIKE") {
+			t.Errorf("of %s, the job has %q", name, j.Withheld[name])
+		}
+	}
 	environ := j.Environ(nil, "/r")
 	for _, want := range []string{"ANSIBLE_FORKS=7", "ANSIBLE_VAULT_PASSWORD_FILE=", "ANSIBLE_LOG_PATH=/r" + dir + "/project/logs/run.log"} {
 		if !slices.Contains(environ, want) {

@@ -47,7 +47,8 @@ func (c *Client) Submit(ctx context.Context, h run.Handover) (*Submission, error
 		return nil, err
 	}
 	s := &Submission{Input: flow.Input{Job: record.NewID(), Zone: config.ClusterZone.In(c.Config), Patience: c.Patience}}
-	if err := c.checkWorkers(ctx, s.Zone); err != nil && h.Schedule == "" {
+	controllers, err := c.controllers(ctx, s.Zone)
+	if err != nil && h.Schedule == "" {
 		return nil, err
 	}
 	j := &job.Job{Handover: h, Origin: c.Origin(request), Attended: !h.Detach && h.Schedule == "" && h.Order == nil}
@@ -60,12 +61,13 @@ func (c *Client) Submit(ctx context.Context, h run.Handover) (*Submission, error
 	if err := c.collect(ctx, job.Beginning{Dir: j.Dir, Machine: j.Origin.Machine}); err != nil {
 		return nil, err
 	}
+	j.Sent = time.Now()
 	files, err := gather(ctx, c.Operator, j.Dir, request)
 	if err != nil {
 		return nil, err
 	}
 	s.roots, j.Left, j.AbsoluteLinks = files.Roots, files.Left, files.AbsoluteLinks()
-	describeEnvironment(j, c.Config, files)
+	describeEnvironment(j, c.Config, files, controllers)
 	topic := c.DB.Topic(s.Job)
 	defer topic.Close()
 	if err := topic.Keep(ctx, unstarted); err != nil {
@@ -109,19 +111,20 @@ func sameFile(a, b *os.File) bool {
 	return err == nil && also == nil && os.SameFile(first, second)
 }
 
-// checkWorkers spares a run the wait for a controller that is not there.
-func (c *Client) checkWorkers(ctx context.Context, zone string) error {
+// controllers returns the workers that can control a run. Its error for none spares the run the wait.
+func (c *Client) controllers(ctx context.Context, zone string) ([]exchange.Worker, error) {
 	workers, err := c.DB.Workers(ctx)
-	if err != nil || slices.ContainsFunc(workers, func(w exchange.Worker) bool {
-		return w.Controls && w.Version == version.Muster() && (zone == "" || slices.Contains(w.Zones, zone))
-	}) {
-		return err
+	workers = slices.DeleteFunc(workers, func(w exchange.Worker) bool {
+		return !w.Controls || w.Version != version.Muster() || zone != "" && !slices.Contains(w.Zones, zone)
+	})
+	if err != nil || len(workers) > 0 {
+		return workers, err
 	}
 	where := ""
 	if zone != "" {
 		where = " in the zone " + zone
 	}
-	return diag.Errorf(diag.Config, diag.Pos{}, "The cluster has no worker of muster %s that controls runs%s.", version.Muster(), where).
+	return nil, diag.Errorf(diag.Config, diag.Pos{}, "The cluster has no worker of muster %s that controls runs%s.", version.Muster(), where).
 		WithHint("'muster cluster workers' lists them, and 'muster cluster worker' is one.")
 }
 

@@ -3,12 +3,16 @@ package controller
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/run/action"
 	"github.com/muster/muster/internal/run/digest"
@@ -18,27 +22,15 @@ import (
 
 // What the client has and this worker does not is an error for whatever reads it, and never another value.
 
-// checkVariable is [config.Config.Elsewhere].
-func (c *controller) checkVariable(name string) error {
+// CheckVariable is part of [config.Worker].
+func (c *controller) CheckVariable(name string) error {
 	state := "is not set where this run was asked for, but is on its worker"
 	if clientHas, unshared := c.Unshared[name]; !unshared {
 		return nil
 	} else if clientHas {
-		state = "is set where this run was asked for, and its worker does not have that value"
+		state = "is set where this run was asked for, and its worker is not known to have that value"
 	}
 	return fmt.Errorf("The environment variable '%s' %s. MUSTER_CLUSTER_ENV=%[1]s takes the client's, and MUSTER_CLUSTER_WORKER_ENV=%[1]s the worker's.", name, state)
-}
-
-// checkPassword is [config.Config.MakesPassword].
-func (c *controller) checkPassword(path string) error {
-	switch {
-	case !digest.Within(c.Root, absolute(path)):
-		return fmt.Errorf("%s has no password, and one that is made outside the project would stay on this worker. Name the file by a path in the project.", path)
-	case c.Task.Schedule != "": // whose runs all start from the same files
-		return fmt.Errorf("%s has no password, and each run of this schedule would make another. Run the playbook once, and then make the schedule again.", path)
-	}
-	c.writingHere()
-	return nil
 }
 
 func absolute(path string) string {
@@ -61,10 +53,10 @@ func stayedBehind(path string) error {
 	return fmt.Errorf("%s has not been sent to the cluster, as no password file, key, record or special file is. Keep it out of what tasks read.", path)
 }
 
-// checkPath is [userfile.Loader.Vet].
-func (c *controller) checkPath(path string) error {
+// CheckPath is part of [userfile.Guard].
+func (c *controller) CheckPath(path string) error {
 	if strings.HasPrefix(path, "/") || strings.HasPrefix(path, "~") {
-		if err := c.operator.Config.CheckExpansion(path); err != nil {
+		if err := cmp.Or(c.operator.Config.CheckExpansion(path), c.checkSent(path)); err != nil {
 			return err
 		}
 	}
@@ -78,6 +70,41 @@ func (c *controller) checkPath(path string) error {
 	return nil
 }
 
+// checkSent refuses a file that is named by the client's whole path, so that the worker's own is read, unless that is alike.
+func (c *controller) checkSent(path string) error {
+	if !filepath.IsAbs(path) {
+		return nil
+	}
+	if sent := c.checksum(c.Root + path); sent == "" || sent == c.checksum(path) { // or it is the worker's alone, or in the copy
+		return nil
+	}
+	return diag.Errorf(diag.Playbook, diag.Pos{}, "The worker has another %s than the one that it was sent, or none.", path).
+		WithHint("Name it by a relative path, or from playbook_dir.")
+}
+
+// checksum returns nothing for what is no regular file, or cannot be read.
+func (c *controller) checksum(path string) string {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	version := fmt.Sprint(path, " ", info.Size(), " ", info.ModTime().UnixNano())
+	if known, found := c.checksums.Load(version); found {
+		return known.(string)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	sum := sha256.New()
+	if _, err := io.Copy(sum, file); err != nil {
+		return ""
+	}
+	c.checksums.Store(version, string(sum.Sum(nil)))
+	return string(sum.Sum(nil))
+}
+
 // checkFolder refuses a source that is not here as a whole. With links, it is those that count, and not where they lead.
 func (c *controller) checkFolder(t *action.Task, links bool) error {
 	path, err := t.Files.Find(t.Search, "files", value.Str(t.Args.At("src")))
@@ -86,7 +113,9 @@ func (c *controller) checkFolder(t *action.Task, links bool) error {
 	}
 	sent, here := c.asSent(path), absolute(path)
 	if sent == "" {
-		return nil
+		return filepath.WalkDir(c.Root+here, func(copied string, _ fs.DirEntry, _ error) error {
+			return c.checkSent(strings.TrimPrefix(copied, c.Root))
+		})
 	}
 	inside := func(other string) bool { return digest.Within(sent, other) || links && c.Root+other == here }
 	if i := slices.IndexFunc(c.Task.Left, inside); i >= 0 {

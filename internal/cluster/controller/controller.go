@@ -29,7 +29,7 @@ import (
 	"github.com/muster/muster/internal/run/ipc"
 )
 
-// controller makes a job's run as its client would have. It implements [run.Cluster].
+// controller makes a job's run as its client would have. It implements [run.Cluster], [config.Worker] and [userfile.Guard].
 type controller struct {
 	*child
 	custody
@@ -43,6 +43,9 @@ type controller struct {
 	links, questions atomic.Int32
 	// plans is the folder of a service's plan.
 	plans string
+	// checksums spares each host the reading of a file that is named by its whole path.
+	checksums sync.Map
+	passwords newPasswords
 	// result is that of the last run.
 	result *runresult.RunResult
 
@@ -75,6 +78,7 @@ func Control(ctx context.Context, o *run.Operator) error {
 	} else if err = c.do(ctx, o); ctx.Err() != nil {
 		err = exit.With(exit.Interrupted, errors.New("User interrupted execution"))
 	}
+	c.dropPasswords()
 	code := o.Finish(err)
 	if c.result != nil || !c.TakesOver() { // or else it has not come to the run, which still has to be accounted for
 		c.note(progress.Entry{Closing: true})
@@ -145,7 +149,7 @@ func (c *controller) ConfigFile() string {
 func (c *controller) Configured(o *run.Operator) {
 	os.Unsetenv(RecordVariable) //nolint:forbidigo // this process has one run, whose tasks are not to see the password
 	o.Config.SetEnv(RecordVariable, "", false)
-	o.Config.Elsewhere, o.Config.MakesPassword, o.Config.MayWriteHere = c.checkVariable, c.checkPassword, c.writingHere
+	o.Config.Worker = c
 }
 
 func (c *controller) Describe(start *record.Start) {

@@ -75,8 +75,8 @@ func (c *custody) starting(host string, local bool) {
 	c.commit()
 }
 
-// writingHere comes before what may write a file on the controller, which another would lack.
-func (c *custody) writingHere() {
+// MayWrite comes before what may write a file on the controller, which another would lack.
+func (c *custody) MayWrite() {
 	c.meet(review.ControllersFiles, diag.Pos{})
 	c.commit()
 }

@@ -1,12 +1,9 @@
 package controller
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/muster/muster/internal/base/diag"
@@ -38,7 +35,7 @@ func (c *controller) Prepare(options *engine.Options) {
 		return c.checkReach(to, "Ansible's connection plugin "+to.Settings.Connection, to.Task.Pos)
 	})
 	c.guardFiles(options)
-	options.Files.Vet = c.checkPath
+	options.Files.Guards = append(options.Files.Guards, c)
 }
 
 // checkRsync refuses an rsync that would log in from the controller, unless its worker is one of the host's zone.
@@ -90,18 +87,6 @@ func (c *controller) tell(text string) {
 	if !c.TakesOver() && c.Task.Order == nil && !c.operator.ExactOutput() {
 		fmt.Fprintln(c.operator.Stderr, console.Printable(text))
 	}
-}
-
-// checkSent refuses a file that a playbook names by its whole path, so that the worker's own is read, if the client has another.
-func (c *controller) checkSent(path string) error {
-	sent, err := os.ReadFile(c.Root + path)
-	if err != nil || !filepath.IsAbs(path) {
-		return nil // it is the worker's alone, or in the copy
-	}
-	if own, err := os.ReadFile(path); err == nil && bytes.Equal(own, sent) {
-		return nil
-	}
-	return diag.Errorf(diag.Playbook, diag.Pos{}, "The worker has another %s than the one that it was sent.", path).WithHint("Name it by a relative path.")
 }
 
 func (c *controller) reviewPlay(e *engine.Engine, play *playbook.Play) error {

@@ -106,12 +106,17 @@ func (t *Topic) Set(ctx context.Context, name string, note any) error {
 
 // Decide writes a note unless there is one of its name, and reports whether the note that stands says the same.
 func (t *Topic) Decide(ctx context.Context, name, note string) (bool, error) {
+	standing, err := t.First(ctx, name, note)
+	return err == nil && standing == note, err
+}
+
+// First writes a note unless there is one of its name, and returns the one that stands.
+func (t *Topic) First(ctx context.Context, name, note string) (standing string, err error) {
 	body, err := t.put(ctx, name, note, "notes")
-	var standing string
 	if err == nil {
 		err = t.openNote(name, body, &standing)
 	}
-	return err == nil && standing == note, err
+	return standing, err
 }
 
 func (t *Topic) put(ctx context.Context, name string, note any, winner string) (standing []byte, err error) {

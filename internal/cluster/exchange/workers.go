@@ -21,6 +21,8 @@ type Worker struct {
 	Zones             []string
 	// Controls is true of one that takes whole runs, and not only the calls of its zones.
 	Controls bool
+	// Env has a fingerprint of each environment variable that such a run can read.
+	Env []string `json:",omitempty"`
 }
 
 const listed = `lock IN (SELECT objid::bigint FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 2 AND classid::bigint = $1

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/muster/muster/internal/cluster/exchange"
 )
 
 // Environment is what a job has of its client's.
@@ -17,7 +19,7 @@ type Environment struct {
 	Unset []string
 	// Paths are the settings, by their variables, that must lead into the worker's copy of the files.
 	Paths map[string]PathList
-	// Withheld has the [Fingerprint] of each other variable, by its name.
+	// Withheld names each other variable, with what [Environment.Withhold] tells of it.
 	Withheld map[string]string
 	// Workers names the variables that are meant to be the worker's own.
 	Workers []string
@@ -31,6 +33,19 @@ type PathList struct {
 
 // Fingerprint is equal for equal NAME=value.
 func Fingerprint(pair string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(pair))) }
+
+// unlike stands for a value that no worker was known to have.
+const unlike = "unlike"
+
+// Withhold notes a NAME=value that is not sent. A weak value can be guessed from its fingerprint, so that is given only
+// where a worker which may control the run has shown the same, and whoever has the cluster's key can ask it for the value.
+func (e *Environment) Withhold(pair string, controllers []exchange.Worker) {
+	fingerprint := Fingerprint(pair)
+	if !slices.ContainsFunc(controllers, func(w exchange.Worker) bool { return slices.Contains(w.Env, fingerprint) }) {
+		fingerprint = unlike
+	}
+	e.Withheld[nameOf(pair)] = fingerprint
+}
 
 func nameOf(pair string) string {
 	name, _, _ := strings.Cut(pair, "=")

@@ -16,8 +16,10 @@ type Job struct {
 	run.Handover
 	// Dir is the client's working folder, and Digest that of the files that were sent.
 	Dir, Digest string
-	Origin      record.Origin
-	Looks       terminal.Looks
+	// Sent is when the client began to read those, by its own clock.
+	Sent   time.Time
+	Origin record.Origin
+	Looks  terminal.Looks
 	// Attended is true where a client is to answer prompts, and Merged where its two outputs are one file.
 	Attended, Merged bool
 	Environment
@@ -31,9 +33,10 @@ const (
 	Files   = "worker/files"
 	Stop    = "worker/stop"
 
-	Began   = "client/began"
-	Changes = "client/changes"
-	Ended   = "client/ended"
+	Began     = "client/began"
+	Changes   = "client/changes"
+	Passwords = "client/passwords"
+	Ended     = "client/ended"
 )
 
 // Output names the stream of an attempt's [Packet]s.

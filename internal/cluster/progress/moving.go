@@ -5,17 +5,17 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/muster/muster/internal/output/runresult"
 	"github.com/muster/muster/internal/run/review"
 )
 
 // Waiting returns the targets that have not started, and have plays left.
 func (a *Account) Waiting() []string {
 	left := map[string]bool{}
-	for _, u := range a.Result(runresult.StatusFailed, nil).Unfinished {
+	for _, u := range a.ledger.Unfinished() {
 		left[u.Host] = true
 	}
-	return slices.DeleteFunc(slices.Clone(a.targets), func(name string) bool { return a.Taken(name) || !left[name] })
+	allLeft := a.ledger.Empty() // nothing is known to have been finished
+	return slices.DeleteFunc(slices.Clone(a.targets), func(name string) bool { return a.Taken(name) || !allLeft && !left[name] })
 }
 
 // Obstacle says why the hosts that are waiting cannot go on at another controller. It is empty if they can.

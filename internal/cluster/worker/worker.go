@@ -78,6 +78,11 @@ func Serve(ctx context.Context, servers *cluster.Servers, options Options) (err 
 	listed, leave := context.WithCancel(context.WithoutCancel(ctx))
 	defer leave()
 	entry := exchange.Worker{ID: w.id, Name: w.Name, Version: version.Muster(), Zones: w.Zones, Controls: w.MaxRuns > 0}
+	if entry.Controls {
+		for _, pair := range environ() {
+			entry.Env = append(entry.Env, job.Fingerprint(pair))
+		}
+	}
 	go w.DB.Announce(listed, entry, func() {
 		w.Log.Info("listening", "worker", w.Name, "zones", strings.Join(w.Zones, ","), "max-runs", w.MaxRuns)
 	})

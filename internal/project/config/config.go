@@ -11,7 +11,6 @@ import (
 	"sync"
 
 	"github.com/muster/muster/internal/base/diag"
-	"github.com/muster/muster/internal/base/pathexpand"
 	"github.com/muster/muster/internal/base/shell"
 	"github.com/muster/muster/internal/lang/ini"
 	"github.com/muster/muster/internal/lang/value"
@@ -29,12 +28,8 @@ type Config struct {
 	INI ini.File
 	// PluginOptions, if set, returns the options in the documentation of a plugin that is not native, or nil.
 	PluginOptions func(kind, name string) *value.Dict
-	// Elsewhere, if set, refuses an environment variable that is not as the client has it for whom this process makes a run.
-	Elsewhere func(name string) error
-	// MakesPassword, if set, comes before a new password is written to a file, and refuses one that would not last.
-	MakesPassword func(path string) error
-	// MayWriteHere, if set, comes before a lookup runs a program or a Python plugin.
-	MayWriteHere func()
+	// Worker is set where this process makes a run for a client on another machine.
+	Worker Worker
 
 	dir     string
 	envLock sync.RWMutex
@@ -108,26 +103,6 @@ func (c *Config) LookupEnv(name string) (string, bool) {
 	defer c.envLock.RUnlock()
 	text, found := c.env[name]
 	return text, found
-}
-
-// CheckVariable is [Config.Elsewhere], where that is set.
-func (c *Config) CheckVariable(name string) error {
-	if c == nil || c.Elsewhere == nil {
-		return nil
-	}
-	return c.Elsewhere(name)
-}
-
-// CheckExpansion is [Config.CheckVariable] for each $NAME of a text, and for the HOME behind its leading ~.
-func (c *Config) CheckExpansion(text string) (err error) {
-	check := func(name string) (string, bool) {
-		err = cmp.Or(err, c.CheckVariable(name))
-		return "", false
-	}
-	if pathexpand.Variables(text, check); text == "~" || strings.HasPrefix(text, "~/") {
-		check("HOME")
-	}
-	return err
 }
 
 // SetEnv sets or removes a variable for [Config.LookupEnv]. The settings stay as they were read.

@@ -63,7 +63,7 @@ func (l *Loader) Include(t *Task, in Inclusion) (*Unit, error) {
 	var block *Block
 	if t.Builtin() == includeRole {
 		block, err = r.roleTask(t, in, outer)
-	} else if err = r.Files.Refuses(fileName(in.Args)); err == nil {
+	} else if err = r.Files.CheckPath(fileName(in.Args)); err == nil {
 		block, err = r.taskFile(t.Target(in.Args), t.Pos, t.through(outer, in.Args))
 	}
 	r.Steps = []Step{block}
@@ -75,7 +75,7 @@ func (r *reader) importTasks(t *Task) (*Block, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := r.Files.Refuses(fileName(args)); err != nil {
+	if err := r.Files.CheckPath(fileName(args)); err != nil {
 		return nil, diag.Locate(err, diag.Playbook, t.Pos)
 	}
 	path := t.Target(args)

@@ -33,7 +33,7 @@ func (r *reader) locateInFolders(use roleUse, outer *Context) error {
 		dirs = append(dirs, filepath.Dir(use.Dependent.Path))
 	}
 	dirs = append(dirs, outer.Play.Dir)
-	if err := r.Files.Refuses(use.name); err != nil {
+	if err := r.Files.CheckPath(use.name); err != nil {
 		return err
 	}
 	expanded := userfile.Expand(use.name, os.LookupEnv)

@@ -47,7 +47,7 @@ func (l *Loader) FindInRole(search []string, subdir, name string) (string, error
 func (l *Loader) find(search []string, subdir, name string, inRole bool) (string, error) {
 	if strings.HasPrefix(name, "/") || strings.HasPrefix(name, "~") {
 		path := Expand(name, os.LookupEnv)
-		if err := cmp.Or(l.Refuses(name), l.unsettled(path)); err != nil {
+		if err := cmp.Or(l.CheckPath(name), l.CheckPath(path)); err != nil {
 			return "", err
 		} else if Exists(path) {
 			return filepath.Clean(path), nil
@@ -65,7 +65,7 @@ func (l *Loader) find(search []string, subdir, name string, inRole bool) (string
 			candidates = append([]string{filepath.Join(above, "..", subdir) + "/" + name, above + "/" + name}, candidates...)
 		}
 		for _, path := range candidates {
-			if err := cmp.Or(l.Refuses(path), l.unsettled(path)); err != nil {
+			if err := l.CheckPath(path); err != nil {
 				return "", err
 			} else if name != "" && Exists(path) {
 				return path, nil
@@ -74,26 +74,6 @@ func (l *Loader) find(search []string, subdir, name string, inRole bool) (string
 		}
 	}
 	return "", missing
-}
-
-// Refuses is [Loader.Vet], where that is set.
-func (l *Loader) Refuses(path string) error {
-	if l.Vet != nil {
-		if err := l.Vet(path); err != nil {
-			return RefusedError{err}
-		}
-	}
-	return nil
-}
-
-// RefusedError is one of [Loader.Vet]. It does not say that the file is missing, so no other may take its place.
-type RefusedError struct{ error }
-
-func (l *Loader) unsettled(path string) error {
-	if l.Unsettled == nil {
-		return nil
-	}
-	return l.Unsettled(path)
 }
 
 // Exists reports whether a path leads to something.

@@ -27,10 +27,8 @@ type Loader struct {
 	Warn       diag.Warner
 	// Used notes each file that is read or found.
 	Used Stamps
-	// Unsettled, if set, returns an error for a path that must not be looked at yet.
-	Unsettled func(path string) error
-	// Vet, if set, refuses a path, as it was written or as it is looked for, that is not here what it is for the user.
-	Vet func(path string) error
+	// Guards are asked before a path is looked at.
+	Guards []Guard
 	// SkipSealed has a file of data that no password opens count as empty.
 	SkipSealed bool
 	// Secrets gathers what must not be shown: the plaintext of each vault that is opened, and all that the run adds.

@@ -1,7 +1,6 @@
 package userfile
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,7 +30,7 @@ type stream struct {
 }
 
 func (l *Loader) read(path string) (content []byte, err error) {
-	if err := cmp.Or(l.Refuses(path), l.unsettled(path)); err != nil {
+	if err := l.CheckPath(path); err != nil {
 		return nil, err
 	}
 	l.Used.note(path)

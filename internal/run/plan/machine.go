@@ -159,8 +159,8 @@ func (m *machine) add(p pending) {
 	}
 }
 
-// unsettled returns a [value.Unknown] for a path of the controller that is not yet as the run will find it.
-func (m *machine) unsettled(path string) error {
+// CheckPath returns a [value.Unknown] for a path of the controller that is not yet as the run will find it.
+func (m *machine) CheckPath(path string) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if len(m.changed) == 0 {

@@ -61,7 +61,7 @@ func NewPlanner(options *engine.Options, key []byte) *Planner {
 		options.Ahead.Dress = dress
 	}
 	open := options.OpenFleet
-	options.Files.Unsettled = p.machineOf(connection.Settings{Endpoint: connection.Endpoint{Connection: connection.Local}}).unsettled
+	options.Files.Guards = append(options.Files.Guards, p.machineOf(connection.Settings{Endpoint: connection.Endpoint{Connection: connection.Local}}))
 	options.Guide, options.OpenFleet = p, func(o connection.Options) fleet.Fleet { return overlays{open(o), p} }
 	return p
 }

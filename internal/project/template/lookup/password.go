@@ -99,8 +99,10 @@ func keep(c jinja.Call, path string, options *value.Dict) passwordFile {
 	}
 	old := parsePasswordFile(string(data))
 	s := complete(c, old, options)
-	if cfg := plugin.Of(c.State).Config; old.password == "" && options.At("seed") == nil && cfg != nil && cfg.MakesPassword != nil {
-		jinja.Check(cfg.MakesPassword(path))
+	if cfg := plugin.Of(c.State).Config; old.password == "" && options.At("seed") == nil && cfg != nil && cfg.Worker != nil {
+		if agreed := jinja.Must(cfg.Worker.NewPassword(path, s.String())); agreed != s.String() {
+			s = complete(c, parsePasswordFile(agreed), options)
+		}
 	}
 	if s != old {
 		plugin.Varies(c.State, "a new password", true)

@@ -8,9 +8,9 @@ import (
 	"github.com/muster/muster/internal/lang/jinja"
 )
 
-// Vet fails for a path of which this machine cannot tell what the user's would, as on a cluster's worker.
+// Vet fails for a path that a guard of the project's files refuses.
 func Vet(s *jinja.State, path string) string {
-	jinja.Check(Of(s).Project.Refuses(path))
+	jinja.Check(Of(s).Project.CheckPath(path))
 	return path
 }
 

@@ -114,8 +114,8 @@ func Qualified(collection string, add ...func(jinja.Library)) jinja.Library {
 
 // Acting comes before a lookup runs code of which nothing tells what it changes, and what it returns comes after.
 func (r Run) Acting() (done func()) {
-	if r.Config != nil && r.Config.MayWriteHere != nil {
-		r.Config.MayWriteHere()
+	if r.Config != nil && r.Config.Worker != nil {
+		r.Config.Worker.MayWrite()
 	}
 	return func() { r.Effects.Add(1) }
 }
