@@ -232,9 +232,9 @@ func (a *attempt) finishItem(l *loop, r *Result) (stop bool) {
 }
 
 // learn adds to a layer the variables and facts that a result sets on the task's own host, so that the rest of the
-// task sees them.
+// task sees them. It does so even of a failure, whose values go no further.
 func (a *attempt) learn(layer *value.Dict, r *Result) {
-	if r.is("failed") || r.DelegateFacts && r.Delegate.Name != "" {
+	if r.DelegateFacts && r.Delegate.Name != "" {
 		return
 	}
 	if r.Facts.Len() > 0 {
