@@ -15,6 +15,10 @@ import (
 var (
 	bannerPattern = regexp.MustCompile(`^((?:PLAY|TASK|RUNNING HANDLER) \[.*\]) \**$`)
 	resultPattern = regexp.MustCompile(`^(ok|changed|skipping|fatal|failed|FAILED - RETRYING): \[([^] ]+)`)
+	// labelPattern parts a result around its delegate.
+	labelPattern    = regexp.MustCompile(`^((?:.*] )??\w+: \[[^] ]+)((?: -> (?:\{\{.*?}}|[^]]*))?)(].*)$`)
+	includedPattern = regexp.MustCompile(`^(included: \S+) for (.*?)(?: => .*)?$`)
+	byHostPattern   = regexp.MustCompile(`^(PLAY \[.*?]) ([A-Z ]+ \[.*?]) ([a-z]+: \[.*)$`)
 	// newKeys are those that results have since ansible-core 2.21.
 	newKeys = regexp.MustCompile(`"((changed|break)_when_result|\w+_suppressed_exception)":[^,}]*,|,"((changed|break)_when_result|\w+_suppressed_exception)":[^,}]*`)
 	// Since 2.21, too, the result of a loop has no skipped that is false, and every result has failed.
@@ -103,3 +107,35 @@ func parting(a, b []string) int {
 	}
 	return -1
 }
+
+func exit(outline []string) string { return strings.TrimPrefix(outline[len(outline)-1], "exit ") }
+
+// step is a result in an outline, with the banners above it.
+type step struct{ play, task, host, line string }
+
+// steps returns the results in an outline of either kind.
+func steps(outline []string) (all []step) {
+	var at step
+	for _, line := range outline {
+		if parts := byHostPattern.FindStringSubmatch(line); parts != nil {
+			at.play, at.task, line = parts[1], parts[2], parts[3]
+		}
+		if result := resultPattern.FindStringSubmatch(line); result != nil {
+			all = append(all, step{at.play, at.task, result[2], line})
+		} else if strings.HasPrefix(line, "PLAY") {
+			at.play = line
+		} else if bannerPattern.MatchString(line + " ") {
+			at.task = line
+		} else if inclusion := includedPattern.FindStringSubmatch(line); inclusion != nil {
+			for host := range strings.SplitSeq(inclusion[2], ", ") {
+				all = append(all, step{at.play, at.task, host, inclusion[1]})
+			}
+		}
+	}
+	return all
+}
+
+func (s step) lost() bool      { return strings.HasPrefix(s.line, "fa") }
+func (s step) changed() bool   { return strings.HasPrefix(s.line, "changed") }
+func (s step) isItem() bool    { return strings.Contains(s.line, "(item=") }
+func (s step) isHandler() bool { return strings.HasPrefix(s.task, "RUNNING HANDLER") }

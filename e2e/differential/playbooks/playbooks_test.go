@@ -58,27 +58,45 @@ func (c *trial) parting() (got, want string, differs bool) {
 	return "", "", false
 }
 
-// differs runs a trial.
-func (r *runner) differs(c *trial) bool {
-	project := c.project.archive()
-	c.got, c.want = r.own(project), r.ansible(project)
-	return parting(c.got, c.want) >= 0
-}
+// unlisted is the verdict that fails the test.
+const unlisted = "differ"
 
-// varies reports whether muster's outline is one that Ansible gives too, by chance. It runs Ansible again under other hash
-// seeds and, where each host goes at its own pace, with forks that give them other turns.
-func (r *runner) varies(c *trial) bool {
-	for hashSeed, forks := range []int{1, 2, 5, 1, 2, 5} {
-		project := c.project.archive()
-		if c.uses("strategy: ") {
-			appendTo(project, argumentsFile, fmt.Sprint("--forks ", forks))
-		}
-		appendTo(project, environmentFile, fmt.Sprint("PYTHONHASHSEED=", hashSeed))
-		if slices.Equal(c.got, r.ansible(project)) {
-			return true
+// verdict runs a trial.
+func (r *runner) verdict(c *trial) string {
+	project := c.project.archive()
+	if c.got, c.want = r.own(project), r.ansible(project); slices.Equal(c.got, c.want) {
+		return "agree"
+	}
+	if c.want = relabelled(c.got, c.want); slices.Equal(c.got, c.want) {
+		return "differ as listed: " + delegateLabel
+	}
+	for _, why := range causes {
+		if r.explains(why, c) {
+			return "differ as listed: " + why.words
 		}
 	}
-	return false
+	if r.varies(c) {
+		return "agree with another run of Ansible, which disagrees with itself"
+	}
+	return unlisted
+}
+
+// varies reports whether muster's outline is one that Ansible gives too, by chance. It runs Ansible again with each order
+// that groups may have in its sets and, where each host goes at its own pace, with forks that give them other turns.
+func (r *runner) varies(c *trial) bool {
+	agrees := func(file, line string) bool {
+		project := c.project.archive()
+		appendTo(project, file, line)
+		return slices.Equal(c.got, relabelled(c.got, r.ansible(project)))
+	}
+	withForks := func(forks string) bool { return agrees(argumentsFile, "--forks "+forks) }
+	withOrder := func(groups string) bool { return agrees(groupOrderFile, groups) }
+	// Of any three groups, these have each order.
+	orders := []string{
+		"web db site zone", "zone site db web", "db web zone site", "site zone web db", "site web db zone", "zone db web site", "web zone site db", "db site zone web",
+	}
+	return c.uses("strategy: ") && slices.ContainsFunc([]string{"1", "2", "5"}, withForks) ||
+		(c.uses("zone") || c.uses("parents:")) && slices.ContainsFunc(orders, withOrder)
 }
 
 // shrunk returns the least project on which muster still prints the same wrong line. Ansible is asked only about the
@@ -144,14 +162,11 @@ func TestGenerated(t *testing.T) {
 
 // judge runs a trial, and reports a difference that is not listed.
 func (r *runner) judge(c *trial) (verdict string) {
-	if !r.differs(c) {
-		return "agree"
-	}
-	if reason := c.reason(); reason != "" {
-		return "differ as listed: " + reason
-	}
-	if r.varies(c) {
-		return "agree with another run of Ansible, which disagrees with itself"
+	if verdict = r.verdict(c); verdict != unlisted {
+		if verdict != "agree" {
+			r.t.Logf("seed %d: %s", c.seed, verdict)
+		}
+		return verdict
 	}
 	if *shrink {
 		c = r.shrunk(c)
@@ -160,10 +175,10 @@ func (r *runner) judge(c *trial) (verdict string) {
 	got, want, _ := c.parting()
 	if r.t.Errorf("seed %d\n   got %s\n  want %s", c.seed, got, want); *record == "" {
 		r.t.Logf("%s", txtar.Format(project))
-		return "differ"
+		return unlisted
 	}
-	r.keep(filepath.Join(*record, fmt.Sprint(c.seed, ".txtar")), project, c.want)
-	return "differ"
+	r.keep(filepath.Join(*record, fmt.Sprint(c.seed, ".txtar")), project, r.ansible(project))
+	return unlisted
 }
 
 // keep writes a project to a file, with Ansible's outline.

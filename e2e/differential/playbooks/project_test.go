@@ -85,7 +85,24 @@ func generate(random *rand.Rand) *node {
 	if g.oneIn(2) {
 		site.add(dict("", leaf("hosts", "all").need(), list("tasks", dict("", g.probe(place{}), leaf("tags", "always")))))
 	}
+	if g.has[ownPace] {
+		keepRolesPrivate(g.files)
+	}
 	return g.files
+}
+
+// keepRolesPrivate takes from each role that comes in during a play what it would give to all hosts, when the first one
+// gets there: its handlers, and the variables that an import makes public.
+func keepRolesPrivate(project *node) {
+	for _, s := range sites(project) {
+		switch {
+		case !s.within("include_role", "include_tasks"):
+		case s.key == "import_role":
+			s.set("public", "false")
+		case strings.Contains(s.key, "/handlers/"):
+			s.children = nil
+		}
+	}
 }
 
 func (g *generator) oneIn(n int) bool { return g.random.IntN(n) == 0 }

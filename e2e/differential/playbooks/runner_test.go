@@ -20,8 +20,10 @@ import (
 	"github.com/muster/muster/internal/lang/jinja"
 )
 
-// Two files of a project say how to run it, with one or more words on each line.
+// Some files of a project say how to run it, with one or more words on each line.
 const (
+	// groupOrderFile is read by testdata/reference.py.
+	groupOrderFile  = "group-order"
 	argumentsFile   = "arguments"
 	environmentFile = "environment"
 )

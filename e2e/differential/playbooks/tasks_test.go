@@ -137,11 +137,13 @@ func (g *generator) failure() *node {
 	return leaf("fail", "{msg: said "+g.name("no")+"}").need()
 }
 
+const templatedName = " {{ a | default(inventory_hostname) }}"
+
 // simple returns a task that runs an action.
 func (g *generator) simple(at place) *node {
 	task := dict("", leaf("name", g.name("task")))
 	if !g.has[ownPace] && !g.has[batches] && at.role == 0 && !at.handler && g.oneIn(10) { // listed: staleName
-		task.children[0].text += " {{ a | default(inventory_hostname) }}"
+		task.children[0].text += templatedName
 	}
 	if g.when(loops, 3) {
 		at.looped = true

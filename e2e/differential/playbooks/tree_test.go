@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"golang.org/x/tools/txtar"
+
+	"github.com/muster/muster/internal/lang/jinja"
 )
 
 // node is a part of a project: the whole, a file, or something in a file. The shrinker knows nothing else of a case.
@@ -123,4 +125,21 @@ func (n *node) simpler() (all []*node) {
 		}
 	}
 	return all
+}
+
+// set gives a mapping a value, in the place of any that it has under that key.
+func (n *node) set(key, text string) {
+	if n.add(leaf(key, text)); n.at(key).text != text {
+		*n.at(key) = *leaf(key, text)
+	}
+}
+
+func (n *node) drop(key string) {
+	n.children = slices.DeleteFunc(n.children, func(child *node) bool { return child.key == key })
+}
+
+func (n *node) clone() *node {
+	other := *n
+	other.children = jinja.Map(n.children, (*node).clone)
+	return &other
 }

@@ -20,6 +20,7 @@ from typing import Any
 import jinja2
 from ansible.cli.playbook import main as ansible_playbook
 from ansible.executor.process.worker import WorkerProcess
+from ansible.inventory.group import Group
 from ansible.plugins import loader
 
 SECONDS_FOR_A_RUN = 300
@@ -74,6 +75,12 @@ def compile_once(environment: jinja2.Environment, source: Any, *args: Any, **opt
     return known[key]
 
 
+def order_groups(names: list[str]) -> None:
+    """Choose the order of groups in sets, which otherwise follows from their addresses in memory."""
+    places = {name: place for place, name in enumerate(names)}
+    Group.__hash__ = lambda group: places.get(getattr(group, "name", ""), len(places))
+
+
 def run(request: dict[str, Any]) -> int:
     """Become ansible-playbook."""
     signal.alarm(SECONDS_FOR_A_RUN)
@@ -81,6 +88,8 @@ def run(request: dict[str, Any]) -> int:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(os.open(request["output"], os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 1)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    if (order := Path("group-order")).exists():
+        order_groups(order.read_text().split())
     if request["unforked"]:
         WorkerProcess.start, jinja2.Environment.compile = work_in_place, compile_once
         sys.stdout.getvalue = sys.stderr.getvalue = str
