@@ -238,6 +238,9 @@ func (p *Play) readPrompts(d *value.Dict) error {
 func (p *Play) FactsTask() *Task {
 	t := &Task{Context: p.Inner(), Pos: p.Pos, Action: "gather_facts", Args: &value.Dict{}, Implicit: true}
 	t.Set(Name, "Gathering Facts", p.Pos)
+	if p.Keywords[RunOnce] != nil { // or every host would be given the facts of the first
+		t.Set(RunOnce, false, p.Pos)
+	}
 	if p.Keywords[Tags] == nil {
 		t.Set(Tags, "always", p.Pos)
 	}
