@@ -121,6 +121,9 @@ func (r *reviewer) task(t *playbook.Task, outer Reviewed) error {
 	seen.Opaque = t.Includes() && (t.ArgSources != nil || value.HasMarkup(value.Repr(includeOptions(t))))
 	seen.Problems = r.checkAction(&seen)
 	seen.Problems = append(seen.Problems, r.checkKeywords(t, seen.Action != nil && !seen.Action.Local)...)
+	if seen.Certain && seen.Action != nil && seen.Action.Name == "fail" && !t.Keywords[playbook.IgnoreErrors].MayHold() {
+		r.mayEnd = true
+	}
 	unit, err := r.peek(&seen)
 	if err != nil {
 		seen.Problems = append(seen.Problems, UnreadInclude{err})
