@@ -11,6 +11,7 @@ import (
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/connection"
+	"github.com/muster/muster/internal/host/external"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/testbed"
 	"github.com/muster/muster/internal/wire"
@@ -213,6 +214,10 @@ func TestHostileFolders(t *testing.T) {
 	root.Sh(t, "for d in /tmp /home/plain; do mount -t tmpfs -o noexec none $d; done; mount -t tmpfs -o size=64k none /var/tmp")
 	if exe := sh(t, conn, "readlink /proc/$PPID/exe"); !strings.HasPrefix(exe, "/dev/shm/") {
 		t.Errorf("the helper runs from %s", exe)
+	}
+	binary := (&external.Request{Name: "own", Style: string(external.JSONFile), Args: &value.Dict{}}).Call(wire.TextPayload("#!/bin/sh\necho '{\"ran\": true}'\n"))
+	if result, err := conn.Call(t.Context(), binary); err != nil || result.Values.At("ran") != true {
+		t.Errorf("a module that is a program gave %+v, %v", result, err)
 	}
 	conn.Reset(t.Context())
 	root.Sh(t, "mount -t tmpfs -o noexec none /dev/shm")

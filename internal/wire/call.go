@@ -31,6 +31,10 @@ type Call struct {
 	Env []string
 	// Dir is the working folder; empty for the one in which the helper started.
 	Dir string
+	// TempDir, if set, is the user's choice of a folder for temporary files, for the host to expand.
+	TempDir string
+	// OpenFiles, unless it is zero, is the soft limit on open files of the programs that the call starts.
+	OpenFiles int
 	// Payloads is content that the controller offers. Unless it is small, it travels only when the module opens it.
 	Payloads []Payload
 	// Download, if set, receives content that the module sends back, streamed.
@@ -100,6 +104,9 @@ type Escalation struct {
 
 // NotNativeKey is among the values of a module that leaves its task to Ansible's own. The controller drops it.
 const NotNativeKey = "_ansible_not_native"
+
+// DiscoveredKey is among the values of a module for which the host's Python was looked for, and names that.
+const DiscoveredKey = "_ansible_discovered_python"
 
 // Result is a module's answer.
 type Result struct {

@@ -132,6 +132,8 @@ func (e *encoder) call(call *Call) {
 	e.plan(call.Plan)
 	e.int(call.DiffLimit)
 	e.string(call.Log)
+	e.string(call.TempDir)
+	e.int(int64(call.OpenFiles))
 	e.bool(call.Download != nil)
 	e.bool(call.Live != nil)
 	if e.bool(call.Job != nil); call.Job != nil {
@@ -147,6 +149,7 @@ func (d *decoder) call(ch io.Writer) *Call {
 	call := &Call{
 		Module: d.string(), Args: d.dict(), Check: d.bool(), Diff: d.bool(), Ahead: d.bool(), Journal: d.journal(),
 		Verbosity: int(d.int()), Env: d.strings(), Dir: d.string(), Plan: d.plan(), DiffLimit: d.int(), Log: d.string(),
+		TempDir: d.string(), OpenFiles: int(d.int()),
 	}
 	if d.bool() {
 		call.Download = chunkWriter{ch, kindDownload}

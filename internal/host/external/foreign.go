@@ -11,8 +11,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/base/shell"
@@ -49,11 +52,11 @@ type Request struct {
 	// Interpreter is a command; none for a binary. The first of Candidates that the host has goes in front of it.
 	Interpreter []string `arg:"interpreter"`
 	Candidates  []string `arg:"candidates"`
+	// Whole, if the host has a file of that name, is the one word that Interpreter begins with, and has been split into.
+	Whole string `arg:"whole"`
 	// Import and Profile are a Python module's name in its archive, and its dialect of JSON.
 	Import  string `arg:"import"`
 	Profile string `arg:"profile"`
-	// OpenFiles, unless it is zero, is a Python module's soft limit on open files.
-	OpenFiles int `arg:"open_files"`
 	// Keep leaves the module's folder on the host.
 	Keep bool `arg:"keep"`
 }
@@ -61,7 +64,7 @@ type Request struct {
 // Call returns the call that runs a module with the given content.
 func (r *Request) Call(content wire.Payload) *wire.Call {
 	args := value.DictOf("name", r.Name, "style", r.Style, "args", r.Args, "interpreter", r.Interpreter,
-		"candidates", r.Candidates, "import", r.Import, "profile", r.Profile, "open_files", r.OpenFiles, "keep", r.Keep)
+		"candidates", r.Candidates, "import", r.Import, "profile", r.Profile, "whole", r.Whole, "keep", r.Keep)
 	return &wire.Call{Module: Module, Args: args, Payloads: []wire.Payload{content}}
 }
 
@@ -79,7 +82,7 @@ type Runner struct {
 // Run carries out a call.
 func (r *Runner) Run(ctx context.Context, call *wire.Call) (result *wire.Result) {
 	defer func() { result.Acted = !call.Check }() // what such a module does cannot be seen
-	values, err := r.run(ctx, inspect.NewLocal(ctx, inspect.Env{Dir: call.Dir, Vars: call.Env}), call)
+	values, err := r.run(ctx, inspect.NewLocal(ctx, inspect.EnvOf(call)), call)
 	if err == nil {
 		return Claimed(values)
 	}
@@ -118,7 +121,7 @@ func (r *Runner) run(ctx context.Context, host inspect.Reader, call *wire.Call) 
 	if err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp(host.Env().Get("TMPDIR"), "muster-")
+	dir, err := makeFolder(host, len(request.Interpreter) == 0)
 	if err != nil {
 		return nil, err
 	}
@@ -144,15 +147,31 @@ func (r *Runner) run(ctx context.Context, host inspect.Reader, call *wire.Call) 
 		values.Set("stderr", out.Stderr) // a background job has nowhere else to show it
 	}
 	if discovered != "" {
-		values.Set(Discovered, discovered)
+		values.Set(wire.DiscoveredKey, discovered)
 	}
 	return values, nil
 }
 
-// Discovered is the key of a result that names the Python which was found for it.
-const Discovered = "_ansible_discovered_python"
+// makeFolder returns a new temporary folder, if need be on a file system that lets programs run.
+func makeFolder(host inspect.Reader, forProgram bool) (dir string, err error) {
+	for _, parent := range inspect.TempFolders(host) {
+		if dir, err = os.MkdirTemp(parent, "muster-"); err != nil || !forProgram {
+			return dir, err
+		}
+		probe := filepath.Join(dir, "args")
+		if os.WriteFile(probe, nil, 0o700) == nil && host.Access(probe, unix.X_OK) == nil {
+			return dir, nil
+		}
+		os.RemoveAll(dir)
+	}
+	return "", errors.New("no temporary folder allows programs to run: set ansible_remote_tmp to one that does")
+}
 
+// discover settles the interpreter, and returns it if that was among the candidates.
 func (r *Request) discover(host inspect.Reader) (string, error) {
+	if words, _ := shell.Split(r.Whole); len(words) > 1 && inspect.Which(host, r.Whole) != "" {
+		r.Interpreter = slices.Replace(r.Interpreter, 0, len(words), r.Whole)
+	}
 	for _, candidate := range r.Candidates {
 		path := inspect.Which(host, candidate)
 		if _, err := os.Stat(candidate); filepath.IsAbs(candidate) && err == nil {

@@ -141,7 +141,7 @@ func (r *Runner) runPython(ctx context.Context, host inspect.Reader, call *wire.
 		defer link.Close()
 		params := value.JSON(value.DictOf("ANSIBLE_MODULE_ARGS", request.Args), value.JSONStyle{})
 		ending, err = converse(ctx, link, value.DictOf("archive", archive, "sha1", call.Payloads[0].SHA1,
-			"fqn", request.Import, "profile", request.Profile, "params", params, "dir", inspect.WorkDir(host), "open_files", request.OpenFiles,
+			"fqn", request.Import, "profile", request.Profile, "params", params, "dir", inspect.WorkDir(host), "open_files", call.OpenFiles,
 			"preload", learnt.imports, "patterns", &value.List{Items: learnt.patterns}))
 	}
 	switch {

@@ -16,12 +16,12 @@ import (
 // A host is what collectors read. They share it, so it is safe for concurrent use.
 // To them, a file that cannot be read is one that is not there.
 type host struct {
-	ctx         context.Context
-	reader      inspect.Reader
-	root        string // goes before every path
-	patience    time.Duration
-	factPath    string
-	interpreter string
+	ctx          context.Context
+	reader       inspect.Reader
+	root         string // goes before every path
+	patience     time.Duration
+	factPath     string
+	interpreters []string
 
 	cpuinfo      func() string
 	distribution func() distro

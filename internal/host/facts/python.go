@@ -36,11 +36,7 @@ func python(h *host, s *sheet) {
 
 // findPython describes the interpreter that Ansible would use, or returns nil.
 func (h *host) findPython() *interpreter {
-	candidates := []string{"python3.14", "python3.13", "python3.12", "python3.11", "python3.10", "python3.9", "/usr/bin/python3", "python3"}
-	if h.interpreter != "" && !strings.HasPrefix(h.interpreter, "auto") {
-		candidates = []string{strings.TrimPrefix(h.interpreter, "/usr/bin/env ")}
-	}
-	for _, name := range candidates {
+	for _, name := range h.interpreters {
 		if path := inspect.Which(h.reader, name); path != "" {
 			if p := h.inspectPython(path); p != nil {
 				return p

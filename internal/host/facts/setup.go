@@ -25,7 +25,7 @@ type setup struct {
 	Timeout  int      `arg:"gather_timeout" default:"10" doc:"Seconds to wait for a mount, a name server or a tool."`
 	Filter   []string `arg:"filter" doc:"Return only the facts that match one of these shell patterns."`
 	FactPath string   `arg:"fact_path,path" default:"/etc/ansible/facts.d" doc:"The folder of *.fact files that become ansible_local."`
-	Python   string   `arg:"_python" doc:"The interpreter that ansible_python_interpreter names."`
+	module.Python
 }
 
 func (s setup) Query(r *module.Task) error {
@@ -38,7 +38,10 @@ func (s setup) Query(r *module.Task) error {
 	}
 	h := newHost(r.Host, "")
 	h.ctx = r.Context()
-	h.patience, h.factPath, h.interpreter = time.Duration(max(s.Timeout, 1))*time.Second, r.Host.Env().Abs(s.FactPath), s.Python
+	h.patience, h.factPath, h.interpreters = time.Duration(max(s.Timeout, 1))*time.Second, r.Host.Env().Abs(s.FactPath), s.Candidates
+	if found := s.Find(r); s.Named != "" {
+		h.interpreters = []string{found}
+	}
 	all := h.gather(chosen, r.Warnf)
 	all.Set("gather_subset", s.Subsets)
 	all.Set("module_setup", true)

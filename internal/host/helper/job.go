@@ -58,7 +58,7 @@ func (w *worker) Run(ctx context.Context, call *wire.Call) *wire.Result {
 	if err := spool(call.Payloads); err != nil {
 		return jobFailure(err)
 	}
-	status, err := beginJob(inspect.Expand(inspect.NewLocal(ctx, inspect.Env{Dir: call.Dir, Vars: call.Env}), call.Job.Dir))
+	status, err := beginJob(inspect.Expand(inspect.NewLocal(ctx, inspect.EnvOf(call)), call.Job.Dir))
 	if err != nil {
 		return jobFailure(err)
 	}

@@ -56,7 +56,7 @@ type openEntry struct {
 // NewKeeper returns the keeper of a call that has a journal.
 func NewKeeper(ctx context.Context, call *wire.Call) *Keeper {
 	// What an action left is to be read even if it was cancelled.
-	host := inspect.NewLocal(context.WithoutCancel(ctx), inspect.Env{Dir: call.Dir, Vars: call.Env})
+	host := inspect.NewLocal(context.WithoutCancel(ctx), inspect.EnvOf(call))
 	return &Keeper{ctx: ctx, host: host, call: call.Journal}
 }
 

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"io"
 	"os"
+
+	"github.com/muster/muster/internal/host/module/inspect"
 )
 
 // What a task downloads or works out on its way is no change of the host: it is private, and goes when the call ends.
@@ -12,7 +14,7 @@ import (
 func (t *Task) TempDir() (string, error) {
 	err := t.InTurn()
 	if err == nil && t.scratch == "" {
-		t.scratch, err = os.MkdirTemp(t.Host.Env().Abs(t.Host.Env().Get("TMPDIR")), "muster-")
+		t.scratch, err = os.MkdirTemp(inspect.TempFolders(t.Host)[0], "muster-")
 		t.litter = append(t.litter, t.scratch)
 	}
 	return t.scratch, err

@@ -36,7 +36,7 @@ type Task struct {
 }
 
 func newTask(ctx context.Context, call *wire.Call, secrets []string) *Task {
-	host := inspect.NewLocal(ctx, inspect.Env{Dir: call.Dir, Vars: call.Env})
+	host := inspect.NewLocal(ctx, inspect.EnvOf(call))
 	t := &Task{Host: host, Result: newResult(secrets), ctx: ctx, call: call, executor: act.NewExecutor(ctx, host)}
 	t.executor.Warn, t.executor.TempDir = t.warn, t.TempDir
 	return t

@@ -84,6 +84,7 @@ const (
 	DiffAlways                          Key[bool]     = "DIFF_ALWAYS"
 	DiffContext                         Key[int]      = "DIFF_CONTEXT"
 	DisplayArgsToStdout                 Key[bool]     = "DISPLAY_ARGS_TO_STDOUT"
+	DisplayTraceback                    Key[[]string] = "DISPLAY_TRACEBACK"
 	DuplicateYAMLDictKey                Key[string]   = "DUPLICATE_YAML_DICT_KEY"
 	Editor                              Key[string]   = "EDITOR"
 	ErrorOnMissingHandler               Key[bool]     = "ERROR_ON_MISSING_HANDLER"

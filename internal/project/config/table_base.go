@@ -125,7 +125,7 @@ var base = [...]Setting{
 	{Name: "DIFF_CONTEXT", Type: Int, Default: 3, Env: "ANSIBLE_DIFF_CONTEXT", INI: "diff.context"},
 	{Name: "DISPLAY_ARGS_TO_STDOUT", Type: Bool, Default: false, Env: "ANSIBLE_DISPLAY_ARGS_TO_STDOUT", INI: "defaults.display_args_to_stdout"},
 	{Name: "DISPLAY_SKIPPED_HOSTS", Type: Bool, Default: true, Env: "ANSIBLE_DISPLAY_SKIPPED_HOSTS", INI: "defaults.display_skipped_hosts"},
-	{Name: "DISPLAY_TRACEBACK", Type: List, Default: "never", Env: "ANSIBLE_DISPLAY_TRACEBACK", INI: "defaults.display_traceback", Choices: "error warning deprecated deprecated_value always never", Use: Foreign},
+	{Name: "DISPLAY_TRACEBACK", Type: List, Default: "never", Env: "ANSIBLE_DISPLAY_TRACEBACK", INI: "defaults.display_traceback", Choices: "error warning deprecated deprecated_value always never"},
 	{Name: "DOCSITE_ROOT_URL", Default: "https://docs.ansible.com/ansible-core/", INI: "defaults.docsite_root_url", Use: Moot},
 	{Name: "DOC_FRAGMENT_PLUGIN_PATH", Type: PathSpec, Default: "{home}/plugins/doc_fragments:/usr/share/ansible/plugins/doc_fragments", Env: "ANSIBLE_DOC_FRAGMENT_PLUGINS", INI: "defaults.doc_fragment_plugins", Use: Foreign},
 	{Name: "DUPLICATE_YAML_DICT_KEY", Default: "warn", Env: "ANSIBLE_DUPLICATE_YAML_DICT_KEY", INI: "defaults.duplicate_dict_key", Choices: "error ignore warn"},

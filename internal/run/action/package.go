@@ -6,7 +6,6 @@ import (
 
 	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/lang/value"
-	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/wire"
 )
 
@@ -41,16 +40,4 @@ func anyPackage(ctx context.Context, t *Task) (*wire.Result, error) {
 		return t.Other(ctx, "community.general."+name, t.Args)
 	}
 	return nil, fail.Errorf("Could not find a module for the package manager %s. Name one with the parameter use.", value.Repr(manager))
-}
-
-// withInterpreter runs a module that is about the host's Python, and so must know which one is meant.
-func withInterpreter(name string) Func {
-	return func(ctx context.Context, t *Task) (*wire.Result, error) {
-		python, err := config.InterpreterPython.For(t.Config, t.Remote.Vars().Var)
-		if err != nil {
-			return nil, err
-		}
-		t.Args.Set("_python", python)
-		return t.Remote.Call(ctx, &wire.Call{Module: name, Args: t.Args})
-	}
 }

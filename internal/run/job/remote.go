@@ -48,7 +48,7 @@ func (a *attempt) newRemote(k *keyword.Reader, act *action.Action, task *action.
 	}
 	to.env = k.Environment(act.GathersFacts, a.warnings.warn)
 	to.async, to.poll = k.Integer(playbook.Async, 0), k.Integer(playbook.Poll, config.PollInterval.In(a.runner.Config))
-	if to.async > 0 && !act.Async && !a.runner.sendsSlowly(to) {
+	if to.async > 0 && !act.Async && act.Native && !a.runner.sendsSlowly(to) {
 		return nil, diag.Errorf(diag.Payload, task.Pos, "This action (%s) does not support async.", act.Name)
 	}
 	return to, k.Err
@@ -126,6 +126,10 @@ func (to *remote) Call(ctx context.Context, call *wire.Call) (*wire.Result, erro
 	a, run := to.attempt, to.attempt.runner
 	call.Check, call.Diff, call.Verbosity = call.Check || to.check, to.diff, run.Verbosity
 	call.Env, call.DiffLimit = slices.Concat(to.env, call.Env), int64(config.MaxFileSizeForDiff.In(run.Config))
+	if call.OpenFiles, err = config.PythonModuleRlimitNofile.For(run.Config, a.onMachine.Var); err != nil {
+		return nil, err
+	}
+	call.TempDir = target.Settings.TempDir
 	if err := to.addLog(call); err != nil {
 		return nil, err
 	}
@@ -144,6 +148,7 @@ func (to *remote) Call(ctx context.Context, call *wire.Call) (*wire.Result, erro
 	if result.Acted {
 		to.acted.Store(true)
 	}
+	a.noteDiscovered(result.Values)
 	if inject, _ := config.InjectInvocation.For(run.Config, a.onMachine.Var); inject {
 		addInvocation(result.Values, run.Router.Native.Find(call.Module), call)
 	}
@@ -173,6 +178,21 @@ func (to *remote) send(ctx context.Context, target *fleet.Target, call *wire.Cal
 	}
 	a.progress.pipeline.settle()
 	return a.call(ctx, target, call)
+}
+
+// noteDiscovered makes a fact of the Python that was found on the task's own host. The fact is for playbooks to read. It
+// never chooses an interpreter, since a host could have set it.
+func (a *attempt) noteDiscovered(values *value.Dict) {
+	const fact = "discovered_interpreter_python"
+	path, discovered := values.Delete(wire.DiscoveredKey)
+	if !discovered || a.onMachine != a.templar {
+		return
+	}
+	if _, known := a.job.taskVars.Get(fact); !known {
+		facts := values.Dict("ansible_facts").Clone()
+		facts.Set(fact, path)
+		values.Set("ansible_facts", facts)
+	}
 }
 
 // addInvocation adds to a native module's values the arguments that it ran with, defaults too, and secrets masked.

@@ -40,6 +40,11 @@ func (a *attempt) runEitherWay(ctx context.Context, req *request, t *action.Task
 		return a.runGuided(ctx, act, t) // it fails once it needs the host
 	}
 	slow, given := hosts.Route(to), *t
+	if slow == nil && req.remote.async > 0 && !act.Async { // the plugin itself decides which of its calls is the job
+		own := *to
+		own.Settings = to.Settings.Slowly("async with the action plugin " + act.Name)
+		slow = hosts.Route(&own)
+	}
 	if slow != nil && (slow.Settings.Slow.ByPlugin || !act.NeedsNoHelper) {
 		return a.runSlowly(ctx, req, t, slow)
 	}

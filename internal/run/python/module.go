@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -98,18 +99,14 @@ func (b *Bridge) runModule(ctx context.Context, t *action.Task, r *route, args *
 		return nil, diag.Locate(err, diag.Payload, t.Pos)
 	}
 	request := p.request
-	if request.Interpreter, request.Candidates, err = b.interpreterFor(p.shebang, t.Remote.Vars().Var); err != nil {
+	if err = b.chooseInterpreter(&request, p.shebang, t.Remote.Vars().Var); err != nil {
 		return nil, err
 	}
 	log, err := targetlog.For(b.opts.Config, t.Remote.Vars().Var, t.NoLog)
 	if err != nil {
 		return nil, err
 	}
-	openFiles, err := config.PythonModuleRlimitNofile.For(b.opts.Config, t.Remote.Vars().Var)
-	if err != nil {
-		return nil, err
-	}
-	request.OpenFiles, request.Keep = max(0, openFiles), config.KeepRemoteFiles.In(b.opts.Config)
+	request.Keep = config.KeepRemoteFiles.In(b.opts.Config)
 	// A module logs its arguments, and knows nothing of vaults.
 	masker := t.Files.Secrets.Masker(t.Templar.HasReadSecret())
 	hasSecret := !value.Equal(masker.Value(args), args)
@@ -128,37 +125,32 @@ func (b *Bridge) runModule(ctx context.Context, t *action.Task, r *route, args *
 	if inject && p.onRequest {
 		request.Args.Set("_ansible_inject_invocation", true)
 	}
+	tracing := slices.ContainsFunc(config.DisplayTraceback.In(b.opts.Config), func(when string) bool { return when == "error" || when == "always" })
+	if tracing && !t.NoLog && !hasSecret {
+		request.Args.Set("_ansible_tracebacks_for", []string{"error"})
+	}
 	call := request.Call(p.content)
 	if hasSecret {
 		call.Log = log.Line(request.Name, args, nil, masker)
 	}
 	result, err := t.Remote.Call(ctx, call)
-	if err == nil {
-		finish(t, result.Values, inject)
+	if err != nil {
+		return nil, err
 	}
-	return result, err
-}
-
-// finish gives a module's values what Ansible's controller would.
-func finish(t *action.Task, values *value.Dict, inject bool) {
-	const fact = "discovered_interpreter_python"
 	if !inject {
-		values.Delete("invocation")
+		result.Values.Delete("invocation")
 	}
-	// The fact is for playbooks to read. It never chooses an interpreter, since a host could have set it.
-	path, discovered := values.Delete(external.Discovered)
-	if _, known := t.Vars.Get(fact); discovered && !known && t.Remote.Vars() == t.Templar {
-		facts := values.Dict("ansible_facts").Clone()
-		facts.Set(fact, path)
-		values.Set("ansible_facts", facts)
+	if traceback, ok := result.Values.At("exception").(string); ok && request.Args.Has("_ansible_tracebacks_for") {
+		t.Console.Say(traceback)
 	}
+	return result, nil
 }
 
-// interpreterFor applies ansible_NAME_interpreter to a module's first line. For plain python, the host may be left to
+// chooseInterpreter applies ansible_NAME_interpreter to a module's first line. For plain python, the host may be left to
 // choose among candidates.
-func (b *Bridge) interpreterFor(shebang []string, vars config.Vars) (command, candidates []string, err error) {
+func (b *Bridge) chooseInterpreter(r *external.Request, shebang []string, vars config.Vars) (err error) {
 	if len(shebang) == 0 {
-		return nil, nil, nil
+		return nil
 	}
 	var chosen string
 	if name := filepath.Base(shebang[0]); name == "python" {
@@ -166,23 +158,27 @@ func (b *Bridge) interpreterFor(shebang []string, vars config.Vars) (command, ca
 	} else {
 		var v any
 		if v, _, err = vars("ansible_" + name + "_interpreter"); !value.Truth(v) {
-			return shebang, nil, err
+			r.Interpreter = shebang
+			return err
 		}
 		chosen = value.Str(v)
 	}
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
 	switch chosen {
 	case "auto_legacy", "auto_legacy_silent":
-		return nil, nil, diag.Errorf(diag.Variables, diag.Pos{}, "The module interpreter '%s' was not found.", chosen).
+		return diag.Errorf(diag.Variables, diag.Pos{}, "The module interpreter '%s' was not found.", chosen).
 			WithHint("ansible-core 2.21 has removed that way to discover Python. Use auto or auto_silent.")
 	case "", "auto", "auto_silent":
-		candidates, err = config.InterpreterPythonFallback.For(b.opts.Config, vars)
-		return shebang[1:], candidates, err
+		r.Interpreter = shebang[1:]
+		r.Candidates, err = config.InterpreterPythonFallback.For(b.opts.Config, vars)
+		return err
 	}
-	if command, err = shell.Split(chosen); err != nil || len(command) == 0 {
-		return nil, nil, diag.Errorf(diag.Variables, diag.Pos{}, "The interpreter %q is not a command.", chosen)
+	command, err := shell.Split(chosen)
+	if err != nil || len(command) == 0 {
+		return diag.Errorf(diag.Variables, diag.Pos{}, "The interpreter %q is not a command.", chosen)
 	}
-	return append(command, shebang[1:]...), nil, nil
+	r.Interpreter, r.Whole = append(command, shebang[1:]...), chosen
+	return nil
 }

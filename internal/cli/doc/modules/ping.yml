@@ -6,3 +6,7 @@ returns:
     description: The value of data, which is pong by default.
     type: str
     returned: always
+  ansible_facts:
+    description: Holds discovered_interpreter_python.
+    type: dict
+    returned: if no interpreter is named, and the fact is not known yet

@@ -5,6 +5,10 @@ example: |
       virtualenv: "{{ dir }}/venv"
       virtualenv_command: python3 -m venv
 also_returns:
+  ansible_facts:
+    description: Holds discovered_interpreter_python.
+    type: dict
+    returned: if no interpreter is named, and the fact is not known yet
   from: _output
   returned: if pip ran
 returns:

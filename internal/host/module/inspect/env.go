@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/muster/muster/internal/wire"
 )
 
 // Env is what a task has of its own. A helper runs many tasks at once, so none of it is set in the process.
@@ -16,6 +18,14 @@ type Env struct {
 	Dir string
 	// Vars holds NAME=value pairs on top of the helper's environment.
 	Vars []string
+	// TempDir and OpenFiles are as in a [wire.Call].
+	TempDir   string
+	OpenFiles int
+}
+
+// EnvOf returns that of a call.
+func EnvOf(call *wire.Call) Env {
+	return Env{Dir: call.Dir, Vars: call.Env, TempDir: call.TempDir, OpenFiles: call.OpenFiles}
 }
 
 // All returns the task's environment. Of two entries with one name, the later counts.

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/muster/muster/internal/base/glob"
 	"github.com/muster/muster/internal/base/pathexpand"
 	"github.com/muster/muster/internal/wire"
@@ -72,6 +74,18 @@ func Expand(host Reader, path string) string {
 		}
 		return user.Home, true
 	})
+}
+
+// TempFolders returns the places for a task's temporary files, the best first. The user's choice counts only where no other
+// account could replace what is made there.
+func TempFolders(host Reader) []string {
+	env := host.Env()
+	folders := []string{env.Abs(cmp.Or(env.Get("TMPDIR"), "/tmp")), "/var/tmp", env.Get("HOME")}
+	chosen := env.Abs(Expand(host, env.TempDir))
+	if found, _ := host.Stat(chosen); found.IsDir() && (int64(found.Uid) == env.UID() || found.Perm()&unix.S_ISVTX != 0) && host.Access(chosen, unix.W_OK) == nil {
+		return append([]string{chosen}, folders...)
+	}
+	return folders
 }
 
 // Payload returns a file as content to read or write. It has no checksum.

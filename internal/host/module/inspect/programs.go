@@ -46,7 +46,7 @@ func search(host Reader, program, folders string) string {
 // Locate finds a command's program, folder and environment.
 func Locate(host Reader, c process.Cmd) (located process.Located, err error) {
 	env := host.Env()
-	located = process.Located{Cmd: c, Path: c.Argv[0], WorkDir: cmp.Or(env.Abs(c.Dir), WorkDir(host)), Environ: env.All()}
+	located = process.Located{Cmd: c, Path: c.Argv[0], WorkDir: cmp.Or(env.Abs(c.Dir), WorkDir(host)), Environ: env.All(), OpenFiles: env.OpenFiles}
 	if !c.AsWritten {
 		located.Environ = append(located.Environ, "LANGUAGE=C", "LC_ALL=C")
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strconv"
 	"syscall"
 	"time"
 )
@@ -20,6 +21,8 @@ type Located struct {
 	// Path is the program's file, WorkDir the absolute folder, and Environ the whole environment.
 	Path, WorkDir string
 	Environ       []string
+	// OpenFiles, unless it is zero, is its soft limit on open files, as far as the hard one allows.
+	OpenFiles int
 }
 
 // Prepare returns c ready to start, in a session of its own that is killed if ctx ends. It is for talking to a program
@@ -27,8 +30,15 @@ type Located struct {
 func (c Located) Prepare(ctx context.Context) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, c.Path)
 	cmd.Args = c.Argv
+	var setUp string // what only the new process can do for itself
 	if c.Umask != "" {
-		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `umask "$0" && exec "$@"`, c.Umask, c.Path}, c.Argv[1:]...)
+		setUp = `umask "$0" && `
+	}
+	if c.OpenFiles > 0 {
+		setUp += `{ ulimit -Sn ` + strconv.Itoa(c.OpenFiles) + ` 2>/dev/null || ulimit -Sn "$(ulimit -Hn)"; } && `
+	}
+	if setUp != "" {
+		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", setUp + `exec "$@"`, cmp.Or(c.Umask, "sh"), c.Path}, c.Argv[1:]...)
 	}
 	cmd.Dir, cmd.Env, cmd.SysProcAttr = c.WorkDir, c.Environ, ownSession()
 	cmd.Cancel = func() error {

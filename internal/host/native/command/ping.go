@@ -8,13 +8,14 @@ import (
 )
 
 type ping struct {
-	Data   string `arg:"data" default:"pong" doc:"What to answer. The word crash makes the task fail."`
-	Python string `arg:"_python" doc:"The interpreter that ansible_python_interpreter names."`
+	Data string `arg:"data" default:"pong" doc:"What to answer. The word crash makes the task fail."`
+	module.Python
 }
 
 func (p ping) Query(task *module.Task) error {
 	// Plays use ping to learn whether the Python that they name is there yet. Without a name, they ask only for the host.
-	if words, _ := shell.Split(p.Python); len(words) > 0 && p.Python != "auto" && p.Python != "auto_silent" && inspect.Which(task.Host, words[0]) == "" {
+	python := p.Find(task)
+	if words, _ := shell.Split(python); len(words) > 0 && inspect.Which(task.Host, words[0]) == "" && inspect.Which(task.Host, python) == "" {
 		return fail.Errorf("The module interpreter '%s' was not found.", words[0])
 	}
 	if p.Data == "crash" {

@@ -25,7 +25,7 @@ type lister struct {
 }
 
 func (p packageFacts) listers() (chosen []lister) {
-	all := []lister{{"apk", "apk", listApk}, {"apt", "dpkg", listDebs}, {"pacman", "pacman", listPacman}, {"portage", "qlist", listPortage}, {"rpm", "rpm", listRPMs}}
+	all := []lister{{"apk", "apk", listApk}, {"apt", "/usr/bin/dpkg", listDebs}, {"pacman", "pacman", listPacman}, {"portage", "qlist", listPortage}, {"rpm", "rpm", listRPMs}}
 	for _, name := range p.Managers {
 		if name = strings.ToLower(name); slices.Contains([]string{"dnf", "dnf5", "yum", "zypper"}, name) {
 			name = "rpm"

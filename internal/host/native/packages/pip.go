@@ -30,7 +30,7 @@ type pip struct {
 	Dir          string   `arg:"chdir,path" doc:"The folder to run in, if not that of temporary files."`
 	Umask        string   `arg:"umask" doc:"The umask to install with, in octal."`
 	BreakSystem  bool     `arg:"break_system_packages" default:"false" doc:"Allow changes to a Python that the distribution manages."`
-	Python       string   `arg:"_python" doc:"The interpreter that ansible_python_interpreter names."`
+	module.Python
 }
 
 func (pip) Rules() param.Rules {
@@ -72,11 +72,10 @@ func (p pip) command(argv ...[]string) process.Cmd {
 	return c
 }
 
-func (p pip) python() string {
-	if p.Python == "" || strings.HasPrefix(p.Python, "auto") {
-		return "python3"
-	}
-	return strings.TrimPrefix(p.Python, "/usr/bin/env ")
+// lacksPip reports whether an interpreter runs, and has no pip of its own.
+func lacksPip(host inspect.Reader, python string) bool {
+	out, err := host.Query(process.Command(python, "-c", "import importlib.util; print(importlib.util.find_spec('pip'))"))
+	return err == nil && out.Stdout == "None\n"
 }
 
 // Stages makes the environment first, since only its own pip can tell what it lacks.
@@ -89,7 +88,8 @@ func (p pip) Stages(stages *module.Stages) error {
 	if err != nil {
 		return err
 	}
-	d := distributions{program: []string{p.python(), "-m", "pip"}, wanted: specs, args: args}
+	python := cmp.Or(p.Find(stages.Task), "python3")
+	d := distributions{program: []string{python, "-m", "pip"}, wanted: specs, args: args}
 	if p.Executable != "" {
 		d.program = []string{p.Executable}
 	} else if p.Virtualenv != nil {
@@ -97,9 +97,11 @@ func (p pip) Stages(stages *module.Stages) error {
 			d.env = stages.Host.Env().Abs(filepath.Join(p.Dir, d.env))
 		}
 		d.program = []string{d.env + "/bin/pip"}
+	} else if other := inspect.Which(stages.Host, "pip3"); other != "" && lacksPip(stages.Host, python) {
+		d.program = []string{other}
 	}
 	if p.Dir = cmp.Or(p.Dir, tempFolder(stages.Host)); d.env != "" {
-		made, err := module.Converge(stages, environment{p, d.env})
+		made, err := module.Converge(stages, environment{p, d.env, python})
 		if err != nil || made.Changed() && stages.CheckMode() {
 			return err
 		}
@@ -130,7 +132,8 @@ func tempFolder(host inspect.Reader) string {
 // environment is the resource of a virtual environment.
 type environment struct {
 	pip
-	path string
+	path   string
+	python string
 }
 
 func (e environment) Read(task *module.Task) (bool, error) {
@@ -148,7 +151,7 @@ func (e environment) Compare(exists bool) ([]module.Difference, error) {
 	case builtin && e.VenvPython != nil:
 		return nil, fail.Errorf("virtualenv_python should not be used when using the venv module or pyvenv as virtualenv_command")
 	case !builtin:
-		maker = append(maker, "-p"+*cmp.Or(e.VenvPython, new(e.python())))
+		maker = append(maker, "-p"+*cmp.Or(e.VenvPython, &e.python))
 	}
 	return module.Needs("environment created", act.Run{Cmd: e.command(maker, process.Flag("--system-site-packages", e.SitePackages), []string{e.path})}), nil
 }

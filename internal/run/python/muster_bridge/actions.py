@@ -183,8 +183,9 @@ def run(session: Session, plugin: str, keywords: dict[str, Any], view: View, con
 def perform(session: Session, action: ActionBase, variables: dict[str, Any], exports: dict[str, Any], guarded: bool) -> object:
     """Run an action plugin. A guarded one has a connection of muster's, which would not follow a change of the keywords."""
     task, host = action._task, action._connection
+    free = FREE if getattr(host, "has_helper", False) else (*FREE, "environment")  # which Ansible's own code then applies
     guards = (
-        [Unchanged("task", task, FREE), Unchanged("play_context", action._play_context, ("check_mode", "diff", "no_log"))]
+        [Unchanged("task", task, free), Unchanged("play_context", action._play_context, ("check_mode", "diff", "no_log"))]
         if guarded
         else []
     )
