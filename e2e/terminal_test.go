@@ -111,6 +111,39 @@ func TestAHiddenAnswerToAPauseIsMaskedInTheRecord(t *testing.T) {
 	}
 }
 
+func TestCtrlCDuringAPauseAsksWhatToDo(t *testing.T) {
+	t.Parallel()
+	cmd := playbookCommand(t, `  tasks:
+    - pause: {minutes: 10}
+    - {pause: {prompt: First, echo: false}, register: dropped}
+    - pause: {seconds: 1}
+    - {pause: {prompt: Second}, register: kept}
+    - debug: {msg: "<{{ dropped.user_input }}> <{{ kept.user_input }}>"}
+    - {pause: {minutes: 10}, ignore_errors: true}
+    - pause: {prompt: Last}
+    - command: touch never
+`)
+	const waiting, choice = "= abort)", "'A' to abort"
+	term := onTerminal(t, cmd)
+	term.answer(waiting, "a\n\x03")
+	term.answer(choice, "xc")
+	term.answer("First (output is hidden):", "half\x03")
+	term.answer(choice, "C")
+	term.answer("Second:", "whole\n")
+	term.answer("<> <whole>", "")
+	term.answer(waiting, "\x03")
+	term.answer(choice, "\x03")
+	term.answer("...ignoring", "")
+	term.answer("Last:", "\x03")
+	term.answer(choice, "a")
+	term.answer("user requested abort!", "")
+	term.answer("failed=1", "")
+	_ = cmd.Wait()
+	if _, err := os.Stat(filepath.Join(cmd.Dir, "never")); cmd.ProcessState.ExitCode() != 2 || err == nil {
+		t.Errorf("exit code %d, want 2; the next task ran: %v", cmd.ProcessState.ExitCode(), err == nil)
+	}
+}
+
 func TestCtrlCEndsTheRunAndItsCommand(t *testing.T) {
 	t.Parallel()
 	cmd := playbookCommand(t, "  tasks:\n    - shell: exec sleep 600 > alive\n    - command: touch never\n")

@@ -84,7 +84,7 @@ func (r *Run) engineOptions(ctx context.Context) (_ *engine.Options, err error) 
 		return options.Ahead.Over(o.openFleet(with))
 	}
 	if request.Reviewed == nil {
-		options.Ask = o.Ask
+		options.Ask, options.Keyboard = o.Ask, o.Terminal
 	}
 	if request.Adhoc != nil {
 		options.TaskTimeout = cmp.Or(request.Adhoc.Timeout, options.TaskTimeout)

@@ -76,10 +76,7 @@ func (t *Terminal) Ask(ctx context.Context, prompt string, echo bool) (string, e
 	if t.reading == nil {
 		reading := make(chan reply, 1)
 		t.reading = reading
-		go func() {
-			line, err := t.lines.ReadString('\n')
-			reading <- reply{line, err}
-		}()
+		go func(typed bool) { reading <- t.readLine(typed) }(t.Interactive())
 	}
 	select {
 	case <-ctx.Done():
@@ -90,6 +87,19 @@ func (t *Terminal) Ask(ctx context.Context, prompt string, echo bool) (string, e
 			r.err = nil
 		}
 		return strings.TrimRight(r.line, "\r\n"), r.err
+	}
+}
+
+func (t *Terminal) readLine(typed bool) reply {
+	var line []byte
+	for {
+		b, err := t.lines.ReadByte()
+		if typed && b == ctrlC {
+			return reply{err: errCtrlC}
+		} else if err != nil || b == '\n' {
+			return reply{string(line), err}
+		}
+		line = append(line, b)
 	}
 }
 

@@ -5,6 +5,7 @@ package action
 import (
 	"context"
 	"io"
+	"time"
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/connection"
@@ -142,6 +143,8 @@ type Console interface {
 	Say(text string)
 	// Ask shows a prompt and reads a line. It returns [ErrNoTerminal] where nobody could answer.
 	Ask(ctx context.Context, prompt string, echo bool) (string, error)
+	// Wait lets some time pass, unless the operator cuts it short. Begun is told whether they can.
+	Wait(ctx context.Context, d time.Duration, begun func(interruptible bool)) error
 }
 
 // Effects are changes to the state of the run, which the engine applies when the task succeeds.

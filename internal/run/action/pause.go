@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/muster/muster/internal/base/diag"
-	"github.com/muster/muster/internal/base/interrupt"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/wire"
 )
@@ -66,9 +65,13 @@ func (a pauseArgs) question(t *Task) string {
 
 func (a pauseArgs) wait(ctx context.Context, t *Task, seconds int) error {
 	seconds = max(seconds, 1)
-	t.Console.Say(fmt.Sprintf("Pausing for %d seconds", seconds))
-	if a.Prompt != "" && !t.NoLog {
-		t.Console.Say(a.question(t))
-	}
-	return interrupt.Sleep(ctx, time.Duration(seconds)*time.Second)
+	return t.Console.Wait(ctx, time.Duration(seconds)*time.Second, func(interruptible bool) {
+		t.Console.Say(fmt.Sprintf("Pausing for %d seconds", seconds))
+		if interruptible {
+			t.Console.Say("(ctrl+C then 'C' = continue early, ctrl+C then 'A' = abort)")
+		}
+		if a.Prompt != "" && !t.NoLog {
+			t.Console.Say(a.question(t))
+		}
+	})
 }

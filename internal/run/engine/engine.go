@@ -82,6 +82,8 @@ type Options struct {
 	// Ask reads a line of input, and is nil where a program runs muster. Interactive is whether an operator is there.
 	Ask         func(ctx context.Context, prompt string, echo bool) (string, error)
 	Interactive bool
+	// Keyboard, unless it is nil, lets the operator interrupt a pause.
+	Keyboard Keyboard
 }
 
 // Foreign supplies what comes from collections, roles and plugin folders.

@@ -3,8 +3,10 @@ package engine
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/base/interrupt"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/output/event"
 	"github.com/muster/muster/internal/project/playbook"
@@ -89,14 +91,35 @@ func (e *Engine) askTwiceIf(ctx context.Context, confirm bool, question string, 
 	}
 }
 
+// Keyboard has the two ways to pause in which Ctrl-C offers to go on or to fail the task, and does not end the run.
+type Keyboard interface {
+	Wait(ctx context.Context, d time.Duration, begun func(interruptible bool)) error
+	Interruptible(ctx context.Context, ask func() error) error
+}
+
 // console is the operator, as an action sees them.
 type console struct{ engine *Engine }
 
 func (c console) Say(text string) { c.engine.emit(&event.Notice{Msg: text}) }
 
-func (c console) Ask(ctx context.Context, prompt string, echo bool) (string, error) {
+func (c console) Wait(ctx context.Context, d time.Duration, begun func(interruptible bool)) error {
+	if c.engine.Keyboard == nil {
+		begun(false)
+		return interrupt.Sleep(ctx, d)
+	}
+	return c.engine.Keyboard.Wait(ctx, d, begun)
+}
+
+func (c console) Ask(ctx context.Context, prompt string, echo bool) (answer string, err error) {
 	if !c.engine.Interactive {
 		return "", action.ErrNoTerminal
 	}
-	return c.engine.Ask(ctx, prompt, echo)
+	if c.engine.Keyboard == nil {
+		return c.engine.Ask(ctx, prompt, echo)
+	}
+	err = c.engine.Keyboard.Interruptible(ctx, func() (err error) {
+		answer, err = c.engine.Ask(ctx, prompt, echo)
+		return err
+	})
+	return answer, err
 }
