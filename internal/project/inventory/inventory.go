@@ -60,6 +60,8 @@ type Stage string
 const (
 	AtStart  Stage = "inventory"
 	EachTask Stage = "task"
+	// OutsideTasks is for listings and the constructed plugin. It leaves out the plugins that are set to one of the others.
+	OutsideTasks Stage = "all"
 )
 
 // Inventory is the hosts and groups of a run.

@@ -60,12 +60,8 @@ func (l *lister) own(vars *value.Dict, name string, group bool) *value.Dict {
 	for _, layer := range more {
 		vars.Combine(layer, l.Inventory.merges())
 	}
-	files := l.Inventory.HostVars
-	if group {
-		files = l.Inventory.GroupVars
-	}
 	for _, dir := range l.dirs {
-		layers, err := files(dir, name)
+		layers, err := l.Inventory.entityVars(dir, group, OutsideTasks, name)
 		l.err = cmp.Or(l.err, err)
 		for _, layer := range layers {
 			vars.Combine(layer.Vars, l.Inventory.merges())

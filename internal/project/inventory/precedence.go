@@ -67,12 +67,12 @@ func (inv *Inventory) flatten(host *Host, dirs, playDirs []string) (*value.Dict,
 			continue
 		}
 		for _, dir := range folders {
-			add(inv.GroupVars(dir, GroupNames(step.Groups)...))
+			add(inv.entityVars(dir, true, OutsideTasks, GroupNames(step.Groups)...))
 		}
 	}
 	addOwn(host.vars, host.Name, false)
 	for _, dir := range slices.Concat(dirs, playDirs) {
-		add(inv.HostVars(dir, host.Name))
+		add(inv.entityVars(dir, false, OutsideTasks, host.Name))
 	}
 	return vars, failure
 }

@@ -103,7 +103,8 @@ func tomlTime(t time.Time) any {
 	naive := time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), time.UTC)
 	switch t.Location().String() {
 	case "time-local":
-		return t.Format(time.TimeOnly)
+		_, clock, _ := strings.Cut(value.Time{Time: naive}.ISO(" "), " ")
+		return clock
 	case "date-local":
 		return value.Time{Time: naive, DateOnly: true}
 	case "datetime-local":

@@ -30,18 +30,22 @@ type Layer struct {
 // GroupVars returns what the files in dir/group_vars and the vars plugins say of some groups. As in Ansible, each
 // plugin speaks of all the groups before the next does.
 func (inv *Inventory) GroupVars(dir string, groups ...string) ([]Layer, error) {
-	return inv.entityVars(dir, "/group_vars", groups)
+	return inv.entityVars(dir, true, EachTask, groups...)
 }
 
 // HostVars is [Inventory.GroupVars] for dir/host_vars.
 func (inv *Inventory) HostVars(dir string, hosts ...string) ([]Layer, error) {
-	return inv.entityVars(dir, "/host_vars", hosts)
+	return inv.entityVars(dir, false, EachTask, hosts...)
 }
 
-func (inv *Inventory) entityVars(dir, folder string, names []string) ([]Layer, error) {
+func (inv *Inventory) entityVars(dir string, group bool, stage Stage, names ...string) ([]Layer, error) {
+	folder := "/host_vars"
+	if group {
+		folder = "/group_vars"
+	}
 	var byPlugin [][]Layer
 	for _, name := range names {
-		answers, err := inv.askPlugins(dir, name, folder == "/group_vars", EachTask)
+		answers, err := inv.askPlugins(dir, name, group, stage)
 		if err != nil {
 			return nil, err
 		}
