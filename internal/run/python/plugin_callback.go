@@ -148,7 +148,7 @@ func describe(e event.Event) (string, []any) {
 
 func taskFields(t *event.TaskStart) *value.Dict {
 	return value.DictOf("id", t.ID, "title", t.Title, "name", t.Name, "action", t.Action, "builtin", t.Builtin, "role", t.Role, "path", t.Pos.Short(),
-		"args", t.Args.Clone(), "check_mode", t.Check, "no_log", t.NoLog, "implicit", t.Implicit)
+		"args", t.Args.Clone(), "check_mode", t.Check, "no_log", t.NoLog)
 }
 
 func resultMethods(r *event.Result) []string {
@@ -189,5 +189,11 @@ func resultFields(r *event.Result, methods ...string) []any {
 		task.Set("delegate_to", r.Delegate)
 		values.Set("_ansible_delegated_vars", value.DictOf("ansible_host", r.Delegate))
 	}
-	return []any{"methods", methods, "connection", r.Connection, "task", task, "host", r.Host, "state", string(r.State), "values", values}
+	cause := ""
+	if r.Failure != nil && !r.Looped && !r.NoLog {
+		cause = r.Failure.Error()
+	}
+	return []any{
+		"methods", methods, "connection", r.Connection, "task", task, "host", r.Host, "state", string(r.State), "values", values, "error", cause,
+	}
 }

@@ -40,8 +40,8 @@ class Callbacks:
             for name in (method, "v2_on_any"):
                 uses = self.session.run.uses
                 try:
-                    if not plugin.disabled:
-                        getattr(plugin, name)(*args, **kwargs)
+                    if not plugin.disabled and name in plugin._implemented_callback_methods:
+                        call(plugin, name, args, kwargs)
                 except AssertionError:
                     raise
                 except Exception as error:
@@ -129,15 +129,15 @@ class Callbacks:
         included._hosts = [self.host(host) for host in hosts]
         self.send("v2_playbook_on_include", included)
 
-    def on_result(self, methods: list[str], connection: str, task: dict[str, Any], host: str, state: str, values: dict[str, Any]) -> None:
+    def on_result(self, methods: list[str], connection: str, task: dict[str, Any], host: str, state: str, values: dict[str, Any], error: str) -> None:
         proxy = self.task(task)
         if connection:
             self.connections[host] = COLLECTIONS.get(connection, "ansible.builtin") + "." + connection
         proxy.connection = self.connections.get(host, proxy.connection)
         extra = {"ignore_errors": proxy.ignore_errors}
-        values.pop("deprecations", None)  # muster has shown them
-        values.pop("exception", None)
-        result = ProxyResult(self.host(host), proxy, values, state)
+        if error:
+            values.setdefault("exception", "(traceback unavailable)")
+        result = ProxyResult(self.host(host), proxy, values, state, error)
         for method in methods:
             self.send(method, result, **(extra if method == "v2_runner_on_failed" else {}))
 
@@ -152,6 +152,23 @@ class Callbacks:
         self.send("v2_playbook_on_stats", stats)
 
 
+def call(plugin: Any, method: str, args: tuple[object, ...], kwargs: dict[str, object]) -> None:
+    """Give each call a result of its own, since plugins take out of one what they do not show."""
+    if args and isinstance(args[0], ProxyResult):
+        plugin._current_task_result = args[0].fresh()
+        args = (plugin._current_task_result, *args[1:])
+    try:
+        getattr(plugin, method)(*args, **kwargs)
+    finally:
+        plugin._current_task_result = None
+
+
+def prepared(plugin: Any, extra: dict[str, Any]) -> Any:
+    plugin._init_callback_methods()
+    plugin.set_options(var_options=extra)
+    return plugin
+
+
 def load(session: Session, stdout: str, enabled: list[str]) -> int:
     """Load the stdout callback, those that are enabled, and those that need not be. Return how many there are."""
     session.callbacks = session.callbacks or Callbacks(session)
@@ -161,8 +178,7 @@ def load(session: Session, stdout: str, enabled: list[str]) -> int:
     if stdout and stdout not in plugins:
         if (plugin := callback_loader.get(stdout)) is None:
             raise AnsibleError("there is none of that name")
-        plugin.set_options(var_options=extra)
-        plugins[stdout] = plugin
+        plugins[stdout] = prepared(plugin, extra)
     automatic = [kind._load_name for kind in callback_loader.all(class_only=True) if not needs_enabling(kind)]
     for name in dict.fromkeys([*automatic, *enabled]):
         session.link.plugin = f"callback {name}"
@@ -171,9 +187,7 @@ def load(session: Session, stdout: str, enabled: list[str]) -> int:
             if kind is None:
                 Display().warning(f"Skipping callback plugin {name!r}, unable to load")
             elif getattr(kind, "CALLBACK_TYPE", "") != "stdout" and name not in plugins and kind not in map(type, plugins.values()):
-                plugin = callback_loader.get(name)
-                plugin.set_options(var_options=extra)
-                plugins[name] = plugin
+                plugins[name] = prepared(callback_loader.get(name), extra)
         except Exception as error:
             Display().warning(f"Failed to load callback plugin {name!r}: {error}")
         session.settle()

@@ -6,7 +6,7 @@ import sys
 from typing import Any, ClassVar, cast
 
 from ansible.executor.task_result import CallbackTaskResult
-from ansible.module_utils._internal._messages import Event, WarningSummary
+from ansible.module_utils._internal._messages import DeprecationSummary, ErrorSummary, Event, WarningSummary
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.playbook import Playbook
 from ansible.playbook.play import Play
@@ -43,6 +43,8 @@ def give_keywords(target: Any, keywords: dict[str, Any]) -> None:
             setting = [setting]
         elif kind == "int" and str(setting).isdigit():
             setting = int(setting)
+        if name == "collections" and setting and not {"ansible.builtin", "ansible.legacy"}.intersection(setting):
+            setting = [*setting, "ansible.legacy"]
         setattr(target, name, setting)
 
 
@@ -94,6 +96,12 @@ class ProxyInclude(ProxyTask, TaskInclude):
     """Callbacks tell an include by its class, and leave out its results."""
 
 
+def containers_copied(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {key: containers_copied(item) for key, item in data.items()}
+    return [containers_copied(item) for item in data] if isinstance(data, list) else data
+
+
 class ProxyResult(CallbackTaskResult):
     """All that a callback may ask of a result. Ansible's own class is built in another way by each of its versions."""
 
@@ -101,14 +109,24 @@ class ProxyResult(CallbackTaskResult):
     host = task = result = task_fields = task_name = exception = _host = _task = _result = _task_fields = cast(Any, None)
     warnings = deprecations = cast(Any, ())
 
-    def __init__(self, host: object, task: ProxyTask, values: dict[str, Any], state: str) -> None:
+    def __init__(self, host: object, task: ProxyTask, values: dict[str, Any], state: str, error: str) -> None:
         self.host = self._host = host
         self.task = self._task = task
         self.result = self._result = values
         self.task_fields = self._task_fields = {name: getattr(task, name) for name in task.fattributes if name != "loop_control"}
         self.task_name = task.name or task.get_name()
         self.warnings = [WarningSummary(event=Event(msg=str(text))) for text in values.get("warnings") or ()]
+        self.deprecations = [
+            DeprecationSummary(event=Event(msg=str(entry.get("msg") if isinstance(entry, dict) else entry))) for entry in values.get("deprecations") or ()
+        ]
+        self.exception = ErrorSummary(event=Event(msg=error)) if error else None
         self._state, self._changed = state, bool(values.get("changed"))
+
+    def fresh(self) -> ProxyResult:
+        other = object.__new__(ProxyResult)
+        other.__dict__.update(self.__dict__)
+        other.result = other._result = containers_copied(self.result)
+        return other
 
     def is_changed(self) -> bool:
         return self._changed
