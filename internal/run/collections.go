@@ -1,7 +1,6 @@
 package run
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -19,23 +18,33 @@ func Collections(cfg *config.Config, playbookDirs ...string) collection.Path {
 			path = append(path, filepath.Join(dir, "collections"))
 		}
 	}
-	return slices.Concat(path, config.CollectionsPaths.In(cfg), BundledCollections(cfg))
+	return slices.Concat(path, config.CollectionsPaths.In(cfg), PythonPathCollections(cfg), BundledCollections(cfg))
+}
+
+// PythonPathCollections returns the collections folders that PYTHONPATH adds.
+func PythonPathCollections(cfg *config.Config) []string {
+	if !config.CollectionsScanSysPath.In(cfg) {
+		return nil
+	}
+	path, _ := cfg.LookupEnv("PYTHONPATH")
+	return collectionsIn(filepath.SplitList(path))
+}
+
+func collectionsIn(importable []string) (dirs []string) {
+	for _, dir := range importable {
+		dir, err := filepath.Abs(filepath.Join(dir, "ansible_collections"))
+		if err == nil && userfile.Exists(dir) && !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
 }
 
 // BundledCollections returns the collections folders among Python's packages, where the ansible package puts its own.
 // They are found from where the interpreter is, without starting it.
-func BundledCollections(cfg *config.Config) (dirs []string) {
+func BundledCollections(cfg *config.Config) []string {
 	if !config.CollectionsScanSysPath.In(cfg) {
 		return nil
 	}
-	prefix := filepath.Dir(filepath.Dir(python.New(python.Options{Config: cfg}).Interpreter()))
-	prefixes := []string{prefix}
-	if _, err := os.Stat(filepath.Join(prefix, "pyvenv.cfg")); err != nil {
-		prefixes = []string{userfile.Expand("~/.local", cfg.LookupEnv), prefix + "/local", prefix}
-	}
-	for _, prefix := range prefixes {
-		found, _ := filepath.Glob(prefix + "/lib/python3*/*-packages/ansible_collections") // it fails only on a bad pattern
-		dirs = append(dirs, found...)
-	}
-	return dirs
+	return collectionsIn(python.PackageFolders(cfg))
 }

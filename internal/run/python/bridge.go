@@ -63,6 +63,7 @@ type Bridge struct {
 	rejected func() ([]string, error)
 	routes   memo[routeKey, *action.Action]
 	listings memo[string, map[string]string]
+	routed   memo[string, []string]
 	programs memo[string, *program]
 	groups   memo[string, []string]
 	plugins  memo[pluginKey, bool]

@@ -3,12 +3,14 @@ package python
 import (
 	"bufio"
 	"cmp"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 
 	"github.com/muster/muster/internal/project/config"
+	"github.com/muster/muster/internal/project/userfile"
 )
 
 // Interpreter returns the Python in which ansible-core should be: the one that the settings name, else the one behind
@@ -62,4 +64,48 @@ func shebang(content []byte) []string {
 		return strings.Fields(line)
 	}
 	return nil
+}
+
+// PackageFolders returns where the interpreter has its packages, in the order in which it looks. It starts nothing.
+func PackageFolders(cfg *config.Config) (dirs []string) {
+	prefix := filepath.Dir(filepath.Dir(locate(cfg)))
+	system := func(prefix string) []string {
+		return []string{userfile.Expand("~/.local", cfg.LookupEnv), prefix + "/local", prefix}
+	}
+	prefixes := system(prefix)
+	if text, err := os.ReadFile(filepath.Join(prefix, "pyvenv.cfg")); err == nil {
+		venv := map[string]string{}
+		for line := range strings.Lines(string(text)) {
+			key, setting, _ := strings.Cut(line, "=")
+			venv[strings.TrimSpace(key)] = strings.TrimSpace(setting)
+		}
+		if prefixes = []string{prefix}; strings.EqualFold(venv["include-system-site-packages"], "true") {
+			prefixes = append(prefixes, system(filepath.Dir(venv["home"]))...)
+		}
+	}
+	for _, prefix := range prefixes {
+		sites, _ := filepath.Glob(prefix + "/lib/python3*/*-packages") // it fails only on a bad pattern
+		for _, site := range sites {
+			dirs = append(append(dirs, site), addedTo(site)...)
+		}
+	}
+	return dirs
+}
+
+// addedTo returns the folders that the .pth files of a folder of packages name, as those of editable installs do.
+func addedTo(site string) (dirs []string) {
+	files, _ := fs.Glob(os.DirFS(site), "*.pth")
+	for _, file := range files {
+		text, _ := os.ReadFile(filepath.Join(site, file)) // Python passes over it too
+		for line := range strings.Lines(string(text)) {
+			switch line = strings.TrimSpace(line); {
+			case line == "" || line[0] == '#' || strings.HasPrefix(line, "import "):
+			case filepath.IsAbs(line):
+				dirs = append(dirs, line)
+			default:
+				dirs = append(dirs, filepath.Join(site, line))
+			}
+		}
+	}
+	return dirs
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/lang/yaml"
 	"github.com/muster/muster/internal/project/collection"
 	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/project/playbook"
@@ -74,7 +75,10 @@ func (b *Bridge) route(name string, collections []string, native *action.Action)
 		collections = nil
 	}
 	file := b.legacyModule(short)
-	switch redefined := slices.ContainsFunc(collections, func(c string) bool { return b.provides(c, short) }); {
+	redefines := func(c string) bool { return b.provides(c, short) }
+	first := slices.IndexFunc(collections, func(c string) bool { return c == collection.Builtin || c == collection.Legacy || redefines(c) })
+	switch redefined := slices.ContainsFunc(collections, redefines); {
+	case native != nil && first >= 0 && collections[first] == collection.Builtin:
 	case redefined || b.legacyAction(short) != "" || native == nil && (file == "" || len(collections) > 0):
 		return b.resolve(name, collections)
 	case file != "" && (native == nil || !native.Local):
@@ -113,7 +117,7 @@ func (b *Bridge) actionOf(r *route) *action.Action {
 	return act
 }
 
-// provides reports whether a collection has a module or an action of a name, which muster does not have for it.
+// provides reports whether a collection has or routes a module or an action of a name, which muster does not have for it.
 func (b *Bridge) provides(name, short string) bool {
 	var path collection.Path
 	b.mu.Lock()
@@ -122,7 +126,20 @@ func (b *Bridge) provides(name, short string) bool {
 	}
 	b.mu.Unlock()
 	dir, found := append(path, b.opts.Collections...).Dir(name)
-	return found && b.opts.Actions.Find(name+"."+short) == nil && b.find([]string{dir + "/plugins/modules", dir + "/plugins/action"}, short) != ""
+	return found && b.opts.Actions.Find(name+"."+short) == nil &&
+		(b.find([]string{dir + "/plugins/modules", dir + "/plugins/action"}, short) != "" || slices.Contains(b.routedBy(dir), short))
+}
+
+// routedBy returns the modules and actions that a collection redirects, deprecates or has removed.
+func (b *Bridge) routedBy(dir string) []string {
+	names, _ := b.routed.get(dir, func() ([]string, error) {
+		text, _ := os.ReadFile(dir + "/meta/runtime.yml") // Ansible's loader reports one that is broken
+		data, _ := yaml.Parse(text, yaml.Options{Duplicates: yaml.IgnoreDuplicates})
+		runtime, _ := data.(*value.Dict)
+		routing := runtime.Dict("plugin_routing")
+		return slices.Concat(routing.Dict("modules").Names(), routing.Dict("action").Names()), nil
+	})
+	return names
 }
 
 func (b *Bridge) legacyModule(name string) string {

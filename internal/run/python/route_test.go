@@ -2,6 +2,7 @@ package python
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/muster/muster/internal/host/native/catalog/full"
@@ -50,6 +51,26 @@ func TestRouting(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("%s routes to %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestTheCollectionsKeywordOrdersTheSearch(t *testing.T) {
+	b := bridgeWithoutPython(t, map[string]string{
+		"library/ping.py": "",
+		"collections/ansible_collections/acme/old/meta/runtime.yml": "plugin_routing: {modules: {stat: {redirect: acme.new.stat}}}",
+	})
+	for _, c := range []struct {
+		name, collections string
+		native            bool
+	}{
+		{"ping", "ansible.builtin", true}, {"ping", "acme.old ansible.builtin ansible.legacy", true},
+		{"ping", "ansible.legacy ansible.builtin", false}, {"ping", "acme.old", false},
+		{"stat", "acme.old", false}, {"stat", "ansible.builtin acme.old", true}, {"file", "acme.old", true},
+	} {
+		r, err := b.route(c.name, strings.Fields(c.collections), b.opts.Actions.Find(c.name))
+		if native := r == nil && err == nil; native != c.native {
+			t.Errorf("%s under %s: got %v and %v", c.name, c.collections, r, err)
 		}
 	}
 }
