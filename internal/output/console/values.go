@@ -1,7 +1,9 @@
 package console
 
 import (
+	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/lang/yaml"
@@ -88,7 +90,11 @@ func (f Format) dumpYAML(values *value.Dict, expand bool) string {
 			}
 		}
 	}
-	text, err := yaml.Dump(values, yaml.Style{Indent: f.Indent, Width: f.Width, LiteralLines: pretty})
+	var shown any = values
+	if pretty {
+		shown = asBlocks(values)
+	}
+	text, err := yaml.Dump(shown, yaml.Style{Indent: f.Indent, Width: f.Width, LiteralLines: pretty})
 	if err != nil {
 		return Format{Indent: f.Indent}.Dump(values, expand)
 	}
@@ -99,6 +105,50 @@ func (f Format) dumpYAML(values *value.Dict, expand bool) string {
 		}
 	}
 	return indented.String()
+}
+
+// asBlocks takes out of each text of several lines what would make YAML write it on one, in quotes.
+func asBlocks(v any) any {
+	switch v := v.(type) {
+	case *value.List:
+		items := make([]any, len(v.Items))
+		for i, item := range v.Items {
+			items[i] = asBlocks(item)
+		}
+		return &value.List{Items: items}
+	case *value.Dict:
+		tidied := &value.Dict{}
+		for _, e := range v.Entries() {
+			e.Value = asBlocks(e.Value)
+			tidied.Put(e)
+		}
+		return tidied
+	case string:
+		if strings.Contains(v, "\n") {
+			return block(v)
+		}
+	}
+	return v
+}
+
+func block(text string) string {
+	const tabStop = 8
+	var lines []string
+	for line := range strings.Lines(strings.TrimRightFunc(text, unicode.IsSpace)) {
+		var kept []rune
+		for _, r := range line {
+			if r == '\t' {
+				kept = append(kept, slices.Repeat([]rune{' '}, tabStop-len(kept)%tabStop)...)
+			} else if !unicode.IsControl(r) {
+				kept = append(kept, r)
+			}
+		}
+		lines = append(lines, strings.TrimRight(string(kept), " "))
+	}
+	if len(lines) < 2 { // a text without a break is no block
+		return strings.Join(lines, "") + "\n"
+	}
+	return strings.Join(lines, "\n")
 }
 
 // Arguments lists a task's arguments as they were written.
