@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -12,8 +13,10 @@ import (
 
 	"github.com/muster/muster/internal/base/diag"
 	"github.com/muster/muster/internal/cli/doc"
+	"github.com/muster/muster/internal/cli/galaxy"
 	"github.com/muster/muster/internal/host/native/catalog/full"
 	"github.com/muster/muster/internal/lang/value"
+	"github.com/muster/muster/internal/project/collection"
 	"github.com/muster/muster/internal/project/config"
 	"github.com/muster/muster/internal/project/pydoc"
 	"github.com/muster/muster/internal/run"
@@ -25,6 +28,7 @@ type docFlags struct {
 	kind, playbookDir, entryPoint  string
 	dirs                           []string
 	list, listFiles, snippet, json bool
+	dump, lenient                  bool
 	// anyKind is true without -t: a name that is no module may then be something else.
 	anyKind bool
 }
@@ -49,6 +53,8 @@ func docCommand(a *app) *cobra.Command {
 	flags.StringArrayVarP(&f.dirs, "module-path", "M", nil, "more `folders` of modules or plugins")
 	flags.VarP(flags.Lookup("module-path").Value, "roles-path", "r", "more `folders` of roles")
 	flags.StringVar(&f.playbookDir, "playbook-dir", "", "also look beside the playbooks in this `folder`")
+	flags.BoolVar(&f.dump, "metadata-dump", false, "have Ansible's own ansible-doc write every page as JSON")
+	flags.BoolVar(&f.lenient, "no-fail-on-errors", false, "only warn of a page that has a fault")
 	cmd.MarkFlagsMutuallyExclusive("list", "list_files", "snippet", "entry-point")
 	return cmd
 }
@@ -63,10 +69,24 @@ func (a *app) doc(ctx context.Context, f *docFlags, names []string) error {
 	if err := checkChoice("--type", f.kind, doc.Kinds()); err != nil {
 		return err
 	}
+	if f.dump {
+		return a.handOver("doc", "--metadata-dump")
+	}
+	// A program that asks under Ansible's name, such as an editor or a linter, counts on all of Ansible's fields.
+	if f.json && a.linked != nil {
+		if err := a.tryHandOver("doc"); err != nil {
+			return err
+		}
+	}
+	var faults []error
 	data, texts := &value.Dict{}, []string(nil)
 	switch {
 	case f.list || f.listFiles:
-		data, texts = a.docIndex(a.docLibrary(f, f.kind), f, names)
+		library := a.docLibrary(f, f.kind)
+		if err := checkOwners(library, names); err != nil {
+			return err
+		}
+		data, texts = a.docIndex(library, f, names)
 		names = nil
 	case len(names) == 0:
 		return exit.Optionsf("Missing name(s), incorrect options passed for detailed documentation.")
@@ -75,12 +95,13 @@ func (a *app) doc(ctx context.Context, f *docFlags, names []string) error {
 	}
 	for _, name := range names {
 		pages, err := a.findPages(f, name)
-		if err != nil {
-			return err
-		} else if pages == nil {
+		if faults = append(faults, err); pages == nil {
 			continue
 		}
 		page := pages[0]
+		if page.Flaws != nil {
+			faults = append(faults, fmt.Errorf("The documentation of %s in %s is faulty: %s", name, page.File, strings.Join(page.Flaws, "; ")))
+		}
 		if f.kind == "role" && f.entryPoint != "" {
 			page.Doc = value.DictOf(f.entryPoint, page.Doc.At(f.entryPoint))
 		}
@@ -96,10 +117,31 @@ func (a *app) doc(ctx context.Context, f *docFlags, names []string) error {
 		text, _ := encode(data, true)
 		texts = []string{text}
 	}
-	if texts == nil {
-		return nil
+	fault := errors.Join(faults...)
+	if fault != nil && f.lenient {
+		a.Warn(diag.Warning{Msg: fault.Error()})
+		fault = nil
 	}
-	return a.page(ctx, strings.Join(texts, "\n"))
+	if texts == nil {
+		return fault
+	}
+	return cmp.Or(a.page(ctx, strings.Join(texts, "\n")), fault)
+}
+
+// checkOwners requires the collections to be listed to be installed, or to have native parts.
+func checkOwners(library *doc.Library, owners []string) error {
+	for _, owner := range owners {
+		if err := galaxy.CheckCollectionName(owner); err != nil {
+			return err
+		}
+		hasPart := func(kind string) bool {
+			return slices.ContainsFunc(library.Names(kind), func(name string) bool { return strings.HasPrefix(name, owner+".") })
+		}
+		if _, installed := library.Collections.Dir(owner); !installed && owner != collection.Legacy && !slices.ContainsFunc(doc.Kinds(), hasPart) {
+			return fmt.Errorf("unable to locate collection %s", owner)
+		}
+	}
+	return nil
 }
 
 func (a *app) docLibrary(f *docFlags, kind string) *doc.Library {
@@ -149,7 +191,7 @@ func (a *app) docIndex(library *doc.Library, f *docFlags, owners []string) (*val
 	index, width := &value.Dict{}, 0
 	for _, owner := range owners {
 		for _, page := range library.All(f.kind, owner, func(err error) { a.Warn(diag.Warning{Msg: err.Error()}) }) {
-			if index.Set(page.Name, page.Summary()); f.listFiles {
+			if index.Set(page.Name, cmp.Or(page.Summary(), "UNDOCUMENTED")); f.listFiles {
 				index.Set(page.Name, cmp.Or(page.File, "native"))
 			}
 			width = max(width, len(page.Name))

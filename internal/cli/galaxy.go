@@ -122,14 +122,27 @@ func (t *galaxyTool) searchPath(setting config.Key[[]string]) (dirs []string) {
 }
 
 func (t *galaxyTool) collectionFolders() []string {
-	dirs := append(t.searchPath(config.CollectionsPaths), run.BundledCollections(t.Config)...)
+	dirs := slices.Concat(t.searchPath(config.CollectionsPaths), run.PythonPathCollections(t.Config), run.BundledCollections(t.Config))
 	for i, dir := range dirs {
 		dirs[i] = galaxy.CollectionsFolder(dir)
 	}
 	return dirs
 }
 
+// warnOfPaths names each folder given with -p that is not there, and says so if none of those to be listed is.
+func (t *galaxyTool) warnOfPaths(dirs []string, flag string) {
+	for _, dir := range filepath.SplitList(strings.Join(t.paths, ":")) {
+		if dir = userfile.Abs(cmp.Or(dir, ".")); !userfile.Exists(dir) {
+			t.Warn(diag.Warning{Msg: "- the configured path " + dir + " does not exist."})
+		}
+	}
+	if !slices.ContainsFunc(dirs, userfile.Exists) {
+		t.Warn(diag.Warning{Msg: "None of the provided paths were usable. Please specify a valid path with " + flag + "."})
+	}
+}
+
 func (t *galaxyTool) listRoles(_ context.Context, args []string) error {
+	t.warnOfPaths(t.searchPath(config.RolesPath), "--roles-path")
 	found := false
 	for _, dir := range t.searchPath(config.RolesPath) {
 		roles, err := galaxy.ListRoles(dir)
@@ -145,8 +158,6 @@ func (t *galaxyTool) listRoles(_ context.Context, args []string) error {
 	}
 	if !found && len(args) > 0 {
 		t.Warn(diag.Warning{Msg: "- the role " + args[0] + " was not found"})
-	} else if !found {
-		t.Warn(diag.Warning{Msg: "None of the provided paths were usable. Please specify a valid path with --roles-path."})
 	}
 	return nil
 }
@@ -172,6 +183,12 @@ func (t *galaxyTool) listCollections(_ context.Context, args []string) error {
 	if err := checkChoice("--format", t.format, []string{"human", "yaml", "json"}); err != nil {
 		return err
 	}
+	if len(args) > 0 {
+		if err := galaxy.CheckCollectionName(args[0]); err != nil {
+			return err
+		}
+	}
+	t.warnOfPaths(append(t.searchPath(config.CollectionsPaths), t.collectionFolders()...), "--collections-path")
 	listing := &value.Dict{}
 	for _, dir := range t.collectionFolders() {
 		for _, c := range galaxy.ListCollections(dir) {

@@ -25,6 +25,14 @@ func (t *galaxyTool) leaveToAnsible(parent *cobra.Command, names ...string) {
 	}
 }
 
+// orAnsible passes the command on where it has met a source that only Ansible can build. No collection is in place by then.
+func (t *galaxyTool) orAnsible(err error) error {
+	if errors.Is(err, galaxy.ErrDirectives) {
+		return t.handOver("galaxy", galaxy.ErrDirectives.Error())
+	}
+	return err
+}
+
 // addInit adds the action that makes a new role or a new collection.
 func (t *galaxyTool) addInit(parent *cobra.Command, kind string) {
 	var dir, skeleton, roleType string
@@ -75,7 +83,7 @@ func (t *galaxyTool) addBuild(parent *cobra.Command) {
 		}
 		for _, source := range sources {
 			if galaxy.HasDirectives(userfile.Abs(source)) {
-				return t.handOver("galaxy", "the key 'manifest' of galaxy.yml")
+				return t.handOver("galaxy", galaxy.ErrDirectives.Error())
 			}
 		}
 		t.connectInstaller().Dir = userfile.Abs(cmp.Or(dir, "."))
@@ -113,5 +121,5 @@ func (t *galaxyTool) download(ctx context.Context, args []string) error {
 	}
 	in := t.connectInstaller()
 	in.Dir = userfile.Abs(cmp.Or(append(t.paths, "collections")...))
-	return in.DownloadCollections(ctx, wanted.Collections)
+	return t.orAnsible(in.DownloadCollections(ctx, wanted.Collections))
 }

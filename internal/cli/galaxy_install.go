@@ -107,7 +107,7 @@ func (t *galaxyTool) install(ctx context.Context, args []string, roles, collecti
 		in.AnsibleVersion = version.Ansible()
 	}
 	in.Say("Starting galaxy collection install process")
-	return in.InstallCollections(ctx, wanted.Collections)
+	return t.orAnsible(in.InstallCollections(ctx, wanted.Collections))
 }
 
 // connectInstaller gives the installer its servers and its output.

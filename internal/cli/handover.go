@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,6 +27,13 @@ const handedOver = "MUSTER_HANDED_OVER"
 
 // handOver has the user's own Ansible take this process's place, with the same arguments. It returns only if that cannot be.
 func (a *app) handOver(command, lacking string) error {
+	return cmp.Or(a.tryHandOver(command), exit.Optionsf(
+		"muster does not have %s, and found no ansible-%s of Ansible's to pass the command to. Install ansible-core, or set MUSTER_PYTHON to its Python.",
+		lacking, command))
+}
+
+// tryHandOver is [app.handOver] that returns nil where Ansible's command is not to be found.
+func (a *app) tryHandOver(command string) error {
 	name, args := "ansible-"+command, os.Args[1:]
 	if at := slices.Index(args, command); a.linked == nil && at >= 0 {
 		args = slices.Delete(slices.Clone(args), at, at+1)
@@ -43,6 +51,5 @@ func (a *app) handOver(command, lacking string) error {
 			return diag.Errorf(diag.Config, diag.Pos{}, "%s cannot be started: %w", filepath.Clean(path), err)
 		}
 	}
-	return exit.Optionsf("muster does not have %s, and found no %s of Ansible's to pass the command to. Install ansible-core, or set MUSTER_PYTHON to its Python.",
-		lacking, name)
+	return nil
 }

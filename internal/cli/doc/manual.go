@@ -4,6 +4,7 @@
 package doc
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -36,6 +37,8 @@ type Page struct {
 	Doc      *value.Dict
 	Examples string
 	Returns  *value.Dict
+	// Flaws are as in [pydoc.Sections].
+	Flaws []string
 }
 
 // Summary returns the page's one-line description.
@@ -73,7 +76,7 @@ func (l *Library) read(kind, name, file string) (*Page, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Page{Kind: kind, Name: name, File: file, Doc: s.Doc, Examples: s.Examples, Returns: s.Returns}, nil
+	return &Page{Kind: kind, Name: name, File: file, Doc: s.Doc, Examples: s.Examples, Returns: s.Returns, Flaws: s.Flaws}, nil
 }
 
 // Names lists the pages of a kind, sorted.
@@ -85,14 +88,14 @@ func (l *Library) Names(kind string) []string {
 
 // Find returns a page, or nil.
 func (l *Library) Find(kind, name string) (*Page, error) {
-	if page := l.native(kind, name); page != nil {
-		return page, nil
-	}
+	page := l.native(kind, name)
 	owner, _, _ := collection.Split(name)
-	if file := l.files(kind, owner)[collection.Short(name)]; file != "" {
-		return l.read(kind, name, file)
+	if own := owner == "" || owner == collection.Legacy; page == nil || own { // the user's takes over a short name
+		if file := l.Files(kind, owner)[collection.Short(name)]; file != "" && owner != collection.Builtin {
+			return l.read(kind, name, file)
+		}
 	}
-	return nil, nil
+	return page, nil
 }
 
 // All returns every page of a kind, or those of one collection. A page that cannot be read goes to fail, and is left
@@ -100,11 +103,11 @@ func (l *Library) Find(kind, name string) (*Page, error) {
 func (l *Library) All(kind, owner string, fail func(error)) (pages []*Page) {
 	files := l.files(kind, owner)
 	for _, name := range l.Names(kind) {
-		if owner != "" && !strings.HasPrefix(name, owner+".") {
+		if holder, _, _ := collection.Split(name); owner != "" && owner != cmp.Or(holder, collection.Legacy) {
 			continue
 		}
 		page, err := l.native(kind, name), error(nil)
-		if page == nil {
+		if page == nil || files[name] != "" && !strings.Contains(name, ".") {
 			page, err = l.read(kind, name, files[name])
 		}
 		if err != nil {

@@ -96,6 +96,17 @@ func (w *writer) doc(doc *value.Dict) {
 		w.WriteString("\nOPTIONS (= indicates it is required):\n")
 		w.options("", doc.Dict("options"))
 	}
+	if deprecated := doc.Dict("deprecated"); deprecated != nil {
+		w.WriteString("\nDEPRECATED:\n")
+		for _, field := range [][2]string{
+			{"why", "Reason: "}, {"removed_at_date", "Will be removed in a release after "}, {"removed_in", "Will be removed in: "},
+			{"alternative", "Alternatives: "}, {"alternatives", "Alternatives: "},
+		} {
+			if v := deprecated.At(field[0]); v != nil {
+				w.paragraphs("  ", field[1]+strings.Join(value.Strings(v), " "))
+			}
+		}
+	}
 	for _, section := range [][2]string{
 		{"applies_to", "APPLIES TO"}, {"extends_documentation_fragment", "SHARED OPTIONS, NOT SHOWN"}, {"notes", "NOTES"}, {"requirements", "REQUIREMENTS"},
 	} {
@@ -103,6 +114,9 @@ func (w *writer) doc(doc *value.Dict) {
 			w.WriteString("\n" + section[1] + ":\n")
 			w.paragraphs("  ", text)
 		}
+	}
+	if authors := value.Strings(doc.At("author")); len(authors) > 0 {
+		w.WriteString("\nAUTHOR: " + strings.Join(authors, ", ") + "\n")
 	}
 	if listed := value.Strings(doc.At("differences")); len(listed) > 0 {
 		w.WriteString("\nDIFFERENCES FROM ANSIBLE:\n")

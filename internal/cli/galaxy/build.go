@@ -3,6 +3,7 @@ package galaxy
 import (
 	"cmp"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -22,6 +23,9 @@ const (
 	manifestFile = "MANIFEST.json"
 	filesFile    = "FILES.json"
 )
+
+// ErrDirectives is the error for a source that chooses its files with the key manifest.
+var ErrDirectives = errors.New("the key 'manifest' of galaxy.yml")
 
 func checksum(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
@@ -44,7 +48,7 @@ func (in *Installer) build(source string, forAuthor bool) (string, error) {
 		return tree, os.CopyFS(tree, os.DirFS(source))
 	}
 	if value.Truth(info.At("manifest")) {
-		return "", failf(info.Where("manifest").Key, "muster does not read the key 'manifest', only 'build_ignore'.")
+		return "", ErrDirectives
 	}
 	ignored := append(value.Strings(info.At("build_ignore")), sourceFile, manifestFile, filesFile, "*.pyc", "*.retry", "tests/output",
 		text(info, "namespace")+"-"+text(info, "name")+"-*.tar.gz")
@@ -63,7 +67,7 @@ func (in *Installer) build(source string, forAuthor bool) (string, error) {
 // HasDirectives reports whether the source of a collection chooses its files with the key manifest, which muster does not read.
 func HasDirectives(source string) bool {
 	info, _ := readMapping(filepath.Join(source, sourceFile)) // building says what is wrong with it
-	return value.Truth(info.At("manifest"))
+	return info.Has("manifest")                               // an empty one stands for Ansible's default directives
 }
 
 // collectionInfo returns what a manifest has of a galaxy.yml: each key that a server knows, with the type that it expects.

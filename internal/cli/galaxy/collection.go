@@ -114,6 +114,9 @@ func (in *Installer) installCollection(ctx context.Context, c *candidate) error 
 	if err := in.keepSignatures(c); err != nil {
 		return err
 	}
+	if c.built {
+		in.sayf("Created collection for %s at %s", c, filepath.Join(in.Dir, relativeDir(c.name)))
+	}
 	in.sayf("%s was installed successfully", c)
 	return nil
 }
@@ -148,7 +151,11 @@ func (in *Installer) fetchCollections(ctx context.Context, want Collection) (fou
 	}
 	for i := 0; i < len(trees) && err == nil; i++ {
 		var c *candidate
-		c, err = describe(trees[i])
+		if c, err = describe(trees[i]); err == nil && c.version != anyVersion && !isSemantic(c.version) {
+			err = fmt.Errorf("Invalid version found for the collection '%s': it must be a semantic one, such as 1.0.0, or none", c)
+		} else if err == nil {
+			c.built = want.Type != "url" && want.Type != "file"
+		}
 		found = append(found, c)
 	}
 	if err != nil {

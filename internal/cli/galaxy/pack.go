@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
@@ -78,9 +77,9 @@ func (in *Installer) checkSource(source string) error {
 		return failf(diag.Pos{File: path}, "The collection galaxy.yml at '%s' is missing the following mandatory keys: %s", path, strings.Join(missing, ", "))
 	}
 	if name := text(info, "namespace") + "." + text(info, "name"); !isCollectionName(name) {
-		return failf(info.Where("name").Value, "'%s' is not a name for a collection: each half may have only letters, digits and _.", name)
+		return failf(info.Where("name").Value, "%w", CheckCollectionName(name))
 	}
-	if version := text(info, "version"); !regexp.MustCompile(`^\d+\.\d+\.\d+([-+][\w.+-]+)?$`).MatchString(version) {
+	if version := text(info, "version"); !isSemantic(version) {
 		in.Warn.Warnf(info.Where("version").Value, "The version '%s' is not a semantic one, such as 1.0.0, so no server will take the collection.", version)
 	}
 	known := collectionInfo(info)

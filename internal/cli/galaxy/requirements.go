@@ -205,7 +205,11 @@ func ParseCollection(spec any) (Collection, error) {
 	case "url", "file", "dir", "subdirs":
 	case "galaxy":
 		if !isCollectionName(c.Name) {
-			return c, failf(entry.Pos, "'%s' is not a collection: expected namespace.name, a path or a URL.", urlcreds.Redact(c.Name))
+			return c, failf(entry.Pos, "%w", CheckCollectionName(c.Name)).WithHint("A path must exist, and a repository needs git+ before its URL.")
+		}
+		if strings.HasPrefix(c.Server, "git+") || strings.HasPrefix(c.Server, "git@") {
+			return c, failf(entry.Where("source").Value, "The source %s is not an HTTP URL or the name of a server.", urlcreds.Redact(c.Server)).
+				WithHint("Add 'type: git'.")
 		}
 	default:
 		return c, failf(entry.Where("type").Value,
@@ -230,6 +234,15 @@ func inferType(name string) string {
 
 func isURL(source string) bool {
 	return strings.HasPrefix(source, "https://") || strings.HasPrefix(source, "http://") || strings.HasPrefix(source, "ftp://")
+}
+
+// CheckCollectionName returns the error for what is not namespace.name.
+func CheckCollectionName(name string) error {
+	if isCollectionName(name) {
+		return nil
+	}
+	return failf(diag.Pos{}, "Invalid collection name '%s', name must be in the format <namespace>.<collection>, with only letters, digits and _.",
+		urlcreds.Redact(name))
 }
 
 func isCollectionName(name string) bool {

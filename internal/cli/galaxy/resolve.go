@@ -20,6 +20,7 @@ type candidate struct {
 	requiresAnsible string
 
 	installed bool
+	built     bool // from a source, by this install
 	tree      string
 	declared  string // the name in the metadata of one that is installed, whose folder has the last word
 

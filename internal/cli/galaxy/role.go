@@ -181,6 +181,9 @@ func (in *Installer) roleNeeds(tree string) (needs []Role, err error) {
 	if err := cmp.Or(metaErr, err); err != nil {
 		return nil, err
 	}
+	if meta.Dict("dependencies").Len() > 0 {
+		return nil, errors.New("Expected role dependencies to be a list. Its meta/main.yml has a mapping there")
+	}
 	if sections, ok := extra.(*value.Dict); ok {
 		extra = sections.At("roles")
 	}

@@ -2,12 +2,17 @@ package galaxy
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 )
 
 // anyVersion is the range that all versions are in, and the version of a collection that states none.
 const anyVersion = "*"
+
+func isSemantic(version string) bool {
+	return regexp.MustCompile(`^\d+\.\d+\.\d+([-+][\w.+-]+)?$`).MatchString(version)
+}
 
 // splitVersion reads numbers with dots, such as 1.2 or 2024.03.02, and then perhaps the rest of a semantic version.
 func splitVersion(version string) (release, prerelease string) {

@@ -172,10 +172,10 @@ func (c *Config) readFile() error {
 			WithHint("The name must end in .cfg or .ini.")
 	}
 	text, err := os.ReadFile(c.File)
-	if err == nil {
-		c.INI, err = ini.Dialect{InlineComments: true}.Parse(string(text), c.File)
-	}
 	if err != nil {
+		return diag.Errorf(diag.Config, diag.Pos{}, "The provided configuration file is missing or not accessible: %w", err)
+	}
+	if c.INI, err = (ini.Dialect{InlineComments: true}).Parse(string(text), c.File); err != nil {
 		return diag.Errorf(diag.Config, pos, "Error reading config file (%s): %w", c.File, err)
 	}
 	return nil

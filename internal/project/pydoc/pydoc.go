@@ -22,6 +22,8 @@ type Path struct {
 	Collections collection.Path
 	// Dirs hold those that are outside any collection.
 	Dirs []string
+	// fragmentDirs hold the shared parts of pages that are outside any collection.
+	fragmentDirs []string
 }
 
 // NewPath returns the path of a kind: the given folders, those beside the playbooks, and those that the settings name.
@@ -34,13 +36,18 @@ func NewPath(cfg *config.Config, kind string, dirs, playbookDirs []string, insta
 		beside, setting = "roles", string(config.RolesPath)
 	}
 	var collections collection.Path
+	var fragments []string
 	for _, dir := range playbookDirs {
+		fragments = append(fragments, filepath.Join(dir, "doc_fragments"))
 		dirs, collections = append(dirs, filepath.Join(dir, beside)), append(collections, filepath.Join(dir, "collections"))
 	}
 	if configured, ok := cfg.Lookup("", setting); ok {
 		dirs = append(dirs, value.Strings(configured.Data())...)
 	}
-	return Path{Collections: append(collections, installed...), Dirs: dirs}
+	if configured, ok := cfg.Lookup("", "DOC_FRAGMENT_PLUGIN_PATH"); ok {
+		fragments = append(fragments, value.Strings(configured.Data())...)
+	}
+	return Path{Collections: append(collections, installed...), Dirs: dirs, fragmentDirs: fragments}
 }
 
 // Sections are the parts of a plugin's documentation.
@@ -49,6 +56,8 @@ type Sections struct {
 	Doc      *value.Dict
 	Examples string
 	Returns  *value.Dict
+	// Flaws are what Ansible would refuse the page for. The rest of it is of use all the same.
+	Flaws []string
 }
 
 // Options returns the options that a plugin documents, or nil.
@@ -103,7 +112,7 @@ func addPlugins(found map[string]string, dir, prefix string) {
 			name := strings.ReplaceAll(strings.TrimSuffix(path, extension), "/", ".")
 			if prefix == "" { // outside a collection, folders are no part of the name
 				name = strings.TrimSuffix(entry.Name(), extension)
-				if extension != ".py" && here[name] != filepath.Join(dir, strings.TrimSuffix(path, extension)+".py") {
+				if extension != ".py" && !hasCode(filepath.Join(dir, strings.TrimSuffix(path, extension))) {
 					return nil // and YAML that is not beside a plugin's code may be anything
 				}
 			}
@@ -116,6 +125,14 @@ func addPlugins(found map[string]string, dir, prefix string) {
 	}
 }
 
+// hasCode reports whether there is a plugin's file at a path that lacks its extension.
+func hasCode(stem string) bool {
+	return slices.ContainsFunc([]string{".py", ".ps1", ".sh", ""}, func(extension string) bool {
+		info, err := os.Stat(stem + extension)
+		return err == nil && !info.IsDir()
+	})
+}
+
 func parse(text []byte, file string) (*value.Dict, error) {
 	data, err := yaml.Parse(text, yaml.Options{File: file, Duplicates: yaml.IgnoreDuplicates})
 	d, _ := data.(*value.Dict)
@@ -126,13 +143,32 @@ func parse(text []byte, file string) (*value.Dict, error) {
 func (p Path) Read(kind, name, file string) (page Sections, err error) {
 	if kind == "role" {
 		page.Doc, err = entryPoints(file)
+		for _, name := range page.Doc.Names() {
+			page.requireDescriptions(page.Doc.Dict(name).Dict("options"))
+		}
 	} else if err = page.readSource(file); err == nil {
-		p.addFragments(page.Doc)
+		if page.Doc.Len() == 0 {
+			page.Flaws = append(page.Flaws, "Missing documentation")
+		}
+		page.addFragments(p, page.Doc, "options")
+		page.addFragments(p, page.Returns, "")
+		page.requireDescriptions(page.Doc.Dict("options"))
+		page.requireDescriptions(page.Returns)
 	}
 	if err != nil {
 		return Sections{}, diag.Errorf("", diag.Pos{}, "The documentation of %s in %s cannot be read: %s", name, file, err.Error())
 	}
 	return page, nil
+}
+
+func (s *Sections) requireDescriptions(entries *value.Dict) {
+	for _, name := range entries.Names() {
+		entry := entries.Dict(name)
+		if entry != nil && !entry.Has("description") {
+			s.Flaws = append(s.Flaws, "'"+name+"' must have a 'description' field")
+		}
+		s.requireDescriptions(cmp.Or(entry.Dict("suboptions"), entry.Dict("options"), entry.Dict("contains")))
+	}
 }
 
 func entryPoints(role string) (*value.Dict, error) {
@@ -165,7 +201,9 @@ func (s *Sections) readSource(file string) error {
 		return err
 	}
 	s.Examples = assigned(string(source), "EXAMPLES")
-	s.Returns, _ = parse([]byte(assigned(string(source), "RETURN")), file) // the page is of use without it
+	if s.Returns, err = parse([]byte(assigned(string(source), "RETURN")), file); err != nil {
+		s.Flaws = append(s.Flaws, "RETURN cannot be parsed: "+err.Error())
+	}
 	s.Doc, err = parse([]byte(assigned(string(source), "DOCUMENTATION")), file)
 	s.Doc = s.Doc.Clone()
 	return err
@@ -183,30 +221,55 @@ func assigned(source, variable string) string {
 	return text
 }
 
-// addFragments merges in the options that a page shares with others, and names those that are not to be found, which
-// are the ones inside ansible-core.
-func (p Path) addFragments(doc *value.Dict) {
-	const key = "extends_documentation_fragment"
-	fragments, _ := doc.Delete(key)
+// addFragments merges in what a section shares with other pages: the entries under a key, or without one the return
+// values. It leaves the names of the fragments that are not to be found, such as those inside ansible-core.
+func (s *Sections) addFragments(p Path, section *value.Dict, key string) {
+	const extends = "extends_documentation_fragment"
+	if !section.Has(extends) {
+		return
+	}
+	names, _ := section.Delete(extends)
 	var missing []string
-	for _, name := range value.Strings(fragments) {
-		owner, rest, _ := collection.Split(name)
-		file, variable, _ := strings.Cut(rest, ".")
-		dir, found := p.Collections.Dir(owner)
-		if !found {
-			missing = append(missing, name)
-			continue
+	for _, name := range value.Strings(names) {
+		fragment := p.fragment(name, key == "")
+		if owner, _, _ := collection.Split(collection.Short(name)); fragment == nil && owner != "" {
+			s.Flaws = append(s.Flaws, "unknown doc_fragment "+name)
 		}
-		source, _ := os.ReadFile(filepath.Join(dir, "plugins/doc_fragments", file+".py"))
-		fragment, _ := parse([]byte(assigned(string(source), cmp.Or(strings.ToUpper(variable), "DOCUMENTATION"))), file)
 		if fragment == nil {
 			missing = append(missing, name)
-		} else if options := fragment.Dict("options").Clone(); options.Len() > 0 {
-			options.Combine(doc.Dict("options"), true)
-			doc.Set("options", options)
+		} else if key == "" {
+			fragment.Combine(section, true)
+			section.Update(fragment)
+		} else if shared := fragment.Dict(key).Clone(); shared.Len() > 0 {
+			shared.Combine(section.Dict(key), true)
+			section.Set(key, shared)
 		}
 	}
-	if missing != nil {
-		doc.Set(key, missing)
+	if missing != nil && key != "" {
+		section.Set(extends, missing)
 	}
+}
+
+func (p Path) fragment(name string, returns bool) *value.Dict {
+	owner, rest, _ := collection.Split(collection.Short(name))
+	file, variable, _ := strings.Cut(rest, ".")
+	if variable == "" && returns {
+		variable = "RETURN"
+	}
+	dirs := p.fragmentDirs
+	if dir, found := p.Collections.Dir(owner); found {
+		dirs = []string{filepath.Join(dir, "plugins/doc_fragments")}
+	} else if owner != "" {
+		return nil
+	}
+	for _, dir := range dirs {
+		// After the first dot comes a variable, or the rest of a path.
+		for _, place := range [][2]string{{file, strings.ToUpper(variable)}, {strings.ReplaceAll(rest, ".", "/"), ""}} {
+			source, _ := os.ReadFile(filepath.Join(dir, place[0]+".py"))
+			if fragment, _ := parse([]byte(assigned(string(source), cmp.Or(place[1], "DOCUMENTATION"))), file); fragment != nil {
+				return fragment
+			}
+		}
+	}
+	return nil
 }
