@@ -66,7 +66,7 @@ class Callbacks:
             task.number, task.search_path, task._loader = number, written["search_path"], self.session.loader
             task._role = ProxyRole(role, task.search_path[0]) if role else None
         task = self.tasks[number]
-        task._resolved_action, task.play = "ansible.builtin." + builtin if builtin else fields["action"], self.play
+        task.play = self.play
         if "looped" in fields:
             task.loop = (task.loop or True) if fields.pop("looped") else None
         for name, setting in fields.items():

@@ -13,6 +13,7 @@ from ansible.playbook.play import Play
 from ansible.playbook.role import Role
 from ansible.playbook.task import Task
 from ansible.playbook.task_include import TaskInclude
+from ansible.plugins.loader import action_loader, module_loader
 
 from .link import fingerprint, refuse
 from .process import is_plugin
@@ -70,6 +71,19 @@ class ProxyTask(Partial, Task):
     path = title = ""
     number = 0
     play: ProxyPlay | None = None
+
+    @property
+    def resolved_action(self) -> str | None:
+        """Follow Ansible's routing only for a plugin that asks. A template has no answer."""
+        if self._resolved_action:
+            return str(self._resolved_action)
+        if "{" in self.action:
+            return None
+        for loader in (action_loader, module_loader):
+            found = loader.find_plugin_with_context(self.action, collection_list=self.collections, ignore_deprecated=True)
+            if found.resolved:
+                return str(found.resolved_fqcn)
+        return str(self.action)  # a native one, whose collection need not be installed
 
     def get_name(self, include_role_fqcn: bool = True) -> str:
         return self.title or self.name
