@@ -78,7 +78,7 @@ func (p Path) Files(kind string, collections ...string) map[string]string {
 	if kind == "module" {
 		inside += "s"
 	}
-	add := addPlugins
+	add := func(found map[string]string, dir, prefix string) { addPlugins(found, kind, dir, prefix) }
 	if kind == "role" {
 		inside, add = "roles", addRoles
 	}
@@ -104,7 +104,8 @@ func addRoles(found map[string]string, dir, prefix string) {
 	}
 }
 
-func addPlugins(found map[string]string, dir, prefix string) {
+func addPlugins(found map[string]string, kind, dir, prefix string) {
+	manyToAFile := kind == "filter" || kind == "test"
 	here := map[string]string{}
 	_ = fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
 		extension := filepath.Ext(path)
@@ -112,7 +113,7 @@ func addPlugins(found map[string]string, dir, prefix string) {
 			name := strings.ReplaceAll(strings.TrimSuffix(path, extension), "/", ".")
 			if prefix == "" { // outside a collection, folders are no part of the name
 				name = strings.TrimSuffix(entry.Name(), extension)
-				if extension != ".py" && !hasCode(filepath.Join(dir, strings.TrimSuffix(path, extension))) {
+				if extension != ".py" && !manyToAFile && !hasCode(filepath.Join(dir, strings.TrimSuffix(path, extension))) {
 					return nil // and YAML that is not beside a plugin's code may be anything
 				}
 			}

@@ -129,7 +129,9 @@ class Callbacks:
         included._hosts = [self.host(host) for host in hosts]
         self.send("v2_playbook_on_include", included)
 
-    def on_result(self, methods: list[str], connection: str, task: dict[str, Any], host: str, state: str, values: dict[str, Any], error: str) -> None:
+    def on_result(
+        self, methods: list[str], connection: str, task: dict[str, Any], host: str, state: str, values: dict[str, Any], error: str
+    ) -> None:
         proxy = self.task(task)
         if connection:
             self.connections[host] = COLLECTIONS.get(connection, "ansible.builtin") + "." + connection

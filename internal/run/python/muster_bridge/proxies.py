@@ -130,9 +130,8 @@ class ProxyResult(CallbackTaskResult):
         self.task_fields = self._task_fields = {name: getattr(task, name) for name in task.fattributes if name != "loop_control"}
         self.task_name = task.name or task.get_name()
         self.warnings = [WarningSummary(event=Event(msg=str(text))) for text in values.get("warnings") or ()]
-        self.deprecations = [
-            DeprecationSummary(event=Event(msg=str(entry.get("msg") if isinstance(entry, dict) else entry))) for entry in values.get("deprecations") or ()
-        ]
+        deprecations = [entry.get("msg") if isinstance(entry, dict) else entry for entry in values.get("deprecations") or ()]
+        self.deprecations = [DeprecationSummary(event=Event(msg=str(text))) for text in deprecations]
         self.exception = ErrorSummary(event=Event(msg=error)) if error else None
         self._state, self._changed = state, bool(values.get("changed"))
 
