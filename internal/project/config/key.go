@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/lang/value"
 )
 
 // Key names a setting and the Go type of its value.
@@ -58,7 +59,7 @@ func (k Key[T]) FromVars(c *Config, vars Vars) (v T, found bool, err error) {
 	return v, true, nil
 }
 
-// For returns the value that a variable gives a setting, or else v itself. A variable that is null counts as unset.
+// For returns the value that a variable gives a setting, or else v itself. A variable that is null or omitted counts as unset.
 func (c *Config) For(v *Value, vars Vars) (*Value, error) {
 	c = c.orDefaults()
 	for _, name := range v.variables() {
@@ -66,7 +67,7 @@ func (c *Config) For(v *Value, vars Vars) (*Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		if found && raw != nil {
+		if found && raw != nil && raw != value.Omit {
 			overridden := &Value{Setting: v.Setting, Origin: "var: " + name}
 			return overridden, c.assign(overridden, raw, c.dir)
 		}

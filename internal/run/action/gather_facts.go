@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/internal/base/diag"
+	"github.com/muster/muster/internal/host/module/fail"
 	"github.com/muster/muster/internal/lang/value"
 	"github.com/muster/muster/internal/project/collection"
 	"github.com/muster/muster/internal/project/config"
@@ -23,6 +24,9 @@ func gatherFacts(ctx context.Context, t *Task) (*wire.Result, error) {
 	modules, err := config.FactsModules.For(t.Config, t.Templar.Var)
 	if err != nil {
 		return nil, err
+	}
+	if device, _, _ := t.Remote.Vars().Var("ansible_network_os"); value.Truth(device) && slices.Contains(modules, "smart") {
+		return nil, fail.NotNative("the facts of the network OS %s are not native", value.Str(device))
 	}
 	modules = slices.Clone(modules)
 	if i := slices.Index(modules, "smart"); i >= 0 {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -199,7 +200,13 @@ func (a *attempt) noteDiscovered(values *value.Dict) {
 func addInvocation(values *value.Dict, act *action.Action, call *wire.Call) {
 	if act != nil && act.Schema != nil {
 		args, _ := act.Schema().Validate(call.Args, param.Context{})
-		values.Set("invocation", value.DictOf("module_args", param.Mask(args.Clone(), act.Schema().Secrets(call.Args))))
+		args = args.Clone()
+		for _, name := range args.Names() {
+			if strings.HasPrefix(name, "_") && name != "_raw_params" { // the controller's own
+				args.Delete(name)
+			}
+		}
+		values.Set("invocation", value.DictOf("module_args", param.Mask(args, act.Schema().Secrets(call.Args))))
 	}
 }
 

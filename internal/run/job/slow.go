@@ -148,8 +148,10 @@ func (a *attempt) visit(ctx context.Context, req *request, t *action.Task, to *f
 	how.Async, how.ReadsVariables = req.remote.async, req.action.Name == "template" || !req.action.Native && !req.action.OneCall
 	t.Remote = &slowRemote{remote: req.remote, to: to}
 	result, err := a.job.slowVisit().Run(ctx, t, how)
-	if err != nil || how.Async == 0 || req.remote.poll <= 0 || value.Truth(result.Values.At("failed")) || !result.Values.Has("ansible_job_id") {
+	if err != nil || how.Async == 0 || req.remote.poll <= 0 || value.Truth(result.Values.At("failed")) || value.Truth(result.Values.At("skipped")) {
 		return result, err
+	} else if !result.Values.Has("ansible_job_id") {
+		return &wire.Result{Values: value.DictOf("failed", true, "msg", "No job id was returned by the async task"), Stage: diag.Execution}, nil
 	}
 	return req.remote.await(ctx, result, func(args *value.Dict) (*wire.Result, error) {
 		status := *t

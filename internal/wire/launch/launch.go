@@ -181,7 +181,7 @@ func begin(ctx context.Context, spec *Spec, handshake func(p *Process, progress 
 func (p *Process) timedOut(spec *Spec) error {
 	if spec.Become.Method != "" {
 		text := fmt.Sprintf("Timeout (%.0fs) waiting for privilege escalation prompt: %s", spec.Timeout.Seconds(), p.noise())
-		return Refusal(strings.TrimSuffix(text, ": "))
+		return Refusal(strings.TrimSpace(text)) // playbooks look for the colon too
 	}
 	return errors.New(strings.TrimSuffix(fmt.Sprintf("no shell answered within %s: %s", spec.Timeout, p.noise()), ": "))
 }

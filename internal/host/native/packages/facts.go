@@ -42,7 +42,13 @@ func (p packageFacts) listers() (chosen []lister) {
 func (p packageFacts) Query(task *module.Task) error {
 	byName, asked := &value.Dict{}, map[string]bool{}
 	for _, l := range p.listers() {
-		if asked[l.source] || p.Strategy == "first" && byName.Len() > 0 || inspect.Which(task.Host, l.program) == "" {
+		if asked[l.source] || p.Strategy == "first" && byName.Len() > 0 {
+			continue
+		}
+		if inspect.Which(task.Host, l.program) == "" {
+			if slices.Contains(p.Managers, l.source) {
+				task.Warnf("Requested package manager %s was not usable by this module: the host has no %s.", l.source, l.program)
+			}
 			continue
 		}
 		if err := task.Unproved(l.source); err != nil && (l.source == "apk" || l.source == "portage") {
