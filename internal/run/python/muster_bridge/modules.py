@@ -30,7 +30,10 @@ def _remember_instances(kind: Any) -> None:
         construct(made, *args, **kwargs)
         return dict(vars(made))
 
-    kind.__init__ = lambda self, *args, **kwargs: vars(self).update(state(*args, **kwargs))
+    def recall(self: object, *args: object, **kwargs: object) -> None:
+        self.__dict__.update(state(*args, **kwargs))
+
+    kind.__init__ = recall
 
 
 # Packing parses each of a module's module_utils and searches it for imports, and most modules have the same sixty.
