@@ -86,6 +86,13 @@ var causes = []cause{{
 	},
 	remove: site.drop,
 }, {
+	words:     "A role's tags reach its dependencies",
+	invisible: true,
+	at: func(_ *trial, s site) bool {
+		return s.key == "tags" && s.text == templatedTag && s.up(1).at("role") != nil
+	},
+	remove: func(s site) { s.text = "blue" },
+}, {
 	words:     "prefers the role's own file",
 	invisible: true,
 	at:        func(_ *trial, s site) bool { return s.key == "import_tasks" && s.inRole() },

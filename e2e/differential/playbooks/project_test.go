@@ -222,8 +222,10 @@ func (g *generator) inherited(n *node) *node {
 	)
 }
 
+const templatedTag = `"{{ 'blue' }}"`
+
 func (g *generator) tags() *node {
-	return g.keyword(tags, 3, "tags", "red", "blue", "[red, blue]", "red", "always", "never", "[never, blue]", `"{{ 'blue' }}"`)
+	return g.keyword(tags, 3, "tags", "red", "blue", "[red, blue]", "red", "always", "never", "[never, blue]", templatedTag)
 }
 
 func quoted(text string) string { return `"` + text + `"` }
