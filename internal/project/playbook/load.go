@@ -170,7 +170,9 @@ func (r *reader) playSteps(p *Play, d *value.Dict) error {
 	if err != nil {
 		return err
 	}
-	for i, name := range []string{"pre_tasks", "tasks", "post_tasks"} {
+	// Ansible reads tasks last, so the variables and handlers of a role that they import win over those of post_tasks.
+	for _, i := range []int{0, 2, 1} {
+		name := []string{"pre_tasks", "tasks", "post_tasks"}[i]
 		steps, err := r.steps(d.At(name), d.Where(name).Value, name, p.Context)
 		if err != nil {
 			return err
