@@ -169,7 +169,7 @@ var causes = []cause{{
 }, {
 	words: "`end_role` ends the whole role",
 	shows: func(c *trial) bool {
-		return c.departs(func(_, theirs step) bool { return rolePattern.MatchString(theirs.task) })
+		return c.departs(func(_, theirs step) bool { return theirs.host != "" })
 	},
 	at:     func(c *trial, s site) bool { return s.isMeta("end_role") && c.reaches(s.isImportBySameRole) },
 	remove: toNoop,
