@@ -23,7 +23,7 @@ func summed(items []*Result) *Result {
 		if r.Acted = r.Acted || item.Acted; item.is("changed") {
 			r.Values.Set("changed", true)
 		}
-		if item.Failed() {
+		if item.is("failed") {
 			r.Values.Update(value.DictOf("failed", true, "msg", "One or more items failed"))
 		}
 		if r.failure == nil && (item.Failed() || item.unreachable) {
@@ -35,6 +35,7 @@ func summed(items []*Result) *Result {
 			}
 		}
 	}
+	r.excused = r.is("failed") && !slices.ContainsFunc(items, (*Result).Failed)
 	r.written = value.Derived(slices.Compact(written)...)
 	// A loop proves as much as the weakest of the items that ran.
 	ran := slices.DeleteFunc(slices.Clone(items), func(item *Result) bool { return item.is("skipped") })
