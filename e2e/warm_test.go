@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -131,6 +132,17 @@ func TestWarmLoginThroughAProxyGoesByTheEnvironment(t *testing.T) {
 		t.Error("the login was taken")
 	}
 	l.env = nil
+	l.helper("--warm", "1ms", proxy)
+
+	l.env = []string{"HOME=" + l.dir}
+	first = l.helper("--warm", "1m", proxy)
+	if err := errors.Join(os.Mkdir(l.dir+"/.ssh", 0o700), os.WriteFile(l.dir+"/.ssh/config", []byte("Host bastion\n"), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	if l.helper("--warm", "1ms", proxy) == first {
+		t.Error("the login was taken, though the file of the proxy's own ssh has changed")
+	}
+	os.RemoveAll(l.dir + "/.ssh")
 	l.helper("--warm", "1ms", proxy)
 }
 

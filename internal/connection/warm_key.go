@@ -35,9 +35,8 @@ func (p *Pool) warmKey(e Endpoint) string {
 				parts = append(parts, theirs)
 			}
 			fallthrough
-		case "proxycommand": // which may go by anything, such as AWS_PROFILE or another name in ssh's own file
-			parts = append(parts, filestamp.Text(os.ExpandEnv("$HOME/.ssh/config")))
-			parts = append(parts, environment(lasting)...)
+		case "proxycommand":
+			parts = append(parts, forProxies()...)
 		}
 	}
 	return p.keyOf(e, parts)
@@ -51,7 +50,12 @@ func (p *Pool) warmShortcut(e Endpoint) string {
 	if err != nil {
 		return ""
 	}
-	return p.keyOf(e, append(environment(lasting), files.(string)))
+	return p.keyOf(e, append(forProxies(), files.(string)))
+}
+
+// forProxies returns what a proxy may go by, such as AWS_PROFILE, or another name in the file of an ssh that it starts.
+func forProxies() []string {
+	return append(environment(lasting), filestamp.Text(os.ExpandEnv("$HOME/.ssh/config")))
 }
 
 func (p *Pool) keyOf(e Endpoint, parts []string) string {
