@@ -24,7 +24,7 @@ type Git struct {
 // ForGit prepares for a repository. It asks for a private folder only if the address has credentials for HTTP. A user
 // alone stays in the URL where GIT_ASKPASS is to give the password, since git names that user to the program anyway.
 func ForGit(address string, getenv func(string) string, privateDir func() (string, error)) (Git, error) {
-	all, settings, err := forGit([]string{address}, getenv, privateDir)
+	all, settings, err := forGit([]string{address}, false, getenv, privateDir)
 	if settings != "" {
 		all[0].Options = []string{"-c", "include.path=" + settings}
 	}
@@ -33,7 +33,7 @@ func ForGit(address string, getenv func(string) string, privateDir func() (strin
 
 // ForGitUnder is [ForGit] where another program starts git. The variables for that program take the place of Options.
 func ForGitUnder(addresses []string, getenv func(string) string, privateDir func() (string, error)) (all []Git, env []string, err error) {
-	all, settings, err := forGit(addresses, getenv, privateDir)
+	all, settings, err := forGit(addresses, true, getenv, privateDir)
 	if settings != "" { // it is how git hands -c to its own subprograms, and older than GIT_CONFIG_COUNT
 		option := "'include.path=" + strings.ReplaceAll(settings, "'", `'\''`) + "'"
 		env = []string{"GIT_CONFIG_PARAMETERS=" + strings.TrimSpace(getenv("GIT_CONFIG_PARAMETERS")+" "+option)}
@@ -41,8 +41,9 @@ func ForGitUnder(addresses []string, getenv func(string) string, privateDir func
 	return all, env, err
 }
 
-// forGit returns the path of a file of git's settings too, unless none is needed.
-func forGit(addresses []string, getenv func(string) string, privateDir func() (string, error)) (all []Git, settings string, err error) {
+// forGit returns the path of a file of git's settings too, unless none is needed. Where git may be asked for other
+// repositories as well, a login is only the last resort for the rest of its server.
+func forGit(addresses []string, others bool, getenv func(string) string, privateDir func() (string, error)) (all []Git, settings string, err error) {
 	var private []Git
 	for _, address := range addresses {
 		bare, login := Cut(address)
@@ -71,24 +72,24 @@ func forGit(addresses []string, getenv func(string) string, privateDir func() (s
 		if err := os.WriteFile(answer, []byte("username="+user+"\npassword="+password+"\n"), 0o600); err != nil {
 			return all, "", err
 		}
-		credential := func(scope string, alone bool) string {
-			text := fmt.Sprintf("[credential %s]\nusername = %s\n", quoted(scope), quoted(user))
-			if alone {
-				text += "helper =\n"
-			}
-			return text + "helper = " + quoted("!f() { cat "+shell.Quote(answer)+"; }; f") + "\n"
+		helper := "helper = " + quoted("!f() { cat "+shell.Quote(answer)+"; }; f") + "\n"
+		own := "username = " + quoted(user) + "\n"
+		if password != "" || len(private) > 1 { // or else the user's own helpers may know it
+			own += "helper =\n"
 		}
 		scheme, _, _ := strings.Cut(g.URL, "://")
 		server := scheme + "://" + Server(g.URL)
 		// The second rule keeps the user's own rules, which the credentials would not have matched, from the bare URL.
 		servers += fmt.Sprintf("[url %s]\ninsteadOf = %s\ninsteadOf = %[1]s\n[url %[3]s]\ninsteadOf = %[4]s\n",
 			quoted(g.URL), quoted(g.address), quoted(server+"/"), quoted(scheme+"://"+string(login)+"@"+Server(g.URL)+"/"))
-		servers += credential(server, password != "") // without one, the user's own helpers may know it
+		if servers += "[credential " + quoted(server) + "]\n"; others {
+			servers += helper
+			repositories += "[credential " + quoted(g.URL) + "]\n" + own + helper
+		} else {
+			servers += own + helper
+		}
 		if inNetrc(getenv("HOME"), Server(g.URL)) {
 			servers += "[http " + quoted(server) + "]\nemptyAuth = true\n" // given a user, even an empty one, curl leaves netrc's alone
-		}
-		if len(private) > 1 {
-			repositories += credential(g.URL, true)
 		}
 	}
 	settings = filepath.Join(dir, "gitconfig")

@@ -71,9 +71,14 @@ done`
 func TestWhatPipStartsGetsCredentialsOutsideItsArguments(t *testing.T) {
 	testbed.Need(t, "git", "/usr/bin/pip3")
 	for name, c := range map[string]struct {
-		args, env, then string
-		runs            int
+		given, args, env, then string
+		runs                   int
 	}{
+		"a second repository, whose login git has stored": {
+			given: `git config -f .gitconfig credential.helper '!f() { echo username=sesame-token; echo password=; }; f'`,
+			args:  `name: ['git+ANN/one/.git', 'git+PLAIN/two/.git'], extra_args: '--prefix out -i CAT/index'`,
+			then:  "find out -name one.py -o -name two.py | wc -l | grep -x 2", runs: 1,
+		},
 		"two repositories and an isolated index": {
 			args: `name: ['git+ANN/one/.git@main', 'two @ git+BOB/two/.git'], extra_args: '--isolated --prefix out -i CAT/index'`,
 			then: "find out -name one.py -o -name two.py | wc -l | grep -x 2", runs: 1,
@@ -86,11 +91,11 @@ func TestWhatPipStartsGetsCredentialsOutsideItsArguments(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
-			moduletest.Sh(t, dir, sources)
+			moduletest.Sh(t, dir, sources+"\n"+c.given)
 			logins := map[string]string{"/one": "ann:sesame", "/two": "sesame-token:", "/index": `cat:open "sesame\`}
 			server := testbed.StartPrivateServer(t, "sesame", logins, http.FileServer(http.Dir(dir)))
 			at := func(login string) string { return strings.Replace(server.URL, "//", "//"+login+"@", 1) }
-			urls := strings.NewReplacer("ANN", at("ann:sesame"), "BOB", at("sesame-token"), "CAT", at("cat:open%20%22sesame%5C"))
+			urls := strings.NewReplacer("PLAIN", server.URL, "ANN", at("ann:sesame"), "BOB", at("sesame-token"), "CAT", at("cat:open%20%22sesame%5C"))
 			for range c.runs {
 				result := Modules().Run(t.Context(), &wire.Call{
 					Module: "pip", Args: moduletest.YAML(t, "{executable: /usr/bin/pip3, "+urls.Replace(c.args)+"}"), Dir: dir,
