@@ -132,7 +132,7 @@ func TestCtrlCDuringAPauseAsksWhatToDo(t *testing.T) {
 	term.answer("Second:", "whole\n")
 	term.answer("<> <whole>", "")
 	term.answer(waiting, "\x03")
-	term.answer(choice, "\x03")
+	term.answer(choice, "A")
 	term.answer("...ignoring", "")
 	term.answer("Last:", "\x03")
 	term.answer(choice, "a")
@@ -141,6 +141,18 @@ func TestCtrlCDuringAPauseAsksWhatToDo(t *testing.T) {
 	_ = cmd.Wait()
 	if _, err := os.Stat(filepath.Join(cmd.Dir, "never")); cmd.ProcessState.ExitCode() != 2 || err == nil {
 		t.Errorf("exit code %d, want 2; the next task ran: %v", cmd.ProcessState.ExitCode(), err == nil)
+	}
+}
+
+func TestCtrlCTwiceDuringAPauseEndsTheRun(t *testing.T) {
+	t.Parallel()
+	cmd := playbookCommand(t, "  tasks:\n    - {pause: {prompt: Sure}, ignore_errors: true}\n    - command: touch never\n")
+	term := onTerminal(t, cmd)
+	term.answer("Sure:", "\x03")
+	term.answer("'A' to abort", "\x03")
+	_ = cmd.Wait()
+	if _, err := os.Stat(filepath.Join(cmd.Dir, "never")); cmd.ProcessState.ExitCode() != 99 || err == nil {
+		t.Errorf("exit code %d, want 99; the next task ran: %v", cmd.ProcessState.ExitCode(), err == nil)
 	}
 }
 

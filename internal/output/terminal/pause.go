@@ -79,10 +79,18 @@ func (t *Terminal) continueOrAbort(ctx context.Context) error {
 	defer t.Display.Asking()()
 	fmt.Fprintln(t.Stderr, "Press 'C' to continue the play or 'A' to abort")
 	key, err := t.awaitKey(ctx, "cCaA"+string(ctrlC))
-	if err == nil && key != 'c' && key != 'C' {
+	switch {
+	case err != nil || key == 'c' || key == 'C':
+		return err
+	case key != ctrlC:
 		return errAbort
 	}
-	return err
+	// Whoever presses it twice wants the run to end, which a failure that is ignored or rescued would not bring about.
+	if err := unix.Kill(unix.Getpid(), unix.SIGINT); err != nil {
+		return err
+	}
+	<-ctx.Done()
+	return ctx.Err()
 }
 
 // awaitKey drops what is typed until it is one of some keys. It leaves no read behind, which would take the input of
