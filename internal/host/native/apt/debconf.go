@@ -73,6 +73,7 @@ func (d debconf) Compare(have answers) ([]module.Difference, error) {
 	set := act.Run{Cmd: process.Command("debconf-set-selections", process.Flag("-u", d.Unseen)).
 		WithStdin(strings.Join([]string{d.Name, d.Question, d.Type, d.answer()}, " ") + "\n")}
 	old, asked := have.all.At(d.Question).(string)
+	_, inAnyOrder := d.Value.(*value.List) // text is taken as it is
 	switch {
 	case d.Question == "", d.Type == "password" && have.secret == d.answer():
 		return nil, nil
@@ -80,7 +81,7 @@ func (d debconf) Compare(have answers) ([]module.Difference, error) {
 		return module.Needs(d.Question+" answered", set), nil
 	case !asked:
 		return []module.Difference{{What: d.Question, Before: "", After: d.answer(), Action: set}}, nil
-	case d.Type == "multiselect" && sortedChoices(old) == sortedChoices(d.answer()):
+	case d.Type == "multiselect" && inAnyOrder && sortedChoices(old) == sortedChoices(d.answer()):
 		return nil, nil
 	}
 	return module.Attribute(d.Question, old, new(d.answer()), set), nil

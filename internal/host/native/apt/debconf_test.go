@@ -6,11 +6,12 @@ import (
 	"github.com/muster/muster/internal/lang/value"
 )
 
-func TestAFirstAnswerIsShownUnlessItIsAPassword(t *testing.T) {
-	for kind, want := range map[string]any{"string": "blue", "password": nil} {
-		got, err := debconf{Name: "zz", Question: "zz/q", Type: kind, Value: "blue"}.Compare(answers{all: &value.Dict{}})
-		if err != nil || len(got) != 1 || got[0].After != want {
-			t.Errorf("%s: got %v, %v", kind, got, err)
+func TestOnlyAListOfChoicesMayBeInAnyOrder(t *testing.T) {
+	have := answers{all: value.DictOf("q", "a, b")}
+	for given, differences := range map[any]int{value.Of([]string{"b", "a"}): 0, "a, b": 0, "b, a": 1} {
+		found, err := debconf{Name: "p", Question: "q", Type: "multiselect", Value: given}.Compare(have)
+		if err != nil || len(found) != differences {
+			t.Errorf("%s gave %v, %v", value.Repr(given), found, err)
 		}
 	}
 }
