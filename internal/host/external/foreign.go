@@ -172,15 +172,9 @@ func (r *Request) discover(host inspect.Reader) (string, error) {
 	if words, _ := shell.Split(r.Whole); len(words) > 1 && inspect.Which(host, r.Whole) != "" {
 		r.Interpreter = slices.Replace(r.Interpreter, 0, len(words), r.Whole)
 	}
-	for _, candidate := range r.Candidates {
-		path := inspect.Which(host, candidate)
-		if _, err := os.Stat(candidate); filepath.IsAbs(candidate) && err == nil {
-			path = candidate
-		}
-		if path != "" {
-			r.Interpreter = append([]string{path}, r.Interpreter...)
-			return path, nil
-		}
+	if path := inspect.Discover(host, r.Candidates); path != "" {
+		r.Interpreter = append([]string{path}, r.Interpreter...)
+		return path, nil
 	}
 	if len(r.Candidates) > 0 {
 		return "", fmt.Errorf("the module %s needs Python on the host, which has none of %s: install it, or set ansible_python_interpreter",

@@ -38,9 +38,9 @@ func (s setup) Query(r *module.Task) error {
 	}
 	h := newHost(r.Host, "")
 	h.ctx = r.Context()
-	h.patience, h.factPath, h.interpreters = time.Duration(max(s.Timeout, 1))*time.Second, r.Host.Env().Abs(s.FactPath), s.Candidates
-	if found := s.Find(r); s.Named != "" {
-		h.interpreters = []string{found}
+	h.patience, h.factPath, h.interpreters = time.Duration(max(s.Timeout, 1))*time.Second, r.Host.Env().Abs(s.FactPath), []string{s.Find(r)}
+	if s.Named == "" { // the first may be a wrapper that leads nowhere
+		h.interpreters = append(h.interpreters, s.Candidates...)
 	}
 	all := h.gather(chosen, r.Warnf)
 	all.Set("gather_subset", s.Subsets)

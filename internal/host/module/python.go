@@ -19,11 +19,9 @@ func (p Python) Find(task *Task) string {
 	if p.Named != "" {
 		return strings.TrimPrefix(p.Named, "/usr/bin/env ")
 	}
-	for _, name := range p.Candidates {
-		if path := inspect.Which(task.Host, name); path != "" {
-			task.Return(wire.DiscoveredKey, path)
-			return path
-		}
+	path := inspect.Discover(task.Host, p.Candidates)
+	if path != "" {
+		task.Return(wire.DiscoveredKey, path)
 	}
-	return ""
+	return path
 }

@@ -181,15 +181,15 @@ func (to *remote) send(ctx context.Context, target *fleet.Target, call *wire.Cal
 	return a.call(ctx, target, call)
 }
 
-// noteDiscovered makes a fact of the Python that was found on the task's own host. The fact is for playbooks to read. It
+// noteDiscovered makes a fact of the Python that was found on the host that gets the task's facts. The fact is for playbooks to read. It
 // never chooses an interpreter, since a host could have set it.
 func (a *attempt) noteDiscovered(values *value.Dict) {
 	const fact = "discovered_interpreter_python"
 	path, discovered := values.Delete(wire.DiscoveredKey)
-	if !discovered || a.onMachine != a.templar {
+	if !discovered || a.onMachine != a.templar && !a.keywords().Flag(playbook.DelegateFacts, false) {
 		return
 	}
-	if _, known := a.job.taskVars.Get(fact); !known {
+	if _, known := a.machine.vars.Get(fact); !known {
 		facts := values.Dict("ansible_facts").Clone()
 		facts.Set(fact, path)
 		values.Set("ansible_facts", facts)

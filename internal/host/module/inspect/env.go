@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -46,6 +47,8 @@ func (e *Env) Get(name string) string {
 	text, _ := e.Lookup(name)
 	return text
 }
+
+func (*Env) loginPath() string { return cmp.Or(os.Getenv("PATH"), "/bin:/usr/bin") }
 
 // Abs returns the path to hand to the operating system: a relative one is taken from the task's folder. It is not
 // cleaned, since ".." after a link and a final slash both have a meaning.

@@ -14,8 +14,21 @@ import (
 
 // Which returns the path of a program on the task's PATH or in an sbin folder, or "".
 func Which(host Reader, program string) string {
-	return search(host, program, searchPath(host)+":/sbin:/usr/sbin:/usr/local/sbin")
+	return search(host, program, searchPath(host)+systemFolders)
 }
+
+// Discover returns the first of some interpreters that the login finds, or "". The task's own PATH has no say, since the
+// answer holds for the other tasks too.
+func Discover(host Reader, candidates []string) string {
+	for _, name := range candidates {
+		if path := search(host, name, host.Env().loginPath()+systemFolders); path != "" {
+			return path
+		}
+	}
+	return ""
+}
+
+const systemFolders = ":/sbin:/usr/sbin:/usr/local/sbin"
 
 // Require is [Which] for a program that the module cannot do without.
 func Require(host Reader, program string) (string, error) {

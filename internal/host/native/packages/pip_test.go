@@ -60,7 +60,7 @@ func TestPipIsThatOfTheDiscoveredPythonOrElsePip3(t *testing.T) {
 		dir := t.TempDir()
 		moduletest.Sh(t, dir, `printf '#!/bin/sh\n[ "$1" != -c ] || exec echo "$SPEC"\ncase $* in *--dry-run*) ;; *install*) echo "${0##*/} $*" >>"$TMPDIR/log"; esac\n' >pip3
 			chmod +x pip3; cp pip3 python9`)
-		result := Modules().Run(t.Context(), &wire.Call{Module: "pip", Args: moduletest.YAML(t, "{name: zz, _pythons: [python10, python9]}"),
+		result := Modules().Run(t.Context(), &wire.Call{Module: "pip", Args: moduletest.YAML(t, "{name: zz, _pythons: [python9, "+dir+"/python9]}"),
 			Env: []string{"TMPDIR=" + dir, "PATH=" + dir + ":/bin", "SPEC=" + spec}})
 		if log, _ := os.ReadFile(dir + "/log"); string(log) != want || result.Values.At(wire.DiscoveredKey) != dir+"/python9" {
 			t.Errorf("%q ran, not %q: %s", log, want, value.Repr(result.Values))
