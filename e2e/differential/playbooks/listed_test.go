@@ -162,6 +162,16 @@ var causes = []cause{{
 	at:     func(_ *trial, s site) bool { return s.isMeta("end_batch", "end_play") && s.isDeepInRescue() },
 	remove: toNoop,
 }, {
+	words: "hold for every host of the batch",
+	shows: func(c *trial) bool {
+		return c.departs(func(ours, _ step) bool { return ours.host == "" }) &&
+			c.reaches(func(c *trial, s site) bool { return s.regroups() && c.ranAt(s, step.changed) })
+	},
+	at: func(_ *trial, s site) bool {
+		return s.isMeta("end_batch", "end_play") && strings.ContainsAny(s.play().at("hosts").text, "[!")
+	},
+	remove: toNoop,
+}, {
 	words:  "`end_host` fails no host",
 	shows:  func(c *trial) bool { return c.counts("rescued") && exit(c.want) != "0" },
 	at:     func(_ *trial, s site) bool { return s.isMeta("end_host") && s.isDeepInRescue() },
