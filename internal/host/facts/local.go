@@ -53,24 +53,37 @@ func (h *host) localFact(path string) (any, error) {
 	if v, err := value.ParseJSON(text); err == nil {
 		return v, nil
 	}
-	if v, ok := parseINI(text); ok {
-		return v, nil
+	file, err := ini.Parse(text, "")
+	if err != nil {
+		return nil, fmt.Errorf("error loading facts as JSON or ini - please check content: %s", path)
 	}
-	return nil, fmt.Errorf("error loading facts as JSON or ini - please check content: %s", path)
+	sections, err := sectionsOf(file)
+	if err != nil {
+		return nil, fmt.Errorf("error loading facts as ini - please check content: %s (%w)", path, err)
+	}
+	return sections, nil
 }
 
-func parseINI(text string) (*value.Dict, bool) {
-	file, err := ini.Parse(text, "")
+func sectionsOf(file ini.File) (*value.Dict, error) {
 	sections := &value.Dict{}
 	for _, section := range file {
-		options := &value.Dict{}
+		if section.Name == ini.Defaults {
+			continue
+		}
+		written, options := &value.Dict{}, &value.Dict{}
 		for _, e := range file.Options(section.Name) {
-			options.Set(e.Key, e.Value)
+			written.Set(e.Key, e.Value)
+		}
+		for key, text := range written.All() {
+			filled, err := ini.Dialect{}.Interpolate(value.Str(text), written)
+			if err != nil {
+				return nil, err
+			}
+			options.Set(key, filled)
 		}
 		sections.Set(section.Name, options)
 	}
-	sections.Delete(ini.Defaults)
-	return sections, err == nil
+	return sections, nil
 }
 
 func facter(h *host, s *sheet) {

@@ -1,4 +1,4 @@
-// Package ini reads INI files as Python's configparser does, without interpolation.
+// Package ini reads INI files as Python's configparser does.
 //
 // gopkg.in/ini.v1 has another dialect: it strips backquotes and triple quotes from values, takes a repeated key in
 // silence, and keeps no line numbers for errors to show.

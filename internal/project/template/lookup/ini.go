@@ -28,7 +28,7 @@ func iniFile(c jinja.Call, term string) []any {
 	var found []any
 	for _, key := range keys {
 		if text, ok := section.At(key).(string); ok && flag(options.At("interpolation")) {
-			found = append(found, interpolate(text, section, dialect, 0))
+			found = append(found, jinja.Must(dialect.Interpolate(text, section)))
 		} else if ok {
 			found = append(found, text)
 		}
@@ -76,23 +76,4 @@ func iniSection(c jinja.Call, dialect ini.Dialect, options *value.Dict) *value.D
 		}
 	}
 	return values
-}
-
-// interpolate fills in %(key)s and %%.
-func interpolate(text string, section *value.Dict, dialect ini.Dialect, depth int) string {
-	done, rest, found := strings.Cut(text, "%")
-	if !found {
-		return text
-	} else if rest, escaped := strings.CutPrefix(rest, "%"); escaped {
-		return done + "%" + interpolate(rest, section, dialect, depth)
-	}
-	key, rest, closed := strings.Cut(rest, ")s")
-	if !closed || !strings.HasPrefix(key, "(") {
-		jinja.Failf("'%%' must be followed by '%%' or '(', found: %s", value.Repr(text[len(done):]))
-	}
-	v, ok := section.At(dialect.Key(key[1:])).(string)
-	if !ok || depth >= 10 {
-		jinja.Failf("Bad value substitution: '%s' is missing or refers to itself", key[1:])
-	}
-	return done + interpolate(v, section, dialect, depth+1) + interpolate(rest, section, dialect, depth)
 }
