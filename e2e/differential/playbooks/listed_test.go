@@ -121,7 +121,7 @@ var causes = []cause{{
 }, {
 	words: "shows the items of `group_by` and `add_host` in their order",
 	at: func(c *trial, s site) bool {
-		return s.key == "when" && s.up(1).regroups() && c.departs(func(ours, theirs step) bool {
+		return (s.key == "loop" || strings.HasPrefix(s.key, "with_")) && s.up(1).regroups() && c.departs(func(ours, theirs step) bool {
 			return s.up(1).gave(ours) && ours.isItem() && theirs.isItem() && strings.HasPrefix(theirs.line, "skipping")
 		})
 	},
