@@ -166,7 +166,9 @@ func (r *reader) playSteps(p *Play, d *value.Dict) error {
 	}
 	r.Roles, p.Sections[1] = append(roles, r.Roles...), roleSteps
 	p.Roles = r.Roles
-	own, err := r.handlers(d.At("handlers"), d.Where("handlers").Value, p.Context)
+	unconditional := p.Context
+	unconditional.Keywords[When] = nil // that of an import_playbook reaches roles with their handlers, and not the play's own
+	own, err := r.handlers(d.At("handlers"), d.Where("handlers").Value, unconditional)
 	if err != nil {
 		return err
 	}
