@@ -63,7 +63,7 @@ var causes = []cause{{
 	shows: func(c *trial) bool { return c.counts("failed") && exit(c.got) != "0" },
 	at: func(c *trial, s site) bool {
 		_, want, _ := c.parting()
-		forced := c.uses("force_handlers: true") || c.uses("--force-handlers")
+		forced := c.forcesHandlers()
 		return s.isMeta("end_host") && (s.within("always") || forced && s.isHandler()) ||
 			s.isMeta("end_batch", "end_play") && (s.isBelowKeyword("always") || forced || want == "exit 0")
 	},
@@ -139,10 +139,12 @@ var causes = []cause{{
 }, {
 	words: "After a rescue has handled the failure of a handler",
 	shows: func(c *trial) bool {
-		return c.counts("rescued") && c.ran(func(s step) bool { return s.isHandler() && s.lost() }) &&
+		return (c.counts("rescued") || c.forcesHandlers()) && c.ran(func(s step) bool { return s.isHandler() && s.lost() }) &&
 			c.departs(func(ours, _ step) bool { return ours.isHandler() })
 	},
-	at:     func(_ *trial, s site) bool { return s.isMeta("flush_handlers") && s.isBelowKeyword("rescue") },
+	at: func(c *trial, s site) bool {
+		return s.isMeta("flush_handlers") && (s.isBelowKeyword("rescue") || c.forcesHandlers())
+	},
 	remove: toNoop,
 }, {
 	words: "takes every host through its `always`",
@@ -168,7 +170,7 @@ var causes = []cause{{
 			c.reaches(func(c *trial, s site) bool { return s.regroups() && c.ranAt(s, step.changed) })
 	},
 	at: func(_ *trial, s site) bool {
-		return s.isMeta("end_batch", "end_play") && strings.ContainsAny(s.play().at("hosts").text, "[!")
+		return s.isMeta("end_batch") && strings.ContainsAny(s.play().at("hosts").text, "[!")
 	},
 	remove: toNoop,
 }, {
@@ -206,6 +208,10 @@ var causes = []cause{{
 // overridingKeywords are those of which an inner value hides an outer one.
 var overridingKeywords = []string{
 	"any_errors_fatal", "check_mode", "delegate_to", "ignore_errors", "ignore_unreachable", "module_defaults", "no_log", "remote_user", "run_once",
+}
+
+func (c *trial) forcesHandlers() bool {
+	return c.uses("force_handlers: true") || c.uses("--force-handlers")
 }
 
 func meetsUnreachable(c *trial, s site) bool {
