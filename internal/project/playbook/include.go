@@ -95,7 +95,11 @@ func (r *reader) importRole(t *Task) (*Block, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.roleTask(t, Inclusion{Args: args}, t.Context)
+	outer := t.Context
+	if t.Role != nil && len(outer.Params) > 0 { // as for include_role, the importing role's parameters beat those of its includes
+		outer.Params = pushed(outer.Params, t.Role.Params)
+	}
+	return r.roleTask(t, Inclusion{Args: args}, outer)
 }
 
 // staticArgs evaluates the options of an import, before there is any host.
