@@ -32,7 +32,7 @@ var causes = []cause{{
 	words: "Nor does it bring a host back into the play",
 	shows: func(c *trial) bool {
 		return c.departs(func(_, theirs step) bool {
-			return c.ran(func(s step) bool { return s.lost() && s.host == theirs.host && s.play == theirs.play })
+			return c.ran(func(s step) bool { return s.lost() && s.host == theirs.host })
 		})
 	},
 	at:     func(_ *trial, s site) bool { return s.isMeta("clear_host_errors") },
@@ -57,6 +57,15 @@ var causes = []cause{{
 	at: func(c *trial, s site) bool {
 		return s.at("raw") != nil && c.uses("max_fail_percentage") && c.ranAt(s, step.lost)
 	},
+	remove: toSkipped,
+}, {
+	words: "A batch that has lost every host ends the run",
+	shows: func(c *trial) bool {
+		got, want, _ := c.parting()
+		return recapPattern.MatchString(got) && strings.HasPrefix(want, "PLAY") &&
+			slices.ContainsFunc(c.got, func(line string) bool { return strings.Contains(line, "unreachable=1 failed=1") })
+	},
+	at:     func(c *trial, s site) bool { return s.at("raw") != nil && c.ranAt(s, step.lost) },
 	remove: toSkipped,
 }, {
 	words: "Ending a play does not undo a failure",
@@ -169,8 +178,8 @@ var causes = []cause{{
 		return c.departs(func(ours, _ step) bool { return ours.host == "" }) &&
 			c.reaches(func(c *trial, s site) bool { return s.regroups() && c.ranAt(s, step.changed) })
 	},
-	at: func(_ *trial, s site) bool {
-		return s.isMeta("end_batch") && strings.ContainsAny(s.play().at("hosts").text, "[!")
+	at: func(c *trial, s site) bool {
+		return s.isMeta("end_batch") && strings.ContainsAny(s.play().at("hosts").text+contents(c.project.archive(), argumentsFile), "[!")
 	},
 	remove: toNoop,
 }, {
