@@ -18,7 +18,7 @@ const ctrlC = '\x03'
 
 var (
 	errCtrlC = errors.New("Ctrl-C was pressed")
-	errAbort = errors.New("user requested abort!") //nolint:staticcheck // playbooks match it
+	errAbort = errors.New("user requested abort!") // playbooks match it
 )
 
 // hasKeyboard reports whether keys can be read here. A job in the background would be stopped for trying.
