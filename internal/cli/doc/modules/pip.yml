@@ -5,13 +5,13 @@ example: |
       virtualenv: "{{ dir }}/venv"
       virtualenv_command: python3 -m venv
 also_returns:
+  from: _output
+  returned: if pip ran
+returns:
   ansible_facts:
     description: Holds discovered_interpreter_python.
     type: dict
     returned: if no interpreter is named, and the fact is not known yet
-  from: _output
-  returned: if pip ran
-returns:
   cmd:
     description: The command.
     type: list
